@@ -1,0 +1,29 @@
+"""The people who sign in, and their role in each workspace."""
+
+from django.contrib.auth.models import AbstractUser
+from django.db import models
+
+from console.accounts.roles import Role
+from memory.models import Workspace
+
+
+class Staff(AbstractUser):
+    """A sign-in. A superuser is also the operator, in every workspace where they hold a role."""
+
+    @property
+    def actor_name(self) -> str:
+        return f"staff:{self.username}"
+
+
+class Membership(models.Model):
+    staff = models.ForeignKey(Staff, models.PROTECT, related_name="memberships")
+    workspace = models.ForeignKey(Workspace, models.PROTECT)
+    role = models.CharField(max_length=10, choices=Role)
+    active = models.BooleanField(default=True)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["staff", "workspace"], name="one_role_per_workspace")]
+
+    def get_additional_data(self) -> dict[str, str]:
+        """django-auditlog adds this to the entry for each change."""
+        return {"staff": self.staff.username}

@@ -1,0 +1,35 @@
+"""What each role may do."""
+
+from enum import StrEnum
+
+from django.db.models import TextChoices
+
+
+class Role(TextChoices):
+    SUPPORT = "support"
+    OFFICER = "officer"
+    AUDITOR = "auditor"
+    ADMIN = "admin"
+
+
+class May(StrEnum):
+    """Each value completes the sentence “Your role cannot …”."""
+
+    READ_REQUESTS = "read requests"
+    LOOK_UP = "look people up"
+    WORK_REQUESTS = "work on requests"
+    APPROVE = "approve or reject requests"
+    READ_LOG = "read the audit log"
+    MANAGE = "manage staff and settings"
+    OPERATE = "do what is kept for the operator"
+
+
+_SUPPORT = frozenset({May.READ_REQUESTS, May.LOOK_UP, May.WORK_REQUESTS})
+_OFFICER = _SUPPORT | {May.APPROVE, May.READ_LOG}
+
+PERMISSIONS: dict[str, frozenset[May]] = {
+    Role.SUPPORT: _SUPPORT,
+    Role.OFFICER: _OFFICER,
+    Role.AUDITOR: frozenset({May.READ_REQUESTS, May.READ_LOG}),
+    Role.ADMIN: _OFFICER | {May.MANAGE},
+}

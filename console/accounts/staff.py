@@ -1,0 +1,114 @@
+"""Adding staff and changing what they may do."""
+
+import re
+import secrets
+
+from django.contrib.auth.password_validation import validate_password
+from django.core.exceptions import ValidationError
+from django.db import transaction
+from django.db.models import QuerySet
+
+from console.accounts.guard import action, require
+from console.accounts.models import Membership, Staff
+from console.accounts.roles import May, Role
+from console.audit import log
+from console.audit.actors import Actor
+from console.audit.events import Event
+from memory.errors import Forbidden, Invalid, NotFound, Refused
+from memory.models import Workspace
+
+_NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9@.+_-]{0,149}")
+
+
+def new_password() -> str:
+    """Twenty characters (98 bits) that cannot be misread."""
+    group = lambda: "".join(secrets.choice("abcdefghjkmnpqrstvwxyz23456789") for _ in range(5))  # noqa: E731
+    return "-".join(group() for _ in range(4))
+
+
+@action(May.MANAGE)
+def listed(*, actor: Actor) -> QuerySet[Membership]:
+    everyone = Membership.objects.filter(workspace=actor.workspace)
+    return everyone.select_related("staff", "workspace").order_by("staff__username")
+
+
+def get(*, actor: Actor, name: str) -> Membership:
+    membership = listed(actor=actor).filter(staff__username=name).first() if _NAME.fullmatch(name) else None
+    if membership is None:
+        raise NotFound(f"There is no staff member named “{name}” in this workspace.")
+    return membership
+
+
+@action(May.MANAGE)
+@transaction.atomic
+def add(
+    *, actor: Actor, name: str, role: str, password: str | None, email: str = "", operator: bool = False
+) -> Membership:
+    """Give a role to a new sign-in or, with no password, to one from another workspace."""
+    name = name.strip()
+    if not _NAME.fullmatch(name):
+        raise Invalid("A name has letters, digits and @ . + - _ only, and at most 150 of them.", field="name")
+    _check_role(role)
+    if operator:
+        require(actor, May.OPERATE)
+    staff = Staff.objects.filter(username__iexact=name).first()
+    if staff is None:
+        staff = Staff(username=name, email=email, is_superuser=operator)
+        _set_password(staff, password)
+    elif staff.memberships.filter(workspace=actor.workspace).exists():
+        raise Invalid(f"{staff.username} already has a role in this workspace.", field="name")
+    elif not actor.may(May.OPERATE):
+        raise Invalid("That name is taken. Pick another, or ask the operator to add them.", field="name")
+    elif password or operator:
+        raise Invalid(f"{staff.username} already has a sign-in, which stays as it is. Give a role only.")
+    with log.changing(actor, Event.STAFF_ADDED):
+        return Membership.objects.create(staff=staff, workspace=actor.workspace, role=role)
+
+
+@action(May.MANAGE)
+@transaction.atomic
+def change(*, actor: Actor, name: str, role: str | None = None, active: bool | None = None) -> Membership:
+    """Change a role, or turn access off or on. Staff are never deleted, because the log names them."""
+    Workspace.objects.select_for_update(no_key=True).get(pk=actor.workspace.pk)
+    membership = get(actor=actor, name=name)
+    was_admin = membership.active and membership.role == Role.ADMIN
+    membership.role = _check_role(role or membership.role)
+    membership.active = membership.active if active is None else active
+    stays_admin = membership.active and membership.role == Role.ADMIN
+    other_admins = listed(actor=actor).filter(role=Role.ADMIN, active=True).exclude(pk=membership.pk)
+    if was_admin and not stays_admin and not other_admins.exists() and not actor.may(May.OPERATE):
+        raise Refused(
+            "This is the workspace’s last admin. Make someone else an admin first.", code="last_admin"
+        )
+    with log.changing(actor, Event.STAFF_CHANGED):
+        membership.save()
+    return membership
+
+
+@action(May.MANAGE)
+@transaction.atomic
+def reset_password(*, actor: Actor, name: str, password: str) -> None:
+    staff = get(actor=actor, name=name).staff
+    reaches_further = staff.is_superuser or staff.memberships.exclude(workspace=actor.workspace).exists()
+    if reaches_further and not actor.may(May.OPERATE):
+        raise Forbidden(
+            f"{name} has access beyond this workspace, so only the operator can reset their password.",
+            code="other_workspace",
+        )
+    _set_password(staff, password)
+    log.record(actor, Event.PASSWORD_CHANGED, staff=staff.username)
+
+
+def _check_role(role: str) -> str:
+    if role not in Role.values:
+        raise Invalid(f"The role must be one of: {', '.join(Role.values)}.", field="role")
+    return role
+
+
+def _set_password(staff: Staff, password: str | None) -> None:
+    try:
+        validate_password(password or "", staff)
+    except ValidationError as error:
+        raise Invalid(" ".join(error.messages), field="password") from None
+    staff.set_password(password)
+    staff.save()

@@ -1,0 +1,50 @@
+"""Creating workspaces and changing their settings."""
+
+import re
+import zoneinfo
+from typing import Any
+
+from console.accounts.access import as_operator
+from console.accounts.guard import action
+from console.accounts.roles import May
+from console.audit import log
+from console.audit.actors import Actor
+from console.audit.events import Event
+from memory.errors import Invalid
+from memory.models import Workspace
+
+DEFAULT = "default"
+SETTINGS = ["time_zone", "self_approval"]
+
+
+def add(*, name: str) -> Workspace:
+    """Only the shell can do this, so the actor is the operator."""
+    if not re.fullmatch(r"[a-z0-9][a-z0-9_-]{0,49}", name):
+        raise Invalid(
+            "A workspace name has lower-case letters, digits, - and _ only, and at most 50 of them."
+        )
+    workspace = Workspace(name=name)
+    with log.changing(as_operator(workspace), Event.WORKSPACE_CREATED):
+        if Workspace.objects.filter(name=name).exists():
+            raise Invalid(f"The workspace name “{name}” is taken. A deleted workspace keeps its name.")
+        workspace.save()
+    return workspace
+
+
+@action(May.MANAGE)
+def configure(*, actor: Actor, **changes: Any) -> None:
+    """Change any of `SETTINGS`."""
+    if unknown := changes.keys() - set(SETTINGS):
+        raise TypeError(f"Not workspace settings: {sorted(unknown)}")
+    if "time_zone" in changes:
+        check_time_zone(changes["time_zone"])
+    for name, value in changes.items():
+        setattr(actor.workspace, name, value)
+    with log.changing(actor, Event.SETTINGS_CHANGED):
+        actor.workspace.save(update_fields=list(changes))
+
+
+def check_time_zone(name: str) -> zoneinfo.ZoneInfo:
+    if name not in zoneinfo.available_timezones():
+        raise Invalid(f"“{name}” is not a time zone. Use a name such as Europe/Berlin.", field="time_zone")
+    return zoneinfo.ZoneInfo(name)

@@ -1,0 +1,1 @@
+"""The audit log: its entry model and the catalogue of events."""

@@ -1,0 +1,36 @@
+"""Who is acting, as the log names them."""
+
+from dataclasses import dataclass
+
+from django.db.models import TextChoices
+
+from memory.models import Workspace
+
+OPERATOR = "operator"
+SYSTEM = "system"
+
+
+class Via(TextChoices):
+    WEB = "web", "Browser"
+    SHELL = "shell", "Shell"
+    API = "api", "API"
+    WORKER = "worker", "Worker"
+
+
+@dataclass(frozen=True)
+class Actor:
+    """Someone acting in one workspace. `name` is `staff:<name>`, `key:<name>`, `operator` or `system`."""
+
+    workspace: Workspace
+    name: str
+    via: str
+    role: str = ""
+    permissions: frozenset[str] = frozenset()
+    staff_id: int | None = None
+
+    def may(self, permission: str) -> bool:
+        return permission in self.permissions
+
+    @classmethod
+    def system(cls, workspace: Workspace) -> "Actor":
+        return cls(workspace, SYSTEM, Via.WORKER)

@@ -1,0 +1,49 @@
+"""Writing to the audit log. Call it last inside the transaction that makes the change."""
+
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+
+from auditlog.registry import auditlog
+from django.db import models, transaction
+
+from console.audit.actors import Actor
+from console.audit.events import Event
+from console.audit.models import Entry, saving
+
+# Wide enough for a staff name. It has no colon, so an external ID cannot pass.
+_CODE = re.compile(r"[A-Za-z0-9@+_.-]{0,150}")
+
+
+def record(
+    actor: Actor, event: Event, *, reference: str = "", subjects: Sequence[str] = (), **details: int | str
+) -> Entry:
+    """Append one entry. `subjects` are pseudonyms; a detail is a count, a flag or a short code."""
+    for key, value in details.items():
+        if isinstance(value, str) and not _CODE.fullmatch(value):
+            raise ValueError(f"The log takes codes, not text: {key}")
+    return Entry.objects.log_create(
+        actor.workspace,
+        force_log=True,
+        by=(actor, event),
+        action=Entry.Action.ACCESS,
+        reference=reference,
+        subjects=" ".join(subjects),
+        additional_data=details,
+    )
+
+
+def track(model: type[models.Model], fields: list[str]) -> None:
+    """Have django-auditlog record every change to these fields. Never for a model that holds content."""
+    auditlog.register(model, include_fields=fields)
+
+
+@contextmanager
+def changing(actor: Actor, event: Event) -> Iterator[None]:
+    """Name the actor and event for the tracked models saved inside, in one transaction."""
+    token = saving.set((actor, event))
+    try:
+        with transaction.atomic():
+            yield
+    finally:
+        saving.reset(token)

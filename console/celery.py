@@ -1,0 +1,28 @@
+"""The Celery application: `celery -A console.celery worker`."""
+
+import logging
+import os
+
+from celery import Celery, Task
+from django.db import transaction
+from kombu.exceptions import OperationalError
+
+os.environ.setdefault("DJANGO_SETTINGS_MODULE", "console.settings")
+
+app = Celery("expunge")
+app.config_from_object("django.conf:settings", namespace="CELERY")
+app.autodiscover_tasks()
+
+
+def wake(task: Task, *args: int) -> None:
+    """Wake a worker once the transaction commits. If the broker is down, the sweep finds the job later."""
+
+    def send() -> None:
+        try:
+            task.apply_async(args, retry=False)
+        except OperationalError:
+            logging.getLogger(__name__).warning(
+                "The broker is unreachable; %s waits for the sweep", task.name
+            )
+
+    transaction.on_commit(send)

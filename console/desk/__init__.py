@@ -1,0 +1,1 @@
+"""Requests from people, and the work that answers them."""

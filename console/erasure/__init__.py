@@ -1,0 +1,1 @@
+"""The only way to delete: plan, approve, erase, read back."""

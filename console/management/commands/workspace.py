@@ -1,0 +1,53 @@
+"""Add, list, configure and delete workspaces."""
+
+from typing import Annotated
+
+import typer
+from django_typer.management import command
+
+from console.accounts import workspaces
+from console.management import shell
+from memory.models import Workspace
+
+
+class Command(shell.Base):
+    help = __doc__
+
+    @command()
+    def add(self, name: str, as_json: shell.Json = False) -> None:
+        """Create a workspace."""
+        shell.prepare_database()
+        workspaces.add(name=name)
+        shell.report(as_json, {"name": name}, f"Created the workspace {name}.")
+
+    @command("list")
+    def list_all(self, as_json: shell.Json = False) -> None:
+        """List the workspaces."""
+        shell.prepare_database()
+        rows = list(Workspace.objects.filter(deleted_at=None).values("name", *workspaces.SETTINGS))
+        columns = [name.replace("_", " ").capitalize() for name in ["name", *workspaces.SETTINGS]]
+        shell.report(
+            as_json,
+            {"workspaces": rows},
+            shell.table(columns, [list(map(str, row.values())) for row in rows]),
+        )
+
+    @command("set")
+    def configure(
+        self,
+        time_zone: Annotated[str | None, typer.Option("--timezone", help="Such as Europe/Berlin.")] = None,
+        self_approval: Annotated[
+            bool | None, typer.Option(help="Let one person both ask and approve. Every receipt says so.")
+        ] = None,
+        workspace: shell.InWorkspace = workspaces.DEFAULT,
+        acting_as: shell.As = None,
+        as_json: shell.Json = False,
+    ) -> None:
+        """Change a workspace's settings."""
+        actor = shell.actor(workspace, acting_as)
+        given = {"time_zone": time_zone, "self_approval": self_approval}
+        workspaces.configure(
+            actor=actor, **{name: value for name, value in given.items() if value is not None}
+        )
+        now = {name: getattr(actor.workspace, name) for name in workspaces.SETTINGS}
+        shell.report(as_json, now, *(f"{name}: {value}" for name, value in now.items()))

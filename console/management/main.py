@@ -1,0 +1,80 @@
+"""The entry point of `expunge` and `manage.py`."""
+
+import os
+import sys
+from importlib import import_module, metadata
+from pathlib import Path
+
+from console.home import data_dir
+from memory.errors import Problem
+
+
+def main() -> None:
+    sys.exit(run(sys.argv[1:]))
+
+
+def run(arguments: list[str]) -> int:
+    """Run one command and give its exit status."""
+    if arguments[:1] == ["serve"] and "--demo" in arguments:
+        _use_demo_folder()
+    os.environ.setdefault("DJANGO_SETTINGS_MODULE", "console.settings")
+    if arguments in (["--version"], ["version"]):
+        print(metadata.version("expunge-console"))
+        return 0
+
+    import django
+    from django.core.management import execute_from_command_line, get_commands
+    from django.db import OperationalError
+
+    django.setup()
+    if arguments in ([], ["--help"], ["-h"], ["help"]):
+        print(_overview())
+        return 0
+    if arguments[0] != "help" and arguments[0] not in get_commands():
+        print(f"expunge: there is no command “{arguments[0]}”.\n\n{_overview()}", file=sys.stderr)
+        return 2
+    try:
+        execute_from_command_line(["expunge", *arguments])
+    except SystemExit as stop:
+        return stop.code if isinstance(stop.code, int) else int(stop.code is not None)
+    except Problem as problem:
+        return _fail(str(problem))
+    except OperationalError as error:
+        return _fail(f"The database cannot be used: {str(error).strip()}")
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # The reader, such as `head`, left.
+        return 1
+    except OSError as error:
+        return _fail(f"{error.filename}: {error.strerror}" if error.filename else str(error))
+    return 0
+
+
+def _fail(cause: str) -> int:
+    print(f"expunge: {cause}".encode(errors="backslashreplace").decode(), file=sys.stderr)
+    return 1
+
+
+def _use_demo_folder() -> None:
+    """The demo shares no database, broker or key with a real installation."""
+    folder = data_dir() / "demo"
+    for name in [name for name in os.environ if name.startswith("EXPUNGE_")]:
+        del os.environ[name]
+    os.environ.update(EXPUNGE_DATA_DIR=str(folder), DATABASE_URL="", CELERY_BROKER_URL="")
+
+
+def _overview() -> str:
+    names = sorted(path.stem for path in (Path(__file__).parent / "commands").glob("[a-z]*.py"))
+    rows = [f"  {name:<11}{import_module(f'{__package__}.commands.{name}').__doc__}" for name in names]
+    return "\n".join(
+        [
+            "Usage: expunge COMMAND [OPTIONS]",
+            "",
+            "Find, export and erase what AI agents remember about a person.",
+            "",
+            "Commands:",
+            *rows,
+            "",
+            "`expunge COMMAND --help` explains one. Django’s own commands, such as migrate, work too.",
+            "Exit status: 0 done, 1 refused or failed, 2 usage, 3 ran but the answer is incomplete.",
+        ]
+    )

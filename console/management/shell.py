@@ -1,0 +1,136 @@
+"""What every command shares: its flags, a ready database, the actor and the output."""
+
+import json
+import os
+import sys
+import tempfile
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import IO, Annotated, Any
+
+import typer
+from django.conf import settings
+from django.core.management import call_command
+from django.core.serializers.json import DjangoJSONEncoder
+from django.db import connection
+from django.db.migrations.executor import MigrationExecutor
+from django_typer.management import TyperCommand
+from filelock import FileLock
+from rich import box
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+from console.accounts import access
+from console.audit.actors import Actor
+from memory.errors import Invalid, Problem
+
+INCOMPLETE = 3
+
+InWorkspace = Annotated[str, typer.Option("--workspace", metavar="NAME", help="The workspace to act in.")]
+As = Annotated[
+    str | None,
+    typer.Option(
+        "--as", metavar="NAME", help="Act as this staff member, with their role, not as the operator."
+    ),
+]
+Json = Annotated[bool, typer.Option("--json", help="Print one JSON document and nothing else.")]
+Ids = Annotated[list[str], typer.Argument(metavar="ID...", help="External IDs or UUIDs of one person.")]
+Output = Annotated[Path, typer.Option("--output", "-o", metavar="FILE", help="The file to write.")]
+
+
+class Base(TyperCommand, pretty_exceptions_enable=False):
+    suppressed_base_arguments = {
+        "version",
+        "verbosity",
+        "settings",
+        "pythonpath",
+        "traceback",
+        "no_color",
+        "force_color",
+        "skip_checks",
+        "show_locals",
+        "hide_locals",
+    }
+    requires_system_checks: list[str] = []
+
+
+def actor(workspace: str, name: str | None) -> Actor:
+    prepare_database()
+    return access.in_shell(workspace, name)
+
+
+def prepare_database() -> None:
+    """Create or migrate the embedded database. An external one is migrated by its operator."""
+    if not settings.EMBEDDED_DATABASE:
+        if _needs_migration():
+            raise Problem("The database is not up to date. Run `expunge migrate`.")
+        return
+    settings.DATA_DIR.mkdir(mode=0o700, parents=True, exist_ok=True)
+    with FileLock(settings.DATA_DIR / "migrate.lock"):
+        database = Path(connection.settings_dict["NAME"])
+        if not database.exists():
+            database.touch(mode=0o600)
+        if _needs_migration():
+            call_command("migrate", verbosity=0)
+
+
+def _needs_migration() -> bool:
+    executor = MigrationExecutor(connection)
+    return bool(executor.migration_plan(executor.loader.graph.leaf_nodes()))
+
+
+def report(as_json: bool, data: dict[str, Any], *lines: str | Table, incomplete: bool = False) -> None:
+    """Print the answer for a program or for a person. An incomplete one ends with status 3."""
+    if as_json:
+        print(json.dumps(data, cls=DjangoJSONEncoder))
+    else:
+        for line in filter(None, lines):
+            if isinstance(line, Table):
+                Console(width=None if sys.stdout.isatty() else 400).print(line)
+            else:
+                print(printable(line))
+    if incomplete:
+        sys.exit(INCOMPLETE)
+
+
+def table(columns: Sequence[str], rows: Iterable[Sequence[object]]) -> Table:
+    built = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
+    body = list(rows)
+    for position, title in enumerate(columns):
+        numeric = bool(body) and isinstance(body[0][position], int)
+        built.add_column(title, justify="right" if numeric else "left", overflow="fold")
+    for row in body:
+        built.add_row(*(Text(printable("" if cell is None else str(cell))) for cell in row))
+    return built
+
+
+def printable(text: str) -> str:
+    """Text from agents and files, with its terminal controls made visible."""
+    return "".join(c if c.isprintable() or c == "\n" else c.encode("unicode_escape").decode() for c in text)
+
+
+@contextmanager
+def writing(path: Path) -> Iterator[IO[bytes]]:
+    """A file that only its owner can read, and that appears whole or not at all."""
+    if path.is_dir() or not path.parent.is_dir():
+        raise Invalid(f"Cannot write {path}: " + ("it is a folder." if path.is_dir() else "no such folder."))
+    if path.exists() and not path.is_file():  # A pipe or a device, such as /dev/stdout.
+        with path.open("wb") as stream:
+            yield stream
+        return
+    target = path.resolve()
+    handle, draft = tempfile.mkstemp(dir=target.parent, prefix=".expunge-")
+    try:
+        with open(handle, "wb") as stream:  # noqa: PTH123
+            yield stream
+            stream.flush()
+            os.fsync(handle)
+        Path(draft).replace(target)
+    except OSError as error:
+        raise Problem(
+            f"Cannot write {path}: {error.strerror}. Nothing was saved.", code="write_failed"
+        ) from None
+    finally:
+        Path(draft).unlink(missing_ok=True)

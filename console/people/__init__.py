@@ -1,0 +1,1 @@
+"""Audited look-up, preview and export of what is held about a person."""

@@ -1,0 +1,160 @@
+"""Settings, from the environment. Reading them creates nothing on disk."""
+
+from pathlib import Path
+from typing import Any
+
+import environ
+from django.utils.functional import lazy
+
+from console.home import data_dir
+
+env = environ.Env()
+PACKAGE = Path(__file__).resolve().parent
+
+
+def _shipped(folder: str) -> Path:
+    """A wheel carries templates and static files inside the package; a checkout has them beside it."""
+    return PACKAGE / folder if (PACKAGE / folder).is_dir() else PACKAGE.parent / folder
+
+
+def _secret_key() -> str:
+    from memory.vault import secret
+
+    return secret("session").hex()
+
+
+DATA_DIR = data_dir()
+KEYS_DIR = Path(env.str("EXPUNGE_KEYS_DIR", "") or DATA_DIR / "keys")
+SECRET_KEY = lazy(_secret_key, str)()
+DEBUG = False
+ALLOWED_HOSTS = env.list("EXPUNGE_ALLOWED_HOSTS", default=["127.0.0.1", "localhost", "[::1]"])
+
+INSTALLED_APPS = [
+    "django.contrib.auth",
+    "django.contrib.contenttypes",
+    "django.contrib.humanize",
+    "django.contrib.sessions",
+    "django.contrib.messages",
+    "django.contrib.staticfiles",
+    "auditlog",
+    "django_filters",
+    "django_htmx",
+    "memory",
+    "console",
+    "console.audit",
+    "console.accounts",
+    "console.people",
+    "console.erasure",
+    "console.desk",
+    "console.web",
+]
+
+MIDDLEWARE = [
+    "django.middleware.security.SecurityMiddleware",
+    "whitenoise.middleware.WhiteNoiseMiddleware",
+    "django.contrib.sessions.middleware.SessionMiddleware",
+    "django.middleware.common.CommonMiddleware",
+    "django.middleware.csrf.CsrfViewMiddleware",
+    "django.contrib.auth.middleware.AuthenticationMiddleware",
+    "django.contrib.messages.middleware.MessageMiddleware",
+    "django.middleware.clickjacking.XFrameOptionsMiddleware",
+    "django_htmx.middleware.HtmxMiddleware",
+]
+
+ROOT_URLCONF = "console.urls"
+WSGI_APPLICATION = "console.wsgi.application"
+TEMPLATES = [
+    {
+        "BACKEND": "django.template.backends.django.DjangoTemplates",
+        "DIRS": [_shipped("templates")],
+        "APP_DIRS": True,
+        "OPTIONS": {
+            "context_processors": [
+                "django.template.context_processors.request",
+                "django.contrib.auth.context_processors.auth",
+                "django.contrib.messages.context_processors.messages",
+            ],
+        },
+    }
+]
+STATIC_URL = "/static/"
+STATICFILES_DIRS = [_shipped("static")]
+WHITENOISE_USE_FINDERS = True
+
+# Database
+
+EMBEDDED_DATABASE = not env.str("DATABASE_URL", "")
+DATABASES: dict[str, dict[str, Any]] = {
+    "default": {"ENGINE": "django.db.backends.sqlite3", "NAME": DATA_DIR / "expunge.sqlite3"}
+    if EMBEDDED_DATABASE
+    else env.db("DATABASE_URL")
+}
+if DATABASES["default"]["ENGINE"].endswith("sqlite3"):
+    DATABASES["default"]["OPTIONS"] = {
+        # Taking the write lock at BEGIN makes every transaction serial, so row locks are not needed.
+        "transaction_mode": "IMMEDIATE",
+        "timeout": 60,
+        # recursive_triggers: without it, INSERT OR REPLACE gets past a trigger on DELETE.
+        "init_command": "PRAGMA journal_mode=WAL; PRAGMA secure_delete=ON; PRAGMA recursive_triggers=ON",
+    }
+else:
+    DATABASES["default"] |= {"CONN_MAX_AGE": 300, "CONN_HEALTH_CHECKS": True}
+DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
+
+# Staff
+
+AUTH_USER_MODEL = "accounts.Staff"
+AUTH_PASSWORD_VALIDATORS = [
+    {
+        "NAME": "django.contrib.auth.password_validation.MinimumLengthValidator",
+        "OPTIONS": {"min_length": 10},
+    },
+    {"NAME": "django.contrib.auth.password_validation.CommonPasswordValidator"},
+]
+LOGIN_URL = "account_login"
+LOGIN_REDIRECT_URL = "/"
+LOGOUT_REDIRECT_URL = "account_login"
+# Cookies ignore ports, so Django's stock names would clash with any other project on loopback.
+SESSION_COOKIE_NAME = "expunge_session"
+CSRF_COOKIE_NAME = "expunge_csrf"
+
+# A download may name any number of conversations, one field each. The body's size is still limited.
+DATA_UPLOAD_MAX_NUMBER_FIELDS = None
+DATA_UPLOAD_MAX_MEMORY_SIZE = 16 * 2**20
+
+AUDITLOG_LOGENTRY_MODEL = "audit.Entry"
+AUDITLOG_STORE_JSON_CHANGES = True
+
+LANGUAGE_CODE = "en-gb"
+TIME_ZONE = "UTC"
+USE_I18N = False
+
+# Background work. Job state is in the database; a message only wakes a worker.
+
+EMBEDDED_WORKER = not env.str("CELERY_BROKER_URL", "")
+CELERY_BROKER_URL = env.str("CELERY_BROKER_URL", "") or "memory://"
+CELERY_TASK_IGNORE_RESULT = True
+CELERY_WORKER_HIJACK_ROOT_LOGGER = False
+CELERY_BROKER_CONNECTION_RETRY_ON_STARTUP = True
+CELERY_BEAT_SCHEDULE = {
+    "requests": {"task": "console.desk.tasks.sweep", "schedule": 3},
+    "look-ups": {"task": "console.people.tasks.expire_lookups", "schedule": 600},
+}
+if EMBEDDED_WORKER:
+    # With the default poll of 1 s a task waits about 840 ms to start; with these, about 26 ms.
+    CELERY_BROKER_TRANSPORT_OPTIONS = {"polling_interval": 0.05}
+    CELERY_WORKER_PREFETCH_MULTIPLIER = 0
+    CELERY_WORKER_ENABLE_REMOTE_CONTROL = False
+
+LOGGING = {
+    "version": 1,
+    "disable_existing_loggers": False,
+    "formatters": {"private": {"()": "console.logs.PrivateFormatter"}},
+    "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "private"}},
+    "root": {"handlers": ["stderr"], "level": "WARNING"},
+    "loggers": {
+        "django": {"handlers": [], "level": "ERROR"},
+        "waitress.queue": {"level": "ERROR"},
+        "console": {"level": "INFO"},
+    },
+}

@@ -1,0 +1,3 @@
+"""The URL wiring."""
+
+urlpatterns: list = []

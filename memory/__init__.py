@@ -1,0 +1,1 @@
+"""What agents hold about people, and where."""

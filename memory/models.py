@@ -1,0 +1,130 @@
+"""Workspaces, the people in them, and the built-in store's memory and conversations."""
+
+from uuid import uuid4
+
+from django.db import models
+from django.utils import timezone
+
+from memory import identifiers
+from memory.identifiers import DEFAULT_ENVIRONMENT, DEFAULT_PROJECT, MAX_ID, MAX_NAME, MAX_PATH
+from memory.vault import Hasher
+
+
+class Workspace(models.Model):
+    """One tenant. Every row belongs to one, and nothing crosses between two."""
+
+    uuid = models.UUIDField(default=uuid4, unique=True, editable=False)
+    name = models.SlugField(max_length=50)
+    time_zone = models.CharField(max_length=64, default="UTC")
+    self_approval = models.BooleanField(default=False)
+    created_at = models.DateTimeField(default=timezone.now)
+    # A deleted workspace keeps its row, because its log and receipts stay.
+    deleted_at = models.DateTimeField(null=True, blank=True)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["name"], name="one_workspace_per_name")]
+        ordering = ["name"]
+
+    def __str__(self) -> str:
+        return self.name
+
+    def hasher(self, purpose: str) -> Hasher:
+        """Keyed hashes that cannot be matched with another workspace's."""
+        return Hasher(f"{purpose}:{self.uuid}")
+
+    def pseudonyms(self, ids: tuple[str, ...] | list[str]) -> list[str]:
+        """What stands for these IDs wherever a record must outlive their erasure."""
+        return sorted(set(map(self.hasher("id"), ids)))
+
+
+class Member(models.Model):
+    """An end user, or a Slack channel that several share."""
+
+    workspace = models.ForeignKey(Workspace, models.PROTECT, db_index=False)
+    uuid = models.UUIDField(default=uuid4)
+    created_at = models.DateTimeField(default=timezone.now)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["workspace", "uuid"], name="one_member_per_uuid")]
+
+    @property
+    def key(self) -> str:
+        return identifiers.member_key(self.uuid)
+
+
+class ExternalId(models.Model):
+    workspace = models.ForeignKey(Workspace, models.PROTECT, db_index=False)
+    member = models.ForeignKey(Member, models.CASCADE, related_name="external_ids")
+    value = models.CharField(max_length=MAX_ID)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["workspace", "value"], name="one_member_per_id")]
+
+
+class Owner(models.Model):
+    """Whom memory belongs to: `member:<uuid>`, or `conv:<id>` for one conversation."""
+
+    workspace = models.ForeignKey(Workspace, models.PROTECT, db_index=False)
+    key = models.CharField(max_length=MAX_ID)
+    member = models.OneToOneField(Member, models.PROTECT, null=True, blank=True, related_name="owner")
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(fields=["workspace", "key"], name="one_owner_per_key"),
+            models.CheckConstraint(
+                condition=models.Q(member__isnull=False, key__startswith=identifiers.MEMBER)
+                | models.Q(member__isnull=True, key__startswith=identifiers.CONVERSATION),
+                name="owner_is_member_or_conversation",
+            ),
+        ]
+
+
+class MemoryScope(models.Model):
+    """One owner's memory in one project and environment: a folder with MEMORY.md as its index."""
+
+    owner = models.ForeignKey(Owner, models.PROTECT, related_name="scopes", db_index=False)
+    project = models.CharField(max_length=MAX_NAME, default=DEFAULT_PROJECT)
+    environment = models.CharField(max_length=MAX_NAME, default=DEFAULT_ENVIRONMENT)
+    created_at = models.DateTimeField(default=timezone.now)
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(fields=["owner", "project", "environment"], name="one_scope_per_place")
+        ]
+
+
+class MemoryFile(models.Model):
+    scope = models.ForeignKey(MemoryScope, models.PROTECT, related_name="files", db_index=False)
+    path = models.CharField(max_length=MAX_PATH)
+    content = models.BinaryField()
+    size = models.PositiveIntegerField()
+    sha256 = models.CharField(max_length=64)
+    is_template = models.BooleanField(default=False)
+    created_at = models.DateTimeField(default=timezone.now)
+    updated_at = models.DateTimeField(default=timezone.now)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["scope", "path"], name="one_file_per_path")]
+
+
+class Conversation(models.Model):
+    """An agent's transcript. Its owner is a member or, where it names none, its own `conv:` key."""
+
+    workspace = models.ForeignKey(Workspace, models.PROTECT, db_index=False)
+    key = models.CharField(max_length=MAX_ID)
+    owner = models.ForeignKey(Owner, models.PROTECT, related_name="conversations")
+    # The ID by which it named its owner, since a member can have several.
+    owner_key = models.CharField(max_length=MAX_ID)
+    project = models.CharField(max_length=MAX_NAME, default=DEFAULT_PROJECT)
+    environment = models.CharField(max_length=MAX_NAME, default=DEFAULT_ENVIRONMENT)
+    agent = models.CharField(max_length=MAX_NAME, blank=True)
+    # A JSON array on one line. It is text because PostgreSQL's jsonb reorders keys and refuses \u0000,
+    # and because an export can then copy it without parsing it.
+    messages = models.TextField(default="[]")
+    message_count = models.PositiveIntegerField(default=0)
+    size = models.PositiveIntegerField(default=2)  # Of `messages`, in UTF-8 bytes.
+    created_at = models.DateTimeField(default=timezone.now)
+    updated_at = models.DateTimeField(default=timezone.now)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["workspace", "key"], name="one_conversation_per_id")]

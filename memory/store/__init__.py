@@ -1,0 +1,1 @@
+"""The built-in store: files, conversations, the prompt and import."""

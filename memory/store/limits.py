@@ -1,0 +1,6 @@
+"""The sizes past which the built-in store refuses input."""
+
+MAX_FILE = 50 * 2**20
+MAX_CONVERSATION = 64 * 2**20
+# Levels of arrays and objects in a conversation's messages. Python's JSON reader fails near 1,000.
+MAX_NESTING = 100

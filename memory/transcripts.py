@@ -1,0 +1,42 @@
+"""The conversation format: UTF-8 JSON Lines, one conversation a line."""
+
+import json
+from datetime import UTC, datetime
+from typing import Any
+
+_encode = json.JSONEncoder(ensure_ascii=False, separators=(",", ":")).encode
+
+
+def timestamp(moment: datetime) -> str:
+    return moment.astimezone(UTC).isoformat().replace("+00:00", "Z")
+
+
+def dumps(value: Any) -> str:
+    """Compact JSON that is valid UTF-8: a lone surrogate stays an escape."""
+    return _encode(value).encode(errors="backslashreplace").decode()
+
+
+def line(
+    *,
+    conversation_id: str,
+    owner_key: str,
+    project: str,
+    environment: str,
+    agent: str,
+    created_at: datetime | None,
+    source: str,
+    messages: str,
+) -> bytes:
+    """One line of an export. `messages` is a JSON array, already encoded on one line."""
+    envelope = _encode(
+        {
+            "conversation_id": conversation_id,
+            "owner_key": owner_key,
+            "project": project,
+            "environment": environment,
+            "agent": agent or None,
+            "created_at": timestamp(created_at) if created_at else None,
+            "source": source,
+        }
+    )
+    return f'{envelope[:-1]},"messages":{messages}}}\n'.encode(errors="backslashreplace")

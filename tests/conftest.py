@@ -1,0 +1,147 @@
+"""The database, the cast and the faces that tests go through.
+
+Tests commit for real, because erasure depends on commits, other threads and VACUUM. Django's flush
+between tests is slow and the log refuses it, so the `database` fixture empties the tables itself.
+"""
+
+import json
+import shutil
+from dataclasses import dataclass
+from pathlib import Path
+
+import pytest
+from django.apps import apps
+from django.conf import settings as django_settings
+from django.core.cache import cache
+from django.db import connection, connections, transaction
+from django.test import Client
+from django.test.utils import setup_databases, teardown_databases
+from hypothesis import settings as hypothesis_settings
+
+from console.accounts import access, staff, workspaces
+from console.accounts.models import Staff
+from console.audit.actors import Via
+from console.management import main
+from tests.support import PASSWORD
+
+hypothesis_settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+hypothesis_settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def migrated(django_test_environment, django_db_blocker):
+    with django_db_blocker.unblock():
+        made = setup_databases(verbosity=0, interactive=False, serialized_aliases=set())
+    yield
+    with django_db_blocker.unblock():
+        teardown_databases(made, verbosity=0)
+
+
+@pytest.fixture
+def database(migrated, django_db_blocker):
+    """An empty database with the workspace `default`, and a data folder with nothing else but keys."""
+    with django_db_blocker.unblock():
+        _empty_tables()
+        for path in Path(django_settings.DATA_DIR).iterdir():
+            if path.is_dir() and path.name != "keys":
+                shutil.rmtree(path)
+        cache.clear()
+        yield workspaces.add(name="default")
+        connections.close_all()
+
+
+def _empty_tables():
+    kept = ("contenttypes", "auth")
+    models = apps.get_models(include_auto_created=True)
+    tables = [model._meta.db_table for model in models if model._meta.app_label not in kept]
+    with transaction.atomic(), connection.cursor() as cursor:
+        for table in set(tables) & set(connection.introspection.table_names()):
+            cursor.execute(f'DELETE FROM "{table}"')
+
+
+@pytest.fixture
+def workspace(database):
+    return database
+
+
+@pytest.fixture
+def operator(workspace):
+    return access.as_operator(workspace)
+
+
+@pytest.fixture
+def hire(operator):
+    """Add a staff member and give their actor."""
+
+    def hire(name, role, workspace=None):
+        by = access.as_operator(workspace) if workspace else operator
+        return access.as_staff(staff.add(actor=by, name=name, role=role, password=PASSWORD), Via.WEB)
+
+    return hire
+
+
+@pytest.fixture
+def support(hire):
+    return hire("sam", "support")
+
+
+@pytest.fixture
+def officer(hire):
+    return hire("olga", "officer")
+
+
+@pytest.fixture
+def auditor(hire):
+    return hire("aude", "auditor")
+
+
+@pytest.fixture
+def admin(hire):
+    return hire("ada", "admin")
+
+
+@pytest.fixture
+def elsewhere(database):
+    """A second workspace."""
+    return workspaces.add(name="elsewhere")
+
+
+@pytest.fixture
+def signed_in(database):
+    """A test client signed in as an actor."""
+
+    def signed_in(actor):
+        client = Client()
+        client.force_login(Staff.objects.get(pk=actor.staff_id))
+        return client
+
+    return signed_in
+
+
+@dataclass
+class Ran:
+    status: int
+    out: str
+    err: str
+
+    @property
+    def json(self):
+        return json.loads(self.out)
+
+
+@pytest.fixture
+def run_command(capsys):
+    """Run a command in this process, with no database."""
+
+    def run(*arguments):
+        capsys.readouterr()
+        status = main.run([str(argument) for argument in arguments])
+        return Ran(status, *capsys.readouterr())
+
+    return run
+
+
+@pytest.fixture
+def expunge(database, run_command):
+    """Run a command in this process."""
+    return run_command

@@ -1,0 +1,97 @@
+"""Small helpers that many tests share."""
+
+import hashlib
+import os
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from threading import Barrier
+
+import pytest
+from django.db import connections
+
+from console.audit.models import Entry
+from memory import identifiers, transcripts
+from memory.models import Conversation, ExternalId, Member, MemoryFile, MemoryScope, Owner
+
+ROOT = Path(__file__).resolve().parent.parent
+PASSWORD = "invented-pass-phrase"
+
+
+def need(available, reason):
+    """Skip for a user who lacks something; fail in CI, which must have it."""
+    if not available:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(reason)
+
+
+def sample(name):
+    """A public sample that is kept outside the repository."""
+    path = Path(os.environ.get("TEST_SAMPLES", ROOT.parent / "shared" / "samples")) / name
+    if not path.exists():
+        pytest.skip(f"The sample {name} is not on this machine")
+    return path
+
+
+def logged(event, workspace=None):
+    """The entries of one event, oldest first."""
+    entries = Entry.objects.filter(event=event).order_by("pk")
+    return list(entries.filter(workspace=workspace) if workspace else entries)
+
+
+def at_once(*calls):
+    """Run each call in its own thread from a common start. Gives each one's result or exception."""
+    start = Barrier(len(calls))
+
+    def run(call):
+        start.wait()
+        try:
+            return call()
+        except Exception as error:
+            return error
+        finally:
+            connections.close_all()
+
+    with ThreadPoolExecutor(len(calls)) as pool:
+        return list(pool.map(run, calls))
+
+
+def owner(workspace, identifier, *more_ids):
+    """The owner with this ID, made if need be."""
+    if identifier.startswith("conv:"):
+        return Owner.objects.get_or_create(workspace=workspace, key=identifier)[0]
+    member = Member.objects.filter(workspace=workspace, external_ids__value=identifier).first()
+    member = member or Member.objects.create(workspace=workspace)
+    for value in (identifier, *more_ids):
+        ExternalId.objects.get_or_create(workspace=workspace, member=member, value=value)
+    return Owner.objects.get_or_create(workspace=workspace, key=member.key, member=member)[0]
+
+
+def remember(workspace, identifier, path="MEMORY.md", content="- Likes tea\n", **fields):
+    """Put a memory file in the built-in store."""
+    place = {name: fields.pop(name) for name in ("project", "environment") if name in fields}
+    place = {"project": "default", "environment": "production"} | place
+    scope = MemoryScope.objects.get_or_create(owner=owner(workspace, identifier), **place)[0]
+    data = content.encode() if isinstance(content, str) else content
+    digest = hashlib.sha256(data).hexdigest()
+    return MemoryFile.objects.create(
+        scope=scope, path=path, content=data, size=len(data), sha256=digest, **fields
+    )
+
+
+def converse(workspace, identifier, key, text="Where is my order?", messages=None, **fields):
+    """Put a conversation in the built-in store. With no identifier it is its own owner."""
+    identifier = identifier or identifiers.conversation_key(key)
+    messages = messages or [
+        {"role": "user", "content": text},
+        {"role": "assistant", "content": "One moment."},
+    ]
+    encoded = transcripts.dumps(messages)
+    return Conversation.objects.create(
+        workspace=workspace,
+        key=key,
+        owner=owner(workspace, identifier),
+        owner_key=identifier,
+        messages=encoded,
+        message_count=len(messages),
+        size=len(encoded.encode()),
+        **fields,
+    )
