@@ -1,6 +1,8 @@
 """Workspaces, the people in them, and the built-in store's memory and conversations."""
 
+from datetime import date
 from uuid import uuid4
+from zoneinfo import ZoneInfo
 
 from django.db import models
 from django.utils import timezone
@@ -27,6 +29,13 @@ class Workspace(models.Model):
 
     def __str__(self) -> str:
         return self.name
+
+    @property
+    def zone(self) -> ZoneInfo:
+        return ZoneInfo(self.time_zone)
+
+    def today(self) -> date:
+        return timezone.localdate(timezone=self.zone)
 
     def hasher(self, purpose: str) -> Hasher:
         """Keyed hashes that cannot be matched with another workspace's."""

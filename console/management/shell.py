@@ -26,6 +26,7 @@ from console.accounts import access
 from console.audit.actors import Actor
 from memory.errors import Invalid, Problem
 
+USAGE = 2
 INCOMPLETE = 3
 
 InWorkspace = Annotated[str, typer.Option("--workspace", metavar="NAME", help="The workspace to act in.")]
@@ -54,6 +55,14 @@ class Base(TyperCommand, pretty_exceptions_enable=False):
         "hide_locals",
     }
     requires_system_checks: list[str] = []
+
+    def __exit__(self, kind: Any, error: Any, trace: Any) -> Any:
+        """django-typer answers wrong usage with status 1 and its whole help on standard output."""
+        if getattr(error, "exit_code", None) != USAGE:
+            return super().__exit__(kind, error, trace)
+        super().__exit__(None, None, None)
+        print(f"expunge: {error.format_message()} See --help.", file=sys.stderr)
+        sys.exit(USAGE)
 
 
 def actor(workspace: str, name: str | None) -> Actor:

@@ -1,0 +1,159 @@
+"""Submitting a plan, and what an officer decides about it."""
+
+from dataclasses import dataclass
+
+from console.accounts.guard import action
+from console.accounts.roles import May
+from console.audit.actors import Actor
+from console.audit.events import Event
+from console.celery import wake
+from console.desk import tasks, workflow
+from console.desk.models import ErasureRequest, Refusal, State
+from console.erasure import approvals
+from console.erasure.approvals import Draft
+from console.erasure.models import Erasure
+from console.erasure.plans import Changes
+from console.erasure.targets import Target
+from memory.errors import Invalid, Refused
+
+
+@dataclass(frozen=True)
+class Review:
+    """What the approval page shows."""
+
+    draft: Draft
+    changes: Changes | None  # Since it was submitted.
+    refusal: str  # Why this actor cannot approve; empty if they can.
+
+
+@action(May.WORK_REQUESTS)
+def review(*, actor: Actor, request: ErasureRequest) -> Review:
+    """A fresh plan, for a request that is about to be submitted or approved."""
+    workflow.expect(request, State.OPEN, State.AWAITING_APPROVAL)
+    draft = _draft(request)
+    workflow.record(actor, request, Event.PLAN_VIEWED, plan=draft.digest)
+    if request.erasure is None:
+        return Review(draft, None, "It has not been submitted.")
+    refusal = (
+        approvals.refusal(actor, request.erasure) if actor.may(May.APPROVE) else "An officer approves it."
+    )
+    return Review(draft, draft.changes_since(request.erasure), refusal)
+
+
+@action(May.WORK_REQUESTS)
+def submit(*, actor: Actor, request: ErasureRequest) -> None:
+    workflow.expect(request, State.OPEN)
+    ids = _confirmed_ids(request)
+    draft = _draft(request)
+    with workflow.locked(actor, request, State.OPEN):
+        if ids != _confirmed_ids(request):
+            raise Refused(
+                "Someone changed the IDs just now. Check them and submit again.", code="plan_changed"
+            )
+        request.erasure = Erasure(
+            workspace=request.workspace,
+            reference=request.reference,
+            asked_by=request.opened_by,
+            asked_via=request.opened_via,
+        )
+        approvals.propose(request.erasure, draft, [*request.authors, actor.name])
+        workflow.move(actor, request, State.AWAITING_APPROVAL, Event.SUBMITTED, plan=draft.digest)
+
+
+@action(May.APPROVE)
+def approve(*, actor: Actor, request: ErasureRequest, digest: str | None = None) -> None:
+    """Approve the plan with this digest or, with none, the plan as submitted, and queue the erasure."""
+    workflow.expect(request, State.AWAITING_APPROVAL)
+    seen = request.erasure_id
+    fresh = _draft(request)
+    with workflow.locked(actor, request, State.AWAITING_APPROVAL):
+        if request.erasure_id != seen:
+            raise Refused(
+                "The request was changed and submitted again. Review it again.", code="plan_changed"
+            )
+        erasure = Erasure.objects.get(pk=request.erasure_id)
+        approved = approvals.approve(actor, erasure, fresh, digest)
+        alone = erasure.approvals[-1]["self_approved"]
+        workflow.move(actor, request, State.RUNNING, Event.APPROVED, plan=approved, self_approved=alone)
+        wake(tasks.advance, request.pk)
+
+
+@action(May.APPROVE)
+def send_back(*, actor: Actor, request: ErasureRequest, note: str = "") -> None:
+    """Turn down this plan, but leave the request open for support to mend."""
+    with workflow.locked(actor, request, State.AWAITING_APPROVAL):
+        workflow.note(actor, request, note)
+        withdraw(actor, request, State.OPEN, Event.RETURNED)
+
+
+@action(May.APPROVE)
+def reject(*, actor: Actor, request: ErasureRequest, reason: str, note: str = "") -> None:
+    """Refuse the person's request."""
+    if reason not in Refusal.values:
+        raise Invalid(f"The reason must be one of: {', '.join(Refusal.values)}.", field="reason")
+    with workflow.locked(actor, request, State.OPEN, State.AWAITING_APPROVAL):
+        request.refusal = reason
+        workflow.note(actor, request, note)
+        withdraw(actor, request, State.REJECTED, Event.REJECTED, reason=reason)
+
+
+@action(May.WORK_REQUESTS)
+def cancel(*, actor: Actor, request: ErasureRequest, note: str = "") -> None:
+    """Close a request that was taken back or opened by mistake."""
+    with workflow.locked(actor, request, State.OPEN, State.AWAITING_APPROVAL):
+        workflow.note(actor, request, note)
+        withdraw(actor, request, State.CANCELLED, Event.CANCELLED)
+
+
+@action(May.WORK_REQUESTS)
+def retry(*, actor: Actor, request: ErasureRequest) -> None:
+    """Resume under the same approval or, where the run met a new ID or scope, ask for another."""
+    workflow.expect(request, State.NEEDS_ATTENTION)
+    draft = _draft(request) if request.erasure and request.erasure.needs_approval else None
+    with workflow.locked(actor, request, State.NEEDS_ATTENTION):
+        erasure = Erasure.objects.get(pk=request.erasure_id)
+        if draft:
+            approvals.propose(erasure, draft, [])
+            workflow.move(actor, request, State.AWAITING_APPROVAL, Event.SUBMITTED, plan=draft.digest)
+        else:
+            approvals.resume(erasure)
+            workflow.move(actor, request, State.RUNNING, Event.RETRIED)
+            wake(tasks.advance, request.pk)
+
+
+@action(May.APPROVE)
+def close_as_partial(*, actor: Actor, request: ErasureRequest, note: str = "") -> None:
+    """Stop trying. Nothing more is deleted, and the result says what remains."""
+    with workflow.locked(actor, request, State.NEEDS_ATTENTION, State.AWAITING_APPROVAL):
+        if not (request.erasure and request.erasure.started):
+            raise Refused(
+                "Nothing has been erased yet. Reject or cancel the request instead.", code="not_started"
+            )
+        workflow.note(actor, request, note)
+        approvals.give_up(request.erasure)
+        workflow.move(actor, request, State.RUNNING, Event.GIVEN_UP)
+        wake(tasks.advance, request.pk)
+
+
+def withdraw(actor: Actor, request: ErasureRequest, state: State, event: Event, **details: int | str) -> None:
+    """Drop the submitted plan, if there is one, and move on. The caller holds the lock."""
+    erasure, request.erasure = request.erasure, None
+    if erasure and erasure.started:
+        raise Refused(
+            "Part of this erasure has run. Approve the rest, or close it as partial.", code="already_started"
+        )
+    workflow.move(actor, request, state, event, **details)
+    if erasure:
+        erasure.delete()
+
+
+def _confirmed_ids(request: ErasureRequest) -> tuple[str, ...]:
+    ids = tuple(request.ids.filter(confirmed=True).values_list("value", flat=True))
+    if not ids:
+        raise Refused("Record how the person’s identity was confirmed first.", code="unconfirmed")
+    return ids
+
+
+def _draft(request: ErasureRequest) -> Draft:
+    target = Target.load(request.erasure.target) if request.erasure else Target(_confirmed_ids(request))
+    return Draft.of(request.workspace, target)

@@ -1,0 +1,125 @@
+"""Opening a request, and settling whose it is."""
+
+from collections.abc import Iterable
+from datetime import date
+
+from django.db import transaction
+from django.utils import timezone
+
+from console.accounts.guard import action
+from console.accounts.roles import May
+from console.audit.actors import Actor
+from console.audit.events import Event
+from console.desk import deadlines, decisions, workflow
+from console.desk.models import ErasureRequest, Regime, RequestId, State, Verification
+from console.erasure import references
+from console.people import lookups
+from memory import identifiers
+from memory.errors import Invalid, NotFound
+
+MAX_IDS = 100
+EARLIEST = date(2000, 1, 1)
+
+
+@action(May.WORK_REQUESTS)
+def open_request(
+    *,
+    actor: Actor,
+    ids: Iterable[str],
+    verified: str = "",
+    evidence: str = "",
+    ticket: str = "",
+    received: date | None = None,
+    regime: str = Regime.GDPR,
+) -> ErasureRequest:
+    """Open a request. If identity is confirmed already, it is planned and submitted at once."""
+    workspace = actor.workspace
+    received = received or workspace.today()
+    if not EARLIEST <= received <= workspace.today():
+        raise Invalid("The date received must be today or earlier, and not before 2000.", field="received")
+    if regime not in Regime.values:
+        raise Invalid(f"The law must be one of: {', '.join(Regime.values)}.", field="regime")
+    with transaction.atomic():
+        request = ErasureRequest.objects.create(
+            workspace=workspace,
+            reference=references.new("R"),
+            ticket=identifiers.check_text(ticket, "ticket reference", 100),
+            regime=regime,
+            received=received,
+            due=deadlines.due(regime, received),
+            opened_by=actor.name,
+            opened_via=actor.via,
+            authors=[actor.name],
+        )
+        for value in identifiers.parse_ids(ids):
+            _attach(request, value)
+        workflow.record(actor, request, Event.REQUEST_OPENED, regime=regime)
+        if verified:
+            confirm_identity(actor=actor, request=request, method=verified, evidence=evidence)
+    if verified:
+        decisions.submit(actor=actor, request=request)
+    return request
+
+
+@action(May.WORK_REQUESTS)
+def confirm_identity(
+    *,
+    actor: Actor,
+    request: ErasureRequest,
+    method: str,
+    evidence: str = "",
+    only: Iterable[int] | None = None,
+) -> None:
+    """Record that the request's IDs, or `only` those rows, are shown to be the requester's."""
+    if method not in Verification.values:
+        raise Invalid(f"Identity is confirmed by one of: {', '.join(Verification.values)}.", field="method")
+    evidence = identifiers.check_text(evidence, "evidence", workflow.MAX_NOTE)
+    with workflow.locked(actor, request, State.OPEN, State.AWAITING_APPROVAL):
+        rows = request.ids.filter(confirmed=False)
+        rows = rows if only is None else rows.filter(pk__in=list(only))
+        confirmed = rows.update(confirmed=True, evidence=evidence or None)
+        if not confirmed:
+            raise Invalid("There is no unconfirmed ID to confirm. Add or choose one first.")
+        request.verification, request.verified_by, request.verified_at = method, actor.name, timezone.now()
+        _changed(actor, request, Event.IDENTITY_CONFIRMED, method=method, ids=confirmed)
+
+
+@action(May.WORK_REQUESTS)
+def add_id(*, actor: Actor, request: ErasureRequest, value: str) -> RequestId:
+    """Add an ID. Until it is confirmed, it is neither exported nor erased."""
+    with workflow.locked(actor, request, State.OPEN, State.AWAITING_APPROVAL):
+        row = _attach(request, identifiers.parse_id(value))
+        _changed(actor, request, Event.ID_ADDED)
+    return row
+
+
+@action(May.WORK_REQUESTS)
+def remove_id(*, actor: Actor, request: ErasureRequest, row: int) -> None:
+    with workflow.locked(actor, request, State.OPEN, State.AWAITING_APPROVAL):
+        if not request.ids.filter(pk=row).delete()[0]:
+            raise NotFound("That ID is not on this request.")
+        if not request.ids.filter(confirmed=True).exists():
+            request.verification, request.verified_by, request.verified_at = "", "", None
+        lookups.end_purpose(request.workspace, request.reference)
+        _changed(actor, request, Event.ID_REMOVED)
+
+
+def _attach(request: ErasureRequest, value: str) -> RequestId:
+    if request.ids.count() >= MAX_IDS:
+        raise Invalid(f"A request is one person’s, and takes at most {MAX_IDS} IDs.")
+    [pseudonym] = request.workspace.pseudonyms([value])
+    row, created = RequestId.objects.get_or_create(
+        request=request, pseudonym=pseudonym, defaults={"value": value}
+    )
+    if not created:
+        raise Invalid(f"{value} is on this request already.")
+    return row
+
+
+def _changed(actor: Actor, request: ErasureRequest, event: Event, **details: int | str) -> None:
+    """A change to who the request is about takes back the plan that was submitted."""
+    request.authors = sorted({*request.authors, actor.name})
+    request.save()
+    workflow.record(actor, request, event, **details)
+    if request.state == State.AWAITING_APPROVAL:
+        decisions.withdraw(actor, request, State.OPEN, Event.RETURNED)

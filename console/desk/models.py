@@ -1,0 +1,110 @@
+"""A person's request: who asked, when, under which law, and how far it has come."""
+
+from django.db import models
+from django.utils import timezone
+
+from console.erasure.models import Erasure, Outcome
+from memory.models import Workspace
+from memory.vault import SealedField
+
+
+class State(models.TextChoices):
+    OPEN = "open", "Open"
+    AWAITING_APPROVAL = "awaiting_approval", "Awaiting approval"
+    RUNNING = "running", "Running"
+    NEEDS_ATTENTION = "needs_attention", "Needs attention"
+    COMPLETED = "completed", "Completed"
+    REJECTED = "rejected", "Rejected"
+    CANCELLED = "cancelled", "Cancelled"
+
+
+CLOSED = (State.COMPLETED, State.REJECTED, State.CANCELLED)
+
+
+class Regime(models.TextChoices):
+    GDPR = "gdpr", "GDPR"
+    UK_GDPR = "uk-gdpr", "UK GDPR"
+    CCPA = "ccpa", "CCPA (California)"
+    LGPD = "lgpd", "LGPD (Brazil)"
+
+
+class Verification(models.TextChoices):
+    LOGIN = "login", "They asked while signed in"
+    EMAIL = "email", "They replied from the address on the account"
+    OTHER = "other", "Another check"
+
+
+class Refusal(models.TextChoices):
+    IDENTITY = "identity_not_confirmed", "Identity could not be confirmed"
+    UNFOUNDED = "unfounded", "Manifestly unfounded"
+    EXCESSIVE = "excessive", "Manifestly excessive"
+    EXCEPTION = "legal_exception", "A legal exception covers all of the data"
+    OUT_OF_SCOPE = "out_of_scope", "The law does not apply to this request"
+    OTHER = "other", "Another reason"
+
+
+class ErasureRequest(models.Model):
+    workspace = models.ForeignKey(Workspace, models.PROTECT, db_index=False)
+    reference = models.CharField(max_length=16, unique=True)
+    state = models.CharField(max_length=20, choices=State, default=State.OPEN)
+    ticket = models.CharField(max_length=100, blank=True)
+    regime = models.CharField(max_length=10, choices=Regime, default=Regime.GDPR)
+    received = models.DateField()  # In the workspace's time zone.
+    due = models.DateField()
+    opened_by = models.CharField(max_length=160)
+    opened_via = models.CharField(max_length=10)
+    # Everyone who named or confirmed an ID. None of them can approve.
+    authors = models.JSONField(default=list)
+    verification = models.CharField(max_length=10, choices=Verification, blank=True)
+    verified_by = models.CharField(max_length=160, blank=True)
+    verified_at = models.DateTimeField(null=True, blank=True)
+    erasure = models.OneToOneField(Erasure, models.PROTECT, null=True, blank=True, related_name="+")
+    outcome = models.CharField(max_length=10, choices=Outcome, blank=True)
+    refusal = models.CharField(max_length=30, choices=Refusal, blank=True)
+    # The person was erased while this request was open, so it is cleared when it closes.
+    clear_on_close = models.BooleanField(default=False)
+    created_at = models.DateTimeField(default=timezone.now)
+    closed_at = models.DateTimeField(null=True, blank=True)
+
+    class Meta:
+        indexes = [
+            models.Index(
+                fields=["workspace", "due", "id"], condition=models.Q(closed_at=None), name="request_queue"
+            ),
+            models.Index(fields=["workspace", "state", "due", "id"], name="request_by_state"),
+            models.Index(fields=["id"], condition=models.Q(state=State.RUNNING), name="request_running"),
+        ]
+
+    @property
+    def closed(self) -> bool:
+        return self.state in CLOSED
+
+    @property
+    def overdue(self) -> bool:
+        return not self.closed and self.due < self.workspace.today()
+
+
+class RequestId(models.Model):
+    """An ID that the request is about. Erasure clears all but its pseudonym."""
+
+    request = models.ForeignKey(ErasureRequest, models.CASCADE, related_name="ids", db_index=False)
+    pseudonym = models.CharField(max_length=32, db_index=True)
+    value = SealedField(null=True)
+    evidence = SealedField(null=True)
+    confirmed = models.BooleanField(default=False)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["request", "pseudonym"], name="one_row_per_id")]
+        ordering = ["pk"]
+
+
+class Note(models.Model):
+    """What staff typed about a request. Erasure deletes it."""
+
+    request = models.ForeignKey(ErasureRequest, models.CASCADE, related_name="notes")
+    author = models.CharField(max_length=160)
+    text = SealedField()
+    created_at = models.DateTimeField(default=timezone.now)
+
+    class Meta:
+        ordering = ["pk"]

@@ -1,0 +1,44 @@
+"""Running a request's erasure, then clearing and closing the request. Every step is safe to repeat."""
+
+import time
+from contextlib import suppress
+
+from console.audit.actors import Actor
+from console.audit.events import Event
+from console.desk import traces, workflow
+from console.desk.models import ErasureRequest, State
+from console.erasure import run
+from console.erasure.models import Erasure
+from memory.errors import Refused
+
+
+def advance(request: ErasureRequest) -> None:
+    erasure = request.erasure
+    if request.state != State.RUNNING or erasure is None:
+        return
+    if erasure.state == Erasure.State.RUNNING:
+        run.erase(erasure)
+    if erasure.state == Erasure.State.ERASED:
+        traces.clear_person(request, erasure.subjects.split())
+        run.finish(erasure)
+    system = Actor.system(request.workspace)
+    # A refusal here means that another worker has closed it.
+    with suppress(Refused), workflow.locked(system, request, State.RUNNING):
+        erasure.refresh_from_db()
+        request.outcome = erasure.outcome
+        if erasure.state == Erasure.State.DONE:
+            workflow.move(system, request, State.COMPLETED, Event.COMPLETED, outcome=erasure.outcome)
+        elif erasure.state == Erasure.State.STALLED:
+            workflow.move(system, request, State.NEEDS_ATTENTION, Event.NEEDS_ATTENTION)
+        else:
+            request.save(update_fields=["outcome"])
+
+
+def wait(request: ErasureRequest) -> None:
+    """Do the work here, or wait for the worker that has it."""
+    while True:
+        request.refresh_from_db()
+        advance(request)
+        if request.state != State.RUNNING:
+            return
+        time.sleep(0.25)

@@ -1,0 +1,80 @@
+"""Finding requests, and using one as the purpose for reading a person's content."""
+
+from django.db.models import QuerySet
+
+from console.accounts.guard import action
+from console.accounts.roles import May
+from console.audit.actors import Actor
+from console.audit.events import Event
+from console.audit.models import Entry
+from console.desk import traces, workflow
+from console.desk.models import ErasureRequest
+from console.erasure import references
+from console.people import lookups
+from console.people.lookups import Person
+from memory.errors import NotFound, Refused
+from memory.store.subjects import resolve
+
+
+@action(May.READ_REQUESTS)
+def queue(*, actor: Actor) -> QuerySet[ErasureRequest]:
+    """Every request, soonest due first, for the caller to filter."""
+    return actor.workspace.erasurerequest_set.order_by("due", "pk")
+
+
+def get(*, actor: Actor, reference: str) -> ErasureRequest:
+    request = queue(actor=actor).filter(reference=references.typed(reference)).first()
+    if request is None:
+        raise NotFound(f"There is no request {reference} in this workspace.")
+    return request
+
+
+@action(May.READ_REQUESTS)
+def view(*, actor: Actor, reference: str) -> ErasureRequest:
+    """As `get`, for showing it to someone. Its IDs and notes are only for those who may look people up."""
+    request = get(actor=actor, reference=reference)
+    workflow.record(actor, request, Event.REQUEST_VIEWED)
+    return request
+
+
+@action(May.READ_REQUESTS)
+def timeline(*, actor: Actor, request: ErasureRequest) -> QuerySet[Entry]:
+    """What happened to the request, oldest first, from the log."""
+    glances = [Event.REQUEST_VIEWED, Event.LISTED, Event.DELETE_INTENDED]
+    entries = Entry.objects.filter(workspace=actor.workspace, reference=request.reference)
+    return entries.exclude(event__in=glances).order_by("pk")
+
+
+@action(May.LOOK_UP)
+def about(*, actor: Actor, person: Person) -> QuerySet[ErasureRequest]:
+    """The person's requests, newest first."""
+    return traces.about(actor.workspace, person.pseudonyms).select_related("workspace").order_by("-pk")
+
+
+def covers(request: ErasureRequest, person: Person) -> bool:
+    """Whether the request is open, and all of this person's IDs are confirmed as its requester's."""
+    confirmed = [
+        value for value in request.ids.filter(confirmed=True).values_list("value", flat=True) if value
+    ]
+    return not request.closed and set(person.subject.ids) <= set(resolve(request.workspace, confirmed).ids)
+
+
+@action(May.LOOK_UP)
+def use_as_purpose(*, actor: Actor, request: ErasureRequest, person: Person) -> Person:
+    if request.workspace_id != actor.workspace.pk or not covers(request, person):
+        raise Refused(
+            f"{request.reference} is not an open, confirmed request from this person.", code="no_purpose"
+        )
+    return lookups.set_purpose(actor, person, lookups.FOR_REQUEST, request.reference)
+
+
+@action(May.LOOK_UP)
+def requester(*, actor: Actor, request: ErasureRequest) -> Person:
+    """Look up the request's confirmed IDs with it as the purpose, or its unconfirmed ones with none."""
+    rows = [row for row in request.ids.all() if row.value]
+    if not rows:
+        raise Refused("This request holds no IDs.", code="no_ids")
+    person = lookups.look_up(actor=actor, ids=[row.value for row in [r for r in rows if r.confirmed] or rows])
+    if covers(request, person) and person.reference != request.reference:
+        return use_as_purpose(actor=actor, request=request, person=person)
+    return person

@@ -1,0 +1,21 @@
+from django.utils import timezone
+
+from console.celery import app, wake
+from console.desk import progress
+from console.desk.models import ErasureRequest, State
+
+
+@app.task
+def advance(request_pk: int) -> None:
+    for request in ErasureRequest.objects.filter(pk=request_pk):
+        progress.advance(request)
+
+
+@app.task(expires=60)
+def sweep() -> None:
+    """Pick up what a crash, a lost message or another process left."""
+    idle = ErasureRequest.objects.filter(state=State.RUNNING).exclude(
+        erasure__lease_until__gte=timezone.now()
+    )
+    for pk in idle.order_by("pk").values_list("pk", flat=True)[:100]:
+        wake(advance, pk)

@@ -1,0 +1,32 @@
+"""Clearing what the desk itself holds about a person who has been erased."""
+
+from django.db import transaction
+from django.db.models import QuerySet
+
+from console.desk.models import ErasureRequest, RequestId
+from memory.models import Workspace
+
+
+def about(workspace: Workspace, pseudonyms: list[str]) -> QuerySet[ErasureRequest]:
+    named = RequestId.objects.filter(pseudonym__in=pseudonyms).values("request")
+    return ErasureRequest.objects.filter(workspace=workspace, pk__in=named)
+
+
+@transaction.atomic
+def clear_person(request: ErasureRequest, pseudonyms: list[str]) -> None:
+    """Clear this request and the person's closed ones. Their open ones still need an answer."""
+    clear(request)
+    for other in (
+        about(request.workspace, pseudonyms).exclude(pk=request.pk).select_for_update().order_by("pk")
+    ):
+        if other.closed:
+            clear(other)
+        else:
+            other.clear_on_close = True
+            other.save(update_fields=["clear_on_close"])
+
+
+def clear(request: ErasureRequest) -> None:
+    """What stays is the record that a regulator asks for: dates, decisions and the ticket's reference."""
+    request.ids.update(value=None, evidence=None)
+    request.notes.all().delete()

@@ -1,0 +1,69 @@
+"""The transition table, and the lock under which a request changes."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from django.db import transaction
+from django.utils import timezone
+
+from console.audit import log
+from console.audit.actors import Actor
+from console.audit.events import Event
+from console.desk import traces
+from console.desk.models import CLOSED, ErasureRequest, Note, State
+from console.people import lookups
+from memory import identifiers
+from memory.errors import NotFound, Refused
+
+TRANSITIONS: dict[str, set[State]] = {
+    State.OPEN: {State.AWAITING_APPROVAL, State.REJECTED, State.CANCELLED},
+    State.AWAITING_APPROVAL: {State.OPEN, State.RUNNING, State.REJECTED, State.CANCELLED},
+    State.RUNNING: {State.COMPLETED, State.NEEDS_ATTENTION},
+    State.NEEDS_ATTENTION: {State.RUNNING, State.AWAITING_APPROVAL},
+    State.COMPLETED: set(),
+    State.REJECTED: set(),
+    State.CANCELLED: set(),
+}
+MAX_NOTE = 5000
+
+
+@contextmanager
+def locked(actor: Actor, request: ErasureRequest, *states: State) -> Iterator[None]:
+    """A transaction in which `request` is fresh, nobody else changes it, and it is in one of `states`."""
+    if request.workspace_id != actor.workspace.pk:
+        raise NotFound("There is no such request in this workspace.")
+    with transaction.atomic():
+        request.refresh_from_db(from_queryset=ErasureRequest.objects.select_for_update())
+        request.workspace = actor.workspace
+        expect(request, *states)
+        yield
+
+
+def expect(request: ErasureRequest, *states: State) -> None:
+    if states and request.state not in states:
+        now = request.get_state_display().lower()
+        verb = "" if request.state == State.NEEDS_ATTENTION else "is "
+        raise Refused(f"{request.reference} {verb}{now}, so that cannot be done now.", code="wrong_state")
+
+
+def move(actor: Actor, request: ErasureRequest, state: State, event: Event, **details: int | str) -> None:
+    """The only way that a request changes state. The caller holds the lock."""
+    expect(request, *(State(start) for start, ends in TRANSITIONS.items() if state in ends))
+    request.state = state
+    if state in CLOSED:
+        request.closed_at = timezone.now()
+        lookups.end_purpose(request.workspace, request.reference)
+        if request.clear_on_close:
+            traces.clear(request)
+    request.save()
+    record(actor, request, event, **details)
+
+
+def record(actor: Actor, request: ErasureRequest, event: Event, **details: int | str) -> None:
+    subjects = sorted(request.ids.values_list("pseudonym", flat=True))
+    log.record(actor, event, reference=request.reference, subjects=subjects, **details)
+
+
+def note(actor: Actor, request: ErasureRequest, text: str) -> None:
+    if text := identifiers.check_text(text, "note", MAX_NOTE):
+        Note.objects.create(request=request, author=actor.name, text=text)

@@ -1,0 +1,105 @@
+"""Proposing an erasure, and a second person's approval of what they saw."""
+
+from dataclasses import dataclass
+
+from django.utils import timezone
+
+from console.accounts.guard import require
+from console.accounts.roles import May
+from console.audit.actors import Actor
+from console.erasure import plans
+from console.erasure.models import Erasure, Result, SourceResult
+from console.erasure.plans import Changes, Plan
+from console.erasure.targets import Target
+from memory import transcripts
+from memory.errors import Forbidden, Refused
+from memory.models import Workspace
+
+
+@dataclass(frozen=True)
+class Draft:
+    """A fresh plan. Making one calls the sources, so it is done with no transaction open."""
+
+    target: Target
+    plan: Plan
+    digest: str
+
+    @classmethod
+    def of(cls, workspace: Workspace, target: Target) -> "Draft":
+        target = target.refreshed(workspace)
+        plan = plans.build(workspace, target)
+        return cls(target, plan, plan.digest(workspace))
+
+    def changes_since(self, erasure: Erasure) -> Changes:
+        return plans.compare(Plan.load(erasure.plan), self.plan)
+
+
+def propose(erasure: Erasure, draft: Draft, authors: list[str]) -> None:
+    """Store a plan that awaits approval."""
+    erasure.state = Erasure.State.PLANNED
+    erasure.authors = sorted({*erasure.authors, *authors})
+    erasure.needs_approval = False
+    _adopt(erasure, draft)
+    erasure.save()
+
+
+def refusal(actor: Actor, erasure: Erasure) -> str:
+    """Why this actor cannot be the second person, for the page and the POST alike; empty if they can."""
+    if actor.name in erasure.authors and not actor.workspace.self_approval:
+        return "You worked on this request, so a different person must approve it."
+    return ""
+
+
+def approve(actor: Actor, erasure: Erasure, fresh: Draft, digest: str | None) -> str:
+    """Approve the plan with this digest or, with none, the plan as submitted. Gives the digest approved.
+
+    The caller holds the lock that makes two approvals into one.
+    """
+    require(actor, May.APPROVE)
+    if reason := refusal(actor, erasure):
+        raise Forbidden(reason, code="second_person")
+    submitted = Plan.load(erasure.plan)
+    if digest == fresh.digest:
+        _adopt(erasure, fresh)
+    elif digest not in (None, submitted.digest(actor.workspace)) or fresh.changes_since(erasure).widens:
+        raise Refused(
+            "The plan has changed: it now has an ID or a scope that you have not seen. Review it again.",
+            code="plan_changed",
+        )
+    plan = Plan.load(erasure.plan)
+    approval = {
+        "by": actor.name,
+        "via": actor.via,
+        "at": transcripts.timestamp(timezone.now()),
+        "plan": plan.digest(actor.workspace),
+        "self_approved": actor.name in erasure.authors,
+    }
+    erasure.approvals = [*erasure.approvals, approval]
+    erasure.state = Erasure.State.RUNNING
+    erasure.outcome = ""
+    erasure.save()
+    for name in plan.sources:
+        row = SourceResult.objects.get_or_create(erasure=erasure, name=name)[0]
+        row.planned = sum(row.counts.values()) + sum(line.total for line in plan.going if line.source == name)
+        row.result = ""  # A wider plan reopens even the sources that were done.
+        row.save()
+    return str(approval["plan"])
+
+
+def resume(erasure: Erasure) -> None:
+    """Queue a stalled erasure again. Only its failed sources are redone."""
+    erasure.results.filter(result=Result.FAILED).update(result="")
+    erasure.state, erasure.outcome = Erasure.State.RUNNING, ""
+    erasure.save(update_fields=["state", "outcome"])
+
+
+def give_up(erasure: Erasure) -> None:
+    """Let a stalled erasure finish as it stands, with its failures on record."""
+    erasure.state = Erasure.State.ERASED
+    erasure.save(update_fields=["state"])
+
+
+def _adopt(erasure: Erasure, draft: Draft) -> None:
+    erasure.target = draft.target.dump()
+    erasure.plan = draft.plan.dump()
+    erasure.subjects = " ".join(erasure.workspace.pseudonyms(draft.target.ids))

@@ -1,0 +1,88 @@
+"""An erasure: one plan, its approval, its run and its result for each source."""
+
+from django.db import models
+from django.utils import timezone
+
+from memory.models import Workspace
+from memory.sources.base import Kind
+from memory.vault import SealedField
+
+
+class Result(models.TextChoices):
+    """How a source ended, from best to worst."""
+
+    VERIFIED = "verified"  # A fresh, fully paged listing is empty.
+    ATTESTED = "attested"  # Gone on someone's word.
+    RETAINED = "retained"  # Kept for a hold or a legal exception.
+    UNSUPPORTED = "unsupported"  # Expunge has no way to delete it.
+    FAILED = "failed"
+
+
+class Outcome(models.TextChoices):
+    COMPLETE = "complete"
+    PARTIAL = "partial"
+
+
+class Erasure(models.Model):
+    class State(models.TextChoices):
+        PLANNED = "planned"
+        RUNNING = "running"
+        STALLED = "stalled"  # A source failed, and a person must retry or give up.
+        ERASED = "erased"  # The sources are done; the console's own traces remain.
+        DONE = "done"
+
+    workspace = models.ForeignKey(Workspace, models.PROTECT)
+    reference = models.CharField(max_length=16, unique=True)  # Its request's, where it has one.
+    state = models.CharField(max_length=10, choices=State, default=State.PLANNED, db_index=True)
+    target = SealedField(null=True)
+    plan = SealedField(null=True)
+    subjects = models.TextField(blank=True)  # Pseudonyms, separated by spaces.
+    asked_by = models.CharField(max_length=160)
+    asked_via = models.CharField(max_length=10)
+    # Everyone who shaped the plan. None of them is the second person.
+    authors = models.JSONField(default=list)
+    # Each with `by`, `via`, `at`, `plan` and `self_approved`. A new ID or scope needs a further one.
+    approvals = models.JSONField(default=list)
+    needs_approval = models.BooleanField(default=False)
+    outcome = models.CharField(max_length=10, choices=Outcome, blank=True)
+    lease = models.UUIDField(null=True, blank=True)
+    lease_until = models.DateTimeField(null=True, blank=True)
+    created_at = models.DateTimeField(default=timezone.now)
+    finished_at = models.DateTimeField(null=True, blank=True)
+
+    @property
+    def started(self) -> bool:
+        return bool(self.approvals)
+
+
+class SourceResult(models.Model):
+    """Progress and result in one source: counts, codes and sentences with no personal data."""
+
+    erasure = models.ForeignKey(Erasure, models.CASCADE, related_name="results", db_index=False)
+    name = models.CharField(max_length=50)
+    result = models.CharField(max_length=12, choices=Result, blank=True)  # Blank while it is under way.
+    planned = models.PositiveIntegerField(default=0)
+    counts = models.JSONField(default=dict)  # How many of each kind were deleted.
+    kinds = models.JSONField(default=dict)  # The result for each kind.
+    remaining = models.JSONField(default=dict)  # How many of each kind the read-back found.
+    notes = models.JSONField(default=list)
+    read_back_at = models.DateTimeField(null=True, blank=True)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["erasure", "name"], name="one_result_per_source")]
+        ordering = ["pk"]
+
+    @property
+    def deleted(self) -> int:
+        """Files and conversations."""
+        return self.counts.get(Kind.FILES, 0) + self.counts.get(Kind.CONVERSATIONS, 0)
+
+
+class Batch(models.Model):
+    """One delete call. For an outside source it is committed first, so that a crash cannot lose the count."""
+
+    result = models.ForeignKey(SourceResult, models.CASCADE, related_name="batches")
+    kind = models.CharField(max_length=16)
+    refs = models.TextField()  # Keyed hashes of the items, separated by spaces.
+    done = models.BooleanField(default=False)
+    created_at = models.DateTimeField(default=timezone.now)

@@ -1,0 +1,142 @@
+"""The plan: what would go, what would stay and why, by scope."""
+
+import json
+from collections import Counter
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+from console.erasure.targets import Target
+from memory.models import Workspace
+from memory.sources import registry
+from memory.sources.base import Kind
+
+
+class Line(NamedTuple):
+    """The items of one kind in one scope."""
+
+    source: str
+    owner: str
+    project: str
+    environment: str
+    kind: str
+    stays: str  # Why they will not be deleted; empty if they will.
+    total: int
+
+    @property
+    def scope(self) -> tuple[str, str, str, str]:
+        return self.source, self.owner, self.project, self.environment
+
+
+@dataclass(frozen=True)
+class Plan:
+    ids: tuple[str, ...]
+    sources: tuple[str, ...]
+    lines: tuple[Line, ...]
+    unknown: dict[str, str] = field(default_factory=dict)  # Why a source could not be checked.
+    doubts: dict[str, list[str]] = field(default_factory=dict)
+
+    @classmethod
+    def load(cls, stored: dict[str, Any]) -> "Plan":
+        lines = tuple(Line(*line) for line in stored["lines"])
+        return cls(tuple(stored["ids"]), tuple(stored["sources"]), lines, stored["unknown"], stored["doubts"])
+
+    def dump(self) -> dict[str, Any]:
+        return vars(self).copy()
+
+    @property
+    def going(self) -> list[Line]:
+        return [line for line in self.lines if not line.stays]
+
+    @property
+    def staying(self) -> list[Line]:
+        return [line for line in self.lines if line.stays]
+
+    @property
+    def scopes(self) -> set[tuple[str, str, str, str]]:
+        """Where an approval of this plan allows deleting."""
+        return {line.scope for line in self.going}
+
+    @property
+    def totals(self) -> Counter[str]:
+        totals: Counter[str] = Counter()
+        for line in self.going:
+            totals[line.kind] += line.total
+        return totals
+
+    @property
+    def summary(self) -> str:
+        """Such as “14 files and 3 conversations”; empty if nothing goes."""
+        return in_words(self.totals)
+
+    def digest(self, workspace: Workspace) -> str:
+        """Names the IDs and scopes, but not their counts, which a busy agent changes by the second."""
+        return workspace.hasher("plan")(json.dumps([self.ids, sorted(self.scopes), sorted(self.unknown)]))
+
+
+@dataclass(frozen=True)
+class Changes:
+    """How a plan differs from an earlier one."""
+
+    new_ids: list[str]
+    added: list[Line]
+    removed: list[Line]
+    recounted: list[tuple[Line, int]]  # With the earlier count.
+    widens: bool  # It has an ID or a scope that the earlier one's approval would not cover.
+
+    def __bool__(self) -> bool:
+        return bool(self.new_ids or self.added or self.removed or self.recounted)
+
+
+def build(workspace: Workspace, target: Target) -> Plan:
+    """Ask every source now. `target` must be refreshed."""
+    holdings = registry.survey(target.sources(workspace), target.find)
+    totals: Counter[tuple[str, str, str, str, str, str]] = Counter()
+    for holding in holdings:
+        source = holding.source
+        stays = {kind: "" if source.can_delete(kind) else source.limits[kind].reason for kind in Kind}
+        totals.update(
+            (source.name, *item.scope, item.kind, stays[item.kind]) for item in holding.listing.items
+        )
+    return Plan(
+        ids=target.ids,
+        sources=tuple(holding.source.name for holding in holdings),
+        lines=tuple(sorted((Line(*key, total) for key, total in totals.items()), key=_reading_order)),
+        unknown={holding.source.name: holding.error for holding in holdings if holding.error},
+        doubts={each.source.name: list(each.listing.doubts) for each in holdings if each.listing.doubts},
+    )
+
+
+def compare(earlier: Plan, now: Plan) -> Changes:
+    before = {line[:-1]: line for line in earlier.lines}
+    after = {line[:-1]: line for line in now.lines}
+    new_ids = [value for value in now.ids if value not in earlier.ids]
+    return Changes(
+        new_ids=new_ids,
+        added=[line for key, line in after.items() if key not in before],
+        removed=[line for key, line in before.items() if key not in after],
+        recounted=[(line, before[key].total) for key, line in after.items() if before.get(key, line) != line],
+        widens=bool(new_ids or now.scopes - earlier.scopes),
+    )
+
+
+_NOUNS = {
+    Kind.FILES: "file",
+    Kind.CONVERSATIONS: "conversation",
+    Kind.DERIVED: "derived record",
+    Kind.IDENTITY: "member record",
+}
+
+
+def in_words(counts: dict[str, int]) -> str:
+    parts = [
+        f"{counts[kind]:,} {noun}{'' if counts[kind] == 1 else 's'}"
+        for kind, noun in _NOUNS.items()
+        if counts.get(kind)
+    ]
+    return " and ".join(filter(None, [", ".join(parts[:-1]), *parts[-1:]]))
+
+
+def _reading_order(line: Line) -> tuple[object, ...]:
+    is_conversation_memory = line.owner.startswith("conv:")
+    place = line.project, line.environment, is_conversation_memory, line.owner
+    return line.source, line.kind == Kind.IDENTITY, *place, line.kind != Kind.FILES, line.kind

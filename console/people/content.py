@@ -1,0 +1,143 @@
+"""Listing, previewing and exporting what the sources hold about a person."""
+
+import json
+from collections.abc import Callable, Collection, Iterator
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from itertools import groupby
+from typing import Any
+
+from console.accounts.guard import action
+from console.accounts.roles import May
+from console.audit import log
+from console.audit.actors import Actor
+from console.audit.events import Event
+from console.people.lookups import Person
+from memory.errors import Invalid, NotFound, Refused
+from memory.models import Workspace
+from memory.sources import registry
+from memory.sources.base import Item, Kind, Source, SourceError
+from memory.sources.registry import Holding
+
+_UNDATED = datetime.min.replace(tzinfo=UTC)
+
+
+class NeedsPurpose(Refused):
+    code = "no_purpose"
+
+
+@dataclass(frozen=True)
+class Preview:
+    holding: Holding
+    item: Item
+    content: bytes = b""  # Of a file.
+    messages: list[Any] = field(default_factory=list)  # Of a conversation.
+
+
+@dataclass(frozen=True)
+class Export:
+    conversations: int
+    messages: int
+    incomplete: list[Holding]  # Sources that could not say what they hold.
+    lines: Iterator[bytes]
+
+
+def referrer(workspace: Workspace, source: str) -> Callable[[Item], str]:
+    """Makes the opaque reference by which a page, a log entry or a ledger names an item."""
+    hasher = workspace.hasher(f"item:{source}")
+    return lambda item: hasher(item.identity)
+
+
+@action(May.LOOK_UP)
+def holdings(*, actor: Actor, person: Person, source: str | None = None) -> list[Holding]:
+    """What each source holds, or one. Show only counts from it until there is a purpose."""
+    found = _survey(actor, person, source)
+    _record(
+        actor,
+        person,
+        Event.LISTED,
+        source=source or "",
+        files=sum(holding.files for holding in found),
+        conversations=sum(holding.conversations for holding in found),
+        unknown=sum(not holding.complete for holding in found),
+    )
+    return found
+
+
+@action(May.LOOK_UP)
+def preview(*, actor: Actor, person: Person, source: str, ref: str) -> Preview:
+    """One item. It is found in a fresh listing, so a reference cannot reach anyone else's."""
+    _need_purpose(person)
+    [holding] = _survey(actor, person, source)
+    if holding.error:
+        raise SourceError(holding.error)
+    refer = referrer(actor.workspace, source)
+    readable = (item for item in holding.listing.items if item.kind in (Kind.FILES, Kind.CONVERSATIONS))
+    item = next((item for item in readable if refer(item) == ref), None)
+    if item is None:
+        raise NotFound("That item is no longer held for this person.")
+    event = Event.FILE_PREVIEWED if item.kind == Kind.FILES else Event.CONVERSATION_PREVIEWED
+    _record(actor, person, event, source=source, item=ref)
+    if item.kind == Kind.FILES:
+        return Preview(holding, item, content=holding.source.read(item))
+    for line in holding.source.export([item]):
+        return Preview(holding, item, messages=json.loads(line, parse_int=_integer)["messages"])
+    raise NotFound("That conversation has just been deleted.")
+
+
+@action(May.LOOK_UP)
+def export(*, actor: Actor, person: Person, refs: Collection[str] | None = None) -> Export:
+    """The person's conversations, or those with these references, oldest first."""
+    _need_purpose(person)
+    if refs is not None and not refs:
+        raise Invalid("Choose at least one conversation.")
+    wanted = None if refs is None else set(refs)
+    found = _survey(actor, person, None)
+    chosen: list[tuple[Source, Item]] = []
+    for holding in found:
+        refer = referrer(actor.workspace, holding.source.name)
+        chosen += [
+            (holding.source, item)
+            for item in holding.listing.items
+            if item.kind == Kind.CONVERSATIONS and (wanted is None or refer(item) in wanted)
+        ]
+    if wanted is not None and len(chosen) != len(wanted):
+        raise NotFound("Some of those conversations cannot be read now. Reload the list and choose again.")
+    chosen.sort(key=lambda pair: pair[1].created_at or _UNDATED)
+    incomplete = [holding for holding in found if not holding.complete] if wanted is None else []
+    messages = sum(item.messages for _, item in chosen)
+    _record(
+        actor, person, Event.EXPORTED, conversations=len(chosen), messages=messages, unknown=len(incomplete)
+    )
+    return Export(len(chosen), messages, incomplete, _lines(chosen))
+
+
+def _lines(chosen: list[tuple[Source, Item]]) -> Iterator[bytes]:
+    for source, pairs in groupby(chosen, key=lambda pair: pair[0]):
+        yield from source.export([item for _, item in pairs])
+
+
+def _integer(digits: str) -> int | str:
+    """Python refuses to read an integer of over 4,300 digits, which JSON allows."""
+    return int(digits) if len(digits) < 100 else digits
+
+
+def _survey(actor: Actor, person: Person, name: str | None) -> list[Holding]:
+    sources = [registry.named(actor.workspace, name)] if name else registry.connected(actor.workspace)
+    return registry.survey(sources, lambda source: source.find(person.subject))
+
+
+def _need_purpose(person: Person) -> None:
+    if not person.purpose:
+        raise NeedsPurpose("Say why you need to see this person’s content first.")
+
+
+def _record(actor: Actor, person: Person, event: Event, **details: int | str) -> None:
+    log.record(
+        actor,
+        event,
+        reference=person.reference,
+        subjects=person.pseudonyms,
+        purpose=person.purpose,
+        **details,
+    )

@@ -1,0 +1,110 @@
+"""Finding a person, and giving a purpose for reading their content."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from datetime import timedelta
+from uuid import UUID
+
+from django.db import transaction
+from django.db.models import QuerySet
+from django.utils import timezone
+
+from console.accounts.guard import action
+from console.accounts.roles import May
+from console.audit import log
+from console.audit.actors import Actor, Via
+from console.audit.events import Event
+from console.people.models import Lookup, Reason
+from memory import identifiers
+from memory.errors import Invalid, NotFound
+from memory.models import Workspace
+from memory.store.subjects import Subject, resolve
+
+# A working day. After it the look-up's link stops working and a purpose must be given again.
+LIFETIME = timedelta(hours=12)
+FOR_REQUEST = "request"
+
+
+@dataclass(frozen=True)
+class Person:
+    """Someone who was looked up. They need not be held anywhere."""
+
+    typed: tuple[str, ...]
+    subject: Subject
+    pseudonyms: list[str]
+    purpose: str = ""
+    reference: str = ""  # Of the request that is the purpose.
+    token: UUID | None = None
+
+
+@action(May.LOOK_UP)
+@transaction.atomic
+def look_up(*, actor: Actor, ids: Iterable[str]) -> Person:
+    """In the browser the result has a token, and keeps a purpose given for the same person earlier."""
+    person = _person(actor.workspace, identifiers.parse_ids(ids))
+    if actor.via == Via.WEB:
+        subjects = " ".join(person.pseudonyms)
+        row = _live(actor).filter(subjects=subjects).first()
+        row = row or Lookup(workspace=actor.workspace, actor_name=actor.name, subjects=subjects)
+        row.ids = person.typed
+        row.save()
+        person = replace(person, purpose=row.purpose, reference=row.reference, token=row.token)
+    else:
+        person = replace(person, purpose=actor.via)
+    log.record(actor, Event.LOOKED_UP, subjects=person.pseudonyms)
+    return person
+
+
+@action(May.LOOK_UP)
+def resume(*, actor: Actor, token: UUID) -> Person:
+    """The actor's own look-up."""
+    row = _live(actor).filter(token=token).first()
+    if row is None:
+        raise NotFound("This look-up has ended, or was made by someone else. Look the person up again.")
+    person = _person(actor.workspace, tuple(row.ids))
+    if " ".join(person.pseudonyms) != row.subjects:  # The IDs now name someone else, or more than they did.
+        return replace(person, token=token)
+    return replace(person, purpose=row.purpose, reference=row.reference, token=token)
+
+
+@action(May.LOOK_UP)
+def give_reason(*, actor: Actor, person: Person, reason: str) -> Person:
+    if reason not in Reason.values:
+        raise Invalid("Pick one of the reasons.", field="purpose")
+    return set_purpose(actor, person, reason)
+
+
+@transaction.atomic
+def set_purpose(actor: Actor, person: Person, purpose: str, reference: str = "") -> Person:
+    """For callers that have checked the purpose."""
+    if person.token:
+        row = _live(actor).filter(token=person.token)
+        row.update(purpose=purpose, reference=reference, subjects=" ".join(person.pseudonyms))
+    log.record(actor, Event.PURPOSE_GIVEN, reference=reference, subjects=person.pseudonyms, purpose=purpose)
+    return replace(person, purpose=purpose, reference=reference)
+
+
+def end_purpose(workspace: Workspace, reference: str) -> None:
+    """A closed request is no longer a reason to read anything."""
+    Lookup.objects.filter(workspace=workspace, reference=reference).update(purpose="", reference="")
+
+
+def forget(workspace: Workspace, pseudonyms: Sequence[str]) -> None:
+    """Delete everyone's look-ups of a person."""
+    wanted = set(pseudonyms)
+    rows = Lookup.objects.filter(workspace=workspace).values_list("pk", "subjects")
+    Lookup.objects.filter(pk__in=[pk for pk, subjects in rows if wanted & set(subjects.split())]).delete()
+
+
+def expire() -> None:
+    Lookup.objects.filter(created_at__lt=timezone.now() - LIFETIME).delete()
+
+
+def _person(workspace: Workspace, typed: tuple[str, ...]) -> Person:
+    subject = resolve(workspace, typed)
+    return Person(typed, subject, workspace.pseudonyms(subject.ids))
+
+
+def _live(actor: Actor) -> QuerySet[Lookup]:
+    since = timezone.now() - LIFETIME
+    return Lookup.objects.filter(workspace=actor.workspace, actor_name=actor.name, created_at__gte=since)

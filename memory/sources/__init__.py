@@ -1,0 +1,1 @@
+"""Places that hold agents’ data about people, behind one small protocol."""

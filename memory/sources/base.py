@@ -1,0 +1,108 @@
+"""What a source is, and the plain values that it takes and returns."""
+
+from abc import ABC, abstractmethod
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from enum import StrEnum
+from typing import NamedTuple
+
+from memory.errors import Problem
+from memory.store.subjects import Subject
+
+
+class Kind(StrEnum):
+    """The kinds of data, in the order in which they are deleted: each is found through those after it."""
+
+    DERIVED = "derived"  # Embeddings, histories, index rows and other copies.
+    FILES = "files"
+    CONVERSATIONS = "conversations"
+    IDENTITY = "identity"  # The member's own row and IDs.
+
+
+class Item(NamedTuple):
+    """One thing that a source holds. It has a name and a size here, but no content."""
+
+    kind: Kind
+    owner: str
+    project: str
+    environment: str
+    name: str  # A file's path or a conversation's ID.
+    handle: str  # Whatever the source needs to read or delete it.
+    size: int = 0
+    created_at: datetime | None = None
+    updated_at: datetime | None = None
+    messages: int = 0
+    agent: str = ""
+    is_template: bool = False
+    version: str = ""  # Tells apart items with one name.
+
+    @property
+    def scope(self) -> tuple[str, str, str]:
+        return self.owner, self.project, self.environment
+
+    @property
+    def identity(self) -> str:
+        """What stays the same about an item when its store is restored from a backup."""
+        return "\0".join((self.kind, self.owner, self.project, self.environment, self.name, self.version))
+
+
+@dataclass(frozen=True)
+class Listing:
+    """Everything that a source holds for a subject: every page, every environment."""
+
+    items: list[Item]
+    # Sentences about data that may or may not be theirs, which is never deleted or exported. They are
+    # stored and printed on receipts, so they give counts and no IDs.
+    doubts: tuple[str, ...] = ()
+
+    def counts(self) -> Counter[Kind]:
+        return Counter(item.kind for item in self.items)
+
+
+@dataclass(frozen=True)
+class Limit:
+    """Why a source cannot prove that one kind of data is gone."""
+
+    reason: str
+    can_delete: bool
+
+
+class SourceError(Problem):
+    """The source could not answer. The message is stored, so it holds no ID, path or content."""
+
+    code = "source_failed"
+
+
+class Source(ABC):
+    """A place that holds data about people. Every method raises SourceError when it cannot tell."""
+
+    name: str
+    # It lives in the console's database, so a delete and its log entry can share a transaction.
+    local = False
+    batch_size = 100
+    limits: Mapping[Kind, Limit] = {}
+
+    @abstractmethod
+    def check(self) -> None:
+        """Confirm that it is reachable and sees everyone's data."""
+
+    @abstractmethod
+    def find(self, subject: Subject) -> Listing:
+        """List the subject's items, matching IDs exactly."""
+
+    @abstractmethod
+    def read(self, item: Item) -> bytes:
+        """A file's bytes."""
+
+    @abstractmethod
+    def export(self, items: Sequence[Item]) -> Iterator[bytes]:
+        """A line of `memory.transcripts` for each of these conversations, in the order given."""
+
+    @abstractmethod
+    def delete(self, items: Sequence[Item]) -> int:
+        """Delete these items, all of one kind, and say how many went. One that is gone already is no error."""
+
+    def can_delete(self, kind: Kind) -> bool:
+        return kind not in self.limits or self.limits[kind].can_delete

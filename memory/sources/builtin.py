@@ -1,0 +1,142 @@
+"""The built-in store as a source."""
+
+from collections.abc import Iterator, Sequence
+
+from django.db import transaction
+from django.db.models import Exists, OuterRef, QuerySet
+
+from memory import identifiers, transcripts
+from memory.batching import batches
+from memory.errors import NotFound
+from memory.models import Conversation, ExternalId, Member, MemoryFile, MemoryScope, Owner, Workspace
+from memory.sources.base import Item, Kind, Listing, Source
+from memory.store.subjects import Subject
+
+NAME = "builtin"
+EXPORT_BYTES = 4 * 2**20
+
+
+class Builtin(Source):
+    name = NAME
+    local = True
+    batch_size = 5000
+
+    def __init__(self, workspace: Workspace) -> None:
+        self.workspace = workspace
+
+    def check(self) -> None:
+        Owner.objects.filter(workspace=self.workspace).exists()
+
+    def find(self, subject: Subject) -> Listing:
+        owners = Owner.objects.filter(workspace=self.workspace)
+        conversations = Conversation.objects.filter(workspace=self.workspace)
+        talks: dict[str, Item] = {}
+        members: dict[int, str] = {}
+        for ids in batches(subject.ids):
+            linked = ExternalId.objects.filter(workspace=self.workspace, value__in=ids).values("member")
+            found = dict(owners.filter(member__in=linked).values_list("pk", "key"))
+            found.update(owners.filter(key__in=ids, member__isnull=False).values_list("pk", "key"))
+            members |= found
+            named = identifiers.suffixes(ids, identifiers.CONVERSATION)
+            for theirs in (conversations.filter(owner__in=list(found)), conversations.filter(key__in=named)):
+                talks.update((item.name, item) for item in _conversations(theirs))
+        keys = {*subject.owners, *members.values(), *map(identifiers.conversation_key, talks)}
+        items: list[Item] = []
+        for some in batches(sorted(keys)):
+            items += _files(MemoryScope.objects.filter(owner__in=owners.filter(key__in=some)))
+        items += sorted(talks.values(), key=lambda item: (item.created_at, int(item.handle)))
+        items += [Item(Kind.IDENTITY, key, "", "", key, str(pk)) for pk, key in members.items()]
+        return Listing(items, self._doubts(subject, set(members.values())))
+
+    def _doubts(self, subject: Subject, members: set[str]) -> tuple[str, ...]:
+        """A typed UUID is read as a member's, but many apps use UUIDs as their own user IDs."""
+        unmatched = identifiers.suffixes(set(subject.ids) - members, identifiers.MEMBER)
+        guesses = {prefix + uuid for uuid in unmatched for prefix in ("user:", "anon:")} - set(subject.ids)
+        if ExternalId.objects.filter(workspace=self.workspace, value__in=guesses).exists():
+            return (
+                "No member has that UUID, but a user: or anon: ID ends with it. Use that ID if it is theirs.",
+            )
+        return ()
+
+    def read(self, item: Item) -> bytes:
+        rows = MemoryFile.objects.filter(pk=item.handle, scope__owner__workspace=self.workspace)
+        content = rows.values_list("content", flat=True).first()
+        if content is None:
+            raise NotFound("That file has just been deleted.")
+        return bytes(content)
+
+    def export(self, items: Sequence[Item]) -> Iterator[bytes]:
+        # Short queries, not one cursor: a slow download must not hold a SQLite read lock against a scrub.
+        for some in batches(items, 1000, weigh=lambda item: item.size, weight=EXPORT_BYTES):
+            rows = Conversation.objects.filter(
+                workspace=self.workspace, pk__in=[item.handle for item in some]
+            )
+            stored = {str(pk): row for pk, *row in rows.values_list("pk", "owner_key", "messages")}
+            for item in some:
+                if item.handle in stored:
+                    owner_key, messages = stored[item.handle]
+                    yield transcripts.line(
+                        conversation_id=item.name,
+                        owner_key=owner_key,
+                        project=item.project,
+                        environment=item.environment,
+                        agent=item.agent,
+                        created_at=item.created_at,
+                        source=self.name,
+                        messages=messages,
+                    )
+
+    @transaction.atomic
+    def delete(self, items: Sequence[Item]) -> int:
+        if not items:
+            return 0
+        mine = Owner.objects.filter(workspace=self.workspace, key__in={item.owner for item in items})
+        owners = list(mine.select_for_update().order_by("pk").values_list("pk", flat=True))
+        scopes = MemoryScope.objects.filter(owner__in=owners)
+        handles = [int(item.handle) for item in items]
+        deleted = 0
+        if items[0].kind == Kind.FILES:
+            deleted = MemoryFile.objects.filter(pk__in=handles, scope__in=scopes).delete()[0]
+        elif items[0].kind == Kind.CONVERSATIONS:
+            deleted = Conversation.objects.filter(pk__in=handles, owner__in=owners).delete()[0]
+        scopes.exclude(Exists(MemoryFile.objects.filter(scope=OuterRef("pk")))).delete()
+        # Nothing cascades from an owner, so content that was written meanwhile keeps its owner alive.
+        bare = Owner.objects.filter(pk__in=owners, scopes=None, conversations=None)
+        if items[0].kind == Kind.IDENTITY:
+            members = list(bare.filter(pk__in=handles).values_list("member", flat=True))
+            Owner.objects.filter(member__in=members).delete()
+            Member.objects.filter(pk__in=members).delete()
+            return len(members)
+        bare.filter(member=None).delete()
+        return deleted
+
+
+def _files(scopes: QuerySet[MemoryScope]) -> Iterator[Item]:
+    places = {pk: place for pk, *place in scopes.values_list("pk", "owner__key", "project", "environment")}
+    for some in batches(places):
+        rows = MemoryFile.objects.filter(scope__in=some).values_list(
+            "scope_id", "path", "pk", "size", "updated_at", "is_template"
+        )
+        for scope, path, pk, size, updated_at, is_template in rows:
+            owner, project, environment = places[scope]
+            yield Item(
+                Kind.FILES,
+                owner,
+                project,
+                environment,
+                path,
+                str(pk),
+                size,
+                None,
+                updated_at,
+                0,
+                "",
+                is_template,
+            )
+
+
+def _conversations(conversations: QuerySet[Conversation]) -> Iterator[Item]:
+    place = ("owner__key", "project", "environment")
+    facts = ("size", "created_at", "updated_at", "message_count", "agent")
+    for owner, project, environment, key, pk, *rest in conversations.values_list(*place, "key", "pk", *facts):
+        yield Item(Kind.CONVERSATIONS, owner, project, environment, key, str(pk), *rest)
