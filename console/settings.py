@@ -73,10 +73,13 @@ TEMPLATES = [
                 "django.template.context_processors.request",
                 "django.contrib.auth.context_processors.auth",
                 "django.contrib.messages.context_processors.messages",
+                "console.web.navigation.context",
             ],
         },
     }
 ]
+FORM_RENDERER = "console.web.forms.Renderer"
+CSRF_FAILURE_VIEW = "console.web.errors.csrf_failure"
 STATIC_URL = "/static/"
 STATICFILES_DIRS = [_shipped("static")]
 WHITENOISE_USE_FINDERS = True

@@ -1,0 +1,42 @@
+"""How forms are drawn, and how an action's objection lands on one."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from django import forms
+from django.forms.renderers import DjangoTemplates
+from django.template import loader
+
+from memory.errors import Forbidden, Invalid, Refused
+
+
+class Renderer(DjangoTemplates):
+    """The console's layout around Django's own widgets."""
+
+    form_template_name = "forms/form.html"
+    field_template_name = "forms/field.html"
+
+    def get_template(self, template_name: str) -> Any:
+        ours = template_name.startswith("forms/")
+        return loader.get_template(template_name) if ours else super().get_template(template_name)
+
+
+class DateInput(forms.DateInput):
+    """The browser's date picker, which takes ISO dates only."""
+
+    input_type = "date"
+
+    def __init__(self, attrs: dict[str, Any] | None = None) -> None:
+        super().__init__(attrs, format="%Y-%m-%d")
+
+
+@contextmanager
+def errors_on(form: forms.BaseForm) -> Iterator[None]:
+    """Put a problem that the user can fix on the validated form, and carry on after the block."""
+    try:
+        yield
+    except Forbidden:
+        raise
+    except (Invalid, Refused) as problem:
+        form.add_error(problem.field if problem.field in form.fields else None, str(problem))

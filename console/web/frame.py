@@ -1,0 +1,72 @@
+"""What every page does before and after its view: sign-in, workspace, role check and errors."""
+
+from collections.abc import Callable, Sequence
+from functools import wraps
+from typing import Any
+
+from django.contrib.auth.views import redirect_to_login
+from django.http import HttpRequest, HttpResponseBase
+from django.template.response import SimpleTemplateResponse
+from django.utils import timezone
+from django.utils.cache import patch_vary_headers
+from django_htmx.http import HttpResponseClientRedirect
+from django_htmx.middleware import HtmxDetails
+
+from console.accounts.guard import guard
+from console.accounts.roles import May
+from console.web import errors
+from console.web.visitor import actor_of
+from memory.errors import Problem
+
+View = Callable[..., HttpResponseBase]
+
+
+def page(permission: May | None, *, methods: Sequence[str] = ("GET",)) -> Callable[[View], View]:
+    """Make a page of `view(request, actor, **url_kwargs)`. With no permission, any role may open it."""
+
+    def decorate(view: View) -> View:
+        name = f"page.{view.__module__.rpartition('.')[2]}.{view.__name__}"
+
+        def respond(request: HttpRequest, **url_kwargs: Any) -> HttpResponseBase:
+            if not request.user.is_authenticated:
+                return _to_sign_in(request)
+            actor = actor_of(request)
+            if actor is None:
+                return errors.no_workspace(request)
+            if request.method not in methods:
+                return errors.wrong_method(request, methods)
+            with timezone.override(actor.workspace.time_zone):
+                try:
+                    if permission:
+                        # The view stays outside, so that each action logs its own refusals by name.
+                        with guard(actor, permission, name):
+                            pass
+                    response = view(request, actor, **url_kwargs)
+                    return response.render() if isinstance(response, SimpleTemplateResponse) else response
+                except Problem as problem:
+                    return errors.explain(request, problem)
+
+        @wraps(view)
+        def framed(request: HttpRequest, **url_kwargs: Any) -> HttpResponseBase:
+            response = respond(request, **url_kwargs)
+            response["Cache-Control"] = "no-store"
+            patch_vary_headers(response, ["HX-Request"])
+            return response
+
+        vars(framed).update(permission=permission, methods=tuple(methods))
+        return framed
+
+    return decorate
+
+
+def wants_fragment(request: HttpRequest) -> bool:
+    """Whether htmx asked for part of a page. On Back it asks for a whole one."""
+    htmx = HtmxDetails(request)
+    return bool(htmx) and not htmx.history_restore_request
+
+
+def _to_sign_in(request: HttpRequest) -> HttpResponseBase:
+    if htmx := HtmxDetails(request):
+        return HttpResponseClientRedirect(redirect_to_login(htmx.current_url_abs_path or "/").url)
+    # The browser comes back with a GET, which an address made for a POST may not answer.
+    return redirect_to_login(request.get_full_path() if request.method == "GET" else "/")

@@ -1,0 +1,65 @@
+"""The console's sections, and the context that the base template draws them from."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from django.http import HttpRequest
+
+from console.accounts.roles import May
+from console.audit.actors import Actor
+from console.web.visitor import actor_of, memberships_of
+
+
+@dataclass(frozen=True)
+class Link:
+    """A section or one of its tabs. It is current on every page below `url`, or below `covers` if given."""
+
+    label: str
+    url: str
+    permission: May
+    covers: str = ""
+    tabs: Sequence["Link"] = ()
+
+
+SECTIONS = [
+    Link("Requests", "/", May.READ_REQUESTS, covers="/requests/"),
+    Link("People", "/people/", May.LOOK_UP),
+    Link("Audit", "/audit/", May.READ_LOG, tabs=[Link("Log", "/audit/", May.READ_LOG)]),
+    Link(
+        "Settings",
+        "/settings/staff/",
+        May.MANAGE,
+        covers="/settings/",
+        tabs=[
+            Link("Staff", "/settings/staff/", May.MANAGE),
+            Link("Workspace", "/settings/workspace/", May.MANAGE),
+        ],
+    ),
+]
+
+
+def context(request: HttpRequest) -> dict[str, Any]:
+    actor = actor_of(request)
+    if actor is None:
+        return {}
+    sections, section = _menu(SECTIONS, actor, request.path)
+    tabs, tab = _menu(section.tabs if section else (), actor, request.path)
+    return {
+        "actor": actor,
+        "may": {permission.name: actor.may(permission) for permission in May},
+        "frame": {
+            "sections": sections,
+            "section": section,
+            "tabs": tabs,
+            "tab": tab,
+            "other_memberships": memberships_of(request)[1:],
+        },
+    }
+
+
+def _menu(links: Sequence[Link], actor: Actor, path: str) -> tuple[list[Link], Link | None]:
+    """The links that this role may open, and the one that fits the path most closely."""
+    allowed = [link for link in links if actor.may(link.permission)]
+    fitting = [link for link in allowed if path == link.url or path.startswith(link.covers or link.url)]
+    return allowed, max(fitting, key=lambda link: len(link.url), default=None)

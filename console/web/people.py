@@ -1,0 +1,5 @@
+"""The People pages."""
+
+from django.urls import URLPattern
+
+urlpatterns: list[URLPattern] = []

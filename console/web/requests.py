@@ -1,0 +1,5 @@
+"""The Requests pages."""
+
+from django.urls import URLPattern
+
+urlpatterns: list[URLPattern] = []

@@ -1,0 +1,60 @@
+"""The small pieces that pages share: `{% load ui %}`."""
+
+import datetime
+
+from django import template
+from django.utils import dateformat, timezone
+from django.utils.html import format_html
+from django.utils.text import capfirst
+
+register = template.Library()
+
+_TONES = {
+    "info": ["running", "awaiting_approval"],
+    "good": ["completed", "complete", "verified", "active"],
+    "warn": ["needs_attention", "partial", "attested", "retained", "unsupported", "held"],
+    "bad": ["failed", "overdue"],
+    "unknown": ["unknown", "could_not_check"],
+}
+_TONE_OF = {word: tone for tone, words in _TONES.items() for word in words}
+
+
+@register.filter
+def when(moment: datetime.datetime | None, precision: str = "minutes") -> str:
+    """`4 Mar 2026, 14:05 CET`, in the workspace's time zone. `|when:"seconds"` adds seconds."""
+    if not moment:
+        return ""
+    local = timezone.localtime(moment)
+    text = dateformat.format(local, "j M Y, H:i:s T" if precision == "seconds" else "j M Y, H:i T")
+    return format_html('<time datetime="{}">{}</time>', local.isoformat(timespec="seconds"), text)
+
+
+@register.filter
+def day(date: datetime.date | None) -> str:
+    """`4 Mar 2026`. A moment gives its date in the workspace's time zone."""
+    if not date:
+        return ""
+    if isinstance(date, datetime.datetime):
+        date = timezone.localdate(date)
+    return format_html('<time datetime="{}">{}</time>', date.isoformat(), dateformat.format(date, "j M Y"))
+
+
+@register.filter
+def words(code: object) -> str:
+    """`needs_attention` as `Needs attention`."""
+    return capfirst(str(code).replace("_", " "))
+
+
+@register.simple_tag
+def tag(word: str, label: str = "", tone: str = "") -> str:
+    """A state or result, in the tone that it has on every page."""
+    tone = tone or _TONE_OF.get(word, "neutral")
+    return format_html('<span class="tag {}">{}</span>', tone, label or words(word))
+
+
+@register.filter
+def who(actor_name: str) -> str:
+    """An actor's name in the log, in plain words."""
+    kind, _, name = actor_name.partition(":")
+    plain = {"staff": name, "key": f"API key {name}", "operator": "The operator", "system": "The system"}
+    return plain.get(kind, actor_name)

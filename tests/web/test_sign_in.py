@@ -1,0 +1,68 @@
+from django.test import Client
+
+from console.accounts import staff
+from console.audit.events import Event
+from tests.support import PASSWORD, logged
+
+SIGN_IN = "/accounts/login/"
+CHANGE = "/accounts/password/change/"
+NEW = "another-invented-phrase"
+
+
+def sign_in(client, name, password=PASSWORD, **more):
+    return client.post(SIGN_IN, {"username": name, "password": password, **more})
+
+
+def test_only_an_install_with_no_staff_explains_the_first_admin(hire):
+    command = "expunge staff add NAME --role admin"
+    assert command in Client().get(SIGN_IN).text
+    hire("ada", "admin")
+    assert command not in Client().get(SIGN_IN).text
+
+
+def test_signing_in_returns_to_the_page_asked_for_and_is_logged(officer):
+    assert sign_in(Client(), "olga", next="/audit/").url == "/audit/"
+    assert [entry.actor_name for entry in logged(Event.SIGNED_IN)] == ["staff:olga"]
+
+
+def test_signing_in_never_leads_to_another_site(officer):
+    assert sign_in(Client(), "olga", next="https://other.invalid/").url == "/"
+
+
+def test_a_wrong_password_keeps_the_name_and_is_logged(officer):
+    page = sign_in(Client(), "olga", "not-the-password").text
+    assert "The name or password is not right" in page
+    assert 'value="olga"' in page
+    assert "not-the-password" not in page
+    assert len(logged(Event.SIGN_IN_FAILED)) == 1
+
+
+def test_signing_out_takes_a_post(signed_in, officer):
+    client = signed_in(officer)
+    assert client.get("/accounts/logout/").status_code == 405
+    assert client.post("/accounts/logout/").url == SIGN_IN
+    assert client.get(CHANGE).status_code == 302
+    assert len(logged(Event.SIGNED_OUT)) == 1
+
+
+def test_someone_with_no_workspace_can_still_sign_out(signed_in, officer, operator):
+    client = signed_in(officer)
+    staff.change(actor=operator, name="olga", active=False)
+    assert "Sign out" in client.get(CHANGE).text
+    assert client.post("/accounts/logout/").url == SIGN_IN
+
+
+def test_changing_a_password_is_logged_and_ends_other_sessions(signed_in, auditor):
+    here, there = signed_in(auditor), signed_in(auditor)
+    here.post(CHANGE, {"old_password": PASSWORD, "new_password1": NEW, "new_password2": NEW})
+    assert here.get(CHANGE).status_code == 200
+    assert there.get(CHANGE).status_code == 302
+    assert sign_in(Client(), "aude", NEW).status_code == 302
+    assert len(logged(Event.PASSWORD_CHANGED)) == 1
+
+
+def test_changing_a_password_needs_the_current_one(signed_in, auditor):
+    data = {"old_password": "wrong", "new_password1": NEW, "new_password2": NEW}
+    page = signed_in(auditor).post(CHANGE, data).text
+    assert '<a href="#id_old_password">That is not your current password.</a>' in page
+    assert not logged(Event.PASSWORD_CHANGED)
