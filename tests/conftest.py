@@ -21,6 +21,7 @@ from hypothesis import settings as hypothesis_settings
 from console.accounts import access, staff, workspaces
 from console.accounts.models import Staff
 from console.audit.actors import Via
+from console.desk import decisions, intake, progress
 from console.management import main
 from tests.support import PASSWORD
 
@@ -145,3 +146,28 @@ def run_command(capsys):
 def expunge(database, run_command):
     """Run a command in this process."""
     return run_command
+
+
+@pytest.fixture
+def no_worker(monkeypatch):
+    """Messages to workers are lost, so a test decides when the work happens."""
+    monkeypatch.setattr("celery.app.task.Task.apply_async", lambda *args, **kwargs: None)
+
+
+@pytest.fixture
+def submitted(support):
+    """Open a confirmed request as support."""
+    return lambda *ids, **more: intake.open_request(actor=support, ids=ids, verified="login", **more)
+
+
+@pytest.fixture
+def erased(submitted, officer):
+    """Open, approve and run a request."""
+
+    def erased(*ids, **more):
+        request = submitted(*ids, **more)
+        decisions.approve(actor=officer, request=request)
+        progress.wait(request)
+        return request
+
+    return erased

@@ -12,6 +12,9 @@ from django.db import connections
 from console.audit.models import Entry
 from memory import identifiers, transcripts
 from memory.models import Conversation, ExternalId, Member, MemoryFile, MemoryScope, Owner
+from memory.sources.base import Kind
+from memory.sources.builtin import Builtin
+from memory.store.subjects import resolve
 
 ROOT = Path(__file__).resolve().parent.parent
 PASSWORD = "invented-pass-phrase"
@@ -95,3 +98,9 @@ def converse(workspace, identifier, key, text="Where is my order?", messages=Non
         size=len(encoded.encode()),
         **fields,
     )
+
+
+def held(workspace, *ids):
+    """How many files and conversations the built-in store lists for these IDs."""
+    counts = Builtin(workspace).find(resolve(workspace, ids)).counts()
+    return counts[Kind.FILES], counts[Kind.CONVERSATIONS]

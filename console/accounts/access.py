@@ -32,12 +32,12 @@ def as_operator(workspace: Workspace) -> Actor:
 
 def in_shell(workspace_name: str, staff_name: str | None) -> Actor:
     """The actor for `--workspace` and `--as`."""
-    workspace = Workspace.objects.filter(name=workspace_name).first()
+    workspace = Workspace.objects.filter(name=workspace_name).first() if workspace_name.isascii() else None
     if workspace is None:
         raise NotFound(f"There is no workspace named “{workspace_name}”. See `expunge workspace list`.")
     if staff_name is None:
         return as_operator(workspace)
-    staff = Staff.objects.filter(username=staff_name).first()
+    staff = Staff.objects.filter(username=staff_name).first() if staff_name.isascii() else None
     if staff is None:
         raise NotFound(f"There is no staff member named “{staff_name}”.")
     membership = memberships(staff).filter(workspace=workspace).first()

@@ -17,7 +17,7 @@ saving: ContextVar[tuple[Actor, Event] | None] = ContextVar("saving", default=No
 
 
 class EntryManager(LogEntryManager):
-    def log_create(self, instance: models.Model, force_log: bool = False, **fields: Any) -> "Entry | None":
+    def log_create(self, instance: models.Model, force_log: bool = False, **fields: Any) -> "Entry":
         """Every entry is made here, by `log.record` or by django-auditlog when a registered model changes."""
         workspace = instance if isinstance(instance, Workspace) else instance.workspace  # type: ignore[attr-defined]
         unannounced = Actor(workspace, OPERATOR, Via.SHELL), Event.CHANGED_DIRECTLY
@@ -40,7 +40,7 @@ class Entry(AbstractLogEntry):
     """One thing that happened. It holds opaque references, counts and codes, never a member's data."""
 
     id = models.BigAutoField(primary_key=True)
-    workspace = models.ForeignKey(Workspace, models.PROTECT, db_index=False)
+    workspace = models.ForeignKey(Workspace, models.PROTECT, related_name="+", db_index=False)
     event = models.CharField(max_length=40)
     actor_name = models.CharField(max_length=160)
     via = models.CharField(max_length=10)

@@ -29,7 +29,7 @@ class Review:
 @action(May.WORK_REQUESTS)
 def review(*, actor: Actor, request: ErasureRequest) -> Review:
     """A fresh plan, for a request that is about to be submitted or approved."""
-    workflow.expect(request, State.OPEN, State.AWAITING_APPROVAL)
+    workflow.expect(actor, request, State.OPEN, State.AWAITING_APPROVAL)
     draft = _draft(request)
     workflow.record(actor, request, Event.PLAN_VIEWED, plan=draft.digest)
     if request.erasure is None:
@@ -42,15 +42,16 @@ def review(*, actor: Actor, request: ErasureRequest) -> Review:
 
 @action(May.WORK_REQUESTS)
 def submit(*, actor: Actor, request: ErasureRequest) -> None:
-    workflow.expect(request, State.OPEN)
+    """Plan afresh and ask for approval. A plan that was submitted earlier is replaced."""
+    workflow.expect(actor, request, State.OPEN, State.AWAITING_APPROVAL)
     ids = _confirmed_ids(request)
     draft = _draft(request)
-    with workflow.locked(actor, request, State.OPEN):
+    with workflow.locked(actor, request, State.OPEN, State.AWAITING_APPROVAL):
         if ids != _confirmed_ids(request):
             raise Refused(
                 "Someone changed the IDs just now. Check them and submit again.", code="plan_changed"
             )
-        request.erasure = Erasure(
+        request.erasure = request.erasure or Erasure(
             workspace=request.workspace,
             reference=request.reference,
             asked_by=request.opened_by,
@@ -63,15 +64,15 @@ def submit(*, actor: Actor, request: ErasureRequest) -> None:
 @action(May.APPROVE)
 def approve(*, actor: Actor, request: ErasureRequest, digest: str | None = None) -> None:
     """Approve the plan with this digest or, with none, the plan as submitted, and queue the erasure."""
-    workflow.expect(request, State.AWAITING_APPROVAL)
-    seen = request.erasure_id
+    workflow.expect(actor, request, State.AWAITING_APPROVAL)
+    seen = _erasure(request).plan
     fresh = _draft(request)
     with workflow.locked(actor, request, State.AWAITING_APPROVAL):
-        if request.erasure_id != seen:
+        if _erasure(request).plan != seen:
             raise Refused(
                 "The request was changed and submitted again. Review it again.", code="plan_changed"
             )
-        erasure = Erasure.objects.get(pk=request.erasure_id)
+        erasure = _erasure(request)
         approved = approvals.approve(actor, erasure, fresh, digest)
         alone = erasure.approvals[-1]["self_approved"]
         workflow.move(actor, request, State.RUNNING, Event.APPROVED, plan=approved, self_approved=alone)
@@ -108,15 +109,17 @@ def cancel(*, actor: Actor, request: ErasureRequest, note: str = "") -> None:
 @action(May.WORK_REQUESTS)
 def retry(*, actor: Actor, request: ErasureRequest) -> None:
     """Resume under the same approval or, where the run met a new ID or scope, ask for another."""
-    workflow.expect(request, State.NEEDS_ATTENTION)
+    workflow.expect(actor, request, State.NEEDS_ATTENTION)
     draft = _draft(request) if request.erasure and request.erasure.needs_approval else None
     with workflow.locked(actor, request, State.NEEDS_ATTENTION):
-        erasure = Erasure.objects.get(pk=request.erasure_id)
+        erasure = _erasure(request)
         if draft:
             approvals.propose(erasure, draft, [])
+            request.outcome = ""
             workflow.move(actor, request, State.AWAITING_APPROVAL, Event.SUBMITTED, plan=draft.digest)
         else:
             approvals.resume(erasure)
+            request.outcome = ""
             workflow.move(actor, request, State.RUNNING, Event.RETRIED)
             wake(tasks.advance, request.pk)
 
@@ -147,8 +150,14 @@ def withdraw(actor: Actor, request: ErasureRequest, state: State, event: Event, 
         erasure.delete()
 
 
+def _erasure(request: ErasureRequest) -> Erasure:
+    if request.erasure is None:
+        raise Refused("The plan was taken back just now.", code="wrong_state")
+    return request.erasure
+
+
 def _confirmed_ids(request: ErasureRequest) -> tuple[str, ...]:
-    ids = tuple(request.ids.filter(confirmed=True).values_list("value", flat=True))
+    ids = tuple(row.value for row in request.ids.filter(confirmed=True) if row.value)
     if not ids:
         raise Refused("Record how the person’s identity was confirmed first.", code="unconfirmed")
     return ids

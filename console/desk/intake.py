@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from datetime import date
+from uuid import UUID, uuid4
 
 from django.db import transaction
 from django.utils import timezone
@@ -31,6 +32,7 @@ def open_request(
     ticket: str = "",
     received: date | None = None,
     regime: str = Regime.GDPR,
+    once: UUID | None = None,
 ) -> ErasureRequest:
     """Open a request. If identity is confirmed already, it is planned and submitted at once."""
     workspace = actor.workspace
@@ -40,8 +42,7 @@ def open_request(
     if regime not in Regime.values:
         raise Invalid(f"The law must be one of: {', '.join(Regime.values)}.", field="regime")
     with transaction.atomic():
-        request = ErasureRequest.objects.create(
-            workspace=workspace,
+        fields = dict(  # noqa: C408
             reference=references.new("R"),
             ticket=identifiers.check_text(ticket, "ticket reference", 100),
             regime=regime,
@@ -51,6 +52,11 @@ def open_request(
             opened_via=actor.via,
             authors=[actor.name],
         )
+        request, created = ErasureRequest.objects.get_or_create(
+            fields, workspace=workspace, once=once or uuid4()
+        )
+        if not created:
+            return request
         for value in identifiers.parse_ids(ids):
             _attach(request, value)
         workflow.record(actor, request, Event.REQUEST_OPENED, regime=regime)

@@ -1,5 +1,8 @@
 """A person's request: who asked, when, under which law, and how far it has come."""
 
+from typing import Any
+from uuid import uuid4
+
 from django.db import models
 from django.utils import timezone
 
@@ -46,6 +49,8 @@ class Refusal(models.TextChoices):
 class ErasureRequest(models.Model):
     workspace = models.ForeignKey(Workspace, models.PROTECT, db_index=False)
     reference = models.CharField(max_length=16, unique=True)
+    # From the form that opened it, so that a double click opens one request.
+    once = models.UUIDField(default=uuid4)
     state = models.CharField(max_length=20, choices=State, default=State.OPEN)
     ticket = models.CharField(max_length=100, blank=True)
     regime = models.CharField(max_length=10, choices=Regime, default=Regime.GDPR)
@@ -67,6 +72,7 @@ class ErasureRequest(models.Model):
     closed_at = models.DateTimeField(null=True, blank=True)
 
     class Meta:
+        constraints = [models.UniqueConstraint(fields=["workspace", "once"], name="one_request_per_form")]
         indexes = [
             models.Index(
                 fields=["workspace", "due", "id"], condition=models.Q(closed_at=None), name="request_queue"
@@ -82,6 +88,19 @@ class ErasureRequest(models.Model):
     @property
     def overdue(self) -> bool:
         return not self.closed and self.due < self.workspace.today()
+
+    def summary(self) -> dict[str, Any]:
+        """What programs are told about it. It holds no ID."""
+        return {
+            "reference": self.reference,
+            "state": self.state,
+            "outcome": self.outcome or None,
+            "ticket": self.ticket or None,
+            "regime": self.regime,
+            "received": self.received.isoformat(),
+            "due": self.due.isoformat(),
+            "overdue": self.overdue,
+        }
 
 
 class RequestId(models.Model):

@@ -61,7 +61,8 @@ def covers(request: ErasureRequest, person: Person) -> bool:
 
 @action(May.LOOK_UP)
 def use_as_purpose(*, actor: Actor, request: ErasureRequest, person: Person) -> Person:
-    if request.workspace_id != actor.workspace.pk or not covers(request, person):
+    workflow.expect(actor, request)
+    if not covers(request, person):
         raise Refused(
             f"{request.reference} is not an open, confirmed request from this person.", code="no_purpose"
         )
@@ -71,6 +72,7 @@ def use_as_purpose(*, actor: Actor, request: ErasureRequest, person: Person) -> 
 @action(May.LOOK_UP)
 def requester(*, actor: Actor, request: ErasureRequest) -> Person:
     """Look up the request's confirmed IDs with it as the purpose, or its unconfirmed ones with none."""
+    workflow.expect(actor, request)
     rows = [row for row in request.ids.all() if row.value]
     if not rows:
         raise Refused("This request holds no IDs.", code="no_ids")

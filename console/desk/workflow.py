@@ -17,7 +17,13 @@ from memory.errors import NotFound, Refused
 
 TRANSITIONS: dict[str, set[State]] = {
     State.OPEN: {State.AWAITING_APPROVAL, State.REJECTED, State.CANCELLED},
-    State.AWAITING_APPROVAL: {State.OPEN, State.RUNNING, State.REJECTED, State.CANCELLED},
+    State.AWAITING_APPROVAL: {
+        State.OPEN,
+        State.AWAITING_APPROVAL,
+        State.RUNNING,
+        State.REJECTED,
+        State.CANCELLED,
+    },
     State.RUNNING: {State.COMPLETED, State.NEEDS_ATTENTION},
     State.NEEDS_ATTENTION: {State.RUNNING, State.AWAITING_APPROVAL},
     State.COMPLETED: set(),
@@ -30,16 +36,18 @@ MAX_NOTE = 5000
 @contextmanager
 def locked(actor: Actor, request: ErasureRequest, *states: State) -> Iterator[None]:
     """A transaction in which `request` is fresh, nobody else changes it, and it is in one of `states`."""
-    if request.workspace_id != actor.workspace.pk:
-        raise NotFound("There is no such request in this workspace.")
+    expect(actor, request)
     with transaction.atomic():
         request.refresh_from_db(from_queryset=ErasureRequest.objects.select_for_update())
         request.workspace = actor.workspace
-        expect(request, *states)
+        expect(actor, request, *states)
         yield
 
 
-def expect(request: ErasureRequest, *states: State) -> None:
+def expect(actor: Actor, request: ErasureRequest, *states: State) -> None:
+    """Refuse a request from another workspace or, if `states` are given, in any other state."""
+    if request.workspace_id != actor.workspace.pk:
+        raise NotFound("There is no such request in this workspace.")
     if states and request.state not in states:
         now = request.get_state_display().lower()
         verb = "" if request.state == State.NEEDS_ATTENTION else "is "
@@ -48,7 +56,7 @@ def expect(request: ErasureRequest, *states: State) -> None:
 
 def move(actor: Actor, request: ErasureRequest, state: State, event: Event, **details: int | str) -> None:
     """The only way that a request changes state. The caller holds the lock."""
-    expect(request, *(State(start) for start, ends in TRANSITIONS.items() if state in ends))
+    expect(actor, request, *(State(start) for start, ends in TRANSITIONS.items() if state in ends))
     request.state = state
     if state in CLOSED:
         request.closed_at = timezone.now()

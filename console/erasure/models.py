@@ -1,8 +1,11 @@
 """An erasure: one plan, its approval, its run and its result for each source."""
 
+from typing import Any
+
 from django.db import models
 from django.utils import timezone
 
+from memory import transcripts
 from memory.models import Workspace
 from memory.sources.base import Kind
 from memory.vault import SealedField
@@ -76,6 +79,18 @@ class SourceResult(models.Model):
     def deleted(self) -> int:
         """Files and conversations."""
         return self.counts.get(Kind.FILES, 0) + self.counts.get(Kind.CONVERSATIONS, 0)
+
+    def summary(self) -> dict[str, Any]:
+        return {
+            "name": self.name,
+            "result": self.result or None,
+            "deleted": self.deleted,
+            "counts": self.counts,
+            "kinds": self.kinds,
+            "remaining": self.remaining,
+            "notes": self.notes,
+            "read_back_at": transcripts.timestamp(self.read_back_at) if self.read_back_at else None,
+        }
 
 
 class Batch(models.Model):

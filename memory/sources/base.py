@@ -102,7 +102,7 @@ class Source(ABC):
 
     @abstractmethod
     def delete(self, items: Sequence[Item]) -> int:
-        """Delete these items, all of one kind, and say how many went. One that is gone already is no error."""
+        """Delete these items, all of one kind, and say how many went. A missing one is no error."""
 
     def can_delete(self, kind: Kind) -> bool:
         return kind not in self.limits or self.limits[kind].can_delete

@@ -28,6 +28,11 @@ class Holding:
         return not (self.error or self.listing.doubts)
 
     @property
+    def notes(self) -> list[str]:
+        """Why the answer is not complete."""
+        return [self.error] if self.error else list(self.listing.doubts)
+
+    @property
     def files(self) -> int:
         return self.listing.counts()[Kind.FILES]
 

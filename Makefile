@@ -1,0 +1,33 @@
+# Needs Python 3.11 or later. Everything is installed into .venv.
+PYTHON ?= python3
+PORT ?= 8000
+BIN := .venv/bin
+
+.PHONY: run test lint pins
+
+run: .venv/with-base
+	$(BIN)/expunge serve --demo --port $(PORT)
+
+test: .venv/with-test
+	$(BIN)/pytest -n auto --maxprocesses 4 $(ARGS)
+
+lint: .venv/with-lint
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+	folder=$$(mktemp -d) && EXPUNGE_DATA_DIR=$$folder DATABASE_URL= $(BIN)/expunge makemigrations --check --dry-run; \
+	status=$$?; rm -r $$folder; exit $$status
+
+# Records the versions now in .venv.
+pins:
+	$(BIN)/pip freeze --exclude-editable > pins.txt
+
+$(BIN)/pip:
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Expunge needs Python 3.11 or later. Try: make PYTHON=python3.12")'
+	$(PYTHON) -m venv .venv
+
+# .venv/with-NAME installs the extra NAME.
+.venv/with-%: pyproject.toml pins.txt | $(BIN)/pip
+	$(BIN)/pip install --quiet --disable-pip-version-check --constraint pins.txt --editable '.$(if $(filter base,$*),,[$*])'
+	@touch $@

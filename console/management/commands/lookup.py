@@ -1,0 +1,41 @@
+"""Show what each source holds about a person."""
+
+from console.accounts.workspaces import DEFAULT
+from console.management import shell
+from console.people import content, lookups
+
+_WORDS = {"found": "Found", "empty": "Nothing found", "unknown": "Could not check"}
+
+
+class Command(shell.Base):
+    help = __doc__
+
+    def handle(
+        self,
+        ids: shell.Ids,
+        workspace: shell.InWorkspace = DEFAULT,
+        acting_as: shell.As = None,
+        as_json: shell.Json = False,
+    ) -> None:
+        actor = shell.actor(workspace, acting_as)
+        person = lookups.look_up(actor=actor, ids=ids)
+        holdings = content.holdings(actor=actor, person=person)
+        sources = [
+            {
+                "name": holding.source.name,
+                "status": holding.status,
+                "files": holding.files,
+                "conversations": holding.conversations,
+                "notes": holding.notes,
+            }
+            for holding in holdings
+        ]
+        rows = [(each.source.name, _WORDS[each.status], each.files, each.conversations) for each in holdings]
+        shell.report(
+            as_json,
+            {"ids": person.subject.ids, "sources": sources},
+            "IDs: " + ", ".join(person.subject.ids),
+            shell.table(["Source", "Status", "Files", "Conversations"], rows),
+            *(f"{holding.source.name}: {note}" for holding in holdings for note in holding.notes),
+            incomplete=not all(holding.complete for holding in holdings),
+        )
