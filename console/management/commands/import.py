@@ -1,0 +1,85 @@
+"""Load conversations and memory folders into the built-in store."""
+
+import sys
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from rich.console import Console
+from rich.progress import Progress, SpinnerColumn, TimeElapsedColumn
+
+from console.accounts import workspaces
+from console.management import shell
+from console.people import imports
+from memory.identifiers import DEFAULT_ENVIRONMENT, DEFAULT_PROJECT
+from memory.store.importing.job import Job
+
+_ADDED = ("members", "files", "conversations", "messages")
+_REMARKS = {
+    "updated": "Files and conversations updated",
+    "unchanged": "Files and conversations already there",
+    "merged": "Members given their UUID from members.jsonl",
+    "ownerless": "Conversations that name no member, and so are found only by conv:<id>",
+    "skipped": "Skipped",
+}
+
+
+class Command(shell.Base):
+    help = __doc__
+
+    def handle(
+        self,
+        paths: Annotated[
+            list[Path],
+            typer.Argument(
+                metavar="PATH...",
+                help="A conversation file (JSON Lines or a JSON array), a memory/ folder or the folder that "
+                "holds it, or with --owner one person’s folder of notes.",
+            ),
+        ],
+        owner: Annotated[
+            str | None, typer.Option(metavar="ID", help="Whose it all is, such as user:cust-123.")
+        ] = None,
+        project: Annotated[
+            str, typer.Option(metavar="NAME", help="The project of data that names none.")
+        ] = DEFAULT_PROJECT,
+        environment: Annotated[
+            str, typer.Option(metavar="NAME", help="The environment of data that names none.")
+        ] = DEFAULT_ENVIRONMENT,
+        workspace: shell.InWorkspace = workspaces.DEFAULT,
+        acting_as: shell.As = None,
+        as_json: shell.Json = False,
+    ) -> None:
+        actor = shell.actor(workspace, acting_as)
+        with Progress(
+            SpinnerColumn(),
+            "Importing {task.description}",
+            TimeElapsedColumn(),
+            console=Console(stderr=True),
+            transient=True,
+            redirect_stdout=False,
+            disable=not sys.stderr.isatty(),
+        ) as display:
+            task = display.add_task("", total=None)
+            job = imports.load(
+                actor=actor,
+                paths=paths,
+                owner=owner,
+                project=project,
+                environment=environment,
+                progress=lambda counts: display.update(task, description=_added(counts)),
+            )
+        shell.report(as_json, {**job.counts, "skips": job.skips}, *_summary(job), incomplete=bool(job.skips))
+
+
+def _added(counts: Mapping[str, int]) -> str:
+    return ", ".join(f"{counts[name]:,} {name[:-1] if counts[name] == 1 else name}" for name in _ADDED)
+
+
+def _summary(job: Job) -> Iterator[str]:
+    yield f"Added {_added(job.counts)}."
+    yield from (f"{remark}: {job.counts[name]:,}" for name, remark in _REMARKS.items() if job.counts[name])
+    yield from (f"  {skip['path']}: {skip['reason']}" for skip in job.skips)
+    if unnamed := job.counts["skipped"] - len(job.skips):
+        yield f"  and {unnamed:,} more"

@@ -1,0 +1,45 @@
+"""Loading conversations and memory into the built-in store."""
+
+from collections.abc import Iterable
+from pathlib import Path
+
+from django.db import IntegrityError, transaction
+
+from console.accounts.guard import action
+from console.accounts.roles import May
+from console.audit import log
+from console.audit.actors import Actor
+from console.audit.events import Event
+from memory import identifiers
+from memory.errors import Problem
+from memory.store.importing import run
+from memory.store.importing.job import Job
+
+
+@action(May.MANAGE)
+def load(
+    *,
+    actor: Actor,
+    paths: Iterable[Path],
+    owner: str | None = None,
+    project: str = identifiers.DEFAULT_PROJECT,
+    environment: str = identifiers.DEFAULT_ENVIRONMENT,
+    progress: run.Progress | None = None,
+) -> Job:
+    """Import all of `paths` or nothing. `project` and `environment` apply to data that names none."""
+    job = Job(
+        workspace=actor.workspace,
+        owner=None if owner is None else identifiers.parse_id(owner),
+        project=identifiers.check_name(project, "project"),
+        environment=identifiers.check_name(environment, "environment"),
+    )
+    try:
+        with transaction.atomic():
+            run.load(job, paths, progress)
+            log.record(actor, Event.IMPORTED, reference="", subjects=(), **job.counts)
+    except IntegrityError:
+        raise Problem(
+            "Something else changed the same people meanwhile, so nothing was imported. Run it again.",
+            code="conflict",
+        ) from None
+    return job

@@ -1,0 +1,180 @@
+"""The objects in a JSON Lines file or a JSON array, read one at a time."""
+
+import json
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, NoReturn
+
+from memory.errors import Invalid, TooLarge
+from memory.store import limits
+from memory.store.importing import decoding
+
+_SPACE = re.compile(r"[ \t\n]*")
+# Joining files leaves a byte-order mark between their records.
+_GAP = re.compile(r"[ \t\n\ufeff]*")
+_BREAK = re.compile(r"\n[ \t]*")
+# A token that the end of the buffer cuts, such as an escaped surrogate pair, fails this close to that end.
+_TOKEN = 16
+
+
+def _refuse_constant(name: str) -> NoReturn:
+    raise Invalid(f"{name} is not a JSON value. Write null or a string in its place.")
+
+
+# A number becomes the bytes of its spelling: exact at any size, and equal to no string and no boolean.
+DECODER = json.JSONDecoder(parse_int=str.encode, parse_float=str.encode, parse_constant=_refuse_constant)
+
+
+@dataclass
+class Record:
+    where: str
+    values: dict[str, Any]
+    spellings: dict[str, str]
+
+    def source(self, key: str) -> str:
+        """A value as the file spells it, on one line. JSON allows a raw line break only between tokens."""
+        text = self.spellings[key]
+        return _BREAK.sub("", text) if "\n" in text else text
+
+    def text(self, key: str) -> str | None:
+        """A string or a whole number, as text. Null and the empty string count as missing."""
+        value = self.values.get(key)
+        if isinstance(value, bytes) and value.removeprefix(b"-").isdigit():
+            return value.decode()
+        if not isinstance(value, str | None):
+            raise Invalid(f"“{key}” must be text.")
+        return value or None
+
+
+def too_large() -> TooLarge:
+    return TooLarge(
+        f"It is larger than {limits.MAX_CONVERSATION / 2**20:g} MiB, the limit for a conversation."
+    )
+
+
+def too_deep() -> TooLarge:
+    return TooLarge(f"It nests arrays and objects more than {limits.MAX_NESTING} levels deep.")
+
+
+def read(path: Path) -> Iterator[Record]:
+    with path.open("rb") as stream:
+        reader = _Reader(decoding.pieces(stream, str(path)), str(path))
+        while reader.peek():
+            if reader.take("["):
+                yield from reader.items()
+            else:
+                yield reader.record()
+
+
+class _Reader:
+    def __init__(self, pieces: Iterator[str], name: str) -> None:
+        self.pieces = pieces
+        self.name = name
+        self.text = ""
+        self.position = 0
+        self.line = 1
+
+    def peek(self) -> str:
+        """The next character past any gap, or nothing at the end of the file."""
+        while True:
+            self._advance(_past(_GAP, self.text, self.position))
+            if self.position < len(self.text) or not self._read_more():
+                return self.text[self.position : self.position + 1]
+
+    def take(self, character: str) -> bool:
+        found = self.peek() == character
+        self.position += found
+        return found
+
+    def items(self) -> Iterator[Record]:
+        count = 0
+        while not self.take("]"):
+            if not self.peek() or (count and not self.take(",")):
+                raise Invalid(f"{self.name}, line {self.line}: The array needs “,” or its closing “]” here.")
+            count += 1
+            yield self.record(f", item {count}")
+
+    def record(self, item: str = "") -> Record:
+        first = self.peek()
+        where = f"{self.name}, line {self.line}{item}"
+        if first != "{":
+            found = repr(first) if first else "the end of the file"
+            raise Invalid(f"{where}: Expected a JSON object, starting with “{{”, but found {found}.")
+        while True:
+            record = Record(where, {}, {})
+            try:
+                self._advance(_parse_object(self.text, self.position, record))
+                return record
+            except json.JSONDecodeError as error:
+                cut = error.msg.startswith("Unterminated") or error.pos >= len(self.text) - _TOKEN
+                if cut and len(self.text) - self.position > limits.MAX_CONVERSATION + decoding.CHUNK:
+                    problem: Invalid = too_large()
+                elif cut and self._read_more():
+                    continue
+                else:
+                    problem = self._syntax(error)
+            except RecursionError:
+                problem = too_deep()
+            except Invalid as error:
+                problem = error
+            raise Invalid(f"{where}: {problem}", code=problem.code)
+
+    def _syntax(self, error: json.JSONDecodeError) -> Invalid:
+        line_start = max(self.text.rfind("\n", 0, error.pos) + 1, self.position)
+        line = self.line + self.text.count("\n", self.position, error.pos)
+        cause = re.sub(r"( starting)? at$", "", error.msg)
+        if not self.text[error.pos :].strip():
+            return Invalid("This is not valid JSON: the file ends before the object does.")
+        if self.text[error.pos] == "\n":
+            cause = "The line ends inside a string"
+        place = f"character {error.pos - line_start + 1}" + (f" of line {line}" if line > self.line else "")
+        return Invalid(f"This is not valid JSON: {cause} at {place}.")
+
+    def _advance(self, position: int) -> None:
+        self.line += self.text.count("\n", self.position, position)
+        self.position = position
+
+    def _read_more(self) -> bool:
+        """Double the unread text, so that a long record is parsed only a few times."""
+        parts = [self.text[self.position :]]
+        wanted = min(len(parts[0]), limits.MAX_CONVERSATION - len(parts[0]))
+        for piece in self.pieces:
+            parts.append(piece)
+            wanted -= len(piece)
+            if wanted <= 0:
+                break
+        if len(parts) == 1:
+            return False
+        self.text, self.position = "".join(parts), 0
+        return True
+
+
+def _parse_object(text: str, position: int, record: Record) -> int:
+    """Fill the record and give the position after it. The standard reader would not keep the spellings."""
+    position = _past(_SPACE, text, position + 1)
+    while not text.startswith("}", position):
+        if record.values:
+            position = _after(",", text, position)
+        if not text.startswith('"', position):
+            raise json.JSONDecodeError("Expecting a key in double quotes", text, position)
+        key, position = DECODER.raw_decode(text, position)
+        if key in record.values:
+            raise Invalid(f"The key “{key}” is there twice.")
+        start = _after(":", text, _past(_SPACE, text, position))
+        record.values[key], position = DECODER.raw_decode(text, start)
+        record.spellings[key] = text[start:position]
+        position = _past(_SPACE, text, position)
+    return position + 1
+
+
+def _after(delimiter: str, text: str, position: int) -> int:
+    if not text.startswith(delimiter, position):
+        raise json.JSONDecodeError(f"Expecting '{delimiter}' delimiter", text, position)
+    return _past(_SPACE, text, position + 1)
+
+
+def _past(pattern: re.Pattern[str], text: str, position: int) -> int:
+    found = pattern.match(text, position)
+    return found.end() if found else position
