@@ -1,8 +1,15 @@
 """The URL wiring."""
 
-from console.web import people, requests, sign_in
+from console.web import audit, people, requests, sign_in, staff, workspace
 
-urlpatterns = [*requests.urlpatterns, *people.urlpatterns, *sign_in.urlpatterns]
+urlpatterns = [
+    *requests.urlpatterns,
+    *people.urlpatterns,
+    *audit.urlpatterns,
+    *staff.urlpatterns,
+    *workspace.urlpatterns,
+    *sign_in.urlpatterns,
+]
 
 handler400 = "console.web.errors.bad_request"
 handler403 = "console.web.errors.forbidden"

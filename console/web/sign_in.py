@@ -17,6 +17,7 @@ from console.accounts.models import Staff
 from console.audit.actors import Actor
 from console.audit.events import Event
 from console.web import visitor
+from console.web.forms import posted
 from console.web.frame import page
 from memory.errors import NotFound
 
@@ -66,7 +67,7 @@ class SignIn(auth_views.LoginView):
 
 @page(None, methods=("GET", "POST"))
 def change_password(request: HttpRequest, actor: Actor) -> HttpResponse:
-    form = PasswordForm(request.user, request.POST if request.method == "POST" else None)
+    form = PasswordForm(request.user, posted(request))
     if form.is_valid():
         with transaction.atomic():
             staff = form.save()

@@ -1,0 +1,49 @@
+"""The admin's page for the workspace's own settings."""
+
+import zoneinfo
+from functools import cache
+
+from django import forms
+from django.contrib import messages
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+from django.urls import path
+
+from console.accounts import workspaces
+from console.accounts.roles import May
+from console.audit.actors import Actor
+from console.web.forms import errors_on, posted
+from console.web.frame import page
+
+
+@cache
+def _time_zones() -> list[tuple[str, str]]:
+    return [(name, name.replace("_", " ")) for name in sorted(zoneinfo.available_timezones())]
+
+
+class SettingsForm(forms.Form):
+    time_zone = forms.ChoiceField(
+        choices=_time_zones,
+        help_text="Dates and times are shown in this zone to everyone in the workspace.",
+        error_messages=dict.fromkeys(["required", "invalid_choice"], "Choose a time zone from the list."),
+    )
+    self_approval = forms.BooleanField(
+        required=False,
+        label="Let officers approve their own requests",
+        help_text="Only for a team of one.",
+    )
+
+
+@page(May.MANAGE, methods=("GET", "POST"))
+def configure(request: HttpRequest, actor: Actor) -> HttpResponse:
+    present = {name: getattr(actor.workspace, name) for name in SettingsForm.base_fields}
+    form = SettingsForm(posted(request), initial=present)
+    if form.is_valid():
+        with errors_on(form):
+            workspaces.configure(actor=actor, **form.cleaned_data)
+            messages.success(request, "The settings are saved.")
+            return redirect("workspace-settings")
+    return render(request, "workspace/settings.html", {"form": form})
+
+
+urlpatterns = [path("settings/workspace/", configure, name="workspace-settings")]

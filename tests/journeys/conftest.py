@@ -1,0 +1,62 @@
+"""A real browser, and an accessibility check for what it shows."""
+
+import os
+import shutil
+from importlib.util import find_spec
+
+import pytest
+
+from tests.support import need
+
+BROWSERS = ["chromium", "chromium-browser", "google-chrome"]
+QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--no-first-run"]
+RULES = ["wcag2a", "wcag2aa", "wcag21a", "wcag21aa", "wcag22aa", "best-practice"]
+INSTALL = "is not installed: pip install -e '.[browser]'"
+
+
+@pytest.fixture(scope="module")
+def browser():
+    """Playwright runs an event loop in this thread, and Django refuses queries while one runs.
+
+    So the browser lasts for one module only, and that module's tests reach the console over HTTP.
+    """
+    need(find_spec("playwright"), f"Playwright {INSTALL}")
+    chosen = os.environ.get("TEST_CHROMIUM")
+    program = next(filter(None, map(shutil.which, [chosen] if chosen else BROWSERS)), None)
+    need(program, "Chromium was not found: install it, or set TEST_CHROMIUM to its path")
+    from playwright.sync_api import sync_playwright
+
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=program, args=QUIET)
+        yield browser
+        browser.close()
+
+
+@pytest.fixture
+def new_page(browser):
+    """Open a page with cookies of its own. Takes Playwright's context options, such as `base_url`."""
+    contexts, script_errors = [], []
+
+    def new_page(**options):
+        contexts.append(browser.new_context(**{"viewport": {"width": 1280, "height": 800}} | options))
+        page = contexts[-1].new_page()
+        page.on("pageerror", lambda error: script_errors.append(error))
+        return page
+
+    yield new_page
+    for context in contexts:
+        context.close()
+    assert not script_errors
+
+
+@pytest.fixture
+def assert_accessible():
+    """Check a page against WCAG 2.2 AA and axe's best practices."""
+    need(find_spec("axe_playwright_python"), f"axe {INSTALL}")
+    from axe_playwright_python.sync_playwright import Axe
+
+    def assert_accessible(page):
+        results = Axe().run(page, options={"runOnly": RULES, "resultTypes": ["violations"]})
+        assert not results.violations_count, f"{page.url}\n{results.generate_report()}"
+
+    return assert_accessible
