@@ -12,7 +12,7 @@ from console.desk.models import ErasureRequest, Refusal, State
 from console.erasure import approvals
 from console.erasure.approvals import Draft
 from console.erasure.models import Erasure
-from console.erasure.plans import Changes
+from console.erasure.plans import Changes, Plan
 from console.erasure.targets import Target
 from memory.errors import Invalid, Refused
 
@@ -65,10 +65,10 @@ def submit(*, actor: Actor, request: ErasureRequest) -> None:
 def approve(*, actor: Actor, request: ErasureRequest, digest: str | None = None) -> None:
     """Approve the plan with this digest or, with none, the plan as submitted, and queue the erasure."""
     workflow.expect(actor, request, State.AWAITING_APPROVAL)
-    seen = _erasure(request).plan
+    seen = Plan.load(_erasure(request).plan)
     fresh = _draft(request)
     with workflow.locked(actor, request, State.AWAITING_APPROVAL):
-        if _erasure(request).plan != seen:
+        if Plan.load(_erasure(request).plan) != seen:
             raise Refused(
                 "The request was changed and submitted again. Review it again.", code="plan_changed"
             )
