@@ -16,7 +16,10 @@ class PrivateFormatter(logging.Formatter):
     def format(self, record: logging.LogRecord) -> str:
         at = datetime.fromtimestamp(record.created, UTC).isoformat(timespec="seconds")
         ours = record.name.startswith(("console.", "memory."))
-        text = record.getMessage() if ours else f"({record.module}.{record.funcName}:{record.lineno})"
+        template = f"{record.msg} " if record.args else ""  # With no arguments it may be formatted already.
+        text = (
+            record.getMessage() if ours else f"{template}({record.module}.{record.funcName}:{record.lineno})"
+        )
         lines = [f"{at} {record.levelname} {record.name} {text}"]
         error = record.exc_info[1] if record.exc_info else None
         seen = set()

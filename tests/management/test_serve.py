@@ -1,0 +1,72 @@
+import json
+import os
+import re
+import subprocess
+import sys
+import time
+
+import httpx
+import pytest
+
+from tests.serving import command, serve
+from tests.support import ROOT
+
+
+def test_a_first_start_has_no_sign_in_and_says_how_to_make_one(tmp_path):
+    with serve(tmp_path) as server:
+        assert "expunge staff add NAME --role admin" in server.banner
+        assert server.url.startswith("http://127.0.0.1:")
+        missing = httpx.get(server.url + "/no-such-page", trust_env=False)
+        assert missing.status_code == 404
+        assert "URLconf" not in missing.text, "DEBUG is off"
+
+        busy = command(server.data_dir, "serve", "--port", server.url.rpartition(":")[2])
+        assert (busy.returncode, "in use" in busy.stderr) == (1, True)
+    assert server.process.returncode == 0
+    assert server.log.read_text() == ""
+
+
+def test_the_demo_keeps_to_its_own_folder_and_its_worker_runs_what_is_queued(tmp_path):
+    with serve(tmp_path, "--demo", DATABASE_URL="sqlite:///" + str(tmp_path / "real.db")) as first:
+        assert [path.name for path in (tmp_path / "data").iterdir()] == ["demo"]
+        assert not (tmp_path / "real.db").exists()
+        for _ in range(60):
+            listed = json.loads(command(first.data_dir, "request", "list", "--json").stdout)["requests"]
+            if "running" not in (states := {request["state"] for request in listed}):
+                break
+            time.sleep(0.5)
+        assert states == {
+            "open",
+            "awaiting_approval",
+            "needs_attention",
+            "completed",
+            "rejected",
+            "cancelled",
+        }
+    with serve(tmp_path, "--demo") as second, second.client("admin"):
+        assert second.sign_in_for("admin") != first.sign_in_for("admin")
+    assert second.log.read_text() == ""
+
+
+@pytest.mark.skipif(not os.environ.get("TEST_INSTALL"), reason="Installs packages: set TEST_INSTALL=1")
+@pytest.mark.parametrize("kind", ["wheel", "git"])
+def test_an_installed_copy_serves_styled_pages(tmp_path, kind):
+    def run(*arguments):
+        subprocess.run(arguments, cwd=tmp_path, check=True, capture_output=True)
+
+    run(sys.executable, "-m", "venv", "env")
+    pip = str(tmp_path / "env/bin/pip")
+    package = f"git+{ROOT.as_uri()}"
+    if kind == "wheel":
+        run(pip, "wheel", "--no-deps", str(ROOT))
+        package = str(next(tmp_path.glob("*.whl")))
+    run(pip, "install", "--no-compile", package)
+    with (
+        serve(tmp_path, "--demo", program=[tmp_path / "env/bin/expunge"]) as server,
+        server.client("officer") as web,
+    ):
+        home = web.get("/").text
+        assert "HELP-4811" in home
+        assets = re.findall(r'"(/static/[^"]+)"', home)
+        assert {asset.rpartition(".")[2] for asset in assets} >= {"css", "js"}
+        assert {web.get(asset).status_code for asset in assets} == {200}
