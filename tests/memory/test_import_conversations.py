@@ -95,6 +95,12 @@ def test_messages_are_kept_as_they_were_spelt(load):
     assert (row.messages, row.size) == (messages, len(messages.encode()))
 
 
+@pytest.mark.parametrize("nothing", ["", "\ufeff\n", "[ ]"])
+def test_an_empty_file_is_reported(load, nothing):
+    ran = load(nothing)
+    assert (ran.status, ran.json["skips"][0]["reason"]) == (3, "it holds no conversations")
+
+
 def test_a_pipe_is_read(expunge, tmp_path):
     os.mkfifo(pipe := tmp_path / "pipe")
     threading.Thread(target=pipe.write_text, args=[FORMS["escaped"]], daemon=True).start()

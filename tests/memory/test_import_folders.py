@@ -195,9 +195,9 @@ def test_a_made_up_uuid_that_was_given_more_ids_is_not_merged_away(expunge, fold
 
 def test_the_owner_option_may_be_another_id_of_the_same_member(expunge, folder):
     root = folder(
-        {"members.jsonl": members((ANA, "user:ana"), (ANA, "anon:7")), "a.jsonl": talk(1, "anon:7")}
+        {"members.JSONL": members((ANA, "user:ana"), (ANA, "anon:7")), "a.jsonl": talk(1, "anon:7")}
     )
-    assert expunge("import", root / "a.jsonl", root / "members.jsonl", "--owner", "user:ana").status == 0
+    assert expunge("import", root / "a.jsonl", root / "members.JSONL", "--owner", "user:ana").status == 0
 
 
 @pytest.mark.parametrize("together", [True, False])

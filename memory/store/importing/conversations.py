@@ -8,7 +8,7 @@ from memory import identifiers
 from memory.batching import batches
 from memory.errors import Invalid
 from memory.models import Conversation
-from memory.store.importing import envelopes, owners, records
+from memory.store.importing import bulk, envelopes, owners, records
 from memory.store.importing.job import BATCH_BYTES, BATCH_ROWS, Job
 
 Line = tuple[str, Conversation]  # Where it was read, and what it says.
@@ -17,9 +17,12 @@ Line = tuple[str, Conversation]  # Where it was read, and what it says.
 def load(job: Job, path: Path) -> Iterator[None]:
     """Yields after each batch."""
     lines = ((record.where, envelopes.parse(job, record)) for record in records.read(path))
+    batch = None
     for batch in batches(lines, BATCH_ROWS, weigh=lambda line: line[1].size, weight=BATCH_BYTES):
         _store(job, batch)
         yield
+    if batch is None:
+        job.skip(path, "it holds no conversations")
 
 
 def _store(job: Job, batch: list[Line]) -> None:
@@ -43,7 +46,7 @@ def _store(job: Job, batch: list[Line]) -> None:
         job.counts["ownerless"] += row.owner_key.startswith(identifiers.CONVERSATION)
         _extend(job, row, repeats)
         new.append(row)
-    Conversation.objects.bulk_create(new)
+    bulk.insert(Conversation, new)
 
 
 def _extend(job: Job, kept: Conversation, copies: list[Line]) -> bool:

@@ -10,7 +10,7 @@ from memory.batching import batches
 from memory.errors import TooLarge
 from memory.models import MemoryFile, MemoryScope
 from memory.store import limits
-from memory.store.importing import owners
+from memory.store.importing import bulk, owners
 from memory.store.importing.folders import Found
 from memory.store.importing.job import BATCH_BYTES, BATCH_ROWS, Job, at
 
@@ -89,4 +89,4 @@ def _store(job: Job, batch: list[Read]) -> None:
             stored.updated_at, stored.is_template = file.updated_at, False
             if place not in new:
                 stored.save(update_fields=["content", "size", "sha256", "updated_at", "is_template"])
-    MemoryFile.objects.bulk_create(new.values())
+    bulk.insert(MemoryFile, new.values())

@@ -32,7 +32,7 @@ def survey(job: Job, path: Path, contents: Contents) -> None:
     if not path.exists():
         raise Invalid(f"{path}: There is no such file or folder.")
     if not path.is_dir():
-        (contents.members if path.name == layout.MEMBERS else contents.conversations).append(path)
+        (contents.members if path.name.lower() == layout.MEMBERS else contents.conversations).append(path)
     elif _is_root(job, path):
         _survey_root(job, path, contents)
     elif _has_owners(path) or (not job.owner and path.resolve().name == layout.MEMORY):
@@ -76,7 +76,7 @@ def _survey_root(job: Job, root: Path, contents: Contents) -> None:
     for path, is_folder in _entries(job, root, litter=False):
         if is_folder and path.name == layout.MEMORY:
             contents.files.append(_memory(job, path))
-        elif not is_folder and path.name == layout.MEMBERS:
+        elif not is_folder and path.name.lower() == layout.MEMBERS:
             contents.members.append(path)
         elif not is_folder and path.suffix.lower() == ".jsonl":
             contents.conversations.append(path)
