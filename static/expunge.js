@@ -4,8 +4,13 @@
 document.addEventListener("htmx:sendError", () => (document.getElementById("offline").hidden = false));
 document.addEventListener("htmx:afterOnLoad", () => (document.getElementById("offline").hidden = true));
 
-// <button class="button" data-print hidden>Print</button>
-for (const button of document.querySelectorAll("[data-print]")) {
-  button.hidden = false;
-  button.addEventListener("click", () => window.print());
-}
+// htmx gives the focus back to the button that was pressed, but an error must be heard first.
+document.addEventListener("htmx:afterSettle", (event) => event.target.querySelector(".error-summary")?.focus());
+
+// <button type="button" class="button" data-print hidden>Print</button>
+htmx.onLoad((content) => {
+  for (const button of content.querySelectorAll("[data-print]")) {
+    button.hidden = false;
+    button.onclick = () => window.print();
+  }
+});

@@ -18,6 +18,7 @@ from console.accounts.roles import May
 from console.audit.actors import OPERATOR, SYSTEM, Actor
 from console.audit.events import Event
 from console.audit.models import Entry
+from console.erasure import references
 from console.web import paging
 from console.web.forms import DateInput
 from console.web.frame import page
@@ -63,7 +64,7 @@ class LogForm(forms.Form):
     after = _cursor()
 
     def clean_reference(self) -> str:
-        return self.cleaned_data["reference"].upper()
+        return references.typed(self.cleaned_data["reference"])
 
     def clean(self) -> None:
         since, until = self.cleaned_data.get("since"), self.cleaned_data.get("until")

@@ -10,6 +10,7 @@ from console.web.templatetags.ui import words
 register = template.Library()
 
 _LABELS = {
+    "action": "Tried",
     "active": "Access",
     "self_approval": "Self-approval",
     "staff": "Staff member",
@@ -45,8 +46,8 @@ def _detail(key: str, value: object) -> str:
         return filesizeformat(value) if key == "bytes" else f"{value:,}"
     code = str(value)
     if key == "action":
-        *_, area, verb = ["", *code.replace("_", " ").split(".")]
-        return f"{verb} ({area})" if area else verb
+        plain = code.removeprefix("page.").replace("_", " ").replace(".", " › ")
+        return f"the page {plain}" if code.startswith("page.") else plain
     if key == "reason":
         return _REASONS.get(code, code.replace("_", " "))
     # Anything else may be a name, which must read exactly as it was written.
