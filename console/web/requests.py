@@ -1,5 +1,0 @@
-"""The Requests pages."""
-
-from django.urls import URLPattern
-
-urlpatterns: list[URLPattern] = []

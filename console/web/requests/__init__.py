@@ -1,0 +1,19 @@
+"""The Requests pages. In this package `request` is the HTTP request, and `case` is the person's."""
+
+from django.urls import path
+
+from console.web.requests import actions, decisions, detail, intake, queue
+
+urlpatterns = [
+    path("", queue.queue, name="queue"),
+    path("requests/new/", intake.new, name="request-new"),
+    path("requests/<str:reference>/", detail.show, name="request"),
+    path("requests/<str:reference>/progress/", detail.progress, name="request-progress"),
+    path("requests/<str:reference>/person/", detail.person, name="request-person"),
+    path("requests/<str:reference>/plan/", decisions.plan, name="request-plan"),
+    path("requests/<str:reference>/approve/", decisions.approve, name="request-approve"),
+    *(
+        path(f"requests/<str:reference>/{each.slug}/", actions.page_for(each), name=f"request-{each.slug}")
+        for each in actions.ACTIONS
+    ),
+]

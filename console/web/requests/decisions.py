@@ -1,0 +1,64 @@
+"""The two pages that show a fresh plan: submitting it, and approving it."""
+
+from typing import Any
+
+from django.contrib import messages
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+
+from console.accounts.roles import May
+from console.audit.actors import Actor
+from console.desk import decisions, workflow
+from console.desk.models import ErasureRequest, State
+from console.web.forms import errors_on
+from console.web.requests import actions, wording
+from console.web.requests.cases import case_page
+from console.web.requests.forms import ApproveForm
+from memory import identifiers
+
+
+@case_page(May.WORK_REQUESTS)
+def plan(request: HttpRequest, actor: Actor, case: ErasureRequest) -> HttpResponse:
+    if request.method == "POST":
+        decisions.submit(actor=actor, request=case)
+        messages.success(request, "The plan is submitted for approval.")
+        return redirect("request", case.reference)
+    workflow.expect(actor, case, State.OPEN)
+    return render(request, "requests/plan.html", _review(actor, case))
+
+
+@case_page(May.APPROVE)
+def approve(request: HttpRequest, actor: Actor, case: ErasureRequest) -> HttpResponse:
+    form = ApproveForm(case, request.POST if request.method == "POST" else None)
+    if form.is_valid():
+        with errors_on(form):
+            decisions.approve(actor=actor, request=case, digest=form.cleaned_data["digest"])
+            messages.success(request, "You approved the plan.")
+            return redirect("request", case.reference)
+    workflow.expect(actor, case, State.AWAITING_APPROVAL)
+    context = _review(actor, case)
+    # The page carries the digest of the plan it shows, so a mistyped reference must not hide a change.
+    if form.has_error("reference") and form.cleaned_data.get("digest") not in (None, context["digest"]):
+        form.add_error(None, "The plan has changed since you opened this page. Review it again.")
+    return render(request, "requests/approve.html", context | {"form": form})
+
+
+def _review(actor: Actor, case: ErasureRequest) -> dict[str, Any]:
+    review = decisions.review(actor=actor, request=case)
+    fresh = review.draft.plan
+    rows = [row for row in case.ids.all() if row.value]
+    confirmed = {row.value for row in rows if row.confirmed}
+    return {
+        "case": case,
+        "can": actions.offered(actor, case),
+        "confirmed": [row for row in rows if row.confirmed],
+        "left_out": [row.value for row in rows if row.value not in fresh.ids],
+        "linked": [value for value in fresh.ids if value not in confirmed],
+        "shared": [value for value in fresh.ids if identifiers.is_shared(value)],
+        "notes": list(case.notes.all()),
+        "plan": wording.plan(fresh),
+        "changes": wording.changes(review.changes),
+        "digest": review.draft.digest,
+        "refusal": review.refusal,
+        "button": wording.button(fresh),
+    }

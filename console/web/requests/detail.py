@@ -1,0 +1,63 @@
+"""One request: where it stands, whose it is, and what came of it."""
+
+from typing import Any
+
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+from django_htmx.http import HttpResponseClientRefresh
+
+from console.accounts.roles import May
+from console.audit.actors import Actor
+from console.desk import reading
+from console.desk.models import ErasureRequest, State
+from console.erasure.plans import Plan
+from console.web.frame import page, wants_fragment
+from console.web.requests import actions, standing, wording
+from console.web.requests.cases import case_page
+
+
+@page(May.READ_REQUESTS)
+def show(request: HttpRequest, actor: Actor, reference: str) -> HttpResponse:
+    case = reading.view(actor=actor, reference=reference)
+    entries = list(reading.timeline(actor=actor, request=case))
+    context = {
+        "case": case,
+        "next": standing.next_action(actor, case),
+        "steps": standing.steps(case, entries),
+        "can": actions.offered(actor, case),
+        "plan": wording.plan(Plan.load(case.erasure.plan)) if case.erasure and case.erasure.plan else None,
+        "results": _results(case),
+        "timeline": wording.timeline(entries),
+    }
+    return render(request, "requests/request.html", context | _personal(actor, case))
+
+
+@case_page(May.READ_REQUESTS, methods=("GET",))
+def progress(request: HttpRequest, actor: Actor, case: ErasureRequest) -> HttpResponse:
+    """Counts only, so a poll is not a reading that the log must record."""
+    if not wants_fragment(request):
+        return redirect("request", case.reference)
+    if case.state != State.RUNNING:
+        return HttpResponseClientRefresh()
+    return render(request, "requests/_progress.html", {"results": _results(case)})
+
+
+@case_page(May.LOOK_UP, methods=("POST",))
+def person(request: HttpRequest, actor: Actor, case: ErasureRequest) -> HttpResponse:
+    return redirect(f"/people/{reading.requester(actor=actor, request=case).token}/")
+
+
+def _results(case: ErasureRequest) -> dict[str, Any]:
+    return wording.results(list(case.erasure.results.all()) if case.erasure else [])
+
+
+def _personal(actor: Actor, case: ErasureRequest) -> dict[str, Any]:
+    if not actor.may(May.LOOK_UP):
+        return {}
+    ids = list(case.ids.all())
+    return {
+        "ids": ids,
+        "any_id": any(row.value for row in ids),
+        "any_unconfirmed": not all(row.confirmed for row in ids),
+        "notes": list(case.notes.all()),
+    }

@@ -1,0 +1,172 @@
+"""The forms. Their field names are the argument names of the desk's functions."""
+
+from typing import Any
+from uuid import uuid4
+
+from django import forms
+
+from console.desk.models import ErasureRequest, Refusal, Regime, Verification
+from console.desk.workflow import MAX_NOTE
+from console.erasure import references
+from console.web.forms import DateInput
+from memory import identifiers
+from memory.errors import Invalid, Refused
+
+_EXACT = {"class": "mono", "autocomplete": "off", "autocapitalize": "none", "spellcheck": "false"}
+
+
+def _prose(label: str, hint: str) -> forms.CharField:
+    widget = forms.Textarea({"rows": 3})
+    return forms.CharField(label=label, help_text=hint, required=False, max_length=MAX_NOTE, widget=widget)
+
+
+def _evidence() -> forms.CharField:
+    return _prose("Evidence (optional)", "Record the method, never a document or its number.")
+
+
+def _note() -> forms.CharField:
+    return _prose("Note (optional)", "For your colleagues. It is deleted when the person is erased.")
+
+
+class NewRequestForm(forms.Form):
+    ids = forms.CharField(
+        label="The person’s IDs",
+        help_text="One on each line, such as user:cust-123. A request is about one person.",
+        error_messages={"required": "Enter at least one ID."},
+        widget=forms.Textarea({"rows": 3, **_EXACT}),
+    )
+    ticket = forms.CharField(
+        label="Ticket (optional)",
+        help_text="Your helpdesk’s reference. It is kept after erasure, so leave out names.",
+        required=False,
+        max_length=100,
+    )
+    received = forms.DateField(
+        label="Date received",
+        help_text="The deadline counts from this day.",
+        error_messages={"required": "Enter the date received.", "invalid": "Enter a real date."},
+        widget=DateInput,
+    )
+    regime = forms.ChoiceField(label="Law", choices=Regime.choices, initial=Regime.GDPR)
+    verified = forms.ChoiceField(
+        label="How was their identity confirmed?",
+        help_text="If it is confirmed, the request goes straight to an officer for approval.",
+        choices=[*Verification.choices, ("", "Not confirmed yet")],
+        required=False,
+        widget=forms.RadioSelect,
+    )
+    evidence = _evidence()
+    once = forms.UUIDField(initial=uuid4, required=False, widget=forms.HiddenInput)
+
+    def clean_ids(self) -> tuple[str, ...]:
+        try:
+            return identifiers.parse_ids(self.cleaned_data["ids"].split("\n"))
+        except Invalid as problem:
+            raise forms.ValidationError(str(problem)) from problem
+
+    def clean(self) -> None:
+        if self.cleaned_data.get("evidence") and self.cleaned_data.get("verified") == "":
+            self.add_error("verified", "Choose how identity was confirmed, or clear the evidence.")
+
+
+class CaseForm(forms.Form):
+    """A form about one request."""
+
+    def __init__(self, case: ErasureRequest, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self.case = case
+        self.prepare()
+
+    def prepare(self) -> None:
+        """Fit the fields to the request."""
+
+    def offer_ids(self, name: str, none: str, **only: bool) -> list[int]:
+        choices = [(row.pk, row.value or "Erased") for row in self.case.ids.filter(**only)]
+        if not choices:
+            raise Refused(none)
+        self.fields[name].choices = choices  # type: ignore[attr-defined]
+        return [pk for pk, _ in choices]
+
+
+class AddIdForm(CaseForm):
+    value = forms.CharField(
+        label="ID",
+        help_text="Such as user:cust-123, or a member’s UUID.",
+        error_messages={"required": "Enter an ID."},
+        widget=forms.TextInput(_EXACT),
+    )
+
+    def clean_value(self) -> str:
+        try:
+            return identifiers.parse_id(self.cleaned_data["value"])
+        except Invalid as problem:
+            raise forms.ValidationError(str(problem)) from problem
+
+
+class ConfirmForm(CaseForm):
+    only = forms.TypedMultipleChoiceField(
+        label="Which IDs are shown to be theirs?",
+        coerce=int,
+        error_messages={
+            "required": "Choose at least one ID.",
+            "invalid_choice": "One of the IDs was confirmed or removed meanwhile. Choose again.",
+        },
+        widget=forms.CheckboxSelectMultiple,
+    )
+    method = forms.ChoiceField(
+        label="How was it confirmed?",
+        choices=Verification.choices,
+        error_messages={"required": "Choose how identity was confirmed."},
+        widget=forms.RadioSelect,
+    )
+    evidence = _evidence()
+
+    def prepare(self) -> None:
+        offered = self.offer_ids("only", "No ID on this request is waiting to be confirmed.", confirmed=False)
+        # Each of several IDs is a claim of its own, so none is ticked in advance.
+        self.initial["only"] = offered if len(offered) == 1 else []
+
+
+class RemoveIdForm(CaseForm):
+    row = forms.TypedChoiceField(
+        label="Which ID?",
+        coerce=int,
+        error_messages={"required": "Choose an ID.", "invalid_choice": "That ID has been removed already."},
+        widget=forms.RadioSelect,
+    )
+
+    def prepare(self) -> None:
+        self.offer_ids("row", "This request holds no IDs.")
+
+
+class NoteForm(CaseForm):
+    note = _note()
+
+
+class RejectForm(CaseForm):
+    reason = forms.ChoiceField(
+        label="Why is it refused?",
+        choices=Refusal.choices,
+        error_messages={"required": "Choose a reason."},
+        widget=forms.RadioSelect,
+    )
+    note = _note()
+
+
+class ApproveForm(CaseForm):
+    digest = forms.CharField(
+        error_messages={"required": "The form did not say which plan you saw. Review it again."},
+        widget=forms.HiddenInput,
+    )
+    reference = forms.CharField(
+        error_messages={"required": "Type the request’s reference to approve it."},
+        widget=forms.TextInput(_EXACT),
+    )
+
+    def prepare(self) -> None:
+        self.fields["reference"].label = f"Type {self.case.reference} to confirm"
+
+    def clean_reference(self) -> str:
+        if references.typed(self.cleaned_data["reference"]) != self.case.reference:
+            raise forms.ValidationError(f"That is not this request’s reference. Type {self.case.reference}.")
+        return self.case.reference

@@ -1,0 +1,73 @@
+"""Where a request stands: its one next action, and the steps so far."""
+
+from dataclasses import dataclass
+
+from console.accounts.roles import May
+from console.audit.actors import Actor
+from console.audit.events import Event
+from console.audit.models import Entry
+from console.desk.models import ErasureRequest, State
+from console.erasure import approvals
+from console.erasure.models import Outcome
+
+
+@dataclass(frozen=True)
+class NextAction:
+    label: str
+    explanation: str = ""
+    route: str = ""  # Empty when it is not this actor's to take.
+
+
+@dataclass(frozen=True)
+class Step:
+    label: str
+    entry: Entry | None  # What completed it.
+    current: bool
+
+
+def next_action(actor: Actor, case: ErasureRequest) -> NextAction | None:
+    def work(label: str, explanation: str, route: str) -> NextAction:
+        return NextAction(label, explanation, route if actor.may(May.WORK_REQUESTS) else "")
+
+    if case.state == State.OPEN and not case.verification:
+        why = "Nothing can be planned or erased until an ID is shown to be the requester’s."
+        return work("Confirm identity", why, "request-confirm")
+    if case.state == State.OPEN:
+        return work(
+            "Review the plan", "See what would be erased, and submit it to an officer.", "request-plan"
+        )
+    if case.state == State.AWAITING_APPROVAL and case.erasure:
+        if not actor.may(May.APPROVE):
+            return NextAction("Wait for an officer", "Nothing is erased until an officer approves the plan.")
+        if refusal := approvals.refusal(actor, case.erasure):
+            return NextAction("Wait for another officer", refusal)
+        return NextAction("Review and approve", "Check who it is and what will go.", "request-approve")
+    if case.state == State.RUNNING:
+        return NextAction("Wait for the erasure")
+    if case.state == State.NEEDS_ATTENTION:
+        return work("Check the cause and retry", "", "request")
+    return None
+
+
+def steps(case: ErasureRequest, entries: list[Entry]) -> list[Step]:
+    """A step that was undone, as a submission is by sending it back, does not count as done."""
+    latest = {entry.event: entry for entry in entries}
+    approved = case.state in (State.RUNNING, State.NEEDS_ATTENTION, State.COMPLETED)
+    path = [
+        ("Opened", Event.REQUEST_OPENED, True),
+        ("Identity confirmed", Event.IDENTITY_CONFIRMED, bool(case.verification)),
+        ("Submitted", Event.SUBMITTED, case.erasure is not None),
+        ("Approved", Event.APPROVED, approved),
+        (
+            "Closed as partial"
+            if case.closed and case.outcome == Outcome.PARTIAL
+            else "Erased and read back",
+            Event.COMPLETED,
+            case.state == State.COMPLETED,
+        ),
+    ]
+    if case.state in (State.REJECTED, State.CANCELLED):
+        ending = Event.REJECTED if case.state == State.REJECTED else Event.CANCELLED
+        path = [*(step for step in path if step[2]), (case.get_state_display(), ending, True)]
+    current = next((label for label, _, done in path if not done), None)
+    return [Step(label, latest.get(event) if done else None, label == current) for label, event, done in path]

@@ -1,0 +1,136 @@
+"""Plans, results and the log, arranged and worded for someone who is not an engineer."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass
+from itertools import groupby
+from typing import Any
+
+from console.audit.events import Event
+from console.audit.models import Entry
+from console.desk.models import Refusal, Verification
+from console.erasure.models import Result, SourceResult
+from console.erasure.plans import Changes, Line, Plan, in_words
+from memory import identifiers
+from memory.sources.base import Kind
+
+MEANINGS: dict[str, str] = {
+    Result.VERIFIED: "A fresh, complete listing found nothing left.",
+    Result.ATTESTED: "Gone on someone’s word. Expunge could not check it.",
+    Result.RETAINED: "Kept for a hold or a legal exception.",
+    Result.UNSUPPORTED: "Expunge has no way to delete it.",
+    Result.FAILED: "It did not finish, so data may remain.",
+}
+
+
+@dataclass(frozen=True)
+class Place:
+    """A row of a plan: one owner's data in one place, or all the `conv:` memory there."""
+
+    line: Line  # The first of its lines.
+    what: str
+    owners: list[tuple[str, str]]  # Each with its share.
+
+    @property
+    def conversation_memory(self) -> bool:
+        return self.line.owner.startswith(identifiers.CONVERSATION)
+
+
+def places(lines: Iterable[Line]) -> list[Place]:
+    """A person can have thousands of `conv:` owners, which would bury the other rows."""
+    groups: defaultdict[Line, list[Line]] = defaultdict(list)
+    for line in lines:
+        owner = identifiers.CONVERSATION if line.owner.startswith(identifiers.CONVERSATION) else line.owner
+        groups[line._replace(owner=owner, kind="", total=0)].append(line)
+    return [
+        Place(group[0], _count(group), [(key, _count(own)) for key, own in groupby(group, lambda x: x.owner)])
+        for group in groups.values()
+    ]
+
+
+def plan(plan: Plan) -> dict[str, Any]:
+    return {
+        "summary": plan.summary,
+        "going": places(plan.going),
+        "staying": places(plan.staying),
+        "sources": plan.sources,
+        "unknown": list(plan.unknown.items()),
+        "doubts": list(plan.doubts.items()),
+        "nothing_held": _nothing_held(plan),
+        "member_goes": bool(plan.totals[Kind.IDENTITY]),
+    }
+
+
+def changes(changes: Changes | None) -> dict[str, Any] | None:
+    if not changes:
+        return None
+    now = places(line for line, _ in changes.recounted)
+    before = places(line._replace(total=total) for line, total in changes.recounted)
+    return {
+        "new_ids": changes.new_ids,
+        "places": [
+            *(("New", place, "") for place in places(changes.added)),
+            *(("No longer there", place, "") for place in places(changes.removed)),
+            *(("Now", place, earlier.what) for place, earlier in zip(now, before, strict=True)),
+        ],
+    }
+
+
+def button(plan: Plan) -> str:
+    content = in_words({kind: total for kind, total in plan.totals.items() if kind != Kind.IDENTITY})
+    if content or plan.summary:
+        return f"Erase {content or plan.summary}"
+    return "Record that nothing is held" if _nothing_held(plan) else "Check again and record what remains"
+
+
+def results(rows: list[SourceResult]) -> dict[str, Any]:
+    deleted = sum((Counter(row.counts) for row in rows), Counter())
+    return {
+        "rows": [
+            (row, MEANINGS.get(row.result), in_words(row.counts), in_words(row.remaining)) for row in rows
+        ],
+        "failed": [row for row in rows if row.result == Result.FAILED],
+        "deleted": in_words(deleted),
+        "done": deleted.total(),
+        # A run also sweeps up what was written after the plan.
+        "planned": max(deleted.total(), sum(row.planned for row in rows)),
+    }
+
+
+def timeline(entries: list[Entry]) -> list[tuple[Entry, str]]:
+    """Each entry with a line about it. A run of like ones, such as an erasure's batches, becomes one."""
+
+    def likeness(entry: Entry) -> tuple[object, ...]:
+        details = {name: value for name, value in entry.details.items() if name != "count"}
+        return entry.event, entry.actor_name, details
+
+    runs = [list(run) for _, run in groupby(entries, likeness)]
+    return [(run[-1], _describe(run)) for run in runs]
+
+
+def _describe(run: list[Entry]) -> str:
+    details = run[-1].details
+    match run[-1].event:
+        case Event.MEMORY_ERASED:
+            total = sum(entry.details["count"] for entry in run)
+            return f"{in_words({details['kind']: total})} in {details['source']}"
+        case Event.READ_BACK:
+            return f"{details['source']}: {details['result']}"
+        case Event.IDENTITY_CONFIRMED:
+            return Verification(details["method"]).label
+        case Event.REJECTED:
+            return Refusal(details["reason"]).label
+        case Event.APPROVED if details.get("self_approved"):
+            return "Self-approved, with no second person"
+    return f"{len(run):,} times" if len(run) > 1 else ""
+
+
+def _nothing_held(plan: Plan) -> bool:
+    return not (plan.lines or plan.unknown or plan.doubts)
+
+
+def _count(lines: Iterable[Line]) -> str:
+    totals: Counter[str] = Counter()
+    for line in lines:
+        totals[line.kind] += line.total
+    return in_words(totals)
