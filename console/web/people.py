@@ -1,5 +1,0 @@
-"""The People pages."""
-
-from django.urls import URLPattern
-
-urlpatterns: list[URLPattern] = []

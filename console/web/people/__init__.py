@@ -1,0 +1,16 @@
+"""The People pages. Their addresses hold a look-up's token, a source's name and opaque references only."""
+
+from django.urls import path
+
+from console.web.people import browse, overview, purpose
+
+urlpatterns = [
+    path("people/", overview.look_up, name="people"),
+    path("people/<uuid:token>/", overview.show, name="person"),
+    path("people/<uuid:token>/purpose/", purpose.choose, name="person-purpose"),
+    path("people/<uuid:token>/conversations/", browse.conversations, name="person-conversations"),
+    path("people/<uuid:token>/export/", browse.export, name="person-export"),
+    path("people/<uuid:token>/sources/<str:source>/", overview.one_source, name="person-source"),
+    path("people/<uuid:token>/sources/<str:source>/files/", browse.files, name="person-files"),
+    path("people/<uuid:token>/sources/<str:source>/items/<slug:ref>/", browse.preview, name="person-item"),
+]

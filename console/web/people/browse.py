@@ -1,0 +1,105 @@
+"""A person's files and conversations: lists, previews and the download. All need a purpose."""
+
+from typing import Any
+
+from django.contrib import messages
+from django.core.paginator import Paginator
+from django.http import HttpRequest, HttpResponse, HttpResponseBase, StreamingHttpResponse
+from django.shortcuts import redirect, render
+
+from console.accounts.roles import May
+from console.audit.actors import Actor
+from console.people import content
+from console.people.content import Preview
+from console.people.lookups import Person
+from console.web import transcript
+from console.web.frame import page, wants_fragment
+from console.web.people import display, purpose, text
+from memory import prompt
+from memory.errors import Invalid
+from memory.sources.base import Item, Kind, SourceError
+from memory.sources.registry import Holding
+
+PER_PAGE = 200
+
+
+@page(May.LOOK_UP)
+@purpose.required
+def files(request: HttpRequest, actor: Actor, person: Person, source: str) -> HttpResponse:
+    [holding] = content.holdings(actor=actor, person=person, source=source)
+    context = _file_list(actor, holding, number=request.GET.get("page"))
+    return render(request, "people/files.html", display.heading(person) | context)
+
+
+@page(May.LOOK_UP)
+@purpose.required
+def conversations(request: HttpRequest, actor: Actor, person: Person) -> HttpResponse:
+    holdings = content.holdings(actor=actor, person=person)
+    found = display.conversations(holdings)
+    number = request.GET.get("page")
+    shown = Paginator(found, max(len(found), 1) if number == "all" else PER_PAGE).get_page(number)
+    context = {
+        "page": shown,
+        "rows": display.rows(actor.workspace, shown),
+        "incomplete": [holding for holding in holdings if not holding.complete],
+        "several_sources": len(holdings) > 1,
+    }
+    return render(request, "people/conversations.html", display.heading(person) | context)
+
+
+@page(May.LOOK_UP)
+@purpose.required
+def preview(request: HttpRequest, actor: Actor, person: Person, source: str, ref: str) -> HttpResponse:
+    context = display.heading(person) | {"source": source}
+    try:
+        found = content.preview(actor=actor, person=person, source=source, ref=ref)
+    except SourceError as error:
+        template = "people/_unreadable.html" if wants_fragment(request) else "people/unreadable.html"
+        return render(request, template, context | {"error": str(error)}, status=502)
+    context["current"] = display.Row(source, ref, found.item)
+    if found.item.kind == Kind.CONVERSATIONS:
+        return render(
+            request, "people/conversation.html", context | _transcript(found, request.GET.get("page"))
+        )
+    context |= _file_list(actor, found.holding, around=found.item) | _file(found, request.GET.get("page"))
+    return render(request, "people/_swap.html" if wants_fragment(request) else "people/files.html", context)
+
+
+@page(May.LOOK_UP, methods=("POST",))
+@purpose.required
+def export(request: HttpRequest, actor: Actor, person: Person) -> HttpResponseBase:
+    refs = None if request.POST.get("download") == "all" else request.POST.getlist("ref")
+    try:
+        made = content.export(actor=actor, person=person, refs=refs)
+    except Invalid as error:
+        messages.error(request, str(error))
+        return redirect("person-conversations", person.token)
+    name = f"conversations-{actor.workspace.today()}{'-incomplete' if made.incomplete else ''}.jsonl"
+    headers = {"Content-Disposition": f'attachment; filename="{name}"'}
+    return StreamingHttpResponse(made.lines, content_type="application/x-ndjson", headers=headers)
+
+
+def _file_list(
+    actor: Actor, holding: Holding, *, number: int | str | None = None, around: Item | None = None
+) -> dict[str, Any]:
+    items, source = display.files(holding), holding.source.name
+    shown = Paginator(items, PER_PAGE).get_page(items.index(around) // PER_PAGE + 1 if around else number)
+    rows = display.rows(actor.workspace, ((source, item) for item in shown))
+    return {"source": source, "holding": holding, "list_page": shown, "rows": rows}
+
+
+def _file(found: Preview, part: str | None) -> dict[str, Any]:
+    is_index = found.item.name == prompt.INDEX
+    decoded = text.read(found.content, part=part, is_index=is_index)
+    return {
+        "text": decoded,
+        "hex": "" if decoded else text.hex_view(found.content),
+        "size": len(found.content),
+        "is_index": is_index,
+        "limit": f"{prompt.MAX_LINES} lines or {prompt.MAX_BYTES // 1024} KB",
+    }
+
+
+def _transcript(found: Preview, number: str | None) -> dict[str, Any]:
+    shown = Paginator(found.messages, PER_PAGE).get_page(number)
+    return {"page": shown, "turns": [transcript.turn(message) for message in shown]}

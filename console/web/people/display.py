@@ -1,0 +1,145 @@
+"""A person and what the sources hold about them, arranged for the templates."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from typing import Any
+
+from console.people import content
+from console.people.lookups import Person
+from console.people.models import Reason
+from console.web.transcript import visible
+from memory import identifiers, prompt
+from memory.models import Workspace
+from memory.sources.base import Item, Kind
+from memory.sources.registry import Holding
+
+_UNDATED = datetime.min.replace(tzinfo=UTC)
+_ID_FORMS = {
+    "user": "Customer ID",
+    "anon": "Anonymous visitor",
+    "slack": "Slack channel",
+    "member": "Member UUID",
+    "conv": "Conversation",
+}
+
+
+@dataclass(frozen=True)
+class Place:
+    """The counts for one project and environment."""
+
+    project: str
+    environment: str
+    files: int
+    conversation_files: int
+    conversations: int
+    other: int
+    size: int
+    updated_at: datetime | None
+
+
+@dataclass(frozen=True)
+class Row:
+    """A file or conversation, with the reference that a link to it needs."""
+
+    source: str
+    ref: str
+    item: Item
+
+    @property
+    def name(self) -> str:
+        return visible(self.item.name)
+
+    @property
+    def agent(self) -> str:
+        return visible(self.item.agent)
+
+    @property
+    def project(self) -> str:
+        return visible(self.item.project)
+
+    @property
+    def environment(self) -> str:
+        return visible(self.item.environment)
+
+    @property
+    def owner(self) -> str:
+        if _of_conversation(self.item):
+            return visible(f"Memory of conversation {self.item.owner.partition(':')[2]}")
+        member = self.item.owner.startswith(identifiers.MEMBER)
+        return "Their own memory" if member else visible(f"Memory of {self.item.owner}")
+
+
+def heading(person: Person) -> dict[str, Any]:
+    """What every page about a person shows: who they are, and why their content is being read."""
+    known = (*person.typed, *person.subject.ids)
+    return {
+        "person": person,
+        "name": visible(next(filter(identifiers.is_external, known), known[0])),
+        "reason": dict(Reason.choices).get(person.purpose, ""),
+        "shared": any(map(identifiers.is_shared, person.subject.ids)),
+    }
+
+
+def ids(person: Person) -> list[tuple[str, str]]:
+    """Each ID with its form in plain words."""
+    return [
+        (_ID_FORMS.get(value.partition(":")[0], "Single sign-on ID"), visible(value))
+        for value in person.subject.ids
+    ]
+
+
+def summary(holding: Holding) -> dict[str, Any]:
+    """Counts only: nothing here needs a purpose."""
+    grouped: dict[tuple[str, str], list[Item]] = defaultdict(list)
+    for item in holding.listing.items:
+        if item.kind != Kind.IDENTITY:
+            grouped[item.project, item.environment].append(item)
+    places = [_place(*where, items) for where, items in sorted(grouped.items())]
+    return {"holding": holding, "places": places, "has_other": any(place.other for place in places)}
+
+
+def files(holding: Holding) -> list[Item]:
+    """Scope by scope, with a person's own memory before their conversations' and each index on top."""
+
+    def order(item: Item) -> tuple[object, ...]:
+        scope = item.project, item.environment, _of_conversation(item), item.owner
+        return *scope, item.name != prompt.INDEX, item.name
+
+    return sorted((item for item in holding.listing.items if item.kind == Kind.FILES), key=order)
+
+
+def conversations(holdings: Sequence[Holding]) -> list[tuple[str, Item]]:
+    """Each with its source's name, newest first."""
+    found = [
+        (holding.source.name, item)
+        for holding in holdings
+        for item in holding.listing.items
+        if item.kind == Kind.CONVERSATIONS
+    ]
+    return sorted(found, key=lambda pair: pair[1].created_at or _UNDATED, reverse=True)
+
+
+def rows(workspace: Workspace, found: Iterable[tuple[str, Item]]) -> list[Row]:
+    pairs = list(found)
+    refer = {source: content.referrer(workspace, source) for source in {source for source, _ in pairs}}
+    return [Row(source, refer[source](item), item) for source, item in pairs]
+
+
+def _place(project: str, environment: str, items: list[Item]) -> Place:
+    held = [item for item in items if item.kind == Kind.FILES]
+    return Place(
+        visible(project),
+        visible(environment),
+        files=len(held),
+        conversation_files=sum(map(_of_conversation, held)),
+        conversations=sum(item.kind == Kind.CONVERSATIONS for item in items),
+        other=sum(item.kind == Kind.DERIVED for item in items),
+        size=sum(item.size for item in items),
+        updated_at=max(filter(None, (item.updated_at or item.created_at for item in items)), default=None),
+    )
+
+
+def _of_conversation(item: Item) -> bool:
+    return item.owner.startswith(identifiers.CONVERSATION)

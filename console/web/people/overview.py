@@ -1,0 +1,71 @@
+"""Looking a person up, and the page of counts that it leads to."""
+
+from collections.abc import Iterable
+from uuid import UUID
+
+from django import forms
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+
+from console.accounts.roles import May
+from console.audit.actors import Actor
+from console.desk import reading
+from console.people import content, lookups
+from console.people.lookups import Person
+from console.web.frame import page, wants_fragment
+from console.web.people import display
+from memory import identifiers
+from memory.errors import Invalid
+from memory.sources import registry
+from memory.sources.registry import Holding
+
+
+class LookupForm(forms.Form):
+    id = forms.CharField(error_messages={"required": "Enter an ID, such as user:cust-123."})
+
+
+@page(May.LOOK_UP, methods=("GET", "POST"))
+def look_up(request: HttpRequest, actor: Actor) -> HttpResponse:
+    form = LookupForm(request.POST if request.method == "POST" else None)
+    suggestion = ""
+    if form.is_valid():
+        try:
+            return redirect("person", lookups.look_up(actor=actor, ids=[form.cleaned_data["id"]]).token)
+        except identifiers.Misspelt as error:
+            suggestion = error.suggestion
+        except Invalid as error:
+            form.add_error("id", str(error))
+    return render(request, "people/look_up.html", {"form": form, "lookup": form, "suggestion": suggestion})
+
+
+@page(May.LOOK_UP)
+def show(request: HttpRequest, actor: Actor, token: UUID) -> HttpResponse:
+    person = lookups.resume(actor=actor, token=token)
+    sources = registry.connected(actor.workspace)
+    local = {
+        s.name: content.holdings(actor=actor, person=person, source=s.name)[0] for s in sources if s.local
+    }
+    context = {
+        "ids": display.ids(person),
+        "requests": reading.about(actor=actor, person=person),
+        "sections": [(s.name, display.summary(local[s.name]) if s.local else None) for s in sources],
+        "suggestion": _as_user_id(person, local.values()),
+    }
+    return render(request, "people/person.html", display.heading(person) | context)
+
+
+@page(May.LOOK_UP)
+def one_source(request: HttpRequest, actor: Actor, token: UUID, source: str) -> HttpResponse:
+    person = lookups.resume(actor=actor, token=token)
+    [holding] = content.holdings(actor=actor, person=person, source=source)
+    template = "people/_source.html" if wants_fragment(request) else "people/source.html"
+    context = {"source": source, "summary": display.summary(holding)}
+    return render(request, template, display.heading(person) | context)
+
+
+def _as_user_id(person: Person, holdings: Iterable[Holding]) -> str:
+    """Many apps use UUIDs as their own user IDs, so one that names no member may be such an ID."""
+    uuids = identifiers.suffixes(person.typed, identifiers.MEMBER)
+    if not uuids or any(holding.listing.items for holding in holdings):
+        return ""
+    return identifiers.USER + uuids[0]
