@@ -49,8 +49,8 @@ def parse_id(text: str) -> str:
     if not prefix or not rest:
         raise Invalid(f"“{value}” is not an ID: it needs text before and after the colon, as in user:123.")
     known = prefix.strip().lower()
-    if known in _RESERVED and (prefix != known or rest != rest.lstrip()):
-        raise Misspelt(value, f"{known}:{rest.lstrip()}")
+    if known in _RESERVED and (prefix != known or _PADDING.search(rest)):
+        raise Misspelt(value, f"{known}:{_PADDING.sub('', rest)}")
     if prefix == "member":
         if not _UUID.fullmatch(rest):
             raise Invalid(f"“{value}” is not a member: a UUID must follow “member:”.")
@@ -110,7 +110,8 @@ def check_name(value: str, what: str) -> str:
 def check_path(path: str) -> str:
     """A file's path inside its scope. It cannot lead out of the scope on any system."""
     _check(path, "path", MAX_PATH)
-    if "\\" in path or re.match(r"[A-Za-z]:/", path) or {"", ".", ".."} & set(path.split("/")):
+    # Windows drops a name's trailing dots and spaces, and reads `C:` as a drive.
+    if "\\" in path or any(not part.strip(". ") or re.match(r"[A-Za-z]:", part) for part in path.split("/")):
         raise Invalid(
             f"“{path}” is not a safe path. Use a relative path with single forward slashes and no “..”.",
             code="unsafe_path",

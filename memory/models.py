@@ -7,9 +7,8 @@ from zoneinfo import ZoneInfo
 from django.db import models
 from django.utils import timezone
 
-from memory import identifiers
+from memory import identifiers, vault
 from memory.identifiers import DEFAULT_ENVIRONMENT, DEFAULT_PROJECT, MAX_ID, MAX_NAME, MAX_PATH
-from memory.vault import Hasher
 
 
 class Workspace(models.Model):
@@ -19,6 +18,7 @@ class Workspace(models.Model):
     name = models.SlugField(max_length=50)
     time_zone = models.CharField(max_length=64, default="UTC")
     self_approval = models.BooleanField(default=False)
+    key_fingerprint = models.CharField(max_length=16)
     created_at = models.DateTimeField(default=timezone.now)
     # A deleted workspace keeps its row, because its log and receipts stay.
     deleted_at = models.DateTimeField(null=True, blank=True)
@@ -37,9 +37,11 @@ class Workspace(models.Model):
     def today(self) -> date:
         return timezone.localdate(timezone=self.zone)
 
-    def hasher(self, purpose: str) -> Hasher:
+    def hasher(self, purpose: str) -> vault.Hasher:
         """Keyed hashes that cannot be matched with another workspace's."""
-        return Hasher(f"{purpose}:{self.uuid}")
+        if self.key_fingerprint != vault.fingerprint():
+            raise vault.wrong_key()
+        return vault.Hasher(f"{purpose}:{self.uuid}")
 
     def pseudonyms(self, ids: tuple[str, ...] | list[str]) -> list[str]:
         """What stands for these IDs wherever a record must outlive their erasure."""

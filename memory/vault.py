@@ -55,8 +55,21 @@ def derived(purpose: str) -> bytes:
     return hmac.digest(secret("data"), purpose.encode(), "sha256")
 
 
+def fingerprint() -> str:
+    """Kept in the database, so that a wrong key is noticed before anything is written with it."""
+    return derived("fingerprint").hex()[:16]
+
+
+def wrong_key() -> Problem:
+    return Problem(
+        f"data.key in {settings.KEYS_DIR} is not the key that this database was written with. "
+        "Put the right one there, from your backup.",
+        code="wrong_key",
+    )
+
+
 class Hasher:
-    """Keyed hashes for one purpose. They are pseudonymous, not anonymous: the key's holder can test a guess."""
+    """Keyed hashes for one purpose. Pseudonymous, not anonymous: the key's holder can test a guess."""
 
     def __init__(self, purpose: str) -> None:
         self._start = hashlib.blake2b(key=derived(f"hash:{purpose}"), digest_size=16)
@@ -77,11 +90,7 @@ def decrypt(token: str) -> bytes:
         raw = base64.b64decode(token.removeprefix(FORMAT))
         return AESGCM(derived("encrypt")).decrypt(raw[:12], raw[12:], None)
     except (InvalidTag, ValueError):
-        raise Problem(
-            f"Stored data does not decrypt with data.key in {settings.KEYS_DIR}. "
-            "Restore the key that belongs with this database.",
-            code="wrong_key",
-        ) from None
+        raise wrong_key() from None
 
 
 def seal(value: Any) -> str:

@@ -4,7 +4,9 @@ from django.db.models import QuerySet
 
 from console.accounts.models import Membership, Staff
 from console.accounts.roles import PERMISSIONS, May
+from console.audit import log
 from console.audit.actors import OPERATOR, Actor, Via
+from console.audit.events import Event
 from memory.errors import Forbidden, NotFound
 from memory.models import Workspace
 
@@ -32,15 +34,17 @@ def as_operator(workspace: Workspace) -> Actor:
 
 def in_shell(workspace_name: str, staff_name: str | None) -> Actor:
     """The actor for `--workspace` and `--as`."""
-    workspace = Workspace.objects.filter(name=workspace_name).first() if workspace_name.isascii() else None
+    workspace = Workspace.objects.filter(name=workspace_name).first()
     if workspace is None:
         raise NotFound(f"There is no workspace named “{workspace_name}”. See `expunge workspace list`.")
     if staff_name is None:
         return as_operator(workspace)
-    staff = Staff.objects.filter(username=staff_name).first() if staff_name.isascii() else None
+    staff = Staff.objects.filter(username=staff_name).first()
     if staff is None:
         raise NotFound(f"There is no staff member named “{staff_name}”.")
     membership = memberships(staff).filter(workspace=workspace).first()
     if membership is None:
+        outsider = Actor(workspace, staff.actor_name, Via.SHELL, staff_id=staff.pk)
+        log.record(outsider, Event.REFUSED, action="access.in_shell", reason="no_role")
         raise Forbidden(f"{staff_name} has no active role in the workspace “{workspace_name}”.")
     return as_staff(membership, Via.SHELL)

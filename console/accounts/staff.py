@@ -5,6 +5,7 @@ import secrets
 
 from django.contrib.auth.password_validation import validate_password
 from django.core.exceptions import ValidationError
+from django.core.validators import validate_email
 from django.db import transaction
 from django.db.models import QuerySet
 
@@ -49,6 +50,7 @@ def add(
     if not _NAME.fullmatch(name):
         raise Invalid("A name has letters, digits and @ . + - _ only, and at most 150 of them.", field="name")
     _check_role(role)
+    _check_email(email)
     if operator:
         require(actor, May.OPERATE)
     staff = Staff.objects.filter(username__iexact=name).first()
@@ -103,6 +105,14 @@ def _check_role(role: str) -> str:
     if role not in Role.values:
         raise Invalid(f"The role must be one of: {', '.join(Role.values)}.", field="role")
     return role
+
+
+def _check_email(email: str) -> None:
+    try:
+        if email:
+            validate_email(email)
+    except ValidationError:
+        raise Invalid(f"“{email}” is not an e-mail address.", field="email") from None
 
 
 def _set_password(staff: Staff, password: str | None) -> None:

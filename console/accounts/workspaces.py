@@ -10,6 +10,7 @@ from console.accounts.roles import May
 from console.audit import log
 from console.audit.actors import Actor
 from console.audit.events import Event
+from memory import vault
 from memory.errors import Invalid
 from memory.models import Workspace
 
@@ -23,7 +24,7 @@ def add(*, name: str) -> Workspace:
         raise Invalid(
             "A workspace name has lower-case letters, digits, - and _ only, and at most 50 of them."
         )
-    workspace = Workspace(name=name)
+    workspace = Workspace(name=name, key_fingerprint=vault.fingerprint())
     with log.changing(as_operator(workspace), Event.WORKSPACE_CREATED):
         if Workspace.objects.filter(name=name).exists():
             raise Invalid(f"The workspace name “{name}” is taken. A deleted workspace keeps its name.")

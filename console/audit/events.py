@@ -22,6 +22,7 @@ class Event(TextChoices):
     CONVERSATION_PREVIEWED = "conversation.previewed", "Conversation previewed"
     EXPORTED = "conversations.exported", "Conversations downloaded"
     REQUEST_OPENED = "request.opened", "Request opened"
+    REQUESTS_LISTED = "request.listed", "Requests listed"
     REQUEST_VIEWED = "request.viewed", "Request viewed"
     ID_ADDED = "request.id_added", "ID added"
     ID_REMOVED = "request.id_removed", "ID removed"

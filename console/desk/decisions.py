@@ -114,9 +114,9 @@ def retry(*, actor: Actor, request: ErasureRequest) -> None:
     with workflow.locked(actor, request, State.NEEDS_ATTENTION):
         erasure = _erasure(request)
         if draft:
-            approvals.propose(erasure, draft, [])
+            approvals.propose(erasure, draft, [])  # Retrying names no ID, so it makes nobody an author.
             request.outcome = ""
-            workflow.move(actor, request, State.AWAITING_APPROVAL, Event.SUBMITTED, plan=draft.digest)
+            workflow.move(actor, request, State.AWAITING_APPROVAL, Event.RETRIED, plan=draft.digest)
         else:
             approvals.resume(erasure)
             request.outcome = ""
@@ -164,5 +164,6 @@ def _confirmed_ids(request: ErasureRequest) -> tuple[str, ...]:
 
 
 def _draft(request: ErasureRequest) -> Draft:
-    target = Target.load(request.erasure.target) if request.erasure else Target(_confirmed_ids(request))
-    return Draft.of(request.workspace, target)
+    if request.erasure and request.erasure.started:
+        return Draft.of(request.workspace, Target.load(request.erasure.target))
+    return Draft.of(request.workspace, Target(_confirmed_ids(request)))

@@ -35,7 +35,7 @@ def open_request(
     once: UUID | None = None,
 ) -> ErasureRequest:
     """Open a request. If identity is confirmed already, it is planned and submitted at once."""
-    workspace = actor.workspace
+    workspace, ids = actor.workspace, identifiers.parse_ids(ids)
     received = received or workspace.today()
     if not EARLIEST <= received <= workspace.today():
         raise Invalid("The date received must be today or earlier, and not before 2000.", field="received")
@@ -56,8 +56,10 @@ def open_request(
             fields, workspace=workspace, once=once or uuid4()
         )
         if not created:
+            if set(workspace.pseudonyms(ids)) - set(request.ids.values_list("pseudonym", flat=True)):
+                raise Invalid(f"This form has opened {request.reference} already. Start a new request.")
             return request
-        for value in identifiers.parse_ids(ids):
+        for value in ids:
             _attach(request, value)
         workflow.record(actor, request, Event.REQUEST_OPENED, regime=regime)
         if verified:

@@ -9,6 +9,7 @@ from console.desk import traces, workflow
 from console.desk.models import ErasureRequest, State
 from console.erasure import run
 from console.erasure.models import Erasure
+from console.erasure.targets import Target
 from memory.errors import Refused
 
 
@@ -19,7 +20,7 @@ def advance(request: ErasureRequest) -> None:
     if erasure.state == Erasure.State.RUNNING:
         run.erase(erasure)
     if erasure.state == Erasure.State.ERASED:
-        traces.clear_person(request, erasure.subjects.split())
+        traces.clear_person(request, Target.load(erasure.target).pseudonyms(request.workspace))
         run.finish(erasure)
     system = Actor.system(request.workspace)
     # A refusal here means that another worker has closed it.
@@ -34,11 +35,12 @@ def advance(request: ErasureRequest) -> None:
             request.save(update_fields=["outcome"])
 
 
-def wait(request: ErasureRequest) -> None:
+def wait(request: ErasureRequest, *, work: bool = True) -> None:
     """Do the work here, or wait for the worker that has it."""
     while True:
         request.refresh_from_db()
-        advance(request)
+        if work:
+            advance(request)
         if request.state != State.RUNNING:
             return
         time.sleep(0.25)

@@ -4,6 +4,7 @@ from django.db.models import QuerySet
 
 from console.accounts.guard import action
 from console.accounts.roles import May
+from console.audit import log
 from console.audit.actors import Actor
 from console.audit.events import Event
 from console.audit.models import Entry
@@ -19,11 +20,13 @@ from memory.store.subjects import resolve
 @action(May.READ_REQUESTS)
 def queue(*, actor: Actor) -> QuerySet[ErasureRequest]:
     """Every request, soonest due first, for the caller to filter."""
+    log.record(actor, Event.REQUESTS_LISTED)
     return actor.workspace.erasurerequest_set.order_by("due", "pk")
 
 
+@action(May.READ_REQUESTS)
 def get(*, actor: Actor, reference: str) -> ErasureRequest:
-    request = queue(actor=actor).filter(reference=references.typed(reference)).first()
+    request = actor.workspace.erasurerequest_set.filter(reference=references.typed(reference)).first()
     if request is None:
         raise NotFound(f"There is no request {reference} in this workspace.")
     return request

@@ -4,6 +4,7 @@ from django.db import transaction
 from django.db.models import QuerySet
 
 from console.desk.models import ErasureRequest, RequestId
+from memory.batching import batches
 from memory.models import Workspace
 
 
@@ -16,8 +17,13 @@ def about(workspace: Workspace, pseudonyms: list[str]) -> QuerySet[ErasureReques
 def clear_person(request: ErasureRequest, pseudonyms: list[str]) -> None:
     """Clear this request and the person's closed ones. Their open ones still need an answer."""
     clear(request)
+    found = {
+        pk
+        for some in batches(pseudonyms)
+        for pk in about(request.workspace, some).values_list("pk", flat=True)
+    }
     for other in (
-        about(request.workspace, pseudonyms).exclude(pk=request.pk).select_for_update().order_by("pk")
+        ErasureRequest.objects.filter(pk__in=found - {request.pk}).select_for_update().order_by("pk")
     ):
         if other.closed:
             clear(other)

@@ -26,9 +26,9 @@ class Draft:
 
     @classmethod
     def of(cls, workspace: Workspace, target: Target) -> "Draft":
-        target = target.refreshed(workspace)
-        plan = plans.build(workspace, target)
-        return cls(target, plan, plan.digest(workspace))
+        subject = target.subject(workspace)
+        plan = plans.build(workspace, target, subject)
+        return cls(target.remembering(subject.owners), plan, plan.digest(workspace))
 
     def changes_since(self, erasure: Erasure) -> Changes:
         return plans.compare(Plan.load(erasure.plan), self.plan)
@@ -102,4 +102,4 @@ def give_up(erasure: Erasure) -> None:
 def _adopt(erasure: Erasure, draft: Draft) -> None:
     erasure.target = draft.target.dump()
     erasure.plan = draft.plan.dump()
-    erasure.subjects = " ".join(erasure.workspace.pseudonyms(draft.target.ids))
+    erasure.subjects = " ".join(erasure.workspace.pseudonyms(draft.plan.ids))

@@ -5,10 +5,16 @@ from collections import Counter
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
+from console.erasure import obstacles
+from console.erasure.obstacles import Left
 from console.erasure.targets import Target
+from memory import identifiers
 from memory.models import Workspace
 from memory.sources import registry
 from memory.sources.base import Kind
+from memory.store.subjects import Subject
+
+_STAYS = {Left.DUE: "", Left.UNSUPPORTED: "This source has no way to delete it"}
 
 
 class Line(NamedTuple):
@@ -34,11 +40,17 @@ class Plan:
     lines: tuple[Line, ...]
     unknown: dict[str, str] = field(default_factory=dict)  # Why a source could not be checked.
     doubts: dict[str, list[str]] = field(default_factory=dict)
+    members: dict[str, list[str]] = field(default_factory=dict)  # The external IDs of each member's key.
 
     @classmethod
     def load(cls, stored: dict[str, Any]) -> "Plan":
         lines = tuple(Line(*line) for line in stored["lines"])
-        return cls(tuple(stored["ids"]), tuple(stored["sources"]), lines, stored["unknown"], stored["doubts"])
+        tuples: dict[str, Any] = {
+            "ids": tuple(stored["ids"]),
+            "sources": tuple(stored["sources"]),
+            "lines": lines,
+        }
+        return cls(**stored | tuples)
 
     def dump(self) -> dict[str, Any]:
         return vars(self).copy()
@@ -68,6 +80,21 @@ class Plan:
         """Such as “14 files and 3 conversations”; empty if nothing goes."""
         return in_words(self.totals)
 
+    @property
+    def warnings(self) -> list[str]:
+        """Signs that this is more than one person's data."""
+        warnings = []
+        if any(map(identifiers.is_shared, self.ids)):
+            warnings.append(
+                "This includes a Slack channel that several people share. Everyone’s data there goes."
+            )
+        if len(self.members) > 1:
+            warnings.append(f"These are {len(self.members)} separate members. Check that all are one person.")
+        return warnings
+
+    def name_of(self, owner: str) -> str:
+        return ", ".join(self.members.get(owner) or [owner])
+
     def digest(self, workspace: Workspace) -> str:
         """Names the IDs and scopes, but not their counts, which a busy agent changes by the second."""
         return workspace.hasher("plan")(json.dumps([self.ids, sorted(self.scopes), sorted(self.unknown)]))
@@ -87,18 +114,17 @@ class Changes:
         return bool(self.new_ids or self.added or self.removed or self.recounted)
 
 
-def build(workspace: Workspace, target: Target) -> Plan:
-    """Ask every source now. `target` must be refreshed."""
-    holdings = registry.survey(target.sources(workspace), target.find)
+def build(workspace: Workspace, target: Target, subject: Subject) -> Plan:
+    """Ask every source now."""
+    holdings = registry.survey(target.sources(workspace), lambda source: target.find(source, subject))
     totals: Counter[tuple[str, str, str, str, str, str]] = Counter()
     for holding in holdings:
         source = holding.source
-        stays = {kind: "" if source.can_delete(kind) else source.limits[kind].reason for kind in Kind}
-        totals.update(
-            (source.name, *item.scope, item.kind, stays[item.kind]) for item in holding.listing.items
-        )
+        sorted_out = obstacles.sort_out(source, holding.listing.items)
+        totals.update((source.name, *item.scope, item.kind, _STAYS[left]) for item, left in sorted_out)
     return Plan(
-        ids=target.ids,
+        ids=subject.ids,
+        members=subject.members,
         sources=tuple(holding.source.name for holding in holdings),
         lines=tuple(sorted((Line(*key, total) for key, total in totals.items()), key=_reading_order)),
         unknown={holding.source.name: holding.error for holding in holdings if holding.error},

@@ -8,7 +8,6 @@ Invariants:
 
 import logging
 from collections.abc import Callable
-from dataclasses import replace
 
 from django.db import DatabaseError, InterfaceError
 from django.utils import timezone
@@ -16,11 +15,12 @@ from django.utils import timezone
 from console.audit import log
 from console.audit.actors import Actor
 from console.audit.events import Event
-from console.erasure import leases, verdicts
+from console.erasure import leases, obstacles, verdicts
 from console.erasure.models import Batch, Erasure, Result, SourceResult
+from console.erasure.obstacles import Left
 from console.erasure.plans import Plan
 from console.erasure.targets import Target
-from console.erasure.verdicts import Left, Verdict
+from console.erasure.verdicts import Verdict
 from console.people import content, lookups
 from memory.batching import batches
 from memory.sources.base import Item, Kind, Listing, Source, SourceError
@@ -46,7 +46,7 @@ def finish(erasure: Erasure) -> None:
     with leases.take(Erasure.objects.filter(pk=erasure.pk), state=Erasure.State.ERASED) as lease:
         if lease:
             with lease.step():
-                lookups.forget(erasure.workspace, erasure.subjects.split())
+                lookups.forget(erasure.workspace, Target.load(erasure.target).pseudonyms(erasure.workspace))
                 Batch.objects.filter(result__erasure=erasure).delete()
                 erasure.plan = erasure.target = None
                 erasure.state, erasure.finished_at = Erasure.State.DONE, timezone.now()
@@ -117,14 +117,11 @@ class _Run:
         return verdicts.judge(source, row.counts, left, listing.doubts)
 
     def _list(self, source: Source) -> Listing:
-        target = self.target.refreshed(self.workspace)
-        if set(target.ids) - set(self.plan.ids):
+        subject = self.target.subject(self.workspace)
+        if set(subject.ids) - set(self.plan.ids):
             raise _NewId
-        listing = target.find(source)
-        if source.local:  # It may have found a conversation that began a moment ago.
-            seen = {item.name for item in listing.items if item.kind == Kind.CONVERSATIONS}
-            target = replace(target, conversations=tuple(sorted({*target.conversations, *seen})))
-        if target != self.target:
+        listing = self.target.find(source, subject)
+        if (target := self.target.remembering(subject.owners)) != self.target:
             self.target = target
             with self.lease.step():
                 self.erasure.target = target.dump()
@@ -132,24 +129,9 @@ class _Run:
         return listing
 
     def _sort(self, source: Source, listing: Listing) -> list[tuple[Item, Left]]:
-        """Each item, with what stands in the way of deleting it."""
-
-        def why(item: Item) -> Left:
-            if not source.can_delete(item.kind):
-                return Left.UNSUPPORTED
-            return Left.DUE if (source.name, *item.scope) in self.scopes else Left.UNAPPROVED
-
-        sorted_out = [(item, why(item)) for item in listing.items]
-        # While anything else must stay, so must the row that says whose it is.
-        blocker = next(
-            (left for item, left in sorted_out if item.kind != Kind.IDENTITY and left != Left.DUE), None
+        return obstacles.sort_out(
+            source, listing.items, lambda item: (source.name, *item.scope) in self.scopes
         )
-        if blocker:
-            return [
-                (item, blocker if item.kind == Kind.IDENTITY and left == Left.DUE else left)
-                for item, left in sorted_out
-            ]
-        return sorted_out
 
     def _delete(
         self, row: SourceResult, source: Source, items: list[Item], refer: Callable[[Item], str]

@@ -11,9 +11,10 @@ from memory.store.subjects import Subject, resolve
 
 @dataclass(frozen=True)
 class Target:
-    ids: tuple[str, ...] = ()
-    # Kept because once a conversation is deleted, nothing else ties its `conv:` memory to the person.
-    conversations: tuple[str, ...] = ()
+    ids: tuple[str, ...] = ()  # As confirmed.
+    # The other IDs and conversations that those led to. Once the member's rows are deleted, nothing else
+    # ties what is left in other sources to the person.
+    linked: tuple[str, ...] = ()
 
     @classmethod
     def load(cls, stored: dict[str, Any]) -> "Target":
@@ -24,13 +25,19 @@ class Target:
     def dump(self) -> dict[str, Any]:
         return asdict(self)
 
-    def refreshed(self, workspace: Workspace) -> "Target":
-        """With the IDs and conversations that the store ties to the person now."""
-        subject = resolve(workspace, self.ids, self.conversations)
-        return replace(self, ids=subject.ids, conversations=tuple(sorted(subject.conversations)))
+    def subject(self, workspace: Workspace) -> Subject:
+        """The person as the store knows them now."""
+        return resolve(workspace, self.ids, self.linked)
+
+    def remembering(self, owners: set[str]) -> "Target":
+        return replace(self, linked=tuple(sorted(owners - set(self.ids))))
+
+    def pseudonyms(self, workspace: Workspace) -> list[str]:
+        """Of every name, conversations included, under which the console may have filed something."""
+        return workspace.pseudonyms([*self.ids, *self.linked])
 
     def sources(self, workspace: Workspace) -> list[Source]:
         return registry.connected(workspace)
 
-    def find(self, source: Source) -> Listing:
-        return source.find(Subject(self.ids, frozenset(self.conversations)))
+    def find(self, source: Source, subject: Subject) -> Listing:
+        return source.find(subject)

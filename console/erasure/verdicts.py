@@ -3,20 +3,11 @@
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from enum import Enum, auto
 
 from console.erasure.models import Outcome, Result
+from console.erasure.obstacles import Left
 from console.erasure.plans import in_words
 from memory.sources.base import Kind, Source
-
-
-class Left(Enum):
-    """Why an item is still there."""
-
-    UNSUPPORTED = auto()
-    UNAPPROVED = auto()
-    DUE = auto()  # Nothing stands in the way of deleting it.
-
 
 _MEANING = {
     Left.UNSUPPORTED: (Result.UNSUPPORTED, "Cannot be deleted from here: {}."),

@@ -1,6 +1,7 @@
 """The entry point of `expunge` and `manage.py`."""
 
 import os
+import re
 import sys
 from importlib import import_module, metadata
 from pathlib import Path
@@ -15,6 +16,8 @@ def main() -> None:
 
 def run(arguments: list[str]) -> int:
     """Run one command and give its exit status."""
+    if bad := re.search("[\ud800-\udfff]", " ".join(each for each in arguments if not os.path.lexists(each))):
+        return _fail(f"An argument is not valid UTF-8: it holds the byte {ord(bad[0]) - 0xDC00:#04x}.")
     if arguments[:1] == ["serve"] and "--demo" in arguments:
         _use_demo_folder()
     os.environ.setdefault("DJANGO_SETTINGS_MODULE", "console.settings")
@@ -30,7 +33,8 @@ def run(arguments: list[str]) -> int:
     if arguments in ([], ["--help"], ["-h"], ["help"]):
         print(_overview())
         return 0
-    if arguments[0] != "help" and arguments[0] not in get_commands():
+    # django-auditlog ships a command that empties the log.
+    if arguments[0] not in {"help", *get_commands()} - {"auditlogflush"}:
         print(f"expunge: there is no command “{arguments[0]}”.\n\n{_overview()}", file=sys.stderr)
         return 2
     try:

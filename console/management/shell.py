@@ -38,7 +38,9 @@ As = Annotated[
 ]
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON document and nothing else.")]
 Ids = Annotated[list[str], typer.Argument(metavar="ID...", help="External IDs or UUIDs of one person.")]
-Output = Annotated[Path, typer.Option("--output", "-o", metavar="FILE", help="The file to write.")]
+Output = Annotated[
+    Path, typer.Option("--output", "-o", metavar="FILE", help="The file to write, or - for standard output.")
+]
 
 
 class Base(TyperCommand, pretty_exceptions_enable=False):
@@ -125,7 +127,12 @@ def writing(path: Path) -> Iterator[IO[bytes]]:
     """A file that only its owner can read, and that appears whole or not at all."""
     if path.is_dir() or not path.parent.is_dir():
         raise Invalid(f"Cannot write {path}: " + ("it is a folder." if path.is_dir() else "no such folder."))
-    if path.exists() and not path.is_file():  # A pipe or a device, such as /dev/stdout.
+    if str(path) in ("-", "/dev/stdout"):
+        yield sys.stdout.buffer
+        sys.stdout.flush()
+        sys.stdout = sys.stderr  # The command's summary must not end up in the data.
+        return
+    if path.exists() and not path.is_file():  # A pipe or a device.
         with path.open("wb") as stream:
             yield stream
         return

@@ -82,6 +82,7 @@ class Migration(migrations.Migration):
                 ("name", models.SlugField()),
                 ("time_zone", models.CharField(default="UTC", max_length=64)),
                 ("self_approval", models.BooleanField(default=False)),
+                ("key_fingerprint", models.CharField(max_length=16)),
                 ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
                 ("deleted_at", models.DateTimeField(blank=True, null=True)),
             ],

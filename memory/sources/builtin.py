@@ -49,13 +49,17 @@ class Builtin(Source):
         return Listing(items, self._doubts(subject, set(members.values())))
 
     def _doubts(self, subject: Subject, members: set[str]) -> tuple[str, ...]:
-        """A typed UUID is read as a member's, but many apps use UUIDs as their own user IDs."""
-        unmatched = identifiers.suffixes(set(subject.ids) - members, identifiers.MEMBER)
-        guesses = {prefix + uuid for uuid in unmatched for prefix in ("user:", "anon:")} - set(subject.ids)
-        if ExternalId.objects.filter(workspace=self.workspace, value__in=guesses).exists():
-            return (
-                "No member has that UUID, but a user: or anon: ID ends with it. Use that ID if it is theirs.",
-            )
+        """A typed UUID is read as a member's, but apps give UUIDs to users and conversations too."""
+        for uuid in identifiers.suffixes(set(subject.asked) - members, identifiers.MEMBER):
+            external = ExternalId.objects.filter(workspace=self.workspace, value__iendswith=f":{uuid}")
+            loose = Owner.objects.filter(workspace=self.workspace, key__iexact=f"conv:{uuid}")
+            names = {*external.values_list("value", flat=True), *loose.values_list("key", flat=True)}
+            talks = Conversation.objects.filter(workspace=self.workspace, key__iexact=uuid)
+            names.update(map(identifiers.conversation_key, talks.values_list("key", flat=True)))
+            if names - subject.owners:
+                return (
+                    "No member has that UUID, but another ID ends with it. Give that ID with its prefix.",
+                )
         return ()
 
     def read(self, item: Item) -> bytes:

@@ -1,7 +1,8 @@
 """From the IDs that someone gave to every name under which that person's data is filed."""
 
+from collections import defaultdict
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from memory import identifiers
 from memory.batching import batches
@@ -16,6 +17,8 @@ class Subject:
     ids: tuple[str, ...]
     # IDs of conversations known to be theirs, whose `conv:` memory is therefore theirs too.
     conversations: frozenset[str] = frozenset()
+    asked: tuple[str, ...] = ()  # Those of `ids` that someone gave.
+    members: dict[str, list[str]] = field(default_factory=dict)  # The external IDs of each member's key.
 
     @property
     def owners(self) -> set[str]:
@@ -29,24 +32,41 @@ class Subject:
 def resolve(workspace: Workspace, ids: Iterable[str], once_theirs: Iterable[str] = ()) -> Subject:
     """Add the other IDs of the same members, and their conversations.
 
-    `once_theirs` names conversations that may have been deleted since. Each still counts, unless someone
-    else's conversation now has its ID.
+    `once_theirs` has the owner keys of an earlier result, whose rows may have been deleted since. Each still
+    counts unless it has passed to someone else, and never leads to an ID that was not known before.
     """
-    found = set(ids)
+    asked, earlier = tuple(ids), set(once_theirs)
+    members = _members(workspace, asked)
+    found = {*asked, *(name for names in members.values() for name in names)}
+    aliases = {value for value in earlier - found if not value.startswith(identifiers.CONVERSATION)}
+    for pk, names in _members(workspace, aliases).items():
+        if set(names[1:]) <= aliases:
+            members[pk] = names
+            found.update(names)
+        else:
+            aliases -= set(names)
     conversations: set[str] = set()
-    for some in batches(sorted(found)):
-        named = ExternalId.objects.filter(workspace=workspace, value__in=some).values_list("member_id")
-        keyed = Member.objects.filter(
-            workspace=workspace, uuid__in=identifiers.suffixes(some, identifiers.MEMBER)
-        ).values_list("pk")
-        members = [pk for (pk,) in named.union(keyed)]
-        for uuid, value in Member.objects.filter(pk__in=members).values_list("uuid", "external_ids__value"):
-            found |= {identifiers.member_key(uuid), value or identifiers.member_key(uuid)}
+    for some in batches(members):
         conversations.update(
-            Conversation.objects.filter(owner__member__in=members).values_list("key", flat=True)
+            Conversation.objects.filter(owner__member__in=some).values_list("key", flat=True)
         )
-    for some in batches(set(once_theirs) - conversations):
-        taken = Conversation.objects.filter(workspace=workspace, key__in=some).values_list("key", flat=True)
-        conversations |= set(some) - set(taken)
-    in_order = sorted(found, key=lambda value: (not identifiers.is_external(value), value))
-    return Subject(tuple(in_order), frozenset(conversations))
+    for keys in batches(set(identifiers.suffixes(earlier, identifiers.CONVERSATION)) - conversations):
+        taken = Conversation.objects.filter(workspace=workspace, key__in=keys).values_list("key", flat=True)
+        conversations |= set(keys) - set(taken)
+    in_order = sorted(found | aliases, key=lambda value: (not identifiers.is_external(value), value))
+    named = {names[0]: sorted(names[1:]) for names in members.values()}
+    return Subject(tuple(in_order), frozenset(conversations), asked, named)
+
+
+def _members(workspace: Workspace, ids: Iterable[str]) -> dict[int, list[str]]:
+    """For each member that one of `ids` names: its key, then all of its external IDs."""
+    members: dict[int, list[str]] = defaultdict(list)
+    for some in batches(ids):
+        named = ExternalId.objects.filter(workspace=workspace, value__in=some).values_list("member_id")
+        uuids = identifiers.suffixes(some, identifiers.MEMBER)
+        keyed = Member.objects.filter(workspace=workspace, uuid__in=uuids).values_list("pk")
+        new = Member.objects.filter(pk__in=[pk for (pk,) in named.union(keyed) if pk not in members])
+        for pk, uuid, value in new.values_list("pk", "uuid", "external_ids__value"):
+            members[pk] = members[pk] or [identifiers.member_key(uuid)]
+            members[pk] += [value] if value else []
+    return dict(members)

@@ -9,8 +9,8 @@ from console.desk.models import ErasureRequest, Note, RequestId
 from console.erasure.models import Erasure
 from console.people import lookups
 from console.people.models import Lookup
-from memory.errors import Forbidden, Invalid, NotFound, Refused
-from tests.support import at_once, held, logged, owner, remember
+from memory.errors import Forbidden, Invalid, NotFound, Problem, Refused
+from tests.support import at_once, converse, held, logged, owner, remember
 
 
 @pytest.fixture(autouse=True)
@@ -183,3 +183,25 @@ def test_a_request_is_a_purpose_only_for_its_own_person_while_open(submitted, su
     assert lookups.resume(actor=support, token=person.token).reference == request.reference
     decisions.cancel(actor=support, request=request)
     assert lookups.resume(actor=support, token=person.token).purpose == ""
+
+
+def test_a_request_under_the_persons_conversation_is_cleared_too(workspace, submitted, support, erased):
+    converse(workspace, "user:a", "c-1")
+    decisions.cancel(actor=support, request=submitted("conv:c-1"), note="Anna called")
+    erased("user:a")
+    assert not Note.objects.exists()
+    assert not RequestId.objects.exclude(value=None).exists()
+
+
+def test_the_plan_warns_of_a_channel_and_of_several_members(workspace, submitted, officer):
+    remember(workspace, "slack:T/C")
+    plan = decisions.review(actor=officer, request=submitted("user:a", "slack:T/C")).draft.plan
+    assert len(plan.warnings) == 2
+    assert {plan.name_of(line.owner) for line in plan.lines} == {"user:a", "slack:T/C"}
+
+
+def test_another_key_is_noticed_before_anything_is_written(support, settings, tmp_path):
+    settings.KEYS_DIR = tmp_path
+    with pytest.raises(Problem, match="not the key"):
+        intake.open_request(actor=support, ids=["user:a"])
+    assert not ErasureRequest.objects.exists()

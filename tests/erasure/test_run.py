@@ -58,11 +58,32 @@ def test_a_member_can_be_named_by_uuid(workspace, marta, erased):
     assert held(workspace, marta) == (0, 0)
 
 
-def test_a_uuid_that_is_really_a_user_id_is_not_reported_as_nothing_held(workspace, erased):
-    uuid = "0b9f6c1e-5a57-4b7e-8d55-0123456789ab"
-    remember(workspace, f"user:{uuid}")
+@pytest.mark.parametrize("prefix", ["user:", "keycloak:", "conv:"])
+@pytest.mark.parametrize(
+    "uuid", ["0b9f6c1e-5a57-4b7e-8d55-0123456789ab", "0B9F6C1E-5A57-4B7E-8D55-0123456789AB"]
+)
+def test_a_uuid_that_is_really_another_id_is_not_reported_as_nothing_held(workspace, erased, prefix, uuid):
+    remember(workspace, prefix + uuid)
     assert erased(uuid).outcome == "partial"
-    assert held(workspace, f"user:{uuid}") == (1, 0)
+    assert held(workspace, prefix + uuid) == (1, 0)
+
+
+@pytest.mark.usefixtures("no_worker")
+@pytest.mark.parametrize("approved_first", [False, True])
+def test_a_linked_id_that_has_passed_to_someone_else_is_left(
+    workspace, marta, submitted, erased, support, officer, approved_first
+):
+    second = submitted(marta)
+    if approved_first:
+        decisions.approve(actor=officer, request=second)
+    erased(marta)
+    owner(workspace, "user:bob", "anon:visit-1")
+    remember(workspace, "user:bob")
+    if not approved_first:
+        decisions.submit(actor=support, request=second)
+        decisions.approve(actor=officer, request=second)
+    progress.wait(second)
+    assert (second.outcome, held(workspace, "user:bob")) == ("complete", (1, 0))
 
 
 def test_a_conversation_with_no_member_is_erased_by_its_key(workspace, erased):
@@ -140,7 +161,7 @@ class TestBetweenApprovalAndRun:
         converse(workspace, "user:cust-1", "c-late")
         remember(workspace, "conv:c-late")
         progress.wait(request_)
-        assert (request_.state, MemoryFile.objects.count()) == ("needs_attention", 1)
+        assert (request_.state, held(workspace, "user:cust-1")) == ("needs_attention", (1, 1))
         decisions.retry(actor=support, request=request_)
         decisions.approve(actor=officer, request=request_)
         progress.wait(request_)

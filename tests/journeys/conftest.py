@@ -6,6 +6,7 @@ from importlib.util import find_spec
 
 import pytest
 
+from tests.serving import serve
 from tests.support import need
 
 BROWSERS = ["chromium", "chromium-browser", "google-chrome"]
@@ -60,3 +61,38 @@ def assert_accessible():
         assert not results.violations_count, f"{page.url}\n{results.generate_report()}"
 
     return assert_accessible
+
+
+@pytest.fixture(scope="module")
+def demo(browser, tmp_path_factory):
+    with serve(tmp_path_factory.mktemp("demo"), "--demo") as server:
+        yield server
+    assert server.log.read_text() == ""
+
+
+@pytest.fixture
+def sign_in(demo, new_page):
+    def sign_in(role, **options):
+        page = new_page(base_url=demo.url, **options)
+        name, password = demo.sign_in_for(role)
+        page.goto("/")
+        page.get_by_label("Name").fill(name)
+        page.get_by_label("Password").fill(password)
+        page.get_by_role("button", name="Sign in").click()
+        page.get_by_role("heading", name="Requests", exact=True).wait_for()
+        return page
+
+    return sign_in
+
+
+@pytest.fixture
+def look(assert_accessible):
+    """Check a page with axe. With TEST_SCREENSHOTS naming a folder, save its picture there too."""
+
+    def look(page, name):
+        page.wait_for_load_state()
+        assert_accessible(page)
+        if folder := os.environ.get("TEST_SCREENSHOTS"):
+            page.screenshot(path=f"{folder}/{name}.png", full_page=True)
+
+    return look

@@ -102,9 +102,9 @@ def test_workspaces_are_apart(expunge, workspace):
     ("arguments", "status", "says"),
     [
         (["lookup", "cust-1"], 1, "Did you mean user:cust-1?"),
-        (["lookup", "user:a\udcff"], 1, "U+DCFF"),
+        (["lookup", "user:a\udcff"], 1, "byte 0xff"),
         (["lookup", "user:a", "--workspace", "nope"], 1, "no workspace"),
-        (["lookup", "user:a", "--workspace", "\udcff"], 1, "no workspace"),
+        (["lookup", "user:a", "--workspace", "\udcff"], 1, "not valid UTF-8"),
         (["lookup", "user:a", "--as", "nobody"], 1, "no staff member"),
         (["lookup", "user:a", "--as", "aude"], 1, "cannot look people up"),
         (["export", "user:a", "--output", "/no/such/folder/x"], 1, "no such folder"),
@@ -113,6 +113,8 @@ def test_workspaces_are_apart(expunge, workspace):
         (["workspace", "add", "default"], 1, "taken"),
         (["lookup"], 2, "Missing argument"),
         (["request", "open", "user:a", "--regime", "mars"], 2, "mars"),
+        (["staff", "add", "b", "--role", "admin", "--email", "no"], 1, "e-mail"),
+        (["auditlogflush", "-y"], 2, "no command"),
         (["frobnicate"], 2, "no command"),
     ],
 )

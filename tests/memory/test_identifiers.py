@@ -113,3 +113,14 @@ def test_free_text_keeps_its_lines_but_must_be_storable():
     for text in ("abcd", "a\0", "\ud800"):
         with pytest.raises(Invalid, match="The note"):
             identifiers.check_text(text, "note", 3)
+
+
+@pytest.mark.parametrize("path", ["C:a", "a/C:/b", ".. /a", "a/..."])
+def test_a_path_that_only_windows_would_let_out_is_refused(path):
+    with pytest.raises(Invalid):
+        identifiers.check_path(path)
+
+
+def test_an_invisible_mark_after_the_colon_is_pointed_out():
+    with pytest.raises(Invalid, match=r"Did you mean user:a\?"):
+        identifiers.parse_id("user:\u200ba")

@@ -175,15 +175,22 @@ def test_members_imported_after_the_data_give_the_same_result_as_before_it(
             "memory/staging/anon:7/MEMORY.md": "test",
         }
     )
-    folder({f"memory/production/member:{ANA}/MEMORY.md": "older"}, modified=1_600_000_000)
+    folder({f"memory/production/member:{ANA}/MEMORY.md": "tea"}, modified=1_600_000_000)
     names = folder({"members.jsonl": members((ANA, "user:ana"), (ANA, "anon:7"), (BEN, "user:ben"))}, "names")
     expunge("import", data)
     late = expunge("import", names, "--json").json
-    assert (late["members"], late["merged"], late["skipped"]) == (0, 3, 1)
+    assert (late["members"], late["merged"], late["skipped"]) == (0, 3, 0)
     for path in (names, data):
         expunge("import", path, "--workspace", "elsewhere")
     assert held(workspace) == held(elsewhere)
     assert held(workspace)["members"] == 2
+
+
+def test_a_late_members_file_destroys_no_text(expunge, folder):
+    folder({f"memory/production/member:{ANA}/MEMORY.md": "older"}, modified=1_600_000_000)
+    expunge("import", folder({NOTE: "tea"}))
+    assert expunge("import", folder({"members.jsonl": members((ANA, "user:ana"))}, "names")).status == 3
+    assert (contents()["MEMORY.md"], sorted(contents().values())) == (b"tea", [b"older", b"tea"])
 
 
 def test_a_made_up_uuid_that_was_given_more_ids_is_not_merged_away(expunge, folder):

@@ -163,7 +163,7 @@ def test_the_auditor_sees_the_plan_but_nothing_personal(
     audited, worked = (signed_in(actor).get(url(case)).text for actor in (auditor, support))
     assert "3 files" in audited
     assert [text for text in personal if text in audited] == []
-    assert [text for text in personal if text not in worked] == []
+    assert [text for text in personal if text not in worked and not text.startswith("member:")] == []
 
 
 def test_viewing_their_data_takes_the_request_as_its_purpose(sam, case):

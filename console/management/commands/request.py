@@ -198,7 +198,7 @@ def _find(workspace: str, acting_as: str | None, reference: str) -> tuple[Actor,
 
 def _show(actor: Actor, request: ErasureRequest, as_json: bool, wait: bool = False) -> None:
     if wait:
-        progress.wait(request)
+        progress.wait(request, work=actor.may(May.WORK_REQUESTS))
     request.refresh_from_db()
     erasure = request.erasure
     results = list(erasure.results.all()) if erasure else []
@@ -224,9 +224,19 @@ def _plan_lines(plan: Plan, with_ids: bool) -> list[Any]:
     if with_ids:
         lines.append("IDs: " + ", ".join(plan.ids))
     if with_ids and plan.lines:
-        rows = [(*line.scope, in_words({line.kind: line.total}), line.stays) for line in plan.lines]
+        rows = [
+            (
+                line.source,
+                plan.name_of(line.owner),
+                *line.scope[2:],
+                in_words({line.kind: line.total}),
+                line.stays,
+            )
+            for line in plan.lines
+        ]
         lines.append(
             shell.table(["Source", "Owner", "Project", "Environment", "Items", "Stays because"], rows)
         )
+    lines += plan.warnings
     lines += [f"Could not check {name}: {cause}" for name, cause in plan.unknown.items()]
     return lines + [f"{name}: {doubt}" for name, doubts in plan.doubts.items() for doubt in doubts]

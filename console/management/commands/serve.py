@@ -6,10 +6,10 @@ import sys
 from typing import Annotated
 
 import typer
-import waitress
 from django.conf import settings
 from django.core.wsgi import get_wsgi_application
 from django.db import connection
+from waitress.server import create_server
 
 from console.accounts.models import Staff
 from console.management import demo as demo_data
@@ -29,7 +29,7 @@ class Command(shell.Base):
     ) -> None:
         # Listening comes first: a second start must not reset the passwords of a demo that is running.
         try:
-            server = waitress.create_server(get_wsgi_application(), host="127.0.0.1", port=port, threads=8)
+            server = create_server(get_wsgi_application(), host="127.0.0.1", port=port, threads=8)
         except OSError as error:
             if error.errno != errno.EADDRINUSE:
                 raise

@@ -14,7 +14,6 @@ from console.web.forms import errors_on
 from console.web.requests import actions, wording
 from console.web.requests.cases import case_page
 from console.web.requests.forms import ApproveForm
-from memory import identifiers
 
 
 @case_page(May.WORK_REQUESTS)
@@ -54,7 +53,6 @@ def _review(actor: Actor, case: ErasureRequest) -> dict[str, Any]:
         "confirmed": [row for row in rows if row.confirmed],
         "left_out": [row.value for row in rows if row.value not in fresh.ids],
         "linked": [value for value in fresh.ids if value not in confirmed],
-        "shared": [value for value in fresh.ids if identifiers.is_shared(value)],
         "notes": list(case.notes.all()),
         "plan": wording.plan(fresh),
         "changes": wording.changes(review.changes),

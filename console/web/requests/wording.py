@@ -1,7 +1,7 @@
 """Plans, results and the log, arranged and worded for someone who is not an engineer."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from itertools import groupby
 from typing import Any
@@ -36,14 +36,18 @@ class Place:
         return self.line.owner.startswith(identifiers.CONVERSATION)
 
 
-def places(lines: Iterable[Line]) -> list[Place]:
+def places(lines: Iterable[Line], name_of: Callable[[str], str] = str) -> list[Place]:
     """A person can have thousands of `conv:` owners, which would bury the other rows."""
     groups: defaultdict[Line, list[Line]] = defaultdict(list)
     for line in lines:
         owner = identifiers.CONVERSATION if line.owner.startswith(identifiers.CONVERSATION) else line.owner
         groups[line._replace(owner=owner, kind="", total=0)].append(line)
     return [
-        Place(group[0], _count(group), [(key, _count(own)) for key, own in groupby(group, lambda x: x.owner)])
+        Place(
+            group[0],
+            _count(group),
+            [(name_of(key), _count(own)) for key, own in groupby(group, lambda x: x.owner)],
+        )
         for group in groups.values()
     ]
 
@@ -51,8 +55,9 @@ def places(lines: Iterable[Line]) -> list[Place]:
 def plan(plan: Plan) -> dict[str, Any]:
     return {
         "summary": plan.summary,
-        "going": places(plan.going),
-        "staying": places(plan.staying),
+        "going": places(plan.going, plan.name_of),
+        "staying": places(plan.staying, plan.name_of),
+        "warnings": plan.warnings,
         "sources": plan.sources,
         "unknown": list(plan.unknown.items()),
         "doubts": list(plan.doubts.items()),

@@ -97,11 +97,16 @@ def _fold(job: Job, stand_in: Member, real: Member) -> None:
 def _fold_scope(job: Job, scope: MemoryScope, twin: MemoryScope, owner_key: str) -> None:
     for file in scope.files.defer("content").filter(path__in=twin.files.values("path")):
         other = twin.files.defer("content").get(path=file.path)
-        if file.sha256 != other.sha256:
-            job.skip(
-                f"{twin.environment}/{owner_key}/{file.path}",
-                "two IDs of this member each had the file, and the newer one was kept",
-            )
-        MemoryFile.objects.filter(pk=min(other, file, key=lambda copy: copy.updated_at).pk).delete()
+        older = min(other, file, key=lambda copy: copy.updated_at)
+        if file.sha256 == other.sha256:
+            MemoryFile.objects.filter(pk=older.pk).delete()
+            continue
+        # Only an erasure may destroy text, so the older version moves aside.
+        aside = f"{file.path[: identifiers.MAX_PATH - 20]}.older-{older.sha256[:12]}"
+        MemoryFile.objects.filter(pk=older.pk).update(path=aside)
+        job.skip(
+            f"{twin.environment}/{owner_key}/{file.path}",
+            f"two IDs of this member each had the file, and the older one is now {aside}",
+        )
     scope.files.update(scope=twin)
     scope.delete()

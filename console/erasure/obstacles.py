@@ -1,0 +1,43 @@
+"""Which of a source's items cannot be deleted, and why. The plan and the run both ask here."""
+
+from collections.abc import Callable, Iterable
+from enum import Enum, auto
+
+from memory import identifiers
+from memory.sources.base import Item, Kind, Source
+
+
+class Left(Enum):
+    """Why an item is still there."""
+
+    UNSUPPORTED = auto()
+    UNAPPROVED = auto()
+    DUE = auto()  # Nothing stands in the way of deleting it.
+
+
+def sort_out(
+    source: Source, items: Iterable[Item], approved: Callable[[Item], bool] = lambda item: True
+) -> list[tuple[Item, Left]]:
+    deletable = {kind for kind in Kind if source.can_delete(kind)}
+
+    def own(item: Item) -> Left:
+        if item.kind not in deletable:
+            return Left.UNSUPPORTED
+        return Left.DUE if approved(item) else Left.UNAPPROVED
+
+    # What stays must remain findable: `conv:` memory keeps its conversation, and anything keeps its member.
+    kept: dict[str, Left] = {}
+    sorted_out = []
+    for item in sorted(items, key=lambda item: _ORDER[item.kind]):
+        left = own(item)
+        if left == Left.DUE and item.kind == Kind.CONVERSATIONS:
+            left = kept.get(identifiers.conversation_key(item.name), left)
+        elif left == Left.DUE and item.kind == Kind.IDENTITY:
+            left = kept.get(item.owner, left)
+        if left != Left.DUE:
+            kept.setdefault(item.owner, left)
+        sorted_out.append((item, left))
+    return sorted_out
+
+
+_ORDER = {kind: position for position, kind in enumerate(Kind)}

@@ -1,0 +1,118 @@
+"""Every route, as each role, signed out, and from another workspace.
+
+The cases come from the URL list, so a new route fails here until it has a line in WHO.
+"""
+
+import pytest
+from django.test import Client
+from django.urls import URLResolver, get_resolver, reverse
+
+from console.accounts.models import Membership
+from console.desk.models import ErasureRequest
+from console.people import content, lookups
+from tests.support import converse, held, logged, remember
+
+ROLES = ["support", "officer", "auditor", "admin"]
+EVERYONE = set(ROLES)
+WORKERS = {"support", "officer", "admin"}
+OFFICERS = {"officer", "admin"}
+OVERSEERS = {"officer", "auditor", "admin"}
+ADMINS = {"admin"}
+PUBLIC = None
+
+WHO = {
+    name: who
+    for who, names in [
+        (PUBLIC, "account_login account_logout"),
+        (EVERYONE, "account_change_password workspace-switch queue request request-progress"),
+        (WORKERS, "people person person-purpose person-conversations person-export person-source"),
+        (WORKERS, "person-files person-item request-new request-person request-plan request-add-id"),
+        (WORKERS, "request-confirm request-remove-id request-cancel request-retry"),
+        (OFFICERS, "request-approve request-send-back request-reject request-close-partial"),
+        (OVERSEERS, "audit-log"),
+        (ADMINS, "staff-list staff-add staff-change staff-disable staff-enable staff-reset-password"),
+        (ADMINS, "workspace-settings"),
+    ]
+    for name in names.split()
+}
+SECRET = "only-in-the-first-workspace"
+
+
+def flatten(patterns):
+    for pattern in patterns:
+        yield from flatten(pattern.url_patterns) if isinstance(pattern, URLResolver) else [pattern]
+
+
+ROUTES = list(flatten(get_resolver().url_patterns))
+GUARDED = [route for route in ROUTES if WHO.get(route.name, EVERYONE) is not PUBLIC]
+each_route = pytest.mark.parametrize("route", GUARDED, ids=lambda route: route.name)
+
+
+def methods(route):
+    return [method.lower() for method in route.callback.methods]
+
+
+@pytest.fixture
+def address(workspace, submitted, hire):
+    """A route's URL, filled in with real things from the first workspace, as `viewer` would reach them."""
+    remember(workspace, "user:a", content=SECRET)
+    converse(workspace, "user:a", "c-1", SECRET)
+    request = submitted("user:a", ticket=SECRET)
+    colleague = hire(SECRET, "support")
+
+    def address(route, viewer=colleague):
+        viewer = viewer if viewer.may("look people up") else colleague
+        person = lookups.look_up(actor=viewer, ids=["user:a"])
+        lookups.give_reason(actor=viewer, person=person, reason="complaint")
+        item = content.holdings(actor=viewer, person=person)[0].listing.items[0]
+        values = {
+            "reference": request.reference,
+            "token": person.token,
+            "source": "builtin",
+            "ref": content.referrer(workspace, "builtin")(item),
+            "pk": Membership.objects.get(staff=colleague.staff_id).pk,
+        }
+        return reverse(route.name, kwargs={name: values[name] for name in route.pattern.converters})
+
+    return address
+
+
+def test_every_route_is_accounted_for():
+    assert sorted(route.name for route in ROUTES) == sorted(WHO)
+
+
+@each_route
+def test_signed_out(route, address):
+    for method in methods(route):
+        response = getattr(Client(), method)(address(route))
+        assert (response.status_code, response.url.partition("?")[0]) == (302, "/accounts/login/")
+
+
+@each_route
+def test_each_role(route, address, hire, signed_in):
+    for role in ROLES:
+        actor = hire(f"a-{role}", role)
+        client = signed_in(actor)
+        for method in methods(route):
+            before = len(logged("action.refused"))
+            response = getattr(client, method)(address(route, actor), {"workspace": "default"})
+            if role in WHO[route.name]:
+                assert response.status_code in (200, 302, 400), (role, method)
+                assert not response.get("Location", "").startswith("/accounts/login/")
+            else:
+                assert response.status_code == 403, (role, method)
+                assert len(logged("action.refused")) == before + 1
+            assert response["Cache-Control"] == "no-store"
+
+
+@each_route
+def test_from_another_workspace(route, address, workspace, elsewhere, hire, signed_in):
+    client = signed_in(hire("outsider", "admin", elsewhere))
+    for method in methods(route):
+        response = getattr(client, method)(address(route))
+        assert SECRET.encode() not in response.getvalue()
+        if route.pattern.converters:
+            assert response.status_code == 404, method
+    assert ErasureRequest.objects.get().state == "awaiting_approval"
+    assert held(workspace, "user:a") == (1, 1)
+    assert not Membership.objects.filter(active=False).exists()
