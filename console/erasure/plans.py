@@ -93,7 +93,8 @@ class Plan:
         return warnings
 
     def name_of(self, owner: str) -> str:
-        return ", ".join(self.members.get(owner) or [owner])
+        """One ID that tells a member from the others in the plan. `user:` sorts last, and is best known."""
+        return max(self.members.get(owner) or [owner])
 
     def digest(self, workspace: Workspace) -> str:
         """Names the IDs and scopes, but not their counts, which a busy agent changes by the second."""

@@ -1,11 +1,13 @@
 """What every command shares: its flags, a ready database, the actor and the output."""
 
+import inspect
 import json
 import os
 import sys
 import tempfile
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import wraps
 from pathlib import Path
 from typing import IO, Annotated, Any
 
@@ -22,7 +24,7 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from console.accounts import access
+from console.accounts import access, workspaces
 from console.audit.actors import Actor
 from memory.errors import Invalid, Problem
 
@@ -92,18 +94,47 @@ def _needs_migration() -> bool:
     return bool(executor.migration_plan(executor.loader.graph.leaf_nodes()))
 
 
-def report(as_json: bool, data: dict[str, Any], *lines: str | Table, incomplete: bool = False) -> None:
-    """Print the answer for a program or for a person. An incomplete one ends with status 3."""
-    if as_json:
-        print(json.dumps(data, cls=DjangoJSONEncoder))
-    else:
-        for line in filter(None, lines):
+class Answer:
+    """What a command says: `data` to a program, `lines` to a person. An incomplete one ends with status 3."""
+
+    def __init__(self, data: dict[str, Any], *lines: str | Table, incomplete: bool = False) -> None:
+        self.data, self.lines, self.incomplete = data, lines, incomplete
+
+    def give(self, as_json: bool = False) -> None:
+        if as_json:
+            print(json.dumps(self.data, cls=DjangoJSONEncoder))
+        for line in () if as_json else filter(None, self.lines):
             if isinstance(line, Table):
                 Console(width=None if sys.stdout.isatty() else 400).print(line)
             else:
                 print(printable(line))
-    if incomplete:
-        sys.exit(INCOMPLETE)
+        if self.incomplete:
+            sys.exit(INCOMPLETE)
+
+
+def answers(method: Callable[..., Answer]) -> Callable[..., None]:
+    """Add --json to a command that returns an Answer, and --workspace and --as if it takes an `actor`."""
+    own = dict(inspect.signature(method).parameters)
+    acts = own.pop("actor", None) is not None
+    shared = [("workspace", InWorkspace, workspaces.DEFAULT), ("acting_as", As, None)] if acts else []
+    flags = [
+        inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, annotation=annotation, default=default)
+        for name, annotation, default in [*shared, ("as_json", Json, False)]
+    ]
+
+    @wraps(method)
+    def run(self: Base, *, as_json: bool, **arguments: Any) -> None:
+        if acts:
+            arguments["actor"] = actor(arguments.pop("workspace"), arguments.pop("acting_as"))
+        method(self, **arguments).give(as_json)
+
+    # Typer builds the command line from these two.
+    signature = inspect.Signature([*own.values(), *flags])
+    vars(run)["__signature__"] = signature
+    run.__annotations__ = {
+        name: each.annotation for name, each in signature.parameters.items() if name != "self"
+    }
+    return run
 
 
 def table(columns: Sequence[str], rows: Iterable[Sequence[object]]) -> Table:

@@ -159,11 +159,11 @@ def test_the_auditor_sees_the_plan_but_nothing_personal(
     remember(workspace, "conv:c1")
     decisions.send_back(actor=officer, request=case, note="Ask her sister")
     decisions.submit(actor=support, request=case)
-    personal = [ANA, "Replied on Monday", "Ask her sister", "conv:c1", owner(workspace, ANA).key]
+    personal = [ANA, "Replied on Monday", "Ask her sister", "conv:c1"]
     audited, worked = (signed_in(actor).get(url(case)).text for actor in (auditor, support))
     assert "3 files" in audited
-    assert [text for text in personal if text in audited] == []
-    assert [text for text in personal if text not in worked and not text.startswith("member:")] == []
+    assert [text for text in [*personal, "member:"] if text in audited] == []
+    assert [text for text in personal if text not in worked] == []
 
 
 def test_viewing_their_data_takes_the_request_as_its_purpose(sam, case):

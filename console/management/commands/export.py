@@ -1,6 +1,6 @@
 """Write a person's conversations to a JSON Lines file."""
 
-from console.accounts.workspaces import DEFAULT
+from console.audit.actors import Actor
 from console.management import shell
 from console.people import content, lookups
 
@@ -8,15 +8,8 @@ from console.people import content, lookups
 class Command(shell.Base):
     help = __doc__
 
-    def handle(
-        self,
-        ids: shell.Ids,
-        output: shell.Output,
-        workspace: shell.InWorkspace = DEFAULT,
-        acting_as: shell.As = None,
-        as_json: shell.Json = False,
-    ) -> None:
-        actor = shell.actor(workspace, acting_as)
+    @shell.answers
+    def handle(self, actor: Actor, ids: shell.Ids, output: shell.Output) -> shell.Answer:
         written = 0
         with shell.writing(output) as stream:
             export = content.export(actor=actor, person=lookups.look_up(actor=actor, ids=ids))
@@ -24,8 +17,7 @@ class Command(shell.Base):
                 stream.write(line)
                 written += 1
         missing = {holding.source.name: holding.notes for holding in export.incomplete}
-        shell.report(
-            as_json,
+        return shell.Answer(
             {
                 "output": str(output),
                 "conversations": written,

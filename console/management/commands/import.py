@@ -9,7 +9,7 @@ import typer
 from rich.console import Console
 from rich.progress import Progress, SpinnerColumn, TimeElapsedColumn
 
-from console.accounts import workspaces
+from console.audit.actors import Actor
 from console.management import shell
 from console.people import imports
 from memory.identifiers import DEFAULT_ENVIRONMENT, DEFAULT_PROJECT
@@ -28,8 +28,10 @@ _REMARKS = {
 class Command(shell.Base):
     help = __doc__
 
+    @shell.answers
     def handle(
         self,
+        actor: Actor,
         paths: Annotated[
             list[Path],
             typer.Argument(
@@ -47,11 +49,7 @@ class Command(shell.Base):
         environment: Annotated[
             str, typer.Option(metavar="NAME", help="The environment of data that names none.")
         ] = DEFAULT_ENVIRONMENT,
-        workspace: shell.InWorkspace = workspaces.DEFAULT,
-        acting_as: shell.As = None,
-        as_json: shell.Json = False,
-    ) -> None:
-        actor = shell.actor(workspace, acting_as)
+    ) -> shell.Answer:
         with Progress(
             SpinnerColumn(),
             "Importing {task.description}",
@@ -70,7 +68,7 @@ class Command(shell.Base):
                 environment=environment,
                 progress=lambda counts: display.update(task, description=_added(counts)),
             )
-        shell.report(as_json, {**job.counts, "skips": job.skips}, *_summary(job), incomplete=bool(job.skips))
+        return shell.Answer({**job.counts, "skips": job.skips}, *_summary(job), incomplete=bool(job.skips))
 
 
 def _added(counts: Mapping[str, int]) -> str:

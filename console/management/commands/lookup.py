@@ -1,6 +1,6 @@
 """Show what each source holds about a person."""
 
-from console.accounts.workspaces import DEFAULT
+from console.audit.actors import Actor
 from console.management import shell
 from console.people import content, lookups
 
@@ -10,14 +10,8 @@ _WORDS = {"found": "Found", "empty": "Nothing found", "unknown": "Could not chec
 class Command(shell.Base):
     help = __doc__
 
-    def handle(
-        self,
-        ids: shell.Ids,
-        workspace: shell.InWorkspace = DEFAULT,
-        acting_as: shell.As = None,
-        as_json: shell.Json = False,
-    ) -> None:
-        actor = shell.actor(workspace, acting_as)
+    @shell.answers
+    def handle(self, actor: Actor, ids: shell.Ids) -> shell.Answer:
         person = lookups.look_up(actor=actor, ids=ids)
         holdings = content.holdings(actor=actor, person=person)
         sources = [
@@ -31,8 +25,7 @@ class Command(shell.Base):
             for holding in holdings
         ]
         rows = [(each.source.name, _WORDS[each.status], each.files, each.conversations) for each in holdings]
-        shell.report(
-            as_json,
+        return shell.Answer(
             {"ids": person.subject.ids, "sources": sources},
             "IDs: " + ", ".join(person.subject.ids),
             shell.table(["Source", "Status", "Files", "Conversations"], rows),

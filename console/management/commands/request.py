@@ -7,7 +7,6 @@ import typer
 from django_typer.management import command
 
 from console.accounts.roles import May
-from console.accounts.workspaces import DEFAULT
 from console.audit.actors import Actor
 from console.desk import decisions, intake, progress, reading
 from console.desk.models import ErasureRequest, Refusal, Regime, State, Verification
@@ -24,8 +23,10 @@ class Command(shell.Base):
     help = __doc__
 
     @command("open")
+    @shell.answers
     def open_request(
         self,
+        actor: Actor,
         ids: shell.Ids,
         verified: Annotated[
             Verification | None, typer.Option(help="How identity was confirmed. Submits the plan at once.")
@@ -35,12 +36,8 @@ class Command(shell.Base):
             datetime | None, typer.Option(formats=["%Y-%m-%d"], help="Default: today.")
         ] = None,
         regime: Regime = Regime.GDPR,
-        workspace: shell.InWorkspace = DEFAULT,
-        acting_as: shell.As = None,
-        as_json: shell.Json = False,
-    ) -> None:
+    ) -> shell.Answer:
         """Open a request for one person's IDs."""
-        actor = shell.actor(workspace, acting_as)
         request = intake.open_request(
             actor=actor,
             ids=ids,
@@ -49,74 +46,50 @@ class Command(shell.Base):
             received=received.date() if received else None,
             regime=regime.value,
         )
-        _show(actor, request, as_json)
+        return _show(actor, request)
 
     @command()
+    @shell.answers
     def confirm(
         self,
+        actor: Actor,
         reference: Ref,
         verified: Annotated[Verification, typer.Option(help="How identity was confirmed.")],
         note: Note = "",
-        workspace: shell.InWorkspace = DEFAULT,
-        acting_as: shell.As = None,
-        as_json: shell.Json = False,
-    ) -> None:
+    ) -> shell.Answer:
         """Record how identity was confirmed, and submit the plan."""
-        actor, request = _find(workspace, acting_as, reference)
+        request = reading.get(actor=actor, reference=reference)
         intake.confirm_identity(actor=actor, request=request, method=verified.value, evidence=note)
         decisions.submit(actor=actor, request=request)
-        _show(actor, request, as_json)
+        return _show(actor, request)
 
     @command()
-    def submit(
-        self,
-        reference: Ref,
-        workspace: shell.InWorkspace = DEFAULT,
-        acting_as: shell.As = None,
-        as_json: shell.Json = False,
-    ) -> None:
+    @shell.answers
+    def submit(self, actor: Actor, reference: Ref) -> shell.Answer:
         """Plan afresh and submit for approval."""
-        actor, request = _find(workspace, acting_as, reference)
+        request = reading.get(actor=actor, reference=reference)
         decisions.submit(actor=actor, request=request)
-        _show(actor, request, as_json)
+        return _show(actor, request)
 
     @command()
-    def approve(
-        self,
-        reference: Ref,
-        wait: Wait = False,
-        workspace: shell.InWorkspace = DEFAULT,
-        acting_as: shell.As = None,
-        as_json: shell.Json = False,
-    ) -> None:
+    @shell.answers
+    def approve(self, actor: Actor, reference: Ref, wait: Wait = False) -> shell.Answer:
         """Approve the plan as submitted. Refuses if an ID or scope was added since."""
-        actor, request = _find(workspace, acting_as, reference)
+        request = reading.get(actor=actor, reference=reference)
         decisions.approve(actor=actor, request=request)
-        _show(actor, request, as_json, wait)
+        return _show(actor, request, wait)
 
     @command()
-    def show(
-        self,
-        reference: Ref,
-        wait: Wait = False,
-        workspace: shell.InWorkspace = DEFAULT,
-        acting_as: shell.As = None,
-        as_json: shell.Json = False,
-    ) -> None:
+    @shell.answers
+    def show(self, actor: Actor, reference: Ref, wait: Wait = False) -> shell.Answer:
         """Show a request's state, plan and results."""
-        actor = shell.actor(workspace, acting_as)
-        _show(actor, reading.view(actor=actor, reference=reference), as_json, wait)
+        return _show(actor, reading.view(actor=actor, reference=reference), wait)
 
     @command("list")
-    def list_all(
-        self,
-        state: State | None = None,
-        workspace: shell.InWorkspace = DEFAULT,
-        acting_as: shell.As = None,
-        as_json: shell.Json = False,
-    ) -> None:
+    @shell.answers
+    def list_all(self, actor: Actor, state: State | None = None) -> shell.Answer:
         """List requests, soonest due first."""
-        requests = reading.queue(actor=shell.actor(workspace, acting_as))
+        requests = reading.queue(actor=actor)
         rows = [request.summary() for request in (requests.filter(state=state) if state else requests)]
         cells = [
             (
@@ -128,75 +101,46 @@ class Command(shell.Base):
             )
             for row in rows
         ]
-        shell.report(
-            as_json, {"requests": rows}, shell.table(["Reference", "Ticket", "State", "Due", ""], cells)
+        return shell.Answer(
+            {"requests": rows}, shell.table(["Reference", "Ticket", "State", "Due", ""], cells)
         )
 
     @command()
+    @shell.answers
     def reject(
-        self,
-        reference: Ref,
-        reason: Refusal = Refusal.OTHER,
-        note: Note = "",
-        workspace: shell.InWorkspace = DEFAULT,
-        acting_as: shell.As = None,
-        as_json: shell.Json = False,
-    ) -> None:
+        self, actor: Actor, reference: Ref, reason: Refusal = Refusal.OTHER, note: Note = ""
+    ) -> shell.Answer:
         """Refuse a request."""
-        actor, request = _find(workspace, acting_as, reference)
+        request = reading.get(actor=actor, reference=reference)
         decisions.reject(actor=actor, request=request, reason=reason.value, note=note)
-        _show(actor, request, as_json)
+        return _show(actor, request)
 
     @command()
-    def cancel(
-        self,
-        reference: Ref,
-        note: Note = "",
-        workspace: shell.InWorkspace = DEFAULT,
-        acting_as: shell.As = None,
-        as_json: shell.Json = False,
-    ) -> None:
+    @shell.answers
+    def cancel(self, actor: Actor, reference: Ref, note: Note = "") -> shell.Answer:
         """Close a request that was taken back or opened by mistake."""
-        actor, request = _find(workspace, acting_as, reference)
+        request = reading.get(actor=actor, reference=reference)
         decisions.cancel(actor=actor, request=request, note=note)
-        _show(actor, request, as_json)
+        return _show(actor, request)
 
     @command()
-    def retry(
-        self,
-        reference: Ref,
-        wait: Wait = False,
-        workspace: shell.InWorkspace = DEFAULT,
-        acting_as: shell.As = None,
-        as_json: shell.Json = False,
-    ) -> None:
+    @shell.answers
+    def retry(self, actor: Actor, reference: Ref, wait: Wait = False) -> shell.Answer:
         """Resume a request that needs attention."""
-        actor, request = _find(workspace, acting_as, reference)
+        request = reading.get(actor=actor, reference=reference)
         decisions.retry(actor=actor, request=request)
-        _show(actor, request, as_json, wait)
+        return _show(actor, request, wait)
 
     @command()
-    def close(
-        self,
-        reference: Ref,
-        note: Note = "",
-        wait: Wait = False,
-        workspace: shell.InWorkspace = DEFAULT,
-        acting_as: shell.As = None,
-        as_json: shell.Json = False,
-    ) -> None:
+    @shell.answers
+    def close(self, actor: Actor, reference: Ref, note: Note = "", wait: Wait = False) -> shell.Answer:
         """Stop retrying, and finish a request as partial."""
-        actor, request = _find(workspace, acting_as, reference)
+        request = reading.get(actor=actor, reference=reference)
         decisions.close_as_partial(actor=actor, request=request, note=note)
-        _show(actor, request, as_json, wait)
+        return _show(actor, request, wait)
 
 
-def _find(workspace: str, acting_as: str | None, reference: str) -> tuple[Actor, ErasureRequest]:
-    actor = shell.actor(workspace, acting_as)
-    return actor, reading.get(actor=actor, reference=reference)
-
-
-def _show(actor: Actor, request: ErasureRequest, as_json: bool, wait: bool = False) -> None:
+def _show(actor: Actor, request: ErasureRequest, wait: bool = False) -> shell.Answer:
     if wait:
         progress.wait(request, work=actor.may(May.WORK_REQUESTS))
     request.refresh_from_db()
@@ -216,7 +160,7 @@ def _show(actor: Actor, request: ErasureRequest, as_json: bool, wait: bool = Fal
         cells = [(row.name, row.result, in_words(row.counts) or "nothing") for row in results]
         lines += [f"Outcome: {request.outcome}.", shell.table(["Source", "Result", "Deleted"], cells)]
         lines += [f"{row.name}: {note}" for row in results for note in row.notes]
-    shell.report(as_json, data, *lines, incomplete=unknown or request.outcome == Outcome.PARTIAL)
+    return shell.Answer(data, *lines, incomplete=unknown or request.outcome == Outcome.PARTIAL)
 
 
 def _plan_lines(plan: Plan, with_ids: bool) -> list[Any]:

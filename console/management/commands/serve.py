@@ -9,7 +9,7 @@ import typer
 from django.conf import settings
 from django.core.wsgi import get_wsgi_application
 from django.db import connection
-from waitress.server import create_server
+from waitress.server import TcpWSGIServer
 
 from console.accounts.models import Staff
 from console.management import demo as demo_data
@@ -29,7 +29,7 @@ class Command(shell.Base):
     ) -> None:
         # Listening comes first: a second start must not reset the passwords of a demo that is running.
         try:
-            server = create_server(get_wsgi_application(), host="127.0.0.1", port=port, threads=8)
+            server = TcpWSGIServer(get_wsgi_application(), host="127.0.0.1", port=port, threads=8)
         except OSError as error:
             if error.errno != errno.EADDRINUSE:
                 raise
@@ -37,9 +37,9 @@ class Command(shell.Base):
         shell.prepare_database()
         sign_ins = demo_data.prepare() if demo else []
         lines = [
-            f"Expunge is at http://127.0.0.1:{server.effective_port}/",
+            f"Expunge is at http://127.0.0.1:{server.getsockname()[1]}/",
             f"Data folder: {settings.DATA_DIR}",
-        ]  # type: ignore[union-attr]
+        ]
         if not Staff.objects.exists():
             lines += [
                 "",
@@ -52,7 +52,7 @@ class Command(shell.Base):
         print(*lines, sep="\n")
         if sign_ins:
             print()
-            shell.report(False, {}, shell.table(["Role", "Sign in as", "Password"], sign_ins))
+            shell.Answer({}, shell.table(["Role", "Sign in as", "Password"], sign_ins)).give()
         print("\nPress Ctrl+C to stop.", flush=True)
         signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
         server.run()

@@ -9,7 +9,7 @@ from django_typer.management import command
 from console.accounts import staff
 from console.accounts.models import Staff
 from console.accounts.roles import Role
-from console.accounts.workspaces import DEFAULT
+from console.audit.actors import Actor
 from console.management import shell
 
 PasswordStdin = Annotated[
@@ -22,78 +22,64 @@ class Command(shell.Base):
     help = __doc__
 
     @command()
+    @shell.answers
     def add(
         self,
+        actor: Actor,
         name: str,
         role: Annotated[Role, typer.Option(case_sensitive=False)],
         password_stdin: PasswordStdin = False,
         email: Annotated[str, typer.Option(help="Where notices go.")] = "",
         operator: Annotated[bool, typer.Option("--operator", help="Make them a superuser too.")] = False,
-        workspace: shell.InWorkspace = DEFAULT,
-        acting_as: shell.As = None,
-        as_json: shell.Json = False,
-    ) -> None:
+    ) -> shell.Answer:
         """Add someone to a workspace. A name from another workspace keeps its password."""
-        actor = shell.actor(workspace, acting_as)
         known = Staff.objects.filter(username__iexact=name).exists()
         made = None if password_stdin or known else staff.new_password()
         password = _typed_password() if password_stdin else made
         added = staff.add(
             actor=actor, name=name, role=role.value, password=password, email=email, operator=operator
         )
-        shell.report(
-            as_json,
+        return shell.Answer(
             {"name": added.staff.username, "role": added.role, "password": made},
-            f"Added {added.staff.username} to {workspace} as {added.role}.",
+            f"Added {added.staff.username} to {actor.workspace} as {added.role}.",
             f"Password, shown only now: {made}" if made else "",
         )
 
     @command("list")
-    def list_all(
-        self, workspace: shell.InWorkspace = DEFAULT, acting_as: shell.As = None, as_json: shell.Json = False
-    ) -> None:
+    @shell.answers
+    def list_all(self, actor: Actor) -> shell.Answer:
         """List a workspace's staff."""
         rows = [
             {"name": each.staff.username, "role": each.role, "active": each.active}
-            for each in staff.listed(actor=shell.actor(workspace, acting_as))
+            for each in staff.listed(actor=actor)
         ]
         cells = [(row["name"], row["role"], "active" if row["active"] else "disabled") for row in rows]
-        shell.report(as_json, {"staff": rows}, shell.table(["Name", "Role", "Access"], cells))
+        return shell.Answer({"staff": rows}, shell.table(["Name", "Role", "Access"], cells))
 
     @command("set")
+    @shell.answers
     def change(
         self,
+        actor: Actor,
         name: str,
         role: Annotated[Role | None, typer.Option(case_sensitive=False)] = None,
         active: Annotated[bool | None, typer.Option("--enable/--disable")] = None,
-        workspace: shell.InWorkspace = DEFAULT,
-        acting_as: shell.As = None,
-        as_json: shell.Json = False,
-    ) -> None:
+    ) -> shell.Answer:
         """Change someone's role, or turn their access off or on."""
-        actor = shell.actor(workspace, acting_as)
         now = staff.change(actor=actor, name=name, role=role.value if role else None, active=active)
         state = "active" if now.active else "disabled"
-        shell.report(
-            as_json, {"name": name, "role": now.role, "active": now.active}, f"{name}: {now.role}, {state}."
+        return shell.Answer(
+            {"name": name, "role": now.role, "active": now.active}, f"{name}: {now.role}, {state}."
         )
 
     @command()
-    def password(
-        self,
-        name: str,
-        password_stdin: PasswordStdin = False,
-        workspace: shell.InWorkspace = DEFAULT,
-        acting_as: shell.As = None,
-        as_json: shell.Json = False,
-    ) -> None:
+    @shell.answers
+    def password(self, actor: Actor, name: str, password_stdin: PasswordStdin = False) -> shell.Answer:
         """Reset someone's password, which also signs them out."""
         made = None if password_stdin else staff.new_password()
-        staff.reset_password(
-            actor=shell.actor(workspace, acting_as), name=name, password=made or _typed_password()
-        )
+        staff.reset_password(actor=actor, name=name, password=made or _typed_password())
         said = f"New password, shown only now: {made}" if made else "The password is changed."
-        shell.report(as_json, {"name": name, "password": made}, said)
+        return shell.Answer({"name": name, "password": made}, said)
 
 
 def _typed_password() -> str:
