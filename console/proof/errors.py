@@ -1,0 +1,7 @@
+from memory.errors import Problem
+
+
+class Unverified(Problem):
+    """A checkpoint, receipt or export does not prove what it claims."""
+
+    code = "unverified"
