@@ -81,7 +81,8 @@ def _check_stream(stream: IO[bytes], key: str, since: Checkpoint | None) -> Veri
         receipt = receipts.verify(saved.whole(source, "The receipt"), key)
         checkpoint, roots = receipt.checkpoint, receipt.roots
     else:
-        checkpoint = notes.verify(saved.whole(source, "The checkpoint").strip() + "\n", key)
+        pasted = saved.whole(source, "The checkpoint").strip().split("\n")
+        checkpoint = notes.verify("".join(line.strip() + "\n" for line in pasted), key)
         roots = {0: merkle.EMPTY_ROOT, checkpoint.size: checkpoint.root}
     verified = Verified(kind, checkpoint, receipt, since)
     if since:
@@ -98,7 +99,7 @@ def _kind(head: bytes) -> Kind:
         return "export"
     if start.startswith(b"{") and any(f'"{name}"'.encode() in start for name in receipts.KEYS):
         return "receipt"
-    if re.match(rb"[^\r\n{]+[\r\n]+[0-9]+\s", start):
+    if re.match(rb"[^\r\n{]+[\r\n]\s*[0-9]+\s", start):
         return "checkpoint"
     raise Unverified("The file is not a receipt, an audit export or a checkpoint as Expunge writes them.")
 

@@ -6,7 +6,7 @@ import pytest
 
 from console.proof import notes
 from tests.proof.logs import BASE, KEY, SEED, Log
-from tests.serving import command
+from tests.serving import command, environment
 from tests.support import ROOT
 
 FILES = {
@@ -133,6 +133,17 @@ def test_no_data_folder_is_made(save, tmp_path):
     ran = command(tmp_path / "data", "verify", save(FILES["export"]), "--key", KEY)
     assert (ran.returncode, ran.stderr) == (0, "")
     assert not (tmp_path / "data").exists()
+
+
+def test_an_ascii_terminal_gets_the_answer(save, tmp_path):
+    ascii_only = environment(tmp_path / "data", PYTHONIOENCODING="ascii")
+    ran = command(tmp_path / "data", "verify", save(FILES["receipt"]), "--key", KEY, env=ascii_only)
+    assert (ran.returncode, ran.stderr) == (0, "")
+    assert "m\\xe9moire" in ran.stdout
+
+
+def test_a_checkpoint_pasted_with_stray_spaces_holds(verify):
+    assert verify(FILES["checkpoint"].replace("\n", " \n  ")).status == 0
 
 
 def test_the_package_needs_no_django():

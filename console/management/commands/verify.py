@@ -1,6 +1,7 @@
 """Check a receipt, an audit export or a checkpoint, offline."""
 
 import json
+import sys
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -37,7 +38,13 @@ class Command(shell.Base):
                 print(json.dumps({"ok": False, "problem": str(problem)}))
             # The message can quote the file, which must not get to write a line of its own.
             raise Unverified(shell.printable(str(problem)).replace("\n", "\\n")) from None
-        shell.Answer(_data(verified), *_lines(verified)).give(as_json)
+        shell.Answer(_data(verified), *map(_encodable, _lines(verified))).give(as_json)
+
+
+def _encodable(line: str) -> str:
+    """A name that the terminal cannot show must not turn a file that holds into a failure."""
+    encoding = sys.stdout.encoding or "utf-8"
+    return line.encode(encoding, "backslashreplace").decode(encoding)
 
 
 def _data(verified: verify.Verified) -> dict[str, Any]:
@@ -68,7 +75,7 @@ def _lines(verified: verify.Verified) -> list[str]:
     elif verified.kind == "export":
         lines = ["Verified: the export holds every entry that its checkpoint signs, unchanged and in order."]
     else:
-        lines = ["Verified: the checkpoint’s signature holds. A checkpoint has no entries to check."]
+        lines = ["Verified: the checkpoint is signed by this key. It has no entries to check."]
     lines.append(f"Log: {checkpoint.origin}, size {checkpoint.size:,}, root {codec.encode(checkpoint.root)}")
     if verified.restores:
         times = "once" if verified.restores == 1 else f"{verified.restores} times"
