@@ -3,8 +3,9 @@
 import logging
 import os
 
-from celery import Celery, Task
+from celery import Celery
 from django.db import transaction
+from django.utils.module_loading import import_string
 from kombu.exceptions import OperationalError
 
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "console.settings")
@@ -14,15 +15,13 @@ app.config_from_object("django.conf:settings", namespace="CELERY")
 app.autodiscover_tasks()
 
 
-def wake(task: Task, *args: int) -> None:
+def wake(task: str, *args: int) -> None:
     """Wake a worker once the transaction commits. If the broker is down, the sweep finds the job later."""
 
     def send() -> None:
         try:
-            task.apply_async(args, retry=False)
+            import_string(task).apply_async(args, retry=False)
         except OperationalError:
-            logging.getLogger(__name__).warning(
-                "The broker is unreachable; %s waits for the sweep", task.name
-            )
+            logging.getLogger(__name__).warning("The broker is unreachable; %s waits for the sweep", task)
 
     transaction.on_commit(send)

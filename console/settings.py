@@ -104,6 +104,15 @@ else:
     DATABASES["default"] |= {"CONN_MAX_AGE": 300, "CONN_HEALTH_CHECKS": True}
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 
+# Checkpoints and the ledger. They must survive a restore of the database.
+
+RECORDS_DIR = Path(env.str("EXPUNGE_RECORDS_DIR", "") or DATA_DIR)
+STORAGES = {
+    "records": {"BACKEND": "console.storage.LocalStorage", "OPTIONS": {"location": RECORDS_DIR}},
+    "staticfiles": {"BACKEND": "django.contrib.staticfiles.storage.StaticFilesStorage"},
+}
+BACKUP_DAYS = env.int("EXPUNGE_BACKUP_DAYS", default=90)
+
 # Staff
 
 AUTH_USER_MODEL = "accounts.Staff"
@@ -141,6 +150,9 @@ CELERY_WORKER_HIJACK_ROOT_LOGGER = False
 CELERY_BROKER_CONNECTION_RETRY_ON_STARTUP = True
 CELERY_BEAT_SCHEDULE = {
     "requests": {"task": "console.desk.tasks.sweep", "schedule": 3},
+    "checkpoints": {"task": "console.audit.tasks.sign_checkpoints", "schedule": 60},
+    "ledger": {"task": "console.erasure.tasks.tend_ledger", "schedule": 60},
+    "re-checks": {"task": "console.desk.tasks.recheck", "schedule": 300},
     "look-ups": {"task": "console.people.tasks.expire_lookups", "schedule": 600},
 }
 if EMBEDDED_WORKER:

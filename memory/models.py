@@ -1,5 +1,6 @@
 """Workspaces, the people in them, and the built-in store's memory and conversations."""
 
+from collections.abc import Iterable
 from datetime import date
 from uuid import uuid4
 from zoneinfo import ZoneInfo
@@ -11,7 +12,7 @@ from memory import identifiers, vault
 from memory.identifiers import DEFAULT_ENVIRONMENT, DEFAULT_PROJECT, MAX_ID, MAX_NAME, MAX_PATH
 
 
-class Workspace(models.Model):
+class Workspace(models.Model):  # type: ignore[django-manager-missing]  # django-auditlog is untyped.
     """One tenant. Every row belongs to one, and nothing crosses between two."""
 
     uuid = models.UUIDField(default=uuid4, unique=True, editable=False)
@@ -37,13 +38,17 @@ class Workspace(models.Model):
     def today(self) -> date:
         return timezone.localdate(timezone=self.zone)
 
+    def lock(self) -> None:
+        """Until the transaction ends, keep others from changing what this workspace allows, such as its holds."""
+        list(Workspace.objects.select_for_update(no_key=True).filter(pk=self.pk).values_list("pk"))
+
     def hasher(self, purpose: str) -> vault.Hasher:
         """Keyed hashes that cannot be matched with another workspace's."""
         if self.key_fingerprint != vault.fingerprint():
             raise vault.wrong_key()
         return vault.Hasher(f"{purpose}:{self.uuid}")
 
-    def pseudonyms(self, ids: tuple[str, ...] | list[str]) -> list[str]:
+    def pseudonyms(self, ids: Iterable[str]) -> list[str]:
         """What stands for these IDs wherever a record must outlive their erasure."""
         return sorted(set(map(self.hasher("id"), ids)))
 

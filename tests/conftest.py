@@ -20,10 +20,11 @@ from hypothesis import settings as hypothesis_settings
 
 from console.accounts import access, staff, workspaces
 from console.accounts.models import Staff
+from console.audit import triggers
 from console.audit.actors import Via
 from console.desk import decisions, intake, progress
 from console.management import main
-from tests.support import PASSWORD
+from tests.support import PASSWORD, drop_triggers
 
 hypothesis_settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 hypothesis_settings.load_profile("seeded")
@@ -56,8 +57,10 @@ def _empty_tables():
     models = apps.get_models(include_auto_created=True)
     tables = [model._meta.db_table for model in models if model._meta.app_label not in kept]
     with transaction.atomic(), connection.cursor() as cursor:
+        drop_triggers()
         for table in set(tables) & set(connection.introspection.table_names()):
             cursor.execute(f'DELETE FROM "{table}"')
+    triggers.install()
 
 
 @pytest.fixture

@@ -104,3 +104,13 @@ def held(workspace, *ids):
     """How many files and conversations the built-in store lists for these IDs."""
     counts = Builtin(workspace).find(resolve(workspace, ids)).counts()
     return counts[Kind.FILES], counts[Kind.CONVERSATIONS]
+
+
+def drop_triggers():
+    """As the database's owner could."""
+    with connections["default"].cursor() as cursor:
+        if connections["default"].vendor == "sqlite":
+            for name in ("update", "delete", "replace"):
+                cursor.execute(f"DROP TRIGGER IF EXISTS log_no_{name}")
+        else:
+            cursor.execute("DROP TRIGGER IF EXISTS log_no_change ON audit_entry")

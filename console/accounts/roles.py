@@ -19,13 +19,14 @@ class May(StrEnum):
     LOOK_UP = "look people up"
     WORK_REQUESTS = "work on requests"
     APPROVE = "approve or reject requests"
+    HOLD = "place or release holds"
     READ_LOG = "read the audit log"
     MANAGE = "manage staff and settings"
     OPERATE = "do what is kept for the operator"
 
 
 _SUPPORT = frozenset({May.READ_REQUESTS, May.LOOK_UP, May.WORK_REQUESTS})
-_OFFICER = _SUPPORT | {May.APPROVE, May.READ_LOG}
+_OFFICER = _SUPPORT | {May.APPROVE, May.HOLD, May.READ_LOG}
 
 PERMISSIONS: dict[str, frozenset[May]] = {
     Role.SUPPORT: _SUPPORT,

@@ -16,7 +16,6 @@ from console.audit import log
 from console.audit.actors import Actor
 from console.audit.events import Event
 from memory.errors import Forbidden, Invalid, NotFound, Refused
-from memory.models import Workspace
 
 _NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9@.+_-]{0,149}")
 
@@ -71,7 +70,7 @@ def add(
 @transaction.atomic
 def change(*, actor: Actor, name: str, role: str | None = None, active: bool | None = None) -> Membership:
     """Change a role, or turn access off or on. Staff are never deleted, because the log names them."""
-    Workspace.objects.select_for_update(no_key=True).get(pk=actor.workspace.pk)
+    actor.workspace.lock()
     membership = get(actor=actor, name=name)
     was_admin = membership.active and membership.role == Role.ADMIN
     membership.role = _check_role(role or membership.role)

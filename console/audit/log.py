@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from typing import Any
 
 from auditlog.registry import auditlog
 from django.db import models, transaction
@@ -11,12 +12,13 @@ from console.audit.actors import Actor
 from console.audit.events import Event
 from console.audit.models import Entry, saving
 
+MAX_SUBJECTS = 1000  # Keeps a leaf under the 64 KiB that tiled logs allow.
 # Wide enough for a staff name. It has no colon, so an external ID cannot pass.
 _CODE = re.compile(r"[A-Za-z0-9@+_.-]{0,150}")
 
 
 def record(
-    actor: Actor, event: Event, *, reference: str = "", subjects: Sequence[str] = (), **details: int | str
+    actor: Actor, event: Event, *, reference: str = "", subjects: Sequence[str] = (), **details: Any
 ) -> Entry:
     """Append one entry. `subjects` are pseudonyms; a detail is a count, a flag or a short code."""
     for key, value in details.items():
@@ -28,7 +30,7 @@ def record(
         by=(actor, event),
         action=Entry.Action.ACCESS,
         reference=reference,
-        subjects=" ".join(subjects),
+        subjects=" ".join(subjects[:MAX_SUBJECTS]),
         additional_data=details,
     )
 

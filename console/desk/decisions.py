@@ -4,10 +4,11 @@ from dataclasses import dataclass
 
 from console.accounts.guard import action
 from console.accounts.roles import May
+from console.audit import checkpoints
 from console.audit.actors import Actor
 from console.audit.events import Event
 from console.celery import wake
-from console.desk import tasks, workflow
+from console.desk import workflow
 from console.desk.models import ErasureRequest, Refusal, State
 from console.erasure import approvals
 from console.erasure.approvals import Draft
@@ -15,6 +16,8 @@ from console.erasure.models import Erasure
 from console.erasure.plans import Changes, Plan
 from console.erasure.targets import Target
 from memory.errors import Invalid, Refused
+
+ADVANCE = "console.desk.tasks.advance"
 
 
 @dataclass(frozen=True)
@@ -51,20 +54,28 @@ def submit(*, actor: Actor, request: ErasureRequest) -> None:
             raise Refused(
                 "Someone changed the IDs just now. Check them and submit again.", code="plan_changed"
             )
-        request.erasure = request.erasure or Erasure(
-            workspace=request.workspace,
-            reference=request.reference,
-            asked_by=request.opened_by,
-            asked_via=request.opened_via,
-        )
-        approvals.propose(request.erasure, draft, [*request.authors, actor.name])
-        workflow.move(actor, request, State.AWAITING_APPROVAL, Event.SUBMITTED, plan=draft.digest)
+        propose(actor, request, draft)
+
+
+def propose(actor: Actor, request: ErasureRequest, draft: Draft) -> None:
+    """The caller holds the lock."""
+    request.erasure = request.erasure or Erasure(
+        workspace=request.workspace,
+        reference=request.reference,
+        asked_by=request.opened_by,
+        asked_via=request.opened_via,
+    )
+    kept = ("ticket", "regime", "received", "due", "cause", "verification", "verified_by", "verified_at")
+    request.erasure.context = {name: getattr(request, name) for name in kept}
+    approvals.propose(request.erasure, draft, [*request.authors, actor.name])
+    workflow.move(actor, request, State.AWAITING_APPROVAL, Event.SUBMITTED, plan=draft.digest)
 
 
 @action(May.APPROVE)
 def approve(*, actor: Actor, request: ErasureRequest, digest: str | None = None) -> None:
     """Approve the plan with this digest or, with none, the plan as submitted, and queue the erasure."""
     workflow.expect(actor, request, State.AWAITING_APPROVAL)
+    checkpoints.refuse_if_restored(actor.workspace)
     seen = Plan.load(_erasure(request).plan)
     fresh = _draft(request)
     with workflow.locked(actor, request, State.AWAITING_APPROVAL):
@@ -76,7 +87,7 @@ def approve(*, actor: Actor, request: ErasureRequest, digest: str | None = None)
         approved = approvals.approve(actor, erasure, fresh, digest)
         alone = erasure.approvals[-1]["self_approved"]
         workflow.move(actor, request, State.RUNNING, Event.APPROVED, plan=approved, self_approved=alone)
-        wake(tasks.advance, request.pk)
+        wake(ADVANCE, request.pk)
 
 
 @action(May.APPROVE)
@@ -121,7 +132,7 @@ def retry(*, actor: Actor, request: ErasureRequest) -> None:
             approvals.resume(erasure)
             request.outcome = ""
             workflow.move(actor, request, State.RUNNING, Event.RETRIED)
-            wake(tasks.advance, request.pk)
+            wake(ADVANCE, request.pk)
 
 
 @action(May.APPROVE)
@@ -135,7 +146,7 @@ def close_as_partial(*, actor: Actor, request: ErasureRequest, note: str = "") -
         workflow.note(actor, request, note)
         approvals.give_up(request.erasure)
         workflow.move(actor, request, State.RUNNING, Event.GIVEN_UP)
-        wake(tasks.advance, request.pk)
+        wake(ADVANCE, request.pk)
 
 
 def withdraw(actor: Actor, request: ErasureRequest, state: State, event: Event, **details: int | str) -> None:
@@ -166,4 +177,4 @@ def _confirmed_ids(request: ErasureRequest) -> tuple[str, ...]:
 def _draft(request: ErasureRequest) -> Draft:
     if request.erasure and request.erasure.started:
         return Draft.of(request.workspace, Target.load(request.erasure.target))
-    return Draft.of(request.workspace, Target(_confirmed_ids(request)))
+    return Draft.of(request.workspace, Target(_confirmed_ids(request), tuple(request.linked or ())))

@@ -108,6 +108,7 @@ def remove_id(*, actor: Actor, request: ErasureRequest, row: int) -> None:
             raise NotFound("That ID is not on this request.")
         if not request.ids.filter(confirmed=True).exists():
             request.verification, request.verified_by, request.verified_at = "", "", None
+        request.linked = None  # They may have come through the ID that is now gone.
         lookups.end_purpose(request.workspace, request.reference)
         _changed(actor, request, Event.ID_REMOVED)
 

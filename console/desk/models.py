@@ -46,12 +46,22 @@ class Refusal(models.TextChoices):
     OTHER = "other", "Another reason"
 
 
+class Cause(models.TextChoices):
+    """Why the console opened a request that follows another."""
+
+    RETURNED = "returned", "Data came back"
+    HOLD_RELEASED = "hold_released", "Hold released"
+
+
 class ErasureRequest(models.Model):
     workspace = models.ForeignKey(Workspace, models.PROTECT, db_index=False)
     reference = models.CharField(max_length=16, unique=True)
     # From the form that opened it, so that a double click opens one request.
     once = models.UUIDField(default=uuid4)
     state = models.CharField(max_length=20, choices=State, default=State.OPEN)
+    cause = models.CharField(max_length=20, choices=Cause, blank=True)
+    follows = models.ForeignKey("self", models.PROTECT, null=True, blank=True, related_name="follow_ups")
+    linked = SealedField(null=True)  # The other IDs and conversations that the earlier erasure knew.
     ticket = models.CharField(max_length=100, blank=True)
     regime = models.CharField(max_length=10, choices=Regime, default=Regime.GDPR)
     received = models.DateField()  # In the workspace's time zone.
@@ -95,6 +105,7 @@ class ErasureRequest(models.Model):
             "reference": self.reference,
             "state": self.state,
             "outcome": self.outcome or None,
+            "cause": self.cause or None,
             "ticket": self.ticket or None,
             "regime": self.regime,
             "received": self.received.isoformat(),

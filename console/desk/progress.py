@@ -7,10 +7,12 @@ from console.audit.actors import Actor
 from console.audit.events import Event
 from console.desk import traces, workflow
 from console.desk.models import ErasureRequest, State
-from console.erasure import run
+from console.erasure import finishing, run
 from console.erasure.models import Erasure
 from console.erasure.targets import Target
 from memory.errors import Refused
+
+BLOCKED_SCRUBS = 4
 
 
 def advance(request: ErasureRequest) -> None:
@@ -21,7 +23,8 @@ def advance(request: ErasureRequest) -> None:
         run.erase(erasure)
     if erasure.state == Erasure.State.ERASED:
         traces.clear_person(request, Target.load(erasure.target).pseudonyms(request.workspace))
-        run.finish(erasure)
+    if erasure.state in (Erasure.State.ERASED, Erasure.State.CLEARED):
+        finishing.finish(erasure)
     system = Actor.system(request.workspace)
     # A refusal here means that another worker has closed it.
     with suppress(Refused), workflow.locked(system, request, State.RUNNING):
@@ -36,11 +39,13 @@ def advance(request: ErasureRequest) -> None:
 
 
 def wait(request: ErasureRequest, *, work: bool = True) -> None:
-    """Do the work here, or wait for the worker that has it."""
-    while True:
+    """Do the work here, or wait for the worker that has it. Gives up on a scrub that stays blocked."""
+    patience = BLOCKED_SCRUBS
+    while patience:
         request.refresh_from_db()
         if work:
             advance(request)
-        if request.state != State.RUNNING:
+        if request.state != State.RUNNING or request.erasure is None:
             return
+        patience -= request.erasure.state == Erasure.State.CLEARED and request.erasure.lease is None and work
         time.sleep(0.25)

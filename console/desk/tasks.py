@@ -1,8 +1,9 @@
 from django.utils import timezone
 
 from console.celery import app, wake
-from console.desk import progress
+from console.desk import aftercare, progress
 from console.desk.models import ErasureRequest, State
+from console.erasure import watch
 
 
 @app.task
@@ -18,4 +19,10 @@ def sweep() -> None:
         erasure__lease_until__gte=timezone.now()
     )
     for pk in idle.order_by("pk").values_list("pk", flat=True)[:100]:
-        wake(advance, pk)
+        wake(advance.name, pk)
+
+
+@app.task(expires=300)
+def recheck() -> None:
+    for erasure in watch.watched(due_only=True):
+        aftercare.check(erasure, aftercare.Report())

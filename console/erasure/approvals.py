@@ -89,8 +89,8 @@ def approve(actor: Actor, erasure: Erasure, fresh: Draft, digest: str | None) ->
 def resume(erasure: Erasure) -> None:
     """Queue a stalled erasure again. Only its failed sources are redone."""
     erasure.results.filter(result=Result.FAILED).update(result="")
-    erasure.state, erasure.outcome = Erasure.State.RUNNING, ""
-    erasure.save(update_fields=["state", "outcome"])
+    erasure.state, erasure.outcome, erasure.needs_approval = Erasure.State.RUNNING, "", False
+    erasure.save(update_fields=["state", "outcome", "needs_approval"])
 
 
 def give_up(erasure: Erasure) -> None:

@@ -2,10 +2,12 @@
 
 from typing import Any
 
+from django.core.serializers.json import DjangoJSONEncoder
 from django.db import models
 from django.utils import timezone
 
 from memory import transcripts
+from memory.identifiers import MAX_NAME
 from memory.models import Workspace
 from memory.sources.base import Kind
 from memory.vault import SealedField
@@ -26,16 +28,34 @@ class Outcome(models.TextChoices):
     PARTIAL = "partial"
 
 
+class Origin(models.TextChoices):
+    REQUEST = "request", "A person’s request"
+
+
+class Ground(models.TextChoices):
+    """The exceptions in Article 17(3) of the GDPR."""
+
+    EXPRESSION = "expression", "Freedom of expression and information"
+    LEGAL_DUTY = "legal_duty", "A legal duty or public task"
+    PUBLIC_HEALTH = "public_health", "Public health"
+    ARCHIVING = "archiving", "Archiving, research or statistics"
+    LEGAL_CLAIMS = "legal_claims", "Making or defending legal claims"
+
+
 class Erasure(models.Model):
     class State(models.TextChoices):
         PLANNED = "planned"
         RUNNING = "running"
         STALLED = "stalled"  # A source failed, and a person must retry or give up.
         ERASED = "erased"  # The sources are done; the console's own traces remain.
+        CLEARED = "cleared"  # Those are deleted too; their bytes await the scrub.
         DONE = "done"
 
     workspace = models.ForeignKey(Workspace, models.PROTECT)
     reference = models.CharField(max_length=16, unique=True)  # Its request's, where it has one.
+    origin = models.CharField(max_length=10, choices=Origin, default=Origin.REQUEST)
+    # What its caller needs back from the ledger after a restore, such as a ticket. No personal data.
+    context = models.JSONField(default=dict, encoder=DjangoJSONEncoder)
     state = models.CharField(max_length=10, choices=State, default=State.PLANNED, db_index=True)
     target = SealedField(null=True)
     plan = SealedField(null=True)
@@ -48,10 +68,14 @@ class Erasure(models.Model):
     approvals = models.JSONField(default=list)
     needs_approval = models.BooleanField(default=False)
     outcome = models.CharField(max_length=10, choices=Outcome, blank=True)
+    replayed = models.BooleanField(default=False)
+    scrub = models.JSONField(null=True, blank=True)
     lease = models.UUIDField(null=True, blank=True)
     lease_until = models.DateTimeField(null=True, blank=True)
     created_at = models.DateTimeField(default=timezone.now)
     finished_at = models.DateTimeField(null=True, blank=True)
+    recheck_at = models.DateTimeField(null=True, blank=True, db_index=True)  # While set, `target` is kept.
+    hold_released = models.BooleanField(default=False)  # Since the last check.
 
     @property
     def started(self) -> bool:
@@ -101,3 +125,55 @@ class Batch(models.Model):
     refs = models.TextField()  # Keyed hashes of the items, separated by spaces.
     done = models.BooleanField(default=False)
     created_at = models.DateTimeField(default=timezone.now)
+
+
+class Receipt(models.Model):
+    erasure = models.ForeignKey(Erasure, models.PROTECT, related_name="receipts")
+    statement = models.TextField()  # Canonical JSON.
+    index = models.PositiveBigIntegerField()  # Of the log entry that holds its digest.
+
+
+class Hold(models.Model):
+    """Data that nothing may delete. A blank source, project or environment means all of them."""
+
+    workspace = models.ForeignKey(Workspace, models.PROTECT)
+    reference = models.CharField(max_length=16, unique=True)
+    target = SealedField(null=True)
+    subjects = models.TextField()  # Pseudonyms, separated by spaces.
+    source = models.CharField(max_length=50, blank=True)
+    project = models.CharField(max_length=MAX_NAME, blank=True)
+    environment = models.CharField(max_length=MAX_NAME, blank=True)
+    ground = models.CharField(max_length=20, choices=Ground)
+    reason = SealedField(null=True)
+    owner = models.CharField(max_length=160)  # Who answers for it.
+    review_on = models.DateField()
+    placed_by = models.CharField(max_length=160)
+    placed_at = models.DateTimeField(default=timezone.now)
+    released_by = models.CharField(max_length=160, blank=True)
+    released_at = models.DateTimeField(null=True, blank=True)
+
+    @property
+    def identifier(self) -> str | None:
+        return self.target["ids"][0] if self.target else None
+
+    @property
+    def whole(self) -> bool:
+        return not (self.source or self.project or self.environment)
+
+
+class LedgerRecord(models.Model):
+    """The name of a file in the ledger and, until that is written, its content."""
+
+    workspace = models.ForeignKey(Workspace, models.PROTECT, db_index=False)
+    name = models.CharField(max_length=40)
+    unwritten = SealedField(null=True)
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(fields=["workspace", "name"], name="one_ledger_record_per_name")
+        ]
+        indexes = [
+            models.Index(
+                fields=["workspace"], condition=models.Q(unwritten__isnull=False), name="ledger_outbox"
+            )
+        ]

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable
 from enum import Enum, auto
 
+from console.erasure.holds import InForce
 from memory import identifiers
 from memory.sources.base import Item, Kind, Source
 
@@ -10,17 +11,23 @@ from memory.sources.base import Item, Kind, Source
 class Left(Enum):
     """Why an item is still there."""
 
+    HELD = auto()
     UNSUPPORTED = auto()
     UNAPPROVED = auto()
     DUE = auto()  # Nothing stands in the way of deleting it.
 
 
 def sort_out(
-    source: Source, items: Iterable[Item], approved: Callable[[Item], bool] = lambda item: True
+    source: Source,
+    items: Iterable[Item],
+    holds: InForce,
+    approved: Callable[[Item], bool] = lambda item: True,
 ) -> list[tuple[Item, Left]]:
     deletable = {kind for kind in Kind if source.can_delete(kind)}
 
     def own(item: Item) -> Left:
+        if holds.covers(item):
+            return Left.HELD
         if item.kind not in deletable:
             return Left.UNSUPPORTED
         return Left.DUE if approved(item) else Left.UNAPPROVED

@@ -6,15 +6,16 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from console.erasure import obstacles
+from console.erasure.holds import InForce
 from console.erasure.obstacles import Left
 from console.erasure.targets import Target
 from memory import identifiers
 from memory.models import Workspace
 from memory.sources import registry
-from memory.sources.base import Kind
+from memory.sources.base import Kind, SourceError
 from memory.store.subjects import Subject
 
-_STAYS = {Left.DUE: "", Left.UNSUPPORTED: "This source has no way to delete it"}
+STAYS = {Left.DUE: "", Left.HELD: "A legal hold", Left.UNSUPPORTED: "This source has no way to delete it"}
 
 
 class Line(NamedTuple):
@@ -41,6 +42,9 @@ class Plan:
     unknown: dict[str, str] = field(default_factory=dict)  # Why a source could not be checked.
     doubts: dict[str, list[str]] = field(default_factory=dict)
     members: dict[str, list[str]] = field(default_factory=dict)  # The external IDs of each member's key.
+    templates: int = 0  # How many of the files that go are untouched templates.
+    # In place of `lines` after a restore: for each source, the items that went before, and when.
+    repeat: dict[str, dict[str, str]] | None = None
 
     @classmethod
     def load(cls, stored: dict[str, Any]) -> "Plan":
@@ -98,7 +102,10 @@ class Plan:
 
     def digest(self, workspace: Workspace) -> str:
         """Names the IDs and scopes, but not their counts, which a busy agent changes by the second."""
-        return workspace.hasher("plan")(json.dumps([self.ids, sorted(self.scopes), sorted(self.unknown)]))
+        kept = sorted(line[:-1] for line in self.staying)
+        return workspace.hasher("plan")(
+            json.dumps([self.ids, sorted(self.scopes), kept, sorted(self.unknown)])
+        )
 
 
 @dataclass(frozen=True)
@@ -119,16 +126,23 @@ def build(workspace: Workspace, target: Target, subject: Subject) -> Plan:
     """Ask every source now."""
     holdings = registry.survey(target.sources(workspace), lambda source: target.find(source, subject))
     totals: Counter[tuple[str, str, str, str, str, str]] = Counter()
-    for holding in holdings:
-        source = holding.source
-        sorted_out = obstacles.sort_out(source, holding.listing.items)
-        totals.update((source.name, *item.scope, item.kind, _STAYS[left]) for item, left in sorted_out)
+    unknown = {holding.source.name: holding.error for holding in holdings if holding.error}
+    templates = 0
+    for source, items in ((each.source, each.listing.items) for each in holdings if each.listing.items):
+        try:
+            sorted_out = obstacles.sort_out(source, items, InForce(workspace, source))
+        except SourceError as error:
+            unknown[source.name] = str(error)
+            continue
+        totals.update((source.name, *item.scope, item.kind, STAYS[left]) for item, left in sorted_out)
+        templates += sum(item.is_template and left == Left.DUE for item, left in sorted_out)
     return Plan(
         ids=subject.ids,
         members=subject.members,
         sources=tuple(holding.source.name for holding in holdings),
         lines=tuple(sorted((Line(*key, total) for key, total in totals.items()), key=_reading_order)),
-        unknown={holding.source.name: holding.error for holding in holdings if holding.error},
+        unknown=unknown,
+        templates=templates,
         doubts={each.source.name: list(each.listing.doubts) for each in holdings if each.listing.doubts},
     )
 
@@ -137,12 +151,13 @@ def compare(earlier: Plan, now: Plan) -> Changes:
     before = {line[:-1]: line for line in earlier.lines}
     after = {line[:-1]: line for line in now.lines}
     new_ids = [value for value in now.ids if value not in earlier.ids]
+    freed = {line.scope for line in earlier.staying if line[:-1] not in after}
     return Changes(
         new_ids=new_ids,
         added=[line for key, line in after.items() if key not in before],
         removed=[line for key, line in before.items() if key not in after],
         recounted=[(line, before[key].total) for key, line in after.items() if before.get(key, line) != line],
-        widens=bool(new_ids or now.scopes - earlier.scopes),
+        widens=bool(new_ids or now.scopes - earlier.scopes or freed & now.scopes),
     )
 
 

@@ -2,26 +2,30 @@
 
 Invariants:
 - Nothing is deleted outside the approved scopes, or under an ID that the approver did not see.
+- Holds are checked just before each batch, and none can be placed between the check and the delete.
 - A result comes from a listing made after the last delete.
 - A delete is counted and logged exactly once, wherever the worker dies.
 """
 
 import logging
-from collections.abc import Callable
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from datetime import datetime
+from itertools import groupby
 
 from django.db import DatabaseError, InterfaceError
 from django.utils import timezone
 
-from console.audit import log
+from console.audit import checkpoints, log
 from console.audit.actors import Actor
 from console.audit.events import Event
-from console.erasure import leases, obstacles, verdicts
+from console.erasure import holds, leases, ledger, obstacles, verdicts
 from console.erasure.models import Batch, Erasure, Result, SourceResult
 from console.erasure.obstacles import Left
 from console.erasure.plans import Plan
 from console.erasure.targets import Target
 from console.erasure.verdicts import Verdict
-from console.people import content, lookups
+from console.people import content
 from memory.batching import batches
 from memory.sources.base import Item, Kind, Listing, Source, SourceError
 
@@ -29,6 +33,17 @@ logger = logging.getLogger(__name__)
 
 # Content, then the member's row, with room to sweep up after an agent that is still writing.
 PASSES = 5
+_LEDGERED = [
+    "origin",
+    "context",
+    "target",
+    "subjects",
+    "asked_by",
+    "asked_via",
+    "authors",
+    "approvals",
+    "created_at",
+]
 NEW_ID = "The person has an ID that the approver did not see. Nothing more was deleted."
 
 
@@ -38,21 +53,7 @@ def erase(erasure: Erasure) -> None:
         if lease:
             erasure.refresh_from_db()
             _Run(erasure, lease).everywhere()
-    erasure.refresh_from_db()
-
-
-def finish(erasure: Erasure) -> None:
-    """Clear the console's own traces, and take an erased erasure to `done`."""
-    with leases.take(Erasure.objects.filter(pk=erasure.pk), state=Erasure.State.ERASED) as lease:
-        if lease:
-            with lease.step():
-                lookups.forget(erasure.workspace, Target.load(erasure.target).pseudonyms(erasure.workspace))
-                Batch.objects.filter(result__erasure=erasure).delete()
-                erasure.plan = erasure.target = None
-                erasure.state, erasure.finished_at = Erasure.State.DONE, timezone.now()
-                erasure.outcome = verdicts.outcome(erasure.results.values_list("result", flat=True))
-                erasure.save(update_fields=["plan", "target", "state", "finished_at", "outcome"])
-                record(erasure, Event.ERASURE_FINISHED, outcome=erasure.outcome)
+            ledger.flush(erasure.workspace)
     erasure.refresh_from_db()
 
 
@@ -65,7 +66,6 @@ class _Run:
     def __init__(self, erasure: Erasure, lease: leases.Lease) -> None:
         self.erasure, self.lease, self.workspace = erasure, lease, erasure.workspace
         self.plan = Plan.load(erasure.plan)
-        self.scopes = self.plan.scopes
         self.target = Target.load(erasure.target)
 
     def everywhere(self) -> None:
@@ -81,10 +81,29 @@ class _Run:
             erasure.state = Erasure.State.STALLED if Result.FAILED in results else Erasure.State.ERASED
             erasure.outcome = verdicts.outcome(results) if Result.FAILED in results else ""
             erasure.save(update_fields=["state", "outcome"])
+            self._ledger()
+
+    def _ledger(self) -> None:
+        """Move the finished batches into the ledger."""
+        erasure = self.erasure
+        finished = Batch.objects.filter(result__erasure=erasure, done=True)
+        deleted: dict[str, list[str]] = defaultdict(list)
+        for source, refs in finished.values_list("result__name", "refs"):
+            deleted[source] += refs.split()
+        facts = {
+            "deleted": deleted,
+            "ids": self.plan.ids,
+            "sources": list(erasure.results.values_list("name", flat=True)),
+            "fields": {name: getattr(erasure, name) for name in _LEDGERED},
+        }
+        ledger.add(self.workspace, "erasure", erasure.reference, facts)
+        finished.delete()
 
     def _attempt(self, row: SourceResult, source: Source | None) -> Verdict:
         if source is None:
             return Verdict(Result.FAILED, ["The source was removed before it could be read back."])
+        if checkpoints.restored(self.workspace):
+            return Verdict(Result.FAILED, [checkpoints.RESTORED])
         try:
             return self._clear(row, source)
         except _NewId:
@@ -101,20 +120,37 @@ class _Run:
 
     def _clear(self, row: SourceResult, source: Source) -> Verdict:
         refer = content.referrer(self.workspace, source.name)
+        approved = self._approval(source, refer)
         listing = self._list(source)
         self._settle(row, listing, refer)
-        for _ in range(PASSES):
-            due = [item for item, why in self._sort(source, listing) if why == Left.DUE]
+        for remaining_passes in range(PASSES, -1, -1):
+            in_force = holds.InForce(self.workspace, source)
+            sorted_out = obstacles.sort_out(source, listing.items, in_force, approved)
+            due = [item for item, why in sorted_out if why == Left.DUE]
             # The member's row is how the rest is found, so it goes only after a listing shows nothing else.
             due = [item for item in due if item.kind != Kind.IDENTITY] or due
-            if not due:
+            if not (due and remaining_passes):
                 break
-            for kind in Kind:
-                for items in batches((item for item in due if item.kind == kind), source.batch_size):
-                    self._delete(row, source, items, refer)
+            for items in _batches(due, source.batch_size):
+                if not self._delete(row, source, items, refer, in_force):
+                    break
             listing = self._list(source)
-        left = [(item.kind, why) for item, why in self._sort(source, listing)]
-        return verdicts.judge(source, row.counts, left, listing.doubts)
+        verdict = verdicts.judge(
+            source, row.counts, [(item.kind, why) for item, why in sorted_out], listing.doubts
+        )
+        if Result.RETAINED in verdict.kinds.values():
+            for hold in holds.concerning(
+                holds.active(self.workspace), self.target.pseudonyms(self.workspace)
+            ):
+                verdict.notes.append(f"Hold {hold.reference}: {hold.get_ground_display().lower()}.")
+        return verdict
+
+    def _approval(self, source: Source, refer: Callable[[Item], str]) -> Callable[[Item], bool]:
+        if self.plan.repeat is None:
+            scopes = self.plan.scopes
+            return lambda item: (source.name, *item.scope) in scopes
+        went = {ref: datetime.fromisoformat(at) for ref, at in self.plan.repeat.get(source.name, {}).items()}
+        return lambda item: (at := went.get(refer(item))) is not None and (item.updated_at or at) <= at
 
     def _list(self, source: Source) -> Listing:
         subject = self.target.subject(self.workspace)
@@ -128,25 +164,28 @@ class _Run:
                 self.erasure.save(update_fields=["target"])
         return listing
 
-    def _sort(self, source: Source, listing: Listing) -> list[tuple[Item, Left]]:
-        return obstacles.sort_out(
-            source, listing.items, lambda item: (source.name, *item.scope) in self.scopes
-        )
-
     def _delete(
-        self, row: SourceResult, source: Source, items: list[Item], refer: Callable[[Item], str]
-    ) -> None:
+        self,
+        row: SourceResult,
+        source: Source,
+        items: list[Item],
+        refer: Callable[[Item], str],
+        in_force: holds.InForce,
+    ) -> bool:
+        """False, with nothing deleted, if a hold has been placed since the items were sorted."""
         batch = Batch(result=row, kind=items[0].kind, refs=" ".join(map(refer, items)))
-        if source.local:
-            with self.lease.step():
-                self._count(row, batch, source.delete(items))
-            return
         with self.lease.step():
+            if not in_force.still_so():
+                return False
+            if source.local:
+                self._count(row, batch, source.delete(items))
+                return True
             batch.save()
             record(self.erasure, Event.DELETE_INTENDED, source=row.name, kind=batch.kind, count=len(items))
         deleted = source.delete(items)
         with self.lease.step():
             self._count(row, batch, deleted)
+        return True
 
     def _settle(self, row: SourceResult, listing: Listing, refer: Callable[[Item], str]) -> None:
         """Count what an interrupted call did delete: whatever it named that is no longer listed."""
@@ -177,6 +216,12 @@ class _Run:
                 self.erasure.needs_approval = True
                 self.erasure.save(update_fields=["needs_approval"])
             record(self.erasure, Event.READ_BACK, source=row.name, result=row.result, deleted=row.deleted)
+
+
+def _batches(items: list[Item], size: int) -> Iterator[list[Item]]:
+    """`items` are in the order of their kinds, and a batch has only one."""
+    for _, alike in groupby(items, lambda item: item.kind):
+        yield from batches(alike, size)
 
 
 class _NewId(Exception):

@@ -32,9 +32,13 @@ class Target:
     def remembering(self, owners: set[str]) -> "Target":
         return replace(self, linked=tuple(sorted(owners - set(self.ids))))
 
+    @property
+    def names(self) -> set[str]:
+        return {*self.ids, *self.linked}
+
     def pseudonyms(self, workspace: Workspace) -> list[str]:
         """Of every name, conversations included, under which the console may have filed something."""
-        return workspace.pseudonyms([*self.ids, *self.linked])
+        return workspace.pseudonyms(self.names)
 
     def sources(self, workspace: Workspace) -> list[Source]:
         return registry.connected(workspace)

@@ -10,6 +10,7 @@ from console.erasure.plans import in_words
 from memory.sources.base import Kind, Source
 
 _MEANING = {
+    Left.HELD: (Result.RETAINED, "Kept under a legal hold: {}."),
     Left.UNSUPPORTED: (Result.UNSUPPORTED, "Cannot be deleted from here: {}."),
     Left.UNAPPROVED: (Result.FAILED, "Outside the approved plan, and left for a new approval: {}."),
     Left.DUE: (Result.FAILED, "Still there after the delete: {}."),

@@ -2,9 +2,7 @@
 
 import inspect
 import json
-import os
 import sys
-import tempfile
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import wraps
@@ -25,7 +23,9 @@ from rich.table import Table
 from rich.text import Text
 
 from console.accounts import access, workspaces
+from console.audit import checkpoints
 from console.audit.actors import Actor
+from console.storage import whole_file
 from memory.errors import Invalid, Problem
 
 USAGE = 2
@@ -39,6 +39,7 @@ As = Annotated[
     ),
 ]
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON document and nothing else.")]
+Confirm = Annotated[bool, typer.Option("--confirm", help="Do it. Without this, nothing changes.")]
 Ids = Annotated[list[str], typer.Argument(metavar="ID...", help="External IDs or UUIDs of one person.")]
 Output = Annotated[
     Path, typer.Option("--output", "-o", metavar="FILE", help="The file to write, or - for standard output.")
@@ -71,7 +72,10 @@ class Base(TyperCommand, pretty_exceptions_enable=False):
 
 def actor(workspace: str, name: str | None) -> Actor:
     prepare_database()
-    return access.in_shell(workspace, name)
+    acting = access.in_shell(workspace, name)
+    if checkpoints.restored(acting.workspace):
+        print(f"expunge: {checkpoints.RESTORED}", file=sys.stderr)
+    return acting
 
 
 def prepare_database() -> None:
@@ -97,8 +101,10 @@ def _needs_migration() -> bool:
 class Answer:
     """What a command says: `data` to a program, `lines` to a person. An incomplete one ends with status 3."""
 
-    def __init__(self, data: dict[str, Any], *lines: str | Table, incomplete: bool = False) -> None:
-        self.data, self.lines, self.incomplete = data, lines, incomplete
+    def __init__(
+        self, data: dict[str, Any], *lines: str | Table, incomplete: bool = False, failure: str = ""
+    ) -> None:
+        self.data, self.lines, self.incomplete, self.failure = data, lines, incomplete, failure
 
     def give(self, as_json: bool = False) -> None:
         if as_json:
@@ -108,6 +114,8 @@ class Answer:
                 Console(width=None if sys.stdout.isatty() else 400).print(line)
             else:
                 print(printable(line))
+        if self.failure:
+            raise Problem(self.failure)
         if self.incomplete:
             sys.exit(INCOMPLETE)
 
@@ -167,17 +175,10 @@ def writing(path: Path) -> Iterator[IO[bytes]]:
         with path.open("wb") as stream:
             yield stream
         return
-    target = path.resolve()
-    handle, draft = tempfile.mkstemp(dir=target.parent, prefix=".expunge-")
     try:
-        with open(handle, "wb") as stream:  # noqa: PTH123
+        with whole_file(path.resolve()) as stream:
             yield stream
-            stream.flush()
-            os.fsync(handle)
-        Path(draft).replace(target)
     except OSError as error:
         raise Problem(
             f"Cannot write {path}: {error.strerror}. Nothing was saved.", code="write_failed"
         ) from None
-    finally:
-        Path(draft).unlink(missing_ok=True)

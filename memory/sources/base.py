@@ -104,5 +104,9 @@ class Source(ABC):
     def delete(self, items: Sequence[Item]) -> int:
         """Delete these items, all of one kind, and say how many went. A missing one is no error."""
 
+    def owners(self, subject: Subject) -> set[str]:
+        """Every `Item.owner` that the subject's items could have here."""
+        return subject.owners
+
     def can_delete(self, kind: Kind) -> bool:
         return kind not in self.limits or self.limits[kind].can_delete

@@ -15,6 +15,25 @@ class Migration(migrations.Migration):
 
     operations = [
         migrations.CreateModel(
+            name="Head",
+            fields=[
+                (
+                    "workspace",
+                    models.OneToOneField(
+                        on_delete=django.db.models.deletion.PROTECT,
+                        primary_key=True,
+                        related_name="+",
+                        serialize=False,
+                        to="memory.workspace",
+                    ),
+                ),
+                ("size", models.PositiveBigIntegerField(default=0)),
+                ("frontier", models.BinaryField(default=b"")),
+                ("generation", models.PositiveIntegerField(default=0)),
+                ("restored_at", models.DateTimeField(blank=True, null=True)),
+            ],
+        ),
+        migrations.CreateModel(
             name="Entry",
             fields=[
                 ("object_pk", models.CharField(db_index=True, max_length=255, verbose_name="object pk")),
@@ -60,6 +79,9 @@ class Migration(migrations.Migration):
                     models.CharField(blank=True, max_length=254, null=True, verbose_name="actor email"),
                 ),
                 ("id", models.BigAutoField(primary_key=True, serialize=False)),
+                ("index", models.PositiveBigIntegerField()),
+                ("leaf", models.TextField()),
+                ("hashes", models.BinaryField()),
                 ("event", models.CharField(max_length=40)),
                 ("actor_name", models.CharField(max_length=160)),
                 ("via", models.CharField(max_length=10)),
@@ -87,7 +109,7 @@ class Migration(migrations.Migration):
                     models.ForeignKey(
                         db_index=False,
                         on_delete=django.db.models.deletion.PROTECT,
-                        related_name="+",
+                        related_name="entries",
                         to="memory.workspace",
                     ),
                 ),
@@ -99,6 +121,9 @@ class Migration(migrations.Migration):
                     models.Index(fields=["workspace", "event", "id"], name="entry_by_event"),
                     models.Index(fields=["workspace", "actor_name", "id"], name="entry_by_actor"),
                     models.Index(fields=["workspace", "reference", "id"], name="entry_by_reference"),
+                ],
+                "constraints": [
+                    models.UniqueConstraint(fields=("workspace", "index"), name="one_entry_per_index")
                 ],
             },
         ),

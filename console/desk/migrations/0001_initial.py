@@ -43,6 +43,15 @@ class Migration(migrations.Migration):
                         max_length=20,
                     ),
                 ),
+                (
+                    "cause",
+                    models.CharField(
+                        blank=True,
+                        choices=[("returned", "Data came back"), ("hold_released", "Hold released")],
+                        max_length=20,
+                    ),
+                ),
+                ("linked", memory.vault.SealedField(null=True)),
                 ("ticket", models.CharField(blank=True, max_length=100)),
                 (
                     "regime",
@@ -108,6 +117,16 @@ class Migration(migrations.Migration):
                         on_delete=django.db.models.deletion.PROTECT,
                         related_name="+",
                         to="erasure.erasure",
+                    ),
+                ),
+                (
+                    "follows",
+                    models.ForeignKey(
+                        blank=True,
+                        null=True,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="follow_ups",
+                        to="desk.erasurerequest",
                     ),
                 ),
                 (

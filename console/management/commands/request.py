@@ -154,6 +154,12 @@ def _show(actor: Actor, request: ErasureRequest, wait: bool = False) -> shell.An
         unknown = bool(plan.unknown or plan.doubts)
         data["plan"] = {"totals": plan.totals, "unknown": plan.unknown, "doubts": plan.doubts}
         lines += _plan_lines(plan, actor.may(May.LOOK_UP))
+    elif erasure and erasure.state == erasure.State.CLEARED:
+        lines.append(
+            "The data is deleted, but a program that is reading the database keeps its bytes on disk."
+        )
+        lines.append("Close that program, then run `expunge request show REF --wait`.")
+        unknown = wait
     elif request.state == State.RUNNING:
         lines.append("A running server carries it out. With none, use `expunge request show REF --wait`.")
     elif results:

@@ -12,6 +12,7 @@ from django.db import connection
 from waitress.server import TcpWSGIServer
 
 from console.accounts.models import Staff
+from console.audit.tasks import sign_checkpoints
 from console.management import demo as demo_data
 from console.management import embedded, shell
 from memory.errors import Problem
@@ -46,6 +47,7 @@ class Command(shell.Base):
                 "Nobody can sign in yet. Create the first admin:",
                 "  expunge staff add NAME --role admin",
             ]
+        sign_checkpoints()  # Notices a restore before the first page is served.
         connection.close()
         if settings.EMBEDDED_WORKER:
             embedded.start()

@@ -5,8 +5,9 @@ from typing import Any
 
 from console.accounts import access
 from console.audit.actors import Actor
-from console.desk import decisions, intake, progress
+from console.desk import aftercare, decisions, intake, progress
 from console.desk.models import ErasureRequest, Refusal, Regime, Verification
+from console.erasure import holds
 from console.management.demo import people
 
 
@@ -42,5 +43,18 @@ def play(support: Actor, officer: Actor) -> None:
         operator, {("staging", "user:cust-633", "MEMORY.md"): "- Priya Model is testing the new app\n"}
     )
     progress.wait(overtaken)
+
+    holds.place(
+        actor=officer,
+        identifier="user:cust-520",
+        reason="Invoice 9920 is in dispute.",
+        environment="production",
+    )
+    progress.wait(approved(opened("user:cust-520", "HELP-4808", 12)))  # Partial: only staging goes.
+
+    people.add(
+        operator, {("production", "user:cust-310", "MEMORY.md"): "- Ines Specimen asked about July again\n"}
+    )
+    aftercare.recheck(actor=officer, everything=True)  # An agent has written about someone who was erased.
 
     approved(opened("user:cust-748", "HELP-4820", 1))  # Running, until the worker takes it.

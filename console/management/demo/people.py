@@ -50,6 +50,7 @@ FILES = {
     ("production", "user:cust-310", "MEMORY.md"): "- Ines Specimen rents a folding bike each summer\n",
     ("production", "user:cust-415", "MEMORY.md"): "- 山田 見本 prefers replies in Japanese\n",
     ("production", "user:cust-520", "MEMORY.md"): "- Owen Dummy has a dispute about invoice 9920\n",
+    ("staging", "user:cust-520", "MEMORY.md"): "- Owen Dummy tried the new checkout\n",
     ("production", "user:cust-633", "MEMORY.md"): "- Priya Model wants a reminder for a spring service\n",
     ("production", "user:cust-748", "MEMORY.md"): "- Lars Testsson tours with a steel frame\n",
     ("production", "slack:T0FERN/C0WORKSHOP", "MEMORY.md"): (

@@ -34,7 +34,7 @@ def facts(entry: Entry) -> list[tuple[str, str]]:
     """The entry's details and changes, each as a label and a value."""
     found = [(key, _detail(key, value)) for key, value in entry.details.items() if value != ""]
     for key, (old, new) in (entry.changes or {}).items():
-        created = entry.action == Entry.Action.CREATE
+        created = old is None
         found.append((key, _setting(new) if created else f"from {_setting(old)} to {_setting(new)}"))
     return [(_LABELS.get(key) or words(key), value) for key, value in found]
 

@@ -1,0 +1,37 @@
+"""A workspace's stored entries, read as a Merkle tree."""
+
+from collections.abc import Iterator
+from functools import cache
+
+from django.db.models import QuerySet
+
+from console.audit.models import HASH, Entry
+from console.proof import merkle
+from memory.errors import Problem
+from memory.models import Workspace
+
+PAGE = 2000
+
+
+class Damaged(Problem):
+    code = "log_damaged"
+
+
+def nodes(workspace: Workspace) -> merkle.Nodes:
+    @cache
+    def node(level: int, position: int) -> bytes:
+        last = ((position + 1) << level) - 1
+        row = Entry.objects.filter(workspace=workspace, index=last).values_list("hashes", flat=True).first()
+        found = bytes(row or b"")[level * HASH : (level + 1) * HASH]
+        if len(found) != HASH:
+            raise Damaged(f"Entry {last} of the audit log is missing or damaged.")
+        return found
+
+    return node
+
+
+def pages(workspace: Workspace, size: int) -> Iterator[QuerySet[Entry]]:
+    """The first `size` entries in order, in short queries that hold no lock between them."""
+    entries = workspace.entries.order_by("index")
+    for start in range(0, size, PAGE):
+        yield entries.filter(index__gte=start, index__lt=min(start + PAGE, size))

@@ -1,0 +1,86 @@
+"""After a restore from backup: repeat what the database has forgotten, requests included."""
+
+from dataclasses import dataclass
+
+from django.db import transaction
+
+from console.accounts.guard import action
+from console.accounts.roles import May
+from console.audit import checkpoints, log
+from console.audit.actors import Actor
+from console.audit.events import Event
+from console.desk import aftercare, progress, workflow
+from console.desk.models import ErasureRequest, RequestId, State
+from console.erasure import approvals, finishing, replay, run
+from console.erasure.models import Erasure, Origin
+from console.erasure.replay import Forgotten
+
+
+@dataclass(frozen=True)
+class Replay:
+    restored: bool
+    holds: list[str]
+    releases: list[str]
+    erasures: list[str]
+    unfinished: list[str]  # Erasures that left something, once confirmed.
+
+
+@action(May.OPERATE)
+def replay_ledger(*, actor: Actor, confirm: bool = False) -> Replay:
+    workspace = actor.workspace
+    restored = checkpoints.restored(workspace)
+    forgotten = Forgotten.read(workspace)
+    holds, releases, erasures = (list(forgotten.of(kind)) for kind in ("hold", "release", "erasure"))
+    queued: list[Erasure] = []
+    with transaction.atomic():
+        workspace.lock()
+        if confirm:
+            queued = replay.apply(actor, forgotten)
+            for erasure in queued:
+                if erasure.origin == Origin.REQUEST:
+                    _reopen(actor, erasure)
+        log.record(
+            actor,
+            Event.REPLAYED,
+            confirmed=confirm,
+            holds=len(holds),
+            releases=len(releases),
+            erasures=len(erasures),
+        )
+    # What one erasure must leave, a later one may delete, so all of them delete before any is judged.
+    for erasure in queued:
+        run.erase(erasure)
+    for erasure in queued:
+        _see_through(erasure)
+    if confirm:
+        aftercare.recheck(actor=actor)
+        checkpoints.sign(workspace)
+    unfinished = [each.reference for each in queued if each.outcome != "complete"]
+    return Replay(restored, holds, releases, erasures, unfinished)
+
+
+def _reopen(actor: Actor, erasure: Erasure) -> None:
+    """The backup has the request in an earlier state, or not at all."""
+    facts = erasure.context | {"opened_by": erasure.asked_by, "opened_via": erasure.asked_via}
+    request, created = ErasureRequest.objects.update_or_create(
+        facts | {"state": State.RUNNING, "erasure": erasure, "authors": erasure.authors, "outcome": ""},
+        workspace=actor.workspace,
+        reference=erasure.reference,
+    )
+    if created:
+        RequestId.objects.bulk_create(
+            RequestId(request=request, pseudonym=pseudonym, confirmed=True)
+            for pseudonym in erasure.subjects.split()
+        )
+    workflow.record(actor, request, Event.REQUEST_RESTORED)
+
+
+def _see_through(erasure: Erasure) -> None:
+    if erasure.state == Erasure.State.STALLED:
+        approvals.resume(erasure)
+    if erasure.origin == Origin.REQUEST:
+        progress.wait(ErasureRequest.objects.get(reference=erasure.reference))
+    else:
+        run.erase(erasure)
+        finishing.finish(erasure)
+    erasure.refresh_from_db()

@@ -1,0 +1,11 @@
+from django.apps import AppConfig
+from django.db.models.signals import post_migrate
+
+
+class ErasureConfig(AppConfig):
+    name = "console.erasure"
+
+    def ready(self) -> None:
+        from console.erasure import scrub
+
+        post_migrate.connect(scrub.keep_no_statistics, sender=self)

@@ -1,0 +1,56 @@
+"""The end of an erasure: clear the console's own traces, scrub, and only then say that it is done."""
+
+import logging
+
+from django.utils import timezone
+
+from console.audit import checkpoints
+from console.audit.events import Event
+from console.erasure import leases, ledger, receipts, scrub, verdicts, watch
+from console.erasure.models import Batch, Erasure, Origin
+from console.erasure.run import record
+from console.erasure.targets import Target
+from console.people import lookups
+from console.storage import StorageError
+
+
+def finish(erasure: Erasure) -> None:
+    """Take an erased erasure to `done`. If a reader blocks the scrub, it waits in `cleared`."""
+    waiting = [Erasure.State.ERASED, Erasure.State.CLEARED]
+    with leases.take(Erasure.objects.filter(pk=erasure.pk), state__in=waiting) as lease:
+        if lease:
+            erasure.refresh_from_db()
+            ledger.flush(erasure.workspace)
+            if erasure.state == Erasure.State.ERASED:
+                with lease.step():
+                    _clear(erasure)
+            if scrub.after(erasure):
+                with lease.step():
+                    _conclude(erasure)
+                _checkpoint(erasure)
+    erasure.refresh_from_db()
+
+
+def _clear(erasure: Erasure) -> None:
+    lookups.forget(erasure.workspace, Target.load(erasure.target).pseudonyms(erasure.workspace))
+    Batch.objects.filter(result__erasure=erasure).delete()
+    erasure.plan, erasure.state = None, Erasure.State.CLEARED
+    if erasure.origin != Origin.REQUEST:  # Only a request's erasure is checked again.
+        erasure.target = None
+    erasure.save(update_fields=["plan", "target", "state"])
+
+
+def _conclude(erasure: Erasure) -> None:
+    erasure.state, erasure.finished_at = Erasure.State.DONE, timezone.now()
+    erasure.outcome = verdicts.outcome(erasure.results.values_list("result", flat=True))
+    erasure.recheck_at = watch.next_check(erasure.finished_at) if erasure.target else None
+    erasure.save(update_fields=["state", "finished_at", "outcome", "recheck_at"])
+    record(erasure, Event.ERASURE_FINISHED, outcome=erasure.outcome)
+    receipts.issue(erasure, [])
+
+
+def _checkpoint(erasure: Erasure) -> None:
+    try:
+        checkpoints.sign(erasure.workspace)
+    except StorageError as error:  # The erasure stands, and the schedule signs it later.
+        logging.getLogger(__name__).error("No checkpoint after %s: %s", erasure.reference, error)

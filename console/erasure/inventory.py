@@ -1,0 +1,94 @@
+"""Every stored field, by what it can hold about a member. A test fails for any that is missing here."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from django.apps import apps
+
+
+class Fields(NamedTuple):
+    """Field names, separated by spaces."""
+
+    # A member's text or IDs, in the clear. Erasure deletes the row.
+    personal: str = ""
+    # The same, encrypted. Erasure, or the end of its re-checks, clears the value or deletes the row.
+    sealed: str = ""
+    # Keyed hashes of IDs or items. They outlive an erasure.
+    pseudonymous: str = ""
+    # Keys, counts, codes, times, configuration and facts about staff.
+    other: str = ""
+
+
+INVENTORY = {
+    "auth.Group": Fields(other="id name"),
+    "auth.Group_permissions": Fields(other="id group permission"),
+    "auth.Permission": Fields(other="id name content_type codename"),
+    "contenttypes.ContentType": Fields(other="id app_label model"),
+    "sessions.Session": Fields(other="session_key session_data expire_date"),
+    "accounts.Staff": Fields(
+        other="id password last_login is_superuser username first_name last_name email is_staff is_active "
+        "date_joined"
+    ),
+    "accounts.Staff_groups": Fields(other="id staff group"),
+    "accounts.Staff_user_permissions": Fields(other="id staff permission"),
+    "accounts.Membership": Fields(other="id staff workspace role active"),
+    "audit.Entry": Fields(
+        pseudonymous="subjects additional_data leaf",
+        other="id workspace index hashes event actor actor_name via reference timestamp action changes "
+        "changes_text content_type object_pk object_id object_repr serialized_data cid remote_addr remote_port "
+        "actor_email",
+    ),
+    "audit.Head": Fields(other="workspace size frontier generation restored_at"),
+    "memory.Workspace": Fields(
+        other="id uuid name time_zone self_approval key_fingerprint created_at deleted_at"
+    ),
+    "memory.Member": Fields(personal="uuid", other="id workspace created_at"),
+    "memory.ExternalId": Fields(personal="value", other="id workspace member"),
+    "memory.Owner": Fields(personal="key", other="id workspace member"),
+    "memory.MemoryScope": Fields(personal="project environment", other="id owner created_at"),
+    "memory.MemoryFile": Fields(
+        personal="path content sha256", other="id scope size is_template created_at updated_at"
+    ),
+    "memory.Conversation": Fields(
+        personal="key owner_key messages project environment agent",
+        other="id workspace owner message_count size created_at updated_at",
+    ),
+    "people.Lookup": Fields(
+        sealed="ids",
+        pseudonymous="subjects",
+        other="id token workspace actor_name purpose reference created_at",
+    ),
+    "erasure.Erasure": Fields(
+        sealed="target plan",
+        pseudonymous="subjects",
+        other="id workspace reference origin state context asked_by asked_via authors approvals needs_approval "
+        "replayed outcome scrub lease lease_until created_at finished_at recheck_at hold_released",
+    ),
+    "erasure.SourceResult": Fields(
+        other="id erasure name result planned counts kinds remaining notes read_back_at"
+    ),
+    "erasure.Batch": Fields(pseudonymous="refs", other="id result kind done created_at"),
+    "erasure.Receipt": Fields(pseudonymous="statement", other="id erasure index"),
+    "erasure.Hold": Fields(
+        sealed="target reason",
+        pseudonymous="subjects",
+        other="id workspace reference source project environment ground owner review_on placed_by placed_at "
+        "released_by released_at",
+    ),
+    "erasure.LedgerRecord": Fields(sealed="unwritten", other="id workspace name"),
+    "desk.ErasureRequest": Fields(
+        sealed="linked",
+        other="id workspace reference once state cause follows ticket regime received due opened_by opened_via "
+        "authors verification verified_by verified_at erasure outcome refusal clear_on_close created_at closed_at",
+    ),
+    "desk.RequestId": Fields(sealed="value evidence", pseudonymous="pseudonym", other="id request confirmed"),
+    "desk.Note": Fields(sealed="text", other="id request author created_at"),
+}
+
+
+def personal_columns() -> Iterator[tuple[str, str]]:
+    """The table and column of everything that can hold a member's data, encrypted or not."""
+    for label, fields in INVENTORY.items():
+        for name in f"{fields.personal} {fields.sealed}".split():
+            options = apps.get_model(label)._meta
+            yield options.db_table, options.get_field(name).column

@@ -1,0 +1,73 @@
+"""The record, outside the database, of what a restore from backup must not undo.
+
+A record is queued in the transaction that makes its change and written out after the commit, so the ledger
+holds only what happened. The database keeps each record's name: one that it lacks is one that it forgot.
+"""
+
+import json
+import secrets
+from datetime import datetime, timedelta
+from typing import Any
+
+from django.conf import settings
+from django.utils import timezone
+
+from console import storage
+from console.erasure.models import LedgerRecord
+from memory import vault
+from memory.errors import Problem
+from memory.models import Workspace
+
+FORMAT = "expunge-ledger/1"
+
+
+def add(workspace: Workspace, kind: str, reference: str, facts: dict[str, Any]) -> None:
+    now = timezone.now()
+    record = {"kind": kind, "reference": reference, "at": now.isoformat(), **facts}
+    LedgerRecord.objects.create(
+        workspace=workspace, name=f"{_stamp(now)}-{secrets.token_hex(4)}.json", unwritten=record
+    )
+
+
+def flush(workspace: Workspace) -> None:
+    for row in LedgerRecord.objects.filter(workspace=workspace, unwritten__isnull=False).order_by("name"):
+        record = row.unwritten or {}
+        plain = {"format": FORMAT, **{key: record[key] for key in ("kind", "reference", "at")}}
+        storage.put(
+            f"{_folder(workspace)}/{row.name}", json.dumps(plain | {"sealed": vault.seal(record)}) + "\n"
+        )
+        LedgerRecord.objects.filter(pk=row.pk).update(unwritten=None)
+
+
+def forgotten(workspace: Workspace) -> dict[str, dict[str, Any]]:
+    """The records that the database does not know, by name, oldest first."""
+    stored = storage.names(_folder(workspace))
+    known = set(LedgerRecord.objects.filter(workspace=workspace).values_list("name", flat=True))
+    return {name: _read(f"{_folder(workspace)}/{name}") for name in stored if name not in known}
+
+
+def remember(workspace: Workspace, names: list[str]) -> None:
+    LedgerRecord.objects.bulk_create(LedgerRecord(workspace=workspace, name=name) for name in names)
+
+
+def expire(workspace: Workspace) -> None:
+    """Drop the records that every surviving backup already reflects. One that awaits a replay stays."""
+    oldest = _stamp(timezone.now() - timedelta(days=settings.BACKUP_DAYS))
+    for row in LedgerRecord.objects.filter(workspace=workspace, name__lt=oldest, unwritten=None):
+        storage.records().delete(f"{_folder(workspace)}/{row.name}")
+        row.delete()
+
+
+def _read(name: str) -> dict[str, Any]:
+    try:
+        return vault.unseal(json.loads(storage.get(name) or "")["sealed"])
+    except (ValueError, KeyError, TypeError, AttributeError, Problem):
+        raise Problem(f"The ledger’s file {name} is damaged, or was written with another key.") from None
+
+
+def _stamp(moment: datetime) -> str:
+    return f"{moment:%Y%m%dT%H%M%S%f}"
+
+
+def _folder(workspace: Workspace) -> str:
+    return f"ledger/{workspace.uuid}"

@@ -1,0 +1,71 @@
+"""Checking that an erased person stays erased. Nothing here deletes from a source."""
+
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+
+from django.db.models import Q, QuerySet
+from django.utils import timezone
+
+from console.audit.events import Event
+from console.erasure.approvals import Draft
+from console.erasure.models import Erasure
+from console.erasure.obstacles import Left
+from console.erasure.plans import STAYS
+from console.erasure.run import record
+from console.erasure.targets import Target
+from memory.sources.base import Kind
+
+DAYS = (1, 7, 30)
+AGAIN = timedelta(days=30)  # While a hold or a task remains.
+SOON = timedelta(hours=6)  # After a source did not answer.
+
+
+@dataclass(frozen=True)
+class Finding:
+    draft: Draft
+
+    @property
+    def back(self) -> int:
+        """Items that could be deleted. A bare member row or an untouched template says nothing of anyone."""
+        totals = self.draft.plan.totals
+        return totals.total() - totals[Kind.IDENTITY] - self.draft.plan.templates
+
+    @property
+    def held(self) -> bool:
+        return any(line.stays == STAYS[Left.HELD] for line in self.draft.plan.lines)
+
+
+def next_check(finished_at: datetime) -> datetime | None:
+    moments = (finished_at + timedelta(days=days) for days in DAYS)
+    return next((moment for moment in moments if moment > timezone.now()), None)
+
+
+def watched(*, due_only: bool) -> QuerySet[Erasure]:
+    erasures = (
+        Erasure.objects.filter(recheck_at__isnull=False).select_related("workspace").order_by("recheck_at")
+    )
+    return (
+        erasures.filter(Q(recheck_at__lte=timezone.now()) | Q(hold_released=True)) if due_only else erasures
+    )
+
+
+def look(erasure: Erasure) -> Finding:
+    return Finding(Draft.of(erasure.workspace, Target.load(erasure.target)))
+
+
+def note(erasure: Erasure, finding: Finding, *, still_needed: bool) -> None:
+    """Log a check and set the next. After the last one, the IDs are dropped."""
+    now, unknown = timezone.now(), finding.draft.plan.unknown
+    erasure.target = finding.draft.target.dump()
+    if unknown:
+        erasure.recheck_at = min(next_check(erasure.finished_at or now) or now + SOON, now + SOON)
+    elif erasure.recheck_at and erasure.recheck_at <= now:
+        remains = finding.held or still_needed
+        erasure.recheck_at = next_check(erasure.finished_at or now) or (now + AGAIN if remains else None)
+    erasure.hold_released = False
+    if erasure.recheck_at is None:
+        erasure.target = None
+    erasure.save(update_fields=["target", "recheck_at", "hold_released"])
+    record(
+        erasure, Event.RECHECKED, found=finding.back, unknown=len(unknown), last=erasure.recheck_at is None
+    )

@@ -1,0 +1,89 @@
+"""Place, review and release legal holds."""
+
+from datetime import datetime
+from typing import Annotated, Any
+
+import typer
+from django_typer.management import command
+
+from console.accounts.roles import May
+from console.audit.actors import Actor
+from console.desk import aftercare
+from console.erasure import holds
+from console.erasure.models import Ground, Hold
+from console.management import shell
+
+Ref = Annotated[str, typer.Argument(metavar="REF", help="The hold's reference.")]
+_REVIEW = typer.Option("--review", formats=["%Y-%m-%d"], help="When to look at it again.")
+
+
+class Command(shell.Base):
+    help = __doc__
+
+    @command()
+    @shell.answers
+    def place(
+        self,
+        actor: Actor,
+        identifier: Annotated[str, typer.Argument(metavar="ID")],
+        reason: Annotated[str, typer.Option(help="Kept, encrypted, until the hold is released.")],
+        ground: Ground = Ground.LEGAL_CLAIMS,
+        owner: Annotated[str, typer.Option(help="Who answers for it. Default: you.")] = "",
+        review: Annotated[datetime | None, _REVIEW] = None,
+        source: Annotated[str, typer.Option(help="Hold only this source.")] = "",
+        project: Annotated[str, typer.Option(help="Hold only this project.")] = "",
+        environment: Annotated[str, typer.Option(help="Hold only this environment.")] = "",
+    ) -> shell.Answer:
+        """Stop anything from deleting a member's data, or one scope of it."""
+        hold = holds.place(
+            actor=actor,
+            identifier=identifier,
+            reason=reason,
+            ground=ground.value,
+            owner=owner,
+            review_on=review.date() if review else None,
+            source=source,
+            project=project,
+            environment=environment,
+        )
+        return shell.Answer(
+            _summary(actor, hold), f"Placed {hold.reference}, to be reviewed on {hold.review_on}."
+        )
+
+    @command("list")
+    @shell.answers
+    def list_all(self, actor: Actor) -> shell.Answer:
+        """List the holds in force."""
+        rows = [_summary(actor, hold) for hold in holds.listed(actor=actor).filter(released_at=None)]
+        keys = ["reference", "id", "source", "project", "environment", "ground", "owner", "review_on"]
+        titles = ["Reference", "ID", "Source", "Project", "Environment", "Ground", "Owner", "Review"]
+        return shell.Answer(
+            {"holds": rows}, shell.table(titles, ([row[key] for key in keys] for row in rows))
+        )
+
+    @command()
+    @shell.answers
+    def review(self, actor: Actor, reference: Ref, review: Annotated[datetime, _REVIEW]) -> shell.Answer:
+        """Record that a hold is still needed."""
+        hold = holds.review(actor=actor, reference=reference, review_on=review.date())
+        return shell.Answer(_summary(actor, hold), f"{hold.reference} is to be reviewed on {hold.review_on}.")
+
+    @command()
+    @shell.answers
+    def release(self, actor: Actor, reference: Ref) -> shell.Answer:
+        """End a hold. What it kept from an erasure is raised for approval."""
+        raised = aftercare.release_hold(actor=actor, reference=reference)
+        return shell.Answer(
+            {"reference": reference.strip().upper(), "requests": raised},
+            "The hold is released.",
+            *(f"{each} awaits approval to erase what it kept." for each in raised),
+        )
+
+
+def _summary(actor: Actor, hold: Hold) -> dict[str, Any]:
+    personal = actor.may(May.LOOK_UP)
+    plain = ("reference", "source", "project", "environment", "ground", "owner", "review_on")
+    return {name: getattr(hold, name) or None for name in plain} | {
+        "id": hold.identifier if personal else None,
+        "reason": hold.reason if personal else None,
+    }

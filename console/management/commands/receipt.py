@@ -1,0 +1,34 @@
+"""Write an erasure's receipt, with its proof."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from console.audit.actors import Actor
+from console.erasure import receipts
+from console.management import shell
+from console.proof import notes
+
+
+class Command(shell.Base):
+    help = __doc__
+
+    @shell.answers
+    def handle(
+        self,
+        actor: Actor,
+        reference: Annotated[str, typer.Argument(metavar="REF")],
+        output: shell.Output,
+        since: Annotated[
+            Path | None,
+            typer.Option(metavar="CHECKPOINT", help="Also prove that it follows from this checkpoint."),
+        ] = None,
+    ) -> shell.Answer:
+        earlier = notes.read(since.read_text("utf-8-sig", errors="replace")) if since else None
+        with shell.writing(output) as stream:
+            receipt = receipts.document(actor=actor, reference=reference, since=earlier)
+            stream.write(receipts.encode(receipt))
+        statement = receipt["statement"]
+        data = {"output": str(output), "reference": statement["reference"], "outcome": statement["outcome"]}
+        return shell.Answer(data, f"Wrote {output}. The outcome was {statement['outcome']}.")

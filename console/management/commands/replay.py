@@ -1,0 +1,29 @@
+"""After a restore, repeat the holds and erasures that the database has forgotten."""
+
+from dataclasses import asdict
+
+from console.audit.actors import Actor
+from console.desk import restoring
+from console.management import shell
+
+
+class Command(shell.Base):
+    help = __doc__
+
+    @shell.answers
+    def handle(self, actor: Actor, confirm: shell.Confirm = False) -> shell.Answer:
+        done = restoring.replay_ledger(actor=actor, confirm=confirm)
+        lists = {"Holds": done.holds, "Releases": done.releases, "Erasures": done.erasures}
+        lines = [f"{title}: {', '.join(references)}" for title, references in lists.items() if references]
+        if not lines:
+            lines = ["The database has forgotten no hold or erasure."]
+        elif confirm:
+            lines.append("These have been repeated.")
+        if not confirm and (done.restored or any(lists.values())):
+            lines.append("Nothing has changed. Run it again with --confirm.")
+        return shell.Answer(
+            asdict(done) | {"confirmed": confirm},
+            *lines,
+            *(f"{each} left something. See `expunge request show {each}`." for each in done.unfinished),
+            incomplete=bool(done.unfinished),
+        )
