@@ -5,9 +5,12 @@ between tests is slow and the log refuses it, so the `database` fixture empties 
 """
 
 import json
+import os
 import shutil
 from dataclasses import dataclass
+from datetime import timedelta
 from pathlib import Path
+from urllib.parse import urlsplit
 
 import pytest
 from django.apps import apps
@@ -16,6 +19,7 @@ from django.core.cache import cache
 from django.db import connection, connections, transaction
 from django.test import Client
 from django.test.utils import setup_databases, teardown_databases
+from django.utils import timezone
 from hypothesis import settings as hypothesis_settings
 
 from console.accounts import access, staff, workspaces
@@ -174,3 +178,21 @@ def erased(submitted, officer):
         return request
 
     return erased
+
+
+@pytest.fixture
+def travel(monkeypatch):
+    """Move Django's clock forward."""
+
+    def travel(**amount):
+        before = timezone.now
+        monkeypatch.setattr(timezone, "now", lambda: before() + timedelta(**amount))
+
+    return travel
+
+
+@pytest.fixture
+def database_url(database):
+    """The test database, for another process. Empty for the embedded one."""
+    given = os.environ["DATABASE_URL"]
+    return given and urlsplit(given)._replace(path="/" + connection.settings_dict["NAME"]).geturl()

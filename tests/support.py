@@ -7,8 +7,9 @@ from pathlib import Path
 from threading import Barrier
 
 import pytest
-from django.db import connections
+from django.db import connections, transaction
 
+from console.audit import triggers
 from console.audit.models import Entry
 from memory import identifiers, transcripts
 from memory.models import Conversation, ExternalId, Member, MemoryFile, MemoryScope, Owner
@@ -114,3 +115,31 @@ def drop_triggers():
                 cursor.execute(f"DROP TRIGGER IF EXISTS log_no_{name}")
         else:
             cursor.execute("DROP TRIGGER IF EXISTS log_no_change ON audit_entry")
+
+
+def only_on(vendor):
+    reason = f"Needs {vendor}" + (": set TEST_DATABASE_URL" if vendor == "postgresql" else "")
+    return pytest.mark.skipif(connections["default"].vendor != vendor, reason=reason)
+
+
+def sql(statement, *values):
+    with connections["default"].cursor() as cursor:
+        cursor.execute(statement, values or None)
+        return cursor.fetchall() if cursor.description else None
+
+
+def back_up():
+    """Copy every table. Gives a function that puts the copy back, as a restore of the database would."""
+    connection = connections["default"]
+    tables = {table: sql(f'SELECT * FROM "{table}"') for table in connection.introspection.table_names()}
+
+    def restore():
+        drop_triggers()
+        with transaction.atomic(), connection.cursor() as cursor:
+            for table, rows in tables.items():
+                cursor.execute(f'DELETE FROM "{table}"')
+                for row in rows:
+                    cursor.execute(f'INSERT INTO "{table}" VALUES ({", ".join(["%s"] * len(row))})', row)
+        triggers.install()
+
+    return restore

@@ -23,8 +23,10 @@ RESTORED = (
 )
 
 
-def verifier_key(workspace: Workspace) -> str:
-    return notes.verifier_key(_origin(workspace, _head(workspace).generation), _seed())
+def verifier_key(workspace: Workspace, generation: int | None = None) -> str:
+    """For the log's present origin or, with `generation` 0, its first, under which all are signed."""
+    generation = _head(workspace).generation if generation is None else generation
+    return notes.verifier_key(_origin(workspace, generation), _seed())
 
 
 def latest(workspace: Workspace) -> Checkpoint | None:

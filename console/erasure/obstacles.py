@@ -25,22 +25,23 @@ def sort_out(
 ) -> list[tuple[Item, Left]]:
     deletable = {kind for kind in Kind if source.can_delete(kind)}
 
-    def own(item: Item) -> Left:
+    # What stays must remain findable: `conv:` memory keeps its conversation, and anything keeps its member.
+    kept: dict[str, Left] = {}
+
+    def why(item: Item) -> Left:
         if holds.covers(item):
             return Left.HELD
         if item.kind not in deletable:
             return Left.UNSUPPORTED
+        if item.kind == Kind.CONVERSATIONS and (left := kept.get(identifiers.conversation_key(item.name))):
+            return left
+        if item.kind == Kind.IDENTITY and (left := kept.get(item.owner)):
+            return left
         return Left.DUE if approved(item) else Left.UNAPPROVED
 
-    # What stays must remain findable: `conv:` memory keeps its conversation, and anything keeps its member.
-    kept: dict[str, Left] = {}
     sorted_out = []
     for item in sorted(items, key=lambda item: _ORDER[item.kind]):
-        left = own(item)
-        if left == Left.DUE and item.kind == Kind.CONVERSATIONS:
-            left = kept.get(identifiers.conversation_key(item.name), left)
-        elif left == Left.DUE and item.kind == Kind.IDENTITY:
-            left = kept.get(item.owner, left)
+        left = why(item)
         if left != Left.DUE:
             kept.setdefault(item.owner, left)
         sorted_out.append((item, left))

@@ -1,5 +1,6 @@
 """The entry point of `expunge` and `manage.py`."""
 
+import io
 import os
 import re
 import sys
@@ -11,6 +12,8 @@ from memory.errors import Problem
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):  # A name that the terminal cannot show is no failure.
+        sys.stdout.reconfigure(errors="backslashreplace")
     sys.exit(run(sys.argv[1:]))
 
 

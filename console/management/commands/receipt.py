@@ -5,10 +5,11 @@ from typing import Annotated
 
 import typer
 
+from console.audit import checkpoints
 from console.audit.actors import Actor
 from console.erasure import receipts
 from console.management import shell
-from console.proof import notes
+from console.proof import verify
 
 
 class Command(shell.Base):
@@ -25,7 +26,9 @@ class Command(shell.Base):
             typer.Option(metavar="CHECKPOINT", help="Also prove that it follows from this checkpoint."),
         ] = None,
     ) -> shell.Answer:
-        earlier = notes.read(since.read_text("utf-8-sig", errors="replace")) if since else None
+        earlier = (
+            verify.check(since, checkpoints.verifier_key(actor.workspace, 0)).checkpoint if since else None
+        )
         with shell.writing(output) as stream:
             receipt = receipts.document(actor=actor, reference=reference, since=earlier)
             stream.write(receipts.encode(receipt))

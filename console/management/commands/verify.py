@@ -1,7 +1,6 @@
 """Check a receipt, an audit export or a checkpoint, offline."""
 
 import json
-import sys
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -38,13 +37,7 @@ class Command(shell.Base):
                 print(json.dumps({"ok": False, "problem": str(problem)}))
             # The message can quote the file, which must not get to write a line of its own.
             raise Unverified(shell.printable(str(problem)).replace("\n", "\\n")) from None
-        shell.Answer(_data(verified), *map(_encodable, _lines(verified))).give(as_json)
-
-
-def _encodable(line: str) -> str:
-    """A name that the terminal cannot show must not turn a file that holds into a failure."""
-    encoding = sys.stdout.encoding or "utf-8"
-    return line.encode(encoding, "backslashreplace").decode(encoding)
+        shell.Answer(_data(verified), *_lines(verified)).give(as_json)
 
 
 def _data(verified: verify.Verified) -> dict[str, Any]:

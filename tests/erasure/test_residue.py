@@ -1,0 +1,161 @@
+import logging
+import random
+import sqlite3
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+from django.apps import apps
+from django.db import connection, transaction
+
+from console.desk import aftercare, decisions, intake, progress, tasks
+from console.erasure import holds, receipts
+from console.erasure.inventory import INVENTORY, personal_columns
+from console.people import content, lookups
+from memory import scrubbing, vault
+from memory.models import ExternalId, MemoryFile
+from tests.support import converse, only_on, owner, remember, sql
+
+MARKER = "zq9marker"
+MARKED = f"user:{MARKER}"
+
+
+def test_every_model_and_field_is_classified():
+    stored = {
+        model._meta.label: sorted(field.name for field in model._meta.concrete_fields)
+        for model in apps.get_models(include_auto_created=True)
+    }
+    assert stored == {label: sorted(" ".join(fields).split()) for label, fields in INVENTORY.items()}
+    for model in apps.get_models():
+        sealed = {field.name for field in model._meta.concrete_fields if isinstance(field, vault.SealedField)}
+        assert sealed == set(INVENTORY[model._meta.label].sealed.split())
+
+
+def columns_with(text):
+    """Where SQL finds it, encrypted values included."""
+    found = set()
+    for table in connection.introspection.table_names():
+        with connection.cursor() as cursor:
+            cursor.execute(f'SELECT * FROM "{table}"')
+            names = [column[0] for column in cursor.description]
+            for row in cursor.fetchall():
+                for name, value in zip(names, row, strict=True):
+                    sealed = isinstance(value, str) and value.startswith(vault.FORMAT)
+                    if text in str(vault.decrypt(value) if sealed else value):
+                        found.add((table, name))
+    return found
+
+
+def files_with(folder, text):
+    return [
+        path.name for path in Path(folder).rglob("*") if path.is_file() and text.encode() in path.read_bytes()
+    ]
+
+
+@pytest.fixture
+def planted(workspace, monkeypatch):
+    """The marker in every column of the store, among other people's rows, written in no order."""
+    if connection.vendor == "sqlite":
+        options = connection.settings_dict["OPTIONS"]
+        monkeypatch.setitem(options, "init_command", options["init_command"] + "; PRAGMA secure_delete=OFF")
+        connection.close()
+        assert sql("PRAGMA secure_delete") == [(0,)]
+    shuffler = random.Random(7)
+    rows = [(who, number) for who in (MARKER, "ann", "bob") for number in range(120)]
+    shuffler.shuffle(rows)
+    with transaction.atomic():
+        owner(workspace, MARKED, f"anon:{MARKER}")
+        for who, number in rows:
+            text, name = f"{who} " * shuffler.choice([3, 40, 900]), f"{shuffler.random()}-{who}"
+            place = {"project": f"p-{who}", "environment": f"e-{who}"}
+            remember(workspace, f"user:{who}", name, text, **place)
+            if number % 4 == 0:
+                converse(workspace, f"user:{who}", name, text, agent=who, **place)
+                remember(workspace, f"conv:{name}", name, text)
+    sql("ANALYZE")
+
+
+@pytest.mark.usefixtures("planted", "no_worker")
+def test_a_marker_in_every_personal_field_is_found_nowhere_after_erasure(
+    workspace, support, officer, settings, caplog, travel, signed_in
+):
+    caplog.set_level(logging.DEBUG)
+    member = str(ExternalId.objects.get(value=MARKED).member.uuid)
+    digest = MemoryFile.objects.filter(path__contains=MARKER).first().sha256
+    signed_in(support).post("/people/", {"id": MARKED}, follow=True)
+    person = lookups.give_reason(
+        actor=support, person=lookups.look_up(actor=support, ids=[MARKED]), reason="complaint"
+    )
+    list(content.export(actor=support, person=person).lines)
+    earlier = intake.open_request(actor=support, ids=[MARKED], verified="email", evidence=MARKER)
+    decisions.cancel(actor=support, request=earlier, note=MARKER)
+    hold = holds.place(actor=officer, identifier=MARKED, reason=MARKER)
+    first = intake.open_request(actor=support, ids=[MARKED], verified="email", evidence=MARKER)
+    seen = columns_with(MARKER)
+    decisions.approve(actor=officer, request=first)
+    progress.wait(first)
+    [raised] = aftercare.release_hold(actor=officer, reference=hold.reference)
+    request = workspace.erasurerequest_set.get(reference=raised)
+    seen |= columns_with(MARKER)
+    derived = {("memory_member", "uuid"), ("memory_memoryfile", "sha256")}
+    assert set(personal_columns()) - seen - derived == {("erasure_ledgerrecord", "unwritten")}, (
+        "plant it there too"
+    )
+
+    decisions.approve(actor=officer, request=request)
+    progress.wait(request)
+    assert request.outcome == "complete"
+    assert columns_with(MARKER) == {("erasure_erasure", "target")}, "encrypted, for the re-checks"
+    if connection.vendor == "postgresql":
+        assert not [
+            row for row in sql("SELECT s::text FROM pg_stats s") if MARKER in row[0] or member in row[0]
+        ]
+    for text in (MARKER, member, member.replace("-", ""), digest):
+        assert files_with(settings.DATA_DIR, text) == []
+    assert MARKER not in caplog.text
+    assert columns_with("user:ann")
+
+    travel(days=31)
+    tasks.recheck()
+    assert columns_with(MARKER) == set()
+
+
+@only_on("sqlite")
+@pytest.mark.usefixtures("planted", "no_worker")
+def test_a_blocked_scrub_is_not_done_and_one_scrub_serves_several(
+    expunge, submitted, officer, settings, monkeypatch
+):
+    monkeypatch.setattr(scrubbing, "PATIENCE", 0.01)
+    requests = [submitted(MARKED), submitted("user:bob")]
+    with closing(sqlite3.connect(connection.settings_dict["NAME"], isolation_level=None)) as reader:
+        reader.execute("BEGIN")
+        reader.execute("SELECT count(*) FROM memory_memoryfile").fetchall()
+        for request in requests:
+            ran = expunge("request", "approve", request.reference, "--wait", "--json")
+            assert (ran.status, ran.json["state"], ran.json["outcome"]) == (3, "running", None)
+        assert expunge("receipt", requests[0].reference, "--output", "-").status == 1
+
+    scrubs, real = [], scrubbing.scrub_sqlite
+    monkeypatch.setattr(scrubbing, "scrub_sqlite", lambda path: scrubs.append(real(path)))
+    for request in requests:
+        progress.wait(request)
+    assert ([request.outcome for request in requests], len(scrubs)) == (["complete", "complete"], 1)
+    assert files_with(settings.DATA_DIR, MARKER) == []
+
+
+@only_on("postgresql")
+@pytest.mark.usefixtures("planted")
+def test_the_receipt_owns_up_to_dead_rows_and_the_heavy_scrub_removes_them(expunge, erased, officer):
+    scrub = receipts.document(actor=officer, reference=erased(MARKED).reference)["statement"]["scrub"]
+    assert "keeps no planner statistics" in " ".join(scrub["done"])
+    assert "Dead rows" in " ".join(scrub["not_done"])
+
+    def in_files():
+        sql("CHECKPOINT")
+        ours = "relnamespace::regnamespace::text IN ('public', 'pg_toast') AND relkind IN ('r', 'i', 't')"
+        found = "position(%s::bytea in pg_read_binary_file(pg_relation_filepath(oid))) > 0"
+        return sql(f"SELECT relname FROM pg_class WHERE CASE WHEN {ours} THEN {found} END", MARKER.encode())
+
+    assert in_files()
+    assert expunge("scrub").status == 0
+    assert in_files() == []
