@@ -117,7 +117,8 @@ class MemoryFile(models.Model):
     sha256 = models.CharField(max_length=64)
     is_template = models.BooleanField(default=False)
     created_at = models.DateTimeField(default=timezone.now)
-    updated_at = models.DateTimeField(default=timezone.now)
+    updated_at = models.DateTimeField(default=timezone.now)  # An import takes this from its input.
+    written_at = models.DateTimeField(default=timezone.now)  # Always by this server's clock.
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["scope", "path"], name="one_file_per_path")]
@@ -140,7 +141,8 @@ class Conversation(models.Model):
     message_count = models.PositiveIntegerField(default=0)
     size = models.PositiveIntegerField(default=2)  # Of `messages`, in UTF-8 bytes.
     created_at = models.DateTimeField(default=timezone.now)
-    updated_at = models.DateTimeField(default=timezone.now)
+    updated_at = models.DateTimeField(default=timezone.now)  # An import takes this from its input.
+    written_at = models.DateTimeField(default=timezone.now)  # Always by this server's clock.
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["workspace", "key"], name="one_conversation_per_id")]

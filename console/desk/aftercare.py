@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 
 from django.db import transaction
+from django.db.models import Max, QuerySet
 
 from console.accounts.guard import action
 from console.accounts.roles import May
@@ -11,9 +12,8 @@ from console.audit.events import Event
 from console.desk import deadlines, decisions, traces, workflow
 from console.desk.models import Cause, ErasureRequest, RequestId, State
 from console.erasure import holds, references, watch
+from console.erasure.approvals import Draft
 from console.erasure.models import Erasure
-from console.erasure.targets import Target
-from console.erasure.watch import Finding
 
 
 @dataclass
@@ -48,43 +48,52 @@ def release_hold(*, actor: Actor, reference: str) -> list[str]:
 
 def check(erasure: Erasure, report: Report) -> None:
     workspace, released = erasure.workspace, erasure.hold_released
-    finding = watch.look(erasure)
+    found = watch.look(erasure)
     with transaction.atomic():
         workspace.lock()  # Two checks at once must raise one request.
         erasure.refresh_from_db(from_queryset=Erasure.objects.select_for_update())
         if erasure.recheck_at is None or erasure.hold_released != released:
             return
         original = ErasureRequest.objects.get(reference=erasure.reference)
-        cause = _cause(original, finding, released)
-        others = traces.about(workspace, workspace.pseudonyms(finding.draft.plan.ids))
-        waiting = others.filter(closed_at=None, follows__isnull=False).exists()
+        follow_ups = traces.about(workspace, workspace.pseudonyms(found.plan.ids)).filter(
+            follows__isnull=False
+        )
+        cause = Cause.HOLD_RELEASED if released and found.plan.going else _returned(follow_ups, found)
+        waiting = follow_ups.filter(closed_at=None).select_for_update().first()
         if cause and not waiting:
-            report.raised.append(_follow_up(original, finding, cause).reference)
-        watch.note(erasure, finding, still_needed=waiting or bool(cause))
+            report.raised.append(_follow_up(original, found, cause).reference)
+        elif waiting and cause == Cause.HOLD_RELEASED and waiting.state == State.AWAITING_APPROVAL:
+            decisions.propose(Actor.system(workspace), waiting, found)
+            report.raised = list(dict.fromkeys([*report.raised, waiting.reference]))
+        watch.note(erasure, found)
     report.checked.append(erasure.reference)
-    if cause == Cause.RETURNED and not others.filter(closed_at=None, cause=Cause.HOLD_RELEASED).exists():
+    if cause == Cause.RETURNED and not (waiting and waiting.cause == Cause.HOLD_RELEASED):
         report.returned.append(erasure.reference)
-    if finding.draft.plan.unknown:
+    if found.plan.unknown:
         report.unknown.append(erasure.reference)
 
 
-def _cause(original: ErasureRequest, finding: Finding, released: bool) -> Cause | None:
-    if released and finding.draft.plan.going:
-        return Cause.HOLD_RELEASED
-    # Once a person has decided that the new data may stay, they are not asked again.
-    dismissed = original.follow_ups.filter(state__in=[State.REJECTED, State.CANCELLED]).exists()
-    return Cause.RETURNED if finding.back and not dismissed else None
+def _returned(follow_ups: QuerySet[ErasureRequest], found: Draft) -> Cause | None:
+    """Once a person has decided that some data may stay, only what was written since is raised again."""
+    dismissed = follow_ups.filter(state__in=[State.REJECTED, State.CANCELLED]).aggregate(at=Max("closed_at"))[
+        "at"
+    ]
+    unseen = any(
+        not dismissed or not item.updated_at or item.changed_since(dismissed) for item in found.learned
+    )
+    return Cause.RETURNED if unseen else None
 
 
-def _follow_up(original: ErasureRequest, finding: Finding, cause: Cause) -> ErasureRequest:
+def _follow_up(original: ErasureRequest, found: Draft, cause: Cause) -> ErasureRequest:
     workspace, system = original.workspace, Actor.system(original.workspace)
-    target: Target = finding.draft.target
+    target = found.target
     inherited = ("ticket", "regime", "authors", "verification", "verified_by", "verified_at")
     request = ErasureRequest.objects.create(
         workspace=workspace,
         reference=references.new("R"),
         cause=cause,
         follows=original,
+        clear_on_close=True,
         linked=target.linked,
         received=workspace.today(),
         due=deadlines.due(original.regime, workspace.today()),
@@ -98,5 +107,5 @@ def _follow_up(original: ErasureRequest, finding: Finding, cause: Cause) -> Eras
     )
     workflow.record(system, request, Event.REQUEST_OPENED, cause=cause, follows=original.reference)
     if cause == Cause.HOLD_RELEASED:
-        decisions.propose(system, request, finding.draft)
+        decisions.propose(system, request, found)
     return request

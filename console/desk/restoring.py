@@ -14,6 +14,8 @@ from console.desk.models import ErasureRequest, RequestId, State
 from console.erasure import approvals, finishing, replay, run
 from console.erasure.models import Erasure, Origin
 from console.erasure.replay import Forgotten
+from memory.errors import Refused
+from memory.models import Workspace
 
 
 @dataclass(frozen=True)
@@ -23,13 +25,20 @@ class Replay:
     releases: list[str]
     erasures: list[str]
     unfinished: list[str]  # Erasures that left something, once confirmed.
+    other_workspaces: list[str]  # Those that still await their own replay.
 
 
 @action(May.OPERATE)
-def replay_ledger(*, actor: Actor, confirm: bool = False) -> Replay:
+def replay_ledger(*, actor: Actor, confirm: bool = False, accept_lost: bool = False) -> Replay:
     workspace = actor.workspace
     restored = checkpoints.restored(workspace)
     forgotten = Forgotten.read(workspace)
+    if forgotten.lost and not accept_lost:
+        raise Refused(
+            f"The ledger is not whole: it lacks {', '.join(forgotten.lost)} and perhaps more. Put ledger/ back. "
+            "If it is gone for good, pass --accept-lost and redo its holds and erasures by hand.",
+            code="ledger_lost",
+        )
     holds, releases, erasures = (list(forgotten.of(kind)) for kind in ("hold", "release", "erasure"))
     queued: list[Erasure] = []
     with transaction.atomic():
@@ -43,6 +52,7 @@ def replay_ledger(*, actor: Actor, confirm: bool = False) -> Replay:
             actor,
             Event.REPLAYED,
             confirmed=confirm,
+            lost=len(forgotten.lost),
             holds=len(holds),
             releases=len(releases),
             erasures=len(erasures),
@@ -56,7 +66,8 @@ def replay_ledger(*, actor: Actor, confirm: bool = False) -> Replay:
         aftercare.recheck(actor=actor)
         checkpoints.sign(workspace)
     unfinished = [each.reference for each in queued if each.outcome != "complete"]
-    return Replay(restored, holds, releases, erasures, unfinished)
+    others = [each.name for each in Workspace.objects.exclude(pk=workspace.pk) if checkpoints.restored(each)]
+    return Replay(restored, holds, releases, erasures, unfinished, others)
 
 
 def _reopen(actor: Actor, erasure: Erasure) -> None:

@@ -14,6 +14,7 @@ from console.erasure.targets import Target
 from memory import transcripts
 from memory.errors import Forbidden, Refused
 from memory.models import Workspace
+from memory.sources.base import Item
 
 
 @dataclass(frozen=True)
@@ -23,12 +24,13 @@ class Draft:
     target: Target
     plan: Plan
     digest: str
+    learned: list[Item]  # What would go that says something about the person.
 
     @classmethod
     def of(cls, workspace: Workspace, target: Target) -> "Draft":
         subject = target.subject(workspace)
-        plan = plans.build(workspace, target, subject)
-        return cls(target.remembering(subject.owners), plan, plan.digest(workspace))
+        plan, learned = plans.build(workspace, target, subject)
+        return cls(target.remembering(subject.owners), plan, plan.digest(workspace), learned)
 
     def changes_since(self, erasure: Erasure) -> Changes:
         return plans.compare(Plan.load(erasure.plan), self.plan)

@@ -1,6 +1,6 @@
 """Legal holds: placing and releasing them, and the check that every delete passes."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable
 from datetime import date, timedelta
 
@@ -10,7 +10,7 @@ from django.utils import timezone
 
 from console.accounts.guard import action
 from console.accounts.roles import May
-from console.audit import checkpoints, log
+from console.audit import log
 from console.audit.actors import Actor
 from console.audit.events import Event
 from console.erasure import ledger, references
@@ -124,8 +124,21 @@ def place(
         hold.save()
         _ledger(hold)
         record(actor, hold, Event.HOLD_PLACED, ground=ground, whole=hold.whole)
-    _make_durable(workspace)
+    ledger.flush(workspace)
     return hold
+
+
+@action(May.HOLD)
+def coverage(*, actor: Actor, hold: Hold) -> Counter[str]:
+    """What the hold covers now. Nothing at all is a sign of a typing mistake."""
+    subject = Target.load(hold.target).subject(actor.workspace)
+    sources = [source for source in registry.connected(actor.workspace) if hold.source in ("", source.name)]
+    return Counter(
+        item.kind
+        for holding in registry.survey(sources, lambda source: source.find(subject))
+        for item in holding.listing.items
+        if hold.project in ("", item.project) and hold.environment in ("", item.environment)
+    )
 
 
 @action(May.HOLD)
@@ -137,7 +150,7 @@ def review(*, actor: Actor, reference: str, review_on: date) -> Hold:
         hold.save(update_fields=["review_on"])
         _ledger(hold)
         record(actor, hold, Event.HOLD_REVIEWED, review_on=review_on.isoformat())
-    _make_durable(actor.workspace)
+    ledger.flush(actor.workspace)
     return hold
 
 
@@ -149,7 +162,7 @@ def release(*, actor: Actor, reference: str) -> Hold:
         end(hold, actor.name)
         ledger.add(actor.workspace, "release", hold.reference, {"by": actor.name})
         record(actor, hold, Event.HOLD_RELEASED)
-    _make_durable(actor.workspace)
+    ledger.flush(actor.workspace)
     return hold
 
 
@@ -188,9 +201,3 @@ def _review_date(workspace: Workspace, given: date | None) -> date:
 def _ledger(hold: Hold) -> None:
     fields = {name: getattr(hold, name) for name in (*_LEDGERED, "placed_by", "placed_at")}
     ledger.add(hold.workspace, "hold", hold.reference, {"fields": fields})
-
-
-def _make_durable(workspace: Workspace) -> None:
-    """The checkpoint is what gives away a restore to before this change."""
-    ledger.flush(workspace)
-    checkpoints.sign(workspace)

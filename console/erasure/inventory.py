@@ -47,11 +47,11 @@ INVENTORY = {
     "memory.Owner": Fields(personal="key", other="id workspace member"),
     "memory.MemoryScope": Fields(personal="project environment", other="id owner created_at"),
     "memory.MemoryFile": Fields(
-        personal="path content sha256", other="id scope size is_template created_at updated_at"
+        personal="path content sha256", other="id scope size is_template created_at updated_at written_at"
     ),
     "memory.Conversation": Fields(
         personal="key owner_key messages project environment agent",
-        other="id workspace owner message_count size created_at updated_at",
+        other="id workspace owner message_count size created_at updated_at written_at",
     ),
     "people.Lookup": Fields(
         sealed="ids",

@@ -13,6 +13,7 @@ from django.conf import settings
 from django.utils import timezone
 
 from console import storage
+from console.audit import checkpoints
 from console.erasure.models import LedgerRecord
 from memory import vault
 from memory.errors import Problem
@@ -23,27 +24,36 @@ FORMAT = "expunge-ledger/1"
 
 def add(workspace: Workspace, kind: str, reference: str, facts: dict[str, Any]) -> None:
     now = timezone.now()
-    record = {"kind": kind, "reference": reference, "at": now.isoformat(), **facts}
+    previous = workspace.ledgerrecord_set.order_by("name").values_list("name", flat=True).last()
+    record = {"kind": kind, "reference": reference, "at": now.isoformat(), "previous": previous, **facts}
     LedgerRecord.objects.create(
         workspace=workspace, name=f"{_stamp(now)}-{secrets.token_hex(4)}.json", unwritten=record
     )
 
 
 def flush(workspace: Workspace) -> None:
-    for row in LedgerRecord.objects.filter(workspace=workspace, unwritten__isnull=False).order_by("name"):
+    """Write out what is queued, then sign a checkpoint, which is what gives away a restore to before it."""
+    queued = list(workspace.ledgerrecord_set.filter(unwritten__isnull=False).order_by("name"))
+    for row in queued:
         record = row.unwritten or {}
         plain = {"format": FORMAT, **{key: record[key] for key in ("kind", "reference", "at")}}
         storage.put(
             f"{_folder(workspace)}/{row.name}", json.dumps(plain | {"sealed": vault.seal(record)}) + "\n"
         )
-        LedgerRecord.objects.filter(pk=row.pk).update(unwritten=None)
+    if queued:
+        storage.put(_newest(workspace), queued[-1].name)
+        checkpoints.sign(workspace)
+        LedgerRecord.objects.filter(pk__in=[row.pk for row in queued]).update(unwritten=None)
 
 
-def forgotten(workspace: Workspace) -> dict[str, dict[str, Any]]:
-    """The records that the database does not know, by name, oldest first."""
+def forgotten(workspace: Workspace) -> tuple[dict[str, dict[str, Any]], list[str]]:
+    """The records that the database does not know, oldest first; and the names of those that are lost."""
     stored = storage.names(_folder(workspace))
-    known = set(LedgerRecord.objects.filter(workspace=workspace).values_list("name", flat=True))
-    return {name: _read(f"{_folder(workspace)}/{name}") for name in stored if name not in known}
+    known = set(workspace.ledgerrecord_set.values_list("name", flat=True))
+    records = {name: _read(f"{_folder(workspace)}/{name}") for name in stored if name not in known}
+    expected = {storage.get(_newest(workspace)), *(record["previous"] for record in records.values())}
+    oldest = _stamp(timezone.now() - timedelta(days=settings.BACKUP_DAYS))
+    return records, sorted(name for name in expected - {*known, *stored} if name and name >= oldest)
 
 
 def remember(workspace: Workspace, names: list[str]) -> None:
@@ -67,6 +77,11 @@ def _read(name: str) -> dict[str, Any]:
 
 def _stamp(moment: datetime) -> str:
     return f"{moment:%Y%m%dT%H%M%S%f}"
+
+
+def _newest(workspace: Workspace) -> str:
+    """Kept with the checkpoints, so that a ledger that is missing does not pass for an empty one."""
+    return f"checkpoints/{workspace.uuid}/latest.ledger"
 
 
 def _folder(workspace: Workspace) -> str:

@@ -12,7 +12,7 @@ from console.erasure.targets import Target
 from memory import identifiers
 from memory.models import Workspace
 from memory.sources import registry
-from memory.sources.base import Kind, SourceError
+from memory.sources.base import Item, Kind, SourceError
 from memory.store.subjects import Subject
 
 STAYS = {Left.DUE: "", Left.HELD: "A legal hold", Left.UNSUPPORTED: "This source has no way to delete it"}
@@ -42,7 +42,6 @@ class Plan:
     unknown: dict[str, str] = field(default_factory=dict)  # Why a source could not be checked.
     doubts: dict[str, list[str]] = field(default_factory=dict)
     members: dict[str, list[str]] = field(default_factory=dict)  # The external IDs of each member's key.
-    templates: int = 0  # How many of the files that go are untouched templates.
     # In place of `lines` after a restore: for each source, the items that went before, and when.
     repeat: dict[str, dict[str, str]] | None = None
 
@@ -122,12 +121,12 @@ class Changes:
         return bool(self.new_ids or self.added or self.removed or self.recounted)
 
 
-def build(workspace: Workspace, target: Target, subject: Subject) -> Plan:
-    """Ask every source now."""
+def build(workspace: Workspace, target: Target, subject: Subject) -> tuple[Plan, list[Item]]:
+    """Ask every source now. Also gives what would go, less bare member rows and untouched templates."""
     holdings = registry.survey(target.sources(workspace), lambda source: target.find(source, subject))
     totals: Counter[tuple[str, str, str, str, str, str]] = Counter()
     unknown = {holding.source.name: holding.error for holding in holdings if holding.error}
-    templates = 0
+    learned: list[Item] = []
     for source, items in ((each.source, each.listing.items) for each in holdings if each.listing.items):
         try:
             sorted_out = obstacles.sort_out(source, items, InForce(workspace, source))
@@ -135,16 +134,17 @@ def build(workspace: Workspace, target: Target, subject: Subject) -> Plan:
             unknown[source.name] = str(error)
             continue
         totals.update((source.name, *item.scope, item.kind, STAYS[left]) for item, left in sorted_out)
-        templates += sum(item.is_template and left == Left.DUE for item, left in sorted_out)
-    return Plan(
+        due = (item for item, left in sorted_out if left == Left.DUE)
+        learned += (item for item in due if item.kind != Kind.IDENTITY and not item.is_template)
+    plan = Plan(
         ids=subject.ids,
         members=subject.members,
         sources=tuple(holding.source.name for holding in holdings),
         lines=tuple(sorted((Line(*key, total) for key, total in totals.items()), key=_reading_order)),
         unknown=unknown,
-        templates=templates,
         doubts={each.source.name: list(each.listing.doubts) for each in holdings if each.listing.doubts},
     )
+    return plan, learned
 
 
 def compare(earlier: Plan, now: Plan) -> Changes:

@@ -20,10 +20,11 @@ Record = dict[str, Any]
 @dataclass(frozen=True)
 class Forgotten:
     records: dict[str, Record]
+    lost: list[str]
 
     @classmethod
     def read(cls, workspace: Workspace) -> "Forgotten":
-        return cls(ledger.forgotten(workspace))
+        return cls(*ledger.forgotten(workspace))
 
     def of(self, kind: str) -> dict[str, list[Record]]:
         """The records of one kind, by reference, oldest first."""
@@ -47,7 +48,7 @@ def apply(actor: Actor, forgotten: Forgotten) -> list[Erasure]:
             holds.end(hold, records[-1]["by"])
             holds.record(actor, hold, Event.HOLD_RELEASED, replayed=True)
     erasures = [_queue(workspace, *pair) for pair in forgotten.of("erasure").items()]
-    ledger.remember(workspace, list(forgotten.records))
+    ledger.remember(workspace, [*forgotten.records, *forgotten.lost])
     Head.objects.filter(workspace=workspace).update(restored_at=None)
     return erasures
 

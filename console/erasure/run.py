@@ -150,7 +150,7 @@ class _Run:
             scopes = self.plan.scopes
             return lambda item: (source.name, *item.scope) in scopes
         went = {ref: datetime.fromisoformat(at) for ref, at in self.plan.repeat.get(source.name, {}).items()}
-        return lambda item: (at := went.get(refer(item))) is not None and (item.updated_at or at) <= at
+        return lambda item: (at := went.get(refer(item))) is not None and not item.changed_since(at)
 
     def _list(self, source: Source) -> Listing:
         subject = self.target.subject(self.workspace)

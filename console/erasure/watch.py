@@ -1,6 +1,5 @@
 """Checking that an erased person stays erased. Nothing here deletes from a source."""
 
-from dataclasses import dataclass
 from datetime import datetime, timedelta
 
 from django.db.models import Q, QuerySet
@@ -13,26 +12,10 @@ from console.erasure.obstacles import Left
 from console.erasure.plans import STAYS
 from console.erasure.run import record
 from console.erasure.targets import Target
-from memory.sources.base import Kind
 
 DAYS = (1, 7, 30)
 AGAIN = timedelta(days=30)  # While a hold or a task remains.
 SOON = timedelta(hours=6)  # After a source did not answer.
-
-
-@dataclass(frozen=True)
-class Finding:
-    draft: Draft
-
-    @property
-    def back(self) -> int:
-        """Items that could be deleted. A bare member row or an untouched template says nothing of anyone."""
-        totals = self.draft.plan.totals
-        return totals.total() - totals[Kind.IDENTITY] - self.draft.plan.templates
-
-    @property
-    def held(self) -> bool:
-        return any(line.stays == STAYS[Left.HELD] for line in self.draft.plan.lines)
 
 
 def next_check(finished_at: datetime) -> datetime | None:
@@ -49,23 +32,27 @@ def watched(*, due_only: bool) -> QuerySet[Erasure]:
     )
 
 
-def look(erasure: Erasure) -> Finding:
-    return Finding(Draft.of(erasure.workspace, Target.load(erasure.target)))
+def look(erasure: Erasure) -> Draft:
+    return Draft.of(erasure.workspace, Target.load(erasure.target))
 
 
-def note(erasure: Erasure, finding: Finding, *, still_needed: bool) -> None:
+def note(erasure: Erasure, found: Draft, *, still_needed: bool = False) -> None:
     """Log a check and set the next. After the last one, the IDs are dropped."""
-    now, unknown = timezone.now(), finding.draft.plan.unknown
-    erasure.target = finding.draft.target.dump()
+    now, unknown = timezone.now(), found.plan.unknown
+    erasure.target = found.target.dump()
     if unknown:
         erasure.recheck_at = min(next_check(erasure.finished_at or now) or now + SOON, now + SOON)
     elif erasure.recheck_at and erasure.recheck_at <= now:
-        remains = finding.held or still_needed
+        remains = still_needed or any(line.stays == STAYS[Left.HELD] for line in found.plan.lines)
         erasure.recheck_at = next_check(erasure.finished_at or now) or (now + AGAIN if remains else None)
     erasure.hold_released = False
     if erasure.recheck_at is None:
         erasure.target = None
     erasure.save(update_fields=["target", "recheck_at", "hold_released"])
     record(
-        erasure, Event.RECHECKED, found=finding.back, unknown=len(unknown), last=erasure.recheck_at is None
+        erasure,
+        Event.RECHECKED,
+        found=len(found.learned),
+        unknown=len(unknown),
+        last=erasure.recheck_at is None,
     )

@@ -150,6 +150,7 @@ class Migration(migrations.Migration):
                 ("size", models.PositiveIntegerField(default=2)),
                 ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
                 ("updated_at", models.DateTimeField(default=django.utils.timezone.now)),
+                ("written_at", models.DateTimeField(default=django.utils.timezone.now)),
                 (
                     "owner",
                     models.ForeignKey(
@@ -182,6 +183,7 @@ class Migration(migrations.Migration):
                 ("is_template", models.BooleanField(default=False)),
                 ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
                 ("updated_at", models.DateTimeField(default=django.utils.timezone.now)),
+                ("written_at", models.DateTimeField(default=django.utils.timezone.now)),
                 (
                     "scope",
                     models.ForeignKey(

@@ -33,6 +33,7 @@ class Item(NamedTuple):
     size: int = 0
     created_at: datetime | None = None
     updated_at: datetime | None = None
+    written_at: datetime | None = None  # By the store's own clock, where `updated_at` can be backdated.
     messages: int = 0
     agent: str = ""
     is_template: bool = False
@@ -41,6 +42,9 @@ class Item(NamedTuple):
     @property
     def scope(self) -> tuple[str, str, str]:
         return self.owner, self.project, self.environment
+
+    def changed_since(self, moment: datetime) -> bool:
+        return (self.written_at or self.updated_at or moment) > moment
 
     @property
     def identity(self) -> str:

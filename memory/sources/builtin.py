@@ -118,10 +118,10 @@ class Builtin(Source):
 def _files(scopes: QuerySet[MemoryScope]) -> Iterator[Item]:
     places = {pk: place for pk, *place in scopes.values_list("pk", "owner__key", "project", "environment")}
     for some in batches(places):
-        rows = MemoryFile.objects.filter(scope__in=some).values_list(
-            "scope_id", "path", "pk", "size", "updated_at", "is_template"
-        )
-        for scope, path, pk, size, updated_at, is_template in rows:
+        columns = ("scope_id", "path", "pk", "size", "is_template", "updated_at", "written_at")
+        for scope, path, pk, size, template, updated, written in MemoryFile.objects.filter(
+            scope__in=some
+        ).values_list(*columns):
             owner, project, environment = places[scope]
             yield Item(
                 Kind.FILES,
@@ -132,15 +132,14 @@ def _files(scopes: QuerySet[MemoryScope]) -> Iterator[Item]:
                 str(pk),
                 size,
                 None,
-                updated_at,
-                0,
-                "",
-                is_template,
+                updated,
+                written,
+                is_template=template,
             )
 
 
 def _conversations(conversations: QuerySet[Conversation]) -> Iterator[Item]:
     place = ("owner__key", "project", "environment")
-    facts = ("size", "created_at", "updated_at", "message_count", "agent")
+    facts = ("size", "created_at", "updated_at", "written_at", "message_count", "agent")
     for owner, project, environment, key, pk, *rest in conversations.values_list(*place, "key", "pk", *facts):
         yield Item(Kind.CONVERSATIONS, owner, project, environment, key, str(pk), *rest)

@@ -65,7 +65,7 @@ def test_a_hold_placed_between_two_batches_stops_the_second(workspace, erased, h
         return still_so(self)
 
     monkeypatch.setattr(Builtin, "batch_size", 1)
-    monkeypatch.setattr(holds, "_make_durable", lambda workspace: None)  # It needs a commit of its own.
+    monkeypatch.setattr(holds.ledger, "flush", lambda workspace: None)  # It needs a commit of its own.
     monkeypatch.setattr(holds.InForce, "still_so", hold_before_the_second)
     assert erased("user:a").outcome == "partial"
     assert held(workspace, "user:a") == (2, 1)
@@ -113,3 +113,17 @@ def test_only_an_officer_places_or_releases(expunge, support, auditor, hold):
         holds.place(actor=support, identifier="user:a", reason="x")
     assert expunge("hold", "release", hold().reference, "--as", "sam").status == 1
     assert "user:a" not in expunge("hold", "list", "--as", "aude", "--json").out
+
+
+def test_a_second_release_widens_the_plan_that_is_waiting(expunge, workspace, erased, officer, hold):
+    placed = hold(), hold(environment="staging")
+    erased("user:a")
+    [[raised], [again]] = (aftercare.release_hold(actor=officer, reference=each.reference) for each in placed)
+    assert raised == again
+    assert expunge("request", "approve", raised, "--as", "olga", "--wait").status == 0
+    assert held(workspace, "user:a") == (0, 0)
+
+
+def test_a_hold_says_what_it_covers(expunge):
+    assert "3 files, 1 conversation" in expunge("hold", "place", "user:a", "--reason", "x").out
+    assert "covers nothing" in expunge("hold", "place", "user:a", "--reason", "x", "--project", "Default").out

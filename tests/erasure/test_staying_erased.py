@@ -1,17 +1,21 @@
 import json
 import shutil
+from datetime import UTC, datetime
 from pathlib import Path
 
 import pytest
 
 from console.desk import decisions, progress, reading, tasks
-from console.desk.models import ErasureRequest
+from console.desk.models import ErasureRequest, RequestId
 from console.erasure import holds
 from console.erasure import tasks as ledger_tasks
 from console.erasure.models import Erasure, Hold
 from memory.errors import Refused
+from memory.models import MemoryFile
 from tests.serving import command
 from tests.support import back_up, converse, held, logged, remember
+
+LONG_AGO = datetime(2020, 1, 1, tzinfo=UTC)
 
 
 @pytest.fixture(autouse=True)
@@ -65,6 +69,9 @@ def test_new_data_that_a_person_let_stay_is_not_raised_again(expunge, workspace,
     [raised] = expunge("recheck", "--all", "--json").json["raised"]
     decisions.cancel(actor=support, request=reading.get(actor=support, reference=raised))
     assert expunge("recheck", "--all").status == 0
+    assert not RequestId.objects.exclude(value=None).exists()
+    remember(workspace, "user:a", "later.md", updated_at=LONG_AGO)
+    assert expunge("recheck", "--all").status == 3
 
 
 @pytest.mark.parametrize("backed_up", ["before the request", "before approval", "after approval"])
@@ -104,6 +111,34 @@ def test_replay_leaves_what_the_original_run_did_not_delete(expunge, workspace, 
     assert expunge("replay", "--confirm").status == 3
     assert held(workspace, "user:a") == (1, 0)
     assert expunge("request", "show", reference, "--json").json["state"] == "needs_attention"
+
+
+def test_replay_leaves_a_backdated_file_with_the_same_name(expunge, workspace, erased):
+    restore = back_up()
+    erased("user:a")
+    restore()
+    MemoryFile.objects.filter(scope__owner__member__external_ids__value="user:a").delete()
+    remember(workspace, "user:a", content="New", updated_at=LONG_AGO)
+    assert (expunge("replay", "--confirm").status, held(workspace, "user:a")) == (3, (1, 0))
+
+
+@pytest.mark.parametrize("lost", [slice(None), slice(1), slice(1, 2)])
+def test_a_ledger_with_gaps_is_not_taken_for_a_whole_one(expunge, erased, settings, lost):
+    restore = back_up()
+    erased("user:a"), erased("user:b")
+    restore()
+    for file in sorted(Path(settings.RECORDS_DIR).glob("ledger/*/*"))[lost]:
+        file.unlink()
+    assert "not whole" in expunge("replay", "--confirm").err
+    assert expunge("replay", "--confirm", "--accept-lost").status == 0
+
+
+def test_replay_names_the_workspaces_that_still_wait(expunge, elsewhere):
+    restore = back_up()
+    expunge("hold", "place", "user:a", "--reason", "Claim", "--workspace", "elsewhere")
+    restore()
+    ran = expunge("replay", "--confirm", "--json")
+    assert (ran.status, ran.json["other_workspaces"]) == (3, ["elsewhere"])
 
 
 def test_nothing_is_deleted_until_the_holds_are_back(expunge, workspace, submitted, officer):

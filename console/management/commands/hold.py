@@ -11,6 +11,7 @@ from console.audit.actors import Actor
 from console.desk import aftercare
 from console.erasure import holds
 from console.erasure.models import Ground, Hold
+from console.erasure.plans import in_words
 from console.management import shell
 
 Ref = Annotated[str, typer.Argument(metavar="REF", help="The hold's reference.")]
@@ -46,8 +47,11 @@ class Command(shell.Base):
             project=project,
             environment=environment,
         )
+        covers = holds.coverage(actor=actor, hold=hold)
         return shell.Answer(
-            _summary(actor, hold), f"Placed {hold.reference}, to be reviewed on {hold.review_on}."
+            _summary(actor, hold) | {"covers": covers},
+            f"Placed {hold.reference}, to be reviewed on {hold.review_on}.",
+            f"It covers {in_words(covers)}." if covers else "It covers nothing now. Check the spelling.",
         )
 
     @command("list")

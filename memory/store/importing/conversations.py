@@ -37,7 +37,7 @@ def _store(job: Job, batch: list[Line]) -> None:
     for part in batches(sizes, weigh=itemgetter(1), weight=BATCH_BYTES):
         for stored in Conversation.objects.select_for_update().filter(pk__in=[pk for pk, _ in part]):
             if _extend(job, stored, copies.pop(stored.key)):
-                stored.save(update_fields=["messages", "message_count", "size", "updated_at"])
+                stored.save(update_fields=["messages", "message_count", "size", "updated_at", "written_at"])
 
     new = []
     for (_, row), *repeats in copies.values():
@@ -69,7 +69,7 @@ def _extend(job: Job, kept: Conversation, copies: list[Line]) -> bool:
         job.counts["updated"] += 1
         job.counts["messages"] += copy.message_count - kept.message_count
         kept.messages, kept.message_count, kept.size = copy.messages, copy.message_count, copy.size
-        kept.updated_at = max(kept.updated_at, copy.updated_at)
+        kept.updated_at, kept.written_at = max(kept.updated_at, copy.updated_at), job.now
     return kept.message_count > before
 
 

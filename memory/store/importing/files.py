@@ -86,7 +86,9 @@ def _store(job: Job, batch: list[Read]) -> None:
             else:
                 job.counts["updated"] += 1
             stored.content, stored.size, stored.sha256 = file.content, file.size, file.sha256
-            stored.updated_at, stored.is_template = file.updated_at, False
+            stored.updated_at, stored.written_at, stored.is_template = file.updated_at, job.now, False
             if place not in new:
-                stored.save(update_fields=["content", "size", "sha256", "updated_at", "is_template"])
+                stored.save(
+                    update_fields=["content", "size", "sha256", "updated_at", "written_at", "is_template"]
+                )
     bulk.insert(MemoryFile, new.values())
