@@ -1,10 +1,12 @@
 """The URL wiring."""
 
-from console.web import audit, people, requests, sign_in, staff, workspace
+from console.web import audit, people, policies, receipts, requests, sign_in, staff, workspace
 
 urlpatterns = [
     *requests.urlpatterns,
     *people.urlpatterns,
+    *receipts.urlpatterns,
+    *policies.urlpatterns,
     *audit.urlpatterns,
     *staff.urlpatterns,
     *workspace.urlpatterns,

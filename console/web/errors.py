@@ -19,6 +19,8 @@ _KINDS = [
 
 
 def explain(request: HttpRequest, problem: Problem) -> HttpResponse:
+    if problem.code in ("log_damaged", "wrong_key"):
+        return _show(request, 409, "The audit log does not check out", f"{problem} Tell the operator.")
     status, heading = next((status, heading) for kind, status, heading in _KINDS if isinstance(problem, kind))
     return _show(request, status, heading, str(problem))
 

@@ -9,7 +9,10 @@ from django.forms.renderers import DjangoTemplates
 from django.http import HttpRequest, QueryDict
 from django.template import loader
 
+from memory import identifiers
 from memory.errors import Forbidden, Invalid, Refused
+
+EXACT = {"class": "mono", "autocomplete": "off", "autocapitalize": "none", "spellcheck": "false"}
 
 
 class Renderer(DjangoTemplates):
@@ -30,6 +33,24 @@ class DateInput(forms.DateInput):
 
     def __init__(self, attrs: dict[str, Any] | None = None) -> None:
         super().__init__(attrs, format="%Y-%m-%d")
+
+
+class IdField(forms.CharField):
+    """One external ID or member UUID, cleaned to its exact form."""
+
+    def __init__(self, *, help_text: str) -> None:
+        super().__init__(
+            label="External ID or UUID",
+            help_text=help_text,
+            error_messages={"required": "Enter an ID, such as user:cust-123."},
+            widget=forms.TextInput(EXACT),
+        )
+
+    def clean(self, value: Any) -> str:
+        try:
+            return identifiers.parse_id(super().clean(value))
+        except Invalid as problem:
+            raise forms.ValidationError(str(problem)) from None
 
 
 def posted(request: HttpRequest) -> QueryDict | None:

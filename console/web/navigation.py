@@ -2,12 +2,15 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 from django.http import HttpRequest
 
 from console.accounts.roles import May
+from console.audit import checkpoints
 from console.audit.actors import Actor
+from console.audit.models import Head
 from console.web.visitor import actor_of, memberships_of
 
 
@@ -25,7 +28,24 @@ class Link:
 SECTIONS = [
     Link("Requests", "/", May.READ_REQUESTS, covers="/requests/"),
     Link("People", "/people/", May.LOOK_UP),
-    Link("Audit", "/audit/", May.READ_LOG, tabs=[Link("Log", "/audit/", May.READ_LOG)]),
+    Link(
+        "Policies",
+        "/policies/holds/",
+        May.READ_REQUESTS,
+        covers="/policies/",
+        tabs=[Link("Holds", "/policies/holds/", May.READ_REQUESTS)],
+    ),
+    Link(
+        "Audit",
+        "/audit/",
+        May.READ_LOG,
+        tabs=[
+            Link("Log", "/audit/", May.READ_LOG),
+            Link("Proof", "/audit/proof/", May.READ_LOG),
+            Link("Erasures", "/audit/erasures/", May.READ_LOG),
+            Link("History of an ID", "/audit/history/", May.READ_LOG),
+        ],
+    ),
     Link(
         "Settings",
         "/settings/staff/",
@@ -54,8 +74,15 @@ def context(request: HttpRequest) -> dict[str, Any]:
             "tabs": tabs,
             "tab": tab,
             "other_memberships": memberships_of(request)[1:],
+            # Called by the template, so that a fragment costs no query.
+            "restore_warning": partial(_restore_warning, actor),
         },
     }
+
+
+def _restore_warning(actor: Actor) -> str:
+    restored = Head.objects.filter(workspace=actor.workspace, restored_at__isnull=False).exists()
+    return checkpoints.RESTORED if restored else ""
 
 
 def _menu(links: Sequence[Link], actor: Actor, path: str) -> tuple[list[Link], Link | None]:

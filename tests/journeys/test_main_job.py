@@ -61,7 +61,7 @@ def test_support_exports_an_officer_erases_and_the_auditor_checks(sign_in, look)
     audrey = sign_in("auditor")
     assert audrey.get_by_role("link", name="People").count() == 0
     audrey.get_by_role("link", name="Audit", exact=True).click()
-    audrey.get_by_label("Request reference").fill(reference)
+    audrey.get_by_label("Reference").fill(reference)
     audrey.get_by_role("button", name="Filter").click()
     audrey.wait_for_url(re.compile(reference))
     look(audrey, "audit")

@@ -11,7 +11,7 @@ from console.accounts import access, staff, workspaces
 from console.audit import log
 from console.audit.events import Event
 from console.audit.models import Entry
-from console.web import audit
+from console.web.audit import log as log_page
 from tests.support import logged
 
 
@@ -83,7 +83,7 @@ def test_a_bad_filter_gets_an_error_and_no_entries(client, query):
 
 
 def test_paging_keeps_the_filter_and_its_place_while_the_log_grows(client, operator, monkeypatch):
-    monkeypatch.setattr(audit, "PAGE_SIZE", 2)
+    monkeypatch.setattr(log_page, "PAGE_SIZE", 2)
     for reference in "ABCDE":
         log.record(operator, Event.APPROVED, reference=reference)
     first = client.get("/audit/", {"event": Event.APPROVED})

@@ -78,9 +78,9 @@ def test_htmx_is_sent_to_sign_in_and_back_to_the_whole_page(database):
 
 def test_navigation_offers_only_what_the_role_may_open(signed_in, support, auditor, admin):
     seen = lambda actor: sections(signed_in(actor).get("/accounts/password/change/"))  # noqa: E731
-    assert seen(support) == ["Requests", "People"]
-    assert seen(auditor) == ["Requests", "Audit"]
-    assert seen(admin) == ["Requests", "People", "Audit", "Settings"]
+    assert seen(support) == ["Requests", "People", "Policies"]
+    assert seen(auditor) == ["Requests", "Policies", "Audit"]
+    assert seen(admin) == ["Requests", "People", "Policies", "Audit", "Settings"]
 
 
 def test_the_current_section_and_tab_are_marked(signed_in, admin):

@@ -9,6 +9,7 @@ from django.urls import URLResolver, get_resolver, reverse
 
 from console.accounts.models import Membership
 from console.desk.models import ErasureRequest
+from console.erasure import holds
 from console.people import content, lookups
 from tests.support import converse, held, logged, remember
 
@@ -29,7 +30,11 @@ WHO = {
         (WORKERS, "person-files person-item request-new request-person request-plan request-add-id"),
         (WORKERS, "request-confirm request-remove-id request-cancel request-retry"),
         (OFFICERS, "request-approve request-send-back request-reject request-close-partial"),
-        (OVERSEERS, "audit-log"),
+        (EVERYONE, "receipt receipt-json holds"),
+        (WORKERS, "request-recheck"),
+        (OFFICERS, "hold-new hold-review hold-release"),
+        (OVERSEERS, "audit-log audit-proof audit-export audit-export-csv audit-checkpoint"),
+        (OVERSEERS, "audit-erasures audit-erasures-csv audit-history"),
         (ADMINS, "staff-list staff-add staff-change staff-disable staff-enable staff-reset-password"),
         (ADMINS, "workspace-settings"),
     ]
@@ -53,12 +58,17 @@ def methods(route):
 
 
 @pytest.fixture
-def address(workspace, submitted, hire):
+def address(route, workspace, submitted, erased, officer, hire):
     """A route's URL, filled in with real things from the first workspace, as `viewer` would reach them."""
     remember(workspace, "user:a", content=SECRET)
     converse(workspace, "user:a", "c-1", SECRET)
     request = submitted("user:a", ticket=SECRET)
     colleague = hire(SECRET, "support")
+    reference = request.reference
+    if route.name.startswith(("receipt", "audit-erasures")):
+        reference = erased("user:b", ticket=SECRET).reference
+    elif route.name.startswith("hold"):
+        reference = holds.place(actor=officer, identifier="user:a", reason=SECRET).reference
 
     def address(route, viewer=colleague):
         viewer = viewer if viewer.may("look people up") else colleague
@@ -66,7 +76,7 @@ def address(workspace, submitted, hire):
         lookups.give_reason(actor=viewer, person=person, reason="complaint")
         item = content.holdings(actor=viewer, person=person)[0].listing.items[0]
         values = {
-            "reference": request.reference,
+            "reference": reference,
             "token": person.token,
             "source": "builtin",
             "ref": content.referrer(workspace, "builtin")(item),
@@ -113,6 +123,7 @@ def test_from_another_workspace(route, address, workspace, elsewhere, hire, sign
         assert SECRET.encode() not in response.getvalue()
         if route.pattern.converters:
             assert response.status_code == 404, method
-    assert ErasureRequest.objects.get().state == "awaiting_approval"
+    assert ErasureRequest.objects.earliest("pk").state == "awaiting_approval"
+    assert not logged("hold.released")
     assert held(workspace, "user:a") == (1, 1)
     assert not Membership.objects.filter(active=False).exists()

@@ -4,7 +4,7 @@ from typing import Any
 
 from django.contrib import messages
 from django.core.paginator import Paginator
-from django.http import HttpRequest, HttpResponse, HttpResponseBase, StreamingHttpResponse
+from django.http import HttpRequest, HttpResponse, HttpResponseBase
 from django.shortcuts import redirect, render
 
 from console.accounts.roles import May
@@ -12,7 +12,7 @@ from console.audit.actors import Actor
 from console.people import content
 from console.people.content import Preview
 from console.people.lookups import Person
-from console.web import transcript
+from console.web import downloads, transcript
 from console.web.frame import page, wants_fragment
 from console.web.people import display, purpose, text
 from memory import prompt
@@ -75,8 +75,7 @@ def export(request: HttpRequest, actor: Actor, person: Person) -> HttpResponseBa
         messages.error(request, str(error))
         return redirect("person-conversations", person.token)
     name = f"conversations-{actor.workspace.today()}{'-incomplete' if made.incomplete else ''}.jsonl"
-    headers = {"Content-Disposition": f'attachment; filename="{name}"'}
-    return StreamingHttpResponse(made.lines, content_type="application/x-ndjson", headers=headers)
+    return downloads.attachment(name, downloads.JSONL, made.lines)
 
 
 def _file_list(

@@ -10,6 +10,7 @@ from django.shortcuts import redirect, render
 from console.accounts.roles import May
 from console.audit.actors import Actor
 from console.desk import reading
+from console.erasure import holds
 from console.people import content, lookups
 from console.people.lookups import Person
 from console.web.frame import page, wants_fragment
@@ -48,6 +49,7 @@ def show(request: HttpRequest, actor: Actor, token: UUID) -> HttpResponse:
     context = {
         "ids": display.ids(person),
         "requests": reading.about(actor=actor, person=person),
+        "holds": holds.concerning(holds.active(actor.workspace), person.pseudonyms),
         "sections": [(s.name, display.summary(local[s.name]) if s.local else None) for s in sources],
         "suggestion": _as_user_id(person, local.values()),
     }

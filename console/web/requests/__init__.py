@@ -2,7 +2,7 @@
 
 from django.urls import path
 
-from console.web.requests import actions, decisions, detail, intake, queue
+from console.web.requests import actions, decisions, detail, intake, queue, rechecks
 
 urlpatterns = [
     path("", queue.queue, name="queue"),
@@ -10,6 +10,7 @@ urlpatterns = [
     path("requests/<str:reference>/", detail.show, name="request"),
     path("requests/<str:reference>/progress/", detail.progress, name="request-progress"),
     path("requests/<str:reference>/person/", detail.person, name="request-person"),
+    path("requests/<str:reference>/recheck/", rechecks.recheck, name="request-recheck"),
     path("requests/<str:reference>/plan/", decisions.plan, name="request-plan"),
     path("requests/<str:reference>/approve/", decisions.approve, name="request-approve"),
     *(

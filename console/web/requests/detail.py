@@ -10,6 +10,7 @@ from console.accounts.roles import May
 from console.audit.actors import Actor
 from console.desk import reading
 from console.desk.models import ErasureRequest, State
+from console.erasure import holds
 from console.erasure.plans import Plan
 from console.web.frame import page, wants_fragment
 from console.web.requests import actions, standing, wording
@@ -25,11 +26,11 @@ def show(request: HttpRequest, actor: Actor, reference: str) -> HttpResponse:
         "next": standing.next_action(actor, case),
         "steps": standing.steps(case, entries),
         "can": actions.offered(actor, case),
-        "plan": wording.plan(Plan.load(case.erasure.plan)) if case.erasure and case.erasure.plan else None,
+        "plan": _plan(case),
         "results": _results(case),
         "timeline": wording.timeline(entries),
     }
-    return render(request, "requests/request.html", context | _personal(actor, case))
+    return render(request, "requests/request.html", context | _related(case) | _personal(actor, case))
 
 
 @case_page(May.READ_REQUESTS, methods=("GET",))
@@ -39,12 +40,26 @@ def progress(request: HttpRequest, actor: Actor, case: ErasureRequest) -> HttpRe
         return redirect("request", case.reference)
     if case.state != State.RUNNING:
         return HttpResponseClientRefresh()
-    return render(request, "requests/_progress.html", {"results": _results(case)})
+    return render(request, "requests/_progress.html", {"case": case, "results": _results(case)})
 
 
 @case_page(May.LOOK_UP, methods=("POST",))
 def person(request: HttpRequest, actor: Actor, case: ErasureRequest) -> HttpResponse:
     return redirect(f"/people/{reading.requester(actor=actor, request=case).token}/")
+
+
+def _plan(case: ErasureRequest) -> dict[str, Any] | None:
+    plan = Plan.load(case.erasure.plan) if case.erasure and case.erasure.plan else None
+    # A replay's plan has no lines, and would read as if nothing were held.
+    return wording.plan(plan) if plan and plan.repeat is None else None
+
+
+def _related(case: ErasureRequest) -> dict[str, Any]:
+    in_force = holds.active(case.workspace).defer("target", "reason")
+    return {
+        "holds": holds.concerning(in_force, case.ids.values_list("pseudonym", flat=True)),
+        "follow_ups": list(case.follow_ups.order_by("pk")),
+    }
 
 
 def _results(case: ErasureRequest) -> dict[str, Any]:

@@ -8,11 +8,9 @@ from django import forms
 from console.desk.models import ErasureRequest, Refusal, Regime, Verification
 from console.desk.workflow import MAX_NOTE
 from console.erasure import references
-from console.web.forms import DateInput
+from console.web.forms import EXACT, DateInput
 from memory import identifiers
 from memory.errors import Invalid, Refused
-
-_EXACT = {"class": "mono", "autocomplete": "off", "autocapitalize": "none", "spellcheck": "false"}
 
 
 def _prose(label: str, hint: str) -> forms.CharField:
@@ -33,7 +31,7 @@ class NewRequestForm(forms.Form):
         label="The person’s IDs",
         help_text="One on each line, such as user:cust-123. A request is about one person.",
         error_messages={"required": "Enter at least one ID."},
-        widget=forms.Textarea({"rows": 3, **_EXACT}),
+        widget=forms.Textarea({"rows": 3, **EXACT}),
     )
     ticket = forms.CharField(
         label="Ticket (optional)",
@@ -93,7 +91,7 @@ class AddIdForm(CaseForm):
         label="ID",
         help_text="Such as user:cust-123, or a member’s UUID.",
         error_messages={"required": "Enter an ID."},
-        widget=forms.TextInput(_EXACT),
+        widget=forms.TextInput(EXACT),
     )
 
     def clean_value(self) -> str:
@@ -160,7 +158,7 @@ class ApproveForm(CaseForm):
     )
     reference = forms.CharField(
         error_messages={"required": "Type the request’s reference to approve it."},
-        widget=forms.TextInput(_EXACT),
+        widget=forms.TextInput(EXACT),
     )
 
     def prepare(self) -> None:

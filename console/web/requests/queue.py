@@ -3,16 +3,19 @@
 from typing import Any
 
 import django_filters
+from django.contrib import messages
 from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 
 from console.accounts.roles import May
+from console.audit import checkpoints
 from console.audit.actors import Actor
 from console.desk import reading
 from console.desk.models import CLOSED, ErasureRequest, State
 from console.web.frame import page, wants_fragment
 from console.web.requests.standing import next_action
+from memory.errors import Problem
 
 PAGE_SIZE = 50
 
@@ -36,6 +39,7 @@ class QueueFilter(django_filters.FilterSet):
 
 @page(May.READ_REQUESTS)
 def queue(request: HttpRequest, actor: Actor) -> HttpResponse:
+    _notice_restore(request, actor)
     cases = reading.queue(actor=actor).select_related("erasure").defer("erasure__plan", "erasure__target")
     filters = QueueFilter(request.GET, cases)
     shown, paging = _page(filters.qs, request.GET.get("page", ""))
@@ -48,6 +52,15 @@ def queue(request: HttpRequest, actor: Actor) -> HttpResponse:
     return render(
         request, "requests/_queue.html" if wants_fragment(request) else "requests/queue.html", context
     )
+
+
+def _notice_restore(request: HttpRequest, actor: Actor) -> None:
+    """Raises the banner without waiting for the schedule. A bad checkpoint must not hide the deadlines."""
+    try:
+        checkpoints.restored(actor.workspace)
+    except Problem as problem:
+        if not wants_fragment(request):
+            messages.error(request, f"The last checkpoint could not be checked. Tell the operator: {problem}")
 
 
 def _page(rows: QuerySet[ErasureRequest], asked: str) -> tuple[list[ErasureRequest], dict[str, Any]]:

@@ -6,7 +6,7 @@ from console.accounts.roles import May
 from console.audit.actors import Actor
 from console.audit.events import Event
 from console.audit.models import Entry
-from console.desk.models import ErasureRequest, State
+from console.desk.models import Cause, ErasureRequest, State
 from console.erasure import approvals
 from console.erasure.models import Outcome
 
@@ -21,7 +21,8 @@ class NextAction:
 @dataclass(frozen=True)
 class Step:
     label: str
-    entry: Entry | None  # What completed it.
+    done: bool
+    entry: Entry | None  # What completed it, if the log has that.
     current: bool
 
 
@@ -32,6 +33,8 @@ def next_action(actor: Actor, case: ErasureRequest) -> NextAction | None:
     if case.state == State.OPEN and not case.verification:
         why = "Nothing can be planned or erased until an ID is shown to be the requester’s."
         return work("Confirm identity", why, "request-confirm")
+    if case.state == State.OPEN and case.cause == Cause.RETURNED:
+        return work("Review what came back", "See the new data, and decide whether it goes.", "request-plan")
     if case.state == State.OPEN:
         return work(
             "Review the plan", "See what would be erased, and submit it to an officer.", "request-plan"
@@ -46,6 +49,8 @@ def next_action(actor: Actor, case: ErasureRequest) -> NextAction | None:
         return NextAction("Wait for the erasure")
     if case.state == State.NEEDS_ATTENTION:
         return work("Check the cause and retry", "", "request")
+    if case.state == State.COMPLETED:
+        return NextAction("View the receipt", route="receipt")
     return None
 
 
@@ -55,7 +60,7 @@ def steps(case: ErasureRequest, entries: list[Entry]) -> list[Step]:
     approved = case.state in (State.RUNNING, State.NEEDS_ATTENTION, State.COMPLETED)
     path = [
         ("Opened", Event.REQUEST_OPENED, True),
-        ("Identity confirmed", Event.IDENTITY_CONFIRMED, bool(case.verification)),
+        ("Identity confirmed", Event.IDENTITY_CONFIRMED, approved or bool(case.verification)),
         ("Submitted", Event.SUBMITTED, case.erasure is not None),
         ("Approved", Event.APPROVED, approved),
         (
@@ -70,4 +75,7 @@ def steps(case: ErasureRequest, entries: list[Entry]) -> list[Step]:
         ending = Event.REJECTED if case.state == State.REJECTED else Event.CANCELLED
         path = [*(step for step in path if step[2]), (case.get_state_display(), ending, True)]
     current = next((label for label, _, done in path if not done), None)
-    return [Step(label, latest.get(event) if done else None, label == current) for label, event, done in path]
+    return [
+        Step(label, done, latest.get(event) if done else None, label == current)
+        for label, event, done in path
+    ]

@@ -8,7 +8,7 @@ from typing import Any
 
 from console.audit.events import Event
 from console.audit.models import Entry
-from console.desk.models import Refusal, Verification
+from console.desk.models import Cause, Refusal, Verification
 from console.erasure.models import Result, SourceResult
 from console.erasure.plans import Changes, Line, Plan, in_words
 from memory import identifiers
@@ -106,7 +106,7 @@ def timeline(entries: list[Entry]) -> list[tuple[Entry, str]]:
     """Each entry with a line about it. A run of like ones, such as an erasure's batches, becomes one."""
 
     def likeness(entry: Entry) -> tuple[object, ...]:
-        details = {name: value for name, value in entry.details.items() if name != "count"}
+        details = {name: value for name, value in entry.details.items() if name not in ("count", "size")}
         return entry.event, entry.actor_name, details
 
     runs = [list(run) for _, run in groupby(entries, likeness)]
@@ -127,7 +127,26 @@ def _describe(run: list[Entry]) -> str:
             return Refusal(details["reason"]).label
         case Event.APPROVED if details.get("self_approved"):
             return "Self-approved, with no second person"
+        case Event.REQUEST_OPENED if "cause" in details:
+            return f"{Cause(details['cause']).label}, after {details['follows']}"
+        case Event.ERASURE_FINISHED:
+            return f"The result is {details['outcome']}"
+        case Event.RECHECKED:
+            return _rechecked(details) + (f" ({len(run):,} checks)" if len(run) > 1 else "")
+        case Event.ERASURE_REPLAYED:
+            return "Only what was deleted the first time is deleted again"
+        case Event.REQUEST_RESTORED:
+            return "What happened between the backup and the restore is missing here"
     return f"{len(run):,} times" if len(run) > 1 else ""
+
+
+def _rechecked(details: dict[str, Any]) -> str:
+    found = details["found"]
+    parts = [f"{found:,} {'item' if found == 1 else 'items'} found"] if found else []
+    if details["unknown"]:
+        parts.append("A source could not be checked")
+    line = ". ".join(parts) or "Nothing has come back"
+    return f"{line}. This was the last check" if details["last"] else line
 
 
 def _nothing_held(plan: Plan) -> bool:

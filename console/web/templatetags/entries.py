@@ -1,7 +1,10 @@
 """An audit entry in plain words: `{% load entries %}`."""
 
+from urllib.parse import quote
+
 from django import template
 from django.template.defaultfilters import filesizeformat
+from django.urls import reverse
 
 from console.audit.actors import Via
 from console.audit.models import Entry
@@ -16,6 +19,11 @@ _LABELS = {
     "staff": "Staff member",
     "ids": "IDs",
     "bytes": "Size",
+    "size": "Entries signed",
+    "statement": "Fingerprint",
+    "whole": "Whole member",
+    "replayed": "After a restore",
+    "last": "Last check",
 }
 _REASONS = {
     "role": "their role does not allow it",
@@ -27,6 +35,15 @@ _REASONS = {
 @register.filter
 def channel(entry: Entry) -> str:
     return dict(Via.choices).get(entry.via, entry.via)
+
+
+@register.filter
+def address(reference: str) -> str:
+    """The page of a hold, of an erasure that has no request, or of a request."""
+    if reference.startswith("H-"):
+        return reverse("holds", query={"reference": reference})
+    # Not `reverse`, which would fail on a reference that was tampered with and so hide its entry.
+    return f"/{'receipts' if reference.startswith('E-') else 'requests'}/{quote(reference, safe='')}/"
 
 
 @register.filter
@@ -48,6 +65,8 @@ def _detail(key: str, value: object) -> str:
     if key == "action":
         plain = code.removeprefix("page.").replace("_", " ").replace(".", " › ")
         return f"the page {plain}" if code.startswith("page.") else plain
+    if key in ("ground", "cause"):
+        return code.replace("_", " ")
     if key == "reason":
         return _REASONS.get(code, code.replace("_", " "))
     # Anything else may be a name, which must read exactly as it was written.

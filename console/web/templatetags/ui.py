@@ -1,18 +1,20 @@
 """The small pieces that pages share: `{% load ui %}`."""
 
 import datetime
+import re
 
 from django import template
 from django.utils import dateformat, timezone
-from django.utils.html import format_html
+from django.utils.html import escape, format_html
+from django.utils.safestring import mark_safe
 from django.utils.text import capfirst
 
 register = template.Library()
 
 _TONES = {
-    "info": ["running", "awaiting_approval"],
+    "info": ["running", "awaiting_approval", "hold_released"],
     "good": ["completed", "complete", "verified", "active"],
-    "warn": ["needs_attention", "partial", "attested", "retained", "unsupported", "held"],
+    "warn": ["needs_attention", "partial", "attested", "retained", "unsupported", "held", "returned"],
     "bad": ["failed", "overdue"],
     "unknown": ["unknown", "could_not_check"],
 }
@@ -20,11 +22,11 @@ _TONE_OF = {word: tone for tone, words in _TONES.items() for word in words}
 
 
 @register.filter
-def when(moment: datetime.datetime | None, precision: str = "minutes") -> str:
+def when(moment: datetime.datetime | str | None, precision: str = "minutes") -> str:
     """`4 Mar 2026, 14:05 CET`, in the workspace's time zone. `|when:"seconds"` adds seconds."""
     if not moment:
         return ""
-    local = timezone.localtime(moment)
+    local = timezone.localtime(datetime.datetime.fromisoformat(moment) if isinstance(moment, str) else moment)
     text = dateformat.format(local, "j M Y, H:i:s T" if precision == "seconds" else "j M Y, H:i T")
     return format_html('<time datetime="{}">{}</time>', local.isoformat(timespec="seconds"), text)
 
@@ -43,6 +45,19 @@ def day(date: datetime.date | None) -> str:
 def words(code: object) -> str:
     """`needs_attention` as `Needs attention`."""
     return capfirst(str(code).replace("_", " "))
+
+
+@register.filter
+def with_code(sentence: str) -> str:
+    """A sentence that the shell shows too, with its commands in backticks."""
+    return mark_safe(re.sub(r"`([^`]+)`", r"<code>\1</code>", escape(sentence)))
+
+
+@register.filter
+def through(via: str) -> str:
+    """How someone acted, to follow their name."""
+    ways = {"web": "in the browser", "shell": "from the shell", "api": "through the API"}
+    return ways.get(via, "automatically")
 
 
 @register.simple_tag

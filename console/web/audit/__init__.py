@@ -1,0 +1,16 @@
+"""The Audit pages."""
+
+from django.urls import path
+
+from console.web.audit import erasures, id_history, log, proof
+
+urlpatterns = [
+    path("audit/", log.log, name="audit-log"),
+    path("audit/proof/", proof.proof, name="audit-proof"),
+    path("audit/proof/log.jsonl", proof.export, name="audit-export"),
+    path("audit/proof/log.csv", proof.export_csv, name="audit-export-csv"),
+    path("audit/proof/checkpoint", proof.checkpoint, name="audit-checkpoint"),
+    path("audit/erasures/", erasures.finished, name="audit-erasures"),
+    path("audit/erasures/erasures.csv", erasures.finished_csv, name="audit-erasures-csv"),
+    path("audit/history/", id_history.search, name="audit-history"),
+]

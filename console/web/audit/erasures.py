@@ -1,0 +1,55 @@
+"""Finished erasures, by period."""
+
+from collections import Counter
+from typing import Any
+
+from django.http import HttpRequest, HttpResponse, HttpResponseBase
+from django.shortcuts import render
+
+from console.accounts.roles import May
+from console.audit.actors import Actor
+from console.erasure import history
+from console.erasure.models import Erasure
+from console.erasure.plans import in_words
+from console.web import downloads
+from console.web.audit import periods
+from console.web.frame import page
+
+PAGE_SIZE = 50
+
+
+class ErasureFilter(periods.PeriodFilter):
+    since = periods.since("finished_at")
+    until = periods.until("finished_at")
+
+
+@page(May.READ_LOG)
+def finished(request: HttpRequest, actor: Actor) -> HttpResponse:
+    filters = ErasureFilter(request.GET, history.finished(actor=actor))
+    if not filters.is_valid():
+        return _bad_period(request, filters)
+    found = filters.page(PAGE_SIZE)
+    context = {"form": filters.form, "page": found, "rows": [_row(erasure) for erasure in found.rows]}
+    return render(request, "audit/erasures.html", context)
+
+
+@page(May.READ_LOG)
+def finished_csv(request: HttpRequest, actor: Actor) -> HttpResponseBase:
+    filters = ErasureFilter(request.GET, history.finished(actor=actor))
+    if not filters.is_valid():
+        return _bad_period(request, filters)
+    name = f"erasures-{actor.workspace.today()}.csv"
+    return downloads.attachment(name, downloads.CSV, history.as_csv(filters.qs))
+
+
+def _bad_period(request: HttpRequest, filters: ErasureFilter) -> HttpResponse:
+    return render(request, "audit/erasures.html", {"form": filters.form}, status=400)
+
+
+def _row(erasure: Erasure) -> dict[str, Any]:
+    return {
+        "erasure": erasure,
+        "deleted": in_words(sum((Counter(row.counts) for row in erasure.results.all()), Counter())),
+        "approvers": list(dict.fromkeys(approval["by"] for approval in erasure.approvals)),
+        "self_approved": any(approval["self_approved"] for approval in erasure.approvals),
+    }

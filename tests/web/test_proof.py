@@ -1,0 +1,166 @@
+"""Receipts, the auditor's tabs, and what the console shows after an erasure or a restore."""
+
+import json
+import re
+from datetime import datetime
+
+import pytest
+from django.db import connection
+from django.test.utils import CaptureQueriesContext
+
+from console import storage
+from console.accounts import workspaces
+from console.audit import log
+from console.audit.events import Event
+from console.desk import decisions, intake, progress, restoring
+from console.desk.models import ErasureRequest
+from console.erasure import finishing, run
+from console.erasure.models import Erasure
+from console.web.audit import erasures, id_history
+from tests.support import back_up, drop_triggers, remember, sql
+
+
+@pytest.fixture(autouse=True)
+def _person(workspace):
+    remember(workspace, "user:marta")
+
+
+@pytest.fixture
+def aude(signed_in, auditor):
+    return signed_in(auditor)
+
+
+def test_an_edited_entry_is_marked_and_the_full_check_names_it(aude, operator):
+    entry = log.record(operator, Event.APPROVED)
+    assert "Differs from" not in aude.get("/audit/").text
+    assert "No faults found" in aude.post("/audit/proof/").text
+    drop_triggers()
+    sql("UPDATE audit_entry SET reference = 'a/b' WHERE id = %s", entry.pk)
+    assert aude.get("/audit/").text.count("Differs from the hashed bytes") == 1
+    assert f"Entry {entry.index} shows something other" in aude.post("/audit/proof/").text
+    assert re.search("triggers are missing.*Faults found", aude.get("/audit/proof/").text, re.DOTALL)
+
+
+def test_more_entries_cost_no_more_queries(aude, operator):
+    def queries():
+        with CaptureQueriesContext(connection) as made:
+            aude.get("/audit/")
+        return len(made)
+
+    few = queries()
+    for _ in range(10):
+        log.record(operator, Event.APPROVED, reference="H-1")
+    assert queries() == few
+
+
+@pytest.mark.parametrize("name", ["log.jsonl", "log.csv", "checkpoint"])
+def test_downloads_are_streamed_attachments(aude, name):
+    response = aude.post(f"/audit/proof/{name}")
+    assert response.streaming
+    assert response["Content-Disposition"].startswith("attachment")
+    assert response.getvalue()
+
+
+def test_erasures_are_listed_and_downloaded_by_period_in_the_workspace_zone(
+    aude, erased, operator, monkeypatch
+):
+    workspaces.configure(actor=operator, time_zone="Asia/Tokyo")
+    early, inside = erased("user:marta").reference, erased("user:b").reference
+    for reference, moment in [(early, "2025-03-01T23:59+09:00"), (inside, "2025-03-02T00:00+09:00")]:
+        Erasure.objects.filter(reference=reference).update(finished_at=datetime.fromisoformat(moment))
+    for url in ("/audit/erasures/", "/audit/erasures/erasures.csv"):
+        text = aude.get(url, {"since": "2025-03-02", "until": "2025-03-02"}).getvalue().decode()
+        assert (early in text, inside in text) == (False, True)
+        assert aude.get(url, {"since": "never"}).status_code == 400
+    monkeypatch.setattr(erasures, "PAGE_SIZE", 1)
+    older = re.search('rel="next" href="([^"]+)"', aude.get("/audit/erasures/").text)[1]
+    assert f"/receipts/{early}/" in aude.get(f"/audit/erasures/{older}").text
+
+
+def test_an_erased_id_still_has_its_history(aude, erased, monkeypatch):
+    erased("user:marta")
+    search = lambda identifier: aude.post("/audit/history/", {"identifier": identifier}).text  # noqa: E731
+    assert "Erasure approved" in search("user:marta")
+    assert "The only entry is this search" in search("user:mart")
+    assert "There is a problem" in search("marta")
+    monkeypatch.setattr(id_history, "MOST", 2)
+    assert "the newest 2 entries" in search("user:marta")
+
+
+def test_the_receipt_says_what_went_and_names_nobody(aude, erased):
+    reference = erased("user:marta").reference
+    assert f'href="/receipts/{reference}/"' in aude.get(f"/requests/{reference}/").text
+    text = aude.get(f"/receipts/{reference}/").text
+    for phrase in ["Complete: 1 file and 1 member record", "olga, in the browser", "Not scrubbed", "Backups"]:
+        assert phrase in text
+    assert not re.search("marta|Self-approved|from the shell", text)
+    receipt = json.loads(aude.get(f"/receipts/{reference}/receipt.json").getvalue())
+    assert receipt["statement"]["reference"] == reference
+
+
+def test_self_approval_and_the_shell_are_stated(aude, operator):
+    workspaces.configure(actor=operator, self_approval=True)
+    request = intake.open_request(actor=operator, ids=["user:marta"], verified="login")
+    decisions.approve(actor=operator, request=request)
+    progress.wait(request)
+    text = aude.get(f"/receipts/{request.reference}/").text
+    assert "<b>Self-approved.</b>" in text
+    assert "<b>Asked for and approved from the shell.</b>" in text
+    assert "Self-approved" in aude.get("/audit/erasures/").text
+
+
+def test_a_receipt_needs_a_finished_erasure_but_no_request(aude, submitted, officer, no_worker):
+    request = submitted("user:marta")
+    decisions.approve(actor=officer, request=request)
+    assert aude.get(f"/receipts/{request.reference}/").status_code == 409
+    Erasure.objects.update(reference="E-1", origin="api")
+    run.erase(Erasure.objects.get())
+    finishing.finish(Erasure.objects.get())
+    text = aude.get("/receipts/E-1/").text
+    assert "A call to the API" in text
+    assert "/requests/" not in text
+
+
+def test_progress_tells_of_a_scrub_that_waits(aude, submitted, officer, no_worker, monkeypatch):
+    monkeypatch.setattr("console.erasure.scrub.after", lambda erasure: False)
+    request = submitted("user:marta")
+    decisions.approve(actor=officer, request=request)
+    progress.advance(request)
+    text = aude.get(f"/requests/{request.reference}/progress/", headers={"HX-Request": "true"}).text
+    assert re.search("The data is deleted.*is waiting", text)
+
+
+def test_checking_again_puts_returned_data_before_a_person(signed_in, support, workspace, erased):
+    sam, original = signed_in(support), erased("user:marta")
+    check = lambda: sam.post(f"/requests/{original.reference}/recheck/", follow=True).text  # noqa: E731
+    assert "Nothing has come back" in check()
+    remember(workspace, "user:marta")
+    text, url = check(), f"/requests/{ErasureRequest.objects.get(follows=original).reference}/"
+    assert f'href="{url}"' in text
+    assert "open already" in check()
+    assert "Data came back" in sam.get("/").text
+    text = sam.get(url).text
+    for phrase in [f'href="/requests/{original.reference}/"', "submit a new plan", "On the earlier request"]:
+        assert phrase in text
+
+
+def test_a_restore_is_announced_to_everyone_until_it_is_replayed(signed_in, support, aude, operator, erased):
+    sam, restore = signed_in(support), back_up()
+    reference = erased("user:marta").reference
+    restore()
+    assert "Erasures are paused" in sam.get("/").text
+    assert "Erasures are paused" in aude.get("/policies/holds/").text
+    assert "Awaits replay" in aude.get("/audit/proof/").text
+    restoring.replay_ledger(actor=operator, confirm=True)
+    text = sam.get(f"/requests/{reference}/").text
+    assert "Before the restore" in text
+    assert not re.search("Erasures are paused|Not yet", text)
+    for url in ("/audit/erasures/", f"/receipts/{reference}/"):
+        assert "Repeated after a restore" in aude.get(url).text
+
+
+def test_a_damaged_checkpoint_is_reported_and_the_queue_still_opens(aude, workspace):
+    storage.put(f"checkpoints/{workspace.uuid}/latest.checkpoint", "damaged")
+    queue = aude.get("/")
+    assert (queue.status_code, "could not be checked" in queue.text) == (200, True)
+    assert "does not check out" in aude.get("/audit/proof/").text
