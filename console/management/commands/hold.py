@@ -27,7 +27,7 @@ class Command(shell.Base):
         self,
         actor: Actor,
         identifier: Annotated[str, typer.Argument(metavar="ID")],
-        reason: Annotated[str, typer.Option(help="Kept, encrypted, until the hold is released.")],
+        reason: Annotated[str, typer.Option(help="Stored encrypted, and shown until the release.")],
         ground: Ground = Ground.LEGAL_CLAIMS,
         owner: Annotated[str, typer.Option(help="Who answers for it. Default: you.")] = "",
         review: Annotated[datetime | None, _REVIEW] = None,
