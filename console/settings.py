@@ -45,6 +45,7 @@ INSTALLED_APPS = [
     "console.accounts",
     "console.people",
     "console.erasure",
+    "console.upkeep",
     "console.desk",
     "console.web",
 ]
@@ -150,6 +151,7 @@ CELERY_WORKER_HIJACK_ROOT_LOGGER = False
 CELERY_BROKER_CONNECTION_RETRY_ON_STARTUP = True
 CELERY_BEAT_SCHEDULE = {
     "requests": {"task": "console.desk.tasks.sweep", "schedule": 3},
+    "erasures": {"task": "console.erasure.tasks.sweep", "schedule": 20},
     "checkpoints": {"task": "console.audit.tasks.sign_checkpoints", "schedule": 60},
     "ledger": {"task": "console.erasure.tasks.tend_ledger", "schedule": 60},
     "re-checks": {"task": "console.desk.tasks.recheck", "schedule": 300},

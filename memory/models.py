@@ -83,6 +83,8 @@ class Owner(models.Model):
     workspace = models.ForeignKey(Workspace, models.PROTECT, db_index=False)
     key = models.CharField(max_length=MAX_ID)
     member = models.OneToOneField(Member, models.PROTECT, null=True, blank=True, related_name="owner")
+    # For `conv:` memory that has outlived its conversation: the member whose conversation that was.
+    heir = models.ForeignKey(Member, models.SET_NULL, null=True, blank=True, related_name="+")
 
     class Meta:
         constraints = [
@@ -101,6 +103,7 @@ class MemoryScope(models.Model):
     owner = models.ForeignKey(Owner, models.PROTECT, related_name="scopes", db_index=False)
     project = models.CharField(max_length=MAX_NAME, default=DEFAULT_PROJECT)
     environment = models.CharField(max_length=MAX_NAME, default=DEFAULT_ENVIRONMENT)
+    agent = models.CharField(max_length=MAX_NAME, blank=True)  # The one that first used it.
     created_at = models.DateTimeField(default=timezone.now)
 
     class Meta:
@@ -135,6 +138,8 @@ class Conversation(models.Model):
     project = models.CharField(max_length=MAX_NAME, default=DEFAULT_PROJECT)
     environment = models.CharField(max_length=MAX_NAME, default=DEFAULT_ENVIRONMENT)
     agent = models.CharField(max_length=MAX_NAME, blank=True)
+    # Staff read it only with the person's consent or under a legal duty.
+    restricted = models.BooleanField(default=False)
     # A JSON array on one line. It is text because PostgreSQL's jsonb reorders keys and refuses \u0000,
     # and because an export can then copy it without parsing it.
     messages = models.TextField(default="[]")
@@ -146,3 +151,24 @@ class Conversation(models.Model):
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["workspace", "key"], name="one_conversation_per_id")]
+
+
+class Agent(models.Model):
+    """An agent's settings. A conversation may name an agent that has none."""
+
+    workspace = models.ForeignKey(Workspace, models.PROTECT, db_index=False)
+    name = models.CharField(max_length=MAX_NAME)
+    template = models.TextField(blank=True)  # The MEMORY.md that a new scope starts with.
+    updated_at = models.DateTimeField(default=timezone.now)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["workspace", "name"], name="one_agent_per_name")]
+
+
+class Fence(models.Model):
+    """An owner that an erasure is working on, or just was."""
+
+    workspace = models.ForeignKey(Workspace, models.PROTECT, db_index=False)
+    reference = models.CharField(max_length=16, db_index=True)
+    pseudonym = models.CharField(max_length=32, db_index=True)
+    lifted_at = models.DateTimeField(null=True, blank=True)

@@ -26,6 +26,7 @@ def line(
     created_at: datetime | None,
     source: str,
     messages: str,
+    restricted: bool = False,
 ) -> bytes:
     """One line of an export. `messages` is a JSON array, already encoded on one line."""
     envelope = _encode(
@@ -37,6 +38,7 @@ def line(
             "agent": agent or None,
             "created_at": timestamp(created_at) if created_at else None,
             "source": source,
+            **({"restricted": True} if restricted else {}),
         }
     )
     return f'{envelope[:-1]},"messages":{messages}}}\n'.encode(errors="backslashreplace")

@@ -71,7 +71,7 @@ def owner(workspace, identifier, *more_ids):
 
 def remember(workspace, identifier, path="MEMORY.md", content="- Likes tea\n", **fields):
     """Put a memory file in the built-in store."""
-    place = {name: fields.pop(name) for name in ("project", "environment") if name in fields}
+    place = {name: fields.pop(name) for name in ("project", "environment", "agent") if name in fields}
     place = {"project": "default", "environment": "production"} | place
     scope = MemoryScope.objects.get_or_create(owner=owner(workspace, identifier), **place)[0]
     data = content.encode() if isinstance(content, str) else content

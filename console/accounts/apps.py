@@ -9,12 +9,13 @@ class AccountsConfig(AppConfig):
 
     def ready(self) -> None:
         from console.accounts import sign_ins, workspaces  # noqa: F401  (sign_ins connects its receivers)
-        from console.accounts.models import Membership
+        from console.accounts.models import ApiKey, Membership
         from console.audit import log
         from memory.models import Workspace
 
         log.track(Workspace, ["name", *workspaces.SETTINGS])
         log.track(Membership, ["role", "active"])
+        log.track(ApiKey, ["scopes", "revoked"])
         post_migrate.connect(_make_default_workspace, sender=self)
 
 

@@ -2,6 +2,7 @@
 
 from django.contrib.auth.models import AbstractUser
 from django.db import models
+from django.utils import timezone
 
 from console.accounts.roles import Role
 from memory.models import Workspace
@@ -27,3 +28,22 @@ class Membership(models.Model):
     def get_additional_data(self) -> dict[str, str]:
         """django-auditlog adds this to the entry for each change."""
         return {"staff": self.staff.username}
+
+
+class ApiKey(models.Model):
+    workspace = models.ForeignKey(Workspace, models.PROTECT, db_index=False)
+    name = models.CharField(max_length=50)
+    digest = models.CharField(max_length=64, unique=True)
+    scopes = models.CharField(max_length=100)  # Separated by spaces.
+    revoked = models.BooleanField(default=False)
+    created_at = models.DateTimeField(default=timezone.now)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["workspace", "name"], name="one_key_per_name")]
+
+    @property
+    def actor_name(self) -> str:
+        return f"key:{self.name}"
+
+    def get_additional_data(self) -> dict[str, str]:
+        return {"key": self.name}

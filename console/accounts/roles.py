@@ -20,17 +20,28 @@ class May(StrEnum):
     WORK_REQUESTS = "work on requests"
     APPROVE = "approve or reject requests"
     HOLD = "place or release holds"
+    RETAIN = "set retention or clean up memory"
+    USE_STORE = "read or write the store"
+    ERASE = "delete without a second person"
     READ_LOG = "read the audit log"
     MANAGE = "manage staff and settings"
     OPERATE = "do what is kept for the operator"
 
 
 _SUPPORT = frozenset({May.READ_REQUESTS, May.LOOK_UP, May.WORK_REQUESTS})
-_OFFICER = _SUPPORT | {May.APPROVE, May.HOLD, May.READ_LOG}
+_OFFICER = _SUPPORT | {May.APPROVE, May.HOLD, May.RETAIN, May.READ_LOG}
 
 PERMISSIONS: dict[str, frozenset[May]] = {
     Role.SUPPORT: _SUPPORT,
     Role.OFFICER: _OFFICER,
     Role.AUDITOR: frozenset({May.READ_REQUESTS, May.READ_LOG}),
     Role.ADMIN: _OFFICER | {May.MANAGE},
+}
+
+# What each scope of an API key allows. None of them approves.
+SCOPES: dict[str, frozenset[May]] = {
+    "store": frozenset({May.USE_STORE, May.LOOK_UP}),
+    "erase": frozenset({May.ERASE}),
+    "requests": frozenset({May.READ_REQUESTS, May.WORK_REQUESTS}),
+    "audit": frozenset({May.READ_LOG}),
 }

@@ -1,6 +1,8 @@
 """After an erasure: re-checks, and the new request that returned or released data needs."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
+from typing import Any
 
 from django.db import transaction
 from django.db.models import Max, QuerySet
@@ -85,27 +87,34 @@ def _returned(follow_ups: QuerySet[ErasureRequest], found: Draft) -> Cause | Non
 
 
 def _follow_up(original: ErasureRequest, found: Draft, cause: Cause) -> ErasureRequest:
-    workspace, system = original.workspace, Actor.system(original.workspace)
-    target = found.target
+    system = Actor.system(original.workspace)
     inherited = ("ticket", "regime", "authors", "verification", "verified_by", "verified_at")
-    request = ErasureRequest.objects.create(
+    fields = {name: getattr(original, name) for name in inherited}
+    request = raise_request(system, found.target.ids, cause, follows=original, linked=found.target.linked, **fields)
+    if cause == Cause.HOLD_RELEASED:
+        decisions.propose(system, request, found)
+    return request
+
+
+def raise_request(actor: Actor, ids: Iterable[str], cause: Cause, **fields: Any) -> ErasureRequest:
+    """Put data that may need erasing in the queue, for a person to decide. The caller holds a transaction."""
+    workspace = actor.workspace
+    request = ErasureRequest(
         workspace=workspace,
         reference=references.new("R"),
         cause=cause,
-        follows=original,
         clear_on_close=True,
-        linked=target.linked,
         received=workspace.today(),
-        due=deadlines.due(original.regime, workspace.today()),
-        opened_by=system.name,
-        opened_via=system.via,
-        **{name: getattr(original, name) for name in inherited},
+        opened_by=actor.name,
+        opened_via=actor.via,
+        **fields,
     )
+    request.due = deadlines.due(request.regime, request.received)
+    request.save()
     RequestId.objects.bulk_create(
         RequestId(request=request, pseudonym=workspace.pseudonyms([value])[0], value=value, confirmed=True)
-        for value in target.ids
+        for value in ids
     )
-    workflow.record(system, request, Event.REQUEST_OPENED, cause=cause, follows=original.reference)
-    if cause == Cause.HOLD_RELEASED:
-        decisions.propose(system, request, found)
+    follows = request.follows.reference if request.follows else ""
+    workflow.record(actor, request, Event.REQUEST_OPENED, cause=cause, follows=follows)
     return request

@@ -47,10 +47,11 @@ class Refusal(models.TextChoices):
 
 
 class Cause(models.TextChoices):
-    """Why the console opened a request that follows another."""
+    """Why the console itself opened a request."""
 
     RETURNED = "returned", "Data came back"
     HOLD_RELEASED = "hold_released", "Hold released"
+    AGENT_REMOVED = "agent_removed", "Slack agent removed"
 
 
 class ErasureRequest(models.Model):

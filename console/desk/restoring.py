@@ -9,9 +9,9 @@ from console.accounts.roles import May
 from console.audit import checkpoints, log
 from console.audit.actors import Actor
 from console.audit.events import Event
-from console.desk import aftercare, progress, workflow
+from console.desk import aftercare, progress, removals, workflow
 from console.desk.models import ErasureRequest, RequestId, State
-from console.erasure import approvals, finishing, replay, run
+from console.erasure import approvals, direct, replay, run
 from console.erasure.models import Erasure, Origin
 from console.erasure.replay import Forgotten
 from memory.errors import Refused
@@ -48,6 +48,8 @@ def replay_ledger(*, actor: Actor, confirm: bool = False, accept_lost: bool = Fa
             for erasure in queued:
                 if erasure.origin == Origin.REQUEST:
                     _reopen(actor, erasure)
+                elif erasure.origin == Origin.WORKSPACE:
+                    removals.close_workspace(actor)
         log.record(
             actor,
             Event.REPLAYED,
@@ -92,6 +94,5 @@ def _see_through(erasure: Erasure) -> None:
     if erasure.origin == Origin.REQUEST:
         progress.wait(ErasureRequest.objects.get(reference=erasure.reference))
     else:
-        run.erase(erasure)
-        finishing.finish(erasure)
+        direct.advance(erasure)
     erasure.refresh_from_db()

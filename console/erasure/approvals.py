@@ -77,6 +77,11 @@ def approve(actor: Actor, erasure: Erasure, fresh: Draft, digest: str | None) ->
         "self_approved": actor.name in erasure.authors,
     }
     erasure.approvals = [*erasure.approvals, approval]
+    start(erasure, plan)
+    return str(approval["plan"])
+
+
+def start(erasure: Erasure, plan: Plan) -> None:
     erasure.state = Erasure.State.RUNNING
     erasure.outcome = ""
     erasure.save()
@@ -85,7 +90,6 @@ def approve(actor: Actor, erasure: Erasure, fresh: Draft, digest: str | None) ->
         row.planned = sum(row.counts.values()) + sum(line.total for line in plan.going if line.source == name)
         row.result = ""  # A wider plan reopens even the sources that were done.
         row.save()
-    return str(approval["plan"])
 
 
 def resume(erasure: Erasure) -> None:

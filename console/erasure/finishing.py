@@ -2,6 +2,7 @@
 
 import logging
 
+from django.db import transaction
 from django.utils import timezone
 
 from console.audit import checkpoints
@@ -16,14 +17,11 @@ from console.storage import StorageError
 
 def finish(erasure: Erasure) -> None:
     """Take an erased erasure to `done`. If a reader blocks the scrub, it waits in `cleared`."""
-    waiting = [Erasure.State.ERASED, Erasure.State.CLEARED]
-    with leases.take(Erasure.objects.filter(pk=erasure.pk), state__in=waiting) as lease:
+    clear(erasure)
+    with leases.take(Erasure.objects.filter(pk=erasure.pk), state=Erasure.State.CLEARED) as lease:
         if lease:
             erasure.refresh_from_db()
             ledger.flush(erasure.workspace)
-            if erasure.state == Erasure.State.ERASED:
-                with lease.step():
-                    _clear(erasure)
             if scrub.after(erasure):
                 with lease.step():
                     _conclude(erasure)
@@ -31,8 +29,15 @@ def finish(erasure: Erasure) -> None:
     erasure.refresh_from_db()
 
 
-def _clear(erasure: Erasure) -> None:
-    lookups.forget(erasure.workspace, Target.load(erasure.target).pseudonyms(erasure.workspace))
+@transaction.atomic
+def clear(erasure: Erasure) -> None:
+    """Delete the console's own traces of an erased erasure."""
+    erasure.refresh_from_db(from_queryset=Erasure.objects.select_for_update())
+    if erasure.state != Erasure.State.ERASED:
+        return
+    target = Target.load(erasure.target)
+    if not target.kinds:
+        lookups.forget(erasure.workspace, target.pseudonyms(erasure.workspace))
     Batch.objects.filter(result__erasure=erasure).delete()
     erasure.plan, erasure.state = None, Erasure.State.CLEARED
     if erasure.origin != Origin.REQUEST:  # Only a request's erasure is checked again.

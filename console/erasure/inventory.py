@@ -32,6 +32,7 @@ INVENTORY = {
     "accounts.Staff_groups": Fields(other="id staff group"),
     "accounts.Staff_user_permissions": Fields(other="id staff permission"),
     "accounts.Membership": Fields(other="id staff workspace role active"),
+    "accounts.ApiKey": Fields(other="id workspace name digest scopes revoked created_at"),
     "audit.Entry": Fields(
         pseudonymous="subjects additional_data leaf",
         other="id workspace index hashes event actor actor_name via reference timestamp action changes "
@@ -44,19 +45,21 @@ INVENTORY = {
     ),
     "memory.Member": Fields(personal="uuid", other="id workspace created_at"),
     "memory.ExternalId": Fields(personal="value", other="id workspace member"),
-    "memory.Owner": Fields(personal="key", other="id workspace member"),
-    "memory.MemoryScope": Fields(personal="project environment", other="id owner created_at"),
+    "memory.Owner": Fields(personal="key", other="id workspace member heir"),
+    "memory.MemoryScope": Fields(personal="project environment agent", other="id owner created_at"),
     "memory.MemoryFile": Fields(
         personal="path content sha256", other="id scope size is_template created_at updated_at written_at"
     ),
     "memory.Conversation": Fields(
         personal="key owner_key messages project environment agent",
-        other="id workspace owner message_count size created_at updated_at written_at",
+        other="id workspace owner restricted message_count size created_at updated_at written_at",
     ),
+    "memory.Agent": Fields(other="id workspace name template updated_at"),
+    "memory.Fence": Fields(pseudonymous="pseudonym", other="id workspace reference lifted_at"),
     "people.Lookup": Fields(
         sealed="ids",
         pseudonymous="subjects",
-        other="id token workspace actor_name purpose reference created_at",
+        other="id token workspace actor_name purpose reference basis created_at",
     ),
     "erasure.Erasure": Fields(
         sealed="target plan",

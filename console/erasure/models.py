@@ -30,6 +30,9 @@ class Outcome(models.TextChoices):
 
 class Origin(models.TextChoices):
     REQUEST = "request", "A person’s request"
+    API = "api", "A delete through the API"
+    RETENTION = "retention", "A retention rule"
+    WORKSPACE = "workspace", "Deleting the workspace"
 
 
 class Ground(models.TextChoices):

@@ -67,6 +67,10 @@ class Plan:
         return [line for line in self.lines if line.stays]
 
     @property
+    def held(self) -> bool:
+        return any(line.stays == STAYS[Left.HELD] for line in self.lines)
+
+    @property
     def scopes(self) -> set[tuple[str, str, str, str]]:
         """Where an approval of this plan allows deleting."""
         return {line.scope for line in self.going}

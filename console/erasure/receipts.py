@@ -96,6 +96,8 @@ def _statement(erasure: Erasure, limits: list[str]) -> dict[str, Any]:
         "reference": erasure.reference,
         "workspace": {"name": erasure.workspace.name, "id": str(erasure.workspace.uuid)},
         "origin": erasure.origin,
+        "scope": erasure.context.get("scope", "person"),
+        "rule": erasure.context.get("rule"),
         "replayed": erasure.replayed,
         "subjects": erasure.subjects.split(),
         "asked": {

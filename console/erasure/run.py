@@ -13,14 +13,14 @@ from collections.abc import Callable, Iterator
 from datetime import datetime
 from itertools import groupby
 
-from django.db import DatabaseError, InterfaceError
+from django.db import DatabaseError, InterfaceError, transaction
 from django.utils import timezone
 
 from console.audit import checkpoints, log
 from console.audit.actors import Actor
 from console.audit.events import Event
 from console.erasure import holds, leases, ledger, obstacles, verdicts
-from console.erasure.models import Batch, Erasure, Result, SourceResult
+from console.erasure.models import Batch, Erasure, Origin, Result, SourceResult
 from console.erasure.obstacles import Left
 from console.erasure.plans import Plan
 from console.erasure.targets import Target
@@ -28,6 +28,7 @@ from console.erasure.verdicts import Verdict
 from console.people import content
 from memory.batching import batches
 from memory.sources.base import Item, Kind, Listing, Source, SourceError
+from memory.store import fences
 
 logger = logging.getLogger(__name__)
 
@@ -59,6 +60,8 @@ def erase(erasure: Erasure) -> None:
 
 def record(erasure: Erasure, event: Event, **details: int | str) -> None:
     actor = Actor.system(erasure.workspace)
+    if event == Event.MEMORY_ERASED and erasure.origin == Origin.API:
+        actor = Actor(erasure.workspace, erasure.asked_by, erasure.asked_via)
     log.record(actor, event, reference=erasure.reference, subjects=erasure.subjects.split(), **details)
 
 
@@ -72,6 +75,8 @@ class _Run:
         erasure = self.erasure
         sources = {source.name: source for source in self.target.sources(self.workspace)}
         with self.lease.step():
+            if self.target.fenced:
+                fences.put_up(self.workspace, erasure.reference, self.target.fenced)
             for name in sources:  # A source connected since the approval must be read back too.
                 SourceResult.objects.get_or_create(erasure=erasure, name=name)
         for row in erasure.results.filter(result=""):
@@ -81,6 +86,7 @@ class _Run:
             erasure.state = Erasure.State.STALLED if Result.FAILED in results else Erasure.State.ERASED
             erasure.outcome = verdicts.outcome(results) if Result.FAILED in results else ""
             erasure.save(update_fields=["state", "outcome"])
+            fences.lift(self.workspace, erasure.reference)
             self._ledger()
 
     def _ledger(self) -> None:
@@ -135,6 +141,8 @@ class _Run:
                 if not self._delete(row, source, items, refer, in_force):
                     break
             listing = self._list(source)
+        if self.erasure.origin != Origin.REQUEST:  # After a restore, newer data is none of its business.
+            sorted_out = [(item, why) for item, why in sorted_out if why != Left.UNAPPROVED]
         verdict = verdicts.judge(
             source, row.counts, [(item.kind, why) for item, why in sorted_out], listing.doubts
         )
@@ -146,6 +154,8 @@ class _Run:
         return verdict
 
     def _approval(self, source: Source, refer: Callable[[Item], str]) -> Callable[[Item], bool]:
+        if self.plan.repeat is None and self.erasure.origin != Origin.REQUEST:
+            return lambda item: True  # What was asked for is the target itself, not a plan that someone read.
         if self.plan.repeat is None:
             scopes = self.plan.scopes
             return lambda item: (source.name, *item.scope) in scopes
@@ -154,7 +164,7 @@ class _Run:
 
     def _list(self, source: Source) -> Listing:
         subject = self.target.subject(self.workspace)
-        if set(subject.ids) - set(self.plan.ids):
+        if self.erasure.origin == Origin.REQUEST and set(subject.ids) - set(self.plan.ids):
             raise _NewId
         listing = self.target.find(source, subject)
         if (target := self.target.remembering(subject.owners)) != self.target:
@@ -172,13 +182,16 @@ class _Run:
         refer: Callable[[Item], str],
         in_force: holds.InForce,
     ) -> bool:
-        """False, with nothing deleted, if a hold has been placed since the items were sorted."""
+        """False, with nothing deleted, if a hold was placed or an item changed since they were sorted."""
         batch = Batch(result=row, kind=items[0].kind, refs=" ".join(map(refer, items)))
         with self.lease.step():
             if not in_force.still_so():
                 return False
             if source.local:
-                self._count(row, batch, source.delete(items))
+                if source.delete(items) != len(items):
+                    transaction.set_rollback(True)  # So that the ledger names exactly what went.
+                    return False
+                self._count(row, batch, len(items))
                 return True
             batch.save()
             record(self.erasure, Event.DELETE_INTENDED, source=row.name, kind=batch.kind, count=len(items))
@@ -203,7 +216,7 @@ class _Run:
             row.counts = row.counts | {batch.kind: row.counts.get(batch.kind, 0) + deleted}
             row.save(update_fields=["counts"])
             event = Event.MEMBER_ERASED if batch.kind == Kind.IDENTITY else Event.MEMORY_ERASED
-            record(self.erasure, event, scope="person", source=row.name, kind=batch.kind, count=deleted)
+            record(self.erasure, event, scope=self.erasure.context.get("scope", "person"), source=row.name, kind=batch.kind, count=deleted)
 
     def _conclude(self, row: SourceResult, verdict: Verdict) -> None:
         with self.lease.step():

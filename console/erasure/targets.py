@@ -1,11 +1,13 @@
 """What an erasure is aimed at."""
 
 from dataclasses import asdict, dataclass, replace
+from datetime import datetime
 from typing import Any
 
 from memory.models import Workspace
 from memory.sources import registry
-from memory.sources.base import Listing, Source
+from memory.sources.base import Listing, Selection, Source
+from memory.store import fences
 from memory.store.subjects import Subject, resolve
 
 
@@ -15,6 +17,16 @@ class Target:
     # The other IDs and conversations that those led to. Once the member's rows are deleted, nothing else
     # ties what is left in other sources to the person.
     linked: tuple[str, ...] = ()
+    everyone: bool = False  # In place of `ids`.
+    # The rest narrow it, and allow anything when empty. Times are in ISO form.
+    only: tuple[str, ...] = ()  # Names of sources.
+    kinds: tuple[str, ...] = ()
+    project: str = ""
+    environment: str = ""
+    updated_before: str | None = None
+    owner: str = ""  # With `path`: one file.
+    path: str = ""
+    as_of: str | None = None  # The file has not been written since.
 
     @classmethod
     def load(cls, stored: dict[str, Any]) -> "Target":
@@ -41,7 +53,22 @@ class Target:
         return workspace.pseudonyms(self.names)
 
     def sources(self, workspace: Workspace) -> list[Source]:
-        return registry.connected(workspace)
+        return [each for each in registry.connected(workspace) if not self.only or each.name in self.only]
 
     def find(self, source: Source, subject: Subject) -> Listing:
-        return source.find(subject)
+        before = datetime.fromisoformat(self.updated_before) if self.updated_before else None
+        wanted = Selection(self.kinds, self.project, self.environment, before)
+        listing = source.find_all(wanted) if self.everyone else source.find(subject)
+        items = listing.items if wanted == Selection() else list(filter(wanted.allows, listing.items))
+        if self.path:
+            items = [item for item in items if (item.owner, item.name) == (self.owner, self.path)]
+        if self.as_of:
+            items = [item for item in items if not item.changed_since(datetime.fromisoformat(self.as_of))]
+        return replace(listing, items=items)
+
+    @property
+    def fenced(self) -> set[str]:
+        """Whose writes must wait. Deleting one file, or by age, passes over whatever is written meanwhile."""
+        if self.path or self.updated_before:
+            return set()
+        return {fences.EVERYONE} if self.everyone else self.names

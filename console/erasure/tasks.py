@@ -1,6 +1,32 @@
-from console.celery import app
-from console.erasure import ledger
+from datetime import timedelta
+
+from django.utils import timezone
+
+from console.celery import app, wake
+from console.erasure import direct, finishing, leases, ledger
+from console.erasure.models import Erasure, Origin
 from memory.models import Workspace
+from memory.store import fences
+
+
+@app.task
+def advance(erasure_pk: int) -> None:
+    for erasure in Erasure.objects.filter(pk=erasure_pk):
+        direct.advance(erasure)
+
+
+@app.task(expires=60)
+def sweep() -> None:
+    """Finish the erasures that have no request to do so. One that has just begun is its caller's to run."""
+    states = Erasure.State.RUNNING, Erasure.State.STALLED, Erasure.State.ERASED, Erasure.State.CLEARED
+    idle = Erasure.objects.filter(leases.free(), state__in=states).exclude(origin=Origin.REQUEST)
+    idle = idle.exclude(state=Erasure.State.RUNNING, created_at__gt=timezone.now() - timedelta(seconds=10))
+    waiting = list(idle.order_by("pk")[:500])
+    for erasure in waiting:  # Clearing them all first lets one scrub serve them all.
+        finishing.clear(erasure)
+    for erasure in waiting:
+        wake(advance.name, erasure.pk)
+    fences.expire()
 
 
 @app.task(expires=60)

@@ -43,7 +43,7 @@ def note(erasure: Erasure, found: Draft, *, still_needed: bool = False) -> None:
     if unknown:
         erasure.recheck_at = min(next_check(erasure.finished_at or now) or now + SOON, now + SOON)
     elif erasure.recheck_at and erasure.recheck_at <= now:
-        remains = still_needed or any(line.stays == STAYS[Left.HELD] for line in found.plan.lines)
+        remains = still_needed or found.plan.held
         erasure.recheck_at = next_check(erasure.finished_at or now) or (now + AGAIN if remains else None)
     erasure.hold_released = False
     if erasure.recheck_at is None:

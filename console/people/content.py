@@ -7,14 +7,16 @@ from datetime import UTC, datetime
 from itertools import groupby
 from typing import Any
 
+from django.db import transaction
+
 from console.accounts.guard import action
 from console.accounts.roles import May
 from console.audit import log
-from console.audit.actors import Actor
+from console.audit.actors import Actor, Via
 from console.audit.events import Event
 from console.people.lookups import Person
 from memory.errors import Invalid, NotFound, Refused
-from memory.models import Workspace
+from memory.models import Conversation, Workspace
 from memory.sources import registry
 from memory.sources.base import Item, Kind, Source, SourceError
 from memory.sources.registry import Holding
@@ -24,6 +26,13 @@ _UNDATED = datetime.min.replace(tzinfo=UTC)
 
 class NeedsPurpose(Refused):
     code = "no_purpose"
+
+
+class Restricted(Refused):
+    code = "restricted"
+
+    def __init__(self) -> None:
+        super().__init__("That conversation is restricted. Record the person’s consent, or a legal duty, first.")
 
 
 @dataclass(frozen=True)
@@ -40,6 +49,7 @@ class Export:
     messages: int
     incomplete: list[Holding]  # Sources that could not say what they hold.
     lines: Iterator[bytes]
+    withheld: int = 0  # Restricted conversations that were left out.
 
 
 def referrer(workspace: Workspace, source: str) -> Callable[[Item], str]:
@@ -76,6 +86,8 @@ def preview(*, actor: Actor, person: Person, source: str, ref: str) -> Preview:
     item = next((item for item in readable if refer(item) == ref), None)
     if item is None:
         raise NotFound("That item is no longer held for this person.")
+    if item.restricted and not person.basis:
+        raise Restricted
     event = Event.FILE_PREVIEWED if item.kind == Kind.FILES else Event.CONVERSATION_PREVIEWED
     _record(actor, person, event, source=source, item=ref)
     if item.kind == Kind.FILES:
@@ -103,13 +115,30 @@ def export(*, actor: Actor, person: Person, refs: Collection[str] | None = None)
         ]
     if wanted is not None and len(chosen) != len(wanted):
         raise NotFound("Some of those conversations cannot be read now. Reload the list and choose again.")
+    withheld = 0 if person.basis else sum(item.restricted for _, item in chosen)
+    if withheld and wanted is not None:
+        raise Restricted
+    chosen = [(source, item) for source, item in chosen if person.basis or not item.restricted]
     chosen.sort(key=lambda pair: pair[1].created_at or _UNDATED)
     incomplete = [holding for holding in found if not holding.complete] if wanted is None else []
     messages = sum(item.messages for _, item in chosen)
     _record(
         actor, person, Event.EXPORTED, conversations=len(chosen), messages=messages, unknown=len(incomplete)
     )
-    return Export(len(chosen), messages, incomplete, _lines(chosen))
+    return Export(len(chosen), messages, incomplete, _lines(chosen), withheld)
+
+
+@action(May.LOOK_UP)
+@transaction.atomic
+def restrict(*, actor: Actor, person: Person, conversation_id: str, restricted: bool) -> None:
+    """Mark one of the person's conversations in the built-in store. Staff need a basis to take the mark off."""
+    if not restricted and not person.basis and actor.via != Via.API:
+        raise Restricted
+    theirs = conversation_id in person.subject.conversations or f"conv:{conversation_id}" in person.subject.ids
+    row = Conversation.objects.filter(workspace=actor.workspace, key=conversation_id)
+    if not (theirs and row.update(restricted=restricted)):
+        raise NotFound("That conversation is not held for this person.")
+    _record(actor, person, Event.RESTRICTION_CHANGED, restricted=restricted)
 
 
 def _lines(chosen: list[tuple[Source, Item]]) -> Iterator[bytes]:
@@ -138,6 +167,6 @@ def _record(actor: Actor, person: Person, event: Event, **details: int | str) ->
         event,
         reference=person.reference,
         subjects=person.pseudonyms,
-        purpose=person.purpose,
+        purpose=person.purpose, basis=person.basis,
         **details,
     )

@@ -14,7 +14,7 @@ from console.accounts.roles import May
 from console.audit import log
 from console.audit.actors import Actor, Via
 from console.audit.events import Event
-from console.people.models import Lookup, Reason
+from console.people.models import Basis, Lookup, Reason
 from memory import identifiers
 from memory.errors import Invalid, NotFound
 from memory.models import Workspace
@@ -35,6 +35,7 @@ class Person:
     purpose: str = ""
     reference: str = ""  # Of the request that is the purpose.
     token: UUID | None = None
+    basis: str = ""  # For reading their restricted conversations.
 
 
 @action(May.LOOK_UP)
@@ -48,7 +49,7 @@ def look_up(*, actor: Actor, ids: Iterable[str]) -> Person:
         row = row or Lookup(workspace=actor.workspace, actor_name=actor.name, subjects=subjects)
         row.ids = person.typed
         row.save()
-        person = replace(person, purpose=row.purpose, reference=row.reference, token=row.token)
+        person = replace(person, purpose=row.purpose, reference=row.reference, token=row.token, basis=row.basis)
     else:
         person = replace(person, purpose=actor.via)
     log.record(actor, Event.LOOKED_UP, subjects=person.pseudonyms)
@@ -64,7 +65,7 @@ def resume(*, actor: Actor, token: UUID) -> Person:
     person = _person(actor.workspace, tuple(row.ids))
     if " ".join(person.pseudonyms) != row.subjects:  # The IDs now name someone else, or more than they did.
         return replace(person, token=token)
-    return replace(person, purpose=row.purpose, reference=row.reference, token=token)
+    return replace(person, purpose=row.purpose, reference=row.reference, token=token, basis=row.basis)
 
 
 @action(May.LOOK_UP)
@@ -79,14 +80,26 @@ def set_purpose(actor: Actor, person: Person, purpose: str, reference: str = "")
     """For callers that have checked the purpose."""
     if person.token:
         row = _live(actor).filter(token=person.token)
-        row.update(purpose=purpose, reference=reference, subjects=" ".join(person.pseudonyms))
+        row.update(purpose=purpose, reference=reference, basis=person.basis, subjects=" ".join(person.pseudonyms))
     log.record(actor, Event.PURPOSE_GIVEN, reference=reference, subjects=person.pseudonyms, purpose=purpose)
     return replace(person, purpose=purpose, reference=reference)
 
 
+@action(May.LOOK_UP)
+@transaction.atomic
+def record_basis(*, actor: Actor, person: Person, basis: str) -> Person:
+    """Record the consent or legal duty under which this actor may read the person's restricted conversations."""
+    if basis not in Basis.values:
+        raise Invalid(f"The basis must be one of: {', '.join(Basis.values)}.", field="basis")
+    if person.token:
+        _live(actor).filter(token=person.token).update(basis=basis)
+    log.record(actor, Event.BASIS_RECORDED, reference=person.reference, subjects=person.pseudonyms, basis=basis)
+    return replace(person, basis=basis)
+
+
 def end_purpose(workspace: Workspace, reference: str) -> None:
     """A closed request is no longer a reason to read anything."""
-    Lookup.objects.filter(workspace=workspace, reference=reference).update(purpose="", reference="")
+    Lookup.objects.filter(workspace=workspace, reference=reference).update(purpose="", reference="", basis="")
 
 
 def forget(workspace: Workspace, pseudonyms: Sequence[str]) -> None:

@@ -19,6 +19,13 @@ class Reason(models.TextChoices):
     LEGAL = "legal_duty", "Meeting a legal duty"
 
 
+class Basis(models.TextChoices):
+    """What allows someone to read a restricted conversation."""
+
+    CONSENT = "consent", "The person has consented"
+    LEGAL_DUTY = "legal_duty", "A legal duty requires it"
+
+
 class Lookup(models.Model):
     token = models.UUIDField(default=uuid4, unique=True)
     workspace = models.ForeignKey(Workspace, models.PROTECT)
@@ -27,4 +34,5 @@ class Lookup(models.Model):
     subjects = models.TextField()  # Pseudonyms of all the person's IDs, separated by spaces.
     purpose = models.CharField(max_length=20, blank=True)  # A Reason, or `request`.
     reference = models.CharField(max_length=16, blank=True)
+    basis = models.CharField(max_length=10, choices=Basis, blank=True)
     created_at = models.DateTimeField(default=timezone.now, db_index=True)

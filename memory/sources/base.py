@@ -36,6 +36,7 @@ class Item(NamedTuple):
     written_at: datetime | None = None  # By the store's own clock, where `updated_at` can be backdated.
     messages: int = 0
     agent: str = ""
+    restricted: bool = False
     is_template: bool = False
     version: str = ""  # Tells apart items with one name.
 
@@ -66,6 +67,25 @@ class Listing:
 
 
 @dataclass(frozen=True)
+class Selection:
+    """Narrows a listing. An empty field allows anything."""
+
+    kinds: tuple[str, ...] = ()
+    project: str = ""
+    environment: str = ""
+    updated_before: datetime | None = None
+
+    def allows(self, item: Item) -> bool:
+        before = self.updated_before
+        return (
+            (not self.kinds or item.kind in self.kinds)
+            and self.project in ("", item.project)
+            and self.environment in ("", item.environment)
+            and (before is None or (item.updated_at is not None and item.updated_at < before))
+        )
+
+
+@dataclass(frozen=True)
 class Limit:
     """Why a source cannot prove that one kind of data is gone."""
 
@@ -86,6 +106,7 @@ class Source(ABC):
     # It lives in the console's database, so a delete and its log entry can share a transaction.
     local = False
     batch_size = 100
+    lists_all = False  # It has `find_all`, so retention rules work on it.
     limits: Mapping[Kind, Limit] = {}
 
     @abstractmethod
@@ -107,6 +128,10 @@ class Source(ABC):
     @abstractmethod
     def delete(self, items: Sequence[Item]) -> int:
         """Delete these items, all of one kind, and say how many went. A missing one is no error."""
+
+    def find_all(self, wanted: Selection) -> Listing:
+        """Everyone's items. It may give more than is wanted, and the caller drops the rest."""
+        raise SourceError("This source cannot list its data by age.", code="unsupported")
 
     def owners(self, subject: Subject) -> set[str]:
         """Every `Item.owner` that the subject's items could have here."""

@@ -3,13 +3,15 @@
 from collections.abc import Iterator, Sequence
 
 from django.db import transaction
-from django.db.models import Exists, OuterRef, QuerySet
+from django.db.models import Exists, OuterRef, Q, QuerySet
+
+from django.utils import timezone
 
 from memory import identifiers, transcripts
 from memory.batching import batches
 from memory.errors import NotFound
 from memory.models import Conversation, ExternalId, Member, MemoryFile, MemoryScope, Owner, Workspace
-from memory.sources.base import Item, Kind, Listing, Source
+from memory.sources.base import Item, Kind, Listing, Selection, Source
 from memory.store.subjects import Subject
 
 NAME = "builtin"
@@ -20,6 +22,7 @@ class Builtin(Source):
     name = NAME
     local = True
     batch_size = 5000
+    lists_all = True
 
     def __init__(self, workspace: Workspace) -> None:
         self.workspace = workspace
@@ -48,8 +51,28 @@ class Builtin(Source):
         items += [Item(Kind.IDENTITY, key, "", "", key, str(pk)) for pk, key in members.items()]
         return Listing(items, self._doubts(subject, set(members.values())))
 
+    def find_all(self, wanted: Selection) -> Listing:
+        place = {"project": wanted.project, "environment": wanted.environment}
+        place = {name: value for name, value in place.items() if value}
+        old = Q(updated_at__lt=wanted.updated_before) if wanted.updated_before else Q()
+        kinds = wanted.kinds or tuple(Kind)
+        items: list[Item] = []
+        if Kind.FILES in kinds:
+            items += _files(MemoryScope.objects.filter(owner__workspace=self.workspace, **place), old)
+        if Kind.CONVERSATIONS in kinds:
+            items += _conversations(Conversation.objects.filter(old, workspace=self.workspace, **place))
+        if Kind.IDENTITY in kinds:
+            members = Owner.objects.filter(workspace=self.workspace, member__isnull=False)
+            items += [Item(Kind.IDENTITY, key, "", "", key, str(pk)) for pk, key in members.values_list("pk", "key")]
+        return Listing(items)
+
     def _doubts(self, subject: Subject, members: set[str]) -> tuple[str, ...]:
         """A typed UUID is read as a member's, but apps give UUIDs to users and conversations too."""
+        if subject.external_ids and not any(value.startswith(identifiers.MEMBER) for value in subject.ids):
+            # An app's own user ID may hold a colon, and is then stored without the prefix.
+            twins = {identifiers.USER + value for value in subject.external_ids} | {*identifiers.suffixes(subject.ids, identifiers.USER)}
+            if ExternalId.objects.filter(workspace=self.workspace, value__in=twins).exists():
+                return ("No member has that ID, but one has it with or without “user:” in front. Check which is meant.",)
         for uuid in identifiers.suffixes(set(subject.asked) - members, identifiers.MEMBER):
             external = ExternalId.objects.filter(workspace=self.workspace, value__iendswith=f":{uuid}")
             loose = Owner.objects.filter(workspace=self.workspace, key__iexact=f"conv:{uuid}")
@@ -87,6 +110,7 @@ class Builtin(Source):
                         agent=item.agent,
                         created_at=item.created_at,
                         source=self.name,
+                        restricted=item.restricted,
                         messages=messages,
                     )
 
@@ -98,11 +122,14 @@ class Builtin(Source):
         owners = list(mine.select_for_update().order_by("pk").values_list("pk", flat=True))
         scopes = MemoryScope.objects.filter(owner__in=owners)
         handles = [int(item.handle) for item in items]
+        # What was written after it was listed may no longer be due.
+        listed = Q(pk__in=handles, written_at__lte=max(item.written_at or timezone.now() for item in items))
         deleted = 0
         if items[0].kind == Kind.FILES:
-            deleted = MemoryFile.objects.filter(pk__in=handles, scope__in=scopes).delete()[0]
+            deleted = MemoryFile.objects.filter(listed, scope__in=scopes).delete()[0]
         elif items[0].kind == Kind.CONVERSATIONS:
-            deleted = Conversation.objects.filter(pk__in=handles, owner__in=owners).delete()[0]
+            self._bequeath(items)
+            deleted = Conversation.objects.filter(listed, owner__in=owners).delete()[0]
         scopes.exclude(Exists(MemoryFile.objects.filter(scope=OuterRef("pk")))).delete()
         # Nothing cascades from an owner, so content that was written meanwhile keeps its owner alive.
         bare = Owner.objects.filter(pk__in=owners, scopes=None, conversations=None)
@@ -114,13 +141,21 @@ class Builtin(Source):
         bare.filter(member=None).delete()
         return deleted
 
+    def _bequeath(self, conversations: Sequence[Item]) -> None:
+        """`conv:` memory that outlives its conversation must still be found when its member is erased."""
+        keys = {identifiers.conversation_key(item.name): item.owner for item in conversations}
+        owners = Owner.objects.filter(workspace=self.workspace)
+        for orphan in owners.filter(key__in=keys, scopes__isnull=False).distinct():
+            orphan.heir_id = owners.get(key=keys[orphan.key]).member_id
+            orphan.save(update_fields=["heir"])
 
-def _files(scopes: QuerySet[MemoryScope]) -> Iterator[Item]:
+
+def _files(scopes: QuerySet[MemoryScope], *narrowed: Q) -> Iterator[Item]:
     places = {pk: place for pk, *place in scopes.values_list("pk", "owner__key", "project", "environment")}
     for some in batches(places):
         columns = ("scope_id", "path", "pk", "size", "is_template", "updated_at", "written_at")
         for scope, path, pk, size, template, updated, written in MemoryFile.objects.filter(
-            scope__in=some
+            *narrowed, scope__in=some
         ).values_list(*columns):
             owner, project, environment = places[scope]
             yield Item(
@@ -140,6 +175,6 @@ def _files(scopes: QuerySet[MemoryScope]) -> Iterator[Item]:
 
 def _conversations(conversations: QuerySet[Conversation]) -> Iterator[Item]:
     place = ("owner__key", "project", "environment")
-    facts = ("size", "created_at", "updated_at", "written_at", "message_count", "agent")
+    facts = ("size", "created_at", "updated_at", "written_at", "message_count", "agent", "restricted")
     for owner, project, environment, key, pk, *rest in conversations.values_list(*place, "key", "pk", *facts):
         yield Item(Kind.CONVERSATIONS, owner, project, environment, key, str(pk), *rest)

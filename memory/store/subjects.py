@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from memory import identifiers
 from memory.batching import batches
-from memory.models import Conversation, ExternalId, Member, Workspace
+from memory.models import Conversation, ExternalId, Member, Owner, Workspace
 
 
 @dataclass(frozen=True)
@@ -50,6 +50,7 @@ def resolve(workspace: Workspace, ids: Iterable[str], once_theirs: Iterable[str]
         conversations.update(
             Conversation.objects.filter(owner__member__in=some).values_list("key", flat=True)
         )
+        earlier.update(Owner.objects.filter(heir__in=some).values_list("key", flat=True))
     for keys in batches(set(identifiers.suffixes(earlier, identifiers.CONVERSATION)) - conversations):
         taken = Conversation.objects.filter(workspace=workspace, key__in=keys).values_list("key", flat=True)
         conversations |= set(keys) - set(taken)

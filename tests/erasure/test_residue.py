@@ -68,7 +68,7 @@ def planted(workspace, monkeypatch):
         for who, number in rows:
             text, name = f"{who} " * shuffler.choice([3, 40, 900]), f"{shuffler.random()}-{who}"
             place = {"project": f"p-{who}", "environment": f"e-{who}"}
-            remember(workspace, f"user:{who}", name, text, **place)
+            remember(workspace, f"user:{who}", name, text, agent=who, **place)
             if number % 4 == 0:
                 converse(workspace, f"user:{who}", name, text, agent=who, **place)
                 remember(workspace, f"conv:{name}", name, text)

@@ -1,18 +1,26 @@
 """Write a person's conversations to a JSON Lines file."""
 
+from typing import Annotated
+
+import typer
+
 from console.audit.actors import Actor
 from console.management import shell
 from console.people import content, lookups
+from console.people.models import Basis
 
 
 class Command(shell.Base):
     help = __doc__
 
     @shell.answers
-    def handle(self, actor: Actor, ids: shell.Ids, output: shell.Output) -> shell.Answer:
+    def handle(self, actor: Actor, ids: shell.Ids, output: shell.Output, basis: Annotated[Basis | None, typer.Option(help="Records why restricted conversations may be included.")] = None) -> shell.Answer:
+        person = lookups.look_up(actor=actor, ids=ids)
+        if basis:
+            person = lookups.record_basis(actor=actor, person=person, basis=basis.value)
         written = 0
         with shell.writing(output) as stream:
-            export = content.export(actor=actor, person=lookups.look_up(actor=actor, ids=ids))
+            export = content.export(actor=actor, person=person)
             for line in export.lines:
                 stream.write(line)
                 written += 1
@@ -22,9 +30,10 @@ class Command(shell.Base):
                 "output": str(output),
                 "conversations": written,
                 "messages": export.messages,
-                "incomplete": missing,
+                "incomplete": missing, "withheld": export.withheld,
             },
             f"Wrote {written:,} conversation{'' if written == 1 else 's'} to {output}.",
             *(f"Not complete. {name}: {' '.join(notes)}" for name, notes in missing.items()),
-            incomplete=bool(missing) or written < export.conversations,
+            f"Restricted, and left out without --basis: {export.withheld}." if export.withheld else "",
+            incomplete=bool(missing or export.withheld) or written < export.conversations,
         )

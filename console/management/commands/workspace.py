@@ -1,5 +1,7 @@
 """Add, list, configure and delete workspaces."""
 
+import sys
+from dataclasses import asdict
 from typing import Annotated
 
 import typer
@@ -7,7 +9,10 @@ from django_typer.management import command
 
 from console.accounts import workspaces
 from console.audit.actors import Actor
+from console.desk import removals
+from console.erasure import deletes
 from console.management import shell
+from memory.errors import Invalid
 from memory.models import Workspace
 
 
@@ -51,3 +56,19 @@ class Command(shell.Base):
         )
         now = {name: getattr(actor.workspace, name) for name in workspaces.SETTINGS}
         return shell.Answer(now, *(f"{name}: {value}" for name, value in now.items()))
+
+    @command()
+    @shell.answers
+    def delete(self, name: str) -> shell.Answer:
+        """Erase a workspace's built-in store and close it for good. Its log and receipts stay."""
+        actor = shell.actor(name, None)
+        if sys.stdin.isatty() and typer.prompt("This cannot be undone. Type its name", err=True) != name:
+            raise Invalid("That is not its name, so nothing was deleted.")
+        erasure = removals.delete_workspace(actor=actor)
+        deleted = deletes.counted(erasure)
+        return shell.Answer(
+            {"name": name, **asdict(deleted)},
+            f"Deleted {name}, with {deleted.files:,} files and {deleted.conversations:,} conversations.",
+            f"Its receipt is {erasure.reference}." if erasure.outcome else "The scrub is blocked; a server retries it.",
+            incomplete=not erasure.outcome,
+        )

@@ -45,6 +45,7 @@ def parse(job: Job, record: records.Record) -> Conversation:
             messages=text,
             message_count=len(messages),
             size=size,
+            restricted=record.values.get("restricted") is True,
             created_at=created or job.now,
             updated_at=_moment(record, "updated_at") or created or job.now,
             **place,

@@ -9,7 +9,7 @@ from uuid import UUID
 from memory import identifiers, layout
 from memory.batching import batches
 from memory.errors import Invalid
-from memory.models import Conversation, ExternalId, Member, MemoryFile, MemoryScope
+from memory.models import Conversation, ExternalId, Member, MemoryFile, MemoryScope, Owner
 from memory.store.importing import owners, records
 from memory.store.importing.job import BATCH_ROWS, Job, at
 
@@ -89,6 +89,7 @@ def _fold(job: Job, stand_in: Member, real: Member) -> None:
             _fold_scope(job, scope, twin, real.key)
     stand_in.owner.scopes.update(owner=real.owner)
     stand_in.external_ids.update(member=real)
+    Owner.objects.filter(heir=stand_in).update(heir=real)
     stand_in.owner.delete()
     stand_in.delete()
     job.counts["merged"] += 1

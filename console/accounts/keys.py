@@ -1,0 +1,65 @@
+"""API keys. Only a hash is stored; a key has 256 random bits, so a fast hash is enough."""
+
+import hashlib
+import re
+import secrets
+from collections.abc import Iterable
+
+from django.db.models import QuerySet
+
+from console.accounts.guard import action
+from console.accounts.models import ApiKey
+from console.accounts.roles import SCOPES, May
+from console.audit import log
+from console.audit.actors import Actor, Via
+from console.audit.events import Event
+from memory.errors import Invalid, NotFound
+
+PREFIX = "exp_"
+
+
+@action(May.MANAGE)
+def add(*, actor: Actor, name: str, scopes: Iterable[str]) -> str:
+    """Gives the key, which cannot be shown again."""
+    if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9._-]{0,49}", name):
+        raise Invalid("A key’s name has letters, digits and . _ - only, and at most 50 of them.", field="name")
+    chosen = sorted({scope.strip().lower() for scope in scopes} - {""})
+    if not chosen or not set(chosen) <= SCOPES.keys():
+        raise Invalid(f"Choose one or more of the scopes {', '.join(SCOPES)}.", field="scopes")
+    secret = PREFIX + secrets.token_urlsafe(32)
+    with log.changing(actor, Event.KEY_ADDED):
+        actor.workspace.lock()
+        if listed(actor=actor).filter(name=name).exists():
+            raise Invalid(f"The name “{name}” is taken. A revoked key keeps its name, for the log.", field="name")
+        ApiKey.objects.create(workspace=actor.workspace, name=name, scopes=" ".join(chosen), digest=digest(secret))
+    return secret
+
+
+@action(May.MANAGE)
+def listed(*, actor: Actor) -> QuerySet[ApiKey]:
+    return actor.workspace.apikey_set.order_by("revoked", "name")
+
+
+@action(May.MANAGE)
+def revoke(*, actor: Actor, name: str) -> None:
+    key = listed(actor=actor).filter(name=name).first()
+    if key is None:
+        raise NotFound(f"There is no key named “{name}” in this workspace.")
+    key.revoked = True
+    with log.changing(actor, Event.KEY_REVOKED):
+        key.save()
+
+
+def authenticate(secret: str) -> Actor | None:
+    usable = ApiKey.objects.filter(digest=digest(secret), revoked=False, workspace__deleted_at=None)
+    key = next(iter(usable.select_related("workspace")), None)
+    return key and as_actor(key)
+
+
+def as_actor(key: ApiKey) -> Actor:
+    permissions = frozenset().union(*(SCOPES[scope] for scope in key.scopes.split()))
+    return Actor(key.workspace, key.actor_name, Via.API, f"a key with the scopes {key.scopes}", permissions)
+
+
+def digest(secret: str) -> str:
+    return hashlib.sha256(secret.encode(errors="surrogatepass")).hexdigest()

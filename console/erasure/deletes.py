@@ -1,0 +1,76 @@
+"""The deletes that a program with the `erase` scope may make. They reach the built-in store only."""
+
+from dataclasses import dataclass, replace
+from datetime import datetime
+
+from console.accounts.guard import action
+from console.accounts.roles import May
+from console.audit.actors import Actor
+from console.erasure import direct, holds
+from console.erasure.models import Erasure, Result
+from console.erasure.targets import Target
+from memory import identifiers
+from memory.errors import Refused
+from memory.sources import builtin
+from memory.sources.base import Kind
+from memory.store.subjects import resolve
+
+
+@dataclass(frozen=True)
+class Deleted:
+    files: int = 0
+    conversations: int = 0
+    members: int = 0
+    reference: str | None = None  # Of the erasure and its receipt; None if nothing was held.
+
+
+@action(May.ERASE)
+def memory(*, actor: Actor, owner: str, project: str = "", environment: str = "") -> Deleted:
+    """A user's files with their sessions' own, or with a `conv:` owner only that session's."""
+    target = Target((owner,), kinds=(Kind.FILES,), project=project, environment=environment)
+    return erase(actor, target, _scope(owner))
+
+
+@action(May.ERASE)
+def file(*, actor: Actor, owner: str, project: str, environment: str, path: str, as_of: datetime | None = None) -> Deleted:
+    """One file in one scope. With `as_of`, its `written_at`, only if it has not been written since."""
+    subject = resolve(actor.workspace, [owner])
+    key = next(iter(subject.members), owner)
+    target = Target((owner,), kinds=(Kind.FILES,), project=project, environment=environment)
+    return erase(actor, replace(target, owner=key, path=path, as_of=as_of and as_of.isoformat()), "file", finish_soon=False)
+
+
+@action(May.ERASE)
+def everything_of(*, actor: Actor, owner: str, project: str = "", environment: str = "") -> Deleted:
+    """A user with their sessions and memory, or with a `conv:` owner that session and its own memory."""
+    return erase(actor, Target((owner,), project=project, environment=environment), _scope(owner))
+
+
+def refuse_if_held(actor: Actor, conversation_id: str) -> None:
+    """For a change that destroys part of a transcript. Call it in that change's transaction."""
+    source = builtin.Builtin(actor.workspace)
+    actor.workspace.lock()
+    in_force = holds.InForce(actor.workspace, source)
+    items = source.find(resolve(actor.workspace, [identifiers.conversation_key(conversation_id)])).items
+    if any(in_force.covers(item) for item in items if item.kind == Kind.CONVERSATIONS):
+        raise Refused("A legal hold covers this conversation, so it cannot be shortened.", code="held")
+
+
+def erase(actor: Actor, target: Target, scope: str, *, finish_soon: bool = True) -> Deleted:
+    erasure = direct.erase(actor, replace(target, only=(builtin.NAME,)), scope, finish_soon=finish_soon)
+    return counted(erasure) if erasure else Deleted()
+
+
+def counted(erasure: Erasure) -> Deleted:
+    """Refuses unless the read-back found nothing left."""
+    row = erasure.results.get()
+    if row.result != Result.VERIFIED:
+        code = "held" if row.result == Result.RETAINED else "incomplete"
+        raise Refused(f"{erasure.reference} did not delete everything. {' '.join(row.notes)}".strip(), code=code)
+    counts = (row.counts.get(kind, 0) for kind in (Kind.FILES, Kind.CONVERSATIONS, Kind.IDENTITY))
+    files, conversations, members = counts
+    return Deleted(files, conversations, members, erasure.reference)
+
+
+def _scope(owner: str) -> str:
+    return "session" if owner.startswith(identifiers.CONVERSATION) else "user"

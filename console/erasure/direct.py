@@ -1,0 +1,78 @@
+"""Erasures that need no second person: a delete through the API, or a retention rule that is turned on."""
+
+from django.db import transaction
+from django.utils import timezone
+
+from console.audit import checkpoints, log
+from console.audit.actors import Actor
+from console.audit.events import Event
+from console.celery import wake
+from console.erasure import approvals, finishing, references, run
+from console.erasure.approvals import Draft
+from console.erasure.models import Erasure, Origin
+from console.erasure.plans import Plan
+from console.erasure.targets import Target
+from memory import transcripts
+from memory.errors import Refused
+
+ADVANCE = "console.erasure.tasks.advance"
+
+
+def draft(actor: Actor, target: Target, *, whole: bool) -> Draft:
+    """With `whole`, a hold on any of it refuses all of it."""
+    checkpoints.refuse_if_restored(actor.workspace)
+    found = Draft.of(actor.workspace, target)
+    if whole and found.plan.held:
+        raise Refused("A legal hold covers this data, so nothing was deleted.", code="held")
+    return found
+
+
+@transaction.atomic
+def begin(actor: Actor, found: Draft, origin: Origin, scope: str, *, approver: Actor | None = None, **context: str) -> Erasure:
+    """Queue the erasure. `scope` and `context` are codes for the log and the receipt."""
+    erasure = Erasure(
+        workspace=actor.workspace,
+        reference=references.new("E", 12),
+        origin=origin,
+        context={"scope": scope, **context},
+        asked_by=actor.name,
+        asked_via=actor.via,
+    )
+    approvals.propose(erasure, found, [actor.name])
+    if approver:
+        at = transcripts.timestamp(timezone.now())
+        erasure.approvals = [{"by": approver.name, "via": approver.via, "at": at, "plan": found.digest, "self_approved": False}]
+    approvals.start(erasure, Plan.load(erasure.plan))
+    log.record(actor, Event.ERASURE_BEGUN, reference=erasure.reference, subjects=erasure.subjects.split(), **erasure.context)
+    return erasure
+
+
+def erase(actor: Actor, target: Target, scope: str, *, finish_soon: bool = True) -> Erasure | None:
+    """Delete now, for a caller that has checked the actor's right to. None if nothing was held.
+
+    The scrub and the receipt follow in the background: at once or, to share one scrub, at the next sweep.
+    """
+    found = draft(actor, target, whole=True)
+    if not found.plan.lines:
+        subjects = actor.workspace.pseudonyms(found.plan.ids)
+        log.record(actor, Event.NOTHING_TO_ERASE, subjects=subjects, scope=scope)
+        return None
+    erasure = begin(actor, found, Origin.API, scope)
+    delete(erasure)
+    if finish_soon:
+        wake(ADVANCE, erasure.pk)
+    return erasure
+
+
+def delete(erasure: Erasure) -> None:
+    """Run it. Nobody is there to retry, so a failure ends as a partial result."""
+    run.erase(erasure)
+    stalled = Erasure.objects.filter(pk=erasure.pk, state=Erasure.State.STALLED)
+    if stalled.update(state=Erasure.State.ERASED):
+        erasure.refresh_from_db()
+
+
+def advance(erasure: Erasure) -> None:
+    """Take it as far as it can go. Safe to repeat."""
+    delete(erasure)
+    finishing.finish(erasure)

@@ -1,0 +1,42 @@
+"""Make and revoke API keys."""
+
+from typing import Annotated
+
+import typer
+from django_typer.management import command
+
+from console.accounts import keys
+from console.audit.actors import Actor
+from console.management import shell
+
+
+class Command(shell.Base):
+    help = __doc__
+
+    @command()
+    @shell.answers
+    def add(
+        self,
+        actor: Actor,
+        name: str,
+        scope: Annotated[list[str], typer.Option(help="Any of store,erase,requests,audit.")],
+    ) -> shell.Answer:
+        """Make a key, and show it once."""
+        key = keys.add(actor=actor, name=name, scopes=",".join(scope).split(","))
+        return shell.Answer({"name": name, "key": key}, f"The key, shown only now: {key}")
+
+    @command("list")
+    @shell.answers
+    def list_all(self, actor: Actor) -> shell.Answer:
+        """List the workspace's keys."""
+        found = keys.listed(actor=actor)
+        rows = [{"name": key.name, "scopes": key.scopes.split(), "revoked": key.revoked} for key in found]
+        cells = [(key.name, key.scopes, "revoked" if key.revoked else "active") for key in found]
+        return shell.Answer({"keys": rows}, shell.table(["Name", "Scopes", "State"], cells))
+
+    @command()
+    @shell.answers
+    def revoke(self, actor: Actor, name: str) -> shell.Answer:
+        """Stop a key from working, at once."""
+        keys.revoke(actor=actor, name=name)
+        return shell.Answer({"name": name, "revoked": True}, f"Revoked {name}.")

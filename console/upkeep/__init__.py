@@ -1,0 +1,1 @@
+"""Retention, agents’ templates and memory clean-up."""
