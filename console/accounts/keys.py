@@ -22,7 +22,9 @@ PREFIX = "exp_"
 def add(*, actor: Actor, name: str, scopes: Iterable[str]) -> str:
     """Gives the key, which cannot be shown again."""
     if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9._-]{0,49}", name):
-        raise Invalid("A key’s name has letters, digits and . _ - only, and at most 50 of them.", field="name")
+        raise Invalid(
+            "A key’s name has letters, digits and . _ - only, and at most 50 of them.", field="name"
+        )
     chosen = sorted({scope.strip().lower() for scope in scopes} - {""})
     if not chosen or not set(chosen) <= SCOPES.keys():
         raise Invalid(f"Choose one or more of the scopes {', '.join(SCOPES)}.", field="scopes")
@@ -30,8 +32,12 @@ def add(*, actor: Actor, name: str, scopes: Iterable[str]) -> str:
     with log.changing(actor, Event.KEY_ADDED):
         actor.workspace.lock()
         if listed(actor=actor).filter(name=name).exists():
-            raise Invalid(f"The name “{name}” is taken. A revoked key keeps its name, for the log.", field="name")
-        ApiKey.objects.create(workspace=actor.workspace, name=name, scopes=" ".join(chosen), digest=digest(secret))
+            raise Invalid(
+                f"The name “{name}” is taken. A revoked key keeps its name, for the log.", field="name"
+            )
+        ApiKey.objects.create(
+            workspace=actor.workspace, name=name, scopes=" ".join(chosen), digest=digest(secret)
+        )
     return secret
 
 
@@ -53,7 +59,7 @@ def revoke(*, actor: Actor, name: str) -> None:
 def authenticate(secret: str) -> Actor | None:
     usable = ApiKey.objects.filter(digest=digest(secret), revoked=False, workspace__deleted_at=None)
     key = next(iter(usable.select_related("workspace")), None)
-    return key and as_actor(key)
+    return as_actor(key) if key else None
 
 
 def as_actor(key: ApiKey) -> Actor:

@@ -90,7 +90,9 @@ def _follow_up(original: ErasureRequest, found: Draft, cause: Cause) -> ErasureR
     system = Actor.system(original.workspace)
     inherited = ("ticket", "regime", "authors", "verification", "verified_by", "verified_at")
     fields = {name: getattr(original, name) for name in inherited}
-    request = raise_request(system, found.target.ids, cause, follows=original, linked=found.target.linked, **fields)
+    request = raise_request(
+        system, found.target.ids, cause, follows=original, linked=found.target.linked, **fields
+    )
     if cause == Cause.HOLD_RELEASED:
         decisions.propose(system, request, found)
     return request

@@ -40,10 +40,14 @@ def remove_agent(*, actor: Actor, name: str) -> RemovedAgent:
     scopes = MemoryScope.objects.filter(owner__workspace=workspace)
     slack = ExternalId.objects.filter(workspace=workspace, value__startswith=identifiers.SLACK)
     used = {*slack.filter(member__owner__conversations__in=talks).values_list("value", flat=True)}
-    used.update(slack.filter(member__owner__scopes__in=scopes.filter(agent=name)).values_list("value", flat=True))
+    used.update(
+        slack.filter(member__owner__scopes__in=scopes.filter(agent=name)).values_list("value", flat=True)
+    )
     if not (sessions or used or agent.exists()):
         raise NotFound(f"There is no agent named “{name}”.")
-    remembered = slack.filter(value__in=used, member__owner__scopes__isnull=False).values_list("value", flat=True)
+    remembered = slack.filter(value__in=used, member__owner__scopes__isnull=False).values_list(
+        "value", flat=True
+    )
     channels = sorted(filter(identifiers.is_shared, set(remembered)))
 
     deleted = deletes.erase(actor, Target(sessions), "agent") if sessions else Deleted()
@@ -59,7 +63,9 @@ def _offer(actor: Actor, channel: str) -> ErasureRequest:
     workspace = actor.workspace
     waiting = traces.about(workspace, workspace.pseudonyms([channel])).filter(closed_at=None).first()
     confirmed = {"verification": Verification.OTHER, "verified_by": actor.name, "verified_at": timezone.now()}
-    return waiting or aftercare.raise_request(actor, [channel], Cause.AGENT_REMOVED, authors=[actor.name], **confirmed)
+    return waiting or aftercare.raise_request(
+        actor, [channel], Cause.AGENT_REMOVED, authors=[actor.name], **confirmed
+    )
 
 
 @action(May.OPERATE)
@@ -72,7 +78,9 @@ def delete_workspace(*, actor: Actor) -> Erasure:
         if holds.active(workspace).exists():
             raise Refused("The workspace has a legal hold in force, so nothing was deleted.", code="held")
         unfinished = Erasure.objects.filter(workspace=workspace, finished_at=None)
-        if any(erasure.started for erasure in unfinished.filter(origin=Origin.REQUEST).defer("plan", "target")):
+        if any(
+            erasure.started for erasure in unfinished.filter(origin=Origin.REQUEST).defer("plan", "target")
+        ):
             raise Refused("Finish or close the erasures that are under way first.", code="wrong_state")
         close_workspace(actor)
         erasure = direct.begin(actor, found, Origin.WORKSPACE, "workspace")

@@ -32,12 +32,19 @@ def memory(*, actor: Actor, owner: str, project: str = "", environment: str = ""
 
 
 @action(May.ERASE)
-def file(*, actor: Actor, owner: str, project: str, environment: str, path: str, as_of: datetime | None = None) -> Deleted:
+def file(
+    *, actor: Actor, owner: str, project: str, environment: str, path: str, as_of: datetime | None = None
+) -> Deleted:
     """One file in one scope. With `as_of`, its `written_at`, only if it has not been written since."""
     subject = resolve(actor.workspace, [owner])
     key = next(iter(subject.members), owner)
     target = Target((owner,), kinds=(Kind.FILES,), project=project, environment=environment)
-    return erase(actor, replace(target, owner=key, path=path, as_of=as_of and as_of.isoformat()), "file", finish_soon=False)
+    return erase(
+        actor,
+        replace(target, owner=key, path=path, as_of=as_of.isoformat() if as_of else None),
+        "file",
+        finish_soon=False,
+    )
 
 
 @action(May.ERASE)
@@ -66,7 +73,9 @@ def counted(erasure: Erasure) -> Deleted:
     row = erasure.results.get()
     if row.result != Result.VERIFIED:
         code = "held" if row.result == Result.RETAINED else "incomplete"
-        raise Refused(f"{erasure.reference} did not delete everything. {' '.join(row.notes)}".strip(), code=code)
+        raise Refused(
+            f"{erasure.reference} did not delete everything. {' '.join(row.notes)}".strip(), code=code
+        )
     counts = (row.counts.get(kind, 0) for kind in (Kind.FILES, Kind.CONVERSATIONS, Kind.IDENTITY))
     files, conversations, members = counts
     return Deleted(files, conversations, members, erasure.reference)

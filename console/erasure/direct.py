@@ -28,7 +28,9 @@ def draft(actor: Actor, target: Target, *, whole: bool) -> Draft:
 
 
 @transaction.atomic
-def begin(actor: Actor, found: Draft, origin: Origin, scope: str, *, approver: Actor | None = None, **context: str) -> Erasure:
+def begin(
+    actor: Actor, found: Draft, origin: Origin, scope: str, *, approver: Actor | None = None, **context: str
+) -> Erasure:
     """Queue the erasure. `scope` and `context` are codes for the log and the receipt."""
     erasure = Erasure(
         workspace=actor.workspace,
@@ -41,9 +43,17 @@ def begin(actor: Actor, found: Draft, origin: Origin, scope: str, *, approver: A
     approvals.propose(erasure, found, [actor.name])
     if approver:
         at = transcripts.timestamp(timezone.now())
-        erasure.approvals = [{"by": approver.name, "via": approver.via, "at": at, "plan": found.digest, "self_approved": False}]
+        erasure.approvals = [
+            {"by": approver.name, "via": approver.via, "at": at, "plan": found.digest, "self_approved": False}
+        ]
     approvals.start(erasure, Plan.load(erasure.plan))
-    log.record(actor, Event.ERASURE_BEGUN, reference=erasure.reference, subjects=erasure.subjects.split(), **erasure.context)
+    log.record(
+        actor,
+        Event.ERASURE_BEGUN,
+        reference=erasure.reference,
+        subjects=erasure.subjects.split(),
+        **erasure.context,
+    )
     return erasure
 
 

@@ -20,7 +20,7 @@ from memory import identifiers
 from memory.errors import Invalid, NotFound, Refused
 from memory.models import Workspace
 from memory.sources import registry
-from memory.sources.base import Item, Kind, Source
+from memory.sources.base import Item, Kind, Selection, Source
 from memory.store.subjects import resolve
 
 REVIEW_AFTER = timedelta(days=90)
@@ -129,16 +129,16 @@ def place(
 
 
 @action(May.HOLD)
-def coverage(*, actor: Actor, hold: Hold) -> Counter[str]:
-    """What the hold covers now. Nothing at all is a sign of a typing mistake."""
+def coverage(*, actor: Actor, hold: Hold) -> tuple[Counter[str], list[str]]:
+    """What the hold covers now, and the sources that could not say. Nothing is a sign of a typing mistake."""
     subject = Target.load(hold.target).subject(actor.workspace)
     sources = [source for source in registry.connected(actor.workspace) if hold.source in ("", source.name)]
-    return Counter(
-        item.kind
-        for holding in registry.survey(sources, lambda source: source.find(subject))
-        for item in holding.listing.items
-        if hold.project in ("", item.project) and hold.environment in ("", item.environment)
+    holdings = registry.survey(sources, lambda source: source.find(subject))
+    here = Selection(project=hold.project, environment=hold.environment)
+    covered: Counter[str] = Counter(
+        item.kind for each in holdings for item in each.listing.items if here.allows(item)
     )
+    return covered, [each.source.name for each in holdings if not each.complete]
 
 
 @action(May.HOLD)

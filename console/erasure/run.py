@@ -216,7 +216,14 @@ class _Run:
             row.counts = row.counts | {batch.kind: row.counts.get(batch.kind, 0) + deleted}
             row.save(update_fields=["counts"])
             event = Event.MEMBER_ERASED if batch.kind == Kind.IDENTITY else Event.MEMORY_ERASED
-            record(self.erasure, event, scope=self.erasure.context.get("scope", "person"), source=row.name, kind=batch.kind, count=deleted)
+            record(
+                self.erasure,
+                event,
+                scope=self.erasure.context.get("scope", "person"),
+                source=row.name,
+                kind=batch.kind,
+                count=deleted,
+            )
 
     def _conclude(self, row: SourceResult, verdict: Verdict) -> None:
         with self.lease.step():

@@ -30,9 +30,10 @@ class Target:
 
     @classmethod
     def load(cls, stored: dict[str, Any]) -> "Target":
-        return cls(
-            **{name: tuple(value) if isinstance(value, list) else value for name, value in stored.items()}
-        )
+        tuples: dict[str, Any] = {
+            name: tuple(value) for name, value in stored.items() if isinstance(value, list)
+        }
+        return cls(**stored | tuples)
 
     def dump(self) -> dict[str, Any]:
         return asdict(self)

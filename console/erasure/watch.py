@@ -8,8 +8,6 @@ from django.utils import timezone
 from console.audit.events import Event
 from console.erasure.approvals import Draft
 from console.erasure.models import Erasure
-from console.erasure.obstacles import Left
-from console.erasure.plans import STAYS
 from console.erasure.run import record
 from console.erasure.targets import Target
 

@@ -32,7 +32,9 @@ class Restricted(Refused):
     code = "restricted"
 
     def __init__(self) -> None:
-        super().__init__("That conversation is restricted. Record the person’s consent, or a legal duty, first.")
+        super().__init__(
+            "That conversation is restricted. Record the person’s consent, or a legal duty, first."
+        )
 
 
 @dataclass(frozen=True)
@@ -134,7 +136,9 @@ def restrict(*, actor: Actor, person: Person, conversation_id: str, restricted: 
     """Mark one of the person's conversations in the built-in store. Staff need a basis to take the mark off."""
     if not restricted and not person.basis and actor.via != Via.API:
         raise Restricted
-    theirs = conversation_id in person.subject.conversations or f"conv:{conversation_id}" in person.subject.ids
+    theirs = (
+        conversation_id in person.subject.conversations or f"conv:{conversation_id}" in person.subject.ids
+    )
     row = Conversation.objects.filter(workspace=actor.workspace, key=conversation_id)
     if not (theirs and row.update(restricted=restricted)):
         raise NotFound("That conversation is not held for this person.")
@@ -167,6 +171,7 @@ def _record(actor: Actor, person: Person, event: Event, **details: int | str) ->
         event,
         reference=person.reference,
         subjects=person.pseudonyms,
-        purpose=person.purpose, basis=person.basis,
+        purpose=person.purpose,
+        basis=person.basis,
         **details,
     )

@@ -49,7 +49,9 @@ def look_up(*, actor: Actor, ids: Iterable[str]) -> Person:
         row = row or Lookup(workspace=actor.workspace, actor_name=actor.name, subjects=subjects)
         row.ids = person.typed
         row.save()
-        person = replace(person, purpose=row.purpose, reference=row.reference, token=row.token, basis=row.basis)
+        person = replace(
+            person, purpose=row.purpose, reference=row.reference, token=row.token, basis=row.basis
+        )
     else:
         person = replace(person, purpose=actor.via)
     log.record(actor, Event.LOOKED_UP, subjects=person.pseudonyms)
@@ -80,7 +82,9 @@ def set_purpose(actor: Actor, person: Person, purpose: str, reference: str = "")
     """For callers that have checked the purpose."""
     if person.token:
         row = _live(actor).filter(token=person.token)
-        row.update(purpose=purpose, reference=reference, basis=person.basis, subjects=" ".join(person.pseudonyms))
+        row.update(
+            purpose=purpose, reference=reference, basis=person.basis, subjects=" ".join(person.pseudonyms)
+        )
     log.record(actor, Event.PURPOSE_GIVEN, reference=reference, subjects=person.pseudonyms, purpose=purpose)
     return replace(person, purpose=purpose, reference=reference)
 
@@ -93,7 +97,9 @@ def record_basis(*, actor: Actor, person: Person, basis: str) -> Person:
         raise Invalid(f"The basis must be one of: {', '.join(Basis.values)}.", field="basis")
     if person.token:
         _live(actor).filter(token=person.token).update(basis=basis)
-    log.record(actor, Event.BASIS_RECORDED, reference=person.reference, subjects=person.pseudonyms, basis=basis)
+    log.record(
+        actor, Event.BASIS_RECORDED, reference=person.reference, subjects=person.pseudonyms, basis=basis
+    )
     return replace(person, basis=basis)
 
 

@@ -35,6 +35,16 @@ class Migration(migrations.Migration):
                 ),
                 ("key", models.CharField(max_length=512)),
                 (
+                    "heir",
+                    models.ForeignKey(
+                        blank=True,
+                        null=True,
+                        on_delete=django.db.models.deletion.SET_NULL,
+                        related_name="+",
+                        to="memory.member",
+                    ),
+                ),
+                (
                     "member",
                     models.OneToOneField(
                         blank=True,
@@ -57,6 +67,7 @@ class Migration(migrations.Migration):
                 ),
                 ("project", models.CharField(default="default", max_length=100)),
                 ("environment", models.CharField(default="production", max_length=100)),
+                ("agent", models.CharField(blank=True, max_length=100)),
                 ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
                 (
                     "owner",
@@ -106,6 +117,26 @@ class Migration(migrations.Migration):
             ),
         ),
         migrations.CreateModel(
+            name="Fence",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("reference", models.CharField(db_index=True, max_length=16)),
+                ("pseudonym", models.CharField(db_index=True, max_length=32)),
+                ("lifted_at", models.DateTimeField(blank=True, null=True)),
+                (
+                    "workspace",
+                    models.ForeignKey(
+                        db_index=False, on_delete=django.db.models.deletion.PROTECT, to="memory.workspace"
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
             name="ExternalId",
             fields=[
                 (
@@ -145,6 +176,7 @@ class Migration(migrations.Migration):
                 ("project", models.CharField(default="default", max_length=100)),
                 ("environment", models.CharField(default="production", max_length=100)),
                 ("agent", models.CharField(blank=True, max_length=100)),
+                ("restricted", models.BooleanField(default=False)),
                 ("messages", models.TextField(default="[]")),
                 ("message_count", models.PositiveIntegerField(default=0)),
                 ("size", models.PositiveIntegerField(default=2)),
@@ -159,6 +191,26 @@ class Migration(migrations.Migration):
                         to="memory.owner",
                     ),
                 ),
+                (
+                    "workspace",
+                    models.ForeignKey(
+                        db_index=False, on_delete=django.db.models.deletion.PROTECT, to="memory.workspace"
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
+            name="Agent",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("name", models.CharField(max_length=100)),
+                ("template", models.TextField(blank=True)),
+                ("updated_at", models.DateTimeField(default=django.utils.timezone.now)),
                 (
                     "workspace",
                     models.ForeignKey(
@@ -230,5 +282,9 @@ class Migration(migrations.Migration):
         migrations.AddConstraint(
             model_name="conversation",
             constraint=models.UniqueConstraint(fields=("workspace", "key"), name="one_conversation_per_id"),
+        ),
+        migrations.AddConstraint(
+            model_name="agent",
+            constraint=models.UniqueConstraint(fields=("workspace", "name"), name="one_agent_per_name"),
         ),
     ]

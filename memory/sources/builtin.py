@@ -4,7 +4,6 @@ from collections.abc import Iterator, Sequence
 
 from django.db import transaction
 from django.db.models import Exists, OuterRef, Q, QuerySet
-
 from django.utils import timezone
 
 from memory import identifiers, transcripts
@@ -63,16 +62,22 @@ class Builtin(Source):
             items += _conversations(Conversation.objects.filter(old, workspace=self.workspace, **place))
         if Kind.IDENTITY in kinds:
             members = Owner.objects.filter(workspace=self.workspace, member__isnull=False)
-            items += [Item(Kind.IDENTITY, key, "", "", key, str(pk)) for pk, key in members.values_list("pk", "key")]
+            items += [
+                Item(Kind.IDENTITY, key, "", "", key, str(pk)) for pk, key in members.values_list("pk", "key")
+            ]
         return Listing(items)
 
     def _doubts(self, subject: Subject, members: set[str]) -> tuple[str, ...]:
         """A typed UUID is read as a member's, but apps give UUIDs to users and conversations too."""
         if subject.external_ids and not any(value.startswith(identifiers.MEMBER) for value in subject.ids):
             # An app's own user ID may hold a colon, and is then stored without the prefix.
-            twins = {identifiers.USER + value for value in subject.external_ids} | {*identifiers.suffixes(subject.ids, identifiers.USER)}
+            twins = {identifiers.USER + value for value in subject.external_ids} | {
+                *identifiers.suffixes(subject.ids, identifiers.USER)
+            }
             if ExternalId.objects.filter(workspace=self.workspace, value__in=twins).exists():
-                return ("No member has that ID, but one has it with or without “user:” in front. Check which is meant.",)
+                return (
+                    "No member has that ID, but one has it with or without “user:” in front. Check which is meant.",
+                )
         for uuid in identifiers.suffixes(set(subject.asked) - members, identifiers.MEMBER):
             external = ExternalId.objects.filter(workspace=self.workspace, value__iendswith=f":{uuid}")
             loose = Owner.objects.filter(workspace=self.workspace, key__iexact=f"conv:{uuid}")

@@ -25,7 +25,10 @@ def put_up(workspace: Workspace, reference: str, names: Iterable[str]) -> None:
     """On return, no write to these owners is under way, and none can start."""
     _lock(workspace, "pg_advisory_xact_lock")
     Fence.objects.filter(workspace=workspace, reference=reference).delete()
-    fences = (Fence(workspace=workspace, reference=reference, pseudonym=each) for each in workspace.pseudonyms(names))
+    fences = (
+        Fence(workspace=workspace, reference=reference, pseudonym=each)
+        for each in workspace.pseudonyms(names)
+    )
     Fence.objects.bulk_create(fences, batch_size=2000)
 
 

@@ -47,7 +47,11 @@ class Migration(migrations.Migration):
                     "cause",
                     models.CharField(
                         blank=True,
-                        choices=[("returned", "Data came back"), ("hold_released", "Hold released")],
+                        choices=[
+                            ("returned", "Data came back"),
+                            ("hold_released", "Hold released"),
+                            ("agent_removed", "Slack agent removed"),
+                        ],
                         max_length=20,
                     ),
                 ),

@@ -27,7 +27,14 @@ class Migration(migrations.Migration):
                 (
                     "origin",
                     models.CharField(
-                        choices=[("request", "A person’s request")], default="request", max_length=10
+                        choices=[
+                            ("request", "A person’s request"),
+                            ("api", "A delete through the API"),
+                            ("retention", "A retention rule"),
+                            ("workspace", "Deleting the workspace"),
+                        ],
+                        default="request",
+                        max_length=10,
                     ),
                 ),
                 (

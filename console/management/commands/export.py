@@ -14,7 +14,15 @@ class Command(shell.Base):
     help = __doc__
 
     @shell.answers
-    def handle(self, actor: Actor, ids: shell.Ids, output: shell.Output, basis: Annotated[Basis | None, typer.Option(help="Records why restricted conversations may be included.")] = None) -> shell.Answer:
+    def handle(
+        self,
+        actor: Actor,
+        ids: shell.Ids,
+        output: shell.Output,
+        basis: Annotated[
+            Basis | None, typer.Option(help="Records why restricted conversations may be included.")
+        ] = None,
+    ) -> shell.Answer:
         person = lookups.look_up(actor=actor, ids=ids)
         if basis:
             person = lookups.record_basis(actor=actor, person=person, basis=basis.value)
@@ -30,7 +38,8 @@ class Command(shell.Base):
                 "output": str(output),
                 "conversations": written,
                 "messages": export.messages,
-                "incomplete": missing, "withheld": export.withheld,
+                "incomplete": missing,
+                "withheld": export.withheld,
             },
             f"Wrote {written:,} conversation{'' if written == 1 else 's'} to {output}.",
             *(f"Not complete. {name}: {' '.join(notes)}" for name, notes in missing.items()),

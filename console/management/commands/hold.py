@@ -47,11 +47,12 @@ class Command(shell.Base):
             project=project,
             environment=environment,
         )
-        covers = holds.coverage(actor=actor, hold=hold)
+        covers, unknown = holds.coverage(actor=actor, hold=hold)
         return shell.Answer(
             _summary(actor, hold) | {"covers": covers},
             f"Placed {hold.reference}, to be reviewed on {hold.review_on}.",
             f"It covers {in_words(covers)}." if covers else "It covers nothing now. Check the spelling.",
+            *(f"{name} could not be checked." for name in unknown),
         )
 
     @command("list")

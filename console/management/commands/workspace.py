@@ -69,6 +69,8 @@ class Command(shell.Base):
         return shell.Answer(
             {"name": name, **asdict(deleted)},
             f"Deleted {name}, with {deleted.files:,} files and {deleted.conversations:,} conversations.",
-            f"Its receipt is {erasure.reference}." if erasure.outcome else "The scrub is blocked; a server retries it.",
+            f"Its receipt is {erasure.reference}."
+            if erasure.outcome
+            else "The scrub is blocked; a server retries it.",
             incomplete=not erasure.outcome,
         )

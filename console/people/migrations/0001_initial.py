@@ -30,6 +30,17 @@ class Migration(migrations.Migration):
                 ("subjects", models.TextField()),
                 ("purpose", models.CharField(blank=True, max_length=20)),
                 ("reference", models.CharField(blank=True, max_length=16)),
+                (
+                    "basis",
+                    models.CharField(
+                        blank=True,
+                        choices=[
+                            ("consent", "The person has consented"),
+                            ("legal_duty", "A legal duty requires it"),
+                        ],
+                        max_length=10,
+                    ),
+                ),
                 ("created_at", models.DateTimeField(db_index=True, default=django.utils.timezone.now)),
                 (
                     "workspace",
