@@ -1,14 +1,18 @@
 """The URL wiring."""
 
-from console.web import audit, people, policies, receipts, requests, sign_in, staff, workspace
+from console.api import urls as api
+from console.web import agents, audit, keys, people, policies, receipts, requests, sign_in, staff, workspace
 
 urlpatterns = [
+    *api.urlpatterns,
     *requests.urlpatterns,
     *people.urlpatterns,
     *receipts.urlpatterns,
     *policies.urlpatterns,
     *audit.urlpatterns,
     *staff.urlpatterns,
+    *keys.urlpatterns,
+    *agents.urlpatterns,
     *workspace.urlpatterns,
     *sign_in.urlpatterns,
 ]

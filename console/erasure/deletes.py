@@ -3,16 +3,22 @@
 from dataclasses import dataclass, replace
 from datetime import datetime
 
+from django.db import transaction
+
 from console.accounts.guard import action
 from console.accounts.roles import May
+from console.audit import log
 from console.audit.actors import Actor
+from console.audit.events import Event
 from console.erasure import direct, holds
 from console.erasure.models import Erasure, Result
 from console.erasure.targets import Target
 from memory import identifiers
 from memory.errors import Refused
+from memory.models import Conversation
 from memory.sources import builtin
 from memory.sources.base import Kind
+from memory.store import sessions
 from memory.store.subjects import resolve
 
 
@@ -53,14 +59,21 @@ def everything_of(*, actor: Actor, owner: str, project: str = "", environment: s
     return erase(actor, Target((owner,), project=project, environment=environment), _scope(owner))
 
 
-def refuse_if_held(actor: Actor, conversation_id: str) -> None:
-    """For a change that destroys part of a transcript. Call it in that change's transaction."""
-    source = builtin.Builtin(actor.workspace)
-    actor.workspace.lock()
-    in_force = holds.InForce(actor.workspace, source)
-    items = source.find(resolve(actor.workspace, [identifiers.conversation_key(conversation_id)])).items
-    if any(in_force.covers(item) for item in items if item.kind == Kind.CONVERSATIONS):
-        raise Refused("A legal hold covers this conversation, so it cannot be shortened.", code="held")
+@action(May.USE_STORE)
+@transaction.atomic
+def compact(*, actor: Actor, conversation_id: str, summary: str, began: datetime) -> Conversation:
+    """Compacting destroys the messages, so it passes the hold check too."""
+    workspace, source = actor.workspace, builtin.Builtin(actor.workspace)
+    workspace.lock()
+    conversation = sessions.locked(workspace, conversation_id, began)
+    own = identifiers.conversation_key(conversation_id)
+    items = (item for item in source.find(resolve(workspace, [own])).items if item.kind == Kind.CONVERSATIONS)
+    if any(map(holds.InForce(workspace, source).covers, items)):
+        raise Refused("A legal hold covers this conversation, so it cannot be compacted.", code="held")
+    count = conversation.message_count
+    sessions.compact(conversation, summary)
+    log.record(actor, Event.COMPACTED, subjects=workspace.pseudonyms([own]), messages=count)
+    return conversation
 
 
 def erase(actor: Actor, target: Target, scope: str, *, finish_soon: bool = True) -> Deleted:

@@ -4,3 +4,5 @@ MAX_FILE = 50 * 2**20
 MAX_CONVERSATION = 64 * 2**20
 # Levels of arrays and objects in a conversation's messages. Python's JSON reader fails near 1,000.
 MAX_NESTING = 100
+MAX_INCLUDES = 20
+MAX_INCLUDED = 2**20

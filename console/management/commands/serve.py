@@ -30,7 +30,13 @@ class Command(shell.Base):
     ) -> None:
         # Listening comes first: a second start must not reset the passwords of a demo that is running.
         try:
-            server = TcpWSGIServer(get_wsgi_application(), host="127.0.0.1", port=port, threads=8)
+            server = TcpWSGIServer(
+                get_wsgi_application(),
+                host="127.0.0.1",
+                port=port,
+                threads=8,
+                max_request_body_size=64 * 2**20,
+            )
         except OSError as error:
             if error.errno != errno.EADDRINUSE:
                 raise

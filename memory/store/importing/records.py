@@ -68,6 +68,12 @@ def read(path: Path) -> Iterator[Record]:
                 yield reader.record()
 
 
+def one(body: bytes) -> Record:
+    """The object in a request's body."""
+    text = body.decode(json.detect_encoding(body), "surrogatepass").encode(errors="backslashreplace").decode()
+    return _Reader(iter([text.replace("\r", "\n")]), "The body").record()
+
+
 class _Reader:
     def __init__(self, pieces: Iterator[str], name: str) -> None:
         self.pieces = pieces

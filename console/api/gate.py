@@ -1,0 +1,59 @@
+"""What happens to every API call before routing and after it."""
+
+from collections.abc import Callable
+from http import HTTPStatus
+from urllib.parse import quote, unquote, urlsplit
+from uuid import uuid4
+
+from django.http import HttpRequest, HttpResponseBase, JsonResponse
+from django.utils import timezone
+
+PREFIX = "/v1/"
+MAX_BODY = 8 * 2**20
+
+Handler = Callable[[HttpRequest], HttpResponseBase]
+
+
+def error(request: HttpRequest, status: int, code: str, message: str) -> JsonResponse:
+    body = {"code": code, "message": message, "request_id": vars(request).get("id", "")}
+    return JsonResponse({"error": body}, status=status)
+
+
+def middleware(get_response: Handler) -> Handler:
+    def handle(request: HttpRequest) -> HttpResponseBase:
+        vars(request).update(id=uuid4().hex, began=timezone.now())
+        if not request.path_info.startswith(PREFIX):
+            return get_response(request)
+        request.path_info = _still_encoded(request)
+        response = _refusal(request) or get_response(request)
+        if response.status_code >= 400 and not response.get("Content-Type", "").startswith(
+            "application/json"
+        ):
+            status, allow = HTTPStatus(response.status_code), response.get("Allow")
+            response = error(request, status, status.name.lower(), f"{status.phrase}. See {PREFIX}docs.")
+            if allow:
+                response["Allow"] = allow
+        response["X-Request-ID"] = vars(request)["id"]
+        response["Cache-Control"] = "no-store"
+        return response
+
+    return handle
+
+
+def _still_encoded(request: HttpRequest) -> str:
+    """WSGI decodes %2F, after which deleting the user `a/memory` would read as erasing the memory of `a`."""
+    raw = request.META.get("RAW_URI") or request.META.get("REQUEST_URI")
+    path = (raw.partition("?")[0] if raw.startswith("/") else urlsplit(raw).path) if raw else ""
+    if not path.startswith(PREFIX):
+        return quote(request.path_info, errors="surrogateescape")
+    # Unencoded bytes arrive as Latin-1.
+    return "/".join(quote(unquote(part, "latin-1"), safe="", encoding="latin-1") for part in path.split("/"))
+
+
+def _refusal(request: HttpRequest) -> JsonResponse | None:
+    length = str(request.META.get("CONTENT_LENGTH") or "")
+    if length.isdecimal() and (len(length) > 12 or int(length) > MAX_BODY):
+        return error(request, 413, "too_large", f"A body can be at most {MAX_BODY // 2**20} MiB.")
+    if not length and "Transfer-Encoding" in request.headers:  # Django would read it as empty.
+        return error(request, 411, "length_required", "Send a Content-Length.")
+    return None

@@ -1,0 +1,57 @@
+"""From a route's user or session, and its query, to a place in the store."""
+
+from dataclasses import replace
+
+from ninja import Field, Schema
+
+from console.api.base import Call
+from memory import identifiers
+from memory.errors import Invalid
+from memory.store import sessions
+from memory.store.files import Place
+
+
+class Where(Schema):
+    project: str | None = Field(
+        None, description="Default: the session’s, or `default`. Reports and deletes: all."
+    )
+    environment: str | None = Field(
+        None, description="Default: the session’s, or `production`. Reports and deletes: all."
+    )
+
+    def named(self) -> dict[str, str]:
+        given = {
+            "project": self.project,
+            "environment": self.environment,
+            "agent": getattr(self, "agent", None),
+        }
+        return {
+            name: identifiers.check_name(value, name) for name, value in given.items() if value is not None
+        }
+
+
+class Using(Where):
+    agent: str | None = Field(
+        None, description="Whose template a new scope starts with. Default: the session’s."
+    )
+
+
+def user_id(text: str) -> str:
+    """A bare ID is the app's own, even a UUID. Nothing is trimmed or corrected, since that could merge two users."""
+    value = text if ":" in text else identifiers.USER + text
+    if identifiers.parse_id(value) != value or value.startswith(identifiers.CONVERSATION):
+        raise Invalid(f"“{text}” is not a user’s exact ID.")
+    return value
+
+
+def of_user(request: Call, text: str, where: Where) -> Place:
+    return Place(request.auth.workspace, user_id(text), **where.named())
+
+
+def of_session(request: Call, key: str, where: Where) -> Place:
+    return replace(sessions.place_of(request.auth.workspace, key), **where.named())  # type: ignore[arg-type]
+
+
+def own(key: str) -> str:
+    """The owner of what is scoped to one session alone."""
+    return identifiers.conversation_key(identifiers.check_conversation_id(key))

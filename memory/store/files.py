@@ -1,0 +1,132 @@
+"""An agent's reads and writes of its memory. Deleting is not here: that is an erasure."""
+
+import hashlib
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+
+from django.db import IntegrityError, transaction
+from django.db.models import Q, QuerySet
+from django.utils import timezone
+
+from memory import identifiers, prompt
+from memory.errors import Invalid, NotFound, TooLarge
+from memory.models import Conversation, ExternalId, Member, MemoryFile, MemoryScope, Owner, Workspace
+from memory.store import fences, limits, templates
+from memory.store.importing.owners import made_up_uuid
+
+
+@dataclass(frozen=True)
+class Place:
+    """A scope, which need not exist."""
+
+    workspace: Workspace
+    owner: str  # An external ID or an owner key.
+    project: str = identifiers.DEFAULT_PROJECT
+    environment: str = identifiers.DEFAULT_ENVIRONMENT
+    agent: str = ""
+    session: str = ""  # The conversation through which it was reached, if any.
+
+    def owned(self, path: str = "") -> Q:
+        """Matches this place's owner from a model that reaches Owner through `path`."""
+        if identifiers.is_external(self.owner):
+            ids = f"{path}member__external_ids__"
+            return Q(**{f"{ids}workspace": self.workspace.pk, f"{ids}value": self.owner})
+        return Q(**{f"{path}workspace": self.workspace.pk, f"{path}key": self.owner})
+
+    def files(self) -> QuerySet[MemoryFile]:
+        here = {"scope__project": self.project, "scope__environment": self.environment}
+        return MemoryFile.objects.filter(self.owned("scope__owner__"), **here)
+
+
+def read(place: Place, path: str) -> MemoryFile:
+    file = place.files().filter(path=identifiers.check_path(path)).first()
+    if file is None:
+        raise NotFound("There is no such file in this scope.")
+    return file
+
+
+@transaction.atomic
+def write(
+    place: Place, path: str, content: bytes, began: datetime, expect: Callable[[str | None], None]
+) -> tuple[MemoryFile, bool]:
+    """Store a file, and say whether it is new. `expect` sees the present SHA-256 under the lock, and may raise."""
+    identifiers.check_path(path)
+    owner = claim(place, began)
+    file = place.files().filter(path=path).defer("content").first()
+    expect(file.sha256 if file else None)
+    created = file is None
+    if file is None:
+        file = MemoryFile(scope=open_scope(place, owner, seed=path != prompt.INDEX), path=path)
+    _fill(file, content).save()
+    return file, created
+
+
+def prompt_text(place: Place, include: Sequence[str], began: datetime) -> str:
+    """The head of the index, then each included file that exists. The first call seeds the scope."""
+    include = list(dict.fromkeys(map(identifiers.check_path, include)))
+    if len(include) > limits.MAX_INCLUDES:
+        raise Invalid(f"A prompt can include at most {limits.MAX_INCLUDES} files.", code="too_many")
+    wanted = place.files().filter(path__in=[prompt.INDEX, *include])
+    if include and sum(wanted.filter(path__in=include).values_list("size", flat=True)) > limits.MAX_INCLUDED:
+        raise TooLarge(f"The included files come to more than {limits.MAX_INCLUDED:,} bytes.")
+    found = dict(wanted.values_list("path", "content"))
+    if not found and not place.files().exists() and templates.text(place.workspace, place.agent):
+        with transaction.atomic():
+            open_scope(place, claim(place, began))
+        found = dict(wanted.values_list("path", "content"))
+    # Decoded first, because a replacement character is longer than the byte that it stands for.
+    index = _decode(found.get(prompt.INDEX, b"")[: 3 * prompt.MAX_BYTES])
+    parts = [prompt.head(index.encode()).decode()]
+    parts += [f"\n## {path}\n\n{_decode(found[path])}" for path in include if path in found]
+    return "\n".join(parts)
+
+
+def claim(place: Place, began: datetime) -> Owner:
+    """Lock the place's owner for a write, making a user who is new. Call it first in the transaction."""
+    fences.check(place.workspace, [place.owner], began)
+    owners = Owner.objects.filter(place.owned()).select_for_update(of=["self"])
+    owner = owners.first()
+    if owner is None and identifiers.is_external(place.owner):
+        owner = _new_member(place) or owners.first()
+    sessions = Conversation.objects.filter(workspace=place.workspace, key=place.session, owner=owner)
+    if owner is None or (place.session and not sessions.exists()):
+        raise NotFound("There is no such session or member.")
+    return owner
+
+
+def open_scope(place: Place, owner: Owner, *, seed: bool = True) -> MemoryScope:
+    """The caller has claimed the owner."""
+    scope, created = MemoryScope.objects.get_or_create(
+        {"agent": place.agent}, owner=owner, project=place.project, environment=place.environment
+    )
+    if created and seed and (template := templates.text(place.workspace, place.agent)):
+        index = _fill(MemoryFile(scope=scope, path=prompt.INDEX), template.encode())
+        index.is_template = True
+        index.save()
+    return scope
+
+
+def _new_member(place: Place) -> Owner | None:
+    """None if another request has just made them."""
+    workspace = place.workspace
+    try:
+        with transaction.atomic():
+            member = Member.objects.create(workspace=workspace, uuid=made_up_uuid())
+            ExternalId.objects.create(workspace=workspace, member=member, value=place.owner)
+            return Owner.objects.create(workspace=workspace, member=member, key=member.key)
+    except IntegrityError:
+        return None
+
+
+def _fill(file: MemoryFile, content: bytes) -> MemoryFile:
+    digest = hashlib.sha256(content).hexdigest()
+    file.is_template = file.is_template and digest == file.sha256
+    file.content, file.size, file.sha256 = content, len(content), digest
+    file.updated_at = file.written_at = timezone.now()
+    return file
+
+
+def _decode(content: bytes | memoryview) -> str:
+    content = bytes(content)
+    return content.decode("utf-16" if content[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig", "replace")

@@ -1,0 +1,91 @@
+"""An agent's conversations: starting one, adding to it and compacting it."""
+
+from dataclasses import replace
+from datetime import datetime
+
+from django.db import IntegrityError, transaction
+from django.utils import timezone
+
+from memory import identifiers, transcripts
+from memory.errors import NotFound, Refused, TooLarge
+from memory.models import Conversation, Owner, Workspace
+from memory.store import fences, files, limits, templates
+from memory.store.files import Place
+
+
+def place_of(workspace: Workspace, key: str) -> Place:
+    """Where a session's memory is: its user's, or else its own. An unknown session has only its own."""
+    own = identifiers.conversation_key(identifiers.check_conversation_id(key))
+    found = Conversation.objects.filter(workspace=workspace, key=key)
+    row = found.values_list("owner__key", "project", "environment", "agent").first()
+    if row:
+        return Place(workspace, *row, session=key)
+    if Owner.objects.filter(workspace=workspace, key=own, heir__isnull=False).exists():
+        raise NotFound("There is no such session.")  # What is left under its ID is a member's.
+    return Place(workspace, own)
+
+
+@transaction.atomic
+def start(place: Place, key: str, restricted: bool, began: datetime) -> tuple[Conversation, bool]:
+    """Start a session for the place's owner, and say whether it is new. Starting it twice does no harm."""
+    workspace = place.workspace
+    own = identifiers.conversation_key(identifiers.check_conversation_id(key))
+    fences.check(workspace, [own], began)
+    if place.owner == own:
+        Owner.objects.get_or_create(workspace=workspace, key=own)
+    owner = files.claim(place, began)
+    taken = Refused("That session ID belongs to someone else.", code="session_taken")
+    left_behind = Owner.objects.filter(workspace=workspace, key=own, heir__isnull=False)
+    if any(each.heir_id != owner.member_id for each in left_behind):
+        raise taken
+    fields = {"project": place.project, "environment": place.environment, "agent": place.agent}
+    try:
+        conversation, created = Conversation.objects.defer("messages").get_or_create(
+            {"owner": owner, "owner_key": place.owner, "restricted": restricted, **fields},
+            workspace=workspace,
+            key=key,
+        )
+    except IntegrityError:
+        raise taken from None
+    if conversation.owner_id != owner.pk:
+        raise taken
+    if created and templates.text(workspace, place.agent):
+        files.open_scope(place, owner)
+    return conversation, created
+
+
+@transaction.atomic
+def append(workspace: Workspace, key: str, messages: str, count: int, began: datetime) -> Conversation:
+    """`messages` is a JSON array of `count` objects, on one line."""
+    conversation = locked(workspace, key, began)
+    if count and conversation.message_count:
+        messages = f"{conversation.messages[:-1]},{messages[1:]}"
+    return _store(conversation, messages, conversation.message_count + count) if count else conversation
+
+
+def compact(conversation: Conversation, summary: str) -> Conversation:
+    """Replace a locked conversation's messages with their summary. Memory is not touched."""
+    return _store(
+        conversation, transcripts.dumps([{"role": "system", "content": summary, "summary": True}]), 1
+    )
+
+
+def locked(workspace: Workspace, key: str, began: datetime) -> Conversation:
+    """For a write, inside its transaction."""
+    place = place_of(workspace, key)
+    fences.check(workspace, [identifiers.conversation_key(key)], began)
+    files.claim(replace(place, session=key), began)
+    return Conversation.objects.select_for_update().get(workspace=workspace, key=key)
+
+
+def _store(conversation: Conversation, messages: str, count: int) -> Conversation:
+    conversation.messages, conversation.message_count, conversation.size = (
+        messages,
+        count,
+        len(messages.encode()),
+    )
+    if conversation.size > limits.MAX_CONVERSATION:
+        raise TooLarge(f"A conversation holds at most {limits.MAX_CONVERSATION // 2**20} MiB. Compact it.")
+    conversation.updated_at = conversation.written_at = timezone.now()
+    conversation.save(update_fields=["messages", "message_count", "size", "updated_at", "written_at"])
+    return conversation

@@ -1,0 +1,49 @@
+import pytest
+
+from console.api import gate
+from memory.models import MemoryFile
+
+FILES = "/v1/users/ana/memory/files/"
+
+
+@pytest.mark.parametrize(
+    ("method", "route", "body", "status"),
+    [
+        ("PUT", FILES + "big", b"x" * (gate.MAX_BODY + 1), 413),
+        ("PUT", FILES + "x" * 513, b"", 422),
+        ("PUT", FILES + "%2E%2E/x", b"", 422),
+        ("PUT", FILES + "..%2Fx", b"", 422),
+        ("PUT", FILES + "%2Fetc", b"", 422),
+        ("PUT", FILES + "a%5Cb", b"", 422),
+        ("PUT", FILES + "a%00", b"", 422),
+        ("PUT", FILES + "%FF", b"", 422),
+        ("PUT", FILES + "a?environment=", b"", 422),
+        ("PUT", "/v1/users/ana%20/memory/files/a", b"", 422),
+        ("DELETE", "/v1/users/ana/memory?enviroment=staging", b"", 422),
+        ("DELETE", "/v1/users/ana/memory?environment=a&environment=b", b"", 422),
+        ("GET", "/v1/users/ana/memory/prompt?" + "&".join(f"include={n}" for n in range(21)), b"", 422),
+        ("POST", "/v1/sessions", b"{", 422),
+        ("POST", "/v1/sessions", b'{"id":"a","user":"ana"}', 422),
+        ("POST", "/v1/sessions", b'{"id":"\\ud800"}', 422),
+        ("POST", "/v1/sessions/a/messages", b'{"messages":[{"a":NaN}]}', 422),
+        ("POST", "/v1/sessions/a/messages", b'{"messages":[{"a":' + b"[" * 99 + b"]" * 99 + b"}]}", 422),
+        ("POST", "/v1/sessions/a/messages", b"[" * 100_000, 422),
+        ("GET", "/v1/nothing", b"", 404),
+        ("PUT", "/v1/sessions", b"", 405),
+    ],
+    ids=lambda value: str(value)[:40],
+)
+def test_bad_input_gets_a_clear_error_and_changes_nothing(api, method, route, body, status):
+    response = api().request(method, route, content=body)
+    assert response.status_code == status
+    assert response.json()["error"].keys() == {"code", "message", "request_id"}
+    assert response.json()["error"]["request_id"] == response.headers["X-Request-ID"]
+    assert not MemoryFile.objects.exists()
+
+
+def test_each_key_has_its_own_rate(api, settings, monkeypatch):
+    monkeypatch.setattr("console.api.base.time.time", lambda: 1_800_000_000)
+    settings.API_RATE, busy = 2, api()
+    answers = [client.get("/v1/users/ana/memory") for client in (busy, busy, busy, api())]
+    assert [each.status_code for each in answers] == [200, 200, 429, 200]
+    assert answers[2].headers["Retry-After"] == "60"
