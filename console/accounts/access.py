@@ -11,7 +11,7 @@ from memory.errors import Forbidden, NotFound
 from memory.models import Workspace
 
 # What the operator may still do in a deleted workspace, whose log and receipts stay.
-_AFTER_DELETION = frozenset({May.READ_REQUESTS, May.READ_LOG})
+_AFTER_DELETION = frozenset({May.READ_REQUESTS, May.READ_RECEIPTS, May.READ_LOG})
 
 
 def memberships(staff: Staff) -> QuerySet[Membership]:

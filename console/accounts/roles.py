@@ -16,6 +16,7 @@ class May(StrEnum):
     """Each value completes the sentence “Your role cannot …”."""
 
     READ_REQUESTS = "read requests"
+    READ_RECEIPTS = "read receipts"
     LOOK_UP = "look people up"
     WORK_REQUESTS = "work on requests"
     APPROVE = "approve or reject requests"
@@ -28,20 +29,20 @@ class May(StrEnum):
     OPERATE = "do what is kept for the operator"
 
 
-_SUPPORT = frozenset({May.READ_REQUESTS, May.LOOK_UP, May.WORK_REQUESTS})
+_SUPPORT = frozenset({May.READ_REQUESTS, May.READ_RECEIPTS, May.LOOK_UP, May.WORK_REQUESTS})
 _OFFICER = _SUPPORT | {May.APPROVE, May.HOLD, May.RETAIN, May.READ_LOG}
 
 PERMISSIONS: dict[str, frozenset[May]] = {
     Role.SUPPORT: _SUPPORT,
     Role.OFFICER: _OFFICER,
-    Role.AUDITOR: frozenset({May.READ_REQUESTS, May.READ_LOG}),
+    Role.AUDITOR: frozenset({May.READ_REQUESTS, May.READ_RECEIPTS, May.READ_LOG}),
     Role.ADMIN: _OFFICER | {May.MANAGE},
 }
 
 # What each scope of an API key allows. None of them approves.
 SCOPES: dict[str, frozenset[May]] = {
     "store": frozenset({May.USE_STORE, May.LOOK_UP}),
-    "erase": frozenset({May.ERASE}),
-    "requests": frozenset({May.READ_REQUESTS, May.WORK_REQUESTS}),
-    "audit": frozenset({May.READ_LOG}),
+    "erase": frozenset({May.ERASE, May.READ_RECEIPTS}),
+    "requests": frozenset({May.READ_REQUESTS, May.READ_RECEIPTS, May.WORK_REQUESTS}),
+    "audit": frozenset({May.READ_LOG, May.READ_RECEIPTS}),
 }

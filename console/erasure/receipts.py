@@ -37,7 +37,7 @@ def issue(erasure: Erasure, limits: list[str]) -> None:
     Receipt.objects.create(erasure=erasure, statement=rfc8785.dumps(statement).decode(), index=entry.index)
 
 
-@action(May.READ_REQUESTS)
+@action(May.READ_RECEIPTS)
 def document(*, actor: Actor, reference: str, since: Checkpoint | None = None) -> dict[str, Any]:
     """The newest receipt for a reference, proved against a fresh checkpoint."""
     workspace = actor.workspace

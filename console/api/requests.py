@@ -1,0 +1,135 @@
+"""Opening and following people's requests, and fetching receipts. Nothing here approves."""
+
+from datetime import date
+from typing import Annotated, Any
+from uuid import UUID
+
+from django.http import HttpResponse
+from ninja import Field, Header, Query, Schema, Status
+
+from console.api import base
+from console.api.base import Call, Strict
+from console.api.paging import Paged, Pager
+from console.desk import intake, reading
+from console.desk.models import ErasureRequest, Regime, State, Verification
+from console.erasure import receipts
+
+router = base.router("Requests")
+
+
+class NewRequest(Strict):
+    ids: list[str] = Field(
+        min_length=1, max_length=intake.MAX_IDS, description="One person’s IDs.", examples=[["user:cust-123"]]
+    )
+    verified: Verification | None = Field(
+        None, description="How identity was confirmed. With it, the plan is submitted for approval at once."
+    )
+    ticket: str = Field("", description="The helpdesk’s reference.")
+    received: date | None = Field(None, description="Default: today, in the workspace’s time zone.")
+    regime: Regime = Field(Regime.GDPR, description="The law that sets the due date.")
+
+
+class RequestQuery(Paged):
+    state: State | None = None
+
+
+class RequestRecord(Schema):
+    reference: str
+    state: State
+    outcome: str | None = Field(description="`complete` or `partial`, once it has finished.")
+    cause: str | None = Field(description="Set when the console itself opened it.")
+    ticket: str | None
+    regime: Regime
+    received: date
+    due: date
+    overdue: bool
+
+
+class SourceRecord(Schema):
+    name: str
+    result: str | None = Field(description="`verified`, `attested`, `retained`, `unsupported` or `failed`.")
+    deleted: int = Field(description="Files and conversations.")
+    counts: dict[str, int] = Field(description="How many of each kind were deleted.")
+    kinds: dict[str, str] = Field(description="The result for each kind.")
+    remaining: dict[str, int] = Field(description="How many of each kind the read-back found.")
+    notes: list[str]
+    read_back_at: str | None
+
+
+class RequestDetail(RequestRecord):
+    sources: list[SourceRecord]
+
+
+class RequestPage(Schema):
+    records: list[RequestRecord]
+    next: str | None
+
+
+Once = Annotated[
+    str | None,
+    Header(
+        alias="Idempotency-Key",
+        min_length=1,
+        max_length=255,
+        description="Sent again with the same IDs, it gives the first request and opens no other.",
+    ),
+]
+
+
+@router.post("/requests", response={201: RequestDetail})
+def open_request(request: Call, body: NewRequest, once: Once = None) -> Status[dict[str, Any]]:
+    """Open an erasure request, for an officer to approve in the console. Needs `requests`."""
+    actor = request.auth
+    opened = intake.open_request(
+        actor=actor,
+        ids=body.ids,
+        verified=body.verified.value if body.verified else "",
+        ticket=body.ticket,
+        received=body.received,
+        regime=body.regime.value,
+        once=UUID(actor.workspace.hasher("idempotency")(once)) if once else None,
+    )
+    return Status(201, _detail(opened))
+
+
+@router.get("/requests", response=RequestPage)
+def list_requests(request: Call, query: Query[RequestQuery]) -> dict[str, Any]:
+    """Requests, newest first. They carry no IDs. Needs `requests`."""
+    pager = Pager(request, query, newest_first=True)
+    rows = reading.queue(actor=request.auth)
+    return pager.page(rows.filter(state=query.state) if query.state else rows, ErasureRequest.summary)
+
+
+@router.get("/requests/{reference}", response=RequestDetail)
+def get_request(request: Call, reference: str) -> dict[str, Any]:
+    """A request’s state, and its result in each source. Needs `requests`."""
+    return _detail(reading.view(actor=request.auth, reference=reference))
+
+
+_RECEIPT = {
+    "responses": {
+        200: {
+            "description": "The receipt, which `expunge verify` checks offline.",
+            "content": {"application/json": {"schema": {"type": "object"}}},
+        }
+    }
+}
+
+
+@router.get("/requests/{reference}/receipt", response=None, openapi_extra=_RECEIPT)
+def get_request_receipt(request: Call, reference: str) -> HttpResponse:
+    """A request’s newest receipt. Needs `requests`; with no plan it gives 404, and until it finishes, 409."""
+    return get_receipt(request, reading.get(actor=request.auth, reference=reference).reference)
+
+
+@router.get("/receipts/{reference}", response=None, openapi_extra=_RECEIPT)
+def get_receipt(request: Call, reference: str) -> HttpResponse:
+    """The newest receipt of a request (`R-…`) or another erasure (`E-…`). Needs `requests`, `erase` or `audit`."""
+    document = receipts.document(actor=request.auth, reference=reference)
+    return HttpResponse(receipts.encode(document), content_type="application/json")
+
+
+def _detail(case: ErasureRequest) -> dict[str, Any]:
+    case.refresh_from_db()
+    results = case.erasure.results.all() if case.erasure else []
+    return case.summary() | {"sources": [row.summary() for row in results]}
