@@ -33,7 +33,11 @@ SECTIONS = [
         "/policies/holds/",
         May.READ_REQUESTS,
         covers="/policies/",
-        tabs=[Link("Holds", "/policies/holds/", May.READ_REQUESTS)],
+        tabs=[
+            Link("Holds", "/policies/holds/", May.READ_REQUESTS),
+            Link("Retention", "/policies/retention/", May.READ_REQUESTS),
+            Link("Data handling", "/policies/data-handling/", May.READ_REQUESTS),
+        ],
     ),
     Link(
         "Audit",
@@ -53,6 +57,8 @@ SECTIONS = [
         covers="/settings/",
         tabs=[
             Link("Staff", "/settings/staff/", May.MANAGE),
+            Link("API keys", "/settings/keys/", May.MANAGE),
+            Link("Agents", "/settings/agents/", May.MANAGE),
             Link("Workspace", "/settings/workspace/", May.MANAGE),
         ],
     ),

@@ -7,10 +7,12 @@ import pytest
 from django.test import Client
 from django.urls import URLResolver, get_resolver, reverse
 
+from console.accounts import access, keys
 from console.accounts.models import Membership
 from console.desk.models import ErasureRequest
 from console.erasure import holds
 from console.people import content, lookups
+from console.upkeep import retention
 from tests.support import converse, held, logged, remember
 
 ROLES = ["support", "officer", "auditor", "admin"]
@@ -32,11 +34,15 @@ WHO = {
         (OFFICERS, "request-approve request-send-back request-reject request-close-partial"),
         (EVERYONE, "receipt receipt-json holds"),
         (WORKERS, "request-recheck"),
+        (EVERYONE, "retention data-handling"),
+        (OFFICERS, "rule-new rule-preview rule-edit rule-off rule-remove"),
         (OFFICERS, "hold-new hold-review hold-release"),
         (OVERSEERS, "audit-log audit-proof audit-export audit-export-csv audit-checkpoint"),
         (OVERSEERS, "audit-erasures audit-erasures-csv audit-history"),
         (ADMINS, "staff-list staff-add staff-change staff-disable staff-enable staff-reset-password"),
         (ADMINS, "workspace-settings"),
+        (ADMINS, "key-list key-add key-revoke agent-list agent-template agent-use-default"),
+        (WORKERS, "person-basis person-restrict person-unrestrict"),
     ]
     for name in names.split()
 }
@@ -48,7 +54,8 @@ def flatten(patterns):
         yield from flatten(pattern.url_patterns) if isinstance(pattern, URLResolver) else [pattern]
 
 
-ROUTES = list(flatten(get_resolver().url_patterns))
+# tests/api/test_openapi.py does the same for the API.
+ROUTES = list(flatten(each for each in get_resolver().url_patterns if not str(each.pattern).startswith("v1/")))
 GUARDED = [route for route in ROUTES if WHO.get(route.name, EVERYONE) is not PUBLIC]
 each_route = pytest.mark.parametrize("route", GUARDED, ids=lambda route: route.name)
 
@@ -64,6 +71,7 @@ def address(route, workspace, submitted, erased, officer, hire):
     converse(workspace, "user:a", "c-1", SECRET)
     request = submitted("user:a", ticket=SECRET)
     colleague = hire(SECRET, "support")
+    keys.add(actor=access.as_operator(workspace), name=SECRET, scopes=["store"])
     reference = request.reference
     if route.name.startswith(("receipt", "audit-erasures")):
         reference = erased("user:b", ticket=SECRET).reference
@@ -71,6 +79,10 @@ def address(route, workspace, submitted, erased, officer, hire):
         reference = holds.place(actor=officer, identifier="user:a", reason=SECRET).reference
 
     def address(route, viewer=colleague):
+        if route.name.startswith("rule") and route.pattern.converters:  # A new one: a POST may remove it.
+            place = f"{SECRET}-{len(logged('retention.changed'))}"
+            rule = retention.save(actor=officer, kind="memory", days=30, project=place)
+            return reverse(route.name, args=[rule.reference])
         viewer = viewer if viewer.may("look people up") else colleague
         person = lookups.look_up(actor=viewer, ids=["user:a"])
         lookups.give_reason(actor=viewer, person=person, reason="complaint")
@@ -79,6 +91,7 @@ def address(route, workspace, submitted, erased, officer, hire):
             "reference": reference,
             "token": person.token,
             "source": "builtin",
+            "key_name": SECRET,
             "ref": content.referrer(workspace, "builtin")(item),
             "pk": Membership.objects.get(staff=colleague.staff_id).pk,
         }

@@ -62,6 +62,8 @@ class Command(shell.Base):
     def delete(self, name: str) -> shell.Answer:
         """Erase a workspace's built-in store and close it for good. Its log and receipts stay."""
         actor = shell.actor(name, None)
+        if actor.workspace.deleted_at:
+            raise Invalid(f"The workspace “{name}” has already been deleted. Its log and receipts stay.")
         if sys.stdin.isatty() and typer.prompt("This cannot be undone. Type its name", err=True) != name:
             raise Invalid("That is not its name, so nothing was deleted.")
         erasure = removals.delete_workspace(actor=actor)

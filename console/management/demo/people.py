@@ -83,7 +83,15 @@ CHATS = [
     ("chat-1008", "user:cust-520", 25, "Invoice 9920 is wrong.", "I have passed it to our accounts team."),
     ("chat-1009", "slack:T0FERN/C0WORKSHOP", 6, "When does Marta Example collect?", "After 5 pm."),
     ("chat-1010", None, 3, "Do you sell bells?", "We do, in brass and in black."),
+    (
+        "chat-1011",
+        "user:cust-1234",
+        18,
+        "I broke my wrist. Can I pause my payments?",
+        "Yes, for three months.",
+    ),
 ]
+RESTRICTED = {"chat-1011"}
 
 _ORDER_CALL: list[dict[str, Any]] = [
     {
@@ -125,6 +133,7 @@ def _conversation(key: str, owner: str | None, days_ago: int, asked: str, answer
         "conversation_id": key,
         "owner_key": owner,
         "agent": "workshop-bot" if owner and owner.startswith("slack:") else "shop-assistant",
+        "restricted": key in RESTRICTED,
         "created_at": (timezone.now() - timedelta(days=days_ago)).isoformat(timespec="seconds"),
         "messages": [{"role": "user", "content": asked}, *tools, {"role": "assistant", "content": answered}],
     }

@@ -52,9 +52,11 @@ class LogFilter(periods.PeriodFilter):
 
     def __init__(self, *args: Any, actor: Actor, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
-        # Staff are never deleted, so this names everyone in the log without reading it.
+        # Staff and keys are never deleted, so this names everyone in the log without reading it.
         team = Membership.objects.filter(workspace=actor.workspace).select_related("staff")
-        names = [*sorted((each.staff.actor_name for each in team), key=str.lower), OPERATOR, SYSTEM]
+        staff = sorted((each.staff.actor_name for each in team), key=str.lower)
+        keys = sorted((key.actor_name for key in actor.workspace.apikey_set.all()), key=str.lower)
+        names = [*staff, *keys, OPERATOR, SYSTEM]
         self.filters["actor"].extra["choices"] = [(name, who(name)) for name in names]
 
 

@@ -2,12 +2,15 @@
 
 from django.urls import path
 
-from console.web.people import browse, overview, purpose
+from console.web.people import browse, overview, purpose, restricted
 
 urlpatterns = [
     path("people/", overview.look_up, name="people"),
     path("people/<uuid:token>/", overview.show, name="person"),
     path("people/<uuid:token>/purpose/", purpose.choose, name="person-purpose"),
+    path("people/<uuid:token>/basis/", restricted.record, name="person-basis"),
+    path("people/<uuid:token>/restrict/", restricted.mark, {"restricted": True}, name="person-restrict"),
+    path("people/<uuid:token>/unrestrict/", restricted.mark, {"restricted": False}, name="person-unrestrict"),
     path("people/<uuid:token>/conversations/", browse.conversations, name="person-conversations"),
     path("people/<uuid:token>/export/", browse.export, name="person-export"),
     path("people/<uuid:token>/sources/<str:source>/", overview.one_source, name="person-source"),

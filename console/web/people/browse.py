@@ -6,6 +6,7 @@ from django.contrib import messages
 from django.core.paginator import Paginator
 from django.http import HttpRequest, HttpResponse, HttpResponseBase
 from django.shortcuts import redirect, render
+from django.urls import reverse
 
 from console.accounts.roles import May
 from console.audit.actors import Actor
@@ -14,13 +15,15 @@ from console.people.content import Preview
 from console.people.lookups import Person
 from console.web import downloads, transcript
 from console.web.frame import page, wants_fragment
-from console.web.people import display, purpose, text
+from console.web.people import display, purpose, restricted, text
 from memory import prompt
 from memory.errors import Invalid
+from memory.sources import builtin
 from memory.sources.base import Item, Kind, SourceError
 from memory.sources.registry import Holding
 
 PER_PAGE = 200
+REMEMBERED = 50  # References that fit in an address, under the 4 KB that gunicorn allows.
 
 
 @page(May.LOOK_UP)
@@ -42,6 +45,8 @@ def conversations(request: HttpRequest, actor: Actor, person: Person) -> HttpRes
         "page": shown,
         "rows": display.rows(actor.workspace, shown),
         "incomplete": [holding for holding in holdings if not holding.complete],
+        "withheld": 0 if person.basis else sum(item.restricted for _, item in found),
+        "chosen": set(request.GET.getlist("ref")),
         "several_sources": len(holdings) > 1,
     }
     return render(request, "people/conversations.html", display.heading(person) | context)
@@ -53,11 +58,14 @@ def preview(request: HttpRequest, actor: Actor, person: Person, source: str, ref
     context = display.heading(person) | {"source": source}
     try:
         found = content.preview(actor=actor, person=person, source=source, ref=ref)
+    except content.Restricted:
+        return restricted.ask(request, person, request.get_full_path())
     except SourceError as error:
         template = "people/_unreadable.html" if wants_fragment(request) else "people/unreadable.html"
         return render(request, template, context | {"error": str(error)}, status=502)
     context["current"] = display.Row(source, ref, found.item)
     if found.item.kind == Kind.CONVERSATIONS:
+        context["markable"] = source == builtin.NAME
         return render(
             request, "people/conversation.html", context | _transcript(found, request.GET.get("page"))
         )
@@ -71,10 +79,18 @@ def export(request: HttpRequest, actor: Actor, person: Person) -> HttpResponseBa
     refs = None if request.POST.get("download") == "all" else request.POST.getlist("ref")
     try:
         made = content.export(actor=actor, person=person, refs=refs)
+    except content.Restricted:
+        # The browser comes back with a GET, so it returns to the list with the same boxes ticked.
+        ticked = refs if refs and len(refs) <= REMEMBERED else []
+        query = {"page": request.POST.get("page", "1"), "ref": ticked}
+        return restricted.ask(
+            request, person, reverse("person-conversations", args=[person.token], query=query)
+        )
     except Invalid as error:
         messages.error(request, str(error))
         return redirect("person-conversations", person.token)
-    name = f"conversations-{actor.workspace.today()}{'-incomplete' if made.incomplete else ''}.jsonl"
+    suffix = "-incomplete" if made.incomplete or made.withheld else ""
+    name = f"conversations-{actor.workspace.today()}{suffix}.jsonl"
     return downloads.attachment(name, downloads.JSONL, made.lines)
 
 

@@ -8,7 +8,7 @@ from typing import Any
 
 from console.people import content
 from console.people.lookups import Person
-from console.people.models import Reason
+from console.people.models import Basis, Reason
 from console.web.transcript import visible
 from memory import identifiers, prompt
 from memory.models import Workspace
@@ -78,6 +78,7 @@ def heading(person: Person) -> dict[str, Any]:
         "person": person,
         "name": visible(next(filter(identifiers.is_external, known), known[0])),
         "reason": dict(Reason.choices).get(person.purpose, ""),
+        "basis": dict(Basis.choices).get(person.basis, ""),
         "shared": any(map(identifiers.is_shared, person.subject.ids)),
     }
 

@@ -48,14 +48,15 @@ def choose(request: HttpRequest, actor: Actor, token: UUID) -> HttpResponse:
     person = lookups.resume(actor=actor, token=token)
     requests = list(reading.about(actor=actor, person=person))
     form = PurposeForm(request.POST if request.method == "POST" else None, person=person, requests=requests)
+    target = onward(request, reverse("person", args=[token]))
     if form.is_valid():
         with errors_on(form):
             if (chosen := form.cleaned_data["purpose"]) in form.requests:
                 reading.use_as_purpose(actor=actor, request=form.requests[chosen], person=person)
             else:
                 lookups.give_reason(actor=actor, person=person, reason=chosen)
-            return redirect(_onward(request, token))
-    context = {"form": form, "next": _onward(request, token)}
+            return redirect(target)
+    context = {"form": form, "next": target}
     return render(request, "people/purpose.html", display.heading(person) | context)
 
 
@@ -69,14 +70,15 @@ def required(view: Callable[..., HttpResponseBase]) -> View:
             return view(request, actor, person, **url_kwargs)
         # The browser comes back with a GET, which the download does not answer.
         posted = request.method == "POST"
-        onward = reverse("person-conversations", args=[token]) if posted else request.get_full_path()
-        url = reverse("person-purpose", args=[token], query={"next": onward})
+        target = reverse("person-conversations", args=[token]) if posted else request.get_full_path()
+        url = reverse("person-purpose", args=[token], query={"next": target})
         return HttpResponseClientRedirect(url) if wants_fragment(request) else redirect(url)
 
     return checked
 
 
-def _onward(request: HttpRequest, token: UUID) -> str:
+def onward(request: HttpRequest, otherwise: str) -> str:
+    """The page of this console that the visitor was on their way to."""
     target = request.POST.get("next") or request.GET.get("next", "")
     local = target.startswith("/") and url_has_allowed_host_and_scheme(target, allowed_hosts=None)
-    return target if local and target.isprintable() else reverse("person", args=[token])
+    return target if local and target.isprintable() else otherwise

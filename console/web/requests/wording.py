@@ -128,7 +128,8 @@ def _describe(run: list[Entry]) -> str:
         case Event.APPROVED if details.get("self_approved"):
             return "Self-approved, with no second person"
         case Event.REQUEST_OPENED if "cause" in details:
-            return f"{Cause(details['cause']).label}, after {details['follows']}"
+            after = f", after {details['follows']}" if details.get("follows") else ""
+            return Cause(details["cause"]).label + after
         case Event.ERASURE_FINISHED:
             return f"The result is {details['outcome']}"
         case Event.RECHECKED:

@@ -1,0 +1,96 @@
+"""The admin's pages for agents' templates. A name can hold any character, so it travels in the query."""
+
+from django import forms
+from django.contrib import messages
+from django.core.paginator import Paginator
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+from django.urls import path, reverse
+
+from console.accounts.roles import May
+from console.audit.actors import Actor
+from console.upkeep import agents
+from console.web.forms import EXACT, errors_on, posted
+from console.web.frame import page
+from console.web.transcript import visible
+from memory import identifiers
+from memory.errors import Invalid
+from memory.store import templates
+
+PER_PAGE = 100
+
+
+class NameForm(forms.Form):
+    name = forms.CharField(
+        label="Agent’s name",
+        help_text="Exactly as its sessions give it. You write its template next.",
+        widget=forms.TextInput(EXACT),
+        error_messages={"required": "Enter the agent’s name."},
+    )
+
+    def clean_name(self) -> str:
+        try:
+            return identifiers.check_name(self.cleaned_data["name"], "agent")
+        except Invalid as problem:
+            raise forms.ValidationError(str(problem)) from None
+
+
+class TemplateForm(forms.Form):
+    template = forms.CharField(
+        required=False,
+        strip=False,
+        help_text=f"At most {agents.LIMIT}. Leave it empty to start new scopes with no file. "
+        "Everyone gets a copy, so put nothing personal in it.",
+        widget=forms.Textarea({"class": "mono", "rows": 16}),
+    )
+
+
+@page(May.MANAGE, methods=("GET", "POST"))
+def listing(request: HttpRequest, actor: Actor) -> HttpResponse:
+    form = NameForm(posted(request))
+    if form.is_valid():
+        return redirect(reverse("agent-template", query=form.cleaned_data))
+    known = agents.known(actor=actor)
+    shown = Paginator(known, PER_PAGE).get_page(request.GET.get("page"))
+    context = {
+        "form": form,
+        "page": shown,
+        "rows": [(name, visible(name), own) for name, own in shown],
+        "fallback": templates.FALLBACK,
+        "seeding": bool(templates.text(actor.workspace, templates.FALLBACK)),
+    }
+    return render(request, "agents/list.html", context)
+
+
+@page(May.MANAGE, methods=("GET", "POST"))
+def edit(request: HttpRequest, actor: Actor) -> HttpResponse:
+    name = request.GET.get("name", "")
+    own = agents.find(actor=actor, name=name)
+    form = TemplateForm(posted(request), initial={"template": templates.text(actor.workspace, name)})
+    if form.is_valid():
+        with errors_on(form):
+            saved = agents.set_template(actor=actor, name=name, **form.cleaned_data)
+            return _done(request, name, "this template" if saved.template else "no file")
+    context = {"form": form, "name": name, "shown": visible(name), "own": own, "fallback": templates.FALLBACK}
+    return render(request, "agents/template.html", context)
+
+
+@page(May.MANAGE, methods=("POST",))
+def use_default(request: HttpRequest, actor: Actor) -> HttpResponse:
+    name = request.GET.get("name", "")
+    agents.use_default(actor=actor, name=name)
+    return _done(
+        request, name, "the default template" if templates.text(actor.workspace, name) else "no file"
+    )
+
+
+def _done(request: HttpRequest, name: str, start: str) -> HttpResponse:
+    messages.success(request, f"New scopes of “{name}” now start with {start}. Existing memory is unchanged.")
+    return redirect("agent-list")
+
+
+urlpatterns = [
+    path("settings/agents/", listing, name="agent-list"),
+    path("settings/agents/template/", edit, name="agent-template"),
+    path("settings/agents/template/default/", use_default, name="agent-use-default"),
+]

@@ -1,0 +1,87 @@
+"""The admin's pages for API keys."""
+
+from django import forms
+from django.contrib import messages
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.urls import path
+from django.utils.html import format_html
+
+from console.accounts import keys
+from console.accounts.roles import SCOPES, May
+from console.audit.actors import Actor
+from console.web.forms import EXACT, errors_on, posted
+from console.web.frame import page
+
+_ALLOWS = {
+    "store": "Reads and writes anyone’s memory and conversations in this workspace. An agent needs this.",
+    "erase": "Deletes from the built-in store with no second person. A legal hold still stops it.",
+    "requests": "Opens and follows requests, as a help desk would. It can never approve one.",
+    "audit": "Reads the audit log.",
+}
+# A first call for each scope. The one that deletes is shown only to a key that can do nothing else.
+_FIRST_CALLS = {
+    "store": ("", "/v1/users/USER_ID/memory"),
+    "requests": ("", "/v1/requests"),
+    "audit": ("", "/v1/audit"),
+    "erase": ("-X DELETE ", "/v1/users/USER_ID/memory"),
+}
+
+
+class AddForm(forms.Form):
+    name = forms.CharField(
+        help_text="Name it for the program that will use it, such as shop-assistant. The audit log shows it.",
+        widget=forms.TextInput(EXACT),
+        error_messages={"required": "Enter a name."},
+    )
+    scopes = forms.MultipleChoiceField(
+        help_text="Choose only what the program needs. They cannot be changed later.",
+        widget=forms.CheckboxSelectMultiple,
+        choices=[
+            (scope, format_html('<span>{} <span class="hint">{}</span></span>', scope, _ALLOWS[scope]))
+            for scope in SCOPES
+        ],
+        error_messages=dict.fromkeys(
+            ["required", "invalid_choice"], "Choose one or more of the scopes shown."
+        ),
+    )
+
+
+@page(May.MANAGE)
+def listing(request: HttpRequest, actor: Actor) -> HttpResponse:
+    return render(request, "keys/list.html", {"keys": keys.listed(actor=actor)})
+
+
+@page(May.MANAGE, methods=("GET", "POST"))
+def add(request: HttpRequest, actor: Actor) -> HttpResponse:
+    form = AddForm(posted(request))
+    if form.is_valid():
+        with errors_on(form):
+            return _show_once(request, keys.add(actor=actor, **form.cleaned_data), **form.cleaned_data)
+    return render(request, "keys/add.html", {"form": form})
+
+
+@page(May.MANAGE, methods=("GET", "POST"))
+def revoke(request: HttpRequest, actor: Actor, key_name: str) -> HttpResponse:
+    key = get_object_or_404(keys.listed(actor=actor), name=key_name)
+    if request.method == "POST":
+        keys.revoke(actor=actor, name=key.name)
+    elif not key.revoked:
+        return render(request, "keys/revoke.html", {"key": key})
+    messages.success(request, f"The key {key.name} is revoked.")
+    return redirect("key-list")
+
+
+def _show_once(request: HttpRequest, secret: str, *, name: str, scopes: list[str]) -> HttpResponse:
+    """Answer the POST itself: a redirect would have to carry the key in a cookie or the session."""
+    option, route = next(call for scope, call in _FIRST_CALLS.items() if scope in scopes)
+    example = f'curl {option}-H "Authorization: Bearer $EXPUNGE_KEY" {request.build_absolute_uri(route)}'
+    context = {"name": name, "scopes": scopes, "secret": secret, "example": example, "deletes": bool(option)}
+    return render(request, "keys/made.html", context)
+
+
+urlpatterns = [
+    path("settings/keys/", listing, name="key-list"),
+    path("settings/keys/add/", add, name="key-add"),
+    path("settings/keys/<str:key_name>/revoke/", revoke, name="key-revoke"),
+]
