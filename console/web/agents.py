@@ -70,7 +70,7 @@ def edit(request: HttpRequest, actor: Actor) -> HttpResponse:
     if form.is_valid():
         with errors_on(form):
             saved = agents.set_template(actor=actor, name=name, **form.cleaned_data)
-            return _done(request, name, "this template" if saved.template else "no file")
+            return _done(request, name, "its own template" if saved.template else "no file")
     context = {"form": form, "name": name, "shown": visible(name), "own": own, "fallback": templates.FALLBACK}
     return render(request, "agents/template.html", context)
 

@@ -75,7 +75,8 @@ def revoke(request: HttpRequest, actor: Actor, key_name: str) -> HttpResponse:
 def _show_once(request: HttpRequest, secret: str, *, name: str, scopes: list[str]) -> HttpResponse:
     """Answer the POST itself: a redirect would have to carry the key in a cookie or the session."""
     option, route = next(call for scope, call in _FIRST_CALLS.items() if scope in scopes)
-    example = f'curl {option}-H "Authorization: Bearer $EXPUNGE_KEY" {request.build_absolute_uri(route)}'
+    url = request.build_absolute_uri(route)
+    example = f'curl {option}-H "Authorization: Bearer $EXPUNGE_KEY" \\\n  {url}'
     context = {"name": name, "scopes": scopes, "secret": secret, "example": example, "deletes": bool(option)}
     return render(request, "keys/made.html", context)
 
