@@ -4,6 +4,7 @@ from pathlib import Path
 from typing import Any
 
 import environ
+from celery.schedules import crontab
 from django.utils.functional import lazy
 
 from console.home import data_dir
@@ -114,6 +115,7 @@ STORAGES = {
     "staticfiles": {"BACKEND": "django.contrib.staticfiles.storage.StaticFilesStorage"},
 }
 BACKUP_DAYS = env.int("EXPUNGE_BACKUP_DAYS", default=90)
+BACKUP_DAYS_SET = "EXPUNGE_BACKUP_DAYS" in env
 
 # Staff
 
@@ -159,6 +161,8 @@ CELERY_BEAT_SCHEDULE = {
     "ledger": {"task": "console.erasure.tasks.tend_ledger", "schedule": 60},
     "re-checks": {"task": "console.desk.tasks.recheck", "schedule": 300},
     "look-ups": {"task": "console.people.tasks.expire_lookups", "schedule": 600},
+    # By the clock, since an interval would start again at each restart.
+    "retention": {"task": "console.upkeep.tasks.apply_retention", "schedule": crontab(minute=0)},
 }
 if EMBEDDED_WORKER:
     # With the default poll of 1 s a task waits about 840 ms to start; with these, about 26 ms.

@@ -79,6 +79,10 @@ INVENTORY = {
         "released_by released_at",
     ),
     "erasure.LedgerRecord": Fields(sealed="unwritten", other="id workspace name"),
+    "upkeep.RetentionRule": Fields(
+        other="id workspace reference kind source project environment days enabled enabled_by enabled_via "
+        "enabled_at last_run_at last_result last_erasure"
+    ),
     "desk.ErasureRequest": Fields(
         sealed="linked",
         other="id workspace reference once state cause follows ticket regime received due opened_by opened_via "

@@ -15,6 +15,14 @@ from console.web import downloads
 from console.web.frame import page
 from console.web.requests.wording import MEANINGS
 
+# For an erasure that is narrower than everything about a person.
+COVERS = {
+    "retention": "Only data that was older than the rule allowed, in the rule’s kind, project and environment.",
+    "user": "Only what the call named of one user’s data, in the built-in store.",
+    "session": "Only what the call named of one session’s data, in the built-in store.",
+    "file": "One memory file in the built-in store.",
+}
+
 
 @page(May.READ_REQUESTS)
 def show(request: HttpRequest, actor: Actor, reference: str) -> HttpResponse:
@@ -41,6 +49,7 @@ def _worded(statement: dict[str, Any]) -> dict[str, Any]:
     return {
         "statement": statement,
         "sources": sources,
+        "covered": COVERS.get(statement["scope"], ""),
         "erased": in_words(sum((Counter(source["counts"]) for source in sources), Counter())),
         "asked_in_shell": statement["asked"]["via"] == Via.SHELL,
         "approved_in_shell": any(approval["via"] == Via.SHELL for approval in statement["approvals"]),

@@ -55,7 +55,7 @@ def flatten(patterns):
 
 
 # tests/api/test_openapi.py does the same for the API.
-ROUTES = list(flatten(each for each in get_resolver().url_patterns if not str(each.pattern).startswith("v1/")))
+ROUTES = list(flatten(top for top in get_resolver().url_patterns if not str(top.pattern).startswith("v1/")))
 GUARDED = [route for route in ROUTES if WHO.get(route.name, EVERYONE) is not PUBLIC]
 each_route = pytest.mark.parametrize("route", GUARDED, ids=lambda route: route.name)
 

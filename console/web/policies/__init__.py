@@ -2,11 +2,18 @@
 
 from django.urls import path
 
-from console.web.policies import holds, placing
+from console.web.policies import handling, holds, placing, retention
 
 urlpatterns = [
     path("policies/holds/", holds.listed, name="holds"),
     path("policies/holds/new/", placing.place, name="hold-new"),
     path("policies/holds/<str:reference>/review/", holds.review, name="hold-review"),
     path("policies/holds/<str:reference>/release/", holds.release, name="hold-release"),
+    path("policies/retention/", retention.listed, name="retention"),
+    path("policies/retention/new/", retention.edit, name="rule-new"),
+    path("policies/retention/<str:reference>/", retention.preview, name="rule-preview"),
+    path("policies/retention/<str:reference>/change/", retention.edit, name="rule-edit"),
+    path("policies/retention/<str:reference>/off/", retention.turn_off, name="rule-off"),
+    path("policies/retention/<str:reference>/remove/", retention.remove, name="rule-remove"),
+    path("policies/data-handling/", handling.show, name="data-handling"),
 ]

@@ -1,0 +1,168 @@
+"""Set and run the rules that delete old memory and conversations."""
+
+from typing import Annotated, Any
+
+import typer
+from django_typer.management import command
+
+from console.audit.actors import Actor
+from console.management import shell
+from console.upkeep import retention, retention_runs
+from console.upkeep.models import Data, Ran, RetentionRule
+from console.upkeep.retention import Preview
+from console.upkeep.retention_runs import Run
+from memory.sources import builtin
+
+Ref = Annotated[str, typer.Argument(metavar="REF", help="The rule's reference.")]
+AGAIN = "Nothing has changed. Run it again with --confirm"
+NONE_ON = "No retention rule is on, so nothing is deleted by age."
+
+
+class Command(shell.Base):
+    help = __doc__
+
+    @command("set")
+    @shell.answers
+    def set_rule(
+        self,
+        actor: Actor,
+        kind: Annotated[Data, typer.Option(help="What it deletes.")],
+        days: Annotated[int, typer.Option(help="Delete what has not been updated for this long.")],
+        source: Annotated[str, typer.Option(help="The source that it deletes from.")] = builtin.NAME,
+        project: Annotated[str, typer.Option(help="Only this project.")] = "",
+        environment: Annotated[str, typer.Option(help="Only this environment.")] = "",
+        confirm: shell.Confirm = False,
+    ) -> shell.Answer:
+        """Show what a rule would delete. With --confirm, save it and turn it on."""
+        rule = retention.propose(
+            actor=actor, kind=kind.value, days=days, source=source, project=project, environment=environment
+        )
+        seen = retention.preview(actor=actor, rule=rule)
+        if confirm:
+            rule = retention.confirm(actor=actor, seen=seen)
+            last = (
+                f"Rule {rule.reference} is on. It runs every hour, or with `expunge retention run --confirm`."
+            )
+        else:
+            rule.enabled, rule.enabled_by = False, ""  # These terms are only proposed.
+            last = f"{AGAIN} to {f'change {rule.reference}' if rule.pk else 'save the rule'} and turn it on."
+        places = shell.table(["Project", "Environment", "Would go", "Kept"], seen.places)
+        overlaps = retention.overlaps(rule)
+        return shell.Answer(
+            _summary(rule) | _counts(seen) | {"overlaps": overlaps, "confirmed": confirm},
+            _would(seen),
+            places if seen.places else "",
+            *_notes(seen),
+            *(f"Warning: {each}" for each in overlaps),
+            last,
+            incomplete=bool(seen.unknown),
+        )
+
+    @command("list")
+    @shell.answers
+    def list_all(self, actor: Actor) -> shell.Answer:
+        """List the rules, on and off."""
+        rules = list(retention.listed(actor=actor))
+        rows = [_summary(rule) | {"overlaps": retention.overlaps(rule, rules)} for rule in rules]
+        titles = ["Reference", "Kind", "Source", "Covers", "Days", "State", "Last run", "Last erasure"]
+        cells = (
+            [
+                *(rule.reference, rule.kind, rule.source, rule.place, rule.days),
+                *("on" if rule.enabled else "off", rule.get_last_result_display(), rule.last_erasure),
+            ]
+            for rule in rules
+        )
+        return shell.Answer(
+            {"rules": rows},
+            shell.table(titles, cells) if rules else NONE_ON,
+            *(f"Warning for {row['reference']}: {each}" for row in rows for each in row["overlaps"]),
+        )
+
+    @command()
+    @shell.answers
+    def off(self, actor: Actor, reference: Ref) -> shell.Answer:
+        """Turn a rule off."""
+        rule = retention.turn_off(actor=actor, reference=reference)
+        return shell.Answer(_summary(rule), f"Rule {rule.reference} is off.")
+
+    @command()
+    @shell.answers
+    def remove(self, actor: Actor, reference: Ref) -> shell.Answer:
+        """Remove a rule. Its receipts stay."""
+        rule = retention.remove(actor=actor, reference=reference)
+        return shell.Answer({"reference": rule.reference}, f"Rule {rule.reference} is removed.")
+
+    @command()
+    @shell.answers
+    def run(self, actor: Actor, confirm: shell.Confirm = False) -> shell.Answer:
+        """Show what the rules that are on would delete. With --confirm, delete it."""
+        if confirm:
+            runs = retention_runs.run_now(actor=actor)
+            return shell.Answer(
+                {"rules": [_outcome(run) for run in runs], "confirmed": True},
+                *([line for run in runs for line in _told(run)] or [NONE_ON]),
+                incomplete=any(run.result not in (Ran.COMPLETE, Ran.NOTHING) for run in runs),
+            )
+        previews = retention_runs.rehearse(actor=actor)
+        undone = {"result": None, "deleted": 0, "erasure": None, "receipt": None}
+        return shell.Answer(
+            {"rules": [_terms(seen.rule) | _counts(seen) | undone for seen in previews], "confirmed": False},
+            *(
+                line
+                for seen in previews
+                for line in (f"{seen.rule.reference}: {_would(seen)}", *_notes(seen))
+            ),
+            f"{AGAIN} to delete." if previews else NONE_ON,
+            incomplete=any(seen.unknown for seen in previews),
+        )
+
+
+def _terms(rule: RetentionRule) -> dict[str, Any]:
+    return {name: getattr(rule, name) or None for name in ("reference", *rule.TERMS)}
+
+
+def _summary(rule: RetentionRule) -> dict[str, Any]:
+    plain = ("enabled_by", "last_run_at", "last_result", "last_erasure")
+    return _terms(rule) | {"enabled": rule.enabled} | {name: getattr(rule, name) or None for name in plain}
+
+
+def _counts(seen: Preview | None) -> dict[str, Any]:
+    if seen is None:
+        return {"due": None, "kept": None, "places": [], "unknown": []}
+    places = [place._asdict() for place in seen.places]
+    return {"due": seen.due, "kept": seen.kept, "places": places, "unknown": seen.unknown}
+
+
+def _would(seen: Preview) -> str:
+    rule = seen.rule
+    what = f"{rule.kind.capitalize()} in {rule.source} ({rule.place}) not updated for {rule.period}"
+    return f"{what}: {'the count is not known' if seen.unknown else f'{seen.summary} would be deleted now'}."
+
+
+def _notes(seen: Preview) -> list[str]:
+    return [*(f"Kept. {why}" for why in seen.reasons), *(f"Could not check. {why}" for why in seen.unknown)]
+
+
+def _outcome(run: Run) -> dict[str, Any]:
+    erasure = run.erasure
+    done = {
+        "result": run.result,
+        "deleted": sum(row.deleted for row in erasure.results.all()) if erasure else 0,
+        "erasure": erasure.reference if erasure else None,
+        "receipt": erasure.reference if erasure and erasure.finished_at else None,
+    }
+    if run.result == Ran.FAILED:  # The fault may have come after some was deleted.
+        done["deleted"] = None
+    return _terms(run.rule) | _counts(run.seen) | done
+
+
+def _told(run: Run) -> list[str]:
+    said, facts = f"{run.rule.reference}: {run.result.label}.", _outcome(run)
+    if run.erasure is None:
+        return [said, *(_notes(run.seen) if run.seen else [])]
+    deleted = retention.counted(run.rule, facts["deleted"])
+    proof = f"{'Receipt' if facts['receipt'] else 'Not finished'}: {run.erasure.reference}."
+    return [
+        f"{said} Deleted {deleted}. {proof}",
+        *(n for row in run.erasure.results.all() for n in row.notes),
+    ]

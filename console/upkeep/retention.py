@@ -1,0 +1,247 @@
+"""Retention rules: saving one, showing what it would delete, and turning it on and off.
+
+With no rule, data is kept. A rule is on only with the terms that someone confirmed.
+"""
+
+import json
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass
+from datetime import timedelta
+from typing import Any, NamedTuple
+
+from django.db.models import QuerySet
+from django.utils import timezone
+
+from console.accounts.guard import action
+from console.accounts.roles import May
+from console.audit import log
+from console.audit.actors import Actor
+from console.audit.events import Event
+from console.erasure import direct, references
+from console.erasure.approvals import Draft
+from console.erasure.plans import Plan, in_words
+from console.erasure.targets import Target
+from console.upkeep.models import MAX_DAYS, Data, RetentionRule
+from memory import identifiers
+from memory.errors import Invalid, NotFound, Refused
+from memory.models import Workspace
+from memory.sources import builtin, registry
+from memory.sources.base import Kind
+
+KINDS: dict[str, Kind] = {Data.MEMORY: Kind.FILES, Data.CONVERSATIONS: Kind.CONVERSATIONS}
+DAYS_WANTED = f"Give a whole number of days from 1 to {MAX_DAYS:,}."
+
+
+class Place(NamedTuple):
+    project: str
+    environment: str
+    due: int
+    kept: int  # Old enough, but held, or in a source that cannot delete it.
+
+
+@dataclass(frozen=True)
+class Preview:
+    """What a rule would delete now. It has counts and no IDs."""
+
+    rule: RetentionRule
+    places: list[Place]
+    reasons: list[str]  # Why some is kept.
+    unknown: list[str]  # Why the counts may be too low.
+
+    @classmethod
+    def of(cls, rule: RetentionRule, plan: Plan) -> "Preview":
+        totals: Counter[tuple[str, str, bool]] = Counter()
+        reasons: Counter[str] = Counter()
+        for line in plan.lines:
+            totals[line.project, line.environment, bool(line.stays)] += line.total
+            reasons[line.stays] += line.total
+        places = sorted({key[:2] for key in totals})
+        return cls(
+            rule,
+            [Place(*place, totals[*place, False], totals[*place, True]) for place in places],
+            [f"{why}: {counted(rule, total)}." for why, total in reasons.items() if why],
+            [*plan.unknown.values(), *(doubt for doubts in plan.doubts.values() for doubt in doubts)],
+        )
+
+    @property
+    def due(self) -> int:
+        return sum(place.due for place in self.places)
+
+    @property
+    def kept(self) -> int:
+        return sum(place.kept for place in self.places)
+
+    @property
+    def summary(self) -> str:
+        return counted(self.rule, self.due)
+
+
+@action(May.READ_REQUESTS)
+def listed(*, actor: Actor) -> QuerySet[RetentionRule]:
+    log.record(actor, Event.POLICY_VIEWED, policy="retention")
+    return rules(actor.workspace)
+
+
+@action(May.RETAIN)
+def find(*, actor: Actor, reference: str) -> RetentionRule:
+    rule = rules(actor.workspace).filter(reference=references.typed(reference)).first()
+    if rule is None:
+        raise NotFound(f"There is no retention rule {reference} in this workspace.")
+    return rule
+
+
+@action(May.RETAIN)
+def propose(
+    *,
+    actor: Actor,
+    kind: str,
+    days: int,
+    source: str = builtin.NAME,
+    project: str = "",
+    environment: str = "",
+) -> RetentionRule:
+    """Check the terms and save nothing. Where the place has a rule already, it is that one with these days."""
+    if kind not in Data.values:
+        raise Invalid(f"The kind must be one of: {', '.join(Data.values)}.", field="kind")
+    if not 1 <= days <= MAX_DAYS:
+        raise Invalid(DAYS_WANTED, field="days")
+    if not registry.named(actor.workspace, source).lists_all:
+        raise Invalid(f"The source “{source}” cannot list its data by age.", field="source")
+    place = {
+        "workspace": actor.workspace,
+        "kind": kind,
+        "source": source,
+        "project": project and identifiers.check_name(project, "project"),
+        "environment": environment and identifiers.check_name(environment, "environment"),
+    }
+    rule = RetentionRule.objects.filter(**place).first() or RetentionRule(**place)
+    rule.days = days
+    return rule
+
+
+@action(May.RETAIN)
+def save(*, actor: Actor, reference: str = "", **terms: Any) -> RetentionRule:
+    """Add a rule or, with a reference, change one. A new or changed rule is off."""
+    proposed = propose(actor=actor, **terms)
+    with log.changing(actor, Event.RULE_CHANGED):
+        actor.workspace.lock()
+        rule = find(actor=actor, reference=reference) if reference else _new(actor)
+        if (twin := _twin(proposed)) and twin.pk != rule.pk:
+            raise Invalid(f"Rule {twin.reference} covers exactly this data already. Change that rule.")
+        if rule.terms != proposed.terms:
+            _store(rule, proposed, None)
+    return rule
+
+
+@action(May.RETAIN)
+def preview(*, actor: Actor, rule: RetentionRule) -> Preview:
+    seen = Preview.of(rule, draft(actor, rule).plan)
+    facts: dict[str, Any] = {"kind": rule.kind, "days": rule.days, "due": seen.due, "kept": seen.kept}
+    log.record(actor, Event.RULE_PREVIEWED, rule=rule.reference, **facts)
+    return seen
+
+
+@action(May.RETAIN)
+def confirm(*, actor: Actor, seen: Preview) -> RetentionRule:
+    """Save the previewed terms, turned on."""
+    _require_known(seen)
+    with log.changing(actor, Event.RULE_CHANGED):
+        actor.workspace.lock()
+        return _store(_twin(seen.rule) or _new(actor), seen.rule, actor)
+
+
+@action(May.RETAIN)
+def turn_on(*, actor: Actor, reference: str, shown: str) -> RetentionRule:
+    """Turn a saved rule on, if its `fingerprint` is still the one that was shown."""
+    seen = preview(actor=actor, rule=find(actor=actor, reference=reference))
+    _require_known(seen)
+    with log.changing(actor, Event.RULE_CHANGED):
+        actor.workspace.lock()
+        rule = find(actor=actor, reference=reference)
+        if shown != fingerprint(rule):
+            raise Refused("The rule has changed since you saw it. Review it again.", code="rule_changed")
+        return rule if rule.enabled else _store(rule, rule, actor)
+
+
+@action(May.RETAIN)
+def turn_off(*, actor: Actor, reference: str) -> RetentionRule:
+    with log.changing(actor, Event.RULE_CHANGED):
+        actor.workspace.lock()
+        rule = find(actor=actor, reference=reference)
+        return _store(rule, rule, None)
+
+
+@action(May.RETAIN)
+def remove(*, actor: Actor, reference: str) -> RetentionRule:
+    """Its receipts and its entries in the log stay."""
+    with log.changing(actor, Event.RULE_CHANGED):
+        actor.workspace.lock()
+        rule = find(actor=actor, reference=reference)
+        rule.delete()
+    return rule
+
+
+def rules(workspace: Workspace) -> QuerySet[RetentionRule]:
+    return RetentionRule.objects.filter(workspace=workspace)
+
+
+def draft(actor: Actor, rule: RetentionRule) -> Draft:
+    target = Target(
+        everyone=True,
+        only=(rule.source,),
+        kinds=(KINDS[rule.kind],),
+        project=rule.project,
+        environment=rule.environment,
+        updated_before=(timezone.now() - timedelta(days=rule.days)).isoformat(),
+    )
+    found = direct.draft(actor, target, whole=False)
+    if not found.plan.sources:
+        found.plan.unknown[rule.source] = "The source is no longer connected."
+    return found
+
+
+def overlaps(rule: RetentionRule, others: Iterable[RetentionRule] | None = None) -> list[str]:
+    """A warning for each rule that is on and gives some of the same data another period."""
+    return [
+        f"Rule {other.reference} ({other.place}) deletes some of the same data sooner, after {other.period}. "
+        "This rule does not protect it."
+        if other.days < rule.days
+        else f"Rule {other.reference} ({other.place}) allows {other.period}, but where both match, this rule "
+        f"deletes after {rule.period}."
+        for other in (rules(rule.workspace) if others is None else others)
+        if other.enabled and other.days != rule.days and rule.overlaps(other)
+    ]
+
+
+def fingerprint(rule: RetentionRule) -> str:
+    return rule.workspace.hasher("rule")(json.dumps(rule.terms))
+
+
+def counted(rule: RetentionRule, total: int) -> str:
+    return in_words({KINDS[rule.kind]: total}) or "nothing"
+
+
+def _require_known(seen: Preview) -> None:
+    if seen.unknown:
+        cause = " ".join(seen.unknown)
+        raise Refused(f"Nothing changed, because the preview is not complete. {cause}", code="unknown")
+
+
+def _new(actor: Actor) -> RetentionRule:
+    return RetentionRule(workspace=actor.workspace, reference=references.new("K"))
+
+
+def _twin(rule: RetentionRule) -> RetentionRule | None:
+    place = {name: value for name, value in rule.terms.items() if name != "days"}
+    return rules(rule.workspace).filter(**place).first()
+
+
+def _store(rule: RetentionRule, wanted: RetentionRule, approver: Actor | None) -> RetentionRule:
+    for name, value in wanted.terms.items():
+        setattr(rule, name, value)
+    rule.enabled = approver is not None
+    rule.enabled_by, rule.enabled_via = (approver.name, approver.via) if approver else ("", "")
+    rule.enabled_at = timezone.now() if approver else None
+    rule.save()
+    return rule

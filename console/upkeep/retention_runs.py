@@ -1,0 +1,114 @@
+"""Running the retention rules that are on. A run with something to delete is one erasure."""
+
+import logging
+from dataclasses import dataclass
+
+from django.db import transaction
+from django.db.models import QuerySet
+from django.utils import timezone
+
+from console.accounts.guard import action
+from console.accounts.roles import May
+from console.audit import checkpoints, log
+from console.audit.actors import Actor
+from console.audit.events import Event
+from console.erasure import direct
+from console.erasure.approvals import Draft
+from console.erasure.models import Erasure, Origin
+from console.upkeep import retention
+from console.upkeep.models import Ran, RetentionRule
+from console.upkeep.retention import Preview
+from memory import transcripts
+from memory.errors import Refused
+from memory.models import Workspace
+
+
+@dataclass(frozen=True)
+class Run:
+    rule: RetentionRule
+    result: Ran
+    seen: Preview | None = None
+    erasure: Erasure | None = None
+
+
+@action(May.RETAIN)
+def rehearse(*, actor: Actor) -> list[Preview]:
+    return [retention.preview(actor=actor, rule=rule) for rule in _enabled(actor.workspace)]
+
+
+@action(May.RETAIN)
+def run_now(*, actor: Actor) -> list[Run]:
+    checkpoints.refuse_if_restored(actor.workspace)
+    runs = run_all(actor)
+    if all(run.result == Ran.NOTHING for run in runs):
+        log.record(actor, Event.NOTHING_TO_ERASE, scope="retention")
+    return runs
+
+
+def run_all(actor: Actor) -> list[Run]:
+    """For a caller that has checked the actor's right to. One rule's fault does not stop the next."""
+    runs = []
+    for rule in _enabled(actor.workspace):
+        try:
+            run = _run(actor, rule)
+        except Exception as error:
+            paused = isinstance(error, Refused) and error.code == "restored"
+            if not paused:
+                logging.getLogger(__name__).exception("Retention rule %s failed", rule.reference)
+            run = Run(rule, Ran.PAUSED if paused else Ran.FAILED)
+        if run:
+            RetentionRule.objects.filter(pk=rule.pk).update(
+                last_run_at=timezone.now(), last_result=run.result
+            )
+            runs.append(run)
+    return runs
+
+
+def erasures(workspace: Workspace) -> QuerySet[Erasure]:
+    """Every rule's, newest first."""
+    mine = Erasure.objects.filter(workspace=workspace, origin=Origin.RETENTION)
+    return mine.defer("target", "plan").order_by("-pk")
+
+
+def _enabled(workspace: Workspace) -> list[RetentionRule]:
+    return list(retention.rules(workspace).filter(enabled=True))
+
+
+def _run(actor: Actor, rule: RetentionRule) -> Run | None:
+    """None if the rule was changed or turned off meanwhile."""
+    listed_at = timezone.now()
+    found = retention.draft(actor, rule)
+    seen = Preview.of(rule, found.plan)
+    with transaction.atomic():
+        actor.workspace.lock()
+        unchanged = RetentionRule.objects.filter(
+            pk=rule.pk, enabled=True, workspace__deleted_at=None, **rule.terms
+        )
+        if (now := unchanged.first()) is None:
+            return None
+        earlier = erasures(actor.workspace).defer(None).filter(context__rule=rule.reference)
+        erasure = earlier.exclude(state=Erasure.State.DONE).first()
+        # One that another worker has finished since the listing has done this run's work.
+        erasure = erasure or earlier.filter(finished_at__gt=listed_at).first()
+        if erasure is None and seen.due:
+            erasure = _begin(actor, now, found)
+    if erasure is None:
+        return Run(rule, Ran.UNKNOWN if seen.unknown else Ran.RETAINED if seen.kept else Ran.NOTHING, seen)
+    direct.advance(erasure)
+    return Run(
+        rule, Ran(erasure.outcome) if erasure.state == Erasure.State.DONE else Ran.BEGUN, seen, erasure
+    )
+
+
+def _begin(actor: Actor, rule: RetentionRule, found: Draft) -> Erasure:
+    approver = Actor(actor.workspace, rule.enabled_by, rule.enabled_via)
+    erasure = direct.begin(
+        actor, found, Origin.RETENTION, "retention", approver=approver, rule=rule.reference
+    )
+    # They approved the rule when they turned it on, and were not there for this run.
+    erasure.approvals[0]["at"] = transcripts.timestamp(rule.enabled_at or erasure.created_at)
+    erasure.save(update_fields=["approvals"])
+    RetentionRule.objects.filter(pk=rule.pk).update(
+        last_run_at=timezone.now(), last_result=Ran.BEGUN, last_erasure=erasure.reference
+    )
+    return erasure

@@ -1,0 +1,147 @@
+"""What Expunge stores, row by row. A feature that stores something new adds its row here."""
+
+from collections.abc import Iterator, Sequence
+from datetime import timedelta
+from typing import NamedTuple
+
+from django.conf import settings
+
+from console.accounts.roles import May
+from console.erasure import watch
+from console.people import lookups
+from console.upkeep.models import Data
+from console.web.policies.handling_setup import DATABASE, KEYS, NOT_SET, RECORDS, Setup, count
+
+NOBODY = ["Nobody, in the console"]
+
+
+class Row(NamedTuple):
+    name: str
+    holds: str
+    readers: Sequence[str]
+    period: Sequence[str] = (NOT_SET,)
+    note: str = ""  # What else ends it, or qualifies the period.
+    where: str = DATABASE
+
+
+def content(setup: Setup) -> Iterator[Row]:
+    kinds = {Data.MEMORY: "Notes that agents keep on a person.", Data.CONVERSATIONS: "Whole transcripts."}
+    for source in setup.sources:
+        for kind, holds in kinds.items():
+            yield Row(
+                kind.label,
+                holds,
+                setup.readers(May.LOOK_UP, *([May.USE_STORE] if source.local else [])),
+                setup.periods(kind, source.name),
+                "Kept until a rule, a request or an API call deletes it. Held data stays."
+                if source.local
+                else "The source may have periods and readers of its own. Held data stays.",
+                f"Source {source.name}",
+            )
+    yield Row(
+        "Restricted conversations",
+        "Transcripts that are marked as restricted.",
+        [
+            *setup.readers(May.LOOK_UP, keys=False),
+            "Staff must first record the person’s consent or a legal duty",
+            *setup.readers(May.USE_STORE),
+        ],
+        ["As for other conversations"],
+        where="With other conversations",
+    )
+    yield Row(
+        "Members",
+        "Each person’s UUID and external IDs.",
+        setup.readers(May.LOOK_UP),
+        note="Kept until the person is erased. Retention rules leave them.",
+    )
+    yield Row(
+        "Templates", "The memory that each agent starts with.", setup.readers(May.MANAGE, May.USE_STORE)
+    )
+
+
+def casework(setup: Setup) -> Iterator[Row]:
+    yield Row(
+        "Requests",
+        "Dates, decisions and ticket references.",
+        setup.readers(May.READ_REQUESTS),
+    )
+    yield Row(
+        "IDs and notes in requests",
+        "Encrypted IDs, evidence, notes and plans.",
+        setup.readers(May.WORK_REQUESTS),
+        note="Cleared when the person is erased and the request is closed.",
+    )
+    yield Row(
+        "IDs of erased people",
+        "Encrypted, to check that their data has not come back.",
+        NOBODY,
+        [f"{count(max(watch.DAYS), 'day')} after the erasure"],
+        f"Checked on days {', '.join(map(str, watch.DAYS))}. Kept longer while anything remains.",
+    )
+    yield Row(
+        "Look-ups",
+        "The encrypted IDs that were looked up, and the purpose.",
+        ["The staff member who made it"],
+        [count(lookups.LIFETIME // timedelta(hours=1), "hour")],
+    )
+    yield Row(
+        "Legal holds",
+        "The ground, owner and dates, with an encrypted ID and reason.",
+        [
+            *setup.readers(May.READ_REQUESTS, keys=False),
+            *(f"The ID and reason: {line}" for line in setup.readers(May.LOOK_UP, keys=False)),
+        ],
+        note="The ID and reason are cleared on release.",
+    )
+
+
+def accounts(setup: Setup) -> Iterator[Row]:
+    yield Row(
+        "Staff",
+        "Names, roles and sign-ins. Names also appear on requests, receipts and the log.",
+        setup.readers(May.MANAGE),
+        note="An account can be disabled, but not deleted.",
+    )
+    yield Row("Passwords and API keys", "Only their hashes.", NOBODY)
+    yield Row("Secret keys", "For encryption, keyed hashes and signatures.", NOBODY, where=KEYS)
+
+
+def proof(setup: Setup) -> Iterator[Row]:
+    days, chosen = count(settings.BACKUP_DAYS, "day"), settings.BACKUP_DAYS_SET
+    yield Row(
+        "Audit log",
+        "Who did what, with counts and keyed hashes of IDs. These are pseudonymous, not anonymous.",
+        setup.readers(May.READ_LOG),
+        note="Nothing can be removed from it.",
+    )
+    yield Row(
+        "Receipts", "What each erasure did, with keyed hashes of IDs.", setup.readers(May.READ_RECEIPTS)
+    )
+    yield Row("Checkpoints", "Signed fingerprints of the log.", setup.readers(May.READ_LOG), where=RECORDS)
+    yield Row(
+        "Ledger",
+        "Encrypted records of erasures and holds, with their IDs and reasons, to repeat after a restore.",
+        NOBODY,
+        [days],
+        "The operator set this with `EXPUNGE_BACKUP_DAYS`."
+        if chosen
+        else "This is only the default: the operator has not set `EXPUNGE_BACKUP_DAYS`.",
+        RECORDS,
+    )
+    yield Row(
+        "Backups",
+        "Any copies that the operator makes. Erased data stays in them until they expire.",
+        ["Whoever the operator allows"],
+        [days if chosen else NOT_SET],
+        "As the operator has stated. Expunge cannot check it." if chosen else "",
+        "Outside Expunge",
+    )
+
+
+SECTIONS = [
+    ("What agents store", content),
+    ("Requests and holds", casework),
+    ("Accounts and keys", accounts),
+    ("Proof and recovery", proof),
+]

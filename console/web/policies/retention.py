@@ -1,0 +1,127 @@
+"""Listing, changing and turning on retention rules."""
+
+from typing import Any
+
+from django import forms
+from django.contrib import messages
+from django.core.paginator import Paginator
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+
+from console.accounts.roles import May
+from console.audit.actors import Actor
+from console.erasure.models import Erasure
+from console.erasure.plans import in_words
+from console.upkeep import retention, retention_runs
+from console.upkeep.models import Data, Ran, RetentionRule
+from console.web.forms import EXACT, errors_on, posted
+from console.web.frame import page
+from memory.models import Workspace
+from memory.sources import builtin, registry
+
+PAGE_SIZE = 20
+
+
+class RuleForm(forms.Form):
+    kind = forms.ChoiceField(
+        label="What does it delete?",
+        choices=Data.choices,
+        error_messages={"required": "Choose what it deletes."},
+        widget=forms.RadioSelect,
+    )
+    source = forms.ChoiceField(label="Source", initial=builtin.NAME)
+    project = forms.CharField(label="Project (optional)", required=False, widget=forms.TextInput(EXACT))
+    environment = forms.CharField(
+        label="Environment (optional)", required=False, widget=forms.TextInput(EXACT)
+    )
+    days = forms.IntegerField(
+        label="Days since the last update",
+        help_text="Each file or conversation is deleted once it has gone this long without a change.",
+        error_messages=dict.fromkeys(["required", "invalid"], retention.DAYS_WANTED),
+    )
+
+    def __init__(self, workspace: Workspace, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        names = [(source.name, source.name) for source in registry.connected(workspace) if source.lists_all]
+        self.fields["source"].choices = names  # type: ignore[attr-defined]
+
+
+class ConfirmForm(forms.Form):
+    shown = forms.CharField(required=False)
+
+
+@page(May.READ_REQUESTS)
+def listed(request: HttpRequest, actor: Actor) -> HttpResponse:
+    rules = list(retention.listed(actor=actor))
+    erasures = retention_runs.erasures(actor.workspace)
+    latest = {each.reference: each for each in erasures.filter(reference__in=[r.last_erasure for r in rules])}
+    runs = Paginator(erasures.prefetch_related("results"), PAGE_SIZE).get_page(request.GET.get("page"))
+    context = {
+        "rows": [_row(rule, rules, latest.get(rule.last_erasure)) for rule in rules],
+        "page": runs,
+        "runs": [(run, " and ".join(in_words(row.counts) for row in run.results.all())) for run in runs],
+    }
+    return render(request, "retention/list.html", context)
+
+
+@page(May.RETAIN, methods=("GET", "POST"))
+def edit(request: HttpRequest, actor: Actor, reference: str = "") -> HttpResponse:
+    rule = retention.find(actor=actor, reference=reference) if reference else None
+    form = RuleForm(actor.workspace, posted(request), initial=rule.terms if rule else None)
+    if form.is_valid():
+        with errors_on(form):
+            saved = retention.save(actor=actor, reference=reference, **form.cleaned_data)
+            if saved.enabled:
+                messages.info(request, f"Rule {saved.reference} is unchanged, and stays on.")
+                return redirect("retention")
+            messages.success(request, f"Rule {saved.reference} is saved. It is off until you turn it on.")
+            return redirect("rule-preview", saved.reference)
+    return render(request, "retention/edit.html", {"form": form, "rule": rule})
+
+
+@page(May.RETAIN, methods=("GET", "POST"))
+def preview(request: HttpRequest, actor: Actor, reference: str) -> HttpResponse:
+    form = ConfirmForm(posted(request))
+    if form.is_valid():
+        with errors_on(form):
+            rule = retention.turn_on(actor=actor, reference=reference, **form.cleaned_data)
+            messages.success(request, f"Rule {rule.reference} is on. It runs within the hour.")
+            return redirect("retention")
+    rule = retention.find(actor=actor, reference=reference)
+    context = {
+        "form": form,
+        "rule": rule,
+        "seen": retention.preview(actor=actor, rule=rule),
+        "overlaps": retention.overlaps(rule),
+        "shown": retention.fingerprint(rule),
+    }
+    return render(request, "retention/preview.html", context)
+
+
+@page(May.RETAIN, methods=("POST",))
+def turn_off(request: HttpRequest, actor: Actor, reference: str) -> HttpResponse:
+    rule = retention.turn_off(actor=actor, reference=reference)
+    messages.success(request, f"Rule {rule.reference} is off. It starts no more runs.")
+    return redirect("retention")
+
+
+@page(May.RETAIN, methods=("GET", "POST"))
+def remove(request: HttpRequest, actor: Actor, reference: str) -> HttpResponse:
+    if request.method == "GET":
+        rule = retention.find(actor=actor, reference=reference)
+        return render(request, "retention/remove.html", {"rule": rule})
+    rule = retention.remove(actor=actor, reference=reference)
+    messages.success(request, f"Rule {rule.reference} is removed.")
+    return redirect("retention")
+
+
+def _row(rule: RetentionRule, rules: list[RetentionRule], erasure: Erasure | None) -> dict[str, Any]:
+    finished = erasure if erasure and erasure.finished_at else None
+    # The sweep may have finished what the run left under way.
+    result = finished.outcome if finished and rule.last_result == Ran.BEGUN else rule.last_result
+    return {
+        "rule": rule,
+        "result": Ran(result) if result else None,
+        "receipt": finished.reference if finished else "",
+        "overlaps": retention.overlaps(rule, [other for other in rules if other.days < rule.days]),
+    }

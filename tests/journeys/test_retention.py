@@ -1,0 +1,46 @@
+"""Retention and data handling in a real browser, on the demo data."""
+
+import os
+import subprocess
+import sys
+
+from tests.support import ROOT
+
+
+def test_an_officer_turns_a_rule_on_and_reads_its_receipt(demo, sign_in, look):
+    page = sign_in("officer")
+    page.get_by_role("link", name="Policies").click()
+    page.get_by_role("link", name="Retention").click()
+    page.get_by_role("link", name="Preview and turn on").click()
+    page.get_by_role("button", name="Turn on and delete 3 conversations").click()
+
+    page.get_by_role("link", name="Add a rule").click()
+    page.get_by_label("Conversations").check()
+    page.get_by_label("Environment").fill("production")
+    page.get_by_label("Days since").fill("450")
+    look(page, "rule-new")
+    page.get_by_role("button", name="Save and preview").click()
+    page.get_by_text("This rule does not protect it").wait_for()
+    look(page, "rule-preview")
+
+    folder = {"EXPUNGE_DATA_DIR": str(demo.log.parent / "data" / "demo"), "DATABASE_URL": ""}
+    subprocess.run(
+        [sys.executable, ROOT / "manage.py", "retention", "run", "--confirm"],
+        env=os.environ | folder | {"DJANGO_SETTINGS_MODULE": "console.settings"},
+        check=True,
+    )
+    page.get_by_role("link", name="Leave it off").click()
+    look(page, "retention")
+    page.get_by_role("link", name="E-").first.click()
+    page.get_by_role("heading", name="Complete: 3 conversations erased").wait_for()
+    look(page, "retention-receipt")
+
+    page.goto("/policies/data-handling/")
+    page.get_by_text("365 days after the last update").wait_for()
+    look(page, "data-handling")
+    page.set_viewport_size({"width": 320, "height": 800})
+    assert page.evaluate("document.documentElement.scrollWidth") <= 320
+
+    page.goto("/policies/retention/")
+    page.get_by_role("button", name="Turn off").click()
+    page.get_by_text("It starts no more runs").wait_for()
