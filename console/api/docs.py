@@ -68,7 +68,7 @@ class _Reader:
             ]
         good = {status: answer for status, answer in spec["responses"].items() if int(status) < 300}
         answer = next(iter(good.values()))
-        media, body = next(iter(answer.get("content", {}).items()), ("", {}))
+        media, body = next(iter(answer.get("content", {"no body": {}}).items()))
         headers = [
             Row(name, "header", header["description"]) for name, header in answer.get("headers", {}).items()
         ]

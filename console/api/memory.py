@@ -143,7 +143,7 @@ def _routes(noun: str, reach: Callable[[Call, str, Where], Place], scoped_to: Ca
 
     @router.put(one, response={200: Written, 201: Written}, openapi_extra=extra, **named("write_file"))
     def write(request: Call, response: HttpResponse, who: Who, path: str, where: Query[Using]) -> Status[Any]:
-        """Store the body. `If-Match` gives 412 if someone else wrote first, and `If-None-Match: *` if it exists."""
+        """Store the body. Needs `store`. A stale `If-Match` gives 412, as does `If-None-Match: *` if it exists."""
         base.permit(request, May.USE_STORE)
         file, created = files.write(
             reach(request, who, where), path, request.body, request.began, lambda now: _expect(request, now)

@@ -1,3 +1,5 @@
+import json
+
 import pytest
 
 from console.audit import checkpoints
@@ -95,10 +97,13 @@ def test_requests_are_listed_newest_first_and_by_state(client):
         {"received": "2999-01-01"},
         {"regime": "martian"},
         {"ticket": "x" * 101},
+        {"ticket": "\ud800"},
+        {"ids": ["user:\ud800"]},
+        {"received": 10**30},
         {"state": "running"},
         {"approved": True},
     ],
 )
 def test_a_wrong_body_opens_nothing(client, change):
-    assert client.post("/v1/requests", json={"ids": ["user:a"]} | change).status_code == 422
+    assert client.post("/v1/requests", content=json.dumps({"ids": ["user:a"]} | change)).status_code == 422
     assert not ErasureRequest.objects.exists()
