@@ -151,6 +151,7 @@ class Conversation(models.Model):
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["workspace", "key"], name="one_conversation_per_id")]
+        indexes = [models.Index(fields=["workspace", "agent"], name="conversation_by_agent")]
 
 
 class Agent(models.Model):

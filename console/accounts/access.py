@@ -11,7 +11,7 @@ from memory.errors import Forbidden, NotFound
 from memory.models import Workspace
 
 # What the operator may still do in a deleted workspace, whose log and receipts stay.
-_AFTER_DELETION = frozenset({May.READ_REQUESTS, May.READ_RECEIPTS, May.READ_LOG})
+_AFTER_DELETION = frozenset({May.READ_REQUESTS, May.READ_RECEIPTS, May.READ_LOG, May.REPLAY})
 
 
 def memberships(staff: Staff) -> QuerySet[Membership]:
@@ -22,7 +22,7 @@ def memberships(staff: Staff) -> QuerySet[Membership]:
 
 def as_staff(membership: Membership, via: str) -> Actor:
     staff = membership.staff
-    permissions = PERMISSIONS[membership.role] | ({May.OPERATE} if staff.is_superuser else set())
+    permissions = PERMISSIONS[membership.role] | ({May.OPERATE, May.REPLAY} if staff.is_superuser else set())
     return Actor(membership.workspace, staff.actor_name, via, membership.role, permissions, staff.pk)
 
 

@@ -26,6 +26,7 @@ class May(StrEnum):
     ERASE = "delete without a second person"
     READ_LOG = "read the audit log"
     MANAGE = "manage staff and settings"
+    REPLAY = "replay the ledger"
     OPERATE = "do what is kept for the operator"
 
 

@@ -125,9 +125,9 @@ class _Encoded(PathConverter):
 
 
 class _Id(_Encoded):
-    """One segment or, for a client that leaves an ID's slashes unencoded, several."""
+    """One segment. Only a Slack ID, which always has exactly one slash, may leave it unencoded."""
 
-    regex = r"[^/]+(?:/(?!(?:memory|messages|compact)(?:/|$))[^/]+)*"
+    regex = r"slack%3A(?:(?!%2F)[^/])+/[^/]+|[^/]+"
 
 
 register_converter(_Id, "id")

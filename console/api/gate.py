@@ -1,6 +1,8 @@
 """What happens to every API call before routing and after it."""
 
+import re
 from collections.abc import Callable
+from datetime import UTC, datetime
 from http import HTTPStatus
 from urllib.parse import quote, unquote, urlsplit
 from uuid import uuid4
@@ -21,7 +23,7 @@ def error(request: HttpRequest, status: int, code: str, message: str) -> JsonRes
 
 def middleware(get_response: Handler) -> Handler:
     def handle(request: HttpRequest) -> HttpResponseBase:
-        vars(request).update(id=uuid4().hex, began=timezone.now())
+        vars(request).update(id=uuid4().hex, began=_began(request))
         if not request.path_info.startswith(PREFIX):
             return get_response(request)
         request.path_info = _still_encoded(request)
@@ -38,6 +40,12 @@ def middleware(get_response: Handler) -> Handler:
         return response
 
     return handle
+
+
+def _began(request: HttpRequest) -> datetime:
+    """When its headers arrived. A server or proxy that buffers the body says so in X-Request-Start."""
+    said = re.fullmatch(r"t=(\d{10}(\.\d+)?)", request.META.get("HTTP_X_REQUEST_START", ""))
+    return min(timezone.now(), datetime.fromtimestamp(float(said[1]), UTC)) if said else timezone.now()
 
 
 def _still_encoded(request: HttpRequest) -> str:

@@ -161,16 +161,15 @@ def _routes(noun: str, reach: Callable[[Call, str, Where], Place], scoped_to: Ca
             _expect(request, None)
             raise
         _expect(request, file.sha256)
-        as_of = file.written_at if "If-Match" in request.headers else None
         done = deletes.file(
             actor=actor,
             owner=place.owner,
             project=place.project,
             environment=place.environment,
             path=path,
-            as_of=as_of,
+            as_of=file.written_at,
         )
-        if as_of and not done.files:
+        if not done.files:
             _expect(request, None)
         return Erased.of(done)
 

@@ -15,6 +15,7 @@ from console.desk import removals
 from console.erasure import deletes
 from console.people import content, lookups
 from memory import identifiers
+from memory.errors import Refused
 from memory.models import Conversation
 from memory.store import sessions
 from memory.store.files import Place
@@ -83,6 +84,9 @@ def start_session(request: Call, body: Start, where: Query[Where]) -> Status[Con
 def add_messages(request: Call, session_id: str, body: Messages, where: Query[Where]) -> Conversation:
     """Append messages, exactly as they are written. Needs `store`."""
     workspace = base.permit(request, May.USE_STORE).workspace
+    place = sessions.place_of(workspace, session_id)
+    if place.session and any(getattr(place, name) != value for name, value in where.named().items()):
+        raise Refused("That session is in another project or environment.", code="wrong_place")
     spelt = records.one(request.body).source("messages")
     return sessions.append(workspace, session_id, spelt, len(body.messages), request.began)
 

@@ -14,6 +14,7 @@ from console.desk.models import ErasureRequest, RequestId, State
 from console.erasure import approvals, direct, replay, run
 from console.erasure.models import Erasure, Origin
 from console.erasure.replay import Forgotten
+from console.upkeep import retention
 from memory.errors import Refused
 from memory.models import Workspace
 
@@ -28,7 +29,7 @@ class Replay:
     other_workspaces: list[str]  # Those that still await their own replay.
 
 
-@action(May.OPERATE)
+@action(May.REPLAY)
 def replay_ledger(*, actor: Actor, confirm: bool = False, accept_lost: bool = False) -> Replay:
     workspace = actor.workspace
     restored = checkpoints.restored(workspace)
@@ -45,6 +46,8 @@ def replay_ledger(*, actor: Actor, confirm: bool = False, accept_lost: bool = Fa
         workspace.lock()
         if confirm:
             queued = replay.apply(actor, forgotten)
+            if restored:
+                retention.pause_all(actor)
             for erasure in queued:
                 if erasure.origin == Origin.REQUEST:
                     _reopen(actor, erasure)
@@ -65,7 +68,8 @@ def replay_ledger(*, actor: Actor, confirm: bool = False, accept_lost: bool = Fa
     for erasure in queued:
         _see_through(erasure)
     if confirm:
-        aftercare.recheck(actor=actor)
+        if not workspace.deleted_at:
+            aftercare.recheck(actor=actor)
         checkpoints.sign(workspace)
     unfinished = [each.reference for each in queued if each.outcome != "complete"]
     others = [each.name for each in Workspace.objects.exclude(pk=workspace.pk) if checkpoints.restored(each)]

@@ -38,16 +38,14 @@ def memory(*, actor: Actor, owner: str, project: str = "", environment: str = ""
 
 
 @action(May.ERASE)
-def file(
-    *, actor: Actor, owner: str, project: str, environment: str, path: str, as_of: datetime | None = None
-) -> Deleted:
-    """One file in one scope. With `as_of`, its `written_at`, only if it has not been written since."""
+def file(*, actor: Actor, owner: str, project: str, environment: str, path: str, as_of: datetime) -> Deleted:
+    """One file in one scope. `as_of` is its `written_at`: a later write is left."""
     subject = resolve(actor.workspace, [owner])
     key = next(iter(subject.members), owner)
     target = Target((owner,), kinds=(Kind.FILES,), project=project, environment=environment)
     return erase(
         actor,
-        replace(target, owner=key, path=path, as_of=as_of.isoformat() if as_of else None),
+        replace(target, owner=key, path=path, as_of=as_of.isoformat()),
         "file",
         finish_soon=False,
     )

@@ -63,6 +63,8 @@ def erase(actor: Actor, target: Target, scope: str, *, finish_soon: bool = True)
     The scrub and the receipt follow in the background: at once or, to share one scrub, at the next sweep.
     """
     found = draft(actor, target, whole=True)
+    if doubts := [doubt for each in found.plan.doubts.values() for doubt in each]:
+        raise Refused(f"Nothing was deleted. {' '.join(doubts)}", code="doubtful_id")
     if not found.plan.lines:
         subjects = actor.workspace.pseudonyms(found.plan.ids)
         log.record(actor, Event.NOTHING_TO_ERASE, subjects=subjects, scope=scope)

@@ -98,6 +98,7 @@ def _statement(erasure: Erasure, limits: list[str]) -> dict[str, Any]:
         "origin": erasure.origin,
         "scope": erasure.context.get("scope", "person"),
         "rule": erasure.context.get("rule"),
+        "terms": erasure.context.get("terms"),
         "replayed": erasure.replayed,
         "subjects": erasure.subjects.split(),
         "asked": {
@@ -115,7 +116,7 @@ def _statement(erasure: Erasure, limits: list[str]) -> dict[str, Any]:
             "Backups are outside this receipt. They hold the data until they expire.",
             "It covers only the sources named, and not model providers or copies made elsewhere.",
             *limits,
-            kept,
+            *([kept] if erasure.subjects else []),
             *([watched] if erasure.recheck_at else []),
             "The log keeps keyed hashes of the IDs. They are pseudonymous, not anonymous.",
         ],

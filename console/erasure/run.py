@@ -144,7 +144,11 @@ class _Run:
         if self.erasure.origin != Origin.REQUEST:  # After a restore, newer data is none of its business.
             sorted_out = [(item, why) for item, why in sorted_out if why != Left.UNAPPROVED]
         verdict = verdicts.judge(
-            source, row.counts, [(item.kind, why) for item, why in sorted_out], listing.doubts
+            source,
+            row.counts,
+            [(item.kind, why) for item, why in sorted_out],
+            listing.doubts,
+            self.target.kinds,
         )
         if Result.RETAINED in verdict.kinds.values():
             for hold in holds.concerning(

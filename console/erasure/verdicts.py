@@ -1,7 +1,7 @@
 """Turning a read-back into a result."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
 from console.erasure.models import Outcome, Result
@@ -27,11 +27,17 @@ class Verdict:
 
 
 def judge(
-    source: Source, deleted: dict[str, int], left: Iterable[tuple[Kind, Left]], doubts: Iterable[str]
+    source: Source,
+    deleted: dict[str, int],
+    left: Iterable[tuple[Kind, Left]],
+    doubts: Iterable[str],
+    wanted: Sequence[str] = (),
 ) -> Verdict:
     tally = Counter(left)
     remaining: Counter[str] = Counter()
-    kinds: dict[str, str] = dict.fromkeys([Kind.FILES, Kind.CONVERSATIONS, *deleted], Result.VERIFIED)
+    kinds: dict[str, str] = dict.fromkeys(
+        [*(wanted or [Kind.FILES, Kind.CONVERSATIONS]), *deleted], Result.VERIFIED
+    )
     notes = []
     for why, (result, sentence) in _MEANING.items():
         counts: dict[str, int] = {kind: count for (kind, reason), count in tally.items() if reason == why}
@@ -41,7 +47,7 @@ def judge(
             remaining.update(counts)
             notes.append(sentence.format(in_words(counts)))
     for kind, limit in source.limits.items():
-        if limit.can_delete or remaining[kind]:
+        if remaining[kind] or (limit.can_delete and (not wanted or kind in wanted)):
             kinds[kind] = worst([kinds.get(kind, Result.VERIFIED), Result.ATTESTED])
             notes.append(limit.reason)
     overall = worst([*kinds.values(), *(Result.UNSUPPORTED for _ in doubts)])

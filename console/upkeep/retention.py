@@ -245,3 +245,11 @@ def _store(rule: RetentionRule, wanted: RetentionRule, approver: Actor | None) -
     rule.enabled_at = timezone.now() if approver else None
     rule.save()
     return rule
+
+
+def pause_all(actor: Actor) -> None:
+    """After a restore, a rule may be one that was turned off or lengthened since the backup."""
+    with log.changing(actor, Event.RULE_CHANGED):
+        for rule in RetentionRule.objects.filter(workspace=actor.workspace, enabled=True):
+            rule.enabled = False
+            rule.save()

@@ -103,7 +103,13 @@ def _run(actor: Actor, rule: RetentionRule) -> Run | None:
 def _begin(actor: Actor, rule: RetentionRule, found: Draft) -> Erasure:
     approver = Actor(actor.workspace, rule.enabled_by, rule.enabled_via)
     erasure = direct.begin(
-        actor, found, Origin.RETENTION, "retention", approver=approver, rule=rule.reference
+        actor,
+        found,
+        Origin.RETENTION,
+        "retention",
+        approver=approver,
+        rule=rule.reference,
+        terms=f"{rule.kind}.{rule.days}-days",
     )
     # They approved the rule when they turned it on, and were not there for this run.
     erasure.approvals[0]["at"] = transcripts.timestamp(rule.enabled_at or erasure.created_at)

@@ -279,6 +279,10 @@ class Migration(migrations.Migration):
             model_name="externalid",
             constraint=models.UniqueConstraint(fields=("workspace", "value"), name="one_member_per_id"),
         ),
+        migrations.AddIndex(
+            model_name="conversation",
+            index=models.Index(fields=["workspace", "agent"], name="conversation_by_agent"),
+        ),
         migrations.AddConstraint(
             model_name="conversation",
             constraint=models.UniqueConstraint(fields=("workspace", "key"), name="one_conversation_per_id"),

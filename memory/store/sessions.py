@@ -35,8 +35,11 @@ def start(place: Place, key: str, restricted: bool, began: datetime) -> tuple[Co
         Owner.objects.get_or_create(workspace=workspace, key=own)
     owner = files.claim(place, began)
     taken = Refused("That session ID belongs to someone else.", code="session_taken")
-    left_behind = Owner.objects.filter(workspace=workspace, key=own, heir__isnull=False)
-    if any(each.heir_id != owner.member_id for each in left_behind):
+    if place.owner != own and not Conversation.objects.filter(workspace=workspace, key=key).exists():
+        others = Owner.objects.filter(workspace=workspace, key=own).exclude(heir=owner.member_id)
+    else:
+        others = Owner.objects.filter(workspace=workspace, key=place.owner, heir__isnull=False)
+    if others.exists():  # Memory that outlived an earlier session with this ID.
         raise taken
     fields = {"project": place.project, "environment": place.environment, "agent": place.agent}
     try:
@@ -49,6 +52,11 @@ def start(place: Place, key: str, restricted: bool, began: datetime) -> tuple[Co
         raise taken from None
     if conversation.owner_id != owner.pk:
         raise taken
+    if any(getattr(conversation, name) != value for name, value in fields.items()):
+        raise Refused("That session has another project, environment or agent.", code="session_taken")
+    if restricted and not conversation.restricted:
+        conversation.restricted = True
+        conversation.save(update_fields=["restricted"])
     if created and templates.text(workspace, place.agent):
         files.open_scope(place, owner)
     return conversation, created

@@ -1,7 +1,11 @@
+import json
+
+import httpx
 import pytest
 
 from console.api import gate
 from memory.models import MemoryFile
+from tests.serving import command, serve
 
 FILES = "/v1/users/ana/memory/files/"
 
@@ -47,3 +51,22 @@ def test_each_key_has_its_own_rate(api, settings, monkeypatch):
     answers = [client.get("/v1/users/ana/memory") for client in (busy, busy, busy, api())]
     assert [each.status_code for each in answers] == [200, 200, 429, 200]
     assert answers[2].headers["Retry-After"] == "60"
+
+
+def test_a_slow_upload_that_began_before_an_erasure_is_refused(tmp_path):
+    key = json.loads(
+        command(tmp_path / "data", "key", "add", "k", "--scope", "store,erase", "--json").stdout
+    )["key"]
+    headers = {"Authorization": f"Bearer {key}"}
+    with (
+        serve(tmp_path) as server,
+        httpx.Client(base_url=server.url, headers=headers, trust_env=False) as client,
+    ):
+        client.put(FILES + "a", content="old")
+
+        def slowly():
+            yield b"o"
+            assert client.delete("/v1/users/ana").json()["deleted"] == 2
+            yield b"ld"
+
+        assert client.put(FILES + "a", content=slowly()).status_code == 409

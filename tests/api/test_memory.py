@@ -70,6 +70,13 @@ def test_awkward_ids_are_each_their_own_user(client):
 def test_a_user_id_with_a_colon_is_not_reported_as_nothing_held(client, erased):
     client.put(f"{user('auth0:7')}/memory/files/MEMORY.md", content="x")
     assert erased("user:auth0:7").outcome == "partial"
+    assert client.delete(user("user:auth0:7")).status_code == 409
+
+
+def test_only_a_slack_ids_slash_may_be_left_unencoded(client):
+    assert client.put("/v1/users/slack:T/C/memory/files/MEMORY.md", content="x").status_code == 201
+    assert client.get(f"{user('slack:T/C')}/memory/prompt").text == "x"
+    assert client.delete("/v1/users/ana/memories").status_code == 404
 
 
 def test_projects_environments_and_workspaces_are_apart(client, api, elsewhere):

@@ -33,13 +33,16 @@ def test_a_session_keeps_to_its_environment(client):
 @pytest.mark.parametrize(
     ("body", "status"),
     [
-        ({"id": "s-1", "user_id": "ana"}, 200),
+        ({"id": "s-1", "user_id": "ana", "agent": "shop"}, 200),
+        ({"id": "s-1", "user_id": "ana", "agent": "shop", "environment": "staging"}, 409),
+        ({"id": "left", "user_id": "ana"}, 409),
         ({"id": "s-1", "user_id": "ben"}, 409),
         ({"id": "s-1"}, 409),
         ({"id": "alone", "user_id": "ana"}, 409),
     ],
 )
-def test_a_session_cannot_change_owner(client, body, status):
+def test_a_session_cannot_change_owner(client, workspace, body, status):
+    remember(workspace, "conv:left")
     before = Owner.objects.count()
     assert (client.post("/v1/sessions", json=body).status_code, Owner.objects.count()) == (status, before)
 

@@ -249,9 +249,6 @@ def test_replay_deletes_a_workspace_again(workspace, elsewhere, before, planted,
     assert columns_with(MARKER) == set()
 
 
-@pytest.mark.xfail(
-    strict=True, reason="`replay` is refused in a deleted workspace, which then awaits it for good"
-)
 def test_a_restore_from_after_the_deletion_can_be_settled(delete, expunge, tmp_path):
     delete()
     restore = back_up()

@@ -3,12 +3,15 @@
 import errno
 import signal
 import sys
+import time
 from typing import Annotated
 
 import typer
 from django.conf import settings
 from django.core.wsgi import get_wsgi_application
 from django.db import connection
+from waitress.channel import HTTPChannel
+from waitress.parser import HTTPRequestParser
 from waitress.server import TcpWSGIServer
 
 from console.accounts.models import Staff
@@ -16,6 +19,22 @@ from console.audit.tasks import sign_checkpoints
 from console.management import demo as demo_data
 from console.management import embedded, shell
 from memory.errors import Problem
+
+
+class _Parser(HTTPRequestParser):
+    """waitress calls the application only once it has the whole body, which may be after an erasure."""
+
+    def parse_header(self, header_plus: bytes) -> None:
+        super().parse_header(header_plus)
+        self.headers.setdefault("X_REQUEST_START", f"t={time.time():.6f}")  # type: ignore[attr-defined]
+
+
+class _Channel(HTTPChannel):
+    parser_class = _Parser
+
+
+class _Server(TcpWSGIServer):
+    channel_class = _Channel
 
 
 class Command(shell.Base):
@@ -30,7 +49,7 @@ class Command(shell.Base):
     ) -> None:
         # Listening comes first: a second start must not reset the passwords of a demo that is running.
         try:
-            server = TcpWSGIServer(
+            server = _Server(
                 get_wsgi_application(),
                 host="127.0.0.1",
                 port=port,
