@@ -31,6 +31,8 @@ class Event(TextChoices):
     REQUEST_VIEWED = "request.viewed", "Request viewed"
     ID_ADDED = "request.id_added", "ID added"
     ID_REMOVED = "request.id_removed", "ID removed"
+    NAMES_CHANGED = "request.names_changed", "Names to search for changed"
+    HITS_STRUCK = "request.hits_struck", "Mentions reviewed"
     IDENTITY_CONFIRMED = "request.identity_confirmed", "Identity confirmed"
     SUBMITTED = "request.submitted", "Submitted for approval"
     RETURNED = "request.returned", "Sent back for changes"

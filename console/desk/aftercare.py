@@ -90,6 +90,7 @@ def _follow_up(original: ErasureRequest, found: Draft, cause: Cause) -> ErasureR
     system = Actor.system(original.workspace)
     inherited = ("ticket", "regime", "authors", "verification", "verified_by", "verified_at")
     fields = {name: getattr(original, name) for name in inherited}
+    fields |= {"mentions": found.target.mentions or None, "struck": found.target.struck}
     request = raise_request(
         system, found.target.ids, cause, follows=original, linked=found.target.linked, **fields
     )

@@ -1,6 +1,6 @@
 """Submitting a plan, and what an officer decides about it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from console.accounts.guard import action
 from console.accounts.roles import May
@@ -15,8 +15,13 @@ from console.erasure.approvals import Draft
 from console.erasure.models import Erasure
 from console.erasure.plans import Changes, Plan
 from console.erasure.targets import Target
+from memory import identifiers
 from memory.errors import Invalid, Refused
 
+CHANNEL = (
+    "A Slack ID names a whole channel, and wiping one needs a request of its own. To remove only this "
+    "person’s entries from it, leave that ID off and search for their names."
+)
 ADVANCE = "console.desk.tasks.advance"
 
 
@@ -33,7 +38,7 @@ class Review:
 def review(*, actor: Actor, request: ErasureRequest) -> Review:
     """A fresh plan, for a request that is about to be submitted or approved."""
     workflow.expect(actor, request, State.OPEN, State.AWAITING_APPROVAL)
-    draft = _draft(request)
+    draft = plan_afresh(request)
     workflow.record(actor, request, Event.PLAN_VIEWED, plan=draft.digest)
     if request.erasure is None:
         return Review(draft, None, "It has not been submitted.")
@@ -48,7 +53,7 @@ def submit(*, actor: Actor, request: ErasureRequest) -> None:
     """Plan afresh and ask for approval. A plan that was submitted earlier is replaced."""
     workflow.expect(actor, request, State.OPEN, State.AWAITING_APPROVAL)
     ids = _confirmed_ids(request)
-    draft = _draft(request)
+    draft = plan_afresh(request)
     with workflow.locked(actor, request, State.OPEN, State.AWAITING_APPROVAL):
         if ids != _confirmed_ids(request):
             raise Refused(
@@ -77,7 +82,7 @@ def approve(*, actor: Actor, request: ErasureRequest, digest: str | None = None)
     workflow.expect(actor, request, State.AWAITING_APPROVAL)
     checkpoints.refuse_if_restored(actor.workspace)
     seen = Plan.load(_erasure(request).plan)
-    fresh = _draft(request)
+    fresh = plan_afresh(request)
     with workflow.locked(actor, request, State.AWAITING_APPROVAL):
         if Plan.load(_erasure(request).plan) != seen:
             raise Refused(
@@ -121,7 +126,7 @@ def cancel(*, actor: Actor, request: ErasureRequest, note: str = "") -> None:
 def retry(*, actor: Actor, request: ErasureRequest) -> None:
     """Resume under the same approval or, where the run met a new ID or scope, ask for another."""
     workflow.expect(actor, request, State.NEEDS_ATTENTION)
-    draft = _draft(request) if request.erasure and request.erasure.needs_approval else None
+    draft = plan_afresh(request) if request.erasure and request.erasure.needs_approval else None
     with workflow.locked(actor, request, State.NEEDS_ATTENTION):
         erasure = _erasure(request)
         if draft:
@@ -174,7 +179,13 @@ def _confirmed_ids(request: ErasureRequest) -> tuple[str, ...]:
     return ids
 
 
-def _draft(request: ErasureRequest) -> Draft:
+def plan_afresh(request: ErasureRequest) -> Draft:
     if request.erasure and request.erasure.started:
-        return Draft.of(request.workspace, Target.load(request.erasure.target))
-    return Draft.of(request.workspace, Target(_confirmed_ids(request), tuple(request.linked or ())))
+        target = Target.load(request.erasure.target)
+    else:
+        target = Target(_confirmed_ids(request), tuple(request.linked or ()), tuple(request.mentions or ()))
+    draft = Draft.of(request.workspace, replace(target, struck=tuple(request.struck)))
+    shared = any(map(identifiers.is_shared, draft.plan.ids))
+    if draft.plan.mixes_in_a_channel or (shared and target.mentions):
+        raise Refused(CHANNEL, code="shared_channel")
+    return draft

@@ -17,6 +17,7 @@ from console.erasure import references
 from console.people import lookups
 from memory import identifiers
 from memory.errors import Invalid, NotFound
+from memory.mentions import check_terms
 
 MAX_IDS = 100
 EARLIEST = date(2000, 1, 1)
@@ -32,10 +33,14 @@ def open_request(
     ticket: str = "",
     received: date | None = None,
     regime: str = Regime.GDPR,
+    mentions: Iterable[str] = (),
     once: UUID | None = None,
 ) -> ErasureRequest:
     """Open a request. If identity is confirmed already, it is planned and submitted at once."""
     workspace, ids = actor.workspace, identifiers.parse_ids(ids)
+    names = check_terms(mentions)
+    if any(map(identifiers.is_shared, ids)) and (len(ids) > 1 or names):
+        raise Invalid(decisions.CHANNEL, field="ids", code="shared_channel")
     received = received or workspace.today()
     if not EARLIEST <= received <= workspace.today():
         raise Invalid("The date received must be today or earlier, and not before 2000.", field="received")
@@ -46,6 +51,7 @@ def open_request(
             reference=references.new("R"),
             ticket=identifiers.check_text(ticket, "ticket reference", 100),
             regime=regime,
+            mentions=list(names) or None,
             received=received,
             due=deadlines.due(regime, received),
             opened_by=actor.name,
@@ -89,7 +95,7 @@ def confirm_identity(
         if not confirmed:
             raise Invalid("There is no unconfirmed ID to confirm. Add or choose one first.")
         request.verification, request.verified_by, request.verified_at = method, actor.name, timezone.now()
-        _changed(actor, request, Event.IDENTITY_CONFIRMED, method=method, ids=confirmed)
+        changed(actor, request, Event.IDENTITY_CONFIRMED, method=method, ids=confirmed)
 
 
 @action(May.WORK_REQUESTS)
@@ -97,7 +103,7 @@ def add_id(*, actor: Actor, request: ErasureRequest, value: str) -> RequestId:
     """Add an ID. Until it is confirmed, it is neither exported nor erased."""
     with workflow.locked(actor, request, State.OPEN, State.AWAITING_APPROVAL):
         row = _attach(request, identifiers.parse_id(value))
-        _changed(actor, request, Event.ID_ADDED)
+        changed(actor, request, Event.ID_ADDED)
     return row
 
 
@@ -110,7 +116,7 @@ def remove_id(*, actor: Actor, request: ErasureRequest, row: int) -> None:
             request.verification, request.verified_by, request.verified_at = "", "", None
         request.linked = None  # They may have come through the ID that is now gone.
         lookups.end_purpose(request.workspace, request.reference)
-        _changed(actor, request, Event.ID_REMOVED)
+        changed(actor, request, Event.ID_REMOVED)
 
 
 def _attach(request: ErasureRequest, value: str) -> RequestId:
@@ -125,7 +131,7 @@ def _attach(request: ErasureRequest, value: str) -> RequestId:
     return row
 
 
-def _changed(actor: Actor, request: ErasureRequest, event: Event, **details: int | str) -> None:
+def changed(actor: Actor, request: ErasureRequest, event: Event, **details: int | str) -> None:
     """A change to who the request is about takes back the plan that was submitted."""
     request.authors = sorted({*request.authors, actor.name})
     request.save()

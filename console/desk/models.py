@@ -3,6 +3,7 @@
 from typing import Any
 from uuid import uuid4
 
+from django.conf import settings
 from django.db import models
 from django.utils import timezone
 
@@ -46,6 +47,12 @@ class Refusal(models.TextChoices):
     OTHER = "other", "Another reason"
 
 
+class RequestKind(models.TextChoices):
+    ERASURE = "erasure", "Erasure"
+    ACCESS = "access", "Access"
+    BOTH = "both", "Access, then erasure"
+
+
 class Cause(models.TextChoices):
     """Why the console itself opened a request."""
 
@@ -63,6 +70,12 @@ class ErasureRequest(models.Model):
     cause = models.CharField(max_length=20, choices=Cause, blank=True)
     follows = models.ForeignKey("self", models.PROTECT, null=True, blank=True, related_name="follow_ups")
     linked = SealedField(null=True)  # The other IDs and conversations that the earlier erasure knew.
+    mentions = SealedField(null=True)  # Their confirmed names and addresses.
+    struck = models.JSONField(default=list)  # Keyed hashes of the hits that are about a namesake.
+    kind = models.CharField(max_length=10, choices=RequestKind, default=RequestKind.ERASURE)
+    assignee = models.ForeignKey(
+        settings.AUTH_USER_MODEL, models.PROTECT, null=True, blank=True, related_name="+"
+    )
     ticket = models.CharField(max_length=100, blank=True)
     regime = models.CharField(max_length=10, choices=Regime, default=Regime.GDPR)
     received = models.DateField()  # In the workspace's time zone.
@@ -106,6 +119,7 @@ class ErasureRequest(models.Model):
             "reference": self.reference,
             "state": self.state,
             "outcome": self.outcome or None,
+            "kind": self.kind,
             "cause": self.cause or None,
             "ticket": self.ticket or None,
             "regime": self.regime,

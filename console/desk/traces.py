@@ -35,6 +35,6 @@ def clear_person(request: ErasureRequest, pseudonyms: list[str]) -> None:
 def clear(request: ErasureRequest) -> None:
     """What stays is the record that a regulator asks for: dates, decisions and the ticket's reference."""
     request.ids.update(value=None, evidence=None)
-    request.linked = None
-    request.save(update_fields=["linked"])
+    request.linked = request.mentions = None
+    request.save(update_fields=["linked", "mentions"])
     request.notes.all().delete()

@@ -1,6 +1,6 @@
 """Proposing an erasure, and a second person's approval of what they saw."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from django.utils import timezone
 
@@ -14,7 +14,7 @@ from console.erasure.targets import Target
 from memory import transcripts
 from memory.errors import Forbidden, Refused
 from memory.models import Workspace
-from memory.sources.base import Item
+from memory.sources.base import Item, Kind
 
 
 @dataclass(frozen=True)
@@ -43,6 +43,17 @@ def propose(erasure: Erasure, draft: Draft, authors: list[str]) -> None:
     erasure.needs_approval = False
     _adopt(erasure, draft)
     erasure.save()
+
+
+def strike(erasure: Erasure, draft: Draft) -> None:
+    """Take a new choice of struck hits into the submitted plan, and nothing else that has changed since."""
+    plan, now = Plan.load(erasure.plan), {hit.ref: hit for hit in draft.plan.hits}
+    hits = tuple(now[hit.ref] for hit in plan.hits if hit.ref in now)
+    lines = [line for line in plan.lines if line.kind != Kind.MENTIONS]
+    lines += [line for line in draft.plan.lines if line.kind == Kind.MENTIONS]
+    erasure.plan = replace(plan, hits=hits, lines=tuple(lines)).dump()
+    erasure.target = replace(Target.load(erasure.target), struck=draft.target.struck).dump()
+    erasure.save(update_fields=["plan", "target"])
 
 
 def refusal(actor: Actor, erasure: Erasure) -> str:

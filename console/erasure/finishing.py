@@ -51,7 +51,7 @@ def _conclude(erasure: Erasure) -> None:
     erasure.recheck_at = watch.next_check(erasure.finished_at) if erasure.target else None
     erasure.save(update_fields=["state", "finished_at", "outcome", "recheck_at"])
     record(erasure, Event.ERASURE_FINISHED, outcome=erasure.outcome)
-    receipts.issue(erasure, [])
+    receipts.issue(erasure)
 
 
 def _checkpoint(erasure: Erasure) -> None:

@@ -84,8 +84,10 @@ INVENTORY = {
         "enabled_at last_run_at last_result last_erasure"
     ),
     "desk.ErasureRequest": Fields(
-        sealed="linked",
-        other="id workspace reference once state cause follows ticket regime received due opened_by opened_via "
+        sealed="linked mentions",
+        pseudonymous="struck",
+        other="kind assignee "
+        "id workspace reference once state cause follows ticket regime received due opened_by opened_via "
         "authors verification verified_by verified_at erasure outcome refusal clear_on_close created_at closed_at",
     ),
     "desk.RequestId": Fields(sealed="value evidence", pseudonymous="pseudonym", other="id request confirmed"),

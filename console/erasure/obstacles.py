@@ -11,6 +11,7 @@ from memory.sources.base import Item, Kind, Source
 class Left(Enum):
     """Why an item is still there."""
 
+    STRUCK = auto()
     HELD = auto()
     UNSUPPORTED = auto()
     UNAPPROVED = auto()
@@ -29,7 +30,9 @@ def sort_out(
     kept: dict[str, Left] = {}
 
     def why(item: Item) -> Left:
-        if holds.covers(item):
+        if item.mention and item.mention.struck:
+            return Left.STRUCK
+        if holds.covers(item.mention.document if item.mention else item):
             return Left.HELD
         if item.kind not in deletable:
             return Left.UNSUPPORTED
@@ -42,7 +45,7 @@ def sort_out(
     sorted_out = []
     for item in sorted(items, key=lambda item: _ORDER[item.kind]):
         left = why(item)
-        if left != Left.DUE:
+        if left != Left.DUE and not item.mention:
             kept.setdefault(item.owner, left)
         sorted_out.append((item, left))
     return sorted_out

@@ -2,20 +2,27 @@
 
 import json
 from collections import Counter
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from console.erasure import obstacles
 from console.erasure.holds import InForce
 from console.erasure.obstacles import Left
-from console.erasure.targets import Target
+from console.erasure.targets import Target, hit_keys
+from console.people import content
 from memory import identifiers
 from memory.models import Workspace
 from memory.sources import registry
-from memory.sources.base import Item, Kind, SourceError
+from memory.sources.base import Item, Kind, Source, SourceError
 from memory.store.subjects import Subject
 
-STAYS = {Left.DUE: "", Left.HELD: "A legal hold", Left.UNSUPPORTED: "This source has no way to delete it"}
+STAYS = {
+    Left.DUE: "",
+    Left.STRUCK: "Struck out as someone else’s",
+    Left.HELD: "A legal hold",
+    Left.UNSUPPORTED: "This source has no way to delete it",
+}
 
 
 class Line(NamedTuple):
@@ -34,6 +41,21 @@ class Line(NamedTuple):
         return self.source, self.owner, self.project, self.environment
 
 
+class Hit(NamedTuple):
+    """A mention, with the exact text that would be cut out."""
+
+    ref: str  # Bound to that text.
+    key: str  # By which it is struck out.
+    source: str
+    owner: str  # As a person would know it.
+    project: str
+    environment: str
+    name: str
+    part: str  # `line`, `entry`, `message`, `file`, or `index` for the line that points to a file that goes.
+    text: str  # Empty for a restricted conversation.
+    stays: str
+
+
 @dataclass(frozen=True)
 class Plan:
     ids: tuple[str, ...]
@@ -42,6 +64,7 @@ class Plan:
     unknown: dict[str, str] = field(default_factory=dict)  # Why a source could not be checked.
     doubts: dict[str, list[str]] = field(default_factory=dict)
     members: dict[str, list[str]] = field(default_factory=dict)  # The external IDs of each member's key.
+    hits: tuple[Hit, ...] = ()
     # In place of `lines` after a restore: for each source, the items that went before, and when.
     repeat: dict[str, dict[str, str]] | None = None
 
@@ -53,6 +76,7 @@ class Plan:
             "sources": tuple(stored["sources"]),
             "lines": lines,
         }
+        tuples["hits"] = tuple(Hit(*hit) for hit in stored["hits"])
         return cls(**stored | tuples)
 
     def dump(self) -> dict[str, Any]:
@@ -73,7 +97,12 @@ class Plan:
     @property
     def scopes(self) -> set[tuple[str, str, str, str]]:
         """Where an approval of this plan allows deleting."""
-        return {line.scope for line in self.going}
+        return {line.scope for line in self.going if line.kind != Kind.MENTIONS}
+
+    @property
+    def cuts(self) -> set[str]:
+        """The mentions that an approval of this plan allows cutting out."""
+        return {hit.ref for hit in self.hits if not hit.stays}
 
     @property
     def totals(self) -> Counter[str]:
@@ -86,6 +115,12 @@ class Plan:
     def summary(self) -> str:
         """Such as “14 files and 3 conversations”; empty if nothing goes."""
         return in_words(self.totals)
+
+    @property
+    def mixes_in_a_channel(self) -> bool:
+        """Whether it would wipe a shared channel along with something else."""
+        external = [value for value in self.ids if identifiers.is_external(value)]
+        return any(map(identifiers.is_shared, external)) and max(len(external), len(self.members)) > 1
 
     @property
     def warnings(self) -> list[str]:
@@ -107,7 +142,7 @@ class Plan:
         """Names the IDs and scopes, but not their counts, which a busy agent changes by the second."""
         kept = sorted(line[:-1] for line in self.staying)
         return workspace.hasher("plan")(
-            json.dumps([self.ids, sorted(self.scopes), kept, sorted(self.unknown)])
+            json.dumps([self.ids, sorted(self.scopes), sorted(self.cuts), kept, sorted(self.unknown)])
         )
 
 
@@ -122,15 +157,18 @@ class Changes:
     widens: bool  # It has an ID or a scope that the earlier one's approval would not cover.
 
     def __bool__(self) -> bool:
-        return bool(self.new_ids or self.added or self.removed or self.recounted)
+        return bool(self.new_ids or self.added or self.removed or self.recounted or self.widens)
 
 
 def build(workspace: Workspace, target: Target, subject: Subject) -> tuple[Plan, list[Item]]:
     """Ask every source now. Also gives what would go, less bare member rows and untouched templates."""
-    holdings = registry.survey(target.sources(workspace), lambda source: target.find(source, subject))
+    holdings = registry.survey(
+        target.sources(workspace), lambda source: target.find(workspace, source, subject)
+    )
     totals: Counter[tuple[str, str, str, str, str, str]] = Counter()
     unknown = {holding.source.name: holding.error for holding in holdings if holding.error}
     learned: list[Item] = []
+    hits: list[Hit] = []
     for source, items in ((each.source, each.listing.items) for each in holdings if each.listing.items):
         try:
             sorted_out = obstacles.sort_out(source, items, InForce(workspace, source))
@@ -138,6 +176,7 @@ def build(workspace: Workspace, target: Target, subject: Subject) -> tuple[Plan,
             unknown[source.name] = str(error)
             continue
         totals.update((source.name, *item.scope, item.kind, STAYS[left]) for item, left in sorted_out)
+        hits += _hits(workspace, source, sorted_out)
         due = (item for item, left in sorted_out if left == Left.DUE)
         learned += (item for item in due if item.kind != Kind.IDENTITY and not item.is_template)
     plan = Plan(
@@ -146,9 +185,34 @@ def build(workspace: Workspace, target: Target, subject: Subject) -> tuple[Plan,
         sources=tuple(holding.source.name for holding in holdings),
         lines=tuple(sorted((Line(*key, total) for key, total in totals.items()), key=_reading_order)),
         unknown=unknown,
+        hits=tuple(hits),
         doubts={each.source.name: list(each.listing.doubts) for each in holdings if each.listing.doubts},
     )
     return plan, learned
+
+
+def _hits(workspace: Workspace, source: Source, sorted_out: list[tuple[Item, Left]]) -> Iterator[Hit]:
+    found = [(item, item.mention, left) for item, left in sorted_out if item.mention]
+    if not found:
+        return
+    names = source.names({item.owner for item, *_ in found})
+    refer, key_of = content.referrer(workspace, source.name), hit_keys(workspace, source.name)
+    for item, mention, left in found:
+        owner = max(names.get(item.owner) or [item.owner])
+        part = "index" if mention.because else mention.part.kind
+        text = "" if item.restricted else mention.part.text
+        yield Hit(
+            refer(item),
+            key_of(item),
+            source.name,
+            owner,
+            item.project,
+            item.environment,
+            item.name,
+            part,
+            text,
+            STAYS[left],
+        )
 
 
 def compare(earlier: Plan, now: Plan) -> Changes:
@@ -161,13 +225,14 @@ def compare(earlier: Plan, now: Plan) -> Changes:
         added=[line for key, line in after.items() if key not in before],
         removed=[line for key, line in before.items() if key not in after],
         recounted=[(line, before[key].total) for key, line in after.items() if before.get(key, line) != line],
-        widens=bool(new_ids or now.scopes - earlier.scopes or freed & now.scopes),
+        widens=bool(new_ids or now.scopes - earlier.scopes or freed & now.scopes or now.cuts - earlier.cuts),
     )
 
 
 _NOUNS = {
     Kind.FILES: "file",
     Kind.CONVERSATIONS: "conversation",
+    Kind.MENTIONS: "mention",
     Kind.DERIVED: "derived record",
     Kind.IDENTITY: "member record",
 }

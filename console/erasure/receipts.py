@@ -24,9 +24,9 @@ from memory.errors import Invalid, NotFound, Refused
 EARLIER = 24
 
 
-def issue(erasure: Erasure, limits: list[str]) -> None:
+def issue(erasure: Erasure) -> None:
     """In the transaction that finishes the erasure."""
-    statement = json.loads(json.dumps(_statement(erasure, limits)))
+    statement = json.loads(json.dumps(_statement(erasure)))
     entry = log.record(
         Actor.system(erasure.workspace),
         Event.RECEIPT_ISSUED,
@@ -89,7 +89,7 @@ def _handed_out(actor: Actor) -> set[int]:
     }
 
 
-def _statement(erasure: Erasure, limits: list[str]) -> dict[str, Any]:
+def _statement(erasure: Erasure) -> dict[str, Any]:
     kept = f"The ledger keeps the IDs, encrypted, for {settings.BACKUP_DAYS} days, to repeat this after a restore."
     watched = "The IDs are kept, encrypted, for re-checks over 30 days, and longer while anything remains."
     return {
@@ -115,7 +115,7 @@ def _statement(erasure: Erasure, limits: list[str]) -> dict[str, Any]:
         "limits": [
             "Backups are outside this receipt. They hold the data until they expire.",
             "It covers only the sources named, and not model providers or copies made elsewhere.",
-            *limits,
+            "Mentions in other people’s data are found only by a search for given names, which misses paraphrase.",
             *([kept] if erasure.subjects else []),
             *([watched] if erasure.recheck_at else []),
             "The log keeps keyed hashes of the IDs. They are pseudonymous, not anonymous.",

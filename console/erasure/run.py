@@ -27,6 +27,7 @@ from console.erasure.targets import Target
 from console.erasure.verdicts import Verdict
 from console.people import content
 from memory.batching import batches
+from memory.mentions import Matcher
 from memory.sources.base import Item, Kind, Listing, Source, SourceError
 from memory.store import fences
 
@@ -45,6 +46,8 @@ _LEDGERED = [
     "approvals",
     "created_at",
 ]
+SEARCHED = "Other people’s data was searched for the person’s names. A text search misses paraphrase."
+NOT_SEARCHED = "This source cannot be searched, so mentions in other people’s data may remain."
 NEW_ID = "The person has an ID that the approver did not see. Nothing more was deleted."
 
 
@@ -150,6 +153,8 @@ class _Run:
             listing.doubts,
             self.target.kinds,
         )
+        if self.target.mentions:
+            verdict.notes.append(SEARCHED if source.searches else NOT_SEARCHED)
         if Result.RETAINED in verdict.kinds.values():
             for hold in holds.concerning(
                 holds.active(self.workspace), self.target.pseudonyms(self.workspace)
@@ -161,8 +166,8 @@ class _Run:
         if self.plan.repeat is None and self.erasure.origin != Origin.REQUEST:
             return lambda item: True  # What was asked for is the target itself, not a plan that someone read.
         if self.plan.repeat is None:
-            scopes = self.plan.scopes
-            return lambda item: (source.name, *item.scope) in scopes
+            scopes, cuts = self.plan.scopes, self.plan.cuts
+            return lambda item: refer(item) in cuts if item.mention else (source.name, *item.scope) in scopes
         went = {ref: datetime.fromisoformat(at) for ref, at in self.plan.repeat.get(source.name, {}).items()}
         return lambda item: (at := went.get(refer(item))) is not None and not item.changed_since(at)
 
@@ -170,7 +175,7 @@ class _Run:
         subject = self.target.subject(self.workspace)
         if self.erasure.origin == Origin.REQUEST and set(subject.ids) - set(self.plan.ids):
             raise _NewId
-        listing = self.target.find(source, subject)
+        listing = self.target.find(self.workspace, source, subject)
         if (target := self.target.remembering(subject.owners)) != self.target:
             self.target = target
             with self.lease.step():
@@ -192,17 +197,22 @@ class _Run:
             if not in_force.still_so():
                 return False
             if source.local:
-                if source.delete(items) != len(items):
+                if self._remove(source, items) != len(items):
                     transaction.set_rollback(True)  # So that the ledger names exactly what went.
                     return False
                 self._count(row, batch, len(items))
                 return True
             batch.save()
             record(self.erasure, Event.DELETE_INTENDED, source=row.name, kind=batch.kind, count=len(items))
-        deleted = source.delete(items)
+        deleted = self._remove(source, items)
         with self.lease.step():
             self._count(row, batch, deleted)
         return True
+
+    def _remove(self, source: Source, items: list[Item]) -> int:
+        if items[0].mention:
+            return source.remove_mentions(items, Matcher(self.target.mentions))
+        return source.delete(items)
 
     def _settle(self, row: SourceResult, listing: Listing, refer: Callable[[Item], str]) -> None:
         """Count what an interrupted call did delete: whatever it named that is no longer listed."""

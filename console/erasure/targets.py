@@ -1,12 +1,15 @@
 """What an erasure is aimed at."""
 
+from collections.abc import Callable
 from dataclasses import asdict, dataclass, replace
 from datetime import datetime
 from typing import Any
 
+from console.people import content
+from memory.mentions import Matcher
 from memory.models import Workspace
 from memory.sources import registry
-from memory.sources.base import Listing, Selection, Source
+from memory.sources.base import Item, Listing, Selection, Source
 from memory.store import fences
 from memory.store.subjects import Subject, resolve
 
@@ -17,6 +20,8 @@ class Target:
     # The other IDs and conversations that those led to. Once the member's rows are deleted, nothing else
     # ties what is left in other sources to the person.
     linked: tuple[str, ...] = ()
+    mentions: tuple[str, ...] = ()  # Their confirmed names and addresses, to look for in others' data.
+    struck: tuple[str, ...] = ()  # The keys of hits that are about a namesake.
     everyone: bool = False  # In place of `ids`.
     # The rest narrow it, and allow anything when empty. Times are in ISO form.
     only: tuple[str, ...] = ()  # Names of sources.
@@ -56,7 +61,7 @@ class Target:
     def sources(self, workspace: Workspace) -> list[Source]:
         return [each for each in registry.connected(workspace) if not self.only or each.name in self.only]
 
-    def find(self, source: Source, subject: Subject) -> Listing:
+    def find(self, workspace: Workspace, source: Source, subject: Subject) -> Listing:
         before = datetime.fromisoformat(self.updated_before) if self.updated_before else None
         wanted = Selection(self.kinds, self.project, self.environment, before)
         listing = source.find_all(wanted) if self.everyone else source.find(subject)
@@ -65,7 +70,20 @@ class Target:
             items = [item for item in items if (item.owner, item.name) == (self.owner, self.path)]
         if self.as_of:
             items = [item for item in items if not item.changed_since(datetime.fromisoformat(self.as_of))]
-        return replace(listing, items=items)
+        if not (self.mentions and source.searches):
+            return replace(listing, items=items)
+        hits, key_of, struck = (
+            source.mentions(subject, Matcher(self.mentions)),
+            hit_keys(workspace, source.name),
+            set(self.struck),
+        )
+        marked = [
+            hit._replace(mention=hit.mention._replace(struck=True))
+            if hit.mention and key_of(hit) in struck
+            else hit
+            for hit in hits.items
+        ]
+        return Listing([*items, *marked], listing.doubts + hits.doubts)
 
     @property
     def fenced(self) -> set[str]:
@@ -73,3 +91,15 @@ class Target:
         if self.path or self.updated_before:
             return set()
         return {fences.EVERYONE} if self.everyone else self.names
+
+
+def hit_keys(workspace: Workspace, source: str) -> Callable[[Item], str]:
+    """Makes the key by which a hit is struck out. A file's covers its index line, and outlasts edits to it."""
+    refer = content.referrer(workspace, source)
+
+    def key(hit: Item) -> str:
+        if hit.mention and hit.mention.because:
+            return key(hit.mention.because)
+        return refer(hit.mention.document if hit.mention and hit.mention.part.kind == "file" else hit)
+
+    return key

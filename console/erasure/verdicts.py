@@ -10,6 +10,7 @@ from console.erasure.plans import in_words
 from memory.sources.base import Kind, Source
 
 _MEANING = {
+    Left.STRUCK: (Result.VERIFIED, "Left because staff found them to be about someone else: {}."),
     Left.HELD: (Result.RETAINED, "Kept under a legal hold: {}."),
     Left.UNSUPPORTED: (Result.UNSUPPORTED, "Cannot be deleted from here: {}."),
     Left.UNAPPROVED: (Result.FAILED, "Outside the approved plan, and left for a new approval: {}."),
@@ -44,7 +45,7 @@ def judge(
         for kind in counts:
             kinds[kind] = worst([kinds.get(kind, result), result])
         if counts:
-            remaining.update(counts)
+            remaining.update(counts if why != Left.STRUCK else {})
             notes.append(sentence.format(in_words(counts)))
     for kind, limit in source.limits.items():
         if remaining[kind] or (limit.can_delete and (not wanted or kind in wanted)):

@@ -9,16 +9,25 @@ from enum import StrEnum
 from typing import NamedTuple
 
 from memory.errors import Problem
+from memory.mentions import Matcher, Part
 from memory.store.subjects import Subject
 
 
 class Kind(StrEnum):
     """The kinds of data, in the order in which they are deleted: each is found through those after it."""
 
+    MENTIONS = "mentions"  # Lines, entries and messages about the person in someone else's data.
     DERIVED = "derived"  # Embeddings, histories, index rows and other copies.
     FILES = "files"
     CONVERSATIONS = "conversations"
     IDENTITY = "identity"  # The member's own row and IDs.
+
+
+class Mention(NamedTuple):
+    document: "Item"
+    part: Part
+    because: "Item | None" = None  # For a line of an index: the hit that removes the file it points to.
+    struck: bool = False  # Someone has said that it is about a namesake.
 
 
 class Item(NamedTuple):
@@ -39,6 +48,7 @@ class Item(NamedTuple):
     restricted: bool = False
     is_template: bool = False
     version: str = ""  # Tells apart items with one name.
+    mention: Mention | None = None
 
     @property
     def scope(self) -> tuple[str, str, str]:
@@ -106,6 +116,7 @@ class Source(ABC):
     # It lives in the console's database, so a delete and its log entry can share a transaction.
     local = False
     batch_size = 100
+    searches = False  # It has `mentions` and `remove_mentions`.
     lists_all = False  # It has `find_all`, so retention rules work on it.
     limits: Mapping[Kind, Limit] = {}
 
@@ -132,6 +143,18 @@ class Source(ABC):
     def find_all(self, wanted: Selection) -> Listing:
         """Everyone's items. It may give more than is wanted, and the caller drops the rest."""
         raise SourceError("This source cannot list its data by age.", code="unsupported")
+
+    def mentions(self, subject: Subject, matcher: Matcher) -> Listing:
+        """Where other owners' data names the person."""
+        raise SourceError("This source cannot search its text.", code="unsupported")
+
+    def remove_mentions(self, items: Sequence[Item], matcher: Matcher) -> int:
+        """Cut out those parts whose text is still as it was found, and no other byte. Says how many."""
+        raise SourceError("This source cannot rewrite its text.", code="unsupported")
+
+    def names(self, owners: set[str]) -> dict[str, list[str]]:
+        """The external IDs of those owner keys that are not readable as they stand."""
+        return {}
 
     def owners(self, subject: Subject) -> set[str]:
         """Every `Item.owner` that the subject's items could have here."""

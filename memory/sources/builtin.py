@@ -1,23 +1,28 @@
 """The built-in store as a source."""
 
+import hashlib
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
 from django.db import transaction
 from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.utils import timezone
 
-from memory import identifiers, transcripts
+from memory import identifiers, prompt, transcripts
 from memory.batching import batches
 from memory.errors import NotFound
+from memory.mentions import Matcher
 from memory.models import Conversation, ExternalId, Member, MemoryFile, MemoryScope, Owner, Workspace
-from memory.sources.base import Item, Kind, Listing, Selection, Source
+from memory.sources.base import Item, Kind, Listing, Selection
+from memory.sources.documents import Documents, Edit
+from memory.store import searching
 from memory.store.subjects import Subject
 
 NAME = "builtin"
 EXPORT_BYTES = 4 * 2**20
 
 
-class Builtin(Source):
+class Builtin(Documents):
     name = NAME
     local = True
     batch_size = 5000
@@ -145,6 +150,56 @@ class Builtin(Source):
             return len(members)
         bare.filter(member=None).delete()
         return deleted
+
+    def candidates(self, matcher: Matcher) -> Iterator[tuple[Item, bytes]]:
+        for pks in batches(searching.files(self.workspace, matcher), 200):
+            yield from self._with_content(MemoryScope.objects.filter(files__in=pks), Q(pk__in=pks))
+        for pk in searching.conversations(self.workspace, matcher):
+            row = Conversation.objects.filter(pk=pk)
+            for item, messages in zip(
+                _conversations(row), row.values_list("messages", flat=True), strict=False
+            ):
+                yield item, messages.encode()
+
+    def index_of(self, file: Item) -> tuple[Item, bytes] | None:
+        return next(
+            self._with_content(MemoryScope.objects.filter(files=file.handle), Q(path=prompt.INDEX)), None
+        )
+
+    def _with_content(self, scopes: QuerySet[MemoryScope], narrowed: Q) -> Iterator[tuple[Item, bytes]]:
+        for item in list(_files(scopes, narrowed)):
+            for content in MemoryFile.objects.filter(pk=item.handle).values_list("content", flat=True):
+                yield item, bytes(content)
+
+    @transaction.atomic
+    def rewrite(self, item: Item, edit: Edit) -> None:
+        owner = Owner.objects.filter(workspace=self.workspace, key=item.owner).select_for_update().first()
+        now = timezone.now()
+        if item.kind == Kind.CONVERSATIONS:
+            row = Conversation.objects.filter(pk=item.handle, owner=owner).select_for_update()
+            for messages in row.values_list("messages", flat=True):
+                left = edit(messages.encode()) or b"[]"
+                row.update(messages=left.decode(), size=len(left), written_at=now)
+            return
+        for file in MemoryFile.objects.filter(pk=item.handle, scope__owner=owner).select_for_update(
+            of=["self"]
+        ):
+            if (kept := edit(bytes(file.content))) is None:
+                self.delete([item._replace(written_at=file.written_at)])
+            else:
+                digest = hashlib.sha256(kept).hexdigest()
+                MemoryFile.objects.filter(pk=file.pk).update(
+                    content=kept, size=len(kept), sha256=digest, written_at=now
+                )
+
+    def names(self, owners: set[str]) -> dict[str, list[str]]:
+        names = defaultdict(list)
+        rows = Owner.objects.filter(
+            workspace=self.workspace, key__in=owners, member__external_ids__isnull=False
+        )
+        for key, value in rows.values_list("key", "member__external_ids__value"):
+            names[key].append(value)
+        return dict(names)
 
     def _bequeath(self, conversations: Sequence[Item]) -> None:
         """`conv:` memory that outlives its conversation must still be found when its member is erased."""

@@ -193,11 +193,11 @@ def test_a_request_under_the_persons_conversation_is_cleared_too(workspace, subm
     assert not RequestId.objects.exclude(value=None).exists()
 
 
-def test_the_plan_warns_of_a_channel_and_of_several_members(workspace, submitted, officer):
-    remember(workspace, "slack:T/C")
-    plan = decisions.review(actor=officer, request=submitted("user:a", "slack:T/C")).draft.plan
-    assert len(plan.warnings) == 2
-    assert {plan.name_of(line.owner) for line in plan.lines} == {"user:a", "slack:T/C"}
+def test_the_plan_warns_of_several_members_and_tells_them_apart(workspace, submitted, officer):
+    remember(workspace, "anon:b")
+    plan = decisions.review(actor=officer, request=submitted("user:a", "anon:b")).draft.plan
+    assert "2 separate members" in plan.warnings[0]
+    assert {plan.name_of(line.owner) for line in plan.lines} == {"user:a", "anon:b"}
 
 
 def test_another_key_is_noticed_before_anything_is_written(support, settings, tmp_path):

@@ -90,7 +90,10 @@ def test_a_marker_in_every_personal_field_is_found_nowhere_after_erasure(
     earlier = intake.open_request(actor=support, ids=[MARKED], verified="email", evidence=MARKER)
     decisions.cancel(actor=support, request=earlier, note=MARKER)
     hold = holds.place(actor=officer, identifier=MARKED, reason=MARKER)
-    first = intake.open_request(actor=support, ids=[MARKED], verified="email", evidence=MARKER)
+    remember(workspace, "slack:T/C", content=f"- Kept\n- {MARKER} called\n")
+    first = intake.open_request(
+        actor=support, ids=[MARKED], verified="email", evidence=MARKER, mentions=[MARKER]
+    )
     seen = columns_with(MARKER)
     decisions.approve(actor=officer, request=first)
     progress.wait(first)

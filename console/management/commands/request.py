@@ -8,11 +8,12 @@ from django_typer.management import command
 
 from console.accounts.roles import May
 from console.audit.actors import Actor
-from console.desk import decisions, intake, progress, reading
+from console.desk import decisions, intake, mentions, progress, reading
 from console.desk.models import ErasureRequest, Refusal, Regime, State, Verification
 from console.erasure.models import Outcome
 from console.erasure.plans import Plan, in_words
 from console.management import shell
+from memory.errors import Invalid
 
 Ref = Annotated[str, typer.Argument(metavar="REF", help="The request's reference.")]
 Wait = Annotated[bool, typer.Option("--wait", help="Run the erasure now and wait. No server is needed.")]
@@ -36,6 +37,10 @@ class Command(shell.Base):
             datetime | None, typer.Option(formats=["%Y-%m-%d"], help="Default: today.")
         ] = None,
         regime: Regime = Regime.GDPR,
+        mention: Annotated[
+            list[str] | None,
+            typer.Option(metavar="TEXT", help="A confirmed name or address to remove from others’ data."),
+        ] = None,
     ) -> shell.Answer:
         """Open a request for one person's IDs."""
         request = intake.open_request(
@@ -45,6 +50,7 @@ class Command(shell.Base):
             ticket=ticket,
             received=received.date() if received else None,
             regime=regime.value,
+            mentions=mention or (),
         )
         return _show(actor, request)
 
@@ -69,6 +75,18 @@ class Command(shell.Base):
         """Plan afresh and submit for approval."""
         request = reading.get(actor=actor, reference=reference)
         decisions.submit(actor=actor, request=request)
+        return _show(actor, request)
+
+    @command()
+    @shell.answers
+    def strike(
+        self, actor: Actor, reference: Ref, keys: Annotated[list[str], typer.Argument(metavar="KEY...")]
+    ) -> shell.Answer:
+        """Leave mentions of a namesake out of the plan, by the keys that `show` prints."""
+        request = reading.get(actor=actor, reference=reference)
+        mentions.strike(actor=actor, request=request, keys=[*request.struck, *keys])
+        if unknown := set(keys) - set(request.struck):
+            raise Invalid(f"No mention has the key {', '.join(sorted(unknown))}.")
         return _show(actor, request)
 
     @command()
@@ -153,6 +171,7 @@ def _show(actor: Actor, request: ErasureRequest, wait: bool = False) -> shell.An
         plan = Plan.load(erasure.plan)
         unknown = bool(plan.unknown or plan.doubts)
         data["plan"] = {"totals": plan.totals, "unknown": plan.unknown, "doubts": plan.doubts}
+        data["plan"]["hits"] = [hit._asdict() for hit in plan.hits if actor.may(May.LOOK_UP)]
         lines += _plan_lines(plan, actor.may(May.LOOK_UP))
     elif erasure and erasure.state == erasure.State.CLEARED:
         lines.append(
@@ -187,6 +206,11 @@ def _plan_lines(plan: Plan, with_ids: bool) -> list[Any]:
         lines.append(
             shell.table(["Source", "Owner", "Project", "Environment", "Items", "Stays because"], rows)
         )
+    if with_ids and plan.hits:
+        hits = [
+            (hit.key, hit.source, hit.owner, hit.name, hit.part, hit.text, hit.stays) for hit in plan.hits
+        ]
+        lines.append(shell.table(["Key", "Source", "Owner", "In", "Part", "Text", "Stays because"], hits))
     lines += plan.warnings
     lines += [f"Could not check {name}: {cause}" for name, cause in plan.unknown.items()]
     return lines + [f"{name}: {doubt}" for name, doubts in plan.doubts.items() for doubt in doubts]

@@ -1,0 +1,204 @@
+"""Finding a person's names in someone else's text, and cutting out only those parts."""
+
+import codecs
+import hashlib
+import json
+import re
+import unicodedata
+from collections.abc import Collection, Iterable, Iterator
+from typing import Any, NamedTuple
+
+from memory import identifiers, transcripts
+from memory.errors import Invalid
+
+REDACTED = "[erased]"
+MAX_TERMS = 20
+
+_UNSPACED = "\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"  # Scripts with no space around a name.
+_LETTER = rf"[^\W_{_UNSPACED}]"
+_GAP = r"[\s_-]+"
+_ESCAPE = re.compile(r"(?:\\+u[0-9a-fA-F]{4})+|\\+[nrt/]")
+# Stray bytes are read as Latin-1, curly apostrophes as straight ones, and invisible marks not at all.
+_PLAIN = {0xDC00 + byte: byte for byte in range(0x80, 0x100)} | dict.fromkeys(
+    [0xAD, 0x200B, 0x200C, 0x200D, 0xFEFF]
+)
+_PLAIN |= {0x2019: 0x27, 0x2010: 0x2D, 0x2011: 0x2D}
+_DELIMITER = re.compile(r"\r?\n§\r?\n")
+_STRUCTURE = {"role", "type", "id", "tool_call_id", "name"}
+_LOSSLESS = json.JSONDecoder(parse_int=lambda digits: int(digits) if len(digits) < 100 else digits)
+
+
+def fold(text: str) -> str:
+    """One spelling for every case and Unicode form, with JSON's escapes undone."""
+    if "\\" in text:
+        text = f"{text} {_ESCAPE.sub(_unescape, text)}"
+    if text.isascii():
+        return text.lower()
+    return unicodedata.normalize("NFKC", unicodedata.normalize("NFKC", text.translate(_PLAIN)).casefold())
+
+
+def check_terms(terms: Iterable[str]) -> tuple[str, ...]:
+    checked = tuple(
+        dict.fromkeys(filter(None, (identifiers.check_text(term, "name", 200) for term in terms)))
+    )
+    if len(checked) > MAX_TERMS:
+        raise Invalid(f"A request can search for at most {MAX_TERMS} names and addresses.")
+    for term in checked:
+        if len(re.findall(r"[^\W_]", fold(term))) < (2 if re.search(f"[{_UNSPACED}]", term) else 3):
+            raise Invalid(f"“{term}” is too short to search for. Give a whole name or address.")
+    return checked
+
+
+class Matcher:
+    """Matches whole words only, so that Ann is not found in Annual."""
+
+    def __init__(self, terms: Iterable[str]) -> None:
+        words = [re.split(_GAP, fold(term).strip(" _-")) for term in terms]
+        self._needles = [max(each, key=len) for each in words]
+        self._ascii = [needle.encode() for needle in self._needles if needle.isascii()]
+        self._pattern = re.compile("|".join(map(_whole, words)) or "(?!)")
+
+    def finds(self, text: str) -> bool:
+        folded = fold(text)
+        return any(needle in folded for needle in self._needles) and bool(self._pattern.search(folded))
+
+    def may_find(self, content: bytes) -> bool:
+        """A quick test that is never wrongly false."""
+        if content.isascii() and b"\\u" not in content and b"\\/" not in content:
+            lowered = content.lower()
+            return any(needle in lowered for needle in self._ascii)
+        folded = fold(decode(content)[0])
+        return any(needle in folded for needle in self._needles)
+
+
+class Part(NamedTuple):
+    """A piece of a document: a `line`, an `entry`, a `message` or the whole `file`."""
+
+    kind: str
+    text: str
+
+    @property
+    def digest(self) -> str:
+        return hashlib.sha256(f"{self.kind}:{self.text}".encode(errors="surrogatepass")).hexdigest()
+
+
+def decode(content: bytes) -> tuple[str, str]:
+    """The text and its encoding. `encode` gives the same bytes back."""
+    if content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) and len(content) % 2 == 0:
+        encoding = "utf-16-le" if content.startswith(codecs.BOM_UTF16_LE) else "utf-16-be"
+        return content.decode(encoding, "surrogatepass"), encoding
+    return content.decode(errors="surrogateescape"), "utf-8"
+
+
+def encode(text: str, encoding: str) -> bytes:
+    return text.encode(encoding, "surrogateescape" if encoding == "utf-8" else "surrogatepass")
+
+
+def in_file(path: str, content: bytes, matcher: Matcher, *, removable: bool = True) -> list[Part]:
+    """The lines or entries that mention the person and, first, the whole file if it is about them."""
+    text = decode(content)[0].removeprefix("\ufeff")
+    if "\0" in text:  # Cutting a line out of a binary file would break it.
+        return [Part("file", text)] if matcher.finds(f"{path} {text}") else []
+    parts = [part for part, _ in _pieces(text) if part.text.strip()]
+    hit = [matcher.finds(part.text) for part in parts]
+    for at in range(len(parts) - 1):  # A name that was wrapped over two lines.
+        pair = parts[at].text + "\n" + parts[at + 1].text
+        if parts[at].kind == "line" and not (hit[at] or hit[at + 1]) and matcher.finds(pair):
+            hit[at] = hit[at + 1] = True
+    found = list(dict.fromkeys(part for part, mentioned in zip(parts, hit, strict=True) if mentioned))
+    titled = bool(parts) and hit[0] and parts[0].text.startswith("# ")
+    about_them = matcher.finds(path) or titled or (bool(parts) and all(hit))
+    return [Part("file", text), *found] if removable and about_them else found
+
+
+def pointing_to(path: str, index: bytes) -> list[Part]:
+    """The lines of an index that name a file."""
+    names = re.compile(rf"(?<![\w./-])(?:\./)?{re.escape(path)}(?![\w/-]|\.\w)")
+    pieces = _pieces(decode(index)[0].removeprefix("\ufeff"))
+    return list(dict.fromkeys(part for part, _ in pieces if names.search(part.text)))
+
+
+def without(content: bytes, digests: Collection[str]) -> tuple[bytes | None, set[str]]:
+    """The file less those parts, or None if it goes whole; and the digests that were found in it."""
+    text, encoding = decode(content)
+    mark, text = ("\ufeff", text[1:]) if text.startswith("\ufeff") else ("", text)
+    pieces = list(_pieces(text))
+    found = {part.digest for part, _ in pieces} & set(digests)
+    if (whole := Part("file", text).digest) in digests:
+        return None, found | {whole}
+    kept = [(part, ending) for part, ending in pieces if part.digest not in found]
+    if kept and kept[-1] != pieces[-1] and kept[-1][0].kind == "entry":  # Nothing follows the last entry.
+        kept[-1] = kept[-1][0], ""
+    return encode(mark + "".join(part.text + ending for part, ending in kept), encoding), found
+
+
+def in_messages(messages: str, matcher: Matcher) -> list[Part]:
+    found = (spelt for _, spelt, message in _messages(messages) if any(map(matcher.finds, strings(message))))
+    return [Part("message", spelt) for spelt in dict.fromkeys(found)]
+
+
+def redacted(messages: str, digests: Collection[str], matcher: Matcher) -> tuple[str, set[str]]:
+    """The JSON array with those messages blanked, and the digests that were found. Its shape stays valid."""
+    found = set()
+    for start, spelt, message in reversed(list(_messages(messages))):
+        if (digest := Part("message", spelt).digest) in digests:
+            found.add(digest)
+            messages = (
+                messages[:start] + transcripts.dumps(blank(message, matcher)) + messages[start + len(spelt) :]
+            )
+    return messages, found
+
+
+def strings(value: Any) -> Iterator[str]:
+    """Every string in a JSON value, keys included."""
+    if isinstance(value, str):
+        yield value
+    elif isinstance(value, dict | list):
+        for each in [*value, *value.values()] if isinstance(value, dict) else value:
+            yield from strings(each)
+
+
+def blank(value: Any, matcher: Matcher, key: str = "", structure: Collection[str] = _STRUCTURE) -> Any:
+    """A JSON value with all of its text gone, but for the keys that hold it together."""
+    if isinstance(value, dict):
+        return {
+            name: blank(each, matcher, name, structure)
+            for name, each in value.items()
+            if not matcher.finds(name)
+        }
+    if isinstance(value, list):
+        return [blank(each, matcher, "", structure) for each in value]
+    if not isinstance(value, str) or (key in structure and not matcher.finds(value)):
+        return value
+    return "{}" if key == "arguments" else REDACTED
+
+
+def _pieces(text: str) -> Iterator[tuple[Part, str]]:
+    """Each entry, in a file that has `§` between them, or else each line; with the break that follows it."""
+    kind, breaks = ("entry", _DELIMITER) if _DELIMITER.search(text) else ("line", re.compile(r"\r\n|\r|\n"))
+    start = 0
+    for found in breaks.finditer(text):
+        yield Part(kind, text[start : found.start()]), found[0]
+        start = found.end()
+    yield Part(kind, text[start:]), ""
+
+
+def _messages(messages: str) -> Iterator[tuple[int, str, Any]]:
+    """Where each message starts, how it is spelt, and its value."""
+    between = re.compile(r"[\s,]*")
+    at = messages.index("[") + 1
+    while messages[(at := between.match(messages, at).end())] != "]":  # type: ignore[union-attr]
+        message, end = _LOSSLESS.raw_decode(messages, at)
+        yield at, messages[at:end], message
+        at = end
+
+
+def _whole(words: list[str]) -> str:
+    unspaced = re.search(f"[{_UNSPACED}]", words[0])
+    before = f"(?<!{_LETTER})" if re.match(_LETTER, words[0]) else ""
+    after = f"(?!{_LETTER})" if re.match(_LETTER, words[-1][-1:]) else ""
+    return before + (r"[\s_-]*" if unspaced else _GAP).join(map(re.escape, words)) + after
+
+
+def _unescape(found: re.Match[str]) -> str:
+    return json.loads('"' + re.sub(r"\\+", r"\\", found[0]) + '"')

@@ -1,0 +1,166 @@
+import json
+import unicodedata
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from console.desk import aftercare, decisions, intake, mentions, progress
+from console.erasure import holds, receipts
+from memory import mentions as text
+from memory.errors import Invalid, Refused
+from memory.models import Conversation, MemoryFile
+from tests.support import back_up, converse, held, owner, remember
+
+NAMES = ["Zoë Straße", "zoe@example.org", "山田 見本"]
+CHANNEL = "slack:T/C"
+
+
+def contents():
+    return {file.path: bytes(file.content) for file in MemoryFile.objects.all()}
+
+
+def hits(request, actor):
+    return decisions.review(actor=actor, request=request).draft.plan.hits
+
+
+@pytest.mark.parametrize(
+    ("before", "after"),
+    [
+        ("a\r\nZOË STRASSE called\r\nb", "a\r\nb"),
+        (unicodedata.normalize("NFD", "\ufeffZoë Straße\né\n"), unicodedata.normalize("NFD", "\ufeffé\n")),
+        ("a\nｚｏｅ@example.org\n", "a\n"),
+        ("a\n昨日山田見本さんが来た\n", "a\n"),
+        ("a\nask Zoë\nStraße about it\nb\n", "a\nb\n"),
+        ("a\n§\nZoë Straße\nhas a dog\n§\nb\n§\nzoe@example.org", "a\n§\nb"),
+        ('a\n{"who": "Zo\\u00eb Stra\\u00dfe"}\n', "a\n"),
+        (b"caf\xe9\nZo\xeb Stra\xdfe\n", b"caf\xe9\n"),
+        ("a\nZoë Straße\nb".encode("utf-16"), "a\nb".encode("utf-16")),
+        ("chloe.zoe@example.organic\nZoë Straßenbahn\n", "chloe.zoe@example.organic\nZoë Straßenbahn\n"),
+    ],
+)
+def test_only_what_mentions_the_person_is_cut_out(workspace, elsewhere, erased, before, after):
+    file, far = remember(workspace, CHANNEL, content=before), remember(elsewhere, CHANNEL, content=before)
+    assert erased("user:zoe", mentions=NAMES).outcome == "complete"
+    assert bytes(MemoryFile.objects.get(pk=file.pk).content) == (
+        after if isinstance(after, bytes) else after.encode()
+    )
+    assert bytes(MemoryFile.objects.get(pk=far.pk).content) == far.content
+
+
+@given(
+    st.lists(st.tuples(st.binary(max_size=8), st.booleans(), st.sampled_from([b"\n", b"\r\n"])), max_size=8)
+)
+def test_every_other_byte_stays(rows):
+    lines = [
+        (b"x" + line.translate(None, b"\r\n\0") + b" Anna " * named + end, named) for line, named, end in rows
+    ]
+    content = b"".join(line for line, _ in lines)
+    found = text.in_file("MEMORY.md", content, text.Matcher(["anna"]), removable=False)
+    assert text.without(content, [part.digest for part in found])[0] == b"".join(
+        line for line, named in lines if not named
+    )
+
+
+def test_a_message_is_redacted_and_the_rest_of_the_transcript_is_untouched(workspace, erased, officer):
+    call = {
+        "id": "c",
+        "type": "function",
+        "function": {"name": "find", "arguments": json.dumps({"n": NAMES[0]})},
+    }
+    messages = [
+        {"role": "user", "content": "Hello"},
+        {"role": "assistant", "content": "Looking", "tool_calls": [call]},
+    ]
+    converse(workspace, "user:bob", "c-1", messages=messages)
+    request = erased("user:zoe", mentions=NAMES)
+    call["function"]["arguments"], messages[1]["content"] = "{}", "[erased]"
+    assert json.loads(Conversation.objects.get().messages) == messages
+    assert "misses paraphrase" in str(
+        receipts.document(actor=officer, reference=request.reference)["statement"]["sources"]
+    )
+
+
+@pytest.fixture
+def notes(workspace):
+    remember(
+        workspace,
+        "user:bob",
+        content="- Sister: people/z.md\n- Other: people/z.md.bak\n- Zoë Straße, a singer\n",
+    )
+    remember(workspace, "user:bob", "people/z.md", "# Zoë Straße\nAllergic to nuts\n")
+
+
+@pytest.mark.usefixtures("notes")
+def test_a_file_about_them_goes_with_its_line_in_the_index(erased):
+    erased("user:zoe", mentions=NAMES)
+    assert contents() == {"MEMORY.md": b"- Other: people/z.md.bak\n"}
+
+
+@pytest.mark.usefixtures("notes")
+def test_the_officer_strikes_out_a_namesake(expunge, submitted, officer):
+    before, request = contents(), submitted("user:zoe", mentions=NAMES)
+    shown = expunge("request", "show", request.reference, "--json").json["plan"]["hits"]
+    keys = [hit["key"] for hit in shown if hit["name"] == "people/z.md"]
+    assert expunge("request", "strike", request.reference, *keys, "--as", "olga").status == 0
+    assert expunge("request", "approve", request.reference, "--as", "olga", "--wait").status == 0
+    assert contents() == before | {"MEMORY.md": b"- Sister: people/z.md\n- Other: people/z.md.bak\n"}
+    assert aftercare.recheck(actor=officer, everything=True).returned == []
+
+
+@pytest.mark.usefixtures("no_worker")
+def test_text_that_the_approver_did_not_see_is_not_cut(workspace, submitted, officer):
+    remember(workspace, CHANNEL, content="a\nZoë Straße rides\n")
+    request = submitted("user:zoe", mentions=NAMES)
+    MemoryFile.objects.update(content="a\nZoë Straße and Bob ride\n".encode())
+    with pytest.raises(Refused, match="has changed"):
+        decisions.approve(actor=officer, request=request)
+    decisions.approve(
+        actor=officer, request=request, digest=decisions.review(actor=officer, request=request).draft.digest
+    )
+    MemoryFile.objects.update(content="a\nZoë Straße, Bob and Cy ride\n".encode())
+    progress.wait(request)
+    assert (request.state, b"Cy" in contents()["MEMORY.md"]) == ("needs_attention", True)
+
+
+@pytest.mark.usefixtures("notes")
+def test_a_hold_on_the_other_owner_keeps_the_mention(erased, officer):
+    before = contents()
+    holds.place(actor=officer, identifier="user:bob", reason="Claim")
+    assert (erased("user:zoe", mentions=NAMES).outcome, contents()) == ("partial", before)
+
+
+@pytest.mark.usefixtures("notes")
+def test_replay_cuts_the_same_text_again(expunge, erased):
+    restore = back_up()
+    erased("user:zoe", mentions=NAMES)
+    after = contents()
+    restore()
+    assert (expunge("replay", "--confirm").status, contents()) == (0, after)
+
+
+def test_a_restricted_conversations_text_is_not_shown(workspace, submitted, officer):
+    converse(workspace, "user:bob", "c-1", "Zoë Straße is ill", restricted=True)
+    assert [(hit.owner, hit.text) for hit in hits(submitted("user:zoe", mentions=NAMES), officer)] == [
+        ("user:bob", "")
+    ]
+
+
+def test_wiping_a_channel_is_a_request_of_its_own(workspace, submitted, support, erased):
+    remember(workspace, CHANNEL)
+    with pytest.raises(Invalid, match="request of its own"):
+        submitted("user:zoe", CHANNEL)
+    request = intake.open_request(actor=support, ids=["user:zoe", owner(workspace, CHANNEL).key])
+    intake.confirm_identity(actor=support, request=request, method="login")
+    with pytest.raises(Refused, match="request of its own"):
+        decisions.submit(actor=support, request=request)
+    erased(CHANNEL)
+    assert held(workspace, CHANNEL) == (0, 0)
+
+
+def test_a_new_name_takes_the_plan_back_and_a_short_one_is_refused(submitted, support):
+    request = submitted("user:zoe")
+    with pytest.raises(Invalid, match="too short"):
+        mentions.set_names(actor=support, request=request, names=["Z."])
+    mentions.set_names(actor=support, request=request, names=NAMES)
+    assert request.state == "open"
