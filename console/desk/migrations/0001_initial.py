@@ -2,6 +2,7 @@ import uuid
 
 import django.db.models.deletion
 import django.utils.timezone
+from django.conf import settings
 from django.db import migrations, models
 
 import memory.vault
@@ -13,6 +14,7 @@ class Migration(migrations.Migration):
     dependencies = [
         ("erasure", "0001_initial"),
         ("memory", "0001_initial"),
+        migrations.swappable_dependency(settings.AUTH_USER_MODEL),
     ]
 
     operations = [
@@ -56,6 +58,20 @@ class Migration(migrations.Migration):
                     ),
                 ),
                 ("linked", memory.vault.SealedField(null=True)),
+                ("mentions", memory.vault.SealedField(null=True)),
+                ("struck", models.JSONField(default=list)),
+                (
+                    "kind",
+                    models.CharField(
+                        choices=[
+                            ("erasure", "Erasure"),
+                            ("access", "Access"),
+                            ("both", "Access, then erasure"),
+                        ],
+                        default="erasure",
+                        max_length=10,
+                    ),
+                ),
                 ("ticket", models.CharField(blank=True, max_length=100)),
                 (
                     "regime",
@@ -113,6 +129,16 @@ class Migration(migrations.Migration):
                 ("clear_on_close", models.BooleanField(default=False)),
                 ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
                 ("closed_at", models.DateTimeField(blank=True, null=True)),
+                (
+                    "assignee",
+                    models.ForeignKey(
+                        blank=True,
+                        null=True,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="+",
+                        to=settings.AUTH_USER_MODEL,
+                    ),
+                ),
                 (
                     "erasure",
                     models.OneToOneField(
