@@ -18,6 +18,10 @@ class Workspace(models.Model):  # type: ignore[django-manager-missing]  # django
     uuid = models.UUIDField(default=uuid4, unique=True, editable=False)
     name = models.SlugField(max_length=50)
     time_zone = models.CharField(max_length=64, default="UTC")
+    holiday_calendar = models.CharField(max_length=40, blank=True)  # Such as GB-ENG.
+    # These two sign the letters.
+    organisation = models.CharField(max_length=200, blank=True)
+    contact = models.CharField(max_length=200, blank=True)
     self_approval = models.BooleanField(default=False)
     key_fingerprint = models.CharField(max_length=16)
     created_at = models.DateTimeField(default=timezone.now)

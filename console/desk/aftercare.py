@@ -112,7 +112,8 @@ def raise_request(actor: Actor, ids: Iterable[str], cause: Cause, **fields: Any)
         opened_via=actor.via,
         **fields,
     )
-    request.due = deadlines.due(request.regime, request.received)
+    request.calendar = workspace.holiday_calendar
+    request.due = deadlines.due(request.regime, request.received, request.calendar)
     request.save()
     RequestId.objects.bulk_create(
         RequestId(request=request, pseudonym=workspace.pseudonyms([value])[0], value=value, confirmed=True)

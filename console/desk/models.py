@@ -7,7 +7,7 @@ from django.conf import settings
 from django.db import models
 from django.utils import timezone
 
-from console.erasure.models import Erasure, Outcome
+from console.erasure.models import Erasure, Ground, Outcome
 from memory.models import Workspace
 from memory.vault import SealedField
 
@@ -47,6 +47,11 @@ class Refusal(models.TextChoices):
     OTHER = "other", "Another reason"
 
 
+class Extension(models.TextChoices):
+    COMPLEX = "complex", "The request is complex"
+    NUMEROUS = "numerous", "The person has made numerous requests"
+
+
 class RequestKind(models.TextChoices):
     ERASURE = "erasure", "Erasure"
     ACCESS = "access", "Access"
@@ -79,7 +84,13 @@ class ErasureRequest(models.Model):
     ticket = models.CharField(max_length=100, blank=True)
     regime = models.CharField(max_length=10, choices=Regime, default=Regime.GDPR)
     received = models.DateField()  # In the workspace's time zone.
-    due = models.DateField()
+    due = models.DateField()  # The date that counts: only an extension told in time moves it.
+    calendar = models.CharField(max_length=40, blank=True)  # The holidays that `due` was counted with.
+    identified_on = models.DateField(null=True, blank=True)  # The UK's later start.
+    extension = models.CharField(max_length=10, choices=Extension, blank=True)
+    extension_told_on = models.DateField(null=True, blank=True)
+    acknowledged_on = models.DateField(null=True, blank=True)
+    answered_on = models.DateField(null=True, blank=True)  # When the final reply was sent.
     opened_by = models.CharField(max_length=160)
     opened_via = models.CharField(max_length=10)
     # Everyone who named or confirmed an ID. None of them can approve.
@@ -90,6 +101,7 @@ class ErasureRequest(models.Model):
     erasure = models.OneToOneField(Erasure, models.PROTECT, null=True, blank=True, related_name="+")
     outcome = models.CharField(max_length=10, choices=Outcome, blank=True)
     refusal = models.CharField(max_length=30, choices=Refusal, blank=True)
+    exception = models.CharField(max_length=20, choices=Ground, blank=True)  # That a refusal relies on.
     # The person was erased while this request was open, so it is cleared when it closes.
     clear_on_close = models.BooleanField(default=False)
     created_at = models.DateTimeField(default=timezone.now)

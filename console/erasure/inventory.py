@@ -41,7 +41,8 @@ INVENTORY = {
     ),
     "audit.Head": Fields(other="workspace size frontier generation restored_at"),
     "memory.Workspace": Fields(
-        other="id uuid name time_zone self_approval key_fingerprint created_at deleted_at"
+        other="holiday_calendar organisation contact "
+        "id uuid name time_zone self_approval key_fingerprint created_at deleted_at"
     ),
     "memory.Member": Fields(personal="uuid", other="id workspace created_at"),
     "memory.ExternalId": Fields(personal="value", other="id workspace member"),
@@ -87,6 +88,7 @@ INVENTORY = {
         sealed="linked mentions",
         pseudonymous="struck",
         other="kind assignee "
+        "calendar identified_on extension extension_told_on acknowledged_on answered_on exception "
         "id workspace reference once state cause follows ticket regime received due opened_by opened_via "
         "authors verification verified_by verified_at erasure outcome refusal clear_on_close created_at closed_at",
     ),

@@ -88,6 +88,22 @@ class Migration(migrations.Migration):
                 ),
                 ("received", models.DateField()),
                 ("due", models.DateField()),
+                ("calendar", models.CharField(blank=True, max_length=40)),
+                ("identified_on", models.DateField(blank=True, null=True)),
+                (
+                    "extension",
+                    models.CharField(
+                        blank=True,
+                        choices=[
+                            ("complex", "The request is complex"),
+                            ("numerous", "The person has made numerous requests"),
+                        ],
+                        max_length=10,
+                    ),
+                ),
+                ("extension_told_on", models.DateField(blank=True, null=True)),
+                ("acknowledged_on", models.DateField(blank=True, null=True)),
+                ("answered_on", models.DateField(blank=True, null=True)),
                 ("opened_by", models.CharField(max_length=160)),
                 ("opened_via", models.CharField(max_length=10)),
                 ("authors", models.JSONField(default=list)),
@@ -124,6 +140,20 @@ class Migration(migrations.Migration):
                             ("other", "Another reason"),
                         ],
                         max_length=30,
+                    ),
+                ),
+                (
+                    "exception",
+                    models.CharField(
+                        blank=True,
+                        choices=[
+                            ("expression", "Freedom of expression and information"),
+                            ("legal_duty", "A legal duty or public task"),
+                            ("public_health", "Public health"),
+                            ("archiving", "Archiving, research or statistics"),
+                            ("legal_claims", "Making or defending legal claims"),
+                        ],
+                        max_length=20,
                     ),
                 ),
                 ("clear_on_close", models.BooleanField(default=False)),
