@@ -154,6 +154,7 @@ class Changes:
     added: list[Line]
     removed: list[Line]
     recounted: list[tuple[Line, int]]  # With the earlier count.
+    new_hits: int  # Mentions that are new, or whose text has changed.
     widens: bool  # It has an ID or a scope that the earlier one's approval would not cover.
 
     def __bool__(self) -> bool:
@@ -225,6 +226,7 @@ def compare(earlier: Plan, now: Plan) -> Changes:
         added=[line for key, line in after.items() if key not in before],
         removed=[line for key, line in before.items() if key not in after],
         recounted=[(line, before[key].total) for key, line in after.items() if before.get(key, line) != line],
+        new_hits=len(now.cuts - earlier.cuts),
         widens=bool(new_ids or now.scopes - earlier.scopes or freed & now.scopes or now.cuts - earlier.cuts),
     )
 

@@ -163,7 +163,7 @@ class Builtin(Documents):
 
     def index_of(self, file: Item) -> tuple[Item, bytes] | None:
         return next(
-            self._with_content(MemoryScope.objects.filter(files=file.handle), Q(path=prompt.INDEX)), None
+            self._with_content(MemoryScope.objects.filter(files=int(file.handle)), Q(path=prompt.INDEX)), None
         )
 
     def _with_content(self, scopes: QuerySet[MemoryScope], narrowed: Q) -> Iterator[tuple[Item, bytes]]:

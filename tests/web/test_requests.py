@@ -194,13 +194,14 @@ def test_the_approver_sees_who_comes_along_and_who_is_left_out(olga, support, wo
     for number in range(30):
         converse(workspace, ANA, f"c{number}")
         remember(workspace, f"conv:c{number}")
-    case = intake.open_request(actor=support, ids=[ANA, "slack:T1/C1"], verified="login")
+    case = intake.open_request(actor=support, ids=[ANA], verified="login")
     intake.add_id(actor=support, request=case, value="user:maybe")
     decisions.submit(actor=support, request=case)
     page = olga.get(url(case, "approve")).text
     assert re.search(r"Also included.*anon:7.*Left out.*user:maybe", page, re.S)
-    assert "several people share" in page
     assert "Memory of 30 conversations" in page
+    channel = intake.open_request(actor=support, ids=["slack:T1/C1"], verified="login")
+    assert "several people share" in olga.get(url(channel, "approve")).text
 
 
 def test_an_author_gets_no_button_and_their_post_is_refused(olga, officer):

@@ -31,6 +31,7 @@ WHO = {
         (WORKERS, "people person person-purpose person-conversations person-export person-source"),
         (WORKERS, "person-files person-item request-new request-person request-plan request-add-id"),
         (WORKERS, "request-confirm request-remove-id request-cancel request-retry"),
+        (WORKERS, "request-names request-mentions"),
         (OFFICERS, "request-approve request-send-back request-reject request-close-partial"),
         (EVERYONE, "receipt receipt-json holds"),
         (WORKERS, "request-recheck"),

@@ -35,7 +35,14 @@ def play(support: Actor, officer: Actor) -> None:
     )
 
     opened("user:cust-415", "HELP-4702", 36, verified="")  # Overdue.
-    opened("user:cust-207", "HELP-4811", 9, verified=Verification.EMAIL, regime=Regime.UK_GDPR)
+    opened(
+        "user:cust-207",
+        "HELP-4811",
+        9,
+        verified=Verification.EMAIL,
+        regime=Regime.UK_GDPR,
+        mentions=["Tomás Placeholder"],
+    )
 
     # An agent starts a new scope between the approval and the run, so the run stops for a person.
     overtaken = approved(opened("user:cust-633", "HELP-4815", 5))

@@ -47,6 +47,9 @@ FILES = {
         "MEMORY.md",
     ): "- Tomás Placeholder is moving abroad\n- Warranty: warranty.md\n",
     ("production", "user:cust-207", "warranty.md"): "Frame 4471-B is under warranty until 2029.\n",
+    ("production", "user:cust-1234", "friends.md"): (
+        "- Rides on Sundays with Tomás Placeholder\n- Her dentist is another Tomás Placeholder\n- Likes gravel\n"
+    ),
     ("production", "user:cust-310", "MEMORY.md"): "- Ines Specimen rents a folding bike each summer\n",
     ("production", "user:cust-415", "MEMORY.md"): "- 山田 見本 prefers replies in Japanese\n",
     ("production", "user:cust-520", "MEMORY.md"): "- Owen Dummy has a dispute about invoice 9920\n",
@@ -56,6 +59,7 @@ FILES = {
     ("production", "slack:T0FERN/C0WORKSHOP", "MEMORY.md"): (
         "# Workshop channel\n\n- The truing stand is booked on Fridays\n"
         "- Marta Example collects her cargo bike after 5 pm\n- Noor Sample’s wheels are ready\n"
+        "- TOMÁS PLACEHOLDER needs his bike boxed for a flight\n"
     ),
 }
 

@@ -2,7 +2,7 @@
 
 from django.urls import path
 
-from console.web.requests import actions, decisions, detail, intake, queue, rechecks
+from console.web.requests import actions, decisions, detail, intake, mentions, queue, rechecks
 
 urlpatterns = [
     path("", queue.queue, name="queue"),
@@ -11,6 +11,8 @@ urlpatterns = [
     path("requests/<str:reference>/progress/", detail.progress, name="request-progress"),
     path("requests/<str:reference>/person/", detail.person, name="request-person"),
     path("requests/<str:reference>/recheck/", rechecks.recheck, name="request-recheck"),
+    path("requests/<str:reference>/names/", mentions.names, name="request-names"),
+    path("requests/<str:reference>/mentions/", mentions.hits, name="request-mentions"),
     path("requests/<str:reference>/plan/", decisions.plan, name="request-plan"),
     path("requests/<str:reference>/approve/", decisions.approve, name="request-approve"),
     *(

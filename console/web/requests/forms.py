@@ -9,7 +9,7 @@ from console.desk.models import ErasureRequest, Refusal, Regime, Verification
 from console.desk.workflow import MAX_NOTE
 from console.erasure import references
 from console.web.forms import EXACT, DateInput
-from memory import identifiers
+from memory import identifiers, mentions
 from memory.errors import Invalid, Refused
 
 
@@ -24,6 +24,20 @@ def _evidence() -> forms.CharField:
 
 def _note() -> forms.CharField:
     return _prose("Note (optional)", "For your colleagues. It is deleted when the person is erased.")
+
+
+class NamesField(forms.CharField):
+    def __init__(self, label: str) -> None:
+        hint = (
+            "One on each line, and only those confirmed as theirs. Other people’s data is searched for them."
+        )
+        super().__init__(label=label, help_text=hint, required=False, widget=forms.Textarea({"rows": 3}))
+
+    def clean(self, value: Any) -> tuple[str, ...]:
+        try:
+            return mentions.check_terms(super().clean(value).splitlines())
+        except Invalid as problem:
+            raise forms.ValidationError(str(problem)) from problem
 
 
 class NewRequestForm(forms.Form):
@@ -54,6 +68,7 @@ class NewRequestForm(forms.Form):
         widget=forms.RadioSelect,
     )
     evidence = _evidence()
+    mentions = NamesField("Names and addresses to search for (optional)")
     once = forms.UUIDField(initial=uuid4, required=False, widget=forms.HiddenInput)
 
     def clean_ids(self) -> tuple[str, ...]:

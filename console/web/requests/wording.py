@@ -1,5 +1,6 @@
 """Plans, results and the log, arranged and worded for someone who is not an engineer."""
 
+import json
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
@@ -10,10 +11,18 @@ from console.audit.events import Event
 from console.audit.models import Entry
 from console.desk.models import Cause, Refusal, Verification
 from console.erasure.models import Result, SourceResult
-from console.erasure.plans import Changes, Line, Plan, in_words
+from console.erasure.obstacles import Left
+from console.erasure.plans import STAYS, Changes, Hit, Line, Plan, in_words
 from memory import identifiers
 from memory.sources.base import Kind
 
+_CUTS = {
+    "line": "The line is removed",
+    "entry": "The entry is removed",
+    "message": "The message is redacted",
+    "file": "The whole file is removed",
+    "index": "The line goes with its file",
+}
 MEANINGS: dict[str, str] = {
     Result.VERIFIED: "A fresh, complete listing found nothing left.",
     Result.ATTESTED: "Gone on someone’s word. Expunge could not check it.",
@@ -55,8 +64,11 @@ def places(lines: Iterable[Line], name_of: Callable[[str], str] = str) -> list[P
 def plan(plan: Plan) -> dict[str, Any]:
     return {
         "summary": plan.summary,
-        "going": places(plan.going, plan.name_of),
-        "staying": places(plan.staying, plan.name_of),
+        "going": places(_whole(plan.going), plan.name_of),
+        "staying": places(_whole(plan.staying), plan.name_of),
+        "hits": [
+            (hit, _readable(hit), _CUTS[hit.part], hit.stays == STAYS[Left.STRUCK]) for hit in plan.hits
+        ],
         "warnings": plan.warnings,
         "sources": plan.sources,
         "unknown": list(plan.unknown.items()),
@@ -73,6 +85,7 @@ def changes(changes: Changes | None) -> dict[str, Any] | None:
     before = places(line._replace(total=total) for line, total in changes.recounted)
     return {
         "new_ids": changes.new_ids,
+        "new_hits": changes.new_hits,
         "places": [
             *(("New", place, "") for place in places(changes.added)),
             *(("No longer there", place, "") for place in places(changes.removed)),
@@ -148,6 +161,24 @@ def _rechecked(details: dict[str, Any]) -> str:
         parts.append("A source could not be checked")
     line = ". ".join(parts) or "Nothing has come back"
     return f"{line}. This was the last check" if details["last"] else line
+
+
+def _whole(lines: list[Line]) -> list[Line]:
+    """Mentions are shown one by one instead."""
+    return [line for line in lines if line.kind != Kind.MENTIONS]
+
+
+def _readable(hit: Hit) -> str:
+    said = hit.text
+    if hit.part == "message" and said:
+        message = json.loads(said, parse_int=str)
+        plain = message.keys() <= {"role", "content"} and isinstance(message.get("content"), str)
+        said = (
+            f"{message.get('role')}: {message['content']}"
+            if plain
+            else json.dumps(message, ensure_ascii=False)
+        )
+    return said.encode(errors="backslashreplace").decode().replace("\0", "\\0")
 
 
 def _nothing_held(plan: Plan) -> bool:

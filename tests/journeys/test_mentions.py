@@ -1,0 +1,18 @@
+"""Deciding on mentions in a real browser, on the demo data."""
+
+import re
+
+
+def test_the_officer_strikes_out_a_namesake_and_approves_the_rest(sign_in, look):
+    olivia = sign_in("officer")
+    olivia.get_by_role("row", name="HELP-4811").get_by_role("link", name="Review and approve").click()
+    olivia.get_by_role("link", name="Strike out a namesake").click()
+    olivia.get_by_role("checkbox", name=re.compile("Her dentist")).check()
+    look(olivia, "mentions")
+    olivia.get_by_role("button", name="Save and continue").click()
+    olivia.get_by_text("Stays: struck out").wait_for()
+    look(olivia, "approval-with-mentions")
+    reference = re.search(r"R-\w+", olivia.url)[0]
+    olivia.get_by_label(f"Type {reference} to confirm").fill(reference)
+    olivia.get_by_role("button", name="Erase 2 files, 1 conversation and 2 mentions").click()
+    olivia.get_by_text("A text search misses paraphrase").wait_for()
