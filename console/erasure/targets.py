@@ -1,6 +1,6 @@
 """What an erasure is aimed at."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import asdict, dataclass, replace
 from datetime import datetime
 from typing import Any
@@ -72,17 +72,8 @@ class Target:
             items = [item for item in items if not item.changed_since(datetime.fromisoformat(self.as_of))]
         if not (self.mentions and source.searches):
             return replace(listing, items=items)
-        hits, key_of, struck = (
-            source.mentions(subject, Matcher(self.mentions)),
-            hit_keys(workspace, source.name),
-            set(self.struck),
-        )
-        marked = [
-            hit._replace(mention=hit.mention._replace(struck=True))
-            if hit.mention and key_of(hit) in struck
-            else hit
-            for hit in hits.items
-        ]
+        hits = source.mentions(subject, Matcher(self.mentions))
+        marked = _strike(hits.items, hit_keys(workspace, source.name), set(self.struck))
         return Listing([*items, *marked], listing.doubts + hits.doubts)
 
     @property
@@ -103,3 +94,15 @@ def hit_keys(workspace: Workspace, source: str) -> Callable[[Item], str]:
         return refer(hit.mention.document if hit.mention and hit.mention.part.kind == "file" else hit)
 
     return key
+
+
+def _strike(hits: list[Item], key_of: Callable[[Item], str], struck: set[str]) -> Iterator[Item]:
+    """A file with a namesake's line in it cannot go whole."""
+    lines = (hit for hit in hits if hit.mention and not hit.mention.because and key_of(hit) in struck)
+    spared = struck | {key_of(hit.mention.document) for hit in lines if hit.mention}
+    for hit in hits:
+        yield (
+            hit._replace(mention=hit.mention._replace(struck=True))
+            if hit.mention and key_of(hit) in spared
+            else hit
+        )

@@ -108,6 +108,17 @@ def test_the_officer_strikes_out_a_namesake(expunge, submitted, officer):
     assert aftercare.recheck(actor=officer, everything=True).returned == []
 
 
+def test_a_struck_line_keeps_its_file(workspace, submitted, officer):
+    remember(workspace, "user:bob", "friends.md", "Zoë Straße rides\nZoë Straße sings\n")
+    request = submitted("user:zoe", mentions=NAMES)
+    mentions.strike(actor=officer, request=request, keys=[hits(request, officer)[-1].key])
+    decisions.approve(actor=officer, request=request)
+    assert (request.erasure.results.get().result, contents()) == (
+        "verified",
+        {"friends.md": "Zoë Straße sings\n".encode()},
+    )
+
+
 @pytest.mark.usefixtures("no_worker")
 def test_text_that_the_approver_did_not_see_is_not_cut(workspace, submitted, officer):
     remember(workspace, CHANNEL, content="a\nZoë Straße rides\n")
