@@ -4,18 +4,20 @@ import re
 import zoneinfo
 from typing import Any
 
+import holidays
+
 from console.accounts.access import as_operator
 from console.accounts.guard import action
 from console.accounts.roles import May
 from console.audit import log
 from console.audit.actors import Actor
 from console.audit.events import Event
-from memory import vault
+from memory import identifiers, vault
 from memory.errors import Invalid
 from memory.models import Workspace
 
 DEFAULT = "default"
-SETTINGS = ["time_zone", "self_approval"]
+SETTINGS = ["time_zone", "self_approval", "holiday_calendar", "organisation", "contact"]
 
 
 def add(*, name: str) -> Workspace:
@@ -39,10 +41,27 @@ def configure(*, actor: Actor, **changes: Any) -> None:
         raise TypeError(f"Not workspace settings: {sorted(unknown)}")
     if "time_zone" in changes:
         check_time_zone(changes["time_zone"])
+    if "holiday_calendar" in changes:
+        changes["holiday_calendar"] = _check_calendar(changes["holiday_calendar"])
+    for name in changes.keys() & {"organisation", "contact"}:
+        changes[name] = identifiers.check_text(changes[name], name, 200)
     for name, value in changes.items():
         setattr(actor.workspace, name, value)
     with log.changing(actor, Event.SETTINGS_CHANGED):
         actor.workspace.save(update_fields=list(changes))
+
+
+def _check_calendar(typed: str) -> str:
+    if not (code := typed.strip()):
+        return ""
+    for country, regions in holidays.list_supported_countries().items():
+        for known in (country, *(f"{country}-{region}" for region in regions)):
+            if known.casefold() == code.casefold():
+                return known
+    raise Invalid(
+        f"“{code}” is not a holiday calendar. Use a country’s code, with a region if need be: DE, GB-ENG, US-CA.",
+        field="holiday_calendar",
+    )
 
 
 def check_time_zone(name: str) -> zoneinfo.ZoneInfo:

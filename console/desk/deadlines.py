@@ -50,12 +50,13 @@ def explain(
     sentence = f"{'Three months' if longer else 'One month'} {origin} is {plain:%A} {written(plain)}"
     if plain.day != start.day:
         sentence += ", the last day of that month"
+    basis = f"calendar {calendar}" if calendar else "no holiday calendar"
     if end != plain:
+        sentence += f", which moves to the next working day, {end:%A} {written(end)}"
         days = (plain + DAY * n for n in range((end - plain).days))
-        off = [f"{day.day} {day:%B}" for day in days if _is_holiday(day, calendar)]
-        past = f" after the {'holiday' if len(off) == 1 else 'holidays'} on {', '.join(off)}" if off else ""
-        sentence += f", which moves to the next working day{past}, {end:%A} {written(end)}"
-    return f"{sentence} ({f'holiday calendar {calendar}' if calendar else 'no holiday calendar'})."
+        if off := [f"{day.day} {day:%B}" for day in days if _is_holiday(day, calendar)]:
+            basis += f", with {'a holiday' if len(off) == 1 else 'holidays'} on {' and '.join(off)}"
+    return f"{sentence} ({basis})."
 
 
 def written(day: date) -> str:

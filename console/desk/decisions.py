@@ -8,11 +8,11 @@ from console.audit import checkpoints
 from console.audit.actors import Actor
 from console.audit.events import Event
 from console.celery import wake
-from console.desk import workflow
+from console.desk import clock, workflow
 from console.desk.models import ErasureRequest, Refusal, State
 from console.erasure import approvals
 from console.erasure.approvals import Draft
-from console.erasure.models import Erasure
+from console.erasure.models import Erasure, Ground
 from console.erasure.plans import Changes, Plan
 from console.erasure.targets import Target
 from memory import identifiers
@@ -71,7 +71,7 @@ def propose(actor: Actor, request: ErasureRequest, draft: Draft) -> None:
         asked_via=request.opened_via,
     )
     kept = ("ticket", "regime", "received", "due", "cause", "verification", "verified_by", "verified_at")
-    request.erasure.context = {name: getattr(request, name) for name in kept}
+    request.erasure.context = {name: getattr(request, name) for name in (*kept, *clock.FIELDS)}
     approvals.propose(request.erasure, draft, [*request.authors, actor.name])
     workflow.move(actor, request, State.AWAITING_APPROVAL, Event.SUBMITTED, plan=draft.digest)
 
@@ -104,14 +104,27 @@ def send_back(*, actor: Actor, request: ErasureRequest, note: str = "") -> None:
 
 
 @action(May.APPROVE)
-def reject(*, actor: Actor, request: ErasureRequest, reason: str, note: str = "") -> None:
+def reject(
+    *, actor: Actor, request: ErasureRequest, reason: str, note: str = "", exception: str = ""
+) -> None:
     """Refuse the person's request."""
     if reason not in Refusal.values:
         raise Invalid(f"The reason must be one of: {', '.join(Refusal.values)}.", field="reason")
+    if reason == Refusal.EXCEPTION and exception not in Ground.values:
+        raise Invalid(f"Say which legal exception applies: {', '.join(Ground.values)}.", field="exception")
+    if reason != Refusal.EXCEPTION and exception:
+        raise Invalid("Name an exception only when that is the reason for refusing.", field="exception")
     with workflow.locked(actor, request, State.OPEN, State.AWAITING_APPROVAL):
-        request.refusal = reason
+        request.refusal, request.exception = reason, exception
         workflow.note(actor, request, note)
-        withdraw(actor, request, State.REJECTED, Event.REJECTED, reason=reason)
+        withdraw(
+            actor,
+            request,
+            State.REJECTED,
+            Event.REJECTED,
+            reason=reason,
+            **({"exception": exception} if exception else {}),
+        )
 
 
 @action(May.WORK_REQUESTS)

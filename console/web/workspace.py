@@ -27,6 +27,24 @@ class SettingsForm(forms.Form):
         help_text="Dates and times are shown in this zone to everyone in the workspace.",
         error_messages=dict.fromkeys(["required", "invalid_choice"], "Choose a time zone from the list."),
     )
+    holiday_calendar = forms.CharField(
+        label="Holiday calendar (optional)",
+        required=False,
+        max_length=40,
+        help_text="Such as DE, GB-ENG or US-CA. For new requests. With none, holidays move no deadline.",
+    )
+    organisation = forms.CharField(
+        label="Organisation (optional)",
+        required=False,
+        max_length=200,
+        help_text="The name that signs letters.",
+    )
+    contact = forms.CharField(
+        label="Contact (optional)",
+        required=False,
+        max_length=200,
+        help_text="Where people can reply, such as your privacy team’s email address.",
+    )
     self_approval = forms.BooleanField(
         required=False,
         label="Let officers approve their own requests",

@@ -10,9 +10,11 @@ from console.accounts.roles import May
 from console.audit.actors import Actor
 from console.desk import decisions, intake, mentions, progress, reading
 from console.desk.models import ErasureRequest, Refusal, Regime, State, Verification
-from console.erasure.models import Outcome
+from console.erasure.models import Ground, Outcome
 from console.erasure.plans import Plan, in_words
 from console.management import shell
+from console.management.request_clock import ClockCommands
+from console.management.request_import import TicketImport
 from memory.errors import Invalid
 
 Ref = Annotated[str, typer.Argument(metavar="REF", help="The request's reference.")]
@@ -20,7 +22,7 @@ Wait = Annotated[bool, typer.Option("--wait", help="Run the erasure now and wait
 Note = Annotated[str, typer.Option(help="Kept with the request until the person is erased.")]
 
 
-class Command(shell.Base):
+class Command(TicketImport, ClockCommands):
     help = __doc__
 
     @command("open")
@@ -126,11 +128,17 @@ class Command(shell.Base):
     @command()
     @shell.answers
     def reject(
-        self, actor: Actor, reference: Ref, reason: Refusal = Refusal.OTHER, note: Note = ""
+        self,
+        actor: Actor,
+        reference: Ref,
+        reason: Refusal = Refusal.OTHER,
+        note: Note = "",
+        exception: Annotated[Ground | None, typer.Option(help="Which one, for legal_exception.")] = None,
     ) -> shell.Answer:
         """Refuse a request."""
         request = reading.get(actor=actor, reference=reference)
-        decisions.reject(actor=actor, request=request, reason=reason.value, note=note)
+        ground = exception.value if exception else ""
+        decisions.reject(actor=actor, request=request, reason=reason.value, note=note, exception=ground)
         return _show(actor, request)
 
     @command()

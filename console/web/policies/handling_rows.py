@@ -63,7 +63,7 @@ def content(setup: Setup) -> Iterator[Row]:
 def casework(setup: Setup) -> Iterator[Row]:
     yield Row(
         "Requests",
-        "Dates, decisions and ticket references.",
+        "Dates, decisions, extensions and ticket references. Letters are not stored.",
         setup.readers(May.READ_REQUESTS),
     )
     yield Row(

@@ -2,11 +2,23 @@
 
 from django.urls import path
 
-from console.web.requests import actions, decisions, detail, intake, mentions, queue, rechecks
+from console.web.requests import (
+    actions,
+    clock,
+    decisions,
+    detail,
+    intake,
+    letters,
+    mentions,
+    queue,
+    rechecks,
+    tickets,
+)
 
 urlpatterns = [
     path("", queue.queue, name="queue"),
     path("requests/new/", intake.new, name="request-new"),
+    path("requests/import/", tickets.import_tickets, name="request-import"),
     path("requests/<str:reference>/", detail.show, name="request"),
     path("requests/<str:reference>/progress/", detail.progress, name="request-progress"),
     path("requests/<str:reference>/person/", detail.person, name="request-person"),
@@ -15,8 +27,10 @@ urlpatterns = [
     path("requests/<str:reference>/mentions/", mentions.hits, name="request-mentions"),
     path("requests/<str:reference>/plan/", decisions.plan, name="request-plan"),
     path("requests/<str:reference>/approve/", decisions.approve, name="request-approve"),
+    path("requests/<str:reference>/letters/", letters.letter, name="request-reply"),
+    path("requests/<str:reference>/letters/<str:kind>/", letters.letter, name="request-letter"),
     *(
         path(f"requests/<str:reference>/{each.slug}/", actions.page_for(each), name=f"request-{each.slug}")
-        for each in actions.ACTIONS
+        for each in actions.ACTIONS + clock.ACTIONS
     ),
 ]

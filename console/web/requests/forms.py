@@ -8,6 +8,7 @@ from django import forms
 from console.desk.models import ErasureRequest, Refusal, Regime, Verification
 from console.desk.workflow import MAX_NOTE
 from console.erasure import references
+from console.erasure.models import Ground
 from console.web.forms import EXACT, DateInput
 from memory import identifiers, mentions
 from memory.errors import Invalid, Refused
@@ -162,6 +163,11 @@ class RejectForm(CaseForm):
         choices=Refusal.choices,
         error_messages={"required": "Choose a reason."},
         widget=forms.RadioSelect,
+    )
+    exception = forms.ChoiceField(
+        label="If it is a legal exception, which one?",
+        choices=[("", "None"), *Ground.choices],
+        required=False,
     )
     note = _note()
 

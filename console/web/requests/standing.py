@@ -49,6 +49,8 @@ def next_action(actor: Actor, case: ErasureRequest) -> NextAction | None:
         return NextAction("Wait for the erasure")
     if case.state == State.NEEDS_ATTENTION:
         return work("Check the cause and retry", "", "request")
+    if case.state in (State.COMPLETED, State.REJECTED) and not (case.answered_on or case.cause):
+        return work("Send the reply", "", "request-reply")
     if case.state == State.COMPLETED:
         return NextAction("View the receipt", route="receipt")
     return None

@@ -4,11 +4,13 @@ import json
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from datetime import date
 from itertools import groupby
 from typing import Any
 
 from console.audit.events import Event
 from console.audit.models import Entry
+from console.desk import deadlines
 from console.desk.models import Cause, Refusal, Verification
 from console.erasure.models import Result, SourceResult
 from console.erasure.obstacles import Left
@@ -136,6 +138,11 @@ def _describe(run: list[Entry]) -> str:
             return f"{details['source']}: {details['result']}"
         case Event.IDENTITY_CONFIRMED:
             return Verification(details["method"]).label
+        case Event.EXTENDED | Event.CLOCK_STARTED | Event.ACKNOWLEDGED | Event.ANSWERED:
+            day = deadlines.written(date.fromisoformat(details["on"]))
+            return (
+                f"{'Told' if 'reason' in details else 'Dated'} {day}{', late' if details.get('late') else ''}"
+            )
         case Event.REJECTED:
             return Refusal(details["reason"]).label
         case Event.APPROVED if details.get("self_approved"):

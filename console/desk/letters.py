@@ -1,0 +1,201 @@
+"""Letters to the person, built from what happened. They hold no ID and no content, and are not stored."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from django.conf import settings
+from django.db.models import TextChoices
+
+from console.accounts.guard import action
+from console.accounts.roles import May
+from console.audit.actors import Actor
+from console.audit.events import Event
+from console.desk import clock, workflow
+from console.desk import letter_wording as wording
+from console.desk.deadlines import written
+from console.desk.models import Cause, ErasureRequest, Refusal, Regime, RequestKind, State
+from console.erasure import run
+from console.erasure.models import Outcome, Result, SourceResult
+from memory.errors import NotFound, Refused
+
+
+class Kind(TextChoices):
+    ACKNOWLEDGEMENT = "acknowledgement", "Acknowledgement"
+    EXTENSION = "extension", "Extension notice"
+    COMPLETION = "completion", "Completion letter"
+    PARTIAL = "partial", "Partial completion letter"
+    NOTHING_HELD = "nothing-held", "Nothing-held letter"
+    REFUSAL = "refusal", "Refusal letter"
+
+
+@dataclass(frozen=True)
+class Letter:
+    kind: Kind
+    subject: str
+    paragraphs: list[str]
+    signature: list[str]
+    cautions: list[str]  # For staff, and no part of the letter.
+
+    @property
+    def text(self) -> str:
+        return "\n\n".join([self.subject, *self.paragraphs, "\n".join(self.signature)])
+
+
+def offered(request: ErasureRequest) -> list[Kind]:
+    """The letters that are true of the request now. The last is the one to send next."""
+    if request.cause and not (request.follows_id and request.state == State.COMPLETED):
+        return []
+    if request.state == State.REJECTED:
+        return [Kind.REFUSAL]
+    if request.state == State.COMPLETED:
+        return [_ending(request)]
+    if request.closed:
+        return []
+    return [Kind.ACKNOWLEDGEMENT, *([Kind.EXTENSION] if request.extension else [])]
+
+
+@action(May.READ_REQUESTS)
+def write(*, actor: Actor, request: ErasureRequest, kind: str = "") -> Letter:
+    workflow.expect(actor, request)
+    if kind and kind not in Kind.values:
+        raise NotFound(f"There is no such letter. The kinds are: {', '.join(Kind.values)}.")
+    true = offered(request)
+    if not true:
+        raise Refused(f"{request.reference} has no letter to send.", code="no_letter")
+    chosen = Kind(kind or true[-1])
+    if chosen not in true:
+        raise Refused(
+            f"That letter would not be true of {request.reference}. Use: {', '.join(true)}.", code="no_letter"
+        )
+    workspace = actor.workspace
+    paragraphs = ["Hello,", _opening(request), *_BODIES[chosen](request)]
+    signature = ["Kind regards,", workspace.organisation or wording.BLANK.format("your organisation")]
+    workflow.record(actor, request, Event.LETTER_VIEWED, kind=chosen.value)
+    return Letter(
+        chosen,
+        f"Your data request {request.reference}",
+        paragraphs,
+        [*signature, *filter(None, [workspace.contact])],
+        list(_cautions(request, paragraphs)),
+    )
+
+
+def _cautions(request: ErasureRequest, paragraphs: list[str]) -> Iterator[str]:
+    if any(wording.BLANK.partition("{")[0] in paragraph for paragraph in paragraphs):
+        yield "Fill in the part in square brackets before you send it."
+    if not request.workspace.organisation:
+        yield "The letter is unsigned. An admin can name your organisation in Settings."
+    for later in request.follow_ups.filter(cause__in=[Cause.RETURNED, Cause.HOLD_RELEASED]):
+        yield f"Things have changed since these results. See {later.reference}: {later.get_cause_display()}."
+
+
+def _results(request: ErasureRequest) -> list[SourceResult]:
+    erasing = request.erasure and request.kind != RequestKind.ACCESS
+    return list(request.erasure.results.all()) if erasing and request.erasure else []
+
+
+def _ending(request: ErasureRequest) -> Kind:
+    rows = _results(request)
+    if request.outcome == Outcome.PARTIAL or any(row.result != Result.VERIFIED for row in rows):
+        return Kind.PARTIAL
+    empty = rows and not any(any(row.counts.values()) for row in rows)
+    return Kind.NOTHING_HELD if empty and request.kind == RequestKind.ERASURE else Kind.COMPLETION
+
+
+def _opening(request: ErasureRequest) -> str:
+    if request.cause and request.follows:
+        return f"We are writing again about your earlier request, {request.follows.reference}."
+    return f"On {written(request.received)} we received your request {wording.ASKED[request.kind]}."
+
+
+def _acknowledgement(request: ErasureRequest) -> Iterator[str]:
+    if request.verification:
+        yield "We have confirmed your identity, and are working on your request."
+    else:
+        yield (
+            "Before we act, we need to confirm that it came from you. We may ask you to sign in, or to "
+            "reply from the address on your account."
+        )
+    if request.kind == RequestKind.BOTH:
+        yield "We will provide a copy of your data before we erase it."
+    if request.overdue:
+        yield f"Our answer was due by {written(request.due)}. We are sorry that it is late."
+    else:
+        yield f"We will answer by {written(request.due)}."
+
+
+def _extension(request: ErasureRequest) -> Iterator[str]:
+    dates = clock.Clock(request)
+    yield f"We need more time for your request, because {wording.DELAYS[request.extension]}."
+    if not dates.extended:
+        yield f"We should have answered or told you this by {written(dates.first)}. We are sorry."
+    if dates.longest and dates.longest >= request.workspace.today():
+        yield f"We will answer by {written(dates.longest)}."
+    else:
+        yield "That further time has also passed. We will answer as soon as we can."
+    yield wording.ROUTES[request.regime]
+
+
+def _result(request: ErasureRequest) -> Iterator[str]:
+    rows, partial = _results(request), _ending(request) == Kind.PARTIAL
+    if request.kind != RequestKind.ERASURE:
+        yield from _copy(request)
+    if rows:
+        day = written(clock.closed_on(request))
+        if partial:
+            yield f"We could not complete the erasure in full. This is where it stood on {day}."
+        elif _ending(request) == Kind.NOTHING_HELD:
+            yield f"As of {day}, the systems below held no data under the account details that we confirmed."
+        else:
+            yield f"We completed the erasure on {day}, in the systems below."
+        yield from (wording.about_source(row, request.regime) for row in rows)
+        yield from _limits(rows)
+    yield "We keep a record of this request and of how we answered it."
+    if rows:
+        yield (
+            "We also keep your account identifiers, encrypted and for a limited time, to check that erased "
+            "data stays erased, and a coded form of them in our audit log."
+        )
+    if partial or request.regime != Regime.CCPA:
+        yield f"If you are unhappy with this answer, please tell us. {wording.ROUTES[request.regime]}"
+
+
+def _copy(request: ErasureRequest) -> Iterator[str]:
+    yield "A copy of your data is provided separately, with a cover sheet that says what it includes."
+
+
+def _limits(rows: list[SourceResult]) -> Iterator[str]:
+    if any(run.SEARCHED in row.notes for row in rows):
+        yield (
+            "We also searched other records for your name and contact details. A text search misses "
+            "paraphrase, so a passage that describes you in other words may remain."
+        )
+    if unsearched := [row.name for row in rows if run.NOT_SEARCHED in row.notes]:
+        yield f"We could not search {', '.join(unsearched)} for mentions of you, so some may remain there."
+    if not any(any(row.counts.values()) for row in rows):
+        yield "Our backups were not searched."
+    elif settings.BACKUP_DAYS_SET:
+        yield f"Erased data may stay in our backups until they expire, within {settings.BACKUP_DAYS} days."
+    else:
+        yield "Erased data may stay in our backups until they expire."
+
+
+def _refusal(request: ErasureRequest) -> Iterator[str]:
+    yield "We have decided not to act on your request."
+    if request.refusal == Refusal.EXCEPTION:
+        erasing = request.kind != RequestKind.ACCESS
+        ground = wording.exception(request.exception, request.regime, erasing=erasing)
+        yield f"A legal exception covers all of the data: {ground}."
+    else:
+        yield wording.REFUSALS[request.refusal]
+    yield wording.ROUTES[request.regime]
+
+
+_BODIES = {
+    Kind.ACKNOWLEDGEMENT: _acknowledgement,
+    Kind.EXTENSION: _extension,
+    Kind.COMPLETION: _result,
+    Kind.PARTIAL: _result,
+    Kind.NOTHING_HELD: _result,
+    Kind.REFUSAL: _refusal,
+}
