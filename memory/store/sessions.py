@@ -52,7 +52,7 @@ def start(place: Place, key: str, restricted: bool, began: datetime) -> tuple[Co
         raise taken from None
     if conversation.owner_id != owner.pk:
         raise taken
-    if any(getattr(conversation, name) != value for name, value in fields.items()):
+    if any(value and getattr(conversation, name) != value for name, value in fields.items()):
         raise Refused("That session has another project, environment or agent.", code="session_taken")
     if restricted and not conversation.restricted:
         conversation.restricted = True
