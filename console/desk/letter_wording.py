@@ -41,8 +41,10 @@ _POINTS: dict[str, str] = dict(zip(Ground.values, "abcde", strict=True))
 _TECHNICAL = "This is a technical limit, not a legal exception."
 # How a read-back's notes begin. They are the only record of how much stayed for each cause.
 _HELD = "Kept under a legal hold"
+_BEYOND_US = "Cannot be deleted from here"
+_VOUCHED = "Attested by "
 _LEFT = {
-    "Cannot be deleted from here": f"We could not delete {{}}, as our tools have no way to. {_TECHNICAL}",
+    _BEYOND_US: f"We could not delete {{}}, as our tools have no way to. {_TECHNICAL}",
     "Outside the approved plan, and left for a new approval": "We found more data late in the work, and "
     "have not erased it: {}. No legal exception is claimed for it.",
     "Still there after the delete": f"We tried to delete {{}}, but that did not work. {_TECHNICAL}",
@@ -70,10 +72,15 @@ def about_source(row: SourceResult, regime: str) -> str:
             f"We erased {erased}, checked again and found nothing left." if erased else "We found nothing."
         )
         return f"{place(row.name)}: {found}"
-    attested = Result.ATTESTED in (row.result, *row.kinds.values())
+    # Closing a manual task adds a note, and leaves those of the read-back as they were.
+    vouched = any(note.startswith(_VOUCHED) for note in row.notes)
+    attested = not vouched and Result.ATTESTED in (row.result, *row.kinds.values())
     said = [f"We {'asked for the deletion of' if attested else 'erased'} {erased}."] if erased else []
     if _HELD in amounts:
         said.append(f"We are keeping {amounts[_HELD]} under a legal hold. {_grounds(row, regime)}")
+    if vouched:
+        gone = amounts.pop(_BEYOND_US, "what we could not reach")
+        said.append(f"The deletion of {gone} was confirmed by {row.name}. We could not check that ourselves.")
     said += [sentence.format(amounts[start]) for start, sentence in _LEFT.items() if start in amounts]
     if attested and not row.remaining:
         said.append(f"Deletion was confirmed by {row.name}. We could not check that ourselves.")

@@ -143,7 +143,7 @@ def _result(request: ErasureRequest) -> Iterator[str]:
     if rows:
         day = written(clock.closed_on(request))
         if partial:
-            yield f"We could not complete the erasure in full. This is where it stood on {day}."
+            yield f"We ended our own work on {day}, but cannot show that everything is erased. This is where it stands."
         elif _ending(request) == Kind.NOTHING_HELD:
             yield f"As of {day}, the systems below held no data under the account details that we confirmed."
         else:
@@ -172,7 +172,7 @@ def _limits(rows: list[SourceResult]) -> Iterator[str]:
         )
     if unsearched := [row.name for row in rows if run.NOT_SEARCHED in row.notes]:
         yield f"We could not search {', '.join(unsearched)} for mentions of you, so some may remain there."
-    if not any(any(row.counts.values()) for row in rows):
+    if all(row.result == Result.VERIFIED and not any(row.counts.values()) for row in rows):
         yield "Our backups were not searched."
     elif settings.BACKUP_DAYS_SET:
         yield f"Erased data may stay in our backups until they expire, within {settings.BACKUP_DAYS} days."

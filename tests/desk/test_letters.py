@@ -61,6 +61,14 @@ def test_a_hold_cites_its_exception_and_not_its_reason(workspace, officer, erase
             ["Cannot be deleted from here: 2 conversations."],
             "could not delete 2 conversations",
         ),
+        (
+            "attested",
+            [
+                "Cannot be deleted from here: 2 conversations.",
+                "Attested by sam at noon, in task T-1: it is gone.",
+            ],
+            "vendor: The deletion of 2 conversations was confirmed by vendor.",
+        ),
         ("failed", ["It timed out."], "may remain. This is a technical limit, not a legal exception"),
     ],
 )
