@@ -112,8 +112,10 @@ DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 RECORDS_DIR = Path(env.str("EXPUNGE_RECORDS_DIR", "") or DATA_DIR)
 STORAGES = {
     "records": {"BACKEND": "console.storage.LocalStorage", "OPTIONS": {"location": RECORDS_DIR}},
+    "packages": {"BACKEND": "console.storage.LocalStorage", "OPTIONS": {"location": DATA_DIR / "packages"}},
     "staticfiles": {"BACKEND": "django.contrib.staticfiles.storage.StaticFilesStorage"},
 }
+PACKAGE_DAYS = env.int("EXPUNGE_PACKAGE_DAYS", default=7)
 BACKUP_DAYS = env.int("EXPUNGE_BACKUP_DAYS", default=90)
 BACKUP_DAYS_SET = "EXPUNGE_BACKUP_DAYS" in env
 
@@ -137,6 +139,9 @@ CSRF_COOKIE_NAME = "expunge_csrf"
 # A download may name any number of conversations, one field each. The body's size is still limited.
 DATA_UPLOAD_MAX_NUMBER_FIELDS = None
 DATA_UPLOAD_MAX_MEMORY_SIZE = 16 * 2**20
+# An upload holds personal data, so one that is too large for memory is dropped, never written to disk.
+FILE_UPLOAD_HANDLERS = ["django.core.files.uploadhandler.MemoryFileUploadHandler"]
+FILE_UPLOAD_MAX_MEMORY_SIZE = 33 * 2**20
 
 API_RATE = env.int("EXPUNGE_API_RATE", default=60_000)  # Calls a minute for each key.
 
@@ -146,6 +151,15 @@ AUDITLOG_STORE_JSON_CHANGES = True
 LANGUAGE_CODE = "en-gb"
 TIME_ZONE = "UTC"
 USE_I18N = False
+
+# E-mail to staff. It is off until both EMAIL_URL and a sender are set.
+
+SITE_URL = (env.str("EXPUNGE_URL", "") or "http://127.0.0.1:8000").rstrip("/")
+DEFAULT_FROM_EMAIL = env.str("EXPUNGE_EMAIL_FROM", "")
+EMAIL_TIMEOUT = 20
+EMAIL_URL_SET = bool(env.str("EMAIL_URL", ""))
+if EMAIL_URL_SET:
+    vars().update({name: value for name, value in env.email_url("EMAIL_URL").items() if value})
 
 # Background work. Job state is in the database; a message only wakes a worker.
 
@@ -160,6 +174,9 @@ CELERY_BEAT_SCHEDULE = {
     "checkpoints": {"task": "console.audit.tasks.sign_checkpoints", "schedule": 60},
     "ledger": {"task": "console.erasure.tasks.tend_ledger", "schedule": 60},
     "re-checks": {"task": "console.desk.tasks.recheck", "schedule": 300},
+    "webhooks": {"task": "console.desk.tasks.sweep_events", "schedule": 10},
+    "e-mail": {"task": "console.desk.tasks.send_email", "schedule": 60},
+    "reminders": {"task": "console.desk.tasks.remind", "schedule": 300},
     "look-ups": {"task": "console.people.tasks.expire_lookups", "schedule": 600},
     # By the clock, since an interval would start again at each restart.
     "retention": {"task": "console.upkeep.tasks.apply_retention", "schedule": crontab(minute=0)},

@@ -11,7 +11,7 @@ from console.api import base
 from console.api.base import Call, Strict
 from console.api.paging import Paged, Pager
 from console.desk import intake, reading
-from console.desk.models import ErasureRequest, Regime, State, Verification
+from console.desk.models import ErasureRequest, Regime, RequestKind, State, Verification
 from console.erasure import receipts
 
 router = base.router("Requests")
@@ -21,6 +21,7 @@ class NewRequest(Strict):
     ids: list[str] = Field(
         min_length=1, max_length=intake.MAX_IDS, description="One person’s IDs.", examples=[["user:cust-123"]]
     )
+    kind: RequestKind = Field(RequestKind.ERASURE, description="A copy of their data, its erasure, or both.")
     verified: Verification | None = Field(
         None, description="How identity was confirmed. With it, the plan is submitted for approval at once."
     )
@@ -35,6 +36,7 @@ class RequestQuery(Paged):
 
 class RequestRecord(Schema):
     reference: str
+    kind: RequestKind
     state: State
     outcome: str | None = Field(description="`complete` or `partial`, once it has finished.")
     cause: str | None = Field(description="Set when the console itself opened it.")
@@ -78,11 +80,12 @@ Once = Annotated[
 
 @router.post("/requests", response={201: RequestDetail})
 def open_request(request: Call, body: NewRequest, once: Once = None) -> Status[dict[str, Any]]:
-    """Open an erasure request, for an officer to approve in the console. Needs `requests`."""
+    """Open a request, for an officer to approve in the console. Needs `requests`."""
     actor = request.auth
     opened = intake.open_request(
         actor=actor,
         ids=body.ids,
+        kind=body.kind.value,
         verified=body.verified.value if body.verified else "",
         ticket=body.ticket,
         received=body.received,

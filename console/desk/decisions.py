@@ -9,7 +9,7 @@ from console.audit.actors import Actor
 from console.audit.events import Event
 from console.celery import wake
 from console.desk import clock, workflow
-from console.desk.models import ErasureRequest, Refusal, State
+from console.desk.models import ErasureRequest, Refusal, RequestKind, State
 from console.erasure import approvals
 from console.erasure.approvals import Draft
 from console.erasure.models import Erasure, Ground
@@ -193,6 +193,8 @@ def _confirmed_ids(request: ErasureRequest) -> tuple[str, ...]:
 
 
 def plan_afresh(request: ErasureRequest) -> Draft:
+    if request.kind == RequestKind.ACCESS:
+        raise Refused("An access request erases nothing, so it has no erasure plan.", code="access_only")
     if request.erasure and request.erasure.started:
         target = Target.load(request.erasure.target)
     else:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from datetime import date
+from typing import Any
 from uuid import UUID, uuid4
 
 from django.db import transaction
@@ -12,7 +13,7 @@ from console.accounts.roles import May
 from console.audit.actors import Actor
 from console.audit.events import Event
 from console.desk import deadlines, decisions, workflow
-from console.desk.models import ErasureRequest, Regime, RequestId, State, Verification
+from console.desk.models import ErasureRequest, Regime, RequestId, RequestKind, State, Verification
 from console.erasure import references
 from console.people import lookups
 from memory import identifiers
@@ -41,24 +42,8 @@ def open_request(
     names = check_terms(mentions)
     if any(map(identifiers.is_shared, ids)) and (len(ids) > 1 or names):
         raise Invalid(decisions.CHANNEL, field="ids", code="shared_channel")
-    received = received or workspace.today()
-    if not EARLIEST <= received <= workspace.today():
-        raise Invalid("The date received must be today or earlier, and not before 2000.", field="received")
-    if regime not in Regime.values:
-        raise Invalid(f"The law must be one of: {', '.join(Regime.values)}.", field="regime")
+    fields = opening(actor, ticket, received, regime) | {"mentions": list(names) or None}
     with transaction.atomic():
-        fields = dict(  # noqa: C408
-            reference=references.new("R"),
-            ticket=identifiers.check_text(ticket, "ticket reference", 100),
-            regime=regime,
-            mentions=list(names) or None,
-            received=received,
-            due=deadlines.due(regime, received, workspace.holiday_calendar),
-            calendar=workspace.holiday_calendar,
-            opened_by=actor.name,
-            opened_via=actor.via,
-            authors=[actor.name],
-        )
         request, created = ErasureRequest.objects.get_or_create(
             fields, workspace=workspace, once=once or uuid4()
         )
@@ -74,6 +59,32 @@ def open_request(
     if verified:
         decisions.submit(actor=actor, request=request)
     return request
+
+
+def opening(
+    actor: Actor, ticket: str, received: date | None, regime: str, kind: str = RequestKind.ERASURE
+) -> dict[str, Any]:
+    """The checked fields of a new request, whether it is typed or imported."""
+    workspace = actor.workspace
+    received = received or workspace.today()
+    if not EARLIEST <= received <= workspace.today():
+        raise Invalid("The date received must be today or earlier, and not before 2000.", field="received")
+    if regime not in Regime.values:
+        raise Invalid(f"The law must be one of: {', '.join(Regime.values)}.", field="regime")
+    if kind not in RequestKind.values:
+        raise Invalid(f"The kind must be one of: {', '.join(RequestKind.values)}.", field="kind")
+    return dict(  # noqa: C408
+        reference=references.new("R"),
+        ticket=identifiers.check_text(ticket, "ticket reference", 100),
+        regime=regime,
+        received=received,
+        due=deadlines.due(regime, received, workspace.holiday_calendar),
+        calendar=workspace.holiday_calendar,
+        opened_by=actor.name,
+        opened_via=actor.via,
+        authors=[actor.name],
+        kind=kind,
+    )
 
 
 @action(May.WORK_REQUESTS)

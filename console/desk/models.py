@@ -8,6 +8,7 @@ from django.db import models
 from django.utils import timezone
 
 from console.erasure.models import Erasure, Ground, Outcome
+from console.people.models import Basis
 from memory.models import Workspace
 from memory.vault import SealedField
 
@@ -78,10 +79,16 @@ class ErasureRequest(models.Model):
     mentions = SealedField(null=True)  # Their confirmed names and addresses.
     struck = models.JSONField(default=list)  # Keyed hashes of the hits that are about a namesake.
     kind = models.CharField(max_length=10, choices=RequestKind, default=RequestKind.ERASURE)
+    # What staff chose for the access package. Items are named by keyed hashes.
+    left_out = models.JSONField(default=list)
+    reviewed = models.JSONField(default=list)  # Shared items that may go in, as they stood when reviewed.
+    basis = models.CharField(max_length=10, choices=Basis, blank=True)  # For restricted conversations.
+    submitted_ids = models.JSONField(default=list)  # Of an access request: the pseudonyms to be approved.
     assignee = models.ForeignKey(
         settings.AUTH_USER_MODEL, models.PROTECT, null=True, blank=True, related_name="+"
     )
     ticket = models.CharField(max_length=100, blank=True)
+    helpdesk = models.CharField(max_length=40, blank=True)  # That the ticket was imported from.
     regime = models.CharField(max_length=10, choices=Regime, default=Regime.GDPR)
     received = models.DateField()  # In the workspace's time zone.
     due = models.DateField()  # The date that counts: only an extension told in time moves it.
@@ -108,7 +115,14 @@ class ErasureRequest(models.Model):
     closed_at = models.DateTimeField(null=True, blank=True)
 
     class Meta:
-        constraints = [models.UniqueConstraint(fields=["workspace", "once"], name="one_request_per_form")]
+        constraints = [
+            models.UniqueConstraint(fields=["workspace", "once"], name="one_request_per_form"),
+            models.UniqueConstraint(
+                fields=["workspace", "helpdesk", "ticket"],
+                condition=~models.Q(helpdesk=""),
+                name="one_request_per_imported_ticket",
+            ),
+        ]
         indexes = [
             models.Index(
                 fields=["workspace", "due", "id"], condition=models.Q(closed_at=None), name="request_queue"
@@ -165,3 +179,90 @@ class Note(models.Model):
 
     class Meta:
         ordering = ["pk"]
+
+
+class Webhook(models.Model):
+    """Where a workspace's changes of state are posted."""
+
+    workspace = models.OneToOneField(Workspace, models.PROTECT, related_name="+")
+    url = SealedField()  # Many helpdesks put a token in it.
+    secret = SealedField()
+    # One sender at a time keeps events in order, and a slow helpdesk from holding up every worker.
+    lease_until = models.DateTimeField(null=True, blank=True)
+
+
+class Notice(models.Model):
+    """A row of the outbox: an event for the webhook or, with a recipient, a line of an e-mail."""
+
+    class Topic(models.TextChoices):
+        MOVED = "moved", "Changed state"
+        FAILURE = "failure", "Needs attention"
+        RETURNED = "returned", "Data came back"
+        OVERDUE = "overdue", "Overdue"
+        DAY = "day", "Due within a day"
+        WEEK = "week", "Due within 7 days"
+        APPROVAL = "approval", "Waiting for your approval"
+
+    class Status(models.TextChoices):
+        WAITING = "waiting"
+        SENT = "sent"
+        FAILED = "failed"
+        DROPPED = "dropped"
+
+    uuid = models.UUIDField(default=uuid4)
+    request = models.ForeignKey(ErasureRequest, models.CASCADE, related_name="+")
+    recipient = models.ForeignKey(
+        settings.AUTH_USER_MODEL, models.PROTECT, null=True, blank=True, related_name="+"
+    )
+    topic = models.CharField(max_length=10, choices=Topic)
+    day = models.DateField(null=True, blank=True)  # What a reminder is about, so that it goes once.
+    state = models.CharField(max_length=20, choices=State, blank=True)
+    outcome = models.CharField(max_length=10, choices=Outcome, blank=True)
+    status = models.CharField(max_length=10, choices=Status, default=Status.WAITING)
+    attempts = models.PositiveSmallIntegerField(default=0)
+    next_at = models.DateTimeField(default=timezone.now)
+    lease = models.UUIDField(null=True, blank=True)  # An e-mail's sender holds it until `next_at`.
+    error = models.CharField(max_length=200, blank=True)
+    created_at = models.DateTimeField(default=timezone.now)
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(fields=["request", "recipient", "topic", "day"], name="one_reminder_each")
+        ]
+        indexes = [models.Index(fields=["status", "next_at"], name="notice_by_status")]
+
+
+class Package(models.Model):
+    """One build of a request's access package. The row outlives its file, as the record of delivery."""
+
+    class State(models.TextChoices):
+        BUILDING = "building"
+        READY = "ready"
+        FAILED = "failed"
+        REMOVED = "removed"
+
+    request = models.ForeignKey(ErasureRequest, models.CASCADE, related_name="packages")
+    state = models.CharField(max_length=10, choices=State, default=State.BUILDING, db_index=True)
+    digest = models.CharField(max_length=32)  # Of the IDs and choices that it was built for.
+    # Pseudonyms of the person's IDs and conversations, separated by spaces. Emptied once no file is left.
+    subjects = models.TextField(blank=True)
+    folder = models.UUIDField(default=uuid4)
+    file = models.CharField(max_length=100, blank=True)
+    size = models.BigIntegerField(default=0)
+    checksum = models.CharField(max_length=32, blank=True)  # A keyed hash of the file's SHA-256.
+    sources = models.JSONField(default=list)  # Each one's name, counts and notes.
+    left_out = models.JSONField(default=dict)  # A count for each reason.
+    partial = models.BooleanField(default=False)
+    error = models.CharField(max_length=300, blank=True)
+    lease = models.UUIDField(null=True, blank=True)
+    lease_until = models.DateTimeField(null=True, blank=True)
+    created_at = models.DateTimeField(default=timezone.now)
+    expires_at = models.DateTimeField(null=True, blank=True)
+    collected_at = models.DateTimeField(null=True, blank=True)
+
+    class Meta:
+        ordering = ["pk"]
+
+    @property
+    def available(self) -> bool:
+        return self.state == self.State.READY and bool(self.expires_at and self.expires_at > timezone.now())

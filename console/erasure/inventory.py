@@ -86,13 +86,22 @@ INVENTORY = {
     ),
     "desk.ErasureRequest": Fields(
         sealed="linked mentions",
-        pseudonymous="struck",
-        other="kind assignee "
+        pseudonymous="left_out reviewed submitted_ids struck",
+        other="basis kind assignee "
         "calendar identified_on extension extension_told_on acknowledged_on answered_on exception "
-        "id workspace reference once state cause follows ticket regime received due opened_by opened_via "
+        "id workspace reference once state cause follows ticket helpdesk regime received due opened_by opened_via "
         "authors verification verified_by verified_at erasure outcome refusal clear_on_close created_at closed_at",
     ),
     "desk.RequestId": Fields(sealed="value evidence", pseudonymous="pseudonym", other="id request confirmed"),
+    "desk.Webhook": Fields(other="id workspace url secret lease_until"),
+    "desk.Notice": Fields(
+        other="id uuid request recipient topic day state outcome status attempts next_at lease error created_at"
+    ),
+    "desk.Package": Fields(
+        pseudonymous="digest subjects checksum",
+        other="id request state folder file size sources left_out partial error lease lease_until created_at "
+        "expires_at collected_at",
+    ),
     "desk.Note": Fields(sealed="text", other="id request author created_at"),
 }
 

@@ -45,6 +45,19 @@ class SettingsForm(forms.Form):
         max_length=200,
         help_text="Where people can reply, such as your privacy team’s email address.",
     )
+    purposes = forms.CharField(
+        label="Why your agents keep people’s data (optional)",
+        required=False,
+        max_length=2000,
+        widget=forms.Textarea({"rows": 3}),
+    )
+    recipients = forms.CharField(
+        label="Who receives it (optional)",
+        help_text="Name each one, such as your model and tracing providers.",
+        required=False,
+        max_length=2000,
+        widget=forms.Textarea({"rows": 3}),
+    )
     self_approval = forms.BooleanField(
         required=False,
         label="Let officers approve their own requests",

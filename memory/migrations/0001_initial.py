@@ -96,6 +96,8 @@ class Migration(migrations.Migration):
                 ("organisation", models.CharField(blank=True, max_length=200)),
                 ("contact", models.CharField(blank=True, max_length=200)),
                 ("self_approval", models.BooleanField(default=False)),
+                ("purposes", models.TextField(blank=True)),
+                ("recipients", models.TextField(blank=True)),
                 ("key_fingerprint", models.CharField(max_length=16)),
                 ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
                 ("deleted_at", models.DateTimeField(blank=True, null=True)),

@@ -72,7 +72,22 @@ class Migration(migrations.Migration):
                         max_length=10,
                     ),
                 ),
+                ("left_out", models.JSONField(default=list)),
+                ("reviewed", models.JSONField(default=list)),
+                (
+                    "basis",
+                    models.CharField(
+                        blank=True,
+                        choices=[
+                            ("consent", "The person has consented"),
+                            ("legal_duty", "A legal duty requires it"),
+                        ],
+                        max_length=10,
+                    ),
+                ),
+                ("submitted_ids", models.JSONField(default=list)),
                 ("ticket", models.CharField(blank=True, max_length=100)),
+                ("helpdesk", models.CharField(blank=True, max_length=40)),
                 (
                     "regime",
                     models.CharField(
@@ -223,6 +238,143 @@ class Migration(migrations.Migration):
             },
         ),
         migrations.CreateModel(
+            name="Notice",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("uuid", models.UUIDField(default=uuid.uuid4)),
+                (
+                    "topic",
+                    models.CharField(
+                        choices=[
+                            ("moved", "Changed state"),
+                            ("failure", "Needs attention"),
+                            ("returned", "Data came back"),
+                            ("overdue", "Overdue"),
+                            ("day", "Due within a day"),
+                            ("week", "Due within 7 days"),
+                            ("approval", "Waiting for your approval"),
+                        ],
+                        max_length=10,
+                    ),
+                ),
+                ("day", models.DateField(blank=True, null=True)),
+                (
+                    "state",
+                    models.CharField(
+                        blank=True,
+                        choices=[
+                            ("open", "Open"),
+                            ("awaiting_approval", "Awaiting approval"),
+                            ("running", "Running"),
+                            ("needs_attention", "Needs attention"),
+                            ("completed", "Completed"),
+                            ("rejected", "Rejected"),
+                            ("cancelled", "Cancelled"),
+                        ],
+                        max_length=20,
+                    ),
+                ),
+                (
+                    "outcome",
+                    models.CharField(
+                        blank=True, choices=[("complete", "Complete"), ("partial", "Partial")], max_length=10
+                    ),
+                ),
+                (
+                    "status",
+                    models.CharField(
+                        choices=[
+                            ("waiting", "Waiting"),
+                            ("sent", "Sent"),
+                            ("failed", "Failed"),
+                            ("dropped", "Dropped"),
+                        ],
+                        default="waiting",
+                        max_length=10,
+                    ),
+                ),
+                ("attempts", models.PositiveSmallIntegerField(default=0)),
+                ("next_at", models.DateTimeField(default=django.utils.timezone.now)),
+                ("lease", models.UUIDField(blank=True, null=True)),
+                ("error", models.CharField(blank=True, max_length=200)),
+                ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
+                (
+                    "recipient",
+                    models.ForeignKey(
+                        blank=True,
+                        null=True,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="+",
+                        to=settings.AUTH_USER_MODEL,
+                    ),
+                ),
+                (
+                    "request",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="+",
+                        to="desk.erasurerequest",
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
+            name="Package",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                (
+                    "state",
+                    models.CharField(
+                        choices=[
+                            ("building", "Building"),
+                            ("ready", "Ready"),
+                            ("failed", "Failed"),
+                            ("removed", "Removed"),
+                        ],
+                        db_index=True,
+                        default="building",
+                        max_length=10,
+                    ),
+                ),
+                ("digest", models.CharField(max_length=32)),
+                ("subjects", models.TextField(blank=True)),
+                ("folder", models.UUIDField(default=uuid.uuid4)),
+                ("file", models.CharField(blank=True, max_length=100)),
+                ("size", models.BigIntegerField(default=0)),
+                ("checksum", models.CharField(blank=True, max_length=32)),
+                ("sources", models.JSONField(default=list)),
+                ("left_out", models.JSONField(default=dict)),
+                ("partial", models.BooleanField(default=False)),
+                ("error", models.CharField(blank=True, max_length=300)),
+                ("lease", models.UUIDField(blank=True, null=True)),
+                ("lease_until", models.DateTimeField(blank=True, null=True)),
+                ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
+                ("expires_at", models.DateTimeField(blank=True, null=True)),
+                ("collected_at", models.DateTimeField(blank=True, null=True)),
+                (
+                    "request",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="packages",
+                        to="desk.erasurerequest",
+                    ),
+                ),
+            ],
+            options={
+                "ordering": ["pk"],
+            },
+        ),
+        migrations.CreateModel(
             name="RequestId",
             fields=[
                 (
@@ -249,6 +401,26 @@ class Migration(migrations.Migration):
                 "ordering": ["pk"],
             },
         ),
+        migrations.CreateModel(
+            name="Webhook",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("url", memory.vault.SealedField()),
+                ("secret", memory.vault.SealedField()),
+                ("lease_until", models.DateTimeField(blank=True, null=True)),
+                (
+                    "workspace",
+                    models.OneToOneField(
+                        on_delete=django.db.models.deletion.PROTECT, related_name="+", to="memory.workspace"
+                    ),
+                ),
+            ],
+        ),
         migrations.AddIndex(
             model_name="erasurerequest",
             index=models.Index(
@@ -270,6 +442,24 @@ class Migration(migrations.Migration):
         migrations.AddConstraint(
             model_name="erasurerequest",
             constraint=models.UniqueConstraint(fields=("workspace", "once"), name="one_request_per_form"),
+        ),
+        migrations.AddConstraint(
+            model_name="erasurerequest",
+            constraint=models.UniqueConstraint(
+                condition=models.Q(("helpdesk", ""), _negated=True),
+                fields=("workspace", "helpdesk", "ticket"),
+                name="one_request_per_imported_ticket",
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="notice",
+            index=models.Index(fields=["status", "next_at"], name="notice_by_status"),
+        ),
+        migrations.AddConstraint(
+            model_name="notice",
+            constraint=models.UniqueConstraint(
+                fields=("request", "recipient", "topic", "day"), name="one_reminder_each"
+            ),
         ),
         migrations.AddConstraint(
             model_name="requestid",

@@ -9,7 +9,7 @@ from django_typer.management import command
 from console.accounts.roles import May
 from console.audit.actors import Actor
 from console.desk import decisions, intake, mentions, progress, reading
-from console.desk.models import ErasureRequest, Refusal, Regime, State, Verification
+from console.desk.models import ErasureRequest, Refusal, Regime, RequestKind, State, Verification
 from console.erasure.models import Ground, Outcome
 from console.erasure.plans import Plan, in_words
 from console.management import shell
@@ -31,6 +31,7 @@ class Command(TicketImport, ClockCommands):
         self,
         actor: Actor,
         ids: shell.Ids,
+        kind: RequestKind = RequestKind.ERASURE,
         verified: Annotated[
             Verification | None, typer.Option(help="How identity was confirmed. Submits the plan at once.")
         ] = None,
@@ -48,6 +49,7 @@ class Command(TicketImport, ClockCommands):
         request = intake.open_request(
             actor=actor,
             ids=ids,
+            kind=kind.value,
             verified=verified.value if verified else "",
             ticket=ticket,
             received=received.date() if received else None,

@@ -5,7 +5,7 @@ from uuid import uuid4
 
 from django import forms
 
-from console.desk.models import ErasureRequest, Refusal, Regime, Verification
+from console.desk.models import ErasureRequest, Refusal, Regime, RequestKind, Verification
 from console.desk.workflow import MAX_NOTE
 from console.erasure import references
 from console.erasure.models import Ground
@@ -47,6 +47,15 @@ class NewRequestForm(forms.Form):
         help_text="One on each line, such as user:cust-123. A request is about one person.",
         error_messages={"required": "Enter at least one ID."},
         widget=forms.Textarea({"rows": 3, **EXACT}),
+    )
+    kind = forms.TypedChoiceField(
+        label="What do they ask for?",
+        help_text="Access is a copy of their data. With both, erasure waits until the copy is downloaded.",
+        choices=RequestKind.choices,
+        initial=RequestKind.ERASURE,
+        required=False,
+        empty_value=RequestKind.ERASURE.value,
+        widget=forms.RadioSelect,
     )
     ticket = forms.CharField(
         label="Ticket (optional)",
