@@ -1,8 +1,9 @@
 """Writing to the audit log. Call it last inside the transaction that makes the change."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from copy import copy
 from typing import Any
 
 from auditlog.registry import auditlog
@@ -10,7 +11,7 @@ from django.db import models, transaction
 
 from console.audit.actors import Actor
 from console.audit.events import Event
-from console.audit.models import Entry, saving
+from console.audit.models import Entry, appending, saving
 
 MAX_SUBJECTS = 1000  # Keeps a leaf under the 64 KiB that tiled logs allow.
 # Wide enough for a staff name. It has no colon, so an external ID cannot pass.
@@ -33,6 +34,22 @@ def record(
         subjects=" ".join(subjects[:MAX_SUBJECTS]),
         additional_data=details,
     )
+
+
+def record_many(actor: Actor, event: Event, subjects: Mapping[str, Sequence[str]], **details: Any) -> None:
+    """As `record`, once for each reference in `subjects`, taking the head's lock for all of them together."""
+    if not subjects:
+        return
+    first, *rest = subjects
+    with transaction.atomic(savepoint=False):
+        # Copying an entry that django-auditlog filled in keeps the others exactly like it.
+        model = record(actor, event, reference=first, subjects=subjects[first], **details)
+        entries = [copy(model) for _ in rest]
+        for entry, reference in zip(entries, rest, strict=True):
+            entry.pk, entry.reference = None, reference
+            entry.subjects = " ".join(subjects[reference][:MAX_SUBJECTS])
+        with appending(actor.workspace, entries):
+            Entry.objects.bulk_create(entries, batch_size=1000)
 
 
 def track(model: type[models.Model], fields: list[str]) -> None:

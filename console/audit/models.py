@@ -1,6 +1,8 @@
 """django-auditlog's entry model, made into the leaves of one Merkle tree for each workspace."""
 
 import json
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import Any
 
@@ -34,7 +36,7 @@ class Head(models.Model):
 
 class EntryManager(LogEntryManager):
     def log_create(self, instance: models.Model, force_log: bool = False, **fields: Any) -> "Entry":
-        """Every entry is made here, by `log.record` or by django-auditlog when a registered model changes."""
+        """Single entries are made here, by `log.record` or by django-auditlog when a registered model changes."""
         workspace = instance if isinstance(instance, Workspace) else instance.workspace  # type: ignore[attr-defined]
         unannounced = Actor(workspace, OPERATOR, Via.SHELL), Event.CHANGED_DIRECTLY
         actor, event = fields.pop("by", None) or saving.get() or unannounced
@@ -87,17 +89,8 @@ class Entry(AbstractLogEntry):
     def save(self, *args: Any, **kwargs: Any) -> None:
         if not self._state.adding:
             raise TypeError("The audit log is append-only")
-        with transaction.atomic(savepoint=False):
-            head = Head.objects.select_for_update().get_or_create(workspace=self.workspace)[0]
-            stored = bytes(head.frontier)
-            frontier = merkle.Frontier(
-                head.size, [stored[at : at + HASH] for at in range(0, len(stored), HASH)]
-            )
-            self.index = head.size
-            self.leaf = self.canonical()
-            self.hashes = b"".join(frontier.append(merkle.leaf_hash(self.leaf.encode())))
+        with appending(self.workspace, [self]):
             super().save(*args, **kwargs)
-            Head.objects.filter(pk=head.pk).update(size=frontier.size, frontier=b"".join(frontier.hashes))
 
     def canonical(self) -> str:
         """Everything that a page or a filter shows of the entry, in RFC 8785 form."""
@@ -129,3 +122,18 @@ class Entry(AbstractLogEntry):
     @property
     def details(self) -> dict[str, Any]:
         return self.additional_data or {}
+
+
+@contextmanager
+def appending(workspace: Workspace, entries: Iterable[Entry]) -> Iterator[None]:
+    """Give new entries their places in the tree. The caller inserts them inside, under the head's lock."""
+    with transaction.atomic(savepoint=False):
+        head = Head.objects.select_for_update().get_or_create(workspace=workspace)[0]
+        stored = bytes(head.frontier)
+        frontier = merkle.Frontier(head.size, [stored[at : at + HASH] for at in range(0, len(stored), HASH)])
+        for entry in entries:
+            entry.index = frontier.size
+            entry.leaf = entry.canonical()
+            entry.hashes = b"".join(frontier.append(merkle.leaf_hash(entry.leaf.encode())))
+        yield
+        Head.objects.filter(pk=head.pk).update(size=frontier.size, frontier=b"".join(frontier.hashes))

@@ -45,6 +45,8 @@ WHO = {
         (OVERSEERS, "audit-log audit-proof audit-export audit-export-csv audit-checkpoint"),
         (OVERSEERS, "audit-erasures audit-erasures-csv audit-history"),
         (ADMINS, "staff-list staff-add staff-change staff-disable staff-enable staff-reset-password"),
+        (ADMINS, "notices notices-retry staff-email"),
+        (OVERSEERS, "report report-csv report-requests-csv"),
         (ADMINS, "workspace-settings"),
         (ADMINS, "key-list key-add key-revoke agent-list agent-template agent-use-default"),
         (WORKERS, "person-basis person-restrict person-unrestrict"),

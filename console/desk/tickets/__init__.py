@@ -1,0 +1,1 @@
+"""Opening requests from a helpdesk’s export."""

@@ -1,0 +1,86 @@
+"""Keeping a table's ticket, ID and date, and nothing else."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from console.desk.tickets import names
+from console.desk.tickets.tables import Table
+from memory.errors import Invalid
+
+NEEDED = {"ticket": "the ticket’s reference", "received": "the date received"}
+
+
+class Cells(NamedTuple):
+    """One row. A field has several values where columns of the same name disagree."""
+
+    line: int
+    ticket: list[str]
+    identifier: list[str]
+    received: list[str]
+    overflows: bool
+
+
+@dataclass
+class Export:
+    helpdesk: str
+    columns: dict[str, str]
+    rows: list[Cells]
+    warnings: list[str]
+
+
+def pick(table: Table, mapping: Mapping[str, str]) -> Export:
+    """`mapping` names columns in place of the recognised ones. An empty name means that there is none."""
+    columns = _columns(table.header, mapping)
+    keys = {field: names.key(name) for field, name in columns.items()}
+
+    def places(header: list[str]) -> list[list[int]]:
+        found = list(map(names.key, header))
+        return [[at for at, key in enumerate(found) if key == keys.get(field)] for field in names.FIELDS]
+
+    header, where, rows = table.header, places(table.header), []
+    warnings = [*table.warnings, *_warnings(columns, bool(set(where[1]) & set(table.unformatted)))]
+    needed = {keys[field] for field in NEEDED}
+    for line, cells in table.lines:
+        # Exports that were pasted together repeat their header, and not always with the same columns.
+        if needed <= {names.key(cell) for cell in cells if len(cell) < 60}:
+            header, where = cells, places(cells)
+            continue
+        ticket, identifier, received = (
+            list(dict.fromkeys(cells[at] for at in each if at < len(cells) and cells[at])) for each in where
+        )
+        rows.append(Cells(line, ticket, identifier, received, len(cells) > len(header)))
+    return Export(names.helpdesk(table.header), columns, rows, warnings)
+
+
+def _columns(header: list[str], mapping: Mapping[str, str]) -> dict[str, str]:
+    present = {names.key(name): name for name in header if name}
+    listed = f"The columns are: {', '.join(list(present.values())[:60])}."
+    taken = set(map(names.key, mapping.values()))
+    columns = names.recognise(name for name in header if names.key(name) not in taken)
+    for field, name in mapping.items():
+        if field not in names.FIELDS:
+            raise Invalid(f"“{field}” is not a field. The fields are: {', '.join(names.FIELDS)}.")
+        if name and names.key(name) not in present:
+            raise Invalid(f"The file has no column “{name}”. {listed}", field=field)
+        columns[field] = present.get(names.key(name), "")
+    columns = {field: name for field, name in columns.items() if name}
+    for field, what in NEEDED.items():
+        if field not in columns:
+            raise Invalid(f"No column was recognised as {what}. {listed}", code="needs_column", field=field)
+    if len(set(columns.values())) < len(columns):
+        raise Invalid("The ticket, the person’s ID and the date each need a column of their own.")
+    return columns
+
+
+def _warnings(columns: dict[str, str], numeric_ids: bool) -> list[str]:
+    warnings = [
+        f"“{name}” is usually the helpdesk’s own user number or due date, not yours. Check that you mean it."
+        for name in columns.values()
+        if names.key(name) in names.THEIRS
+    ]
+    if "identifier" not in columns:
+        warnings.append("No column holds the person’s external ID, so every new request will need one.")
+    if numeric_ids:
+        warnings.append("Some IDs are stored as numbers. Check that they have not lost leading zeros.")
+    return warnings

@@ -1,0 +1,48 @@
+"""A row's ticket and ID, or the reason that they cannot be trusted."""
+
+import re
+
+from memory import identifiers
+from memory.errors import Invalid
+
+MAX_TICKET = 100
+_NOTHING = {"", "-", "--", "–", "—", "?", "n/a", "na", "none", "null", "nan", "unknown", "(blank)"}
+_DAMAGE = re.compile(
+    r"""\d+([.,]\d+)?e[-+]\d+ | \d[.,]\d+e\d+  # 1.23E+11
+    | \d+([.,'\s]\d{3})*[.,]\d+  # 417.0 and 1,234
+    | \#[a-z/0]+[!?] | \#n/a | \#{2,} | =.*  # Errors and formulas
+    | \d{4}-\d\d-\d\d(t.*)? | \d\d?/\d\d?/\d{2,4} | true | false
+    | \d\d?-(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)(-\d+)?
+    | .*\ufffd.*""",
+    re.IGNORECASE | re.VERBOSE,
+)
+_UUID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}", re.IGNORECASE)
+
+
+def one(values: list[str], what: str) -> str:
+    """The value, without the quoting that keeps a spreadsheet from changing it."""
+    if len(values) > 1:
+        raise Invalid(f"Columns of the same name disagree about the {what}: “{values[0]}” and “{values[1]}”.")
+    value = re.sub(r"""^="(.*)"$|^'(.*)""", r"\1\2", values[0]).strip() if values else ""
+    if value.lower() in _NOTHING:
+        raise Invalid(f"The row has no {what}.")
+    return value
+
+
+def ticket(values: list[str]) -> str:
+    value = identifiers.check_text(one(values, "ticket reference"), "ticket reference", MAX_TICKET)
+    if _DAMAGE.fullmatch(value) or not value.isprintable():
+        raise Invalid(f"The ticket reference “{value}” was damaged by a spreadsheet. Export it again.")
+    return value
+
+
+def identifier(values: list[str]) -> str:
+    value = one(values, "external ID")
+    if _DAMAGE.fullmatch(value):
+        raise Invalid(f"The ID “{value}” was damaged by a spreadsheet. Take it from the ticket.")
+    if ":" not in value and "@" in value:
+        raise Invalid("The row has an e-mail address, which is not an ID.")
+    if re.search(r"[,;]" if ":" in value else r"[,;\s]", value):
+        raise Invalid(f"“{value}” is not a single ID.")
+    # Typed, a UUID means a member of ours. A helpdesk knows only the customer's own.
+    return identifiers.parse_loose_id(identifiers.USER + value if _UUID.fullmatch(value) else value)
