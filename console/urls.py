@@ -1,7 +1,20 @@
 """The URL wiring."""
 
 from console.api import urls as api
-from console.web import agents, audit, keys, people, policies, receipts, requests, sign_in, staff, workspace
+from console.web import (
+    agents,
+    audit,
+    keys,
+    notices,
+    people,
+    policies,
+    receipts,
+    reports,
+    requests,
+    sign_in,
+    staff,
+    workspace,
+)
 
 urlpatterns = [
     *api.urlpatterns,
@@ -10,6 +23,8 @@ urlpatterns = [
     *receipts.urlpatterns,
     *policies.urlpatterns,
     *audit.urlpatterns,
+    *reports.urlpatterns,
+    *notices.urlpatterns,
     *staff.urlpatterns,
     *keys.urlpatterns,
     *agents.urlpatterns,

@@ -90,14 +90,31 @@ def change(*, actor: Actor, name: str, role: str | None = None, active: bool | N
 @transaction.atomic
 def reset_password(*, actor: Actor, name: str, password: str) -> None:
     staff = get(actor=actor, name=name).staff
+    _check_reach(actor, staff, "reset their password")
+    _set_password(staff, password)
+    log.record(actor, Event.PASSWORD_CHANGED, staff=staff.username)
+
+
+@action(May.MANAGE)
+@transaction.atomic
+def set_email(*, actor: Actor, name: str, email: str) -> None:
+    """Where their notices go, from every workspace. Empty stops them."""
+    staff = get(actor=actor, name=name).staff
+    if staff.pk != actor.staff_id:
+        _check_reach(actor, staff, "change their address")
+    staff.email = email.strip()
+    _check_email(staff.email)
+    staff.save(update_fields=["email"])
+    log.record(actor, Event.EMAIL_CHANGED, staff=staff.username, removed=not staff.email)
+
+
+def _check_reach(actor: Actor, staff: Staff, deed: str) -> None:
     reaches_further = staff.is_superuser or staff.memberships.exclude(workspace=actor.workspace).exists()
     if reaches_further and not actor.may(May.OPERATE):
         raise Forbidden(
-            f"{name} has access beyond this workspace, so only the operator can reset their password.",
+            f"{staff.username} has access beyond this workspace, so only the operator can {deed}.",
             code="other_workspace",
         )
-    _set_password(staff, password)
-    log.record(actor, Event.PASSWORD_CHANGED, staff=staff.username)
 
 
 def _check_role(role: str) -> str:
@@ -107,6 +124,8 @@ def _check_role(role: str) -> str:
 
 
 def _check_email(email: str) -> None:
+    if len(email) > 254:
+        raise Invalid("An e-mail address has at most 254 characters.", field="email")
     try:
         if email:
             validate_email(email)

@@ -1,9 +1,10 @@
 from django.utils import timezone
 
 from console.celery import app, wake
-from console.desk import aftercare, progress
+from console.desk import aftercare, notices, outbox, progress, webhooks
 from console.desk.models import ErasureRequest, State
 from console.erasure import watch
+from memory.models import Workspace
 
 
 @app.task
@@ -26,3 +27,26 @@ def sweep() -> None:
 def recheck() -> None:
     for erasure in watch.watched(due_only=True):
         aftercare.check(erasure, aftercare.Report())
+
+
+@app.task
+def post_events(workspace_pk: int) -> None:
+    webhooks.deliver(workspace_pk)
+
+
+@app.task(expires=60)
+def sweep_events() -> None:
+    for pk in list(webhooks.ready().values_list("request__workspace", flat=True).distinct()):
+        wake(post_events.name, pk)
+
+
+@app.task(expires=60)
+def send_email() -> None:
+    notices.send_digests()
+
+
+@app.task(expires=300)
+def remind() -> None:
+    for workspace in Workspace.objects.filter(deleted_at=None):
+        notices.remind(workspace)
+    outbox.expire()

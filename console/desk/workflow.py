@@ -9,7 +9,7 @@ from django.utils import timezone
 from console.audit import log
 from console.audit.actors import Actor
 from console.audit.events import Event
-from console.desk import traces
+from console.desk import notices, traces
 from console.desk.models import CLOSED, ErasureRequest, Note, State
 from console.people import lookups
 from memory import identifiers
@@ -57,6 +57,7 @@ def expect(actor: Actor, request: ErasureRequest, *states: State) -> None:
 def move(actor: Actor, request: ErasureRequest, state: State, event: Event, **details: int | str) -> None:
     """The only way that a request changes state. The caller holds the lock."""
     expect(actor, request, *(State(start) for start, ends in TRANSITIONS.items() if state in ends))
+    notices.moving(request, state)
     request.state = state
     if state in CLOSED:
         request.closed_at = timezone.now()

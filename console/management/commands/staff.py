@@ -64,12 +64,19 @@ class Command(shell.Base):
         name: str,
         role: Annotated[Role | None, typer.Option(case_sensitive=False)] = None,
         active: Annotated[bool | None, typer.Option("--enable/--disable")] = None,
+        email: Annotated[
+            str | None, typer.Option(help="Where notices go. An empty value stops them.")
+        ] = None,
     ) -> shell.Answer:
-        """Change someone's role, or turn their access off or on."""
+        """Change someone's role or e-mail address, or turn their access off or on."""
+        if email is not None:
+            staff.set_email(actor=actor, name=name, email=email)
         now = staff.change(actor=actor, name=name, role=role.value if role else None, active=active)
         state = "active" if now.active else "disabled"
         return shell.Answer(
-            {"name": name, "role": now.role, "active": now.active}, f"{name}: {now.role}, {state}."
+            {"name": name, "role": now.role, "active": now.active, "email": now.staff.email or None},
+            f"{name}: {now.role}, {state}.",
+            f"Notices go to {now.staff.email}." if now.staff.email else "",
         )
 
     @command()

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from django.conf import settings
 
 from console.accounts.roles import May
+from console.desk import outbox
 from console.erasure import watch
 from console.people import lookups
 from console.upkeep.models import Data
@@ -86,6 +87,13 @@ def casework(setup: Setup) -> Iterator[Row]:
         [count(lookups.LIFETIME // timedelta(hours=1), "hour")],
     )
     yield Row(
+        "Notices",
+        "Which request each e-mail or webhook event was about, and its result. The webhook also sends the ticket.",
+        setup.readers(May.MANAGE),
+        [f"{count(outbox.KEPT.days, 'day')} after the request closes"],
+        "Undelivered ones stay. Copies in mailboxes and the helpdesk are outside Expunge.",
+    )
+    yield Row(
         "Legal holds",
         "The ground, owner and dates, with an encrypted ID and reason.",
         [
@@ -99,11 +107,12 @@ def casework(setup: Setup) -> Iterator[Row]:
 def accounts(setup: Setup) -> Iterator[Row]:
     yield Row(
         "Staff",
-        "Names, roles and sign-ins. Names also appear on requests, receipts and the log.",
+        "Names, e-mail addresses, roles and sign-ins. Names also appear on requests, receipts and the log.",
         setup.readers(May.MANAGE),
         note="An account can be disabled, but not deleted.",
     )
     yield Row("Passwords and API keys", "Only their hashes.", NOBODY)
+    yield Row("Webhook", "Its address and signing secret, encrypted.", NOBODY, note="Kept until turned off.")
     yield Row("Secret keys", "For encryption, keyed hashes and signatures.", NOBODY, where=KEYS)
 
 

@@ -1,0 +1,123 @@
+"""Figures for the requests received in a period, and the rows that they are counted from."""
+
+import statistics
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from datetime import date
+from typing import Any, NamedTuple
+
+from dateutil.rrule import MONTHLY, rrule
+
+from console import spreadsheets
+from console.accounts.guard import action
+from console.accounts.roles import May
+from console.audit import log
+from console.audit.actors import Actor
+from console.audit.events import Event
+from console.desk.models import CLOSED, ErasureRequest, RequestKind, State
+from console.erasure.models import Outcome
+from memory.errors import Invalid
+
+FIGURES = {
+    "received": ("Received", "Requests received in the period. The next five figures add up to this."),
+    "completed": ("Completed", "Closed with everything done."),
+    "partial": ("Partial", "Closed with something kept, out of reach or not verified."),
+    "refused": ("Refused", "Rejected by an officer, with a reason."),
+    "cancelled": ("Cancelled", "Taken back, or opened by mistake."),
+    "open": ("Still open", "Not closed as of today."),
+    "late": ("Late", "Closed after the due date, or still open past it."),
+    "median_days": (
+        "Median days",
+        "Calendar days from receipt to closing, if completed, partial or refused.",
+    ),
+}
+
+
+class Row(NamedTuple):
+    reference: str
+    ticket: str
+    kind: str
+    law: str
+    received: date
+    due: date
+    closed: date | None
+    state: str
+    outcome: str
+    refusal: str
+    late: bool
+    self_approved: bool
+
+    @property
+    def figure(self) -> str:
+        if self.state == State.COMPLETED:
+            return "partial" if self.outcome == Outcome.PARTIAL else "completed"
+        return {"rejected": "refused", "cancelled": "cancelled"}.get(self.state, "open")
+
+
+@dataclass(frozen=True)
+class Report:
+    rows: list[Row]
+    total: dict[str, Any]
+    months: dict[date, dict[str, Any]]  # From the first request's month to the last's, with no gaps.
+    kinds: dict[RequestKind, dict[str, Any]]
+
+    def lines(self) -> list[tuple[str, str, dict[str, Any]]]:
+        return [
+            *(("month", f"{month:%Y-%m}", figures) for month, figures in self.months.items()),
+            *(("kind", kind.value, figures) for kind, figures in self.kinds.items()),
+            ("total", "all", self.total),
+        ]
+
+    def figures_csv(self) -> Iterator[bytes]:
+        cells = ([by, group, *figures.values()] for by, group, figures in self.lines())
+        return spreadsheets.csv_lines(["by", "group", *FIGURES], cells)
+
+    def requests_csv(self) -> Iterator[bytes]:
+        cells = ([*row[:-2], *("yes" if flag else "no" for flag in row[-2:])] for row in self.rows)
+        return spreadsheets.csv_lines(Row._fields, cells)
+
+
+@action(May.READ_LOG)
+def period(*, actor: Actor, since: date | None = None, until: date | None = None) -> Report:
+    """Both days are included. Requests that the console raised itself are nobody's, and are left out."""
+    if since and until and until < since:
+        raise Invalid("The last day cannot be before the first.", field="until")
+    rows = list(_rows(actor, since or date.min, until or date.max))
+    by_month = defaultdict(list)
+    for row in rows:
+        by_month[row.received.replace(day=1)].append(row)
+    months = [each.date() for each in rrule(MONTHLY, min(by_month), until=max(by_month))] if rows else []
+    log.record(actor, Event.REPORT_MADE, since=str(since or ""), until=str(until or ""), requests=len(rows))
+    return Report(
+        rows,
+        _figures(rows),
+        {month: _figures(by_month[month]) for month in months},
+        {kind: _figures([row for row in rows if row.kind == kind]) for kind in RequestKind},
+    )
+
+
+def _rows(actor: Actor, since: date, until: date) -> Iterator[Row]:
+    zone, today = actor.workspace.zone, actor.workspace.today()
+    found = ErasureRequest.objects.filter(workspace=actor.workspace, cause="", received__range=(since, until))
+    same = ("reference", "ticket", "kind", "received", "due", "state", "outcome", "refusal")
+    for each in found.order_by("received", "pk").values(*same, "regime", "closed_at", "erasure__approvals"):
+        at = each["closed_at"] if each["state"] in CLOSED else None
+        closed = at.astimezone(zone).date() if at else None
+        yield Row(
+            **{name: each[name] for name in same},
+            law=each["regime"],
+            closed=closed,
+            late=(closed or today) > each["due"],
+            self_approved=any(approval["self_approved"] for approval in each["erasure__approvals"] or ()),
+        )
+
+
+def _figures(rows: Sequence[Row]) -> dict[str, Any]:
+    counts = Counter(row.figure for row in rows)
+    counts.update(received=len(rows), late=sum(row.late for row in rows))
+    days = [(row.closed - row.received).days for row in rows if row.closed and row.figure != "cancelled"]
+    median = statistics.median(days) if days else None
+    return {name: counts[name] for name in FIGURES} | {
+        "median_days": median if median is None or median % 1 else int(median)
+    }

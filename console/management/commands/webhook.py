@@ -1,0 +1,46 @@
+"""Tell the helpdesk when a request changes state."""
+
+from typing import Annotated
+
+import typer
+from django_typer.management import command
+
+from console.audit.actors import Actor
+from console.desk import webhooks
+from console.management import shell
+
+
+class Command(shell.Base):
+    help = __doc__
+
+    @command("set")
+    @shell.answers
+    def turn_on(
+        self, actor: Actor, url: Annotated[str, typer.Argument(metavar="URL", help="Where to post events.")]
+    ) -> shell.Answer:
+        """Set the address, and print a new signing secret. Any earlier secret stops working."""
+        hook = webhooks.turn_on(actor=actor, url=url)
+        return shell.Answer(
+            {"origin": webhooks.origin(hook), "secret": hook.secret},
+            f"Events go to {webhooks.origin(hook)}. Try it with `expunge webhook test`.",
+            "" if hook.url.startswith("https:") else "Over http://, they are signed but not encrypted.",
+            f"Signing secret, shown only now: {hook.secret}",
+        )
+
+    @command()
+    @shell.answers
+    def off(self, actor: Actor) -> shell.Answer:
+        """Stop posting, forget the secret and drop undelivered events."""
+        dropped = webhooks.turn_off(actor=actor)
+        return shell.Answer(
+            {"dropped": dropped},
+            "The webhook is off.",
+            f"Undelivered events dropped: {dropped:,}." if dropped else "",
+        )
+
+    @command()
+    @shell.answers
+    def test(self, actor: Actor) -> shell.Answer:
+        """Post a signed test event now."""
+        status = webhooks.test(actor=actor)
+        return shell.Answer({"status": status}, f"Delivered. The server answered {status}.")

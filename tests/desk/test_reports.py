@@ -1,0 +1,92 @@
+import csv
+from datetime import date, datetime
+from itertools import count
+
+import pytest
+
+from console.accounts import access, workspaces
+from console.desk import decisions, intake, progress
+from console.desk.models import ErasureRequest
+
+PERIOD = ["--from", "2025-01-01", "--to", "2025-03-31"]
+
+
+@pytest.fixture
+def quarter(operator, elsewhere):
+    workspaces.configure(actor=operator, time_zone="America/Los_Angeles")
+    numbers = count()
+
+    def add(received, state="open", closed=None, workspace=operator.workspace, **more):
+        ErasureRequest.objects.create(
+            workspace=workspace,
+            reference=f"R-{next(numbers)}",
+            state=state,
+            received=date.fromisoformat(received),
+            closed_at=closed and datetime.fromisoformat(f"{closed}:00Z"),
+            **{"due": date(2025, 2, 3)} | more,
+        )
+
+    add("2025-01-01", "completed", "2025-02-04T07", outcome="complete", ticket="=1+1")  # Still the 3rd there.
+    add("2025-01-02", "completed", "2025-02-04T08", outcome="partial")
+    add("2025-01-03", "rejected", "2025-01-05T20", refusal="excessive", kind="access")
+    add("2025-01-31", "cancelled", "2025-01-31T20")
+    add("2025-03-31")
+    add("2025-03-01", "needs_attention", outcome="partial", due=date(2999, 1, 1))
+    add("2024-12-31")
+    add("2025-04-01")
+    add("2025-01-10", cause="returned")
+    add("2025-01-10", workspace=elsewhere)
+
+
+def read(data):
+    return list(csv.DictReader(data.decode("utf-8-sig").splitlines()))
+
+
+def test_the_figures_cover_what_people_asked_in_the_period(quarter, expunge):
+    report = expunge("report", *PERIOD, "--json").json
+    assert report["total"] == {
+        "received": 6,
+        "completed": 1,
+        "partial": 1,
+        "refused": 1,
+        "cancelled": 1,
+        "open": 2,
+        "late": 2,
+        "median_days": 33,
+    }
+    months = [(each["month"], each["received"], each["median_days"]) for each in report["months"]]
+    assert months == [("2025-01", 4, 33), ("2025-02", 0, None), ("2025-03", 2, None)]
+    assert [each["received"] for each in report["kinds"]] == [5, 1, 0]
+    assert "2025-02" in expunge("report", *PERIOD).out
+
+
+def test_the_page_and_the_shell_write_the_same_files(quarter, expunge, auditor, signed_in, tmp_path):
+    client, query = signed_in(auditor), "?since=2025-01-01&until=2025-03-31"
+    assert "4 (1 late)" in client.get(f"/audit/report/{query}").text
+    for name, flags in [("report", []), ("requests", ["--requests"])]:
+        expunge("report", *PERIOD, "--output", tmp_path / name, *flags)
+        assert client.get(f"/audit/report/{name}.csv{query}").getvalue() == (tmp_path / name).read_bytes()
+    assert read((tmp_path / "report").read_bytes())[-1]["received"] == "6"
+    rows = read((tmp_path / "requests").read_bytes())
+    assert [(row["ticket"], row["closed"], row["late"]) for row in rows[:2]] == [
+        ("'=1+1", "2025-02-03", "no"),
+        ("", "2025-02-04", "yes"),
+    ]
+
+
+def test_self_approval_is_marked(operator, signed_in, auditor):
+    workspaces.configure(actor=operator, self_approval=True)
+    alone = access.as_operator(operator.workspace)
+    request = intake.open_request(actor=alone, ids=["user:a"], verified="login")
+    decisions.approve(actor=alone, request=request)
+    progress.wait(request)
+    [row] = read(signed_in(auditor).get("/audit/report/requests.csv").getvalue())
+    assert (row["state"], row["self_approved"]) == ("completed", "yes")
+
+
+def test_an_empty_or_impossible_period_says_so(expunge, auditor, support, signed_in):
+    assert "No requests were received" in signed_in(auditor).get("/audit/report/").text
+    assert signed_in(auditor).get("/audit/report/report.csv?since=2025-02-30").status_code == 400
+    assert "before the first" in expunge("report", "--from", "2025-02-01", "--to", "2025-01-01").err
+    assert expunge("report", "--from", "03/04/2025").status == 2
+    assert expunge("report", "--as", "sam").status == 1
