@@ -102,3 +102,14 @@ def test_a_completed_request_leads_to_its_letter_and_records_it(erased, signed_i
     assert client.get(f"{page}letters/poem/").status_code == 404
     done = client.post(f"{page}answered/", {"sent_on": support.workspace.today()}, follow=True)
     assert "The reply was sent on" in done.text
+
+
+@pytest.mark.parametrize("kind", ["access", "both"])
+def test_an_access_letter_says_that_a_copy_is_provided(workspace, erased, letter, kind):
+    remember(workspace, "user:a")
+    request = erased("user:a")
+    request.kind = kind
+    request.save()
+    text = letter(request)["text"]
+    assert "A copy of your data is provided" in text
+    assert ("We erased" in text) == (kind == "both")
