@@ -13,7 +13,7 @@ from console.audit.events import Event
 from console.desk import clock, workflow
 from console.desk import letter_wording as wording
 from console.desk.deadlines import written
-from console.desk.models import Cause, ErasureRequest, Refusal, Regime, RequestKind, State
+from console.desk.models import Cause, ErasureRequest, Package, Refusal, Regime, RequestKind, State
 from console.erasure import run
 from console.erasure.models import Outcome, Result, SourceResult
 from memory.errors import NotFound, Refused
@@ -98,6 +98,8 @@ def _ending(request: ErasureRequest) -> Kind:
     rows = _results(request)
     if request.outcome == Outcome.PARTIAL or any(row.result != Result.VERIFIED for row in rows):
         return Kind.PARTIAL
+    if request.kind != RequestKind.ERASURE and (package := _package(request)) and package.partial:
+        return Kind.PARTIAL
     empty = rows and not any(any(row.counts.values()) for row in rows)
     return Kind.NOTHING_HELD if empty and request.kind == RequestKind.ERASURE else Kind.COMPLETION
 
@@ -142,7 +144,7 @@ def _result(request: ErasureRequest) -> Iterator[str]:
         yield from _copy(request)
     if rows:
         day = written(clock.closed_on(request))
-        if partial:
+        if any(row.result != Result.VERIFIED for row in rows):
             yield f"We ended our own work on {day}, but cannot show that everything is erased. This is where it stands."
         elif _ending(request) == Kind.NOTHING_HELD:
             yield f"As of {day}, the systems below held no data under the account details that we confirmed."
@@ -162,6 +164,18 @@ def _result(request: ErasureRequest) -> Iterator[str]:
 
 def _copy(request: ErasureRequest) -> Iterator[str]:
     yield "A copy of your data is provided separately, with a cover sheet that says what it includes."
+    package = _package(request)
+    if package and package.partial:
+        yield (
+            "The copy is incomplete, because we could not read everything that we may hold. The cover sheet "
+            "says what is missing."
+        )
+    if package and any(package.left_out.values()):
+        yield "We left some items out of the copy."
+
+
+def _package(request: ErasureRequest) -> Package | None:
+    return request.packages.exclude(collected_at=None).last()
 
 
 def _limits(rows: list[SourceResult]) -> Iterator[str]:
