@@ -23,7 +23,8 @@ def memberships(staff: Staff) -> QuerySet[Membership]:
 def as_staff(membership: Membership, via: str) -> Actor:
     staff = membership.staff
     permissions = PERMISSIONS[membership.role] | ({May.OPERATE, May.REPLAY} if staff.is_superuser else set())
-    return Actor(membership.workspace, staff.actor_name, via, membership.role, permissions, staff.pk)
+    own_ids = frozenset(membership.own_ids)
+    return Actor(membership.workspace, staff.actor_name, via, membership.role, permissions, staff.pk, own_ids)
 
 
 def as_operator(workspace: Workspace) -> Actor:

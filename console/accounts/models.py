@@ -21,6 +21,7 @@ class Membership(models.Model):
     workspace = models.ForeignKey(Workspace, models.PROTECT)
     role = models.CharField(max_length=10, choices=Role)
     active = models.BooleanField(default=True)
+    own_ids = models.JSONField(default=list)  # Pseudonyms of the IDs under which they use the agents.
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["staff", "workspace"], name="one_role_per_workspace")]

@@ -27,6 +27,7 @@ class Actor:
     role: str = ""
     permissions: frozenset[str] = frozenset()
     staff_id: int | None = None
+    own_ids: frozenset[str] = frozenset()  # Pseudonyms of their IDs as a member.
 
     def may(self, permission: str) -> bool:
         return permission in self.permissions

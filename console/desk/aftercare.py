@@ -11,7 +11,7 @@ from console.accounts.guard import action
 from console.accounts.roles import May
 from console.audit.actors import Actor
 from console.audit.events import Event
-from console.desk import deadlines, decisions, traces, workflow
+from console.desk import deadlines, decisions, manual, traces, workflow
 from console.desk.models import Cause, ErasureRequest, RequestId, State
 from console.erasure import holds, references, watch
 from console.erasure.approvals import Draft
@@ -67,7 +67,7 @@ def check(erasure: Erasure, report: Report) -> None:
         elif waiting and cause == Cause.HOLD_RELEASED and waiting.state == State.AWAITING_APPROVAL:
             decisions.propose(Actor.system(workspace), waiting, found)
             report.raised = list(dict.fromkeys([*report.raised, waiting.reference]))
-        watch.note(erasure, found)
+        watch.note(erasure, found, still_needed=manual.any_open(original))
     report.checked.append(erasure.reference)
     if cause == Cause.RETURNED and not (waiting and waiting.cause == Cause.HOLD_RELEASED):
         report.returned.append(erasure.reference)

@@ -10,6 +10,7 @@ from console.audit.events import Event
 from console.celery import wake
 from console.desk import clock, workflow
 from console.desk.models import ErasureRequest, Refusal, RequestKind, State
+from console.desk.packages import access
 from console.erasure import approvals
 from console.erasure.approvals import Draft
 from console.erasure.models import Erasure, Ground
@@ -43,15 +44,20 @@ def review(*, actor: Actor, request: ErasureRequest) -> Review:
     if request.erasure is None:
         return Review(draft, None, "It has not been submitted.")
     refusal = (
-        approvals.refusal(actor, request.erasure) if actor.may(May.APPROVE) else "An officer approves it."
+        approvals.refusal(actor, request.erasure, draft)
+        if actor.may(May.APPROVE)
+        else "An officer approves it."
     )
-    return Review(draft, draft.changes_since(request.erasure), refusal)
+    return Review(draft, draft.changes_since(request.erasure), refusal or access.erasure_refusal(request))
 
 
 @action(May.WORK_REQUESTS)
 def submit(*, actor: Actor, request: ErasureRequest) -> None:
     """Plan afresh and ask for approval. A plan that was submitted earlier is replaced."""
     workflow.expect(actor, request, State.OPEN, State.AWAITING_APPROVAL)
+    if request.kind == RequestKind.ACCESS:
+        access.submit(actor, request)
+        return
     ids = _confirmed_ids(request)
     draft = plan_afresh(request)
     with workflow.locked(actor, request, State.OPEN, State.AWAITING_APPROVAL):
@@ -71,7 +77,7 @@ def propose(actor: Actor, request: ErasureRequest, draft: Draft) -> None:
         asked_via=request.opened_via,
     )
     kept = ("ticket", "regime", "received", "due", "cause", "verification", "verified_by", "verified_at")
-    request.erasure.context = {name: getattr(request, name) for name in (*kept, *clock.FIELDS)}
+    request.erasure.context = {name: getattr(request, name) for name in ("kind", *kept, *clock.FIELDS)}
     approvals.propose(request.erasure, draft, [*request.authors, actor.name])
     workflow.move(actor, request, State.AWAITING_APPROVAL, Event.SUBMITTED, plan=draft.digest)
 
@@ -81,6 +87,10 @@ def approve(*, actor: Actor, request: ErasureRequest, digest: str | None = None)
     """Approve the plan with this digest or, with none, the plan as submitted, and queue the erasure."""
     workflow.expect(actor, request, State.AWAITING_APPROVAL)
     checkpoints.refuse_if_restored(actor.workspace)
+    if request.kind == RequestKind.ACCESS:
+        access.approve(actor, request, digest)
+        wake(ADVANCE, request.pk)
+        return
     seen = Plan.load(_erasure(request).plan)
     fresh = plan_afresh(request)
     with workflow.locked(actor, request, State.AWAITING_APPROVAL):
@@ -88,6 +98,8 @@ def approve(*, actor: Actor, request: ErasureRequest, digest: str | None = None)
             raise Refused(
                 "The request was changed and submitted again. Review it again.", code="plan_changed"
             )
+        if reason := access.erasure_refusal(request):
+            raise Refused(reason, code="package_not_collected")
         erasure = _erasure(request)
         approved = approvals.approve(actor, erasure, fresh, digest)
         alone = erasure.approvals[-1]["self_approved"]
@@ -139,6 +151,10 @@ def cancel(*, actor: Actor, request: ErasureRequest, note: str = "") -> None:
 def retry(*, actor: Actor, request: ErasureRequest) -> None:
     """Resume under the same approval or, where the run met a new ID or scope, ask for another."""
     workflow.expect(actor, request, State.NEEDS_ATTENTION)
+    if request.kind == RequestKind.ACCESS:
+        access.retry(actor, request)
+        wake(ADVANCE, request.pk)
+        return
     draft = plan_afresh(request) if request.erasure and request.erasure.needs_approval else None
     with workflow.locked(actor, request, State.NEEDS_ATTENTION):
         erasure = _erasure(request)

@@ -128,6 +128,14 @@ class ErasureRequest(models.Model):
                 fields=["workspace", "due", "id"], condition=models.Q(closed_at=None), name="request_queue"
             ),
             models.Index(fields=["workspace", "state", "due", "id"], name="request_by_state"),
+            models.Index(
+                fields=["workspace", "assignee", "due", "id"],
+                condition=models.Q(closed_at=None),
+                name="request_by_assignee",
+            ),
+            models.Index(fields=["workspace", "ticket"], name="request_same_ticket"),
+            models.Index(fields=["workspace", "id"], name="request_newest"),
+            models.Index(fields=["workspace", "state", "id"], name="request_newest_by_state"),
             models.Index(fields=["id"], condition=models.Q(state=State.RUNNING), name="request_running"),
         ]
 
@@ -266,3 +274,62 @@ class Package(models.Model):
     @property
     def available(self) -> bool:
         return self.state == self.State.READY and bool(self.expires_at and self.expires_at > timezone.now())
+
+
+class LinkedId(models.Model):
+    """The pseudonym of an ID that a request's erasure covered, by which a repeat is recognised."""
+
+    request = models.ForeignKey(ErasureRequest, models.CASCADE, related_name="+", db_index=False)
+    pseudonym = models.CharField(max_length=32, db_index=True)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["request", "pseudonym"], name="one_row_per_linked_id")]
+
+
+class TaskKind(models.TextChoices):
+    DELETE = "delete", "Delete by hand or through the vendor"
+    TELL = "tell", "Tell a recipient"
+    OTHER = "other", "Something else"
+
+
+class ManualTask(models.Model):
+    """Something that a person must do for a request, because Expunge cannot."""
+
+    workspace = models.ForeignKey(Workspace, models.PROTECT, db_index=False)
+    request = models.ForeignKey(ErasureRequest, models.CASCADE, related_name="tasks")
+    reference = models.CharField(max_length=16, unique=True)
+    kind = models.CharField(max_length=10, choices=TaskKind)
+    source = models.CharField(max_length=50, blank=True)
+    automatic = models.BooleanField(default=False)
+    description = SealedField(null=True)
+    owner = models.ForeignKey(
+        settings.AUTH_USER_MODEL, models.PROTECT, null=True, blank=True, related_name="+"
+    )
+    due = models.DateField()
+    vendor_reference = models.CharField(max_length=100, blank=True)
+    opened_by = models.CharField(max_length=160)
+    created_at = models.DateTimeField(default=timezone.now)
+    closed_by = models.CharField(max_length=160, blank=True)
+    closed_at = models.DateTimeField(null=True, blank=True)
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(
+                fields=["request", "source"], condition=models.Q(automatic=True), name="one_task_per_source"
+            )
+        ]
+        indexes = [
+            models.Index(
+                fields=["workspace", "due", "id"], condition=models.Q(closed_at=None), name="task_queue"
+            )
+        ]
+
+    @property
+    def title(self) -> str:
+        return (
+            f"Delete in {self.source}, by hand or by its vendor" if self.source else self.get_kind_display()
+        )
+
+    @property
+    def overdue(self) -> bool:
+        return not self.closed_at and self.due < self.workspace.today()

@@ -5,8 +5,9 @@ from contextlib import suppress
 
 from console.audit.actors import Actor
 from console.audit.events import Event
-from console.desk import traces, workflow
-from console.desk.models import ErasureRequest, State
+from console.desk import duplicates, manual, traces, workflow
+from console.desk.models import ErasureRequest, RequestKind, State
+from console.desk.packages import access
 from console.erasure import finishing, run
 from console.erasure.models import Erasure
 from console.erasure.targets import Target
@@ -16,6 +17,8 @@ BLOCKED_SCRUBS = 4
 
 
 def advance(request: ErasureRequest) -> None:
+    if request.kind == RequestKind.ACCESS and request.state == State.RUNNING:
+        access.advance(request)
     erasure = request.erasure
     if request.state != State.RUNNING or erasure is None:
         return
@@ -31,6 +34,8 @@ def advance(request: ErasureRequest) -> None:
         erasure.refresh_from_db()
         request.outcome = erasure.outcome
         if erasure.state == Erasure.State.DONE:
+            duplicates.keep_links(request)
+            manual.raise_for_unsupported(request)
             workflow.move(system, request, State.COMPLETED, Event.COMPLETED, outcome=erasure.outcome)
         elif erasure.state == Erasure.State.STALLED:
             workflow.move(system, request, State.NEEDS_ATTENTION, Event.NEEDS_ATTENTION)
@@ -45,6 +50,9 @@ def wait(request: ErasureRequest, *, work: bool = True) -> None:
         request.refresh_from_db()
         if work:
             advance(request)
+        if request.kind == RequestKind.ACCESS and request.state == State.RUNNING:
+            time.sleep(0.25)
+            continue
         if request.state != State.RUNNING or request.erasure is None:
             return
         patience -= request.erasure.state == Erasure.State.CLEARED and request.erasure.lease is None and work

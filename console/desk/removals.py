@@ -97,6 +97,7 @@ def close_workspace(actor: Actor) -> None:
     for request in requests.all():
         traces.clear(request)
     Erasure.objects.filter(workspace=workspace, state=Erasure.State.DONE).update(target=None, recheck_at=None)
+    workspace.manualtask_set.update(description=None)
     Lookup.objects.filter(workspace=workspace).delete()
     Agent.objects.filter(workspace=workspace).delete()
     ApiKey.objects.filter(workspace=workspace).update(revoked=True)

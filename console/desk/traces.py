@@ -4,6 +4,7 @@ from django.db import transaction
 from django.db.models import QuerySet
 
 from console.desk.models import ErasureRequest, RequestId
+from console.desk.packages import shelf
 from memory.batching import batches
 from memory.models import Workspace
 
@@ -17,6 +18,7 @@ def about(workspace: Workspace, pseudonyms: list[str]) -> QuerySet[ErasureReques
 def clear_person(request: ErasureRequest, pseudonyms: list[str]) -> None:
     """Clear this request and the person's closed ones. Their open ones still need an answer."""
     clear(request)
+    shelf.discard_person(request.workspace, pseudonyms)
     found = {
         pk
         for some in batches(pseudonyms)
@@ -32,9 +34,12 @@ def clear_person(request: ErasureRequest, pseudonyms: list[str]) -> None:
             other.save(update_fields=["clear_on_close"])
 
 
-def clear(request: ErasureRequest) -> None:
+def clear(request: ErasureRequest, *, keep_package: bool = False) -> None:
     """What stays is the record that a regulator asks for: dates, decisions and the ticket's reference."""
     request.ids.update(value=None, evidence=None)
     request.linked = request.mentions = None
     request.save(update_fields=["linked", "mentions"])
     request.notes.all().delete()
+    if not keep_package:
+        shelf.discard(request.packages.all(), "erased")
+    request.tasks.exclude(closed_at=None).update(description=None)  # An open one needs it until it closes.

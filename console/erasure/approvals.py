@@ -16,6 +16,8 @@ from memory.errors import Forbidden, Refused
 from memory.models import Workspace
 from memory.sources.base import Item, Kind
 
+ABOUT_YOU = "This request is about you, so a different person must approve it."
+
 
 @dataclass(frozen=True)
 class Draft:
@@ -56,8 +58,11 @@ def strike(erasure: Erasure, draft: Draft) -> None:
     erasure.save(update_fields=["plan", "target"])
 
 
-def refusal(actor: Actor, erasure: Erasure) -> str:
+def refusal(actor: Actor, erasure: Erasure, fresh: Draft | None = None) -> str:
     """Why this actor cannot be the second person, for the page and the POST alike; empty if they can."""
+    linked_since = actor.workspace.pseudonyms(fresh.plan.ids) if fresh else []
+    if actor.own_ids.intersection([*erasure.subjects.split(), *linked_since]):
+        return ABOUT_YOU
     if actor.name in erasure.authors and not actor.workspace.self_approval:
         return "You worked on this request, so a different person must approve it."
     return ""
@@ -69,8 +74,8 @@ def approve(actor: Actor, erasure: Erasure, fresh: Draft, digest: str | None) ->
     The caller holds the lock that makes two approvals into one.
     """
     require(actor, May.APPROVE)
-    if reason := refusal(actor, erasure):
-        raise Forbidden(reason, code="second_person")
+    if reason := refusal(actor, erasure, fresh):
+        raise Forbidden(reason, code="data_subject" if reason == ABOUT_YOU else "second_person")
     submitted = Plan.load(erasure.plan)
     if digest == fresh.digest:
         _adopt(erasure, fresh)

@@ -31,7 +31,7 @@ INVENTORY = {
     ),
     "accounts.Staff_groups": Fields(other="id staff group"),
     "accounts.Staff_user_permissions": Fields(other="id staff permission"),
-    "accounts.Membership": Fields(other="id staff workspace role active"),
+    "accounts.Membership": Fields(pseudonymous="own_ids", other="id staff workspace role active"),
     "accounts.ApiKey": Fields(other="id workspace name digest scopes revoked created_at"),
     "audit.Entry": Fields(
         pseudonymous="subjects additional_data leaf",
@@ -42,7 +42,7 @@ INVENTORY = {
     "audit.Head": Fields(other="workspace size frontier generation restored_at"),
     "memory.Workspace": Fields(
         other="holiday_calendar organisation contact "
-        "id uuid name time_zone self_approval key_fingerprint created_at deleted_at"
+        "id uuid name time_zone self_approval purposes recipients key_fingerprint created_at deleted_at"
     ),
     "memory.Member": Fields(personal="uuid", other="id workspace created_at"),
     "memory.ExternalId": Fields(personal="value", other="id workspace member"),
@@ -101,6 +101,12 @@ INVENTORY = {
         pseudonymous="digest subjects checksum",
         other="id request state folder file size sources left_out partial error lease lease_until created_at "
         "expires_at collected_at",
+    ),
+    "desk.LinkedId": Fields(pseudonymous="pseudonym", other="id request"),
+    "desk.ManualTask": Fields(
+        sealed="description",
+        other="id workspace request reference kind source automatic owner due vendor_reference opened_by "
+        "created_at closed_by closed_at",
     ),
     "desk.Note": Fields(sealed="text", other="id request author created_at"),
 }

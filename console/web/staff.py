@@ -11,6 +11,7 @@ from console.accounts import staff
 from console.accounts.models import Membership, Staff
 from console.accounts.roles import May, Role
 from console.audit.actors import Actor
+from console.web import own_ids
 from console.web.forms import errors_on, posted
 from console.web.frame import page
 
@@ -111,5 +112,6 @@ urlpatterns = [
     path("settings/staff/<int:pk>/", change, name="staff-change"),
     path("settings/staff/<int:pk>/disable/", set_access, {"active": False}, name="staff-disable"),
     path("settings/staff/<int:pk>/enable/", set_access, {"active": True}, name="staff-enable"),
+    path("settings/staff/<int:pk>/own-ids/", own_ids.change, name="staff-own-ids"),
     path("settings/staff/<int:pk>/password/", reset_password, name="staff-reset-password"),
 ]

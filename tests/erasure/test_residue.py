@@ -8,7 +8,7 @@ import pytest
 from django.apps import apps
 from django.db import connection, transaction
 
-from console.desk import aftercare, decisions, intake, progress, tasks
+from console.desk import aftercare, decisions, intake, manual, progress, tasks
 from console.erasure import holds, receipts
 from console.erasure.inventory import INVENTORY, personal_columns
 from console.people import content, lookups
@@ -52,6 +52,10 @@ def files_with(folder, text):
     ]
 
 
+def packages(folder):
+    return [path for path in Path(folder, "packages").rglob("*") if path.is_file()]
+
+
 @pytest.fixture
 def planted(workspace, monkeypatch):
     """The marker in every column of the store, among other people's rows, written in no order."""
@@ -89,6 +93,12 @@ def test_a_marker_in_every_personal_field_is_found_nowhere_after_erasure(
     list(content.export(actor=support, person=person).lines)
     earlier = intake.open_request(actor=support, ids=[MARKED], verified="email", evidence=MARKER)
     decisions.cancel(actor=support, request=earlier, note=MARKER)
+    task = manual.add(actor=support, request=earlier, kind="tell", description=MARKER)
+    manual.close(actor=support, task=task, vendor_reference="CASE-1")
+    copy = intake.open_request(actor=support, ids=[MARKED], kind="access", verified="email")
+    decisions.approve(actor=officer, request=copy)
+    progress.wait(copy)
+    assert packages(settings.DATA_DIR)
     hold = holds.place(actor=officer, identifier=MARKED, reason=MARKER)
     remember(workspace, "slack:T/C", content=f"- Kept\n- {MARKER} called\n")
     first = intake.open_request(
@@ -115,6 +125,7 @@ def test_a_marker_in_every_personal_field_is_found_nowhere_after_erasure(
         ]
     for text in (MARKER, member, member.replace("-", ""), digest):
         assert files_with(settings.DATA_DIR, text) == []
+    assert packages(settings.DATA_DIR) == [], "compression hides the marker, so no file may be left"
     assert MARKER not in caplog.text
     assert columns_with("user:ann")
 

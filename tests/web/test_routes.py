@@ -9,6 +9,7 @@ from django.urls import URLResolver, get_resolver, reverse
 
 from console.accounts import access, keys
 from console.accounts.models import Membership
+from console.desk import manual
 from console.desk.models import ErasureRequest
 from console.erasure import holds
 from console.people import content, lookups
@@ -35,6 +36,11 @@ WHO = {
         (OFFICERS, "request-approve request-send-back request-reject request-close-partial"),
         (EVERYONE, "receipt receipt-json holds"),
         (WORKERS, "request-recheck"),
+        (WORKERS, "request-package request-package-basis request-package-build request-package-download"),
+        (EVERYONE, "request-package-progress"),
+        (WORKERS, "request-assign request-note task-add task"),
+        (OFFICERS, "approve-together"),
+        (ADMINS, "staff-own-ids"),
         (WORKERS, "request-import"),
         (EVERYONE, "request-reply request-letter"),
         (WORKERS, "request-acknowledge request-answered"),
@@ -90,6 +96,9 @@ def address(route, workspace, submitted, erased, officer, hire):
             place = f"{SECRET}-{len(logged('retention.changed'))}"
             rule = retention.save(actor=officer, kind="memory", days=30, project=place)
             return reverse(route.name, args=[rule.reference])
+        if route.name == "task":
+            task = manual.add(actor=officer, request=request, kind="other", description=SECRET)
+            return reverse("task", args=[task.reference])
         viewer = viewer if viewer.may("look people up") else colleague
         person = lookups.look_up(actor=viewer, ids=["user:a"])
         lookups.give_reason(actor=viewer, person=person, reason="complaint")

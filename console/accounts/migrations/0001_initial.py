@@ -149,6 +149,7 @@ class Migration(migrations.Migration):
                     ),
                 ),
                 ("active", models.BooleanField(default=True)),
+                ("own_ids", models.JSONField(default=list)),
                 (
                     "staff",
                     models.ForeignKey(

@@ -213,6 +213,83 @@ class Migration(migrations.Migration):
             ],
         ),
         migrations.CreateModel(
+            name="LinkedId",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("pseudonym", models.CharField(db_index=True, max_length=32)),
+                (
+                    "request",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="+",
+                        to="desk.erasurerequest",
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
+            name="ManualTask",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("reference", models.CharField(max_length=16, unique=True)),
+                (
+                    "kind",
+                    models.CharField(
+                        choices=[
+                            ("delete", "Delete by hand or through the vendor"),
+                            ("tell", "Tell a recipient"),
+                            ("other", "Something else"),
+                        ],
+                        max_length=10,
+                    ),
+                ),
+                ("source", models.CharField(blank=True, max_length=50)),
+                ("automatic", models.BooleanField(default=False)),
+                ("description", memory.vault.SealedField(null=True)),
+                ("due", models.DateField()),
+                ("vendor_reference", models.CharField(blank=True, max_length=100)),
+                ("opened_by", models.CharField(max_length=160)),
+                ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
+                ("closed_by", models.CharField(blank=True, max_length=160)),
+                ("closed_at", models.DateTimeField(blank=True, null=True)),
+                (
+                    "owner",
+                    models.ForeignKey(
+                        blank=True,
+                        null=True,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="+",
+                        to=settings.AUTH_USER_MODEL,
+                    ),
+                ),
+                (
+                    "request",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="tasks",
+                        to="desk.erasurerequest",
+                    ),
+                ),
+                (
+                    "workspace",
+                    models.ForeignKey(
+                        db_index=False, on_delete=django.db.models.deletion.PROTECT, to="memory.workspace"
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
             name="Note",
             fields=[
                 (
@@ -436,6 +513,26 @@ class Migration(migrations.Migration):
         migrations.AddIndex(
             model_name="erasurerequest",
             index=models.Index(
+                condition=models.Q(("closed_at", None)),
+                fields=["workspace", "assignee", "due", "id"],
+                name="request_by_assignee",
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="erasurerequest",
+            index=models.Index(fields=["workspace", "ticket"], name="request_same_ticket"),
+        ),
+        migrations.AddIndex(
+            model_name="erasurerequest",
+            index=models.Index(fields=["workspace", "id"], name="request_newest"),
+        ),
+        migrations.AddIndex(
+            model_name="erasurerequest",
+            index=models.Index(fields=["workspace", "state", "id"], name="request_newest_by_state"),
+        ),
+        migrations.AddIndex(
+            model_name="erasurerequest",
+            index=models.Index(
                 condition=models.Q(("state", "running")), fields=["id"], name="request_running"
             ),
         ),
@@ -449,6 +546,24 @@ class Migration(migrations.Migration):
                 condition=models.Q(("helpdesk", ""), _negated=True),
                 fields=("workspace", "helpdesk", "ticket"),
                 name="one_request_per_imported_ticket",
+            ),
+        ),
+        migrations.AddConstraint(
+            model_name="linkedid",
+            constraint=models.UniqueConstraint(fields=("request", "pseudonym"), name="one_row_per_linked_id"),
+        ),
+        migrations.AddIndex(
+            model_name="manualtask",
+            index=models.Index(
+                condition=models.Q(("closed_at", None)), fields=["workspace", "due", "id"], name="task_queue"
+            ),
+        ),
+        migrations.AddConstraint(
+            model_name="manualtask",
+            constraint=models.UniqueConstraint(
+                condition=models.Q(("automatic", True)),
+                fields=("request", "source"),
+                name="one_task_per_source",
             ),
         ),
         migrations.AddIndex(

@@ -8,13 +8,16 @@ from django_typer.management import command
 
 from console.accounts.roles import May
 from console.audit.actors import Actor
-from console.desk import decisions, intake, mentions, progress, reading
+from console.desk import decisions, intake, mentions, progress, reading, teamwork
 from console.desk.models import ErasureRequest, Refusal, Regime, RequestKind, State, Verification
+from console.desk.packages import access
 from console.erasure.models import Ground, Outcome
 from console.erasure.plans import Plan, in_words
-from console.management import shell
+from console.management import packages, shell
 from console.management.request_clock import ClockCommands
 from console.management.request_import import TicketImport
+from console.management.team_commands import TeamCommands
+from console.people.models import Basis
 from memory.errors import Invalid
 
 Ref = Annotated[str, typer.Argument(metavar="REF", help="The request's reference.")]
@@ -22,7 +25,7 @@ Wait = Annotated[bool, typer.Option("--wait", help="Run the erasure now and wait
 Note = Annotated[str, typer.Option(help="Kept with the request until the person is erased.")]
 
 
-class Command(TicketImport, ClockCommands):
+class Command(TeamCommands, TicketImport, ClockCommands):
     help = __doc__
 
     @command("open")
@@ -109,14 +112,29 @@ class Command(TicketImport, ClockCommands):
 
     @command("list")
     @shell.answers
-    def list_all(self, actor: Actor, state: State | None = None) -> shell.Answer:
+    def list_all(
+        self,
+        actor: Actor,
+        state: State | None = None,
+        assignee: Annotated[str, typer.Option(help="A name, me or nobody.")] = "",
+        late: Annotated[bool, typer.Option("--late", help="Only those that are overdue.")] = False,
+        soon: Annotated[bool, typer.Option("--due-soon", help="Only those due within 7 days.")] = False,
+    ) -> shell.Answer:
         """List requests, soonest due first."""
-        requests = reading.queue(actor=actor)
-        rows = [request.summary() for request in (requests.filter(state=state) if state else requests)]
+        if late and soon:
+            raise Invalid("Give --late or --due-soon, not both.")
+        requests = reading.queue(actor=actor).select_related("assignee")
+        requests = teamwork.narrow(actor, requests, who=assignee, late=late * "overdue" or soon * "soon")
+        rows = [
+            request.summary() | {"assignee": request.assignee and request.assignee.username}
+            for request in (requests.filter(state=state) if state else requests)
+        ]
         cells = [
             (
                 row["reference"],
                 row["ticket"],
+                row["kind"],
+                row["assignee"],
                 row["state"],
                 row["due"],
                 row["outcome"] or row["overdue"] * "overdue",
@@ -124,7 +142,8 @@ class Command(TicketImport, ClockCommands):
             for row in rows
         ]
         return shell.Answer(
-            {"requests": rows}, shell.table(["Reference", "Ticket", "State", "Due", ""], cells)
+            {"requests": rows},
+            shell.table(["Reference", "Ticket", "Kind", "Assignee", "State", "Due", ""], cells),
         )
 
     @command()
@@ -167,11 +186,29 @@ class Command(TicketImport, ClockCommands):
         decisions.close_as_partial(actor=actor, request=request, note=note)
         return _show(actor, request, wait)
 
+    @command()
+    @shell.answers
+    def package(
+        self,
+        actor: Actor,
+        reference: Ref,
+        output: shell.Output,
+        basis: Annotated[
+            Basis | None, typer.Option(help="Records why restricted conversations may be included.")
+        ] = None,
+        fresh: Annotated[bool, typer.Option("--fresh", help="Build it again, even if one is ready.")] = False,
+    ) -> shell.Answer:
+        """Collect the access package, building it first if need be."""
+        request = reading.get(actor=actor, reference=reference)
+        return packages.collect(actor, request, output, basis.value if basis else "", fresh)
+
 
 def _show(actor: Actor, request: ErasureRequest, wait: bool = False) -> shell.Answer:
     if wait:
         progress.wait(request, work=actor.may(May.WORK_REQUESTS))
     request.refresh_from_db()
+    if request.kind == RequestKind.ACCESS:
+        return packages.show(request)
     erasure = request.erasure
     results = list(erasure.results.all()) if erasure else []
     data: dict[str, Any] = request.summary() | {"sources": [row.summary() for row in results]}
@@ -182,7 +219,7 @@ def _show(actor: Actor, request: ErasureRequest, wait: bool = False) -> shell.An
         unknown = bool(plan.unknown or plan.doubts)
         data["plan"] = {"totals": plan.totals, "unknown": plan.unknown, "doubts": plan.doubts}
         data["plan"]["hits"] = [hit._asdict() for hit in plan.hits if actor.may(May.LOOK_UP)]
-        lines += _plan_lines(plan, actor.may(May.LOOK_UP))
+        lines += [*_plan_lines(plan, actor.may(May.LOOK_UP)), access.erasure_refusal(request)]
     elif erasure and erasure.state == erasure.State.CLEARED:
         lines.append(
             "The data is deleted, but a program that is reading the database keeps its bytes on disk."

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 from django_typer.management import command
 
-from console.accounts import staff
+from console.accounts import own_ids, staff
 from console.accounts.models import Staff
 from console.accounts.roles import Role
 from console.audit.actors import Actor
@@ -64,6 +64,13 @@ class Command(shell.Base):
         name: str,
         role: Annotated[Role | None, typer.Option(case_sensitive=False)] = None,
         active: Annotated[bool | None, typer.Option("--enable/--disable")] = None,
+        own_id: Annotated[
+            list[str] | None,
+            typer.Option(metavar="ID", help="An ID of their own. They cannot approve a request about it."),
+        ] = None,
+        forget_own_ids: Annotated[
+            bool, typer.Option("--forget-own-ids", help="Drop the earlier ones.")
+        ] = False,
         email: Annotated[
             str | None, typer.Option(help="Where notices go. An empty value stops them.")
         ] = None,
@@ -71,11 +78,20 @@ class Command(shell.Base):
         """Change someone's role or e-mail address, or turn their access off or on."""
         if email is not None:
             staff.set_email(actor=actor, name=name, email=email)
+        if own_id or forget_own_ids:
+            own_ids.record(actor=actor, name=name, ids=own_id or (), forget=forget_own_ids)
         now = staff.change(actor=actor, name=name, role=role.value if role else None, active=active)
         state = "active" if now.active else "disabled"
         return shell.Answer(
-            {"name": name, "role": now.role, "active": now.active, "email": now.staff.email or None},
+            {
+                "name": name,
+                "role": now.role,
+                "active": now.active,
+                "email": now.staff.email or None,
+                "own_ids": len(now.own_ids),
+            },
             f"{name}: {now.role}, {state}.",
+            f"Own IDs recorded: {len(now.own_ids)}." if now.own_ids or forget_own_ids else "",
             f"Notices go to {now.staff.email}." if now.staff.email else "",
         )
 

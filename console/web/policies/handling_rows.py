@@ -74,9 +74,26 @@ def casework(setup: Setup) -> Iterator[Row]:
         note="Cleared when the person is erased and the request is closed.",
     )
     yield Row(
+        "Manual tasks",
+        "The kind, owner, dates and the vendor’s reference, with an encrypted description.",
+        [
+            *setup.readers(May.READ_REQUESTS, keys=False),
+            *(f"The description: {line}" for line in setup.readers(May.LOOK_UP, keys=False)),
+        ],
+        note="The description is cleared once the task is closed and the person is erased.",
+    )
+    yield Row(
+        "Access packages",
+        "A ZIP of one person’s memory and conversations. It is not encrypted.",
+        setup.readers(May.LOOK_UP, keys=False),
+        [count(settings.PACKAGE_DAYS, "day")],
+        "Set with `EXPUNGE_PACKAGE_DAYS`. Deleted sooner if the person is erased.",
+        "The data folder",
+    )
+    yield Row(
         "IDs of erased people",
         "Encrypted, to check that their data has not come back.",
-        NOBODY,
+        [f"While a manual task is open: {line}" for line in setup.readers(May.LOOK_UP, keys=False)] or NOBODY,
         [f"{count(max(watch.DAYS), 'day')} after the erasure"],
         f"Checked on days {', '.join(map(str, watch.DAYS))}. Kept longer while anything remains.",
     )
@@ -111,6 +128,7 @@ def accounts(setup: Setup) -> Iterator[Row]:
         setup.readers(May.MANAGE),
         note="An account can be disabled, but not deleted.",
     )
+    yield Row("Staff’s own IDs", "Keyed hashes, so that nobody approves a request about themselves.", NOBODY)
     yield Row("Passwords and API keys", "Only their hashes.", NOBODY)
     yield Row("Webhook", "Its address and signing secret, encrypted.", NOBODY, note="Kept until turned off.")
     yield Row("Secret keys", "For encryption, keyed hashes and signatures.", NOBODY, where=KEYS)

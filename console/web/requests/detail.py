@@ -13,7 +13,7 @@ from console.desk.models import ErasureRequest, State
 from console.erasure import holds
 from console.erasure.plans import Plan
 from console.web.frame import page, wants_fragment
-from console.web.requests import actions, clock, standing, wording
+from console.web.requests import actions, clock, packages, standing, teamwork, wording
 from console.web.requests.cases import case_page
 
 
@@ -29,7 +29,9 @@ def show(request: HttpRequest, actor: Actor, reference: str) -> HttpResponse:
         "plan": _plan(case),
         "results": _results(case),
         **clock.context(actor, case),
+        **packages.status(case),
         "timeline": wording.timeline(entries),
+        **teamwork.context(actor, case),
     }
     return render(request, "requests/request.html", context | _related(case) | _personal(actor, case))
 

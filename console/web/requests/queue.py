@@ -11,13 +11,14 @@ from django.shortcuts import render
 from console.accounts.roles import May
 from console.audit import checkpoints
 from console.audit.actors import Actor
-from console.desk import reading
+from console.desk import duplicates, manual, reading, teamwork
 from console.desk.models import CLOSED, ErasureRequest, State
 from console.web.frame import page, wants_fragment
 from console.web.requests.standing import next_action
 from memory.errors import Problem
 
 PAGE_SIZE = 50
+TASKS_SHOWN = 20
 
 
 class QueueFilter(django_filters.FilterSet):
@@ -27,6 +28,21 @@ class QueueFilter(django_filters.FilterSet):
         choices=[*State.choices, ("closed", "All closed")],
         method="by_state",
     )
+    assignee = django_filters.ChoiceFilter(label="Assignee", empty_label="Anyone", method="by_team")
+    late = django_filters.ChoiceFilter(
+        label="Due", empty_label="Any time", choices=teamwork.Lateness.choices, method="by_team"
+    )
+
+    def __init__(self, actor: Actor, *args: Any) -> None:
+        super().__init__(*args)
+        self.actor = actor
+        staff = teamwork.choices(teamwork.colleagues(actor.workspace))
+        self.filters["assignee"].extra["choices"] = [(teamwork.ME, "Me"), (teamwork.NOBODY, "Nobody"), *staff]
+
+    def by_team(self, rows: QuerySet[ErasureRequest], name: str, value: str) -> QuerySet[ErasureRequest]:
+        if name == "late":
+            return teamwork.narrow(self.actor, rows, late=value)
+        return teamwork.narrow(self.actor, rows, who=value)
 
     def by_state(self, rows: QuerySet[ErasureRequest], name: str, state: str) -> QuerySet[ErasureRequest]:
         rows = rows.exclude(closed_at=None) if state == "closed" else rows.filter(state=state)
@@ -40,18 +56,38 @@ class QueueFilter(django_filters.FilterSet):
 @page(May.READ_REQUESTS)
 def queue(request: HttpRequest, actor: Actor) -> HttpResponse:
     _notice_restore(request, actor)
-    cases = reading.queue(actor=actor).select_related("erasure").defer("erasure__plan", "erasure__target")
-    filters = QueueFilter(request.GET, cases)
+    cases = (
+        reading.queue(actor=actor)
+        .select_related("erasure", "assignee")
+        .defer("erasure__plan", "erasure__target")
+    )
+    filters = QueueFilter(actor, request.GET, cases)
     shown, paging = _page(filters.qs, request.GET.get("page", ""))
+    rows = [(case, next_action(actor, case)) for case in shown]
     context = {
         "filters": filters.form,
         "filtered": any(filters.form.cleaned_data.values()),
-        "rows": [(case, next_action(actor, case)) for case in shown],
+        "rows": rows,
         "page": paging,
+        "duplicated": {pk for pk, others in duplicates.among(actor.workspace, shown).items() if others},
+        **_tasks(actor, filters.form.cleaned_data),
+    }
+    context["approvable"] = {
+        case.pk for case, step in rows if step and step.route == "request-approve" and case.kind != "access"
     }
     return render(
         request, "requests/_queue.html" if wants_fragment(request) else "requests/queue.html", context
     )
+
+
+def _tasks(actor: Actor, chosen: dict[str, Any]) -> dict[str, Any]:
+    """Open tasks outlive their requests, so the filter by state does not hide them."""
+    waiting = manual.every(actor).filter(closed_at=None).defer("description")
+    mine = teamwork.narrow(
+        actor, waiting, who=chosen.get("assignee", ""), late=chosen.get("late", ""), field="owner"
+    )
+    found = list(mine[: TASKS_SHOWN + 1])
+    return {"tasks": found[:TASKS_SHOWN], "more_tasks": len(found) > TASKS_SHOWN}
 
 
 def _notice_restore(request: HttpRequest, actor: Actor) -> None:

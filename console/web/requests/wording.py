@@ -134,7 +134,11 @@ def _describe(run: list[Entry]) -> str:
         case Event.MEMORY_ERASED:
             total = sum(entry.details["count"] for entry in run)
             return f"{in_words({details['kind']: total})} in {details['source']}"
-        case Event.READ_BACK:
+        case Event.ASSIGNED:
+            return f"To {details['staff'] or 'nobody'}"
+        case Event.TASK_ADDED | Event.TASK_CLOSED | Event.TASK_VIEWED:
+            return str(details["task"])
+        case Event.READ_BACK | Event.ATTESTED:
             return f"{details['source']}: {details['result']}"
         case Event.IDENTITY_CONFIRMED:
             return Verification(details["method"]).label
@@ -145,7 +149,7 @@ def _describe(run: list[Entry]) -> str:
             )
         case Event.REJECTED:
             return Refusal(details["reason"]).label
-        case Event.APPROVED if details.get("self_approved"):
+        case Event.APPROVED | Event.ACCESS_APPROVED if details.get("self_approved"):
             return "Self-approved, with no second person"
         case Event.REQUEST_OPENED if "cause" in details:
             after = f", after {details['follows']}" if details.get("follows") else ""

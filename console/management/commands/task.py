@@ -1,0 +1,107 @@
+"""Add, list and close the tasks that people must do by hand."""
+
+from datetime import datetime
+from typing import Annotated, Any
+
+import typer
+from django_typer.management import command
+
+from console.accounts.roles import May
+from console.audit.actors import Actor
+from console.desk import manual, reading, teamwork
+from console.desk.models import ManualTask, TaskKind
+from console.management import shell
+
+Ref = Annotated[str, typer.Argument(metavar="TASK", help="The task's reference.")]
+Evidence = Annotated[
+    str, typer.Option("--reference", help="Such as the vendor's case number. It is kept after erasure.")
+]
+
+
+class Command(shell.Base):
+    help = __doc__
+
+    @command("list")
+    @shell.answers
+    def list_all(
+        self,
+        actor: Actor,
+        owner: Annotated[str, typer.Option(help="A name, me or nobody.")] = "",
+        late: Annotated[bool, typer.Option("--late", help="Only those that are overdue.")] = False,
+        closed: Annotated[bool, typer.Option("--all", help="Closed ones too.")] = False,
+    ) -> shell.Answer:
+        """List open tasks, soonest due first."""
+        tasks = manual.listed(actor=actor, closed=closed)
+        tasks = teamwork.narrow(actor, tasks, who=owner, late=late * "overdue", field="owner")
+        rows = [_summary(actor, task) for task in tasks]
+        keys = ["reference", "request", "kind", "source", "owner", "due"]
+        cells = [[*map(row.get, keys), "overdue" if row["overdue"] else row["state"]] for row in rows]
+        return shell.Answer({"tasks": rows}, shell.table([*map(str.title, keys), "State"], cells))
+
+    @command()
+    @shell.answers
+    def add(
+        self,
+        actor: Actor,
+        request: Annotated[str, typer.Argument(metavar="REF", help="The request's reference.")],
+        description: Annotated[str, typer.Option(help="What must be done. Stored encrypted.")],
+        kind: TaskKind = TaskKind.OTHER,
+        source: Annotated[str, typer.Option(help="Where a task to delete is done.")] = "",
+        owner: Annotated[str, typer.Option(help="Default: you.")] = "",
+        due: Annotated[
+            datetime | None, typer.Option(formats=["%Y-%m-%d"], help="Default: with the request.")
+        ] = None,
+        reference: Evidence = "",
+    ) -> shell.Answer:
+        """Add a task to a request."""
+        task = manual.add(
+            actor=actor,
+            request=reading.get(actor=actor, reference=request),
+            kind=kind.value,
+            description=description,
+            source=source,
+            owner=owner,
+            due=due.date() if due else None,
+            vendor_reference=reference,
+        )
+        return shell.Answer(_summary(actor, task), f"Added {task.reference}, due {task.due}.")
+
+    @command()
+    @shell.answers
+    def show(self, actor: Actor, task: Ref) -> shell.Answer:
+        """Show a task and, while it is open, the IDs that it is about."""
+        found = manual.get(actor=actor, reference=task)
+        ids = manual.ids(actor=actor, task=found)
+        return shell.Answer(
+            _summary(actor, found) | {"ids": ids},
+            f"{found.reference}: {found.title}, " + ("closed." if found.closed_at else f"due {found.due}."),
+            found.description,
+            "IDs: " + ", ".join(ids) if ids else "",
+        )
+
+    @command()
+    @shell.answers
+    def close(self, actor: Actor, task: Ref, reference: Evidence = "") -> shell.Answer:
+        """Record that a task is done. What its source could not delete becomes attested."""
+        found = manual.get(actor=actor, reference=task)
+        attested = manual.close(actor=actor, task=found, vendor_reference=reference)
+        return shell.Answer(
+            _summary(actor, found) | {"attested": attested},
+            f"{found.reference} is closed.",
+            f"Your word about {found.source} is on record, and there is a new receipt." if attested else "",
+        )
+
+
+def _summary(actor: Actor, task: ManualTask) -> dict[str, Any]:
+    return {
+        "reference": task.reference,
+        "request": task.request.reference,
+        "kind": task.kind,
+        "source": task.source or None,
+        "description": task.description if actor.may(May.LOOK_UP) else None,
+        "owner": task.owner.username if task.owner else None,
+        "due": task.due,
+        "state": "closed" if task.closed_at else "open",
+        "overdue": task.overdue,
+        "vendor_reference": task.vendor_reference or None,
+    }

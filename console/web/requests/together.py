@@ -1,0 +1,79 @@
+"""The page on which an officer reviews several plans and approves them at once."""
+
+from typing import Any
+
+from django import forms
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import render
+from django.urls import path
+
+from console.accounts.roles import May
+from console.audit.actors import Actor
+from console.desk import together
+from console.desk.models import ErasureRequest
+from console.web.forms import EXACT, posted
+from console.web.frame import page
+from console.web.requests import wording
+from memory.errors import Refused
+
+
+class ConfirmForm(forms.Form):
+    confirmation = forms.CharField(
+        error_messages={"required": "Type the confirmation to approve these plans."},
+        widget=forms.TextInput(EXACT),
+    )
+
+
+@page(May.APPROVE, methods=("GET", "POST"))
+def approve(request: HttpRequest, actor: Actor) -> HttpResponse:
+    form = ConfirmForm(posted(request))
+    seen = dict(each.partition(":")[::2] for each in request.POST.getlist("plan"))
+    if form.is_valid():
+        if seen and form.cleaned_data["confirmation"].lower().split() == _phrase(len(seen)).split():
+            outcomes = together.approve_each(actor=actor, digests=seen)
+            approved = sum(not refusal for _, refusal in outcomes)
+            return render(
+                request, "requests/together_done.html", {"outcomes": outcomes, "approved": approved}
+            )
+        form.add_error("confirmation", "That is not the confirmation. Type it as it is shown.")
+
+    ready, left_out = [], []
+    for case in together.chosen(actor=actor, typed=request.GET.getlist("reference") or seen):
+        try:
+            ready.append(_reviewed(actor, case))
+        except Refused as refusal:
+            left_out.append((case, str(refusal)))
+    # The page carries the digests of the plans it shows, so a mistyped confirmation must not hide a change.
+    for each in ready:
+        if seen and seen.get(each["case"].reference) != each["digest"]:
+            form.add_error(
+                None, f"{each['case'].reference} has changed since you opened this page. Review it again."
+            )
+    form.fields["confirmation"].label = f"Type “{_phrase(len(ready))}” to confirm"
+    context = {"form": form, "ready": ready, "left_out": left_out, "most": together.MOST}
+    return render(request, "requests/together.html", context)
+
+
+def _phrase(count: int) -> str:
+    return f"approve {count}"
+
+
+def _reviewed(actor: Actor, case: ErasureRequest) -> dict[str, Any]:
+    review = together.review(actor=actor, request=case)
+    if review.refusal:
+        raise Refused(review.refusal)
+    fresh, rows = review.draft.plan, [row for row in case.ids.all() if row.value]
+    confirmed = [row for row in rows if row.confirmed]
+    return {
+        "case": case,
+        "confirmed": confirmed,
+        "linked": [value for value in fresh.ids if value not in {row.value for row in confirmed}],
+        "unproven": [row.value for row in rows if row.value not in fresh.ids],
+        "notes": list(case.notes.all()),
+        "plan": wording.plan(fresh),
+        "changes": wording.changes(review.changes),
+        "digest": review.draft.digest,
+    }
+
+
+urlpatterns = [path("approvals/", approve, name="approve-together")]

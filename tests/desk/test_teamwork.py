@@ -1,0 +1,174 @@
+import re
+from datetime import timedelta
+
+import pytest
+
+from console.accounts import access
+from console.accounts.models import Membership
+from console.desk import decisions, intake
+from console.desk.models import ErasureRequest
+from console.erasure.approvals import ABOUT_YOU
+from tests.support import logged, owner, remember
+
+pytestmark = pytest.mark.usefixtures("no_worker")
+
+
+def state(request):
+    request.refresh_from_db()
+    return request.state
+
+
+def test_only_active_workers_of_this_workspace_are_assigned(
+    submitted, expunge, hire, auditor, elsewhere, signed_in, officer
+):
+    request = submitted("user:a")
+    hire("outsider", "admin", elsewhere)
+    hire("gone", "support")
+    expunge("staff", "set", "gone", "--disable")
+    for name in ("aude", "outsider", "gone", "unheard-of", "me"):
+        assert expunge("request", "assign", request.reference, name).status == 1
+    signed_in(officer).post(f"/requests/{request.reference}/assign/", {"assignee": "me"})
+    assert expunge("request", "list", "--json").json["requests"][0]["assignee"] == "olga"
+    assert expunge("request", "assign", request.reference, "nobody", "--json").json["assignee"] is None
+    assert [entry.details["staff"] for entry in logged("request.assigned")] == ["olga", ""]
+
+
+def test_notes_are_taken_until_the_person_is_erased(submitted, expunge, signed_in, support):
+    earlier, request = submitted("user:a"), submitted("user:a")
+    decisions.cancel(actor=support, request=earlier)
+    for each in (earlier, request):
+        assert expunge("request", "note", each.reference, "Rang twice").status == 0
+    assert "Rang twice" in signed_in(support).get(f"/requests/{request.reference}/").text
+    assert ["Rang" in entry.leaf for entry in logged("request.note_added")] == [False, False]
+    expunge("request", "approve", request.reference, "--wait")
+    for each in (earlier, request):
+        assert "has been erased" in expunge("request", "note", each.reference, "Again").err
+        assert not each.notes.exists()
+
+
+def test_the_queue_and_the_shell_filter_by_assignee_and_lateness(submitted, expunge, signed_in, support):
+    late, today, week, later, closed = every = [submitted(f"user:{name}") for name in "abcde"]
+    decisions.cancel(actor=support, request=closed)
+    for request, days in zip(every, (-1, 0, 7, 8, -5), strict=True):
+        due = support.workspace.today() + timedelta(days=days)
+        ErasureRequest.objects.filter(pk=request.pk).update(due=due)
+    for request in (late, week):
+        expunge("request", "assign", request.reference, "sam")
+    for query, flags, expected in [
+        ("late=overdue", "--late", [late]),
+        ("late=soon", "--due-soon", [today, week]),
+        ("assignee=me", "--assignee me", [late, week]),
+        ("assignee=sam&late=soon", "--assignee sam --due-soon", [week]),
+        ("assignee=nobody", "--assignee nobody --state awaiting_approval", [today, later]),
+    ]:
+        shown = dict.fromkeys(re.findall(r"R-\w{8}\b", signed_in(support).get(f"/?{query}").text))
+        rows = expunge("request", "list", *flags.split(), "--as", "sam", "--json").json["requests"]
+        assert list(shown) == [row["reference"] for row in rows] == [each.reference for each in expected]
+
+
+def test_likely_duplicates_are_linked_and_marked(submitted, workspace, elsewhere, signed_in, support):
+    member = owner(workspace, "user:a", "anon:1")
+    first = submitted("user:a", ticket="HELP-1")
+    others = {
+        submitted("user:a").reference: "Same ID",
+        submitted("anon:1").reference: "Linked ID",
+        submitted(member.key).reference: "Linked ID",
+        submitted("user:b", ticket="HELP-1").reference: "Same ticket",
+    }
+    submitted("user:a1", ticket="HELP-10")
+    intake.open_request(actor=access.as_operator(elsewhere), ids=["user:a"], ticket="HELP-1")
+    sam = signed_in(support)
+    page = sam.get(f"/requests/{first.reference}/")
+    assert {other.reference: why for other, why in page.context["duplicates"]} == others
+    assert all(f"/requests/{reference}/" in page.text for reference in others)
+    assert sam.get("/").text.count("Likely duplicate") == 5
+
+
+def test_a_repeat_under_a_linked_id_is_recognised_after_erasure(
+    submitted, erased, workspace, signed_in, support
+):
+    owner(workspace, "user:a", "anon:1")
+    first, again = erased("user:a"), submitted("anon:1")
+    for one, other in ((first, again), (again, first)):
+        assert other.reference in signed_in(support).get(f"/requests/{one.reference}/").text
+
+
+def review(client, *requests):
+    page = client.get("/approvals/", {"reference": [each.reference for each in requests]})
+    return page, re.findall(r'name="plan" value="([^"]+)"', page.text)
+
+
+def test_several_plans_are_approved_or_refused_each_on_its_own(
+    submitted, officer, support, signed_in, workspace
+):
+    for name in "abcd":
+        remember(workspace, f"user:{name}")
+    every = [submitted(f"user:{name}") for name in "abcd"]
+    _, changed, cancelled, reworked = every
+    olga = signed_in(officer)
+    page, plans = review(olga, *every)
+    assert all(f"user:{name}" in page.text for name in "abcd")
+    remember(workspace, "user:b", environment="staging")
+    mistyped = olga.post("/approvals/", {"plan": plans, "confirmation": "yes"})
+    assert f"{changed.reference} has changed" in mistyped.text
+    assert not logged("request.approved")
+
+    decisions.cancel(actor=support, request=cancelled)
+    decisions.submit(actor=officer, request=reworked)
+    done = olga.post("/approvals/", {"plan": plans, "confirmation": " Approve 4"})
+    assert "1 of 4 approved" in done.text
+    assert list(map(state, every)) == ["running", "awaiting_approval", "cancelled", "awaiting_approval"]
+    reasons = [entry.details["reason"] for entry in logged("action.refused")]
+    assert reasons == ["plan_changed", "wrong_state", "second_person"]
+
+
+def test_plans_that_need_a_closer_look_are_approved_singly(submitted, officer, signed_in, workspace):
+    for name in ("user:a", "user:b", "slack:T/C"):
+        remember(workspace, name, content="- Invented Person called\n")
+    every = [
+        submitted("user:a", "user:b"),
+        submitted("slack:T/C"),
+        submitted("user:c", mentions=["Invented Person"]),
+        submitted("user:d"),
+    ]
+    plans = [
+        f"{each.reference}:{decisions.review(actor=officer, request=each).draft.digest}" for each in every
+    ]
+    ErasureRequest.objects.filter(pk=every[-1].pk).update(kind="access")
+    olga = signed_in(officer)
+    page, offered = review(olga, *every)
+    assert (offered, page.text.count("must be approved on its own")) == ([], 4)
+    assert "0 of 4 approved" in olga.post("/approvals/", {"plan": plans, "confirmation": "approve 4"}).text
+
+
+def test_a_plan_that_was_not_shown_or_too_many_are_refused(submitted, officer, signed_in):
+    olga, request = signed_in(officer), submitted("user:a")
+    olga.post("/approvals/", {"plan": request.reference, "confirmation": "approve 1"})
+    assert state(request) == "awaiting_approval"
+    assert "at most 25" in olga.get("/approvals/", {"reference": [f"R-{n}" for n in range(26)]}).text
+
+
+def test_nobody_approves_a_request_about_themselves(submitted, expunge, officer, workspace, signed_in):
+    workspace.self_approval = True
+    workspace.save()
+    assert expunge("staff", "set", "olga", "--own-id", "anon:olga-7", "--json").json["own_ids"] == 1
+    assert "olga-7" not in str(list(Membership.objects.values()))
+    named, linked_later = submitted("anon:olga-7"), submitted("user:olga")
+    owner(workspace, "user:olga", "anon:olga-7")
+    olga = signed_in(officer)
+    for request in (named, linked_later):
+        assert ABOUT_YOU in expunge("request", "approve", request.reference, "--as", "olga").err
+        assert ABOUT_YOU in olga.get(f"/requests/{request.reference}/approve/").text
+        plan = f"{request.reference}:{decisions.review(actor=officer, request=request).draft.digest}"
+        assert ABOUT_YOU in olga.post("/approvals/", {"plan": plan, "confirmation": "approve 1"}).text
+    assert expunge("request", "approve", submitted("user:other").reference, "--as", "olga").status == 0
+
+
+def test_an_admin_records_their_own_ids_but_cannot_forget_them(admin, signed_in, expunge):
+    mine = Membership.objects.get(staff=admin.staff_id)
+    ada, address = signed_in(admin), f"/settings/staff/{mine.pk}/own-ids/"
+    assert ada.post(address, {"ids": "user:ada\r\nanon:ada\r\n"}).status_code == 302
+    assert "names a channel" in ada.post(address, {"ids": "slack:T/C"}).text
+    assert "Only another admin" in ada.post(address, {"forget": "on"}).text
+    assert expunge("staff", "set", "ada", "--json").json["own_ids"] == 2
+    assert expunge("staff", "set", "ada", "--forget-own-ids", "--json").json["own_ids"] == 0
