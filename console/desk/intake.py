@@ -29,6 +29,7 @@ def open_request(
     *,
     actor: Actor,
     ids: Iterable[str],
+    kind: str = RequestKind.ERASURE,
     verified: str = "",
     evidence: str = "",
     ticket: str = "",
@@ -40,9 +41,9 @@ def open_request(
     """Open a request. If identity is confirmed already, it is planned and submitted at once."""
     workspace, ids = actor.workspace, identifiers.parse_ids(ids)
     names = check_terms(mentions)
-    if any(map(identifiers.is_shared, ids)) and (len(ids) > 1 or names):
+    if kind != RequestKind.ACCESS and any(map(identifiers.is_shared, ids)) and (len(ids) > 1 or names):
         raise Invalid(decisions.CHANNEL, field="ids", code="shared_channel")
-    fields = opening(actor, ticket, received, regime) | {"mentions": list(names) or None}
+    fields = opening(actor, ticket, received, regime, kind) | {"mentions": list(names) or None}
     with transaction.atomic():
         request, created = ErasureRequest.objects.get_or_create(
             fields, workspace=workspace, once=once or uuid4()
@@ -53,7 +54,7 @@ def open_request(
             return request
         for value in ids:
             _attach(request, value)
-        workflow.record(actor, request, Event.REQUEST_OPENED, regime=regime)
+        workflow.record(actor, request, Event.REQUEST_OPENED, regime=regime, kind=kind)
         if verified:
             confirm_identity(actor=actor, request=request, method=verified, evidence=evidence)
     if verified:
