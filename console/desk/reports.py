@@ -101,6 +101,9 @@ def _rows(actor: Actor, since: date, until: date) -> Iterator[Row]:
     zone, today = actor.workspace.zone, actor.workspace.today()
     found = ErasureRequest.objects.filter(workspace=actor.workspace, cause="", received__range=(since, until))
     same = ("reference", "ticket", "kind", "received", "due", "state", "outcome", "refusal")
+    # Only the log knows this of an access request, and only the erasure does after a restore.
+    approved = actor.workspace.entries.filter(event=Event.APPROVED, additional_data__self_approved=True)
+    alone = set(approved.values_list("reference", flat=True))
     for each in found.order_by("received", "pk").values(*same, "regime", "closed_at", "erasure__approvals"):
         at = each["closed_at"] if each["state"] in CLOSED else None
         closed = at.astimezone(zone).date() if at else None
@@ -109,7 +112,8 @@ def _rows(actor: Actor, since: date, until: date) -> Iterator[Row]:
             law=each["regime"],
             closed=closed,
             late=(closed or today) > each["due"],
-            self_approved=any(approval["self_approved"] for approval in each["erasure__approvals"] or ()),
+            self_approved=each["reference"] in alone
+            or any(approval["self_approved"] for approval in each["erasure__approvals"] or ()),
         )
 
 
