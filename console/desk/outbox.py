@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from datetime import timedelta
+from typing import Any
 
 from django.db import transaction
 from django.db.models import QuerySet
@@ -59,7 +60,7 @@ def failed(rows: Sequence[Notice], code: str, error: str, retry_after: float | N
     _record(rows, Event.NOTICE_FAILED, attempt=max(row.attempts for row in rows) + 1, reason=code)
 
 
-def _record(rows: Sequence[Notice], event: Event, **details: int | str) -> None:
+def _record(rows: Sequence[Notice], event: Event, **details: Any) -> None:
     first = rows[0]
     if first.recipient:
         details |= {"by": "e-mail", "staff": first.recipient.username, "notices": len(rows)}
