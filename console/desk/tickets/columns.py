@@ -49,6 +49,8 @@ def pick(table: Table, mapping: Mapping[str, str]) -> Export:
         ticket, identifier, received = (
             list(dict.fromkeys(cells[at] for at in each if at < len(cells) and cells[at])) for each in where
         )
+        if not (ticket or identifier or received or any(cells[:-1])) and len(cells) > 1:
+            continue  # A remark that was filled down through an empty row.
         rows.append(Cells(line, ticket, identifier, received, len(cells) > len(header)))
     return Export(names.helpdesk(table.header), columns, rows, warnings)
 

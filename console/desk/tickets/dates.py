@@ -118,7 +118,9 @@ def _date(text: str, order: str) -> date:
     numbers, words = re.findall(r"\d+", text), re.findall(r"[^\W\d]+", text)
     if words:
         [word] = words
-        [month] = [at for at, known in enumerate(_MONTHS, 1) if len(word) > 2 and f" {word}" in f" {known}"]
+        [month] = [
+            str(at) for at, known in enumerate(_MONTHS, 1) if len(word) > 2 and f" {word}" in f" {known}"
+        ]
         number, year = reversed(numbers) if numbers and len(numbers[0]) == 4 else numbers
     elif numbers and len(numbers[0]) == 4:
         year, month, number = numbers

@@ -152,7 +152,10 @@ def _mark_imported(workspace: Workspace, result: Result) -> None:
     requests = ErasureRequest.objects.filter(workspace=workspace).exclude(ticket="").order_by("-pk")
     if result.helpdesk != names.OTHER:
         requests = requests.filter(helpdesk__in=[result.helpdesk, names.OTHER, ""])
-    known = {_key(ticket): found for ticket, *found in requests.values_list("ticket", "pk", "reference")}
+    known = {
+        _key(ticket): (pk, reference)
+        for ticket, pk, reference in requests.values_list("ticket", "pk", "reference")
+    }
     matches = [(row, *known[_key(row.ticket)]) for row in result.opening if _key(row.ticket) in known]
     named = defaultdict(set)
     for some in batches([pk for _, pk, _ in matches]):

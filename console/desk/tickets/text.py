@@ -38,8 +38,9 @@ def decode(data: bytes) -> tuple[str, str]:
         inferred = _legacy_encoding(data)
         text = data.decode(inferred, errors="replace")
     text = text.rstrip("\x00\x1a")
-    if "\x00" in text[:2000]:
+    if text[:2000].count("\x00") > 4:  # A stray one in a subject does no harm.
         raise Invalid(NOT_A_TABLE)
+    text = re.sub(r"\A```\w*(?=[\r\n])|(?<=[\r\n])```\s*\Z", "", text)  # Pasted from Markdown.
     return text, inferred
 
 

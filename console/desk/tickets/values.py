@@ -31,6 +31,7 @@ def one(values: list[str], what: str) -> str:
 
 def ticket(values: list[str]) -> str:
     value = identifiers.check_text(one(values, "ticket reference"), "ticket reference", MAX_TICKET)
+    value = re.sub(r"^(\d{1,15})[.,]0$", r"\1", value)  # As a data frame writes whole numbers.
     if _DAMAGE.fullmatch(value) or not value.isprintable():
         raise Invalid(f"The ticket reference “{value}” was damaged by a spreadsheet. Export it again.")
     return value

@@ -1,0 +1,38 @@
+"""From a helpdesk's export to requests in the queue."""
+
+EXPORT = """Case,Customer,Opened,Subject
+HELP-901,invented-1,03/04/2025,Forget me
+HELP-902,ines@example.org,04/04/2025,Delete my chats
+HELP-903,"1,23E+11",05/04/2025,Erase
+HELP-904,invented-1,06/04/2025,Asking again
+HELP-905,invented-2,soon,Erase
+"""
+
+
+def test_support_imports_tickets(sign_in, look):
+    page = sign_in("support")
+    page.get_by_role("link", name="Import tickets").click()
+    look(page, "import-upload")
+    page.get_by_label("Your helpdesk’s export").set_input_files(
+        {"name": "tickets.csv", "mimeType": "text/csv", "buffer": EXPORT.encode()}
+    )
+    page.get_by_role("button", name="Preview").click()
+    for label, column in [
+        ("Ticket reference", "Case"),
+        ("external ID", "Customer"),
+        ("Date received", "Opened"),
+    ]:
+        page.get_by_label(label).select_option(column)
+    look(page, "import-columns")
+    page.get_by_role("button", name="Preview").click()
+    page.get_by_label("Date order").select_option("dmy")
+    look(page, "import-order")
+    page.get_by_role("button", name="Update the preview").click()
+    page.get_by_text("Likely duplicate: same ID as row 2.").wait_for()
+    look(page, "import-preview")
+    page.get_by_role("button", name="Open 4 requests").click()
+    page.get_by_text("Opened 4 requests. 2 still need an ID.").wait_for()
+    look(page, "import-done")
+    page.get_by_role("row", name="HELP-902").get_by_role("rowheader").get_by_role("link").click()
+    assert page.get_by_role("link", name="Add an ID").first.is_visible()
+    look(page, "import-needs-id")
