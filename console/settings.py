@@ -177,6 +177,7 @@ CELERY_BEAT_SCHEDULE = {
     "webhooks": {"task": "console.desk.tasks.sweep_events", "schedule": 10},
     "e-mail": {"task": "console.desk.tasks.send_email", "schedule": 60},
     "reminders": {"task": "console.desk.tasks.remind", "schedule": 300},
+    "packages": {"task": "console.desk.tasks.tidy_packages", "schedule": 60},
     "look-ups": {"task": "console.people.tasks.expire_lookups", "schedule": 600},
     # By the clock, since an interval would start again at each restart.
     "retention": {"task": "console.upkeep.tasks.apply_retention", "schedule": crontab(minute=0)},

@@ -12,6 +12,7 @@ from console.api.base import Call, Strict
 from console.api.paging import Paged, Pager
 from console.desk import intake, reading
 from console.desk.models import ErasureRequest, Regime, RequestKind, State, Verification
+from console.desk.packages import access
 from console.erasure import receipts
 
 router = base.router("Requests")
@@ -49,7 +50,10 @@ class RequestRecord(Schema):
 
 class SourceRecord(Schema):
     name: str
-    result: str | None = Field(description="`verified`, `attested`, `retained`, `unsupported` or `failed`.")
+    result: str | None = Field(
+        description="`verified`, `attested`, `retained`, `unsupported` or `failed`. For access: `read` or `failed`."
+    )
+    included: int = Field(0, description="Files and conversations in an access request’s package.")
     deleted: int = Field(description="Files and conversations.")
     counts: dict[str, int] = Field(description="How many of each kind were deleted.")
     kinds: dict[str, str] = Field(description="The result for each kind.")
@@ -134,5 +138,7 @@ def get_receipt(request: Call, reference: str) -> HttpResponse:
 
 def _detail(case: ErasureRequest) -> dict[str, Any]:
     case.refresh_from_db()
+    if case.kind == RequestKind.ACCESS:
+        return case.summary() | {"sources": access.sources(case)}
     results = case.erasure.results.all() if case.erasure else []
     return case.summary() | {"sources": [row.summary() for row in results]}

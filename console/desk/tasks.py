@@ -2,8 +2,9 @@ from django.utils import timezone
 
 from console.celery import app, wake
 from console.desk import aftercare, notices, outbox, progress, webhooks
-from console.desk.models import ErasureRequest, State
-from console.erasure import watch
+from console.desk.models import ErasureRequest, Package, State
+from console.desk.packages import building, shelf
+from console.erasure import leases, watch
 from memory.models import Workspace
 
 
@@ -21,6 +22,20 @@ def sweep() -> None:
     )
     for pk in idle.order_by("pk").values_list("pk", flat=True)[:100]:
         wake(advance.name, pk)
+    unbuilt = Package.objects.filter(leases.free(), state=Package.State.BUILDING)
+    for pk in unbuilt.values_list("pk", flat=True)[:100]:
+        wake(build_package.name, pk)
+
+
+@app.task
+def build_package(package_pk: int) -> None:
+    for package in Package.objects.filter(pk=package_pk):
+        building.build(package)
+
+
+@app.task(expires=60)
+def tidy_packages() -> None:
+    shelf.tidy()
 
 
 @app.task(expires=300)

@@ -11,6 +11,7 @@ from console.audit.actors import Actor
 from console.audit.events import Event
 from console.desk import notices, traces
 from console.desk.models import CLOSED, ErasureRequest, Note, State
+from console.desk.packages import shelf
 from console.people import lookups
 from memory import identifiers
 from memory.errors import NotFound, Refused
@@ -63,7 +64,9 @@ def move(actor: Actor, request: ErasureRequest, state: State, event: Event, **de
         request.closed_at = timezone.now()
         lookups.end_purpose(request.workspace, request.reference)
         if request.clear_on_close:
-            traces.clear(request)
+            traces.clear(request, keep_package=True)  # It may be the answer that they are still owed.
+        if state != State.COMPLETED:
+            shelf.discard(request.packages.all(), "closed")
     request.save()
     record(actor, request, event, **details)
 

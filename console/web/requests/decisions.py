@@ -9,9 +9,9 @@ from django.shortcuts import redirect, render
 from console.accounts.roles import May
 from console.audit.actors import Actor
 from console.desk import decisions, workflow
-from console.desk.models import ErasureRequest, State
+from console.desk.models import ErasureRequest, RequestKind, State
 from console.web.forms import errors_on
-from console.web.requests import actions, wording
+from console.web.requests import actions, packages, wording
 from console.web.requests.cases import case_page
 from console.web.requests.forms import ApproveForm
 
@@ -23,6 +23,8 @@ def plan(request: HttpRequest, actor: Actor, case: ErasureRequest) -> HttpRespon
         messages.success(request, "The plan is submitted for approval.")
         return redirect("request", case.reference)
     workflow.expect(actor, case, State.OPEN)
+    if case.kind == RequestKind.ACCESS:
+        return packages.decision(request, actor, case)
     return render(request, "requests/plan.html", _review(actor, case))
 
 
@@ -35,6 +37,8 @@ def approve(request: HttpRequest, actor: Actor, case: ErasureRequest) -> HttpRes
             messages.success(request, "You approved the plan.")
             return redirect("request", case.reference)
     workflow.expect(actor, case, State.AWAITING_APPROVAL)
+    if case.kind == RequestKind.ACCESS:
+        return packages.decision(request, actor, case, form)
     context = _review(actor, case)
     # The page carries the digest of the plan it shows, so a mistyped reference must not hide a change.
     if form.has_error("reference") and form.cleaned_data.get("digest") not in (None, context["digest"]):
@@ -49,6 +53,7 @@ def _review(actor: Actor, case: ErasureRequest) -> dict[str, Any]:
     confirmed = {row.value for row in rows if row.confirmed}
     return {
         "case": case,
+        **packages.status(case),
         "can": actions.offered(actor, case),
         "confirmed": [row for row in rows if row.confirmed],
         "left_out": [row.value for row in rows if row.value not in fresh.ids],

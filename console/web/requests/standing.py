@@ -9,6 +9,7 @@ from console.audit.models import Entry
 from console.desk.models import Cause, ErasureRequest, State
 from console.erasure import approvals
 from console.erasure.models import Outcome
+from console.web.requests import package_standing
 
 
 @dataclass(frozen=True)
@@ -30,6 +31,8 @@ def next_action(actor: Actor, case: ErasureRequest) -> NextAction | None:
     def work(label: str, explanation: str, route: str) -> NextAction:
         return NextAction(label, explanation, route if actor.may(May.WORK_REQUESTS) else "")
 
+    if about_package := package_standing.next_action(actor, case):
+        return NextAction(*about_package)
     if case.state == State.OPEN and not case.verification:
         why = "Nothing can be planned or erased until an ID is shown to be the requester’s."
         return work("Confirm identity", why, "request-confirm")
@@ -73,6 +76,7 @@ def steps(case: ErasureRequest, entries: list[Entry]) -> list[Step]:
             case.state == State.COMPLETED,
         ),
     ]
+    path = package_standing.steps(case, path)
     if case.state in (State.REJECTED, State.CANCELLED):
         ending = Event.REJECTED if case.state == State.REJECTED else Event.CANCELLED
         path = [*(step for step in path if step[2]), (case.get_state_display(), ending, True)]

@@ -1,0 +1,1 @@
+"""Access requests, and the package of a person’s data that answers one."""

@@ -1,0 +1,165 @@
+"""Making the ZIP piece by piece, so that no more than one item's content is in memory."""
+
+import hashlib
+import io
+import json
+import tempfile
+from collections.abc import Generator, Iterable, Iterator
+from typing import IO, Any
+from zipfile import ZIP_DEFLATED, ZipFile, ZipInfo
+
+from django.utils import timezone
+
+from console.desk.models import ErasureRequest
+from console.desk.packages import contents, readable
+from console.desk.packages.contents import Out, Share
+from console.desk.packages.paths import Paths
+from memory import transcripts
+from memory.errors import NotFound
+from memory.sources.base import Kind, SourceError
+from memory.store.subjects import Subject
+
+FORMAT = "expunge-package/1"
+CHUNK = 2**18
+# An entry must say in advance that it may pass 2 GiB, and some older tools cannot read one that does say so.
+ZIP64_FROM = 2**30
+
+
+class Archive:
+    """Once `chunks` has ended, `manifest` says what went in."""
+
+    def __init__(self, request: ErasureRequest, person: Subject, shares: list[Share]) -> None:
+        self.request, self.shares = request, shares
+        self.left_out = contents.left_out(shares)
+        self.sources: list[dict[str, Any]] = [
+            {"name": share.source.name, "files": 0, "conversations": 0, "notes": list(share.notes)}
+            for share in shares
+        ]
+        self.manifest: dict[str, Any] = {
+            "format": FORMAT,
+            "request": request.reference,
+            "built_at": transcripts.timestamp(timezone.now()),
+            "ids": list(person.ids),
+            "sources": self.sources,
+            "files": [],
+        }
+        self._pending = _Pending()
+
+    @property
+    def partial(self) -> bool:
+        unread = self.left_out[Out.UNREAD] or any(source["notes"] for source in self.sources)
+        return bool(unread or self.left_out[Out.RESTRICTED])
+
+    def chunks(self) -> Generator[bytes, None, None]:
+        # A ZIP takes one entry at a time, so the readable copy waits in a file that has no name.
+        with tempfile.TemporaryFile() as copy, ZipFile(self._pending, "w") as self._zip:
+            copy.write(readable.beginning(self.request) + readable.heading("Memory"))
+            yield from self._memory(copy)
+            copy.write(readable.heading("Conversations"))
+            size = sum(each.item.size for share in self.shares for each in share.going(Kind.CONVERSATIONS))
+            yield from self._add("conversations.jsonl", self._conversations(copy), size)
+            copy.write(readable.END)
+            size = copy.tell()
+            copy.seek(0)
+            yield from self._add("your-data.html", iter(lambda: copy.read(CHUNK), b""), size)
+            self.manifest |= {
+                "complete": not self.partial,
+                "unread_sources": [source["name"] for source in self.sources if source["notes"]],
+                "left_out": [
+                    {"reason": why.value, "meaning": why.label, "count": self.left_out[why]}
+                    for why in Out
+                    if self.left_out[why]
+                ],
+            }
+            yield from self._add("cover-sheet.html", [readable.cover(self.request, self.manifest)])
+            yield from self._add("manifest.json", [json.dumps(self.manifest, indent=2).encode()])
+        yield self._pending.take()
+
+    def _memory(self, copy: IO[bytes]) -> Iterator[bytes]:
+        paths = Paths("memory")
+        for share, tally in zip(self.shares, self.sources, strict=True):
+            going = sorted(share.going(Kind.FILES), key=lambda entry: entry.item.identity)
+            try:
+                for entry in going:
+                    item = entry.item
+                    try:
+                        data = share.source.read(item)
+                    except NotFound:
+                        continue
+                    place = {
+                        "source": share.source.name,
+                        "project": item.project,
+                        "environment": item.environment,
+                        "owner": entry.owner,
+                    }
+                    path = paths.place([*filter(None, place.values()), *item.name.split("/")])
+                    facts = place | {"original_path": item.name, "untouched_template": item.is_template}
+                    yield from self._add(path, [data], len(data), **facts)
+                    copy.write(readable.file(entry, path, data))
+                    tally["files"] += 1
+            except SourceError as error:
+                tally["notes"].append(str(error))
+            self.left_out[Out.UNREAD.value] += len(going) - tally["files"]
+        if not any(tally["files"] for tally in self.sources):
+            copy.write(b"<p>This package holds no memory files.</p>")
+
+    def _conversations(self, copy: IO[bytes]) -> Iterator[bytes]:
+        for share, tally in zip(self.shares, self.sources, strict=True):
+            going = [entry.item for entry in share.going(Kind.CONVERSATIONS)]
+            try:
+                for line in share.source.export(going) if going else ():
+                    copy.write(readable.conversation(line))
+                    tally["conversations"] += 1
+                    yield line
+            except SourceError as error:
+                tally["notes"].append(str(error))
+            self.left_out[Out.UNREAD.value] += len(going) - tally["conversations"]
+        if not any(tally["conversations"] for tally in self.sources):
+            copy.write(b"<p>This package holds no conversations.</p>")
+
+    def _add(self, path: str, pieces: Iterable[bytes], about: int = 0, **facts: Any) -> Iterator[bytes]:
+        info = ZipInfo(path, timezone.now().timetuple()[:6])
+        info.compress_type, info.external_attr = ZIP_DEFLATED, 0o100600 << 16
+        digest = hashlib.sha256()
+        with self._zip.open(info, "w", force_zip64=about > ZIP64_FROM) as entry:
+            for piece in pieces:
+                entry.write(piece)
+                digest.update(piece)
+                yield self._pending.take()
+        self.manifest["files"].append(
+            {"path": path, "size": info.file_size, "sha256": digest.hexdigest(), **facts}
+        )
+
+
+class _Pending(io.RawIOBase):
+    """What the ZIP writer has put out and nobody has taken yet."""
+
+    def __init__(self) -> None:
+        self._pieces: list[bytes] = []
+
+    def write(self, data: Any) -> int:
+        self._pieces.append(bytes(data))
+        return len(data)
+
+    def take(self) -> bytes:
+        taken, self._pieces = b"".join(self._pieces), []
+        return taken
+
+
+class Stream(io.RawIOBase):
+    """Chunks as a file that can be read once, which any Django storage can save."""
+
+    def __init__(self, chunks: Iterator[bytes]) -> None:
+        self._chunks, self._rest = filter(None, chunks), memoryview(b"")
+        self.sha256, self.length = hashlib.sha256(), 0
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        self._rest = self._rest or memoryview(next(self._chunks, b""))
+        piece, self._rest = self._rest[: len(buffer)], self._rest[len(buffer) :]
+        buffer[: len(piece)] = piece
+        self.sha256.update(piece)
+        self.length += len(piece)
+        return len(piece)

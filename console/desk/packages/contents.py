@@ -1,0 +1,133 @@
+"""What goes into a request's package, what stays out, and why."""
+
+import json
+from collections import Counter
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from django.db.models import TextChoices
+
+from console.desk.models import ErasureRequest, Package
+from console.people import content
+from memory import identifiers
+from memory.errors import Refused
+from memory.sources import registry
+from memory.sources.base import Item, Kind, Source, SourceError
+from memory.store.subjects import Subject, resolve
+
+
+class Out(TextChoices):
+    """Why an item is not in the package. The person reads these too."""
+
+    STAFF = "left_out_by_staff", "Left out by staff after review"
+    SHARED = "shared", "From a channel that other people share, and not cleared for release"
+    RESTRICTED = "restricted", "Restricted, with no consent or legal duty on record"
+    UNREAD = "unread", "Could not be read, or was deleted while the package was being built"
+    DERIVED = "derived", "A technical copy, such as a search index entry"
+
+
+class Entry(NamedTuple):
+    item: Item
+    owner: str  # As a person would know it.
+    ref: str
+    # For a shared item, its reference with its present version: a review does not cover later writes.
+    shared: str
+    out: str  # An `Out`, or empty if it goes in.
+
+
+@dataclass
+class Share:
+    """One source's part."""
+
+    source: Source
+    entries: list[Entry]
+    notes: list[str]  # Why it may hold more than is listed.
+
+    def going(self, kind: Kind) -> list[Entry]:
+        return [entry for entry in self.entries if entry.item.kind == kind and not entry.out]
+
+
+def subject(request: ErasureRequest) -> Subject:
+    ids = [row.value for row in request.ids.filter(confirmed=True) if row.value]
+    if not ids:
+        raise Refused("Record how the person’s identity was confirmed first.", code="unconfirmed")
+    return resolve(request.workspace, ids)
+
+
+def digest(request: ErasureRequest, person: Subject) -> str:
+    """Names the IDs and the choices, but not the data, which a busy agent changes by the second."""
+    terms = [person.ids, sorted(request.left_out), sorted(request.reviewed), request.basis]
+    return request.workspace.hasher("package")(json.dumps(terms))
+
+
+def for_present_terms(request: ErasureRequest) -> list[Package]:
+    """The builds that are not stale, oldest first."""
+    try:
+        return list(request.packages.filter(digest=digest(request, subject(request))))
+    except Refused:
+        return []
+
+
+def current(request: ErasureRequest) -> Package | None:
+    """The newest build, unless it is stale. A closed request's terms cannot change."""
+    newest = request.packages.last()
+    return newest if newest and (request.closed or newest in for_present_terms(request)) else None
+
+
+def survey(request: ErasureRequest, person: Subject) -> list[Share]:
+    """Ask every source now, with no transaction open."""
+    shares = []
+    for holding in registry.survey(registry.connected(request.workspace), lambda each: each.find(person)):
+        try:
+            entries = _sort_out(request, person, holding.source, holding.listing.items)
+            shares.append(Share(holding.source, entries, holding.notes))
+        except SourceError as error:
+            shares.append(Share(holding.source, [], [str(error)]))
+    return shares
+
+
+def left_out(shares: list[Share]) -> Counter[str]:
+    return Counter(entry.out for share in shares for entry in share.entries if entry.out)
+
+
+def reasons(counts: dict[str, int]) -> list[tuple[str, int]]:
+    return [(str(why.label), counts[why]) for why in Out if counts.get(why)]
+
+
+def _sort_out(request: ErasureRequest, person: Subject, source: Source, items: list[Item]) -> list[Entry]:
+    items = [item for item in items if item.kind != Kind.IDENTITY]
+    if not items:
+        return []
+    names = source.names(
+        {item.owner for item in items if not item.owner.startswith(identifiers.CONVERSATION)}
+    )
+    channels = _channels(request, person, source, items, names)
+    refer, stamp = content.referrer(request.workspace, source.name), request.workspace.hasher("reviewed")
+    dropped, reviewed = set(request.left_out), set(request.reviewed)
+    entries = []
+    for item in items:
+        ref, shared, out = refer(item), "", ""
+        if item.owner in channels:
+            shared = f"{ref}.{stamp(f'{ref} {item.size} {item.written_at or item.updated_at}')}"
+        if item.kind not in (Kind.FILES, Kind.CONVERSATIONS):
+            out = Out.DERIVED.value
+        elif ref in dropped:
+            out = Out.STAFF.value
+        elif shared and shared not in reviewed:
+            out = Out.SHARED.value
+        elif item.restricted and not request.basis:
+            out = Out.RESTRICTED.value
+        entries.append(Entry(item, max(names.get(item.owner) or [item.owner]), ref, shared, out))
+    return entries
+
+
+def _channels(
+    request: ErasureRequest, person: Subject, source: Source, items: list[Item], names: dict[str, list[str]]
+) -> set[str]:
+    """The owners that several people write under, however the request came to reach them."""
+    owners = {owner for owner, ids in names.items() if any(map(identifiers.is_shared, ids))}
+    owners.update(item.owner for item in items if identifiers.is_shared(item.owner))
+    if slack := list(filter(identifiers.is_shared, person.ids)):
+        owners |= source.owners(resolve(request.workspace, slack))
+    talks = (item for item in items if item.kind == Kind.CONVERSATIONS and item.owner in owners)
+    return owners | {identifiers.conversation_key(item.name) for item in talks}

@@ -1,0 +1,170 @@
+"""What staff do with a package: choose its contents, have it built, and collect it."""
+
+import hashlib
+import re
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass
+
+from django.db import transaction
+from django.utils import timezone
+
+from console.accounts.guard import action
+from console.accounts.roles import May
+from console.audit import checkpoints
+from console.audit.actors import Actor
+from console.audit.events import Event
+from console.celery import wake
+from console.desk import progress, reading, workflow
+from console.desk.models import ErasureRequest, Package, RequestKind, State
+from console.desk.packages import access, building, contents, shelf
+from console.desk.packages.archive import CHUNK
+from console.desk.packages.contents import Share
+from console.people import lookups
+from console.people.lookups import Person
+from console.storage import StorageError
+from memory.errors import Invalid, Refused
+
+UNDECIDED = (State.OPEN, State.AWAITING_APPROVAL)
+_REF = re.compile(r"[0-9a-f]{32}(\.[0-9a-f]{32})?")
+
+
+@dataclass(frozen=True)
+class Review:
+    person: Person
+    shares: list[Share]
+    digest: str
+
+
+@action(May.LOOK_UP)
+def review(*, actor: Actor, request: ErasureRequest) -> Review:
+    """What a package built now would hold, and what it would not."""
+    _expect(actor, request, *UNDECIDED)
+    subject = contents.subject(request)
+    person = reading.requester(actor=actor, request=request)
+    digest = contents.digest(request, subject)
+    workflow.record(actor, request, Event.PLAN_VIEWED, plan=digest)
+    return Review(person, contents.survey(request, subject), digest)
+
+
+@action(May.LOOK_UP)
+def choose(
+    *, actor: Actor, request: ErasureRequest, among: Collection[str], include: Collection[str]
+) -> None:
+    """Of the items `among`, put in those in `include` and leave out the rest.
+
+    An item is named by its entry's `shared` if it has one, and otherwise by its `ref`.
+    """
+    if not all(map(_REF.fullmatch, among)):
+        raise Invalid("Those are not items of this package. Reload the page and choose again.")
+    wanted, refs = set(include) & set(among), {key.partition(".")[0] for key in among}
+    with workflow.locked(actor, request):
+        _expect(actor, request, *UNDECIDED)
+        request.left_out = sorted(
+            {*request.left_out} - refs | {key for key in among if "." not in key and key not in wanted}
+        )
+        request.reviewed = sorted(
+            {key for key in request.reviewed if key.partition(".")[0] not in refs}
+            | {key for key in wanted if "." in key}
+        )
+        request.save(update_fields=["left_out", "reviewed"])
+        counts = {"left_out": len(request.left_out), "reviewed": len(request.reviewed)}
+        workflow.record(actor, request, Event.PACKAGE_CHOSEN, **counts)
+
+
+@action(May.LOOK_UP)
+def record_basis(*, actor: Actor, request: ErasureRequest, basis: str) -> None:
+    """Let the person's restricted conversations into the package."""
+    with workflow.locked(actor, request):
+        _expect(actor, request, *UNDECIDED)
+        contents.subject(request)
+        lookups.record_basis(actor=actor, person=reading.requester(actor=actor, request=request), basis=basis)
+        request.basis = basis
+        request.save(update_fields=["basis"])
+
+
+def build_refusal(request: ErasureRequest) -> str:
+    """Why no package can be ordered now, for the page and the POST alike; empty if one can."""
+    if request.erasure and request.erasure.started:
+        return "The erasure has begun, so no package can be built."
+    if request.state in UNDECIDED:
+        return "" if request.verification else "Record how the person’s identity was confirmed first."
+    if request.state != State.COMPLETED:
+        return f"No package can be ordered while the request’s state is “{request.get_state_display()}”."
+    if access.collected(request) or not access.within_approval(request):
+        return "This request is closed. A new copy needs a new request."
+    return ""
+
+
+@action(May.LOOK_UP)
+def build(*, actor: Actor, request: ErasureRequest, here: bool = False) -> Package:
+    """Order a fresh package from a worker or, with `here`, build it before returning."""
+    _expect(actor, request)
+    checkpoints.refuse_if_restored(actor.workspace)
+    with workflow.locked(actor, request):
+        if reason := build_refusal(request):
+            raise Refused(reason, code="no_package")
+        package = building.order(actor, request)
+        if not here:
+            wake(building.BUILD, package.pk)
+    if here:
+        building.wait(package)
+    return package
+
+
+@action(May.LOOK_UP)
+def ensure(*, actor: Actor, request: ErasureRequest, fresh: bool = False) -> None:
+    """Build a package here, unless a current one is ready. No server is needed."""
+    _expect(actor, request)
+    if request.kind == RequestKind.ACCESS and request.state == State.RUNNING:
+        progress.wait(request)
+        return
+    package = _checked(request)
+    if fresh or not (package and package.available):
+        build(actor=actor, request=request, here=True)
+
+
+@action(May.LOOK_UP)
+def download(*, actor: Actor, request: ErasureRequest) -> tuple[Package, Iterator[bytes]]:
+    """The current package and its bytes. Call `note_collected` once they have all been handed over."""
+    _expect(actor, request)
+    checkpoints.refuse_if_restored(actor.workspace)
+    package = _checked(request)
+    if not (package and package.available):
+        why = package.error if package else ""
+        raise Refused(why or "There is no up-to-date package to download.", code="no_package")
+    workflow.record(actor, request, Event.PACKAGE_DOWNLOADED, size=package.size)
+    return package, _chunks(package)
+
+
+@action(May.LOOK_UP)
+@transaction.atomic
+def note_collected(*, actor: Actor, package: Package) -> None:
+    Package.objects.filter(pk=package.pk, collected_at=None).update(collected_at=timezone.now())
+    workflow.record(actor, package.request, Event.PACKAGE_COLLECTED)
+
+
+def _checked(request: ErasureRequest) -> Package | None:
+    """The current package, once it has been marked as removed if it should be or its file is gone."""
+    if package := contents.current(request):
+        shelf.discard_if_overtaken(package)
+        if package.available and not shelf.storage().exists(package.file):
+            shelf.discard(request.packages.filter(pk=package.pk), "missing")
+            package.refresh_from_db()
+    return package
+
+
+def _chunks(package: Package) -> Iterator[bytes]:
+    digest = hashlib.sha256()
+    with shelf.storage().open(package.file) as file:
+        for chunk in file.chunks(CHUNK):
+            digest.update(chunk)
+            yield chunk
+    if package.request.workspace.hasher("checksum")(digest.hexdigest()) != package.checksum:
+        shelf.discard(Package.objects.filter(pk=package.pk), "damaged")
+        raise StorageError("The stored package was damaged, and has been deleted. Build it again.")
+
+
+def _expect(actor: Actor, request: ErasureRequest, *states: State) -> None:
+    workflow.expect(actor, request, *states)
+    if request.kind == RequestKind.ERASURE:
+        raise Refused(f"{request.reference} asks only for erasure, so it has no package.", code="no_package")

@@ -1,0 +1,58 @@
+"""Names inside an archive that unpack safely, and apart from each other, on any system."""
+
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Sequence
+from pathlib import PurePosixPath
+
+MAX_STEM = 60  # In bytes.
+MAX_PATH = 180  # Windows allows 260, with the folder that it is unpacked in.
+
+# `~` would let a name collide with Windows' short form of another.
+_FORBIDDEN = set('<>:"/\\|?*~')
+_DEVICE = re.compile(r"(con|prn|aux|nul|conin\$|conout\$|(com|lpt)[0-9¹²³]) *(\.|$)", re.IGNORECASE)
+
+
+class Paths:
+    def __init__(self, root: str) -> None:
+        self._root = root
+        self._folders: dict[tuple[str, str], str] = {}
+        self._taken: set[str] = set()
+        self._tries: Counter[str] = Counter()
+
+    def place(self, parts: Sequence[str]) -> str:
+        """A path of its own for the file that has these folders and this name."""
+        *folders, name = parts
+        parent = self._root
+        for folder in folders:
+            parent = self._folder(parent, folder)
+        if len(f"{parent}/{_safe(name)}") > MAX_PATH:
+            parent = self._folder(self._root, "long paths")
+        return self._claim(parent, name)
+
+    def _folder(self, parent: str, name: str) -> str:
+        if (parent, name) not in self._folders:
+            self._folders[parent, name] = self._claim(parent, name)
+        return self._folders[parent, name]
+
+    def _claim(self, parent: str, name: str) -> str:
+        safe = PurePosixPath(_safe(name))
+        path = f"{parent}/{safe}"
+        wanted = _folded(path)
+        while _folded(path) in self._taken:
+            self._tries[wanted] += 1
+            path = f"{parent}/{safe.stem} ({self._tries[wanted] + 1}){safe.suffix}"
+        self._taken.add(_folded(path))
+        return path
+
+
+def _safe(name: str) -> str:
+    name = "".join(c if c.isprintable() and c not in _FORBIDDEN else "_" for c in name)
+    stem, suffix = re.split(r"(?=\.[A-Za-z0-9]{1,10}$)|$", name, maxsplit=1)
+    name = (stem.encode()[:MAX_STEM].decode(errors="ignore") + suffix).lstrip().rstrip(". ")
+    return f"_{name}" if not name or _DEVICE.match(name) else name
+
+
+def _folded(path: str) -> str:
+    return unicodedata.normalize("NFKD", unicodedata.normalize("NFKD", path).upper().casefold())

@@ -1,0 +1,128 @@
+"""The access package's pages: its contents, building and downloading it, and approving an access request."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from django.contrib import messages
+from django.core.paginator import Paginator
+from django.http import HttpRequest, HttpResponse, HttpResponseBase
+from django.shortcuts import redirect, render
+from django.urls import path, reverse
+from django_htmx.http import HttpResponseClientRefresh
+
+from console.accounts.roles import May
+from console.audit.actors import Actor
+from console.desk.models import ErasureRequest, Package, RequestKind
+from console.desk.packages import access, contents, handling
+from console.erasure.plans import in_words
+from console.people.models import Basis
+from console.web import downloads
+from console.web.frame import wants_fragment
+from console.web.requests import actions
+from console.web.requests.cases import case_page
+from memory.sources.base import Kind
+
+PAGE_SIZE = 100
+
+
+@case_page(May.LOOK_UP)
+def choose(request: HttpRequest, actor: Actor, case: ErasureRequest) -> HttpResponse:
+    if request.method == "POST":
+        among, include = request.POST.getlist("among"), request.POST.getlist("include")
+        handling.choose(actor=actor, request=case, among=among, include=include)
+        messages.success(request, "Your choices are saved.")
+        return redirect(request.get_full_path())
+    return render(request, "packages/contents.html", review(request, actor, case) | {"bases": Basis.choices})
+
+
+@case_page(May.LOOK_UP, methods=("POST",))
+def basis(request: HttpRequest, actor: Actor, case: ErasureRequest) -> HttpResponse:
+    handling.record_basis(actor=actor, request=case, basis=request.POST.get("basis", ""))
+    messages.success(request, "Recorded. Their restricted conversations can now go in the package.")
+    return redirect("request-package", case.reference)
+
+
+@case_page(May.LOOK_UP, methods=("POST",))
+def build(request: HttpRequest, actor: Actor, case: ErasureRequest) -> HttpResponse:
+    handling.build(actor=actor, request=case)
+    return redirect(reverse("request", args=[case.reference], fragment="package"))
+
+
+@case_page(May.READ_REQUESTS, methods=("GET",))
+def progress(request: HttpRequest, actor: Actor, case: ErasureRequest) -> HttpResponse:
+    if not wants_fragment(request):
+        return redirect("request", case.reference)
+    building = case.packages.filter(state=Package.State.BUILDING).exists()
+    return HttpResponse(status=204) if building else HttpResponseClientRefresh()
+
+
+@case_page(May.LOOK_UP, methods=("POST",))
+def download(request: HttpRequest, actor: Actor, case: ErasureRequest) -> HttpResponseBase:
+    """A POST, so that a browser which fetches links ahead of time cannot clear the way for an erasure."""
+    package, chunks = handling.download(actor=actor, request=case)
+
+    def send() -> Iterator[bytes]:
+        yield from chunks
+        handling.note_collected(actor=actor, package=package)
+
+    return downloads.attachment(f"{case.reference}.zip", "application/zip", send())
+
+
+def decision(request: HttpRequest, actor: Actor, case: ErasureRequest, form: Any = None) -> HttpResponse:
+    """The page on which an access request is submitted or, with a form, approved."""
+    context = review(request, actor, case) | {"can": actions.offered(actor, case), "notes": case.notes.all()}
+    if form:
+        context |= {"form": form, "refusal": access.refusal(actor, case)}
+    return render(request, "packages/decision.html", context | status(case))
+
+
+def review(request: HttpRequest, actor: Actor, case: ErasureRequest) -> dict[str, Any]:
+    found = handling.review(actor=actor, request=case)
+    rows = [
+        (share.source.name, entry)
+        for share in found.shares
+        for entry in share.entries
+        if entry.out != contents.Out.DERIVED
+    ]
+    going = {kind.value: sum(len(share.going(kind)) for share in found.shares) for kind in Kind}
+    return {
+        "case": case,
+        "person": found.person,
+        "digest": found.digest,
+        "confirmed": case.ids.filter(confirmed=True),
+        "unconfirmed": [row.value for row in case.ids.all() if row.value not in found.person.subject.ids],
+        "linked": [value for value in found.person.subject.ids if value not in found.person.typed],
+        "going": in_words(going),
+        "staying": contents.reasons(contents.left_out(found.shares)),
+        "unread": [share for share in found.shares if share.notes],
+        "restricted": any(entry.item.restricted for _, entry in rows),
+        "page": Paginator(rows, PAGE_SIZE).get_page(request.GET.get("page")),
+    }
+
+
+def status(case: ErasureRequest) -> dict[str, Any]:
+    """For `requests/_package.html`. It has counts only, so every role may see it."""
+    if case.kind == RequestKind.ERASURE:
+        return {}
+    newest = case.packages.last()
+    sources = newest.sources if newest else []
+    counts = {kind: sum(each[kind] for each in sources) for kind in ("files", "conversations")}
+    return {
+        "package": {
+            "row": newest,
+            "stale": bool(newest and newest.state != Package.State.REMOVED and not contents.current(case)),
+            "holds": in_words(counts),
+            "left_out": contents.reasons(newest.left_out) if newest else [],
+            "can_build": not handling.build_refusal(case),
+            "can_choose": case.state in handling.UNDECIDED and case.verification,
+        }
+    }
+
+
+urlpatterns = [
+    path("requests/<str:reference>/package/", choose, name="request-package"),
+    path("requests/<str:reference>/package/basis/", basis, name="request-package-basis"),
+    path("requests/<str:reference>/package/build/", build, name="request-package-build"),
+    path("requests/<str:reference>/package/progress/", progress, name="request-package-progress"),
+    path("requests/<str:reference>/package/download/", download, name="request-package-download"),
+]
