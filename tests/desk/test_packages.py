@@ -206,7 +206,7 @@ def test_with_both_erasure_waits_for_a_whole_download(
             decisions.approve(actor=officer, request=request)
 
     refused("build the package")
-    client.post(url + "package/build/")
+    client.post(url + "package/", {"build": "1"})
     assert signed_in(auditor).post(url + "package/download/").status_code == 403
     next(iter(client.post(url + "package/download/")))
     refused("download the package")

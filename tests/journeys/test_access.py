@@ -29,6 +29,7 @@ def test_from_an_access_request_to_a_readable_copy(sign_in, new_page, look, tmp_
     reader = new_page()
     reader.goto((tmp_path / "cover-sheet.html").as_uri())
     assert "Left out by staff after review: 1 item." in reader.inner_text("main")
+    assert reader.evaluate("getComputedStyle(document.body).maxWidth") != "none"
     look(reader, "package-cover")
     reader.get_by_role("link", name="the readable copy").click()
     look(reader, "package-copy")

@@ -30,6 +30,8 @@ def choose(request: HttpRequest, actor: Actor, case: ErasureRequest) -> HttpResp
     if request.method == "POST":
         among, include = request.POST.getlist("among"), request.POST.getlist("include")
         handling.choose(actor=actor, request=case, among=among, include=include)
+        if "build" in request.POST:
+            return _order(actor, case)
         messages.success(request, "Your choices are saved.")
         return redirect(request.get_full_path())
     return render(request, "packages/contents.html", review(request, actor, case) | {"bases": Basis.choices})
@@ -44,6 +46,10 @@ def basis(request: HttpRequest, actor: Actor, case: ErasureRequest) -> HttpRespo
 
 @case_page(May.LOOK_UP, methods=("POST",))
 def build(request: HttpRequest, actor: Actor, case: ErasureRequest) -> HttpResponse:
+    return _order(actor, case)
+
+
+def _order(actor: Actor, case: ErasureRequest) -> HttpResponse:
     handling.build(actor=actor, request=case)
     return redirect(reverse("request", args=[case.reference], fragment="package"))
 
