@@ -137,7 +137,7 @@ def test_doubtful_items_end_attested_never_verified(vendor, erased, expunge):
 def test_the_ids_are_kept_and_shown_until_the_task_closes(task, expunge, travel, signed_in, support, auditor):
     travel(days=40)
     tasks.recheck()
-    address = f"/tasks/{task.reference}/"
+    address = f"/requests/tasks/{task.reference}/"
     assert "anon:ana-7" in signed_in(support).get(address).text
     assert ANA in expunge("task", "show", task.reference, "--json").json["ids"]
     assert len(logged("task.viewed")) == 2

@@ -2,6 +2,8 @@ import re
 from datetime import timedelta
 
 import pytest
+from django.db import connection
+from django.test.utils import CaptureQueriesContext
 
 from console.accounts import access
 from console.accounts.models import Membership
@@ -10,6 +12,7 @@ from console.desk.models import ErasureRequest
 from console.erasure.approvals import ABOUT_YOU
 from tests.support import logged, owner, remember
 
+TOGETHER = "/requests/approve/together/"
 pytestmark = pytest.mark.usefixtures("no_worker")
 
 
@@ -94,7 +97,7 @@ def test_a_repeat_under_a_linked_id_is_recognised_after_erasure(
 
 
 def review(client, *requests):
-    page = client.get("/approvals/", {"reference": [each.reference for each in requests]})
+    page = client.get(TOGETHER, {"reference": [each.reference for each in requests]})
     return page, re.findall(r'name="plan" value="([^"]+)"', page.text)
 
 
@@ -109,13 +112,13 @@ def test_several_plans_are_approved_or_refused_each_on_its_own(
     page, plans = review(olga, *every)
     assert all(f"user:{name}" in page.text for name in "abcd")
     remember(workspace, "user:b", environment="staging")
-    mistyped = olga.post("/approvals/", {"plan": plans, "confirmation": "yes"})
+    mistyped = olga.post(TOGETHER, {"plan": plans, "confirmation": "yes"})
     assert f"{changed.reference} has changed" in mistyped.text
     assert not logged("request.approved")
 
     decisions.cancel(actor=support, request=cancelled)
     decisions.submit(actor=officer, request=reworked)
-    done = olga.post("/approvals/", {"plan": plans, "confirmation": " Approve 4"})
+    done = olga.post(TOGETHER, {"plan": plans, "confirmation": " Approve 4"})
     assert "1 of 4 approved" in done.text
     assert list(map(state, every)) == ["running", "awaiting_approval", "cancelled", "awaiting_approval"]
     reasons = [entry.details["reason"] for entry in logged("action.refused")]
@@ -138,14 +141,14 @@ def test_plans_that_need_a_closer_look_are_approved_singly(submitted, officer, s
     olga = signed_in(officer)
     page, offered = review(olga, *every)
     assert (offered, page.text.count("must be approved on its own")) == ([], 4)
-    assert "0 of 4 approved" in olga.post("/approvals/", {"plan": plans, "confirmation": "approve 4"}).text
+    assert "0 of 4 approved" in olga.post(TOGETHER, {"plan": plans, "confirmation": "approve 4"}).text
 
 
 def test_a_plan_that_was_not_shown_or_too_many_are_refused(submitted, officer, signed_in):
     olga, request = signed_in(officer), submitted("user:a")
-    olga.post("/approvals/", {"plan": request.reference, "confirmation": "approve 1"})
+    olga.post(TOGETHER, {"plan": request.reference, "confirmation": "approve 1"})
     assert state(request) == "awaiting_approval"
-    assert "at most 25" in olga.get("/approvals/", {"reference": [f"R-{n}" for n in range(26)]}).text
+    assert "at most 25" in olga.get(TOGETHER, {"reference": [f"R-{n}" for n in range(26)]}).text
 
 
 def test_nobody_approves_a_request_about_themselves(submitted, expunge, officer, workspace, signed_in):
@@ -160,7 +163,7 @@ def test_nobody_approves_a_request_about_themselves(submitted, expunge, officer,
         assert ABOUT_YOU in expunge("request", "approve", request.reference, "--as", "olga").err
         assert ABOUT_YOU in olga.get(f"/requests/{request.reference}/approve/").text
         plan = f"{request.reference}:{decisions.review(actor=officer, request=request).draft.digest}"
-        assert ABOUT_YOU in olga.post("/approvals/", {"plan": plan, "confirmation": "approve 1"}).text
+        assert ABOUT_YOU in olga.post(TOGETHER, {"plan": plan, "confirmation": "approve 1"}).text
     assert expunge("request", "approve", submitted("user:other").reference, "--as", "olga").status == 0
 
 
@@ -172,3 +175,27 @@ def test_an_admin_records_their_own_ids_but_cannot_forget_them(admin, signed_in,
     assert "Only another admin" in ada.post(address, {"forget": "on"}).text
     assert expunge("staff", "set", "ada", "--json").json["own_ids"] == 2
     assert expunge("staff", "set", "ada", "--forget-own-ids", "--json").json["own_ids"] == 0
+
+
+def test_an_erasure_that_waits_for_its_package_is_refused(submitted, officer, signed_in):
+    olga, request = signed_in(officer), submitted("user:a", kind="both")
+    plan = f"{request.reference}:{decisions.review(actor=officer, request=request).draft.digest}"
+    assert review(olga, request)[1] == []
+    olga.post(TOGETHER, {"plan": plan, "confirmation": "approve 1"})
+    assert logged("action.refused")[-1].details["reason"] == "package_not_collected"
+
+
+def test_more_requests_and_tasks_of_any_kind_take_the_queue_no_more_queries(
+    submitted, expunge, officer, signed_in
+):
+    expunge("staff", "set", "olga", "--own-id", "user:olga")
+    olga, counts = signed_in(officer), []
+    for _ in range(2):
+        for kind in ("erasure", "access", "both"):
+            reference = submitted("user:a", kind=kind, ticket="HELP-1").reference
+            expunge("request", "assign", reference, "sam")
+            expunge("task", "add", reference, "--description", "Ring", "--owner", "sam")
+        with CaptureQueriesContext(connection) as queries:
+            olga.get("/")
+        counts.append(len(queries))
+    assert counts[0] == counts[1]

@@ -125,7 +125,7 @@ class Command(TeamCommands, TicketImport, ClockCommands):
             raise Invalid("Give --late or --due-soon, not both.")
         requests = reading.queue(actor=actor).select_related("assignee")
         requests = teamwork.narrow(actor, requests, who=assignee, late=late * "overdue" or soon * "soon")
-        rows = [
+        rows: list[dict[str, Any]] = [
             request.summary() | {"assignee": request.assignee and request.assignee.username}
             for request in (requests.filter(state=state) if state else requests)
         ]

@@ -92,5 +92,5 @@ def work(request: HttpRequest, actor: Actor, task: str) -> HttpResponse:
 
 urlpatterns = [
     path("requests/<str:reference>/add-task/", add, name="task-add"),
-    path("tasks/<str:task>/", work, name="task"),
+    path("requests/tasks/<str:task>/", work, name="task"),
 ]

@@ -1,5 +1,7 @@
 """The work queue, which is the home page."""
 
+from copy import copy
+from dataclasses import replace
 from typing import Any
 
 import django_filters
@@ -12,9 +14,9 @@ from console.accounts.roles import May
 from console.audit import checkpoints
 from console.audit.actors import Actor
 from console.desk import duplicates, manual, reading, teamwork
-from console.desk.models import CLOSED, ErasureRequest, State
+from console.desk.models import CLOSED, ErasureRequest, Package, RequestKind, State
 from console.web.frame import page, wants_fragment
-from console.web.requests.standing import next_action
+from console.web.requests.standing import NextAction, next_action
 from memory.errors import Problem
 
 PAGE_SIZE = 50
@@ -63,7 +65,9 @@ def queue(request: HttpRequest, actor: Actor) -> HttpResponse:
     )
     filters = QueueFilter(actor, request.GET, cases)
     shown, paging = _page(filters.qs, request.GET.get("page", ""))
-    rows = [(case, next_action(actor, case)) for case in shown]
+    packages = Package.objects.filter(request__in=shown).order_by("pk")
+    collected = dict(packages.values_list("request", "collected_at"))
+    rows = [(case, _next(actor, case, bool(collected.get(case.pk)))) for case in shown]
     context = {
         "filters": filters.form,
         "filtered": any(filters.form.cleaned_data.values()),
@@ -78,6 +82,24 @@ def queue(request: HttpRequest, actor: Actor) -> HttpResponse:
     return render(
         request, "requests/_queue.html" if wants_fragment(request) else "requests/queue.html", context
     )
+
+
+def _next(actor: Actor, case: ErasureRequest, collected: bool) -> NextAction | None:
+    """The request's own page checks its package against its IDs, which would take queries for each row."""
+    if case.kind == RequestKind.ERASURE or not case.verification:
+        return next_action(actor, case)
+    if case.kind == RequestKind.ACCESS and case.state != State.COMPLETED:
+        return next_action(replace(actor, own_ids=frozenset()), case)
+    if case.kind == RequestKind.ACCESS and case.answered_on:
+        return NextAction("View the request", route="request")
+    undecided = case.state in (State.OPEN, State.AWAITING_APPROVAL) and not (
+        case.erasure and case.erasure.started
+    )
+    if not collected and (undecided or case.kind == RequestKind.ACCESS):
+        return NextAction("Collect the package", route="request" if actor.may(May.LOOK_UP) else "")
+    as_erasure = copy(case)
+    as_erasure.kind = RequestKind.ERASURE
+    return next_action(actor, as_erasure)
 
 
 def _tasks(actor: Actor, chosen: dict[str, Any]) -> dict[str, Any]:

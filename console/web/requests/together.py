@@ -76,4 +76,4 @@ def _reviewed(actor: Actor, case: ErasureRequest) -> dict[str, Any]:
     }
 
 
-urlpatterns = [path("approvals/", approve, name="approve-together")]
+urlpatterns = [path("requests/approve/together/", approve, name="approve-together")]
