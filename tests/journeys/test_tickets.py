@@ -1,5 +1,8 @@
 """From a helpdesk's export to requests in the queue."""
 
+import re
+from datetime import UTC, datetime
+
 EXPORT = """Case,Customer,Opened,Subject
 HELP-901,invented-1,03/04/2025,Forget me
 HELP-902,ines@example.org,04/04/2025,Delete my chats
@@ -36,3 +39,35 @@ def test_support_imports_tickets(sign_in, look):
     page.get_by_role("row", name="HELP-902").get_by_role("rowheader").get_by_role("link").click()
     assert page.get_by_role("link", name="Add an ID").first.is_visible()
     look(page, "import-needs-id")
+
+
+def test_from_a_csv_upload_to_the_completion_letter(sign_in, look):
+    today = datetime.now(UTC).date()
+    export = f"Id;Requester external id;Created at\r\n4900;cust-123;{today} 00:00\r\n".encode("utf-8-sig")
+    sam = sign_in("support")
+    sam.get_by_role("link", name="Import tickets").click()
+    sam.get_by_label("Your helpdesk’s export").set_input_files({"name": "a.csv", "mimeType": "text/csv", "buffer": export})
+    sam.get_by_role("button", name="Preview").click()
+    sam.get_by_role("button", name="Open 1 request").click()
+    sam.goto("/")
+    sam.get_by_role("row", name="4900").get_by_role("link", name="Confirm identity").click()
+    sam.get_by_label("They replied from the address on the account").check()
+    sam.get_by_role("button", name="Confirm identity").click()
+    sam.get_by_role("link", name="Review the plan").click()
+    sam.get_by_role("button", name="Submit for approval").click()
+    reference = re.search(r"R-\w+", sam.url)[0]
+
+    olivia = sign_in("officer")
+    look(olivia, "queue-with-tasks")
+    olivia.goto(f"/requests/{reference}/approve/")
+    olivia.get_by_label(f"Type {reference} to confirm").fill(reference)
+    olivia.get_by_role("button", name="Erase 5 files").click()
+    olivia.get_by_role("heading", name="Erased: 5 files").wait_for()
+
+    sam.reload()
+    look(sam, "request-completed")
+    sam.locator(".notice.good").get_by_role("link", name=re.compile("letter|reply", re.IGNORECASE)).click()
+    letter = sam.get_by_role("article").inner_text()
+    assert all(words in letter for words in ("5 files", "3 conversations", "Fernhill Cycles"))
+    assert "cust-123" not in letter
+    look(sam, "completion-letter")

@@ -137,7 +137,7 @@ class Command(TeamCommands, TicketImport, ClockCommands):
                 row["assignee"],
                 row["state"],
                 row["due"],
-                row["outcome"] or row["overdue"] * "overdue",
+                row["outcome"] or ("overdue" if row["overdue"] else ""),
             )
             for row in rows
         ]

@@ -52,6 +52,7 @@ class Command(shell.Base):
             server = _Server(
                 get_wsgi_application(),
                 host="127.0.0.1",
+                inbuf_overflow=64 * 2**20,  # Past this, waitress would put an upload in a temporary file.
                 port=port,
                 threads=8,
                 max_request_body_size=64 * 2**20,

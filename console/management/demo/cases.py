@@ -3,9 +3,9 @@
 from datetime import timedelta
 from typing import Any
 
-from console.accounts import access
+from console.accounts import access, workspaces
 from console.audit.actors import Actor
-from console.desk import aftercare, decisions, intake, progress
+from console.desk import aftercare, decisions, intake, manual, progress
 from console.desk.models import ErasureRequest, Refusal, Regime, Verification
 from console.erasure import holds
 from console.management.demo import people
@@ -13,6 +13,8 @@ from console.management.demo import people
 
 def play(support: Actor, officer: Actor) -> None:
     operator = access.as_operator(support.workspace)
+
+    workspaces.configure(actor=operator, organisation="Fernhill Cycles", contact="privacy@example.org")
 
     def opened(identifier: str, ticket: str, days_ago: int, **more: Any) -> ErasureRequest:
         received = support.workspace.today() - timedelta(days=days_ago)
@@ -23,7 +25,9 @@ def play(support: Actor, officer: Actor) -> None:
         decisions.approve(actor=officer, request=request)
         return request
 
-    progress.wait(approved(opened("user:cust-310", "HELP-4790", 21)))
+    finished = approved(opened("user:cust-310", "HELP-4790", 21))
+    progress.wait(finished)
+    manual.add(actor=support, request=finished, kind="recipient", description="Tell the rental partner.")
     progress.wait(approved(opened("user:cust-999", "HELP-4795", 18, regime=Regime.CCPA)))  # Nothing is held.
 
     unproven = opened("user:cust-1234", "HELP-4801", 16, verified="")
@@ -43,6 +47,8 @@ def play(support: Actor, officer: Actor) -> None:
         regime=Regime.UK_GDPR,
         mentions=["Tomás Placeholder"],
     )
+
+    opened("user:cust-1234", "HELP-4813", 7, kind="both")  # The erasure waits until the package is collected.
 
     # An agent starts a new scope between the approval and the run, so the run stops for a person.
     overtaken = approved(opened("user:cust-633", "HELP-4815", 5))
