@@ -27,7 +27,7 @@ def play(support: Actor, officer: Actor) -> None:
 
     finished = approved(opened("user:cust-310", "HELP-4790", 21))
     progress.wait(finished)
-    manual.add(actor=support, request=finished, kind="recipient", description="Tell the rental partner.")
+    manual.add(actor=support, request=finished, kind="tell", description="Tell the rental partner.")
     progress.wait(approved(opened("user:cust-999", "HELP-4795", 18, regime=Regime.CCPA)))  # Nothing is held.
 
     unproven = opened("user:cust-1234", "HELP-4801", 16, verified="")
