@@ -145,6 +145,8 @@ FILE_UPLOAD_MAX_MEMORY_SIZE = 33 * 2**20
 
 API_RATE = env.int("EXPUNGE_API_RATE", default=60_000)  # Calls a minute for each key.
 
+SOURCE_TIMEOUT = env.float("EXPUNGE_SOURCE_TIMEOUT", default=45)  # Seconds, for a look-up or a plan.
+
 AUDITLOG_LOGENTRY_MODEL = "audit.Entry"
 AUDITLOG_STORE_JSON_CHANGES = True
 
@@ -171,6 +173,7 @@ CELERY_BROKER_CONNECTION_RETRY_ON_STARTUP = True
 CELERY_BEAT_SCHEDULE = {
     "requests": {"task": "console.desk.tasks.sweep", "schedule": 3},
     "erasures": {"task": "console.erasure.tasks.sweep", "schedule": 20},
+    "sources": {"task": "console.upkeep.tasks.check_sources", "schedule": 900},
     "checkpoints": {"task": "console.audit.tasks.sign_checkpoints", "schedule": 60},
     "ledger": {"task": "console.erasure.tasks.tend_ledger", "schedule": 60},
     "re-checks": {"task": "console.desk.tasks.recheck", "schedule": 300},

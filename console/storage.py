@@ -1,31 +1,13 @@
 """Files kept outside the database: checkpoints, the ledger and packages."""
 
-import os
-import tempfile
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
-from typing import IO
 
 from django.core.files import File
 from django.core.files.base import ContentFile
 from django.core.files.storage import FileSystemStorage, Storage, storages
 
+from memory.disk import whole_file
 from memory.errors import Problem
-
-
-@contextmanager
-def whole_file(path: Path) -> Iterator[IO[bytes]]:
-    """A file that only its owner can read, and that replaces the old one whole or not at all."""
-    handle, draft = tempfile.mkstemp(dir=path.parent, prefix=".expunge-")
-    try:
-        with os.fdopen(handle, "wb") as stream:
-            yield stream
-            stream.flush()
-            os.fsync(handle)
-        Path(draft).replace(path)
-    finally:
-        Path(draft).unlink(missing_ok=True)
 
 
 class LocalStorage(FileSystemStorage):

@@ -111,11 +111,15 @@ def in_file(path: str, content: bytes, matcher: Matcher, *, removable: bool = Tr
     return [Part("file", text), *found] if removable and about_them else found
 
 
+def lines(content: bytes) -> list[Part]:
+    """A file's lines or, if it has `§` between them, its entries."""
+    return [part for part, _ in _pieces(decode(content)[0].removeprefix("\ufeff"))]
+
+
 def pointing_to(path: str, index: bytes) -> list[Part]:
     """The lines of an index that name a file."""
     names = re.compile(rf"(?<![\w./-])(?:\./)?{re.escape(path)}(?![\w/-]|\.\w)")
-    pieces = _pieces(decode(index)[0].removeprefix("\ufeff"))
-    return list(dict.fromkeys(part for part, _ in pieces if names.search(part.text)))
+    return list(dict.fromkeys(part for part in lines(index) if names.search(part.text)))
 
 
 def without(content: bytes, digests: Collection[str]) -> tuple[bytes | None, set[str]]:

@@ -180,3 +180,21 @@ class Fence(models.Model):
     reference = models.CharField(max_length=16, db_index=True)
     pseudonym = models.CharField(max_length=32, db_index=True)
     lifted_at = models.DateTimeField(null=True, blank=True)
+
+
+class SourceConfig(models.Model):
+    """A connected source. The built-in store needs none."""
+
+    workspace = models.ForeignKey(Workspace, models.PROTECT, related_name="sources", db_index=False)
+    name = models.CharField(max_length=50)
+    kind = models.CharField(max_length=30)
+    values = vault.SealedField()  # Its settings, secrets included.
+    problem = models.TextField(blank=True)  # At the last check.
+    checked_at = models.DateTimeField(null=True, blank=True)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["workspace", "name"], name="one_source_per_name")]
+        ordering = ["name"]
+
+    def get_additional_data(self) -> dict[str, str]:
+        return {"source": self.name}

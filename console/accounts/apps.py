@@ -11,8 +11,9 @@ class AccountsConfig(AppConfig):
         from console.accounts import sign_ins, workspaces  # noqa: F401  (sign_ins connects its receivers)
         from console.accounts.models import ApiKey, Membership
         from console.audit import log
-        from memory.models import Workspace
+        from memory.models import SourceConfig, Workspace
 
+        log.track(SourceConfig, ["kind"])
         log.track(Workspace, ["name", *workspaces.SETTINGS])
         log.track(Membership, ["role", "active"])
         log.track(ApiKey, ["scopes", "revoked"])

@@ -100,6 +100,8 @@ def close_workspace(actor: Actor) -> None:
     workspace.manualtask_set.update(description=None)
     Lookup.objects.filter(workspace=workspace).delete()
     Agent.objects.filter(workspace=workspace).delete()
+    with log.changing(actor, Event.SOURCE_REMOVED):
+        workspace.sources.all().delete()
     ApiKey.objects.filter(workspace=workspace).update(revoked=True)
     Workspace.objects.filter(pk=workspace.pk).update(deleted_at=timezone.now())
     log.record(actor, Event.WORKSPACE_DELETED)

@@ -15,6 +15,8 @@ class Fields(NamedTuple):
     sealed: str = ""
     # Keyed hashes of IDs or items. They outlive an erasure.
     pseudonymous: str = ""
+    # The operator's secrets and settings, encrypted.
+    secret: str = ""
     # Keys, counts, codes, times, configuration and facts about staff.
     other: str = ""
 
@@ -55,6 +57,7 @@ INVENTORY = {
         personal="key owner_key messages project environment agent",
         other="id workspace owner restricted message_count size created_at updated_at written_at",
     ),
+    "memory.SourceConfig": Fields(secret="values", other="id workspace name kind problem checked_at"),
     "memory.Agent": Fields(other="id workspace name template updated_at"),
     "memory.Fence": Fields(pseudonymous="pseudonym", other="id workspace reference lifted_at"),
     "people.Lookup": Fields(

@@ -179,7 +179,9 @@ def build(workspace: Workspace, target: Target, subject: Subject) -> tuple[Plan,
         totals.update((source.name, *item.scope, item.kind, STAYS[left]) for item, left in sorted_out)
         hits += _hits(workspace, source, sorted_out)
         due = (item for item, left in sorted_out if left == Left.DUE)
-        learned += (item for item in due if item.kind != Kind.IDENTITY and not item.is_template)
+        learned += (
+            item for item in due if item.kind != Kind.IDENTITY and not (item.is_template or item.unconfirmed)
+        )
     plan = Plan(
         ids=subject.ids,
         members=subject.members,

@@ -28,6 +28,7 @@ from console.erasure.verdicts import Verdict
 from console.people import content
 from memory.batching import batches
 from memory.mentions import Matcher
+from memory.sources import registry
 from memory.sources.base import Item, Kind, Listing, Source, SourceError
 from memory.store import fences
 
@@ -123,18 +124,20 @@ class _Run:
             raise  # The console's own trouble: the sweep will try again.
         except Exception as error:
             logger.exception("Erasure %s failed in the source %s", self.erasure.reference, row.name)
-            return Verdict(
-                Result.FAILED, [f"An unexpected fault ({type(error).__name__}). See the server’s log."]
-            )
+            return Verdict(Result.FAILED, [registry.unexpected(error)])
 
     def _clear(self, row: SourceResult, source: Source) -> Verdict:
         refer = content.referrer(self.workspace, source.name)
         approved = self._approval(source, refer)
         listing = self._list(source)
         self._settle(row, listing, refer)
+        tried: set[Item] = set()
         for remaining_passes in range(PASSES, -1, -1):
             in_force = holds.InForce(self.workspace, source)
             sorted_out = obstacles.sort_out(source, listing.items, in_force, approved)
+            sorted_out = (
+                [(item, why) for item, why in sorted_out if item not in tried] if tried else sorted_out
+            )
             due = [item for item, why in sorted_out if why == Left.DUE]
             # The member's row is how the rest is found, so it goes only after a listing shows nothing else.
             due = [item for item in due if item.kind != Kind.IDENTITY] or due
@@ -143,6 +146,7 @@ class _Run:
             for items in _batches(due, source.batch_size):
                 if not self._delete(row, source, items, refer, in_force):
                     break
+                tried.update(item for item in items if item.unconfirmed)
             listing = self._list(source)
         if self.erasure.origin != Origin.REQUEST:  # After a restore, newer data is none of its business.
             sorted_out = [(item, why) for item, why in sorted_out if why != Left.UNAPPROVED]
@@ -153,6 +157,11 @@ class _Run:
             listing.doubts,
             self.target.kinds,
         )
+        if any(item.unconfirmed for item in listing.items):
+            verdict = verdict.at_best(Result.ATTESTED, registry.UNCONFIRMED)
+        if scrub := source.scrub():
+            verdict.notes.append(scrub.note)
+            verdict.kinds.update({"bytes": Result.VERIFIED} if scrub.clean else {})
         if self.target.mentions:
             verdict.notes.append(SEARCHED if source.searches else NOT_SEARCHED)
         if Result.RETAINED in verdict.kinds.values():

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from console.erasure.models import Outcome, Result
 from console.erasure.obstacles import Left
@@ -25,6 +25,9 @@ class Verdict:
     kinds: dict[str, str] = field(default_factory=dict)
     remaining: dict[str, int] = field(default_factory=dict)
     needs_approval: bool = False
+
+    def at_best(self, result: Result, why: str) -> "Verdict":
+        return replace(self, result=worst([self.result, result]), notes=[*self.notes, why])
 
 
 def judge(

@@ -25,7 +25,7 @@ from rich.text import Text
 from console.accounts import access, workspaces
 from console.audit import checkpoints
 from console.audit.actors import Actor
-from console.storage import whole_file
+from memory.disk import whole_file
 from memory.errors import Invalid, Problem
 
 USAGE = 2

@@ -100,13 +100,15 @@ def preview(*, actor: Actor, person: Person, source: str, ref: str) -> Preview:
 
 
 @action(May.LOOK_UP)
-def export(*, actor: Actor, person: Person, refs: Collection[str] | None = None) -> Export:
+def export(
+    *, actor: Actor, person: Person, refs: Collection[str] | None = None, source: str | None = None
+) -> Export:
     """The person's conversations, or those with these references, oldest first."""
     _need_purpose(person)
     if refs is not None and not refs:
         raise Invalid("Choose at least one conversation.")
     wanted = None if refs is None else set(refs)
-    found = _survey(actor, person, None)
+    found = _survey(actor, person, source)
     chosen: list[tuple[Source, Item]] = []
     for holding in found:
         refer = referrer(actor.workspace, holding.source.name)
@@ -120,7 +122,7 @@ def export(*, actor: Actor, person: Person, refs: Collection[str] | None = None)
     withheld = 0 if person.basis else sum(item.restricted for _, item in chosen)
     if withheld and wanted is not None:
         raise Restricted
-    chosen = [(source, item) for source, item in chosen if person.basis or not item.restricted]
+    chosen = [(each, item) for each, item in chosen if person.basis or not item.restricted]
     chosen.sort(key=lambda pair: pair[1].created_at or _UNDATED)
     incomplete = [holding for holding in found if not holding.complete] if wanted is None else []
     messages = sum(item.messages for _, item in chosen)

@@ -1,6 +1,6 @@
 from console.audit.actors import Actor
 from console.celery import app
-from console.upkeep import retention_runs
+from console.upkeep import retention_runs, sources
 from memory.models import Workspace
 
 
@@ -8,3 +8,9 @@ from memory.models import Workspace
 def apply_retention() -> None:
     for workspace in Workspace.objects.filter(deleted_at=None):
         retention_runs.run_all(Actor.system(workspace))
+
+
+@app.task(expires=600)
+def check_sources() -> None:
+    for workspace in Workspace.objects.filter(deleted_at=None):
+        sources.examine(Actor.system(workspace), list(workspace.sources.all()), quietly=True)

@@ -48,6 +48,8 @@ class Item(NamedTuple):
     restricted: bool = False
     is_template: bool = False
     version: str = ""  # Tells apart items with one name.
+    # The source cannot say whether this is there. It is deleted once, and never counted as found or left.
+    unconfirmed: bool = False
     mention: Mention | None = None
 
     @property
@@ -73,7 +75,7 @@ class Listing:
     doubts: tuple[str, ...] = ()
 
     def counts(self) -> Counter[Kind]:
-        return Counter(item.kind for item in self.items)
+        return Counter(item.kind for item in self.items if not item.unconfirmed)
 
 
 @dataclass(frozen=True)
@@ -101,6 +103,14 @@ class Limit:
 
     reason: str
     can_delete: bool
+
+
+@dataclass(frozen=True)
+class Scrub:
+    """What was done about the bytes that deleted data leaves on a source's disk."""
+
+    clean: bool  # None is left in its files.
+    note: str
 
 
 class SourceError(Problem):
@@ -151,6 +161,10 @@ class Source(ABC):
     def remove_mentions(self, items: Sequence[Item], matcher: Matcher) -> int:
         """Cut out those parts whose text is still as it was found, and no other byte. Says how many."""
         raise SourceError("This source cannot rewrite its text.", code="unsupported")
+
+    def scrub(self) -> Scrub | None:
+        """Clear freed space, after an erasure's deletes. None if the source has no way to."""
+        return None
 
     def names(self, owners: set[str]) -> dict[str, list[str]]:
         """The external IDs of those owner keys that are not readable as they stand."""

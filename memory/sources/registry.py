@@ -1,12 +1,26 @@
 """The sources of a workspace, and asking them all one question."""
 
+import logging
+import threading
+import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
-from memory.errors import NotFound
-from memory.models import Workspace
+from django.conf import settings
+from django.db import connections
+from django.utils.module_loading import import_string
+
+from memory.errors import Invalid, NotFound
+from memory.models import SourceConfig, Workspace
 from memory.sources.base import Kind, Listing, Source, SourceError
 from memory.sources.builtin import Builtin
+from memory.sources.outside import Outside
+
+# Each is imported on first use, so that a kind's libraries load only where it is connected.
+KINDS = {
+    "folder": "folder.Folder",
+}
+UNCONFIRMED = "Its answer could not be understood, so it may hold more."
 
 
 @dataclass(frozen=True)
@@ -19,18 +33,19 @@ class Holding:
 
     @property
     def status(self) -> str:
-        if self.listing.items:
+        if self.listing.counts():
             return "found"
-        return "unknown" if self.error or self.listing.doubts else "empty"
+        return "empty" if self.complete else "unknown"
 
     @property
     def complete(self) -> bool:
-        return not (self.error or self.listing.doubts)
+        return not self.notes
 
     @property
     def notes(self) -> list[str]:
         """Why the answer is not complete."""
-        return [self.error] if self.error else list(self.listing.doubts)
+        unsure = [UNCONFIRMED] if any(item.unconfirmed for item in self.listing.items) else []
+        return [self.error] if self.error else [*self.listing.doubts, *unsure]
 
     @property
     def files(self) -> int:
@@ -42,7 +57,17 @@ class Holding:
 
 
 def connected(workspace: Workspace) -> list[Source]:
-    return [Builtin(workspace)]
+    return [Builtin(workspace), *map(build, workspace.sources.all())]
+
+
+def kind(name: str) -> type[Outside]:
+    if name not in KINDS:
+        raise Invalid(f"The kind must be one of: {', '.join(KINDS)}.", field="kind")
+    return import_string(f"memory.sources.{KINDS[name]}")
+
+
+def build(row: SourceConfig) -> Outside:
+    return kind(row.kind)(row.workspace, row.name, row.values)
 
 
 def named(workspace: Workspace, name: str) -> Source:
@@ -53,10 +78,38 @@ def named(workspace: Workspace, name: str) -> Source:
 
 
 def survey(sources: Sequence[Source], question: Callable[[Source], Listing]) -> list[Holding]:
-    def ask(source: Source) -> Holding:
-        try:
-            return Holding(source, question(source))
-        except SourceError as error:
-            return Holding(source, Listing([]), str(error))
+    """Ask them side by side. One that is still at it after SOURCE_TIMEOUT is unknown, and is left behind."""
+    answers: dict[str, Holding] = {}
 
-    return [ask(source) for source in sources]
+    def ask(source: Source) -> None:
+        try:
+            answers[source.name] = Holding(source, question(source))
+        except SourceError as error:
+            answers[source.name] = Holding(source, Listing([]), str(error))
+
+    def ask_apart(source: Source) -> None:
+        try:
+            ask(source)
+        except Exception as error:  # One source's fault must not take the others' answers with it.
+            logging.getLogger(__name__).exception("The source %s failed", source.name)
+            answers[source.name] = Holding(source, Listing([]), unexpected(error))
+        finally:
+            connections.close_all()
+
+    deadline = time.monotonic() + settings.SOURCE_TIMEOUT
+    threads = [
+        threading.Thread(target=ask_apart, args=[each], daemon=True) for each in sources if not each.local
+    ]
+    for thread in threads:
+        thread.start()
+    for source in filter(lambda each: each.local, sources):
+        ask(source)
+    for thread in threads:
+        thread.join(max(deadline - time.monotonic(), 0))
+    late = f"It did not answer within {settings.SOURCE_TIMEOUT:g} seconds."
+    return [answers.get(source.name) or Holding(source, Listing([]), late) for source in sources]
+
+
+def unexpected(error: Exception) -> str:
+    """Only its type, since its message may name a person."""
+    return f"An unexpected fault ({type(error).__name__}). See the server’s log."

@@ -28,7 +28,9 @@ def test_every_model_and_field_is_classified():
     assert stored == {label: sorted(" ".join(fields).split()) for label, fields in INVENTORY.items()}
     for model in apps.get_models():
         sealed = {field.name for field in model._meta.concrete_fields if isinstance(field, vault.SealedField)}
-        assert sealed == set(INVENTORY[model._meta.label].sealed.split())
+        assert sealed == set(
+            f"{INVENTORY[model._meta.label].sealed} {INVENTORY[model._meta.label].secret}".split()
+        )
 
 
 def columns_with(text):

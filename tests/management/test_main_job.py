@@ -134,6 +134,7 @@ def test_help_lists_the_products_commands(run_command):
 def test_no_model_with_content_is_registered_with_auditlog():
     assert {model._meta.label for model in auditlog.get_models()} <= {
         "accounts.ApiKey",
+        "memory.SourceConfig",
         "upkeep.RetentionRule",
         "memory.Workspace",
         "accounts.Membership",

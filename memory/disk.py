@@ -1,0 +1,74 @@
+"""Careful work on files that other programs may be using."""
+
+import os
+import stat
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import IO
+
+
+@contextmanager
+def whole_file(path: Path, *, like: os.stat_result | None = None) -> Iterator[IO[bytes]]:
+    """A file that replaces the old one whole or not at all. It is private, or has the mode and owner of `like`."""
+    handle, draft = tempfile.mkstemp(dir=path.parent, prefix=".expunge-")
+    try:
+        with os.fdopen(handle, "wb") as stream:
+            yield stream
+            stream.flush()
+            os.fsync(handle)
+        if like:
+            with suppress(PermissionError, AttributeError):  # Only root can give a file away.
+                os.chown(draft, like.st_uid, like.st_gid)
+            Path(draft).chmod(stat.S_IMODE(like.st_mode))
+        Path(draft).replace(path)
+    finally:
+        Path(draft).unlink(missing_ok=True)
+
+
+def replace(path: Path, content: bytes) -> None:
+    with whole_file(path, like=path.stat()) as stream:
+        stream.write(content)
+
+
+def walk(folder: Path) -> Iterator[tuple[Path, os.stat_result]]:
+    """Everything below a folder but its folders, in order. A link is given as itself, and never followed."""
+    with os.scandir(folder) as found:
+        entries = sorted(found, key=lambda entry: entry.name)
+    for entry in entries:
+        with suppress(FileNotFoundError):  # Removed since it was listed.
+            if entry.is_dir(follow_symlinks=False):
+                yield from walk(Path(entry.path))
+            else:
+                yield Path(entry.path), entry.stat(follow_symlinks=False)
+
+
+def inside(root: Path, relative: str) -> Path:
+    """The path, provided that no folder on the way to it is a link. `root` must be resolved."""
+    path = root / relative
+    if path.parent.resolve() != path.parent or not path.is_relative_to(root):
+        raise PermissionError(0, "A link leads out of the folder")
+    return path
+
+
+def read(path: Path) -> bytes:
+    """A regular file's bytes. A link or a pipe gives none."""
+    if not stat.S_ISREG(path.lstat().st_mode):
+        return b""
+    with os.fdopen(
+        os.open(path, os.O_RDONLY | getattr(os, "O_NOFOLLOW", 0) | getattr(os, "O_BINARY", 0)), "rb"
+    ) as file:
+        return file.read()
+
+
+def prune(folder: Path) -> None:
+    """Remove the empty folders at and below this one."""
+    for each, _, _ in os.walk(folder, topdown=False):
+        with suppress(OSError):
+            Path(each).rmdir()
+
+
+def moment(seconds: float) -> datetime:
+    return datetime.fromtimestamp(seconds, UTC)
