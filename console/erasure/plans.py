@@ -117,10 +117,15 @@ class Plan:
         return in_words(self.totals)
 
     @property
+    def people(self) -> int:
+        """Members of the built-in store. Another source's member for the same ID is not a second person."""
+        return len(self.members.keys() & set(self.ids))
+
+    @property
     def mixes_in_a_channel(self) -> bool:
         """Whether it would wipe a shared channel along with something else."""
         external = [value for value in self.ids if identifiers.is_external(value)]
-        return any(map(identifiers.is_shared, external)) and max(len(external), len(self.members)) > 1
+        return any(map(identifiers.is_shared, external)) and max(len(external), self.people) > 1
 
     @property
     def warnings(self) -> list[str]:
@@ -130,8 +135,8 @@ class Plan:
             warnings.append(
                 "This includes a Slack channel that several people share. Everyone’s data there goes."
             )
-        if len(self.members) > 1:
-            warnings.append(f"These are {len(self.members)} separate members. Check that all are one person.")
+        if self.people > 1:
+            warnings.append(f"These are {self.people} separate members. Check that all are one person.")
         return warnings
 
     def name_of(self, owner: str) -> str:
@@ -170,6 +175,7 @@ def build(workspace: Workspace, target: Target, subject: Subject) -> tuple[Plan,
     unknown = {holding.source.name: holding.error for holding in holdings if holding.error}
     learned: list[Item] = []
     hits: list[Hit] = []
+    members = subject.members
     for source, items in ((each.source, each.listing.items) for each in holdings if each.listing.items):
         try:
             sorted_out = obstacles.sort_out(source, items, InForce(workspace, source))
@@ -177,6 +183,7 @@ def build(workspace: Workspace, target: Target, subject: Subject) -> tuple[Plan,
             unknown[source.name] = str(error)
             continue
         totals.update((source.name, *item.scope, item.kind, STAYS[left]) for item, left in sorted_out)
+        members = source.names({item.owner for item in items if not item.mention}) | members
         hits += _hits(workspace, source, sorted_out)
         due = (item for item, left in sorted_out if left == Left.DUE)
         learned += (
@@ -184,7 +191,7 @@ def build(workspace: Workspace, target: Target, subject: Subject) -> tuple[Plan,
         )
     plan = Plan(
         ids=subject.ids,
-        members=subject.members,
+        members=members,
         sources=tuple(holding.source.name for holding in holdings),
         lines=tuple(sorted((Line(*key, total) for key, total in totals.items()), key=_reading_order)),
         unknown=unknown,

@@ -51,7 +51,7 @@ def judge(
             remaining.update(counts if why != Left.STRUCK else {})
             notes.append(sentence.format(in_words(counts)))
     for kind, limit in source.limits.items():
-        if remaining[kind] or (limit.can_delete and (not wanted or kind in wanted)):
+        if remaining[kind] or deleted.get(kind) or (limit.always and (not wanted or kind in wanted)):
             kinds[kind] = worst([kinds.get(kind, Result.VERIFIED), Result.ATTESTED])
             notes.append(limit.reason)
     overall = worst([*kinds.values(), *(Result.UNSUPPORTED for _ in doubts)])

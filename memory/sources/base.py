@@ -87,10 +87,13 @@ class Selection:
     environment: str = ""
     updated_before: datetime | None = None
 
+    def wants(self, kind: Kind) -> bool:
+        return not self.kinds or kind in self.kinds
+
     def allows(self, item: Item) -> bool:
         before = self.updated_before
         return (
-            (not self.kinds or item.kind in self.kinds)
+            self.wants(item.kind)
             and self.project in ("", item.project)
             and self.environment in ("", item.environment)
             and (before is None or (item.updated_at is not None and item.updated_at < before))
@@ -103,6 +106,7 @@ class Limit:
 
     reason: str
     can_delete: bool
+    always: bool = False  # It holds even when nothing of that kind was found.
 
 
 @dataclass(frozen=True)

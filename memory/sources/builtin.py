@@ -59,13 +59,12 @@ class Builtin(Documents):
         place = {"project": wanted.project, "environment": wanted.environment}
         place = {name: value for name, value in place.items() if value}
         old = Q(updated_at__lt=wanted.updated_before) if wanted.updated_before else Q()
-        kinds = wanted.kinds or tuple(Kind)
         items: list[Item] = []
-        if Kind.FILES in kinds:
+        if wanted.wants(Kind.FILES):
             items += _files(MemoryScope.objects.filter(owner__workspace=self.workspace, **place), old)
-        if Kind.CONVERSATIONS in kinds:
+        if wanted.wants(Kind.CONVERSATIONS):
             items += _conversations(Conversation.objects.filter(old, workspace=self.workspace, **place))
-        if Kind.IDENTITY in kinds:
+        if wanted.wants(Kind.IDENTITY):
             members = Owner.objects.filter(workspace=self.workspace, member__isnull=False)
             items += [
                 Item(Kind.IDENTITY, key, "", "", key, str(pk)) for pk, key in members.values_list("pk", "key")

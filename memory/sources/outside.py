@@ -2,14 +2,21 @@
 
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from datetime import UTC, datetime
 from pathlib import Path
-from typing import ClassVar, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
-from memory import identifiers
+from memory import identifiers, transcripts
 from memory.errors import Invalid
-from memory.models import Workspace
-from memory.sources.base import Source, SourceError
+from memory.models import ExternalId, Workspace
+from memory.sources.base import Item, Source, SourceError
 from memory.store.subjects import Subject
+
+
+AMBIGUOUS = (
+    "It holds data under a name that could be this person’s or another’s, with or without “user:” in front. "
+    "If both IDs are theirs, put both on the request."
+)
 
 
 class Setting(NamedTuple):
@@ -33,6 +40,31 @@ class Outside(Source):
         """The values to store, such as paths made absolute. Raises Invalid, with `field`, for a wrong one."""
         return config
 
+    def bare_ids(self, subject: Subject) -> tuple[dict[str, str], set[str]]:
+        """For a store that drops `user:`: the person's IDs by their name there, and which names are doubtful.
+
+        `user:anon:7` and `anon:7` have one name there. It is taken for `anon:7`, unless the other is known
+        to be someone else.
+        """
+        names = {value.removeprefix(identifiers.USER): value for value in subject.external_ids}
+        twins = {identifiers.USER + name for name in names if ":" in name} - set(subject.ids)
+        known = ExternalId.objects.filter(workspace=self.workspace, value__in=twins).values_list("value", flat=True)
+        doubtful = {name for name in names if ":" in name and name not in subject.ids}
+        return names, doubtful | set(identifiers.suffixes(known, identifiers.USER))
+
+    def line(self, item: Item, messages: list[Any], owner_key: str = "") -> bytes:
+        """One of this source's conversations, for an export."""
+        return transcripts.line(
+            conversation_id=item.name,
+            owner_key=owner_key or item.owner,
+            project=item.project,
+            environment=item.environment,
+            agent=item.agent,
+            created_at=item.created_at,
+            source=self.name,
+            messages=transcripts.dumps(messages),
+        )
+
 
 def absolute(text: str) -> str:
     """A worker does not run in the folder where the operator typed the path."""
@@ -44,14 +76,13 @@ def require(condition: object, field: str, message: str) -> None:
         raise Invalid(f"{field}: {message}", field=field)
 
 
-def bare_ids(subject: Subject) -> tuple[dict[str, str], set[str]]:
-    """For a source that drops `user:`: the person's IDs by their name there, and the names that are doubtful.
-
-    `user:anon:7` and `anon:7` have the same name there, so a name with a colon in it could be either of
-    two people. It is doubtful if it comes from a `user:` ID whose twin is not also this person's.
-    """
-    names = {value.removeprefix(identifiers.USER): value for value in subject.external_ids}
-    return names, {name for name in names if ":" in name and name not in subject.ids}
+def moment(value: object) -> datetime | None:
+    """A time in ISO form, in UTC unless it says otherwise. None for anything else."""
+    try:
+        parsed = datetime.fromisoformat(str(value))
+    except ValueError:
+        return None
+    return parsed if parsed.tzinfo else parsed.replace(tzinfo=UTC)
 
 
 @contextmanager

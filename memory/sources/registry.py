@@ -19,6 +19,8 @@ from memory.sources.outside import Outside
 # Each is imported on first use, so that a kind's libraries load only where it is connected.
 KINDS = {
     "folder": "folder.Folder",
+    "introspection": "introspection.source.Introspection",
+    "pantheon": "pantheon.Pantheon",
 }
 UNCONFIRMED = "Its answer could not be understood, so it may hold more."
 
