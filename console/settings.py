@@ -147,6 +147,8 @@ API_RATE = env.int("EXPUNGE_API_RATE", default=60_000)  # Calls a minute for eac
 
 SOURCE_TIMEOUT = env.float("EXPUNGE_SOURCE_TIMEOUT", default=45)  # Seconds, for a look-up or a plan.
 
+DT_RICH_TRACEBACK_CONFIG = False  # django-typer's tracebacks can show the values of variables.
+
 AUDITLOG_LOGENTRY_MODEL = "audit.Entry"
 AUDITLOG_STORE_JSON_CHANGES = True
 

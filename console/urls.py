@@ -12,6 +12,7 @@ from console.web import (
     reports,
     requests,
     sign_in,
+    sources,
     staff,
     workspace,
 )
@@ -25,6 +26,7 @@ urlpatterns = [
     *audit.urlpatterns,
     *reports.urlpatterns,
     *notices.urlpatterns,
+    *sources.urlpatterns,
     *staff.urlpatterns,
     *keys.urlpatterns,
     *agents.urlpatterns,

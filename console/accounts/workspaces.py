@@ -17,7 +17,15 @@ from memory.errors import Invalid
 from memory.models import Workspace
 
 DEFAULT = "default"
-SETTINGS = ["time_zone", "self_approval", "purposes", "recipients", "holiday_calendar", "organisation", "contact"]
+SETTINGS = [
+    "time_zone",
+    "self_approval",
+    "purposes",
+    "recipients",
+    "holiday_calendar",
+    "organisation",
+    "contact",
+]
 
 
 def add(*, name: str) -> Workspace:

@@ -46,7 +46,7 @@ Output = Annotated[
 ]
 
 
-class Base(TyperCommand, pretty_exceptions_enable=False):
+class Base(TyperCommand):
     suppressed_base_arguments = {
         "version",
         "verbosity",

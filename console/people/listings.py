@@ -128,7 +128,7 @@ def export(
     _record(actor, "export", named, withheld=withheld)
     if not refs:
         return content.Export(0, 0, [], iter(()), withheld)
-    return replace(content.export(actor=actor, person=person, refs=refs), withheld=withheld)
+    return replace(content.export(actor=actor, person=person, refs=refs, source="builtin"), withheld=withheld)
 
 
 def _members(workspace: Workspace, named: str) -> QuerySet[Member]:

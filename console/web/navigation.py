@@ -61,6 +61,7 @@ SECTIONS = [
             Link("API keys", "/settings/keys/", May.MANAGE),
             Link("Agents", "/settings/agents/", May.MANAGE),
             Link("Notices", "/settings/notices/", May.MANAGE),
+            Link("Sources", "/settings/sources/", May.MANAGE),
             Link("Workspace", "/settings/workspace/", May.MANAGE),
         ],
     ),

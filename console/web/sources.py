@@ -25,16 +25,21 @@ class SourceForm(forms.Form):
             self.fields["name"] = forms.CharField(help_text=hint, widget=forms.TextInput(EXACT))
         for setting in registry.kind(kind).settings:
             self.fields[setting.name] = forms.CharField(
-                help_text=setting.help + (". It is stored encrypted and never shown again" if setting.secret else ""),
+                help_text=setting.help
+                + (". It is stored encrypted and never shown again" if setting.secret else ""),
                 required=new and setting.default is None,
                 initial=setting.default if new else None,
-                widget=forms.PasswordInput({"autocomplete": "off"}) if setting.secret else forms.TextInput(EXACT),
+                widget=forms.PasswordInput({"autocomplete": "off"})
+                if setting.secret
+                else forms.TextInput(EXACT),
             )
 
 
 @page(May.MANAGE)
 def listing(request: HttpRequest, actor: Actor) -> HttpResponse:
-    rows = [(row, registry.kind(row.kind).title, sources.shown(actor, row)) for row in sources.listed(actor=actor)]
+    rows = [
+        (row, registry.kind(row.kind).title, sources.shown(actor, row)) for row in sources.listed(actor=actor)
+    ]
     kinds = [(name, registry.kind(name).title) for name in registry.KINDS]
     return render(request, "sources/list.html", {"rows": rows, "kinds": kinds})
 
@@ -46,7 +51,9 @@ def add(request: HttpRequest, actor: Actor, kind: str) -> HttpResponse:
         with errors_on(form):
             name = form.cleaned_data.pop("name")
             return _tested(request, sources.add(actor=actor, name=name, kind=kind, values=form.cleaned_data))
-    return render(request, "sources/form.html", {"form": form, "title": f"Connect: {registry.kind(kind).title}"})
+    return render(
+        request, "sources/form.html", {"form": form, "title": f"Connect: {registry.kind(kind).title}"}
+    )
 
 
 @page(May.OPERATE, methods=("GET", "POST"))

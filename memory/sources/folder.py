@@ -19,7 +19,11 @@ from memory.sources.outside import Outside, Setting, on_disk
 from memory.store.importing import records
 from memory.store.subjects import Subject, resolve
 
-LINKED = Limit("A link in their folder was not followed, so what it led to is out of reach.", can_delete=True, always=True)
+LINKED = Limit(
+    "A link in their folder was not followed, so what it led to is out of reach.",
+    can_delete=True,
+    always=True,
+)
 
 
 @dataclass

@@ -12,7 +12,6 @@ from memory.models import ExternalId, Workspace
 from memory.sources.base import Item, Source, SourceError
 from memory.store.subjects import Subject
 
-
 AMBIGUOUS = (
     "It holds data under a name that could be this person’s or another’s, with or without “user:” in front. "
     "If both IDs are theirs, put both on the request."
@@ -48,7 +47,9 @@ class Outside(Source):
         """
         names = {value.removeprefix(identifiers.USER): value for value in subject.external_ids}
         twins = {identifiers.USER + name for name in names if ":" in name} - set(subject.ids)
-        known = ExternalId.objects.filter(workspace=self.workspace, value__in=twins).values_list("value", flat=True)
+        known = ExternalId.objects.filter(workspace=self.workspace, value__in=twins).values_list(
+            "value", flat=True
+        )
         doubtful = {name for name in names if ":" in name and name not in subject.ids}
         return names, doubtful | set(identifiers.suffixes(known, identifiers.USER))
 

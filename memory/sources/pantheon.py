@@ -28,13 +28,15 @@ class Pantheon(Outside):
 
     @classmethod
     def clean(cls, config: dict[str, str]) -> dict[str, str]:
-        outside.require(config["api_key"].isascii() and config["api_key"].isprintable(), "api_key", "It is not a key.")
+        outside.require(
+            config["api_key"].isascii() and config["api_key"].isprintable(), "api_key", "It is not a key."
+        )
         return config | {"url": remote.address(config["url"]).removesuffix("/v1")}
 
     @cached_property
-    def _client(self) -> http.Client:
+    def _client(self) -> remote.Service:
         headers = {"Authorization": f"Bearer {self.config['api_key']}", "Accept": "application/json"}
-        return http.Client(self.config["url"], headers)
+        return remote.Service(self.config["url"], headers)
 
     def check(self) -> None:
         self._report(f"/v1/users/expunge-check-{uuid4()}/memory")
@@ -53,7 +55,9 @@ class Pantheon(Outside):
         for position, entry in enumerate(self._report(item.handle) or ()):
             if _name(entry, position) == item.name:
                 text = entry.get("content") if isinstance(entry, dict) else None
-                return (text if isinstance(text, str) else json.dumps(entry, indent=2)).encode(errors="replace")
+                return (text if isinstance(text, str) else json.dumps(entry, indent=2)).encode(
+                    errors="replace"
+                )
         raise NotFound("Pantheon does not show that file.")
 
     def export(self, items: Sequence[Item]) -> Iterator[bytes]:
@@ -63,7 +67,7 @@ class Pantheon(Outside):
         deleted = 0
         for route in dict.fromkeys(item.handle for item in items):
             before = len(self._report(route) or ())
-            response = remote.call(self._client, "DELETE", route)
+            response = self._client.call("DELETE", route)
             if not _unknown_to_it(response):
                 remote.expect(response, 200, 202, 204)
                 deleted += before - len(self._report(route) or ())
@@ -76,7 +80,9 @@ class Pantheon(Outside):
             yield Item(*place, "(not reported)", route, unconfirmed=True)
         for position, entry in enumerate(report or ()):
             facts = entry if isinstance(entry, dict) else {}
-            size = next((facts[key] for key in ("size", "bytes", "size_bytes") if isinstance(facts.get(key), int)), 0)
+            size = next(
+                (facts[key] for key in ("size", "bytes", "size_bytes") if isinstance(facts.get(key), int)), 0
+            )
             yield Item(
                 *place,
                 _name(entry, position),
@@ -88,7 +94,7 @@ class Pantheon(Outside):
 
     def _report(self, route: str) -> list[Any] | None:
         """What it holds, or None if its answer cannot be understood."""
-        response = remote.call(self._client, "GET", route)
+        response = self._client.call("GET", route)
         if _unknown_to_it(response):
             return []
         body = remote.decoded(remote.expect(response, 200, 204).body)

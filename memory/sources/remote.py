@@ -1,6 +1,9 @@
 """What the sources behind an HTTP API share."""
 
 import json
+import threading
+import weakref
+from collections.abc import Mapping
 from typing import Any
 from urllib.parse import quote
 
@@ -8,27 +11,40 @@ from memory import http
 from memory.errors import Invalid
 from memory.sources.base import SourceError
 
-_MEANING = {401: "It refused the credential", 403: "The credential lacks a permission", 429: "It is limiting our calls"}
+_MEANING = {401: "It refused the credential", 403: "The credential lacks a permission"}
+
+
+class Service:
+    """One API, with its connection kept for as long as the source that uses it."""
+
+    def __init__(self, url: str, headers: Mapping[str, str] | None = None) -> None:
+        client = self._client = http.Client(url, headers)
+        # In a thread of its own, because the collector may strike while this one runs another client's loop.
+        weakref.finalize(
+            self, lambda: threading.Thread(target=client.close, daemon=True).start()
+        ).atexit = False
+
+    def call(self, method: str, path: str, **options: Any) -> http.Response:
+        """Gives a success, or one of the refusals that a source can make sense of."""
+        try:
+            return self._client.request(method, path, allow=(400, 401, 403, 404, 406), **options)
+        except http.HttpError as error:
+            raise SourceError(str(error)) from None
 
 
 def address(url: str) -> str:
     try:
-        return http.check_url(url).rstrip("/")
+        return str(http.check_url(url)).rstrip("/")
     except Invalid as problem:
         raise Invalid(f"url: {problem}", field="url") from None
 
 
-def call(client: http.Client, method: str, path: str, **options: Any) -> http.Response:
-    try:
-        return client.request(method, path, **options)
-    except http.HttpError as error:
-        raise SourceError(str(error)) from None
-
-
 def expect(response: http.Response, *statuses: int) -> http.Response:
-    """A redirect is a failure too. The body is never quoted, since it can repeat an ID."""
+    """The body is never quoted, since it can repeat an ID."""
     if response.status not in statuses:
-        raise SourceError(f"{_MEANING.get(response.status, 'It gave an unexpected answer')} (HTTP {response.status}).")
+        raise SourceError(
+            f"{_MEANING.get(response.status, 'It gave an unexpected answer')} (HTTP {response.status})."
+        )
     return response
 
 
@@ -41,5 +57,4 @@ def decoded(body: bytes) -> Any:
 
 
 def segment(value: str) -> str:
-    """An ID as one segment of a path. Dots are encoded too, or `..` would change the route."""
-    return quote(value, safe="").replace(".", "%2E") if not value.strip(".") else quote(value, safe="")
+    return quote(value, safe="")

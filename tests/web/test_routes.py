@@ -14,6 +14,7 @@ from console.desk.models import ErasureRequest
 from console.erasure import holds
 from console.people import content, lookups
 from console.upkeep import retention
+from memory.models import SourceConfig
 from tests.support import converse, held, logged, remember
 
 ROLES = ["support", "officer", "auditor", "admin"]
@@ -22,6 +23,7 @@ WORKERS = {"support", "officer", "admin"}
 OFFICERS = {"officer", "admin"}
 OVERSEERS = {"officer", "auditor", "admin"}
 ADMINS = {"admin"}
+OPERATOR_ONLY = set()
 PUBLIC = None
 
 WHO = {
@@ -53,7 +55,8 @@ WHO = {
         (ADMINS, "staff-list staff-add staff-change staff-disable staff-enable staff-reset-password"),
         (ADMINS, "notices notices-retry staff-email"),
         (OVERSEERS, "report report-csv report-requests-csv"),
-        (ADMINS, "workspace-settings"),
+        (ADMINS, "workspace-settings source-list source-check"),
+        (OPERATOR_ONLY, "source-add source-change source-remove"),
         (ADMINS, "key-list key-add key-revoke agent-list agent-template agent-use-default"),
         (WORKERS, "person-basis person-restrict person-unrestrict"),
     ]
@@ -96,6 +99,11 @@ def address(route, workspace, submitted, erased, officer, hire):
             place = f"{SECRET}-{len(logged('retention.changed'))}"
             rule = retention.save(actor=officer, kind="memory", days=30, project=place)
             return reverse(route.name, args=[rule.reference])
+        if route.name.startswith("source") and route.pattern.converters:
+            SourceConfig.objects.get_or_create(
+                {"values": {"path": "/no/such"}}, workspace=workspace, name=SECRET, kind="folder"
+            )
+            return reverse(route.name, args=["folder" if route.name == "source-add" else SECRET])
         if route.name == "task":
             task = manual.add(actor=officer, request=request, kind="other", description=SECRET)
             return reverse("task", args=[task.reference])
@@ -152,7 +160,7 @@ def test_from_another_workspace(route, address, workspace, elsewhere, hire, sign
         response = getattr(client, method)(address(route))
         assert SECRET.encode() not in response.getvalue()
         if route.pattern.converters:
-            assert response.status_code == 404, method
+            assert response.status_code == (403 if WHO[route.name] is OPERATOR_ONLY else 404), method
     assert ErasureRequest.objects.earliest("pk").state == "awaiting_approval"
     assert not logged("hold.released")
     assert held(workspace, "user:a") == (1, 1)

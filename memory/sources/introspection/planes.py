@@ -25,17 +25,25 @@ class Denied(SourceError):
 class Planes:
     def __init__(self, config: Mapping[str, str]) -> None:
         self._config = config
-        self._control = http.Client(config["url"])
-        self._data: http.Client | None = None
+        self._control = remote.Service(config["url"])
+        self._data: remote.Service | None = None
         self._token, self._expires, self._privileged = "", 0.0, False
 
-    def call(self, method: str, path: str, *, control: bool = False, accept: str = "application/json", **options: Any) -> http.Response:
+    def call(
+        self,
+        method: str,
+        path: str,
+        *,
+        control: bool = False,
+        accept: str = "application/json",
+        **options: Any,
+    ) -> http.Response:
         for fresh in (False, True):
             if fresh or time.monotonic() > self._expires:
                 self._sign_in()
             client = self._control if control else self._data_plane()
             headers = {"Authorization": f"Bearer {self._token}", "Accept": accept}
-            response = remote.call(client, method, path, headers=headers, **options)
+            response = client.call(method, path, headers=headers, **options)
             if response.status != 401:
                 break
         return response
@@ -79,7 +87,7 @@ class Planes:
         form = {key: self._config[key] for key in ("client_id", "client_secret", "project")}
         for scope in (f"members:read {_DATA_SCOPES}", _DATA_SCOPES):  # Not every account may read members.
             data = form | {"grant_type": "client_credentials", "scope": scope}
-            response = remote.call(self._control, "POST", "/v1/oauth/token", data=data)
+            response = self._control.call("POST", "/v1/oauth/token", data=data)
             if response.status not in (400, 403):
                 break
         if response.status in (400, 401, 403):
@@ -92,7 +100,7 @@ class Planes:
         if grant.get("dp_url") and self._data is None:
             self._use(grant["dp_url"])
 
-    def _data_plane(self) -> http.Client:
+    def _data_plane(self) -> remote.Service:
         if self._data is None:
             endpoints = {row.get("endpoint") for row in self.rows("/v1/deployments", control=True)} - {None}
             if len(endpoints) != 1:
@@ -100,11 +108,11 @@ class Planes:
             return self._use(f"https://api.{endpoints.pop()}")
         return self._data
 
-    def _use(self, url: str) -> http.Client:
+    def _use(self, url: str) -> remote.Service:
         try:
             if self._config["url"].startswith("https:") and not url.startswith("https:"):
                 raise Invalid("The token would travel in the clear.")
-            self._data = http.Client(remote.address(url))
+            self._data = remote.Service(remote.address(url))
         except Invalid:
             raise SourceError("It named a data plane whose address is not safe to use.") from None
         return self._data

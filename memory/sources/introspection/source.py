@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 from functools import cached_property
+from typing import Any
 from uuid import UUID
 
 from memory import identifiers, transcripts
@@ -16,7 +17,9 @@ from memory.store.importing.owners import is_made_up
 from memory.store.subjects import Subject
 
 _NAME = re.compile(r"memory/([^/]+)/(.+)", re.DOTALL)
-_SOFT = Limit("Introspection’s delete is soft: the files are hidden, and it does not say when their bytes go.", True)
+_SOFT = Limit(
+    "Introspection’s delete is soft: the files are hidden, and it does not say when their bytes go.", True
+)
 _KEPT = Limit("Introspection cannot delete conversations. Ask the vendor to.", can_delete=False)
 _MEMBER = Limit("Introspection keeps the member’s own record and their tasks’ outputs.", True, always=True)
 
@@ -62,15 +65,21 @@ class Introspection(Outside):
             for file in self._files(owner, name_contains=f"/{owner}/")
         ]
         sure = [file for file in files if not self._may_be_anothers(file)]
-        doubts = [f"Files that may be another conversation’s, whose ID has a slash: {len(files) - len(sure):,}."]
+        doubts = [
+            f"Files that may be another conversation’s, whose ID has a slash: {len(files) - len(sure):,}."
+        ]
         doubts = doubts if len(sure) < len(files) else []
         if members and not any(map(identifiers.is_external, owner_of)):
-            doubts.append("Their conversations are filed under an external ID. Give that as well as the UUID.")
+            doubts.append(
+                "Their conversations are filed under an external ID. Give that as well as the UUID."
+            )
         return Listing([*{file.handle: file for file in sure}.values(), *talks.values()], tuple(doubts))
 
     def find_all(self, wanted: Selection) -> Listing:
         self._planes.prove_privilege()
-        before = {"updated_before": transcripts.timestamp(wanted.updated_before)} if wanted.updated_before else {}
+        before = (
+            {"updated_before": transcripts.timestamp(wanted.updated_before)} if wanted.updated_before else {}
+        )
         files = list(self._files(None, **before)) if wanted.wants(Kind.FILES) else []
         rows = self._planes.rows("/v1/conversations") if wanted.wants(Kind.CONVERSATIONS) else ()
         return Listing([*files, *(self._conversation(row, _owner_key(row)) for row in rows)])
@@ -92,26 +101,42 @@ class Introspection(Outside):
     def delete(self, items: Sequence[Item]) -> int:
         self._planes.prove_privilege()  # Without it, 404 could mean “not yours to see”.
         paths = (f"/v1/files/{remote.segment(item.handle)}" for item in items)
-        return sum(remote.expect(self._planes.call("DELETE", path), 200, 204, 404).status != 404 for path in paths)
+        return sum(
+            remote.expect(self._planes.call("DELETE", path), 200, 204, 404).status != 404 for path in paths
+        )
 
     def names(self, owners: set[str]) -> dict[str, list[str]]:
-        return {key: [value] for value, key in vars(self).get("_named", {}).items() if key in owners and key != value}
+        return {
+            key: [value]
+            for value, key in vars(self).get("_named", {}).items()
+            if key in owners and key != value
+        }
 
     def _identify(self, subject: Subject) -> dict[str, str]:
         """Each key under which their data may be filed there, and the owner that it stands for."""
-        uuids = [each for each in identifiers.suffixes(subject.ids, identifiers.MEMBER) if not is_made_up(UUID(each))]
+        uuids = [
+            each
+            for each in identifiers.suffixes(subject.ids, identifiers.MEMBER)
+            if not is_made_up(UUID(each))
+        ]
         owner_of = {value: value for value in subject.external_ids}
         try:
-            asked = [("external_user_id", value) for value in subject.external_ids] + [("id", each) for each in uuids]
+            asked = [("external_user_id", value) for value in subject.external_ids] + [
+                ("id", each) for each in uuids
+            ]
             for key, value in asked:
-                for row in self._planes.rows("/v1/members", control=True, member_type="customer", **{key: value}):
+                for row in self._planes.rows(
+                    "/v1/members", control=True, member_type="customer", **{key: value}
+                ):
                     if row.get(key) == value and row.get("member_type", "customer") == "customer":
                         member = identifiers.MEMBER + str(row["id"]).lower()
                         owner_of |= dict.fromkeys(filter(None, [member, row.get("external_user_id")]), member)
                         self.limits = {**self.limits, Kind.IDENTITY: _MEMBER}
         except Denied:
             if not uuids:
-                raise SourceError("The credential cannot read members. Give the member’s UUID as well.") from None
+                raise SourceError(
+                    "The credential cannot read members. Give the member’s UUID as well."
+                ) from None
             owner_of |= {identifiers.MEMBER + each: identifiers.MEMBER + each for each in uuids}
         self._named = owner_of
         return owner_of
@@ -144,7 +169,7 @@ class Introspection(Outside):
             version=_owner_key(row),
         )
 
-    def _files(self, owner: str | None, **filters: str) -> Iterator[Item]:
+    def _files(self, owner: str | None, **filters: Any) -> Iterator[Item]:
         """Every version is a row of its own, hidden unless it is asked for."""
         for row in self._planes.rows("/v1/files", category="memory", include_versions="true", **filters):
             if not (name := _NAME.fullmatch(str(row.get("name")))):
@@ -189,4 +214,6 @@ def _id(row: Row) -> str:
 
 
 def _owner_key(row: Row) -> str:
-    return (row.get("owner") or {}).get("key") or row.get("owner_key") or identifiers.conversation_key(_id(row))
+    return (
+        (row.get("owner") or {}).get("key") or row.get("owner_key") or identifiers.conversation_key(_id(row))
+    )

@@ -15,14 +15,18 @@ def messages(spans: Iterable[dict[str, Any]]) -> list[Message]:
         spoken = [each for each in history if each.get("role") != "system"]
         history += [each for each in given if each.get("role") == "system" and each not in history]
         given = [each for each in given if each.get("role") != "system"]
-        repeated = next(size for size in range(len(given), -1, -1) if given[:size] == spoken[len(spoken) - size :])
+        repeated = next(
+            size for size in range(len(given), -1, -1) if given[:size] == spoken[len(spoken) - size :]
+        )
         history += given[repeated:] + _of(span, "output")
     return history
 
 
 def _of(span: dict[str, Any], side: str) -> list[Message]:
     attributes = span.get("attributes") or {}
-    found = ((attributes.get("gen_ai") or {}).get(side) or {}).get("messages") or attributes.get(f"gen_ai.{side}.messages")
+    found = ((attributes.get("gen_ai") or {}).get(side) or {}).get("messages") or attributes.get(
+        f"gen_ai.{side}.messages"
+    )
     return [_chat(each) for each in (json.loads(found) if isinstance(found, str) else found or ())]
 
 
@@ -35,7 +39,9 @@ def _chat(message: Message) -> Message:
             texts.append(_text(part.get("content")))
         elif part.get("type") == "tool_call":
             function = {"name": part.get("name"), "arguments": _text(part.get("arguments"))}
-            chat.setdefault("tool_calls", []).append({"id": part.get("id"), "type": "function", "function": function})
+            chat.setdefault("tool_calls", []).append(
+                {"id": part.get("id"), "type": "function", "function": function}
+            )
         elif part.get("type") == "tool_call_response" and "tool_call_id" not in chat:
             chat["tool_call_id"] = part.get("id")
             texts.append(_text(part.get("response", part.get("result"))))

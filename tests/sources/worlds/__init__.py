@@ -1,5 +1,7 @@
 """The contract's fixtures: for each kind of source, a module of that name with a `World`."""
 
+from tests.fakes.server import Reply
+
 
 class Base:
     """One real store of a kind, which a test fills and inspects without going through Expunge."""
@@ -30,3 +32,15 @@ class Base:
 
     def stop(self):
         pass
+
+
+class Served(Base):
+    """A store behind a fake HTTP server, which is `self.fake`."""
+
+    def break_down(self):
+        working = self.fake.interfere
+        self.fake.interfere = lambda call, answer: Reply(503, headers={"Retry-After": "0"})
+        return lambda: setattr(self.fake, "interfere", working)
+
+    def stop(self):
+        self.fake.__exit__()

@@ -1,0 +1,192 @@
+import itertools
+import json
+
+import pytest
+
+from console.desk import decisions, progress
+from console.erasure import holds
+from tests.fakes.introspection import SECRET, said, span
+from tests.fakes.server import Reply
+from tests.support import logged, sql
+
+
+@pytest.fixture
+def world(open_world):
+    return open_world("introspection")
+
+
+@pytest.fixture
+def fake(world):
+    """Ana has hidden versions, three environments, and a conversation with memory. Ben's look much like hers."""
+    fake = world.fake
+    ana, ben = fake.member("user:ana"), fake.member("user:ben")
+    fake.file(ana, versions=3)
+    fake.file(ana, environment="development")
+    fake.conversation("c-1", "user:ana")
+    fake.conversation("c-2", ana, flat=True)
+    fake.file("conv:c-1", environment="staging")
+    fake.conversation("C-1", "user:ben")
+    fake.file("conv:C-1")
+    fake.file(ben, f"copies/{ana}/MEMORY.md")
+    return fake
+
+
+def outside(ran):
+    return ran.json["sources"][1]
+
+
+def result(request):
+    return request.erasure.results.get(name="outside")
+
+
+@pytest.mark.parametrize(
+    "ignored", [set(), {"name_contains", "owner_key", "external_user_id", "member_id", "conversation_id"}]
+)
+def test_every_version_and_environment_goes_and_the_result_says_what_is_left(fake, erased, expunge, ignored):
+    fake.ignored, fake.token_life = ignored, 3
+    request = erased("user:ana")
+    row = result(request)
+    assert (request.outcome, row.deleted, len(fake.files)) == ("partial", 5, 2)
+    assert (row.result, row.kinds["files"], row.kinds["conversations"]) == (
+        "unsupported",
+        "attested",
+        "unsupported",
+    )
+    assert all(words in " ".join(row.notes) for words in ("delete is soft", "cannot delete conversations"))
+    assert request.reference in expunge("task", "list").out
+    assert expunge("recheck", "--all").status == 0
+
+
+def test_someone_it_has_never_seen_is_nothing_held(fake, erased):
+    assert erased("user:nobody").outcome == "complete"
+
+
+def test_an_unprivileged_credential_is_unknown_not_empty(fake, expunge, erased):
+    fake.privileged = False
+    assert outside(expunge("lookup", "user:ana", "--json"))["status"] == "unknown"
+    assert "other owners" in expunge("source", "check").out
+    assert erased("user:ana").state == "needs_attention"
+
+
+def test_a_credential_that_cannot_read_members_needs_the_uuid(fake, expunge):
+    fake.reads_members, uuid = False, fake.member("user:ana").removeprefix("member:")
+    assert "UUID" in outside(expunge("lookup", "user:ana", "--json"))["notes"][0]
+    both = expunge("lookup", "user:ana", uuid, "--json")
+    assert (both.status, outside(both)["files"], outside(both)["conversations"]) == (0, 5, 2)
+    assert expunge("lookup", uuid).status == 3, "conversations under the external ID may be missing"
+
+
+def test_a_file_that_could_be_another_conversations_is_left(fake, erased):
+    fake.conversation("c-1/x", "user:ben")
+    fake.file("conv:c-1/x")
+    assert "has a slash" in " ".join(result(erased("user:ana")).notes)
+    assert len(fake.files) == 3
+
+
+@pytest.mark.parametrize("form", ["application/json", "application/x-ndjson"])
+@pytest.mark.parametrize("repeats_history", [True, False])
+def test_a_conversation_exports_as_chat_messages(world, expunge, tmp_path, form, repeats_history):
+    asked = [said("system", "Be brief"), said("user", "Where?")]
+    called = said("assistant", {"type": "tool_call", "id": "t", "name": "find", "arguments": {"n": 1}})
+    answered = said("tool", {"type": "tool_call_response", "id": "t", "response": "Depot"})
+    given = [*asked, called, answered] if repeats_history else [answered]
+    world.fake.conversation(
+        "a/b c", "user:ana", [span(2, given, [said("assistant", "At the depot")]), span(1, asked, [called])]
+    )
+    world.fake.format = form
+    assert expunge("export", "user:ana", "--output", tmp_path / "out").status == 0
+    line = json.loads((tmp_path / "out").read_text())
+    assert (line["conversation_id"], line["owner_key"], line["source"]) == ("a/b c", "user:ana", "outside")
+    assert [each["content"] for each in line["messages"]] == [
+        "Be brief",
+        "Where?",
+        None,
+        "Depot",
+        "At the depot",
+    ]
+    assert line["messages"][2]["tool_calls"][0]["function"] == {"name": "find", "arguments": '{"n": 1}'}
+
+
+def test_429_is_waited_out_and_a_redirect_is_no_delete(fake, submitted, officer, support):
+    request, turns = submitted("user:ana"), itertools.count()
+
+    def interfere(call, answer):
+        if next(turns) % 2:
+            return Reply(429, headers={"Retry-After": "0"})
+        return Reply(307, headers={"Location": f"{fake.url}/moved"}) if call.method == "DELETE" else answer()
+
+    fake.interfere = interfere
+    decisions.approve(actor=officer, request=request)
+    assert (result(request).result, result(request).deleted, len(fake.files)) == ("failed", 0, 7)
+    assert "redirect" in result(request).notes[0]
+    assert not [call for call in fake.calls if "moved" in call.target]
+
+
+def test_holds_and_retention_work_on_it(fake, expunge, officer):
+    fake.file(fake.member("user:ben"), "new.md", updated_at="2999-01-01T00:00:00Z")
+    holds.place(actor=officer, identifier="user:ana", reason="Claim")
+    expunge("retention", "set", "--kind", "memory", "--days", "1", "--source", "outside", "--confirm")
+    expunge("retention", "run", "--confirm")
+    assert len(fake.files) == 6
+    assert any("updated_before" in call.target for call in fake.calls)
+
+
+def test_2500_files_across_three_environments_erase_in_one_approval(world, erased):
+    world.fake.page_size = 1000
+    world.put("user:ana", "x", 2500)
+    request = erased("user:ana")
+    assert (result(request).deleted, world.count("user:ana"), len(request.erasure.approvals)) == (2500, 0, 1)
+
+
+def test_the_secret_is_never_shown_or_stored_in_the_clear(world, expunge):
+    everything = [
+        expunge("source", "list", "--json").out,
+        sql("SELECT * FROM memory_sourceconfig"),
+        sql("SELECT * FROM audit_entry"),
+    ]
+    assert SECRET not in str(everything)
+    assert "refused the client" in expunge("source", "set", "outside", "--set", "client_secret=wrong").out
+
+
+@pytest.mark.usefixtures("no_worker")
+@pytest.mark.parametrize("kind", ["introspection", "pantheon"])
+@pytest.mark.parametrize("took_effect", [False, True], ids=["refused", "answer lost"])
+def test_failing_the_nth_call_and_retrying_ends_the_same(
+    open_world, submitted, officer, support, kind, took_effect
+):
+    world = open_world(kind)
+    world.put("user:neighbour", "x", 2)
+    for nth in itertools.count():
+        world.put(f"user:{nth}", "x", 3)
+        world.fake.interfere = lambda call, answer: answer()
+        request, calls = submitted(f"user:{nth}"), itertools.count()
+        decisions.approve(actor=officer, request=request)
+
+        def interfere(call, answer, nth=nth, calls=calls):
+            if next(calls) != nth:
+                return answer()
+            return (took_effect and answer() and Reply(500)) or Reply(500)
+
+        world.fake.interfere = interfere
+        progress.wait(request)
+        failed = request.state == "needs_attention"
+        if failed:
+            decisions.retry(actor=support, request=request)
+            progress.wait(request)
+        erased = sum(
+            each.details["count"] for each in logged("memory.erased") if each.reference == request.reference
+        )
+        assert (request.state, result(request).result, result(request).deleted, erased) == (
+            "completed",
+            "attested",
+            3,
+            3,
+        )
+        assert (
+            world.count(f"user:{nth}"),
+            world.count("user:neighbour"),
+            request.erasure.receipts.count(),
+        ) == (0, 2, 1)
+        if not failed:
+            break
+    assert nth > 3
