@@ -69,6 +69,7 @@ def change(request: HttpRequest, actor: Actor, name: str) -> HttpResponse:
 
 @page(May.MANAGE, methods=("POST",))
 def check(request: HttpRequest, actor: Actor, name: str) -> HttpResponse:
+    get_object_or_404(sources.listed(actor=actor), name=name)
     return _tested(request, sources.check(actor=actor, name=name)[0])
 
 

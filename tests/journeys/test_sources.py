@@ -17,7 +17,13 @@ def test_the_operator_connects_a_source_and_support_retries_a_failure(demo, new_
         fake.conversation("c-1", "user:far-1")
         root.goto("/settings/sources/")
         root.get_by_role("link", name="Introspection").click()
-        values = {"name": "platform", "url": fake.url, "client_id": "x", "client_secret": SECRET, "project": "shop"}
+        values = {
+            "name": "platform",
+            "url": fake.url,
+            "client_id": "x",
+            "client_secret": SECRET,
+            "project": "shop",
+        }
         for name, value in values.items():
             root.locator(f"[name={name}]").fill(value)
         look(root, "source-form")
