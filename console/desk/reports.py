@@ -102,7 +102,9 @@ def _rows(actor: Actor, since: date, until: date) -> Iterator[Row]:
     found = ErasureRequest.objects.filter(workspace=actor.workspace, cause="", received__range=(since, until))
     same = ("reference", "ticket", "kind", "received", "due", "state", "outcome", "refusal")
     # Only the log knows this of an access request, and only the erasure does after a restore.
-    approved = actor.workspace.entries.filter(event__in=[Event.APPROVED, Event.ACCESS_APPROVED], additional_data__self_approved=True)
+    approved = actor.workspace.entries.filter(
+        event__in=[Event.APPROVED, Event.ACCESS_APPROVED], additional_data__self_approved=True
+    )
     alone = set(approved.values_list("reference", flat=True))
     for each in found.order_by("received", "pk").values(*same, "regime", "closed_at", "erasure__approvals"):
         at = each["closed_at"] if each["state"] in CLOSED else None

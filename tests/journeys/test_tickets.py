@@ -46,7 +46,9 @@ def test_from_a_csv_upload_to_the_completion_letter(sign_in, look):
     export = f"Id;Requester external id;Created at\r\n4900;cust-123;{today} 00:00\r\n".encode("utf-8-sig")
     sam = sign_in("support")
     sam.get_by_role("link", name="Import tickets").click()
-    sam.get_by_label("Your helpdesk’s export").set_input_files({"name": "a.csv", "mimeType": "text/csv", "buffer": export})
+    sam.get_by_label("Your helpdesk’s export").set_input_files(
+        {"name": "a.csv", "mimeType": "text/csv", "buffer": export}
+    )
     sam.get_by_role("button", name="Preview").click()
     sam.get_by_role("button", name="Open 1 request").click()
     sam.goto("/")
