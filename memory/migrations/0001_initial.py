@@ -4,6 +4,8 @@ import django.db.models.deletion
 import django.utils.timezone
 from django.db import migrations, models
 
+import memory.vault
+
 
 class Migration(migrations.Migration):
     initial = True
@@ -105,6 +107,34 @@ class Migration(migrations.Migration):
             options={
                 "ordering": ["name"],
                 "constraints": [models.UniqueConstraint(fields=("name",), name="one_workspace_per_name")],
+            },
+        ),
+        migrations.CreateModel(
+            name="SourceConfig",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("name", models.CharField(max_length=50)),
+                ("kind", models.CharField(max_length=30)),
+                ("values", memory.vault.SealedField()),
+                ("problem", models.TextField(blank=True)),
+                ("checked_at", models.DateTimeField(blank=True, null=True)),
+                (
+                    "workspace",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="sources",
+                        to="memory.workspace",
+                    ),
+                ),
+            ],
+            options={
+                "ordering": ["name"],
             },
         ),
         migrations.AddField(
@@ -260,6 +290,10 @@ class Migration(migrations.Migration):
             constraint=models.UniqueConstraint(
                 fields=("owner", "project", "environment"), name="one_scope_per_place"
             ),
+        ),
+        migrations.AddConstraint(
+            model_name="sourceconfig",
+            constraint=models.UniqueConstraint(fields=("workspace", "name"), name="one_source_per_name"),
         ),
         migrations.AddConstraint(
             model_name="owner",
