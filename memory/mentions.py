@@ -2,11 +2,13 @@
 
 import codecs
 import hashlib
+import html
 import json
 import re
 import unicodedata
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from typing import Any, NamedTuple
+from urllib.parse import quote, unquote
 
 from memory import identifiers, transcripts
 from memory.errors import Invalid
@@ -16,7 +18,9 @@ MAX_TERMS = 20
 
 _UNSPACED = "\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"  # Scripts with no space around a name.
 _LETTER = rf"[^\W_{_UNSPACED}]"
-_GAP = r"[\s_-]+"
+_GAP = r"[\s_*`>+-]+"  # Markdown and addresses put these between the words of a name.
+_ENCODED = re.compile(r"%[0-9A-Fa-f]{2}|&#?\w+;")
+_JSON_VALUE = re.compile(r'"(?:[^"\\]|\\.)*"|-?\d[\d.eE+-]*')
 _ESCAPE = re.compile(r"(?:\\+u[0-9a-fA-F]{4})+|\\+[nrt/]")
 # Stray bytes are read as Latin-1, curly apostrophes as straight ones, and invisible marks not at all.
 _PLAIN = {0xDC00 + byte: byte for byte in range(0x80, 0x100)} | dict.fromkeys(
@@ -29,9 +33,11 @@ _LOSSLESS = json.JSONDecoder(parse_int=lambda digits: int(digits) if len(digits)
 
 
 def fold(text: str) -> str:
-    """One spelling for every case and Unicode form, with JSON's escapes undone."""
+    """One spelling for every case and Unicode form, with JSON's, URLs' and HTML's escapes undone."""
     if "\\" in text:
-        text = f"{text} {_ESCAPE.sub(_unescape, text)}"
+        text = f"{text}\0{_ESCAPE.sub(_unescape, text)}"
+    if ("%" in text or "&" in text) and _ENCODED.search(text):
+        text = f"{text}\0{html.unescape(unquote(text))}"
     if text.isascii():
         return text.lower()
     return unicodedata.normalize("NFKC", unicodedata.normalize("NFKC", text.translate(_PLAIN)).casefold())
@@ -53,8 +59,8 @@ class Matcher:
     """Matches whole words only, so that Ann is not found in Annual."""
 
     def __init__(self, terms: Iterable[str]) -> None:
-        words = [re.split(_GAP, fold(term).strip(" _-")) for term in terms]
-        self._needles = [max(each, key=len) for each in words]
+        words = [list(filter(None, re.split(_GAP, fold(term).partition("\0")[0]))) for term in terms]
+        self._needles = [max(re.split(r"[\W_]+", " ".join(each)), key=len) for each in words]
         self._ascii = [needle.encode() for needle in self._needles if needle.isascii()]
         self._pattern = re.compile("|".join(map(_whole, words)) or "(?!)")
 
@@ -64,7 +70,9 @@ class Matcher:
 
     def may_find(self, content: bytes) -> bool:
         """A quick test that is never wrongly false."""
-        if content.isascii() and b"\\u" not in content and b"\\/" not in content:
+        # An escape in an ASCII file stands for a mark or an accented letter, which no ASCII needle has.
+        escapable = len(self._ascii) < len(self._needles) and any(mark in content for mark in (b"%", b"&"))
+        if content.isascii() and b"\\u" not in content and not escapable:
             lowered = content.lower()
             return any(needle in lowered for needle in self._ascii)
         folded = fold(decode(content)[0])
@@ -72,7 +80,7 @@ class Matcher:
 
 
 class Part(NamedTuple):
-    """A piece of a document: a `line`, an `entry`, a `message` or the whole `file`."""
+    """A piece of a document: a `line`, an `entry`, a JSON `value`, a `message` or the whole `file`."""
 
     kind: str
     text: str
@@ -99,7 +107,11 @@ def in_file(path: str, content: bytes, matcher: Matcher, *, removable: bool = Tr
     text = decode(content)[0].removeprefix("\ufeff")
     if "\0" in text:  # Cutting a line out of a binary file would break it.
         return [Part("file", text)] if matcher.finds(f"{path} {text}") else []
-    parts = [part for part, _ in _pieces(text) if part.text.strip()]
+    if path.lower().endswith(".json") and not matcher.finds(path):  # Cutting a line would leave it invalid.
+        return [
+            Part("value", value) for value in dict.fromkeys(_JSON_VALUE.findall(text)) if matcher.finds(value)
+        ]
+    parts = [part for part, _ in pieces(text) if part.text.strip()]
     hit = [matcher.finds(part.text) for part in parts]
     for at in range(len(parts) - 1):  # A name that was wrapped over two lines.
         pair = parts[at].text + "\n" + parts[at + 1].text
@@ -113,27 +125,42 @@ def in_file(path: str, content: bytes, matcher: Matcher, *, removable: bool = Tr
 
 def lines(content: bytes) -> list[Part]:
     """A file's lines or, if it has `§` between them, its entries."""
-    return [part for part, _ in _pieces(decode(content)[0].removeprefix("\ufeff"))]
+    return [part for part, _ in pieces(decode(content)[0].removeprefix("\ufeff"))]
 
 
 def pointing_to(path: str, index: bytes) -> list[Part]:
-    """The lines of an index that name a file."""
-    names = re.compile(rf"(?<![\w./-])(?:\./)?{re.escape(path)}(?![\w/-]|\.\w)")
-    return list(dict.fromkeys(part for part in lines(index) if names.search(part.text)))
+    """The lines of an index that name this file and no other."""
+    names = re.compile(rf"(?<![\w./-])(?:\./)?(?:{re.escape(path)}|{re.escape(quote(path))})(?![\w/-]|\.\w)")
+    found = (part for part in lines(index) if names.search(part.text))
+    return list(
+        dict.fromkeys(
+            part for part in found if not re.search(r"\w\.(md|txt|json)\b", names.sub("", part.text))
+        )
+    )
 
 
 def without(content: bytes, digests: Collection[str]) -> tuple[bytes | None, set[str]]:
     """The file less those parts, or None if it goes whole; and the digests that were found in it."""
+    found = {part.digest for part in lines(content)} & set(digests)
+    if (whole := Part("file", decode(content)[0].removeprefix("\ufeff")).digest) in digests:
+        return None, found | {whole}
+    text, encoding = decode(content)
+    if values := {Part("value", value).digest for value in _JSON_VALUE.findall(text)} & set(digests):
+        text = _JSON_VALUE.sub(
+            lambda at: f'"{REDACTED}"' if Part("value", at[0]).digest in values else at[0], text
+        )
+        return encode(text, encoding), values
+    return cut(content, lambda part: part.digest in found), found
+
+
+def cut(content: bytes, goes: Callable[[Part], bool], delimited: bool | None = None) -> bytes:
+    """Every byte but those of the parts that go, each with one of its breaks."""
     text, encoding = decode(content)
     mark, text = ("\ufeff", text[1:]) if text.startswith("\ufeff") else ("", text)
-    pieces = list(_pieces(text))
-    found = {part.digest for part, _ in pieces} & set(digests)
-    if (whole := Part("file", text).digest) in digests:
-        return None, found | {whole}
-    kept = [(part, ending) for part, ending in pieces if part.digest not in found]
-    if kept and kept[-1] != pieces[-1] and kept[-1][0].kind == "entry":  # Nothing follows the last entry.
+    kept = [(part, ending) for part, ending in pieces(text, delimited) if not goes(part)]
+    if kept and kept[-1][0].kind == "entry":  # Nothing follows the last entry.
         kept[-1] = kept[-1][0], ""
-    return encode(mark + "".join(part.text + ending for part, ending in kept), encoding), found
+    return encode(mark + "".join(part.text + ending for part, ending in kept), encoding)
 
 
 def in_messages(messages: str, matcher: Matcher) -> list[Part]:
@@ -154,9 +181,11 @@ def redacted(messages: str, digests: Collection[str], matcher: Matcher) -> tuple
 
 
 def strings(value: Any) -> Iterator[str]:
-    """Every string in a JSON value, keys included."""
+    """Every string and number in a JSON value, keys included."""
     if isinstance(value, str):
         yield value
+    elif type(value) in (int, float):
+        yield str(value)
     elif isinstance(value, dict | list):
         for each in [*value, *value.values()] if isinstance(value, dict) else value:
             yield from strings(each)
@@ -172,14 +201,20 @@ def blank(value: Any, matcher: Matcher, key: str = "", structure: Collection[str
         }
     if isinstance(value, list):
         return [blank(each, matcher, "", structure) for each in value]
+    if type(value) in (int, float) and key not in structure:
+        return None
     if not isinstance(value, str) or (key in structure and not matcher.finds(value)):
         return value
     return "{}" if key == "arguments" else REDACTED
 
 
-def _pieces(text: str) -> Iterator[tuple[Part, str]]:
-    """Each entry, in a file that has `§` between them, or else each line; with the break that follows it."""
-    kind, breaks = ("entry", _DELIMITER) if _DELIMITER.search(text) else ("line", re.compile(r"\r\n|\r|\n"))
+def pieces(text: str, delimited: bool | None = None) -> Iterator[tuple[Part, str]]:
+    """Each entry, in a file with `§` between them, or else each line; with the break that follows it."""
+    if delimited is None:  # A file with one entry has no `§`, but ends with that entry's trailer.
+        delimited = bool(_DELIMITER.search(text)) or (
+            text.count("<!-- created=") == 1 and text.rstrip().endswith("-->")
+        )
+    kind, breaks = ("entry", _DELIMITER) if delimited else ("line", re.compile(r"\r\n|\r|\n"))
     start = 0
     for found in breaks.finditer(text):
         yield Part(kind, text[start : found.start()]), found[0]
@@ -201,6 +236,8 @@ def _whole(words: list[str]) -> str:
     unspaced = re.search(f"[{_UNSPACED}]", words[0])
     before = f"(?<!{_LETTER})" if re.match(_LETTER, words[0]) else ""
     after = f"(?!{_LETTER})" if re.match(_LETTER, words[-1][-1:]) else ""
+    if "@" in "".join(words):  # ann@ex.com is not mary.ann@ex.com, nor ann@ex.com.au.
+        before, after = r"(?<![^\W_])(?<![^\W_][._+-])", r"(?![^\W_]|[.-][^\W_])"
     return before + (r"[\s_-]*" if unspaced else _GAP).join(map(re.escape, words)) + after
 
 

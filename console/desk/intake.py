@@ -41,6 +41,8 @@ def open_request(
     """Open a request. If identity is confirmed already, it is planned and submitted at once."""
     workspace, ids = actor.workspace, identifiers.parse_ids(ids)
     names = check_terms(mentions)
+    if names and kind == RequestKind.ACCESS:
+        raise Invalid("Mentions are searched for only to erase them. Leave the names out.", field="mentions")
     if kind != RequestKind.ACCESS and any(map(identifiers.is_shared, ids)) and (len(ids) > 1 or names):
         raise Invalid(decisions.CHANNEL, field="ids", code="shared_channel")
     fields = opening(actor, ticket, received, regime, kind) | {"mentions": list(names) or None}

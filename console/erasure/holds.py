@@ -171,7 +171,9 @@ def end(hold: Hold, by: str) -> None:
     held = Target.load(hold.target).subject(hold.workspace).owners
     begun = Erasure.objects.filter(workspace=hold.workspace, target__isnull=False)
     for erasure in begun.exclude(outcome="complete").defer("plan"):
-        if erasure.started and not held.isdisjoint(Target.load(erasure.target).names):
+        target = Target.load(erasure.target)
+        # A mention is kept by a hold on whoever's data it is in.
+        if erasure.started and (target.mentions or not held.isdisjoint(target.names)):
             Erasure.objects.filter(pk=erasure.pk).update(hold_released=True)
     # From here on the hold is history. The log has its ground and dates; the ID and the reason go.
     hold.target = hold.reason = None

@@ -89,20 +89,25 @@ def hit_keys(workspace: Workspace, source: str) -> Callable[[Item], str]:
     refer = content.referrer(workspace, source)
 
     def key(hit: Item) -> str:
-        if hit.mention and hit.mention.because:
+        if hit.mention is None:
+            return refer(hit)
+        if hit.mention.because:
             return key(hit.mention.because)
-        return refer(hit.mention.document if hit.mention and hit.mention.part.kind == "file" else hit)
+        document = hit.mention.document
+        return refer(
+            document._replace(version=f"{document.version}:{hit.mention.anchor}")
+            if hit.mention.anchor
+            else document
+        )
 
     return key
 
 
 def _strike(hits: list[Item], key_of: Callable[[Item], str], struck: set[str]) -> Iterator[Item]:
-    """A file with a namesake's line in it cannot go whole."""
-    lines = (hit for hit in hits if hit.mention and not hit.mention.because and key_of(hit) in struck)
-    spared = struck | {key_of(hit.mention.document) for hit in lines if hit.mention}
-    for hit in hits:
-        yield (
-            hit._replace(mention=hit.mention._replace(struck=True))
-            if hit.mention and key_of(hit) in spared
-            else hit
-        )
+    """A namesake's file keeps all of its lines, and a file with a namesake's line in it cannot go whole."""
+    found = [(hit, hit.mention) for hit in hits if hit.mention]
+    lines = (mention for hit, mention in found if not mention.because and key_of(hit) in struck)
+    spared = struck | {key_of(mention.document) for mention in lines}
+    for hit, mention in found:
+        stays = key_of(hit) in spared or key_of(mention.document) in struck
+        yield hit._replace(mention=mention._replace(struck=True)) if stays else hit

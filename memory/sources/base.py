@@ -26,6 +26,8 @@ class Kind(StrEnum):
 class Mention(NamedTuple):
     document: "Item"
     part: Part
+    # The line that names the person, which still marks the hit when its entry is later read as lines.
+    anchor: str = ""
     because: "Item | None" = None  # For a line of an index: the hit that removes the file it points to.
     struck: bool = False  # Someone has said that it is about a namesake.
 

@@ -6,12 +6,12 @@ from collections.abc import Callable, Iterator, Sequence
 
 from memory import identifiers, mentions, prompt
 from memory.mentions import Matcher, Part
-from memory.sources.base import Item, Kind, Listing, Mention, Source
+from memory.sources.base import Item, Kind, Listing, Mention, Source, SourceError
 from memory.store.subjects import Subject
 
 # Past this, the names are too common for anyone to review the hits.
 MAX_HITS = 2000
-TOO_MANY = f"The names match more than {MAX_HITS:,} places, so none is in the plan. Use fuller names."
+TOO_MANY = f"The names match more than {MAX_HITS:,} places. Use fuller names."
 
 Edit = Callable[[bytes], bytes | None]
 
@@ -37,29 +37,36 @@ class Documents(Source):
     def mentions(self, subject: Subject, matcher: Matcher) -> Listing:
         theirs = self.owners(subject)
         hits: dict[str, Item] = {}
+        named = 0
         for document, content in self.candidates(matcher):
             own_conversation = (
                 document.kind == Kind.CONVERSATIONS and identifiers.conversation_key(document.name) in theirs
             )
             if document.owner in theirs or own_conversation:
                 continue
+            named += document.kind == Kind.CONVERSATIONS and matcher.finds(document.name)
             hits.update((hit.identity, hit) for hit in self._hits(document, content, matcher))
             if len(hits) > MAX_HITS:
-                return Listing([], (TOO_MANY,))
-        return Listing(list(hits.values()))
+                raise SourceError(TOO_MANY)
+        doubt = f"Other people’s conversations whose ID names the person, and cannot be changed: {named:,}."
+        return Listing(list(hits.values()), (doubt,) if named else ())
 
     def _hits(self, document: Item, content: bytes, matcher: Matcher) -> Iterator[Item]:
         if document.kind == Kind.CONVERSATIONS:
-            yield from (hit_in(document, part) for part in mentions.in_messages(content.decode(), matcher))
+            yield from (
+                hit_in(document, part, matcher) for part in mentions.in_messages(content.decode(), matcher)
+            )
             return
         for part in mentions.in_file(
             document.name, content, matcher, removable=document.name != prompt.INDEX
         ):
-            hit = hit_in(document, part)
+            hit = hit_in(document, part, matcher)
             # The index goes first: once the file is gone, nothing would lead to its line.
             if part.kind == "file" and (index := self.index_of(document)):
                 lines = mentions.pointing_to(document.name, index[1])
-                yield from (hit_in(index[0], line, hit) for line in lines if not matcher.finds(line.text))
+                yield from (
+                    hit_in(index[0], line, matcher, hit) for line in lines if not matcher.finds(line.text)
+                )
             yield hit
 
     def remove_mentions(self, items: Sequence[Item], matcher: Matcher) -> int:
@@ -84,8 +91,11 @@ class Documents(Source):
         return sum(digest in found for digest in digests)
 
 
-def hit_in(document: Item, part: Part, because: Item | None = None) -> Item:
+def hit_in(document: Item, part: Part, matcher: Matcher, because: Item | None = None) -> Item:
     """An item whose identity is bound to the exact text that an approver is shown."""
+    anchor = (
+        next(filter(matcher.finds, part.text.splitlines()), part.text).strip() if part.kind != "file" else ""
+    )
     version = f"{document.kind}:{document.version}:{part.digest}:{because.identity if because else ''}"
     return Item(
         Kind.MENTIONS,
@@ -94,5 +104,5 @@ def hit_in(document: Item, part: Part, because: Item | None = None) -> Item:
         document.handle,
         version=version,
         restricted=document.restricted,
-        mention=Mention(document, part, because),
+        mention=Mention(document, part, anchor, because),
     )

@@ -36,8 +36,10 @@ def files(workspace: Workspace, matcher: Matcher) -> Iterator[int]:
 
 
 def conversations(workspace: Workspace, matcher: Matcher) -> Iterator[int]:
-    for rows in _scan(Conversation.objects.filter(workspace=workspace), "messages"):
-        yield from (pk for pk, messages in rows if matcher.may_find(messages.encode()))
+    for rows in _scan(Conversation.objects.filter(workspace=workspace), "key", "messages"):
+        yield from (
+            pk for pk, key, messages in rows if matcher.may_find(messages.encode()) or matcher.finds(key)
+        )
 
 
 def _scan(table: QuerySet, *columns: str) -> Iterator[list[tuple]]:

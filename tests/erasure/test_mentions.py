@@ -36,6 +36,11 @@ def hits(request, actor):
         ('a\n{"who": "Zo\\u00eb Stra\\u00dfe"}\n', "a\n"),
         (b"caf\xe9\nZo\xeb Stra\xdfe\n", b"caf\xe9\n"),
         ("a\nZoë Straße\nb".encode("utf-16"), "a\nb".encode("utf-16")),
+        ("a\n?to=zoe%40example.org\nZo&euml;&nbsp;Straße\n**Zoë** Straße\nZo%C3%AB+Strasse\n", "a\n"),
+        (
+            "mary.zoe@example.org\nzoe@example.org.au\nTo zoe@example.org.\n",
+            "mary.zoe@example.org\nzoe@example.org.au\n",
+        ),
         ("chloe.zoe@example.organic\nZoë Straßenbahn\n", "chloe.zoe@example.organic\nZoë Straßenbahn\n"),
     ],
 )
@@ -101,7 +106,7 @@ def test_a_file_about_them_goes_with_its_line_in_the_index(erased):
 def test_the_officer_strikes_out_a_namesake(expunge, submitted, officer):
     before, request = contents(), submitted("user:zoe", mentions=NAMES)
     shown = expunge("request", "show", request.reference, "--json").json["plan"]["hits"]
-    keys = [hit["key"] for hit in shown if hit["name"] == "people/z.md"]
+    keys = [hit["key"] for hit in shown if hit["part"] == "file"]
     assert expunge("request", "strike", request.reference, *keys, "--as", "olga").status == 0
     assert expunge("request", "approve", request.reference, "--as", "olga", "--wait").status == 0
     assert contents() == before | {"MEMORY.md": b"- Sister: people/z.md\n- Other: people/z.md.bak\n"}
@@ -175,3 +180,32 @@ def test_a_new_name_takes_the_plan_back_and_a_short_one_is_refused(submitted, su
         mentions.set_names(actor=support, request=request, names=["Z."])
     mentions.set_names(actor=support, request=request, names=NAMES)
     assert request.state == "open"
+
+
+def test_a_json_file_stays_valid_and_a_number_is_found(workspace, erased):
+    remember(workspace, "user:bob", "friends.json", '[{"n": "Zoë Straße", "tel": 5550123}, {"n": "Cy"}]')
+    converse(workspace, "user:bob", "c-1", messages=[{"role": "tool", "content": {"tel": 5550123, "pay": 9}}])
+    assert erased("user:zoe", mentions=[*NAMES, "5550123"]).outcome == "complete"
+    assert contents() == {"friends.json": b'[{"n": "[erased]", "tel": "[erased]"}, {"n": "Cy"}]'}
+    assert json.loads(Conversation.objects.get().messages)[0]["content"] == {"tel": None, "pay": None}
+
+
+def test_a_struck_entry_stays_struck_when_it_is_the_last_one_left(workspace, submitted, officer):
+    remember(workspace, "user:bob", "USER.md", "Zoë Straße owes money\n§\nMy dentist\nis Zoë Straße")
+    request = submitted("user:zoe", mentions=NAMES)
+    mentions.strike(actor=officer, request=request, keys=[hits(request, officer)[-1].key])
+    decisions.approve(actor=officer, request=request)
+    assert request.erasure.results.get().result == "verified"
+
+
+def test_too_many_hits_is_unknown_and_never_attested(workspace, erased, monkeypatch):
+    monkeypatch.setattr("memory.sources.documents.MAX_HITS", 1)
+    remember(workspace, CHANNEL, content="Zoë Straße 1\nZoë Straße 2\n")
+    assert erased("user:zoe", mentions=NAMES).state == "needs_attention"
+
+
+@pytest.mark.usefixtures("notes")
+def test_releasing_the_other_owners_hold_raises_the_mention(erased, officer):
+    hold = holds.place(actor=officer, identifier="user:bob", reason="Claim")
+    erased("user:zoe", mentions=NAMES)
+    assert len(aftercare.release_hold(actor=officer, reference=hold.reference)) == 1

@@ -69,9 +69,14 @@ class Command(TeamCommands, TicketImport, ClockCommands):
         reference: Ref,
         verified: Annotated[Verification, typer.Option(help="How identity was confirmed.")],
         note: Note = "",
+        ids: Annotated[
+            list[str] | None, typer.Option("--id", metavar="ID", help="Add this ID first.")
+        ] = None,
     ) -> shell.Answer:
         """Record how identity was confirmed, and submit the plan."""
         request = reading.get(actor=actor, reference=reference)
+        for value in ids or ():
+            intake.add_id(actor=actor, request=request, value=value)
         intake.confirm_identity(actor=actor, request=request, method=verified.value, evidence=note)
         decisions.submit(actor=actor, request=request)
         return _show(actor, request)

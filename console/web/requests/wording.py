@@ -20,6 +20,7 @@ from memory.sources.base import Kind
 
 _CUTS = {
     "line": "The line is removed",
+    "value": "The value is redacted",
     "entry": "The entry is removed",
     "message": "The message is redacted",
     "file": "The whole file is removed",

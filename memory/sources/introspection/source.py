@@ -59,6 +59,9 @@ class Introspection(Outside):
         talks = self._conversations(owner_of, subject)
         named = [value for value in subject.ids if value.startswith(identifiers.CONVERSATION)]
         members = [key for key in owner_of if key.startswith(identifiers.MEMBER)]
+        self._named = owner_of
+        if members:
+            self.limits = {**self.limits, Kind.IDENTITY: _MEMBER}
         files = [
             file
             for owner in dict.fromkeys([*members, *named, *map(identifiers.conversation_key, talks)])
@@ -131,14 +134,12 @@ class Introspection(Outside):
                     if row.get(key) == value and row.get("member_type", "customer") == "customer":
                         member = identifiers.MEMBER + str(row["id"]).lower()
                         owner_of |= dict.fromkeys(filter(None, [member, row.get("external_user_id")]), member)
-                        self.limits = {**self.limits, Kind.IDENTITY: _MEMBER}
         except Denied:
             if not uuids:
                 raise SourceError(
                     "The credential cannot read members. Give the member’s UUID as well."
                 ) from None
             owner_of |= {identifiers.MEMBER + each: identifiers.MEMBER + each for each in uuids}
-        self._named = owner_of
         return owner_of
 
     def _conversations(self, owner_of: dict[str, str], subject: Subject) -> dict[str, Item]:
