@@ -9,21 +9,15 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from urllib.parse import unquote
 
-from memory import disk, identifiers, layout, mentions, prompt
+from memory import disk, identifiers, layout, mentions, prompt, transcripts
 from memory.errors import Invalid, NotFound
 from memory.mentions import Matcher
 from memory.sources import outside
-from memory.sources.base import Item, Kind, Limit, Listing, Selection, SourceError
+from memory.sources.base import Item, Kind, Listing, Selection, SourceError
 from memory.sources.documents import Documents, Edit
 from memory.sources.outside import Outside, Setting, on_disk
 from memory.store.importing import records
 from memory.store.subjects import Subject, resolve
-
-LINKED = Limit(
-    "A link in their folder was not followed, so what it led to is out of reach.",
-    can_delete=True,
-    always=True,
-)
 
 
 @dataclass
@@ -40,9 +34,15 @@ class _Map:
     def owner(self, name: str) -> str:
         return self._member_of.get(name, name)
 
+    def disputed(self, subject: Subject) -> set[str]:
+        """Member keys that came from the built-in store, and that belong to someone else here."""
+        keys = set(subject.ids) - set(subject.asked)
+        return {key for key in keys if self.members.get(key) and self.members[key].isdisjoint(subject.ids)}
+
     def names_of(self, subject: Subject) -> set[str]:
-        keys = set(map(self.owner, subject.ids))
-        return subject.owners | keys | {value for key in keys for value in self.members.get(key, ())}
+        keys = set(map(self.owner, subject.ids)) - self.disputed(subject)
+        aliases = {value for key in keys for value in self.members.get(key, ())}
+        return (subject.owners - self.disputed(subject)) | keys | aliases
 
 
 class Folder(Outside, Documents):
@@ -85,21 +85,34 @@ class Folder(Outside, Documents):
                 records |= (
                     set() if files else {known.owner(name)}
                 )  # An empty folder's name is still their ID.
-        if any((self.root / item.handle).is_symlink() for item in items):
-            self.limits = {Kind.FILES: LINKED}
-        items += [Item(Kind.IDENTITY, key, "", "", key, key) for key in sorted(records)]
-        return Listing(items, tuple(self._doubts(known, theirs)))
+        links = [item for item in items if (self.root / item.handle).is_symlink()]
+        doubts = list(self._doubts(known, subject, theirs))
+        if links:
+            doubts.append(
+                f"Links in their folder, which may lead to their data and were left alone: {len(links):,}."
+            )
+        items = [item for item in items if item not in links]
+        items += [Item(Kind.IDENTITY, key, "", "", key, key) for key in sorted(records) if not links]
+        return Listing(items, tuple(doubts))
 
-    def _doubts(self, known: _Map, theirs: set[str]) -> Iterator[str]:
+    def _doubts(self, known: _Map, subject: Subject, theirs: set[str]) -> Iterator[str]:
+        if known.disputed(subject):
+            yield "Its members.jsonl and the built-in store give one UUID to different people."
+        if resolve(self.workspace, theirs - subject.owners).members:
+            yield "Its members.jsonl ties them to an ID that the built-in store also has. Add that ID too."
         keys = {name for name, _ in known.folders if name.startswith(identifiers.MEMBER)} - theirs
         keys -= {key for key, values in known.members.items() if values}
         untied = keys - {key for key, values in resolve(self.workspace, keys).members.items() if values}
         if untied:
             yield f"Member folders that may be theirs, since members.jsonl ties them to no ID: {len(untied):,}."
-        loosely = theirs | {name.removeprefix(identifiers.USER) for name in theirs}
+        # As a person might have named it: with no prefix, or cut short at a slash.
+        loosely = (
+            theirs | {name.partition(":")[2] for name in theirs} | {name.partition("/")[0] for name in theirs}
+        )
+        misplaced = {*known.strays, *(self.root / layout.MEMORY).iterdir()}
         suspects = sum(
-            path.parent.name == layout.MEMORY or unquote(path.name).strip() in loosely
-            for path in known.strays
+            unquote(path.name).strip() in loosely or (path.is_symlink() and path.parent.name == layout.MEMORY)
+            for path in misplaced
         )
         if suspects:
             yield f"Links or misnamed folders that may hold their data, and were left alone: {suspects:,}."
@@ -188,6 +201,8 @@ class Folder(Outside, Documents):
     def _members(self) -> dict[str, set[str]]:
         members: dict[str, set[str]] = defaultdict(set)
         path = self.root / layout.MEMBERS
+        if path.is_symlink():
+            raise SourceError("Its members.jsonl is a link.")
         try:
             for record in records.read(path) if path.exists() else ():
                 uuid, value = layout.parse_member(record.values)
@@ -233,17 +248,23 @@ class Folder(Outside, Documents):
             disk.prune(folder)
         gone = (keys & {*known.members, *dict(folders)}) - {key for key, folder in folders if folder.exists()}
         if gone & known.members.keys():
-            path = self.root / layout.MEMBERS
-            content = disk.read(path)
-            lines = (part for part in mentions.lines(content) if _member_on(part.text) in gone)
-            disk.replace(path, mentions.without(content, {part.digest for part in lines})[0] or b"")
+            self._drop_members(gone)
         return len(gone - self._members().keys())
 
-
-def _member_on(line: str) -> str | None:
-    try:
-        return identifiers.member_key(
-            layout.parse_member(records.one(line.encode(errors="replace")).values)[0]
-        )
-    except Invalid:
-        return None
+    def _drop_members(self, keys: set[str]) -> None:
+        path = self.root / layout.MEMBERS
+        rows = [
+            (identifiers.member_key(layout.parse_member(row.values)[0]), row) for row in records.read(path)
+        ]
+        content = disk.read(path)
+        lines = [part for part in mentions.lines(content) if part.text.strip()]
+        if len(lines) == len(rows) and all(part.text.strip().startswith("{") for part in lines):
+            theirs = {part for part, (key, _) in zip(lines, rows, strict=True) if key in keys}
+            disk.replace(path, mentions.cut(content, theirs.__contains__))
+        else:  # An array, or several records on a line: the others' values are kept, but not the layout.
+            kept = (row for key, row in rows if key not in keys)
+            fields = (
+                ",".join(f"{transcripts.dumps(name)}:{row.source(name)}" for name in row.values)
+                for row in kept
+            )
+            disk.replace(path, "".join(f"{{{each}}}\n" for each in fields).encode())

@@ -23,7 +23,7 @@ _LISTS = ("files", "records", "items", "entries", "notes", "memories")
 class Pantheon(Outside):
     title = "Pantheon"
     settings = (Setting("url", "Its address, without /v1"), Setting("api_key", "A key, pk_…", secret=True))
-    limits = {Kind.FILES: Limit(_SANDBOX, can_delete=True, always=True)}
+    limits = dict.fromkeys([Kind.FILES, Kind.CONVERSATIONS], Limit(_SANDBOX, can_delete=True, always=True))
     batch_size = 1_000_000  # One call erases a whole scope, so a scope must not span two batches.
 
     @classmethod
@@ -101,8 +101,9 @@ class Pantheon(Outside):
         if not isinstance(body, dict):
             return body if isinstance(body, list) else None
         lists = [body[key] for key in _LISTS if isinstance(body.get(key), list)]
-        more = any(body.get(key) for key in ("next", "has_more", "next_cursor"))
-        counts = [body[key] for key in ("count", "total") if isinstance(body.get(key), int)]
+        unread = any(value for key, value in body.items() if key not in _LISTS and isinstance(value, list))
+        more = unread or any(body.get(key) for key in ("next", "has_more", "next_cursor"))
+        counts = [body[key] for key in ("count", "total", "total_count") if isinstance(body.get(key), int)]
         return lists[0] if len(lists) == 1 and not more and set(counts) <= {len(lists[0])} else None
 
 
@@ -113,7 +114,12 @@ def _unknown_to_it(response: http.Response) -> bool:
         return False
     cause = next((body[key] for key in ("error", "detail") if isinstance(body.get(key), dict)), body)
     said = f"{cause.get('code')} {cause.get('message')}".lower()
-    return "code" in cause and any(word in said for word in ("user", "session", "memory"))
+    about_the_route = "/v1/" in said or "route" in said
+    return (
+        "code" in cause
+        and not about_the_route
+        and any(word in said for word in ("user", "session", "memory"))
+    )
 
 
 def _name(entry: Any, position: int) -> str:

@@ -27,7 +27,7 @@ class Service:
     def call(self, method: str, path: str, **options: Any) -> http.Response:
         """Gives a success, or one of the refusals that a source can make sense of."""
         try:
-            return self._client.request(method, path, allow=(400, 401, 403, 404, 406), **options)
+            return self._client.request(method, path, allow=(400, 401, 403, 404, 406, 422), **options)
         except http.HttpError as error:
             raise SourceError(str(error)) from None
 

@@ -84,6 +84,8 @@ class Introspection(Server):
                 [row for row in self.members.values() if all(row[key] == query[key] for key in keys)], query
             )
         if url.path == "/v1/files":
+            if len(query.get("member_id", "x" * 36)) != 36:
+                return Reply(422, {"detail": [{"loc": ["query", "member_id"]}]})
             if "member_id" in query and not self.privileged:
                 return Reply(403, {"detail": "Forbidden"})
             return self._page(

@@ -59,11 +59,33 @@ def test_2500_files_in_three_environments_go_in_one_approval(open_world, erased)
     assert (result(erased("user:ana")).deleted, left(world.folder)) == (2500, [])
 
 
-@pytest.mark.parametrize("folder", [f"member:{BEN}", "ana"])
+@pytest.mark.parametrize("folder", [f"member:{BEN}", "ana", "ana "])
 def test_a_folder_that_may_be_theirs_is_reported_and_left(root, expunge, erased, folder):
     write(root, f"memory/production/{folder}/MEMORY.md")
     assert expunge("lookup", "user:ana", "--json").json["sources"][1]["status"] == "unknown"
     assert (result(erased("user:ana")).result, left(root)) == ("unsupported", [f"production/{folder}"])
+
+
+@pytest.mark.parametrize(
+    ("path", "identifier"), [("user:ana", "user:ana"), ("production/slack:T/C", "slack:T/C")]
+)
+def test_a_misplaced_folder_prevents_verified(root, erased, path, identifier):
+    write(root, f"memory/{path}/MEMORY.md")
+    assert erased(identifier).outcome == "partial"
+
+
+def test_a_uuid_that_is_someone_elses_here_is_left(root, workspace, erased):
+    key = owner(workspace, "user:ana").key
+    members(root, (key, "user:ben"))
+    write(root, f"memory/production/{key}/MEMORY.md")
+    assert (erased("user:ana").outcome, len(left(root))) == ("partial", 1)
+
+
+@pytest.mark.parametrize("layout", ["[{},\n {}]", "{}{}"])
+def test_any_layout_of_members_keeps_the_others(root, erased, layout):
+    ana, ben = ({"id": uuid, "external_id": f"user:{uuid[0]}"} for uuid in (ANA, BEN))
+    write(root, "members.jsonl", layout.format(json.dumps(ana), json.dumps(ben)))
+    assert (erased("user:1").outcome, json.loads((root / "members.jsonl").read_text())) == ("complete", ben)
 
 
 def test_the_built_in_store_can_tie_a_folder_to_an_id(root, workspace, erased):

@@ -61,8 +61,9 @@ def test_someone_it_has_never_seen_is_nothing_held(fake, erased):
     assert erased("user:nobody").outcome == "complete"
 
 
-def test_an_unprivileged_credential_is_unknown_not_empty(fake, expunge, erased):
-    fake.privileged = False
+@pytest.mark.parametrize("ignored", [set(), {"member_id"}])
+def test_an_unprivileged_credential_is_unknown_not_empty(fake, expunge, erased, ignored):
+    fake.privileged, fake.ignored = False, ignored
     assert outside(expunge("lookup", "user:ana", "--json"))["status"] == "unknown"
     assert "other owners" in expunge("source", "check").out
     assert erased("user:ana").state == "needs_attention"
@@ -124,10 +125,12 @@ def test_429_is_waited_out_and_a_redirect_is_no_delete(fake, submitted, officer,
 
 def test_holds_and_retention_work_on_it(fake, expunge, officer):
     fake.file(fake.member("user:ben"), "new.md", updated_at="2999-01-01T00:00:00Z")
+    fake.conversation("t/1", "user:ana")
+    fake.file("conv:t/1")
     holds.place(actor=officer, identifier="user:ana", reason="Claim")
     expunge("retention", "set", "--kind", "memory", "--days", "1", "--source", "outside", "--confirm")
     expunge("retention", "run", "--confirm")
-    assert len(fake.files) == 6
+    assert len(fake.files) == 7
     assert any("updated_before" in call.target for call in fake.calls)
 
 

@@ -22,7 +22,14 @@ def test_a_user_and_a_named_session_are_erased_and_the_sandbox_is_named(world, e
 
 
 @pytest.mark.parametrize(
-    "body", [b"<html>", {"ok": True}, {"files": [], "count": 2}, {"files": [], "has_more": True}]
+    "body",
+    [
+        b"<html>",
+        {"ok": True},
+        {"files": [], "sessions": [1]},
+        {"files": [], "count": 2},
+        {"files": [], "has_more": True},
+    ],
 )
 def test_a_body_that_cannot_be_understood_is_unknown_and_at_best_attested(world, expunge, erased, body):
     world.fake.shape = lambda files: body

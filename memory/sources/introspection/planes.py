@@ -27,6 +27,7 @@ class Planes:
         self._config = config
         self._control = remote.Service(config["url"])
         self._data: remote.Service | None = None
+        self.reads_members = True
         self._token, self._expires, self._privileged = "", 0.0, False
 
     def call(
@@ -71,7 +72,15 @@ class Planes:
             raise SourceError(UNPRIVILEGED) from None
         if len({row.get("member_id") for row in rows}) == 1:  # The filter was ignored, and showed one owner.
             raise SourceError(UNPRIVILEGED)
+        if not rows and not self._shows_anything():
+            raise SourceError(UNPRIVILEGED)
         self._privileged = True
+
+    def _shows_anything(self) -> bool:
+        """That the probe's empty answer came from its filter, and not from a list that hides everything."""
+        if self.call("GET", "/v1/files", params={"member_id": "-"}).status in (400, 422):
+            return True
+        return any(next(self.rows(path), None) for path in ("/v1/files", "/v1/conversations"))
 
     def _page(self, path: str, control: bool, params: dict[str, Any]) -> Row:
         response = self.call("GET", path, control=control, params=params)

@@ -21,6 +21,7 @@ _SOFT = Limit(
     "Introspection’s delete is soft: the files are hidden, and it does not say when their bytes go.", True
 )
 _KEPT = Limit("Introspection cannot delete conversations. Ask the vendor to.", can_delete=False)
+_UNCHECKED = Limit(f"{_SOFT.reason} The member’s UUID could not be checked.", True, always=True)
 _MEMBER = Limit("Introspection keeps the member’s own record and their tasks’ outputs.", True, always=True)
 
 
@@ -72,6 +73,10 @@ class Introspection(Outside):
             f"Files that may be another conversation’s, whose ID has a slash: {len(files) - len(sure):,}."
         ]
         doubts = doubts if len(sure) < len(files) else []
+        if not self._planes.reads_members and not any(
+            item.owner in members for item in [*files, *talks.values()]
+        ):
+            self.limits = {**self.limits, Kind.FILES: _UNCHECKED}
         if members and not any(map(identifiers.is_external, owner_of)):
             doubts.append(
                 "Their conversations are filed under an external ID. Give that as well as the UUID."
@@ -84,6 +89,7 @@ class Introspection(Outside):
             {"updated_before": transcripts.timestamp(wanted.updated_before)} if wanted.updated_before else {}
         )
         files = list(self._files(None, **before)) if wanted.wants(Kind.FILES) else []
+        files = [file for file in files if not self._may_be_anothers(file)]  # Its holds could not be told.
         rows = self._planes.rows("/v1/conversations") if wanted.wants(Kind.CONVERSATIONS) else ()
         return Listing([*files, *(self._conversation(row, _owner_key(row)) for row in rows)])
 
@@ -135,6 +141,10 @@ class Introspection(Outside):
                         member = identifiers.MEMBER + str(row["id"]).lower()
                         owner_of |= dict.fromkeys(filter(None, [member, row.get("external_user_id")]), member)
         except Denied:
+            uuids = identifiers.suffixes(
+                subject.asked, identifiers.MEMBER
+            )  # Another store's UUID proves nothing.
+            self._planes.reads_members = False
             if not uuids:
                 raise SourceError(
                     "The credential cannot read members. Give the member’s UUID as well."
