@@ -1,0 +1,149 @@
+"""Entries that repeat, extend or contradict each other."""
+
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from datetime import date
+from functools import lru_cache
+from itertools import chain
+from sys import intern
+from typing import NamedTuple
+
+from memory.health import conflicts, tokens
+from memory.health.entries import Entry
+
+SHARED = 5
+NEAR = 0.6
+SUPERSEDED = 0.7
+# An entry is paired with at most this many larger ones, or a thousand lookalikes would make half a
+# million pairs. A pair that is left out can only mean that an entry stays.
+PARTNERS = 10
+_INDEX_BITS = 2**30
+
+Overlap = tuple[int, int, int]  # The position of a set, that of an earlier one, and the tokens shared.
+Search = Callable[[Sequence[frozenset[str]]], Iterable[Overlap]]
+
+
+class Pair(NamedTuple):
+    first: Entry
+    second: Entry
+    score: float
+    why: str = ""
+
+
+@dataclass(frozen=True)
+class Findings:
+    exact: list[list[Entry]] = field(default_factory=list)
+    near: list[Pair] = field(default_factory=list)
+    superseded: list[Pair] = field(default_factory=list)  # The older, then the one that supersedes it.
+    conflicts: list[Pair] = field(default_factory=list)
+
+
+def analyse(entries: Sequence[Entry], *, search: Search | None = None) -> Findings:
+    """Over all the files of one store. Among a file's exact copies, only the freshest is paired."""
+    copies: dict[tuple[str, str], list[Entry]] = defaultdict(list)
+    for entry in entries:
+        copies[entry.project, tokens.canonical(entry.text)].append(entry)
+    found = Findings(exact=[group for group in copies.values() if len(group) > 1])
+
+    pools: dict[str, list[tuple[Entry, str]]] = defaultdict(list)
+    for (project, text), group in copies.items():
+        pools[project] += [(entry, text) for entry in freshest(group).values()]
+    for pool in pools.values():
+        _compare(pool, search or overlaps, found)
+    for pairs in (found.near, found.superseded, found.conflicts):
+        pairs.sort(key=lambda pair: (-pair.score, _place(pair.first), _place(pair.second)))
+    return found
+
+
+def freshest(copies: list[Entry]) -> dict[str, Entry]:
+    """The most recently edited in each file."""
+    if len(copies) > 1:
+        copies = sorted(copies, key=lambda entry: (edited(entry), _day(entry.created), entry.number))
+    return {entry.path: entry for entry in copies}
+
+
+def edited(entry: Entry) -> date:
+    """`date.min` if it has no date that can be read."""
+    return max(_day(entry.last), _day(entry.created))
+
+
+def overlaps(sets: Sequence[frozenset[str]]) -> Iterator[Overlap]:
+    """For sets in falling order of size: each one's near partners before it, the closest first.
+
+    A partner lacks at most `spare` of a set's tokens, so it has three of any `spare + 3`. Trying the
+    rarest leaves few candidates, and an integer with a bit for each set tries all sets at once.
+    """
+    counts = Counter(chain.from_iterable(sets))
+    rank = {token: place for place, (token, _) in enumerate(counts.most_common())}
+    repeated = sum(count > 1 for count in counts.values())
+    # Bit sets for a huge vocabulary would not fit in memory, so its rarer tokens get lists.
+    dense = min(repeated, _INDEX_BITS // max(len(sets), 1))
+    bits = [0] * dense
+    lists: dict[int, list[int]] = defaultdict(list)
+
+    for position, own in enumerate(sets):
+        ranks = sorted(map(rank.__getitem__, own), reverse=True)
+        needed = max(SHARED, -(-len(own) * round(NEAR * 100) // 100))
+        probes = len(own) - needed + 3
+        once = twice = thrice = 0
+        for token in ranks[:probes]:
+            holders = bits[token] if token < dense else sum(1 << at for at in lists.get(token, ()))
+            if holders:
+                thrice |= twice & holders
+                twice |= once & holders
+                once |= holders
+
+        room = PARTNERS
+        while thrice and room:
+            other = thrice.bit_length() - 1
+            thrice ^= 1 << other
+            if (shared := len(own & sets[other])) >= needed:
+                room -= 1
+                yield position, other, shared
+
+        bit = 1 << position
+        for token in ranks:
+            if token < dense:
+                bits[token] |= bit
+            elif token < repeated:
+                lists[token].append(position)
+
+
+def _compare(pool: list[tuple[Entry, str]], search: Search, found: Findings) -> None:
+    rows = [(frozenset(map(intern, tokens.tokens(entry.text))), entry, text) for entry, text in pool]
+    rows = sorted((row for row in rows if len(row[0]) >= SHARED), key=lambda row: -len(row[0]))
+    claims = lru_cache(2048)(conflicts.claims)
+    successors: dict[int, list[Pair]] = defaultdict(list)
+
+    for position, other, shared in search([row[0] for row in rows]):
+        (own, small, text), (theirs, large, their_text) = rows[position], rows[other]
+        if text == their_text:
+            continue
+        score = shared / len(own)
+        why = conflicts.between(claims(small.text), claims(large.text))
+        first, second = sorted((small, large), key=_place)
+        (found.conflicts if why else found.near).append(Pair(first, second, score, why))
+        grew = score >= SUPERSEDED and len(theirs) > len(own)
+        if grew and not why and date.min < edited(small) <= edited(large):
+            successors[position].append(Pair(small, large, score))
+    found.superseded.extend(max(pairs, key=_merit) for pairs in successors.values())
+
+
+def _merit(pair: Pair) -> tuple[bool, float, int]:
+    """A successor that lets the older entry go comes before any other."""
+    older, newer, score, _ = pair
+    replaces = score == 1 and older.path == newer.path and tokens.restates(newer.text, older.text)
+    return replaces, score, len(newer.text)
+
+
+def _place(entry: Entry) -> tuple[str, int]:
+    return entry.path, entry.number
+
+
+@lru_cache(4096)
+def _day(written: str) -> date:
+    try:
+        return date.fromisoformat(written[:10])
+    except ValueError:
+        return date.min
