@@ -16,7 +16,7 @@ _KINDS = {
 _NAMES = list(_KINDS)
 _ANY = re.compile("|".join(f"({pattern})" for pattern in _KINDS.values()))
 # Every pattern needs one of these, and looking for them is many times quicker than the search.
-_HINTS = ["private", "akia", "asia", "_", "xox", "sk-", "aiza", "eyj", "bearer", "://", "passw", "passph", "secret", "key", "token"]
+_HINTS = ["key", "akia", "asia", "_", "xox", "sk-", "aiza", "eyj", "bearer", "://", "pass", "secret", "token"]
 
 
 def found_in(text: str) -> list[tuple[int, str]]:
