@@ -6,7 +6,8 @@ from typing import Any
 from rich.table import Table
 
 from console.management.shell import table
-from memory.health.report import QUOTED
+from memory.health import indexes
+from memory.health.report import QUOTED, injection_rows
 
 Lines = Iterator[str | Table]
 _PAIRS = {
@@ -30,7 +31,7 @@ def report_lines(data: dict[str, Any]) -> list[str | Table]:
         *_section("Stalest entries", ["Entry", "Last edited", "Text"], stalest),
         *_section("Largest entries", ["Entry", "Tokens", "Text"], largest),
         *_findings(data),
-        *_section("Indexes", ["Index", "Problem"], list(_index_problems(data["indexes"]))),
+        *_section("Indexes", ["Index", "Problem"], list(indexes.problems(data["indexes"]))),
         *_section("Likely secrets", ["File", "Line", "Kind"], secrets),
     ]
 
@@ -71,18 +72,9 @@ def _section(title: str, columns: Sequence[str], rows: Sequence[Sequence[object]
 
 
 def _injection(sent: dict[str, Any]) -> Lines:
-    rows = []
-    for mode, plain in sent["modes"].items():
-        differing = {
-            name: size for name, size in plain["projects"].items() if size["chars"] != plain["chars"]
-        }
-        for project, size in [("none" if differing else "any", plain), *differing.items()]:
-            blocks = ", ".join(f"{name} {chars:,}" for name, chars in size["blocks"].items())
-            label = f"{mode} (configured)" if mode == sent["mode"] else mode
-            rows.append((label, project, size["chars"], size["tokens"], blocks))
     where = f" in {sent['project']}" if sent["project"] else ""
     title = f"Each request{where} carries {sent['chars']:,} characters, about {sent['tokens']:,} tokens"
-    return _section(title, ["Mode", "Project", "Characters", "Tokens", "Made of"], rows)
+    return _section(title, ["Mode", "Project", "Characters", "Tokens", "Made of"], injection_rows(sent))
 
 
 def _findings(data: dict[str, Any]) -> Lines:
@@ -97,13 +89,3 @@ def _findings(data: dict[str, Any]) -> Lines:
                 rows.append(("" if at else position + 1, ref, data["excerpts"][ref], "" if at else note))
         if rows:
             yield table(["", "Entry", "Text", "Match"], rows)
-
-
-def _index_problems(indexes: list[dict[str, Any]]) -> Iterator[tuple[str, str]]:
-    for index in indexes:
-        if past := index["lines_past_limit"]:
-            yield index["path"], f"Lines past the prompt’s limit: {past:,} of {index['lines']:,}."
-        for link in index["missing"]:
-            yield index["path"], f"Line {link['line']} links to {link['target']}, which is missing."
-        for path in index["unlisted"]:
-            yield index["path"], f"No line points to {path}."

@@ -34,6 +34,17 @@ def check(shelf: Shelf) -> list[dict[str, Any]]:
     return [_check(index, beside[folder], present) for folder, index in indexes.items()]
 
 
+def problems(indexes: list[dict[str, Any]]) -> Iterator[tuple[str, str]]:
+    """What `check` found, as each index and a sentence."""
+    for index in indexes:
+        if past := index["lines_past_limit"]:
+            yield index["path"], f"Lines past the prompt’s limit: {past:,} of {index['lines']:,}."
+        for link in index["missing"]:
+            yield index["path"], f"Line {link['line']} links to {link['target']}, which is missing."
+        for path in index["unlisted"]:
+            yield index["path"], f"No line points to {path}."
+
+
 def _check(index: File, beside: list[str], present: set[str]) -> dict[str, Any]:
     def placed(target: str) -> str:
         return posixpath.normpath(posixpath.join(posixpath.dirname(index.path), target))

@@ -69,6 +69,18 @@ def excerpt(text: str, most: int = EXCERPT) -> str:
     return _SURROGATE.sub("\ufffd", line if len(line) <= most else line[: most - 1] + "…")
 
 
+def injection_rows(sent: dict[str, Any]) -> list[tuple[str, str, int, int, str]]:
+    """A report's `injection` as mode, project, characters, tokens and blocks."""
+    rows = []
+    for mode, plain in sent["modes"].items():
+        label = f"{mode} (configured)" if mode == sent["mode"] else mode
+        own = {name: size for name, size in plain["projects"].items() if size["chars"] != plain["chars"]}
+        for project, size in [("(none)" if own else "(any)", plain), *own.items()]:
+            blocks = ", ".join(f"{name} {chars:,}" for name, chars in size["blocks"].items())
+            rows.append((label, project, size["chars"], size["tokens"], blocks))
+    return rows
+
+
 def _tokens(entry: Entry) -> int:
     return injection.tokens(units(entry.raw))
 
