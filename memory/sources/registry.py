@@ -19,6 +19,7 @@ from memory.sources.outside import Outside
 # Each is imported on first use, so that a kind's libraries load only where it is connected.
 KINDS = {
     "folder": "folder.Folder",
+    "hermes": "hermes.source.Hermes",
     "introspection": "introspection.source.Introspection",
     "pantheon": "pantheon.Pantheon",
 }
