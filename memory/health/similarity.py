@@ -20,8 +20,9 @@ SUPERSEDED = 0.7
 PARTNERS = 10
 _INDEX_BITS = 2**30
 
+TokenSet = tuple[str, ...]  # A fifth of the memory of a frozenset.
 Overlap = tuple[int, int, int]  # The position of a set, that of an earlier one, and the tokens shared.
-Search = Callable[[Sequence[frozenset[str]]], Iterable[Overlap]]
+Search = Callable[[Sequence[TokenSet]], Iterable[Overlap]]
 
 
 class Pair(NamedTuple):
@@ -68,14 +69,14 @@ def edited(entry: Entry) -> date:
     return max(_day(entry.last), _day(entry.created))
 
 
-def overlaps(sets: Sequence[frozenset[str]]) -> Iterator[Overlap]:
+def overlaps(sets: Sequence[TokenSet]) -> Iterator[Overlap]:
     """For sets in falling order of size: each one's near partners before it, the closest first.
 
-    A partner lacks at most `spare` of a set's tokens, so it has three of any `spare + 3`. Trying the
+    A partner lacks at most `spare` of a set's tokens, so it has four of any `spare + 4`. Trying the
     rarest leaves few candidates, and an integer with a bit for each set tries all sets at once.
     """
     counts = Counter(chain.from_iterable(sets))
-    rank = {token: place for place, (token, _) in enumerate(counts.most_common())}
+    rank = {token: at for at, token in enumerate(sorted(counts, key=counts.__getitem__, reverse=True))}
     repeated = sum(count > 1 for count in counts.values())
     # Bit sets for a huge vocabulary would not fit in memory, so its rarer tokens get lists.
     dense = min(repeated, _INDEX_BITS // max(len(sets), 1))
@@ -85,20 +86,23 @@ def overlaps(sets: Sequence[frozenset[str]]) -> Iterator[Overlap]:
     for position, own in enumerate(sets):
         ranks = sorted(map(rank.__getitem__, own), reverse=True)
         needed = max(SHARED, -(-len(own) * round(NEAR * 100) // 100))
-        probes = len(own) - needed + 3
-        once = twice = thrice = 0
+        probes = len(own) - needed + 4
+        once = twice = thrice = likely = 0
         for token in ranks[:probes]:
-            holders = bits[token] if token < dense else sum(1 << at for at in lists.get(token, ()))
+            if token >= repeated:
+                continue
+            holders = bits[token] if token < dense else sum(1 << at for at in lists[token])
             if holders:
+                likely |= thrice & holders
                 thrice |= twice & holders
                 twice |= once & holders
                 once |= holders
 
-        room = PARTNERS
-        while thrice and room:
-            other = thrice.bit_length() - 1
-            thrice ^= 1 << other
-            if (shared := len(own & sets[other])) >= needed:
+        room, wanted = PARTNERS, set(own if likely else ())
+        while likely and room:
+            other = likely.bit_length() - 1
+            likely ^= 1 << other
+            if (shared := len(wanted.intersection(sets[other]))) >= needed:
                 room -= 1
                 yield position, other, shared
 
@@ -111,7 +115,7 @@ def overlaps(sets: Sequence[frozenset[str]]) -> Iterator[Overlap]:
 
 
 def _compare(pool: list[tuple[Entry, str]], search: Search, found: Findings) -> None:
-    rows = [(frozenset(map(intern, tokens.tokens(entry.text))), entry, text) for entry, text in pool]
+    rows = [(tuple(map(intern, tokens.tokens(entry.text))), entry, text) for entry, text in pool]
     rows = sorted((row for row in rows if len(row[0]) >= SHARED), key=lambda row: -len(row[0]))
     claims = lru_cache(2048)(conflicts.claims)
     successors: dict[int, list[Pair]] = defaultdict(list)

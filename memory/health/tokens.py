@@ -1,7 +1,6 @@
 """The forms in which the texts of entries are compared."""
 
 import re
-import string
 from unicodedata import normalize
 
 # Thai, Lao, kana and Han, which are written without spaces.
@@ -10,10 +9,11 @@ UNSPACED = "\u0e00-\u0eff\u3005\u3041-\u30fa\u30fc-\u30ff\u3400-\u9fff\uf900-\uf
 _MARKS = "\u0300-\u036f\u0591-\u05bd\u064b-\u065f\u0900-\u0963\u0966-\u0dff"
 LETTER = rf"(?:[^\W_{UNSPACED}]|[{_MARKS}])"
 
-_BLANKED = str.maketrans(string.punctuation, " " * len(string.punctuation))
+_FOLDED = bytes(ord(char.lower() if char.isalnum() else " ") for char in map(chr, range(128))).ljust(256)
 _TOKEN = re.compile(rf"{LETTER}{{3,}}|[\uac00-\ud7a3]{{2}}")
 _BIGRAM = re.compile(rf"(?=([{UNSPACED}]{{2}}))")
-_WORD = re.compile(rf"{LETTER}+(?:[-_.,:/\\'@]{LETTER}+)*|[^\s.,;:!?、。\"“”()]")
+_WORD_FORM = r"""{0}+(?:[-_.,:/\\'@]{0}+)*|[^\s.,;:!?、。，；：！？"“”()]"""
+_WORD, _ASCII_WORD = (re.compile(_WORD_FORM.format(letter)) for letter in (LETTER, "[a-zA-Z0-9]"))
 _SENTENCE_END = re.compile(r"(?<=[.!?;])\s+|(?<=[。！？；])|(?<![:：\s])[^\S\n]*\n\s*")
 _CODE_SIGN = re.compile(r"[/\\_=$`]|\.\w|--?(?<!\S-)\w|\d ?[KMGTkmgt][Bb]|<!--")
 _CODE = re.compile(
@@ -22,25 +22,27 @@ _CODE = re.compile(
 )
 
 
-def tokens(text: str) -> frozenset[str]:
+def tokens(text: str) -> set[str]:
     """What scores are counted in: words of three letters or more, or else pairs of characters."""
     if text.isascii():
-        return frozenset([word for word in text.lower().translate(_BLANKED).split() if len(word) > 2])
+        return {word for word in text.encode().translate(_FOLDED).decode().split() if len(word) > 2}
     text = normalize("NFKC", text).casefold()
-    return frozenset(_TOKEN.findall(text) + _BIGRAM.findall(text))
+    return set(_TOKEN.findall(text) + _BIGRAM.findall(text))
 
 
 def canonical(text: str) -> str:
     """Equal for exact duplicates. Case counts only in paths, code, flags, units and comments."""
     text = " ".join(normalize("NFC", text).split())
-    if text.islower() or not _CODE_SIGN.search(text):
-        return text.lower()
+    lower = text.lower()
+    if text == lower or not _CODE_SIGN.search(text):
+        return lower
     return "".join(part if odd % 2 else part.lower() for odd, part in enumerate(_CODE.split(text)))
 
 
 def words(text: str) -> list[str]:
     """Every word and symbol, however short, without the punctuation of prose."""
-    return _WORD.findall(normalize("NFC", text).replace("’", "'"))
+    text = normalize("NFC", text).replace("’", "'")
+    return (_ASCII_WORD if text.isascii() else _WORD).findall(text)
 
 
 def sentences(text: str) -> list[str]:

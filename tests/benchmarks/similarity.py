@@ -4,10 +4,13 @@ import random
 import resource
 import time
 from datetime import date, timedelta
+from functools import partial
 from itertools import accumulate
 from string import ascii_lowercase
+from unittest.mock import patch
 
-from memory.health import entries, similarity
+from memory.health import entries, report, similarity
+from memory.health.shelf import File, Shelf
 
 
 def generate(count, seed=1, vocabulary=20_000, lengths=(15, 60), reworded=0.05):
@@ -36,8 +39,9 @@ def pool(content):
     return entries.parse("MEMORY.md", content, delimited=True)
 
 
-def all_pairs(sets):
+def all_pairs(token_sets):
     """One intersection of ready-made sets for each pair, which serves near and superseded alike."""
+    sets = [frozenset(each) for each in token_sets]
     least, near = similarity.SHARED, similarity.NEAR
     for position, own in enumerate(sets):
         found = [
@@ -68,6 +72,15 @@ def main():
     print(f"5,000 entries, all pairs: {slow:.2f} s")
     print(f"5,000 entries, indexed: {fast:.3f} s, {slow / fast:.0f} times faster (target 40)")
     print(f"  the same {len(found.near)} near and {len(found.superseded)} superseded pairs")
+
+    whole = partial(report.build, Shelf([File("MEMORY.md", content, "memory")]), today=date(2027, 1, 1))
+    quick, built = timed(whole, runs=3)
+    with patch.object(similarity, "overlaps", all_pairs):
+        plain, expected = timed(whole)
+    if built != expected:
+        raise SystemExit("The reports disagree")
+    print(f"The whole report, all pairs: {plain:.2f} s")
+    print(f"The whole report, indexed: {quick:.3f} s, {plain / quick:.0f} times faster (target 20)")
 
     large = pool(generate(50_000))
     long, _ = timed(lambda: similarity.analyse(large))
