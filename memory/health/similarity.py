@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from datetime import date
 from functools import lru_cache
 from itertools import chain
+from operator import itemgetter
 from sys import intern
 from typing import NamedTuple
 
@@ -70,7 +71,7 @@ def edited(entry: Entry) -> date:
 
 
 def overlaps(sets: Sequence[TokenSet]) -> Iterator[Overlap]:
-    """For sets in falling order of size: each one's near partners before it, the closest first.
+    """For sets of `SHARED` tokens or more, largest first: each one's near partners before it, the closest first.
 
     A partner lacks at most `spare` of a set's tokens, so it has four of any `spare + 4`. Trying the
     rarest leaves few candidates, and an integer with a bit for each set tries all sets at once.
@@ -84,19 +85,20 @@ def overlaps(sets: Sequence[TokenSet]) -> Iterator[Overlap]:
     lists: dict[int, list[int]] = defaultdict(list)
 
     for position, own in enumerate(sets):
-        ranks = sorted(map(rank.__getitem__, own), reverse=True)
-        needed = max(SHARED, -(-len(own) * round(NEAR * 100) // 100))
+        ranks = sorted(itemgetter(*own)(rank), reverse=True)
+        needed = _needed(len(own))
         probes = len(own) - needed + 4
         once = twice = thrice = likely = 0
         for token in ranks[:probes]:
             if token >= repeated:
                 continue
             holders = bits[token] if token < dense else sum(1 << at for at in lists[token])
-            if holders:
-                likely |= thrice & holders
-                thrice |= twice & holders
-                twice |= once & holders
-                once |= holders
+            if second := once & holders:
+                if third := twice & second:
+                    likely |= thrice & third
+                    thrice |= third
+                twice |= second
+            once |= holders
 
         room, wanted = PARTNERS, set(own if likely else ())
         while likely and room:
@@ -112,6 +114,11 @@ def overlaps(sets: Sequence[TokenSet]) -> Iterator[Overlap]:
                 bits[token] |= bit
             elif token < repeated:
                 lists[token].append(position)
+
+
+@lru_cache(1024)
+def _needed(size: int) -> int:
+    return next(shared for shared in range(SHARED, size + 1) if shared / size >= NEAR)
 
 
 def _compare(pool: list[tuple[Entry, str]], search: Search, found: Findings) -> None:
