@@ -4,6 +4,7 @@ from console.api import urls as api
 from console.web import (
     agents,
     audit,
+    health,
     keys,
     notices,
     people,
@@ -22,6 +23,7 @@ urlpatterns = [
     *requests.urlpatterns,
     *people.urlpatterns,
     *receipts.urlpatterns,
+    *health.urlpatterns,
     *policies.urlpatterns,
     *audit.urlpatterns,
     *reports.urlpatterns,

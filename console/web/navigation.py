@@ -28,6 +28,7 @@ class Link:
 SECTIONS = [
     Link("Requests", "/", May.READ_REQUESTS, covers="/requests/"),
     Link("People", "/people/", May.LOOK_UP),
+    Link("Memory health", "/health/", May.RETAIN),
     Link(
         "Policies",
         "/policies/holds/",

@@ -80,7 +80,7 @@ def test_navigation_offers_only_what_the_role_may_open(signed_in, support, audit
     seen = lambda actor: sections(signed_in(actor).get("/accounts/password/change/"))  # noqa: E731
     assert seen(support) == ["Requests", "People", "Policies"]
     assert seen(auditor) == ["Requests", "Policies", "Audit"]
-    assert seen(admin) == ["Requests", "People", "Policies", "Audit", "Settings"]
+    assert seen(admin) == ["Requests", "People", "Memory health", "Policies", "Audit", "Settings"]
 
 
 def test_the_current_section_and_tab_are_marked(signed_in, admin):

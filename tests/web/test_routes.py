@@ -15,6 +15,7 @@ from console.erasure import holds
 from console.people import content, lookups
 from console.upkeep import retention
 from memory.models import SourceConfig
+from memory.sources import registry
 from tests.support import converse, held, logged, remember
 
 ROLES = ["support", "officer", "auditor", "admin"]
@@ -49,6 +50,7 @@ WHO = {
         (OFFICERS, "request-extend request-start-later"),
         (EVERYONE, "retention data-handling"),
         (OFFICERS, "rule-new rule-preview rule-edit rule-off rule-remove"),
+        (OFFICERS, "health health-report health-limits health-trim health-dedupe health-prune health-backups"),
         (OFFICERS, "hold-new hold-review hold-release"),
         (OVERSEERS, "audit-log audit-proof audit-export audit-export-csv audit-checkpoint"),
         (OVERSEERS, "audit-erasures audit-erasures-csv audit-history"),
@@ -104,6 +106,9 @@ def address(route, workspace, submitted, erased, officer, hire):
                 {"values": {"path": "/no/such"}}, workspace=workspace, name=SECRET, kind="folder"
             )
             return reverse(route.name, args=["folder" if route.name == "source-add" else SECRET])
+        if route.name.startswith("health-"):
+            [place] = registry.named(workspace, "builtin").places(limit=1)
+            return reverse(route.name, args=["builtin", place.label.key])
         if route.name == "task":
             task = manual.add(actor=officer, request=request, kind="other", description=SECRET)
             return reverse("task", args=[task.reference])

@@ -5,7 +5,7 @@ from django.conf import settings
 from console.accounts import access, staff, workspaces
 from console.accounts.models import Staff
 from console.accounts.roles import Role
-from console.management.demo import cases, people, policies
+from console.management.demo import cases, health, people, policies
 from memory.errors import Problem
 
 CAST = {Role.SUPPORT: "sam", Role.OFFICER: "olivia", Role.AUDITOR: "audrey", Role.ADMIN: "adam"}
@@ -29,5 +29,6 @@ def prepare() -> list[tuple[str, str, str]]:
             *(access.in_shell(workspaces.DEFAULT, CAST[role]) for role in (Role.SUPPORT, Role.OFFICER))
         )
         policies.load(operator, access.in_shell(workspaces.DEFAULT, CAST[Role.OFFICER]))
+        health.load(operator)
         loaded.touch()
     return sign_ins

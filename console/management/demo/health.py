@@ -40,7 +40,7 @@ def load(operator: Actor) -> None:
         (root / name).parent.mkdir(parents=True, exist_ok=True)
         (root / name).write_bytes(written.encode())
     memory = root / store.GLOBAL
-    (root / store.CONFIG).write_text(json.dumps({"memoryMode": "legacy-inject", "memoryCharLimit": 800}))
+    (root / store.CONFIG).write_text(json.dumps({"memoryMode": "legacy-inject", "memoryCharLimit": 750}))
     (memory / store.STANDING).write_text("Ask before changing a price.\n")
     for ago in range(1, SNAPSHOTS + 1):
         stamp = int((now - timedelta(days=ago)).timestamp() * 1000)

@@ -1,0 +1,132 @@
+"""A report and a plan, as the tables of a page."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from memory.health import indexes
+from memory.health.entries import Entry
+from memory.health.plans import Plan
+from memory.health.report import QUOTED, excerpt, injection_rows
+
+MOST_ROWS = 200
+PREVIEWED = 1000
+_WHY = {
+    "chosen": "Chosen",
+    "exact": "Duplicate",
+    "superseded": "Superseded",
+    "old copy": "Hermes would bring it back",
+}
+_KINDS = {
+    "memory": "Memory files",
+    "recovery": "Recovery snapshots",
+    "retired": "Retired snapshots",
+    "conflict": "Copies from write conflicts",
+    "backup": "Clean-up backups",
+    "database": "Databases, with their logs",
+    "transcript": "Transcripts",
+    "skill": "Skills",
+}
+_FINDINGS = {
+    "conflicts": ("Conflicts", "These may contradict each other, so Dedupe leaves them. Trim the wrong one."),
+    "exact": ("Exact duplicates", "Dedupe keeps one copy in each file."),
+    "superseded": ("Superseded entries", "Dedupe removes the first if the second says all that it said."),
+    "near": ("Near duplicates", "Being alike is no reason for Dedupe to remove an entry."),
+}
+
+
+@dataclass(frozen=True)
+class Table:
+    title: str
+    columns: dict[str, str]  # Each label, and how its cells are drawn: see health/_table.html.
+    rows: Sequence[Sequence[object]]
+    about: str = ""
+    total: int = 0  # If there are more than `rows`.
+    most: int | None = MOST_ROWS
+
+    @property
+    def cells(self) -> list[list[tuple[object, str]]]:
+        return [list(zip(row, self.columns.values(), strict=True)) for row in self.rows[: self.most]]
+
+    @property
+    def note(self) -> str:
+        shown, total = len(self.rows[: self.most]), self.total or len(self.rows)
+        return f"{self.about} These are the first {shown} of {total:,}." if total > shown else self.about
+
+
+def of_report(data: dict[str, Any]) -> list[Table]:
+    return [
+        Table(
+            "Likely secrets",
+            {"File": "mono", "Line": "number", "Kind": ""},
+            _pick(data["secrets"], "path", "line", "kind"),
+            "Remove each one, and change it wherever it is used.",
+        ),
+        Table(
+            "Index problems", {"Index": "mono", "Problem": "wide"}, list(indexes.problems(data["indexes"]))
+        ),
+        *(_findings(data, kind) for kind in _FINDINGS),
+        Table(
+            "What each request carries",
+            {"Mode": "nowrap", "Project": "", "Characters": "number", "Tokens": "number", "Made of": "wide"},
+            injection_rows(data["injection"]) if data["injection"] else [],
+            "Tokens are estimated at four characters each.",
+        ),
+        Table(
+            "Memory files",
+            {"File": "mono", "Entries": "number", "Size": "size", "Tokens": "number", "In the prompt": ""},
+            _pick(data["files"], "path", "entries", "bytes", "tokens", "reach"),
+        ),
+        Table(
+            "Stalest entries",
+            {"Entry": "mono", "Text": "wide", "Last edited": "nowrap"},
+            _pick(data["stalest"], "ref", "excerpt", "last"),
+        ),
+        Table(
+            "Largest entries",
+            {"Entry": "mono", "Text": "wide", "Tokens": "number"},
+            _pick(data["largest"], "ref", "excerpt", "tokens"),
+        ),
+        Table(
+            "Storage",
+            {"Kind": "", "Files": "number", "Size": "size"},
+            [(_KINDS.get(row["kind"], "Other files"), row["files"], row["bytes"]) for row in data["storage"]],
+        ),
+    ]
+
+
+def of_plan(plan: Plan) -> list[Table]:
+    """No row is left out, since a confirm applies to what was shown."""
+
+    def quoted(entry: Entry | None) -> list[tuple[str, str]]:
+        return [(entry.ref, excerpt(entry.text, PREVIEWED))] if entry else []
+
+    going = {"Goes": "entries", "Stays, and says the same": "entries", "Why": ""}
+    picks: list[Sequence[object]] = [
+        (quoted(pick.entry), quoted(pick.kept), _WHY[pick.why]) for pick in plan.picks
+    ]
+    if plan.action == "trim":
+        going, picks = {"Entry": "entries", "Why": "end"}, [row[::2] for row in picks]
+    sizes = _pick(plan.files, "path", "before", "after")
+    return [
+        Table("Entries that go", going, picks, most=None),
+        Table(
+            "Entries that return", {"Entry": "entries"}, [[quoted(each)] for each in plan.restored], most=None
+        ),
+        Table("Files", {"File": "mono", "Bytes before": "number", "Bytes after": "number"}, sizes, most=None),
+    ]
+
+
+def _findings(data: dict[str, Any], kind: str) -> Table:
+    groups = [[(ref, data["excerpts"][ref]) for ref in group[:QUOTED]] for group in data[kind][:QUOTED]]
+    if kind == "exact":
+        notes = [f"{len(group)} copies" for group in data[kind]]
+    else:
+        notes = [f"{each['score']:.0%} {each['why']}" for each in data["reasons"][kind]]
+    title, about = _FINDINGS[kind]
+    rows = list(zip(groups, notes, strict=False))
+    return Table(title, {"Entries": "entries", "Match": "end"}, rows, about, len(data[kind]))
+
+
+def _pick(rows: list[dict[str, Any]], *keys: str) -> list[list[object]]:
+    return [[row[key] for key in keys] for row in rows]

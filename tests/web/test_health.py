@@ -1,0 +1,83 @@
+import re
+
+import pytest
+
+from console.erasure import holds
+from memory.models import MemoryFile
+from tests.support import logged, remember
+
+NOTES = "- Likes tea\n- Rides a <b>tandem</b>\n- Likes tea\n"
+
+
+@pytest.fixture
+def client(signed_in, officer):
+    return signed_in(officer)
+
+
+@pytest.fixture
+def place(workspace, client):
+    remember(workspace, "user:ann", content=NOTES)
+    return re.search(r'href="(/health/builtin/[^"]+)"', client.get("/health/").text)[1]
+
+
+def stored():
+    return bytes(MemoryFile.objects.get().content).decode()
+
+
+def digest(response):
+    return re.search(r'name="digest" value="(\w+)"', response.text)[1]
+
+
+def test_a_report_is_escaped_and_logged_and_its_address_names_nobody(client, place):
+    before = len(logged("cleanup.examined"))
+    text = client.get(place).text
+    assert "Rides a &lt;b&gt;tandem" in text
+    assert "2 copies" in text
+    assert "ann" not in place
+    assert len(logged("cleanup.examined")) == before + 1
+
+
+def test_a_dedupe_waits_for_its_confirm_and_can_be_undone(client, place):
+    preview = client.post(place + "dedupe/", {"digest": ""})
+    assert "Changes the prompt" in preview.text
+    assert stored() == NOTES
+    done = client.post(place + "dedupe/", {"digest": digest(preview)}, follow=True)
+    assert "Removed 1 entry and freed 12 bytes." in done.text
+    assert stored().count("tea") == 1
+
+    stamp = re.search(r'name="stamp" value="([^"]+)"', client.get(place + "backups/").text)[1]
+    preview = client.post(place + "backups/", {"stamp": stamp})
+    client.post(place + "backups/", {"stamp": stamp, "digest": digest(preview)})
+    assert stored() == NOTES
+
+
+def test_a_confirm_is_refused_with_a_new_preview_once_the_entry_has_changed(client, place):
+    chosen = {"remove": "MEMORY.md#1"}
+    shown = digest(client.post(place + "trim/", chosen))
+    MemoryFile.objects.update(content=b"- Likes tea\n- Rides a trike\n")
+    refused = client.post(place + "trim/", chosen | {"digest": shown})
+    assert "has changed since that preview" in refused.text
+    assert digest(refused) != shown
+    assert "trike" in stored()
+
+
+@pytest.mark.parametrize(
+    ("view", "data", "said"),
+    [
+        ("trim/", {}, "Choose at least one entry"),
+        ("trim/", {"remove": [f"MEMORY.md#{n}" for n in range(3)]}, "That would empty"),
+        ("prune/", {"keep": "-1", "digest": "0"}, "as a whole number from 0"),
+    ],
+)
+def test_a_bad_choice_is_explained(client, place, view, data, said):
+    assert said in client.post(place + view, data).text
+    assert stored() == NOTES
+
+
+def test_held_memory_cannot_be_confirmed(client, place, officer):
+    shown = digest(client.get(place + "dedupe/"))
+    holds.place(actor=officer, identifier="user:ann", reason="A dispute")
+    refused = client.post(place + "dedupe/", {"digest": shown}).text
+    assert refused.count("A legal hold covers") == 1
+    assert 'name="digest"' not in refused
+    assert stored() == NOTES
