@@ -185,6 +185,7 @@ CELERY_BEAT_SCHEDULE = {
     "packages": {"task": "console.desk.tasks.tidy_packages", "schedule": 60},
     "look-ups": {"task": "console.people.tasks.expire_lookups", "schedule": 600},
     # By the clock, since an interval would start again at each restart.
+    "backups": {"task": "console.upkeep.tasks.expire_backups", "schedule": crontab(minute=30)},
     "retention": {"task": "console.upkeep.tasks.apply_retention", "schedule": crontab(minute=0)},
 }
 if EMBEDDED_WORKER:

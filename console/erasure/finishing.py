@@ -3,6 +3,7 @@
 import logging
 
 from django.db import transaction
+from django.dispatch import Signal
 from django.utils import timezone
 
 from console.audit import checkpoints
@@ -13,6 +14,9 @@ from console.erasure.run import record
 from console.erasure.targets import Target
 from console.people import lookups
 from console.storage import StorageError
+
+# For the packages above this one, which keep traces too. It is sent with `erasure` and `target`.
+clearing = Signal()
 
 
 def finish(erasure: Erasure) -> None:
@@ -38,6 +42,7 @@ def clear(erasure: Erasure) -> None:
     target = Target.load(erasure.target)
     if not target.kinds:
         lookups.forget(erasure.workspace, target.pseudonyms(erasure.workspace))
+    clearing.send(Erasure, erasure=erasure, target=target)
     Batch.objects.filter(result__erasure=erasure).delete()
     erasure.plan, erasure.state = None, Erasure.State.CLEARED
     if erasure.origin != Origin.REQUEST:  # Only a request's erasure is checked again.

@@ -87,6 +87,7 @@ INVENTORY = {
         other="id workspace reference kind source project environment days enabled enabled_by enabled_via "
         "enabled_at last_run_at last_result last_erasure"
     ),
+    "upkeep.CleanupBackup": Fields(sealed="copy", other="id workspace source stamp twins erased"),
     "desk.ErasureRequest": Fields(
         sealed="linked mentions",
         pseudonymous="left_out reviewed submitted_ids struck",

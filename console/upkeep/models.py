@@ -1,7 +1,8 @@
-"""Retention rules."""
+"""Retention rules, and the backups that clean-ups take."""
 
 from django.db import models
 
+from memory import vault
 from memory.identifiers import MAX_NAME
 from memory.models import Workspace
 
@@ -78,3 +79,14 @@ class RetentionRule(models.Model):
     def get_additional_data(self) -> dict[str, str]:
         """django-auditlog adds this to the entry for each change."""
         return {"rule": self.reference}
+
+
+class CleanupBackup(models.Model):
+    """One file as it was before a trim or a dedupe."""
+
+    workspace = models.ForeignKey(Workspace, models.PROTECT)
+    source = models.CharField(max_length=50)
+    stamp = models.CharField(max_length=24)  # The time of the clean-up. Stamps sort by it.
+    twins = models.UUIDField(db_index=True)  # Shared by its copies in each source that has the same folder.
+    copy = vault.SealedField()
+    erased = models.BooleanField(default=False)  # Only a hold keeps it.

@@ -1,6 +1,6 @@
 from console.audit.actors import Actor
 from console.celery import app
-from console.upkeep import retention_runs, sources
+from console.upkeep import backups, retention_runs, sources
 from memory.models import Workspace
 
 
@@ -8,6 +8,12 @@ from memory.models import Workspace
 def apply_retention() -> None:
     for workspace in Workspace.objects.filter(deleted_at=None):
         retention_runs.run_all(Actor.system(workspace))
+
+
+@app.task(expires=3600)
+def expire_backups() -> None:
+    for workspace in Workspace.objects.all():
+        backups.expire(workspace)
 
 
 @app.task(expires=600)

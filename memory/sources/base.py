@@ -6,10 +6,12 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from enum import StrEnum
+from pathlib import Path
 from typing import NamedTuple
 
 from memory.errors import Problem
 from memory.mentions import Matcher, Part
+from memory.sources.places.base import Place
 from memory.store.subjects import Subject
 
 
@@ -171,6 +173,18 @@ class Source(ABC):
     def scrub(self) -> Scrub | None:
         """Clear freed space, after an erasure's deletes. None if the source has no way to."""
         return None
+
+    def places(self, *, limit: int, key: str = "") -> list[Place]:
+        """The largest places that can be cleaned up, or the one with this key."""
+        return []
+
+    def item_at(self, address: str) -> Item | None:
+        """Whose file a place's address is, so that holds and erasure apply to its clean-up."""
+        return None
+
+    def folders(self) -> list[Path]:
+        """Where on disk its places are, with its root first."""
+        return []
 
     def names(self, owners: set[str]) -> dict[str, list[str]]:
         """The external IDs of those owner keys that are not readable as they stand."""

@@ -15,6 +15,8 @@ from memory.mentions import Matcher
 from memory.models import Conversation, ExternalId, Member, MemoryFile, MemoryScope, Owner, Workspace
 from memory.sources.base import Item, Kind, Listing, Selection
 from memory.sources.documents import Documents, Edit
+from memory.sources.places import scope as scope_places
+from memory.sources.places.base import Place
 from memory.store import searching
 from memory.store.subjects import Subject
 
@@ -190,6 +192,12 @@ class Builtin(Documents):
                 MemoryFile.objects.filter(pk=file.pk).update(
                     content=kept, size=len(kept), sha256=digest, written_at=now
                 )
+
+    def places(self, *, limit: int, key: str = "") -> list[Place]:
+        return scope_places.largest(self, self.workspace, key, limit)
+
+    def item_at(self, address: str) -> Item | None:
+        return scope_places.item_at(self.workspace, address)
 
     def names(self, owners: set[str]) -> dict[str, list[str]]:
         names = defaultdict(list)

@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 from urllib.parse import unquote
 
@@ -16,6 +17,8 @@ from memory.sources import outside
 from memory.sources.base import Item, Kind, Listing, Selection, SourceError
 from memory.sources.documents import Documents, Edit
 from memory.sources.outside import Outside, Setting, on_disk
+from memory.sources.places import folders as folder_places
+from memory.sources.places.base import Place
 from memory.store.importing import records
 from memory.store.subjects import Subject, resolve
 
@@ -149,6 +152,32 @@ class Folder(Outside, Documents):
         for folder in {Path(item.handle).parts[:3] for item in items}:
             disk.prune(self.root.joinpath(*folder))
         return deleted
+
+    def folders(self) -> list[Path]:
+        return [self.root]
+
+    @on_disk()
+    def places(self, *, limit: int, key: str = "") -> list[Place]:
+        known = self._map()
+        scopes = [(known.owner(name), folder) for name, folder in known.folders]
+        return folder_places.largest(scopes, self.workspace.hasher(f"place:{self.name}"), key, limit)
+
+    @on_disk()
+    def item_at(self, address: str) -> Item | None:
+        path = Path(address)
+        parts = path.relative_to(self.root).parts if path.is_relative_to(self.root) else ()
+        if len(parts) < 4 or parts[0] != layout.MEMORY:
+            return None
+        try:
+            owner = self._known.owner(layout.parse_owner(parts[2]))
+        except Invalid:
+            return None
+        facts = (path if path.exists() else self.root).lstat()
+        return self._item(owner, self.root.joinpath(*parts[:3]), path, facts)
+
+    @cached_property
+    def _known(self) -> _Map:
+        return _Map(self._members())
 
     def candidates(self, matcher: Matcher) -> Iterator[tuple[Item, bytes]]:
         for item in self.find_all(Selection()).items:

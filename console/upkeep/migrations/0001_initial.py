@@ -1,6 +1,8 @@
 import django.db.models.deletion
 from django.db import migrations, models
 
+import memory.vault
+
 
 class Migration(migrations.Migration):
     initial = True
@@ -10,6 +12,26 @@ class Migration(migrations.Migration):
     ]
 
     operations = [
+        migrations.CreateModel(
+            name="CleanupBackup",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("source", models.CharField(max_length=50)),
+                ("stamp", models.CharField(max_length=24)),
+                ("twins", models.UUIDField(db_index=True)),
+                ("copy", memory.vault.SealedField()),
+                ("erased", models.BooleanField(default=False)),
+                (
+                    "workspace",
+                    models.ForeignKey(on_delete=django.db.models.deletion.PROTECT, to="memory.workspace"),
+                ),
+            ],
+        ),
         migrations.CreateModel(
             name="RetentionRule",
             fields=[

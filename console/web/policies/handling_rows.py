@@ -10,6 +10,7 @@ from console.accounts.roles import May
 from console.desk import outbox
 from console.erasure import watch
 from console.people import lookups
+from console.upkeep import backups
 from console.upkeep.models import Data
 from console.web.policies.handling_setup import DATABASE, KEYS, NOT_SET, RECORDS, Setup, count
 
@@ -49,6 +50,14 @@ def content(setup: Setup) -> Iterator[Row]:
         ],
         ["As for other conversations"],
         where="With other conversations",
+    )
+    yield Row(
+        "Clean-up backups",
+        "Memory files as they were before a trim or a dedupe. Encrypted, unless they are in a Hermes store.",
+        setup.readers(May.RETAIN, keys=False),
+        [count(backups.KEPT.days, "day")],
+        "Erased sooner with their owner, or with a person whom they name. Held data stays.",
+        f"{DATABASE}, or the Hermes store",
     )
     yield Row(
         "Members",

@@ -17,6 +17,8 @@ from memory.sources.hermes.mentions import Sweep
 from memory.sources.hermes.names import Names
 from memory.sources.hermes.store import CONFIG, Store
 from memory.sources.outside import Outside, Setting, on_disk
+from memory.sources.places.base import Label, Place
+from memory.sources.places.on_disk import OnDisk
 from memory.store.subjects import Subject
 
 ROW = "row:"  # Any other handle is an absolute path, or is empty.
@@ -106,6 +108,22 @@ class Hermes(Outside):
         """All are in one scope, so an approval covers a snapshot that is made after it."""
         scope = self.config["owner"], identifiers.DEFAULT_PROJECT, identifiers.DEFAULT_ENVIRONMENT
         return Item(kind, *scope, name, handle)
+
+    def folders(self) -> list[Path]:
+        store = self.store
+        return [store.root, store.memory, *(live.path.resolve() for live in store.live())]
+
+    @on_disk()
+    def places(self, *, limit: int, key: str = "") -> list[Place]:
+        store = self.store
+        inventory.check(store)
+        size = sum(live.path.stat().st_size for live in store.live())
+        label = Label("store", *self._item(Kind.FILES, "").scope, size)
+        return [OnDisk(store.root, label=label)] if key in ("", label.key) else []
+
+    def item_at(self, address: str) -> Item | None:
+        inside = any(map(Path(address).is_relative_to, self.folders()))
+        return self._item(Kind.FILES, Path(address).name, address) if inside else None
 
     def _doubts(self, files: list[File], names: Names | None) -> tuple[str, ...]:
         """What is left alone. With `names`, only what holds one of them."""

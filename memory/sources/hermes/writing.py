@@ -58,6 +58,10 @@ def rewrite(store: Store, live: Live, edit: Callable[[bytes], bytes]) -> None:
         with _mirror(store) as database:
             if database:
                 _reconcile(database, live, after)
+            if path.read_bytes() != before:  # The lock does not reach an agent in another container.
+                raise SourceError(
+                    "An agent wrote to a file while it was being changed.", code="written_meanwhile"
+                )
             disk.replace(path, after)
 
 

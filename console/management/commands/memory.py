@@ -1,0 +1,223 @@
+"""Report on an agent's memory, and clean it up."""
+
+import shlex
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+from django.conf import settings
+from django.db import connection
+from django_typer.management import command
+
+from console.accounts import access
+from console.management import health_tables, shell
+from console.upkeep import backups, cleanup, sites
+from memory.health import limits, plans, report
+from memory.health.entries import Entry
+
+Where = Annotated[
+    Path | None,
+    typer.Argument(
+        metavar="[PATH]",
+        readable=False,
+        help="A Hermes root or memory folder, a folder of memory files, or one file. Default: Pi's root.",
+    ),
+]
+Digest = Annotated[
+    str, typer.Option("--plan", metavar="DIGEST", help="Do exactly what that dry run showed, or refuse.")
+]
+# Scripts pass it to every command. Here the path decides.
+AnyWorkspace = Annotated[str, typer.Option("--workspace", hidden=True)]
+
+
+class Command(shell.Base):
+    help = __doc__
+
+    @command()
+    @shell.answers
+    def report(
+        self,
+        path: Where = None,
+        project: Annotated[str, typer.Option(help="Count this Hermes project's notes as injected.")] = "",
+        acting_as: shell.As = None,
+        workspace: AnyWorkspace = "",
+    ) -> shell.Answer:
+        """Show storage, what is injected, and stale, large and repeated entries."""
+        site = _site(path, acting_as)
+        data = report.build(cleanup.read(site=site), today=site.today(), project=project)
+        return shell.Answer(data, *health_tables.report_lines(data))
+
+    @command()
+    @shell.answers
+    def limits(
+        self, path: Where = None, acting_as: shell.As = None, workspace: AnyWorkspace = ""
+    ) -> shell.Answer:
+        """Show each file's use against its cap."""
+        site = _site(path, acting_as)
+        data = limits.build(cleanup.read(site=site, view="limits"), today=site.today())
+        return shell.Answer(data, *health_tables.limits_lines(data))
+
+    @command()
+    @shell.answers
+    def trim(
+        self,
+        arguments: Annotated[list[str] | None, typer.Argument(metavar="[PATH] [REF...]")] = None,
+        remove: Annotated[
+            list[str] | None,
+            typer.Option(metavar="REF...", help="Entries, such as MEMORY.md#3, counted from 0."),
+        ] = None,
+        confirm: shell.Confirm = False,
+        plan: Digest = "",
+        acting_as: shell.As = None,
+        workspace: AnyWorkspace = "",
+    ) -> shell.Answer:
+        """Remove the entries that you choose. With none, list the largest."""
+        refs, path = list(arguments or ()), None
+        if refs and not (remove and "#" in refs[0] and not Path(refs[0]).exists()):
+            path = Path(refs.pop(0))
+        site, refs = _site(path, acting_as), [*(remove or ()), *refs]
+        if not (refs or confirm):
+            largest = sorted(cleanup.read(site=site, view="trim").entries(), key=lambda each: -len(each.raw))[
+                :10
+            ]
+            return shell.Answer(
+                _summary(plans.Plan("trim", "")) | {"largest": [entry.ref for entry in largest]},
+                shell.table(["Largest entries", "Text"], ([each.ref, _brief(each)] for each in largest)),
+                "Choose entries with --remove REF.",
+            )
+        planned = cleanup.trim(site=site, refs=refs, digest=plan)
+        return _conclude(site, planned, confirm, path, acting_as, *(f"--remove={ref}" for ref in refs))
+
+    @command()
+    @shell.answers
+    def dedupe(
+        self,
+        path: Where = None,
+        confirm: shell.Confirm = False,
+        plan: Digest = "",
+        acting_as: shell.As = None,
+        workspace: AnyWorkspace = "",
+    ) -> shell.Answer:
+        """Remove each entry that another in its file still says."""
+        site = _site(path, acting_as)
+        return _conclude(site, cleanup.dedupe(site=site, digest=plan), confirm, path, acting_as)
+
+    @command()
+    @shell.answers
+    def prune(
+        self,
+        path: Where = None,
+        keep: Annotated[
+            int, typer.Option(min=0, metavar="N", help="How many of each file to keep.")
+        ] = plans.KEEP,
+        confirm: shell.Confirm = False,
+        plan: Digest = "",
+        acting_as: shell.As = None,
+        workspace: AnyWorkspace = "",
+    ) -> shell.Answer:
+        """Delete Hermes' older snapshots."""
+        site = _site(path, acting_as)
+        planned = cleanup.prune(site=site, keep=keep, digest=plan)
+        return _conclude(site, planned, confirm, path, acting_as, f"--keep={keep}")
+
+    @command()
+    @shell.answers
+    def backups(
+        self, path: Where = None, acting_as: shell.As = None, workspace: AnyWorkspace = ""
+    ) -> shell.Answer:
+        """List the backups that trim and dedupe took."""
+        found = backups.listed(site=_site(path, acting_as))
+        rows = ([each.stamp, each.expires_at.date(), each.size, ", ".join(each.files)] for each in found)
+        return shell.Answer(
+            {"backups": [each._asdict() for each in found]},
+            shell.table(["Stamp", "Expires", "Bytes", "Files"], rows) if found else "There are no backups.",
+        )
+
+    @command()
+    @shell.answers
+    def restore(
+        self,
+        arguments: Annotated[list[str], typer.Argument(metavar="[PATH] STAMP")],
+        confirm: shell.Confirm = False,
+        plan: Digest = "",
+        acting_as: shell.As = None,
+        workspace: AnyWorkspace = "",
+    ) -> shell.Answer:
+        """Put back what a clean-up removed, and keep what was written since."""
+        if len(arguments) > 2:
+            raise typer.BadParameter("give one path and one stamp.")
+        path, stamp = Path(arguments[0]) if arguments[1:] else None, arguments[-1]
+        site = _site(path, acting_as)
+        return _conclude(
+            site, cleanup.restore(site=site, stamp=stamp, digest=plan), confirm, path, acting_as, stamp
+        )
+
+
+def _site(path: Path | None, name: str | None) -> sites.Site:
+    if settings.EMBEDDED_DATABASE and not Path(connection.settings_dict["NAME"]).exists():
+        return sites.at(path, None)
+    shell.prepare_database()
+    return sites.at(path, lambda workspace: access.in_shell(workspace.name, name))
+
+
+def _conclude(
+    site: sites.Site, plan: plans.Plan, confirm: bool, path: Path | None, name: str | None, *flags: str
+) -> shell.Answer:
+    stamp = cleanup.apply(site=site, plan=plan) if confirm else ""
+    data = _summary(plan) | {"confirmed": confirm, "backup": stamp or None}
+    if not plan.files:
+        nothing = "restore" if plan.action == "restore" else "remove"
+        return shell.Answer(data, *plan.warnings, f"There is nothing to {nothing}.")
+
+    def line(action: str, *more: str) -> str:
+        where = [str(path.expanduser().absolute())] if path else []
+        return shlex.join(["expunge", "memory", action, *where, *more, *(["--as", name] if name else [])])
+
+    if confirm:
+        ending = f"Backed up first. To undo it:\n  {line('restore', stamp, '--confirm')}" if stamp else ""
+    else:
+        data["command"] = line(plan.action, *flags, "--confirm", "--plan", plan.digest)
+        ending = f"Nothing has changed. To do exactly this:\n  {data['command']}"
+    if plan.action == "restore":
+        rows = [[entry.path, _brief(entry)] for entry in plan.restored]
+        entries = shell.table(["File", "Entry"], rows)
+        total = f"{'Put' if confirm else 'This would put'} back {-plan.bytes_freed:,} bytes."
+    else:
+        rows = [
+            [each.entry.ref, each.why, each.kept.ref if each.kept else "", _brief(each.entry)]
+            for each in plan.picks
+        ]
+        entries = shell.table(["Entry", "Why", "Kept", "Text"], rows)
+        total = f"{'Freed' if confirm else 'This would free'} {plan.bytes_freed:,} bytes."
+    return shell.Answer(
+        data,
+        entries if rows else "",
+        shell.table(["File", "Bytes before", "After"], ([*each.values()] for each in plan.files)),
+        total,
+        "It changes the prompt, from the agent’s next session."
+        if plan.changes_prompt
+        else "It changes only what is stored, not the prompt.",
+        *plan.warnings,
+        ending,
+    )
+
+
+def _summary(plan: plans.Plan) -> dict[str, Any]:
+    return {
+        "removed": plan.removed,
+        "bytes_freed": plan.bytes_freed,
+        "files": plan.files,
+        "entries": [
+            {"ref": each.entry.ref, "why": each.why, "kept": each.kept and each.kept.ref}
+            for each in plan.picks
+        ],
+        "restored": [entry.ref for entry in plan.restored],
+        "changes_prompt": plan.changes_prompt,
+        "plan": plan.digest,
+        "warnings": plan.warnings,
+    }
+
+
+def _brief(entry: Entry) -> str:
+    text = " ".join(entry.text.split())
+    return text if len(text) <= 100 else text[:99] + "…"

@@ -1,0 +1,221 @@
+"""Examining a place's memory, and trimming, deduplicating and pruning it.
+
+`find` or `sites.at` gives a Site. `trim`, `dedupe`, `prune` and `restore` only plan, and refuse if they are
+given the digest of a preview that no longer holds. `apply` carries a plan out.
+"""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, nullcontext
+from dataclasses import replace
+from typing import NamedTuple
+
+from django.db import transaction
+
+from console.accounts.guard import action
+from console.accounts.roles import May
+from console.audit import checkpoints, log
+from console.audit.actors import Actor
+from console.audit.events import Event
+from console.erasure import holds
+from console.upkeep import backups
+from console.upkeep.sites import Claim, Site
+from memory.errors import NotFound, Problem, Refused
+from memory.health import plans
+from memory.health.shelf import File, Shelf
+from memory.sources import registry
+from memory.sources.base import Source, SourceError
+from memory.sources.places.base import Place
+from memory.sources.places.drawers import Copy
+
+LISTED = 50
+HELD = "A legal hold covers this memory, so it cannot be changed."
+
+
+class Places(NamedTuple):
+    source: Source
+    places: list[Place]  # Largest first. See each one's `label`.
+    error: str = ""
+
+
+@action(May.RETAIN)
+def listed(*, actor: Actor, limit: int = LISTED) -> list[Places]:
+    """The largest places of each source that has any."""
+    found = []
+    for source in registry.connected(actor.workspace):
+        try:
+            found.append(Places(source, source.places(limit=limit)))
+        except SourceError as error:
+            found.append(Places(source, [], str(error)))
+    log.record(actor, Event.MEMORY_EXAMINED, view="places", places=sum(len(each.places) for each in found))
+    return [each for each in found if each.places or each.error]
+
+
+@action(May.RETAIN)
+def find(*, actor: Actor, source: str, key: str) -> Site:
+    named = registry.named(actor.workspace, source)
+    for place in named.places(key=key, limit=1) if key else ():
+        return Site(place, (Claim(actor, named),))
+    raise NotFound("That memory is no longer there.")
+
+
+def read(*, site: Site, view: str = "report") -> Shelf:
+    """`view` is a code for the log."""
+    with site.guard(view):
+        shelf = site.place.shelf()
+        site.record(
+            Event.MEMORY_EXAMINED, (file.path for file in shelf.files), view=view, files=len(shelf.files)
+        )
+        return shelf
+
+
+def trim(*, site: Site, refs: Iterable[str], digest: str = "") -> plans.Plan:
+    with site.guard("trim"):
+        return _complete(
+            site, plans.trim(read(site=site, view="trim"), refs, today=site.today(), digest=digest)
+        )
+
+
+def dedupe(*, site: Site, digest: str = "") -> plans.Plan:
+    with site.guard("dedupe"):
+        return _complete(
+            site, plans.dedupe(read(site=site, view="dedupe"), today=site.today(), digest=digest)
+        )
+
+
+def prune(*, site: Site, keep: int = plans.KEEP, digest: str = "") -> plans.Plan:
+    with site.guard("prune"):
+        return _complete(site, plans.prune(read(site=site, view="prune"), keep=keep, digest=digest))
+
+
+def restore(*, site: Site, stamp: str, digest: str = "") -> plans.Plan:
+    """Put back what one clean-up took, and keep whatever has been written since."""
+    with site.guard("restore"):
+        shelf = read(site=site, view="restore")
+        files = {file.path: file for file in (*site.place.old_copies().values(), *shelf.files)}
+        copies = [(path, copy) for path, copy in backups.copies(site) if copy.stamp == stamp]
+        if not copies:
+            raise NotFound(f"There is no backup {stamp} here. It may have expired, or been erased.")
+        changes, returning = [], []
+        for path, copy in copies:
+            if path not in files:
+                raise Refused(f"{path} has been deleted since, so it is not restored.", code="deleted_since")
+            after, entries = plans.put_back(files[path], copy.content, copy.after, copy.removed)
+            changes += [plans.Change(files[path], after)] if after != files[path].content else []
+            returning += entries
+        digest = plans.agreed(digest, stamp, *(entry.ref + entry.raw for entry in returning))
+        plan = plans.of("restore", digest, shelf, changes, site.today())
+        return _complete(site, replace(plan, restored=returning))
+
+
+def apply(*, site: Site, plan: plans.Plan) -> str:
+    """Gives the stamp of the backup, if one was made."""
+    with site.guard(plan.action):
+        for claim in site.claims:
+            checkpoints.refuse_if_restored(claim.actor.workspace)
+        stamp = backups.new_stamp(site) if plan.picks else ""
+        if plan.files:
+            local = any(claim.source.local for claim in site.claims)
+            with transaction.atomic() if local else nullcontext():
+                _change(site, plan, stamp, local)
+        backups.expire_at(site)
+        return stamp
+
+
+def _change(site: Site, plan: plans.Plan, stamp: str, local: bool) -> None:
+    paths = [each["path"] for each in plan.files]
+    with _unheld(site, paths):
+        site.record(
+            Event.CLEANUP_INTENDED, paths, kind=plan.action, files=len(paths), entries=len(plan.picks)
+        )
+    done = Counter(files=0, entries=0, bytes=0)
+    try:
+        for change in plan.changes:
+            with _unheld(site, [change.file.path]):
+                pass
+            freed = _rewrite(site, change, stamp)
+            done.update(files=1, entries=len(change.picks), bytes=abs(freed))
+        for snapshot in plan.snapshots:
+            if site.place.remove(snapshot):
+                done.update(files=1, bytes=snapshot.size)
+    except Problem as problem:
+        if done["files"] and not local:
+            saved = f", and are in the backup {stamp}" if stamp else ""
+            problem.args = (
+                f"{problem} {done['files']:,} of {len(paths):,} files were already changed{saved}.",
+            )
+        raise
+    finally:
+        if not local or done["files"] == len(paths):  # Or else it is all rolled back.
+            site.record(Event.CLEANED_UP, paths, kind=plan.action, **done)
+
+
+def _rewrite(site: Site, change: plans.Change, stamp: str) -> int:
+    """Back up the very bytes that are replaced, under the file's lock. Gives the bytes freed."""
+    path, freed = change.file.path, []
+    saved: list[Copy] = []
+
+    def edit(before: bytes) -> bytes:
+        after = change.on(before)
+        if change.picks:
+            removed = [plans.fingerprint(pick.entry.raw) for pick in change.picks]
+            copy = Copy(stamp, site.place.address(path), before, plans.fingerprint(after), removed)
+            backups.save(site, path, copy)
+            saved.append(copy)
+        freed.append(len(before) - len(after))
+        return after
+
+    try:
+        site.place.rewrite(path, edit)
+    except Problem as problem:
+        # The other writer may have been an erasure.
+        for copy in saved if problem.code in (plans.Stale.code, "written_meanwhile") else ():
+            backups.discard(site, path, copy)
+        raise
+    if not freed:
+        raise plans.Stale
+    return freed[0]
+
+
+@contextmanager
+def _unheld(site: Site, paths: list[str]) -> Iterator[None]:
+    """A transaction in which no hold covers these files, and none can be placed."""
+    in_force = _check_holds(site, paths)
+    with transaction.atomic() if in_force else nullcontext():
+        if not all(each.still_so() for each in in_force):
+            raise Refused("A legal hold has just been placed. Preview the clean-up again.", code="held")
+        yield
+
+
+def _check_holds(site: Site, paths: list[str]) -> list[holds.InForce]:
+    in_force = [holds.InForce(claim.actor.workspace, claim.source) for claim in site.claims]
+    for claim, each in zip(site.claims, in_force, strict=True):
+        if holds.active(claim.actor.workspace).exists():
+            items = (claim.item(site.place.address(path)) for path in paths)
+            if any(each.covers(item) for item in items if item):
+                raise Refused(HELD, code="held")
+    return in_force
+
+
+def _complete(site: Site, plan: plans.Plan) -> plans.Plan:
+    """Add the old-layout copies that would undo it, and say what stands in its way."""
+    old, changes, warnings = site.place.old_copies(), list(plan.changes), list(plan.warnings)
+    for change in plan.changes:
+        if (copy := old.get(change.file.path)) and change.picks:
+            stay = {entry.raw for entry in File("", change.after, "project").entries()}
+            gone = {pick.entry.raw for pick in change.picks} - stay
+            picks = [plans.Pick(entry, why="old copy") for entry in copy.entries() if entry.raw in gone]
+            reachable = site.place.path_at(site.place.address(copy.path))
+            if picks and reachable and len(picks) < len(copy.entries()):
+                changes.append(plans.cut(copy, picks))
+            elif picks:
+                warnings.append(
+                    f"Hermes will bring {len(picks):,} of these entries back from the old copy {copy.path} "
+                    "when it next starts. Remove them there too, or delete that file."
+                )
+    plan = replace(plan, changes=changes, warnings=warnings)
+    try:
+        _check_holds(site, [each["path"] for each in plan.files])
+    except Refused as refusal:
+        warnings.append(str(refusal))
+    return plan

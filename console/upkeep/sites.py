@@ -1,0 +1,77 @@
+"""A place, with the connected sources that it is part of: their roles, holds and logs apply to it."""
+
+import os
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from datetime import date
+from pathlib import Path
+from typing import NamedTuple
+
+from django.utils import timezone
+
+from console.accounts.guard import guard
+from console.accounts.roles import May
+from console.audit import log
+from console.audit.actors import Actor
+from console.audit.events import Event
+from memory.models import SourceConfig, Workspace
+from memory.sources import registry
+from memory.sources.base import Item, Source
+from memory.sources.places import on_disk
+from memory.sources.places.base import Place
+
+
+class Claim(NamedTuple):
+    actor: Actor
+    source: Source
+
+    def item(self, address: str) -> Item | None:
+        """The file as the source knows it, if it does."""
+        found = self.source.item_at(address)
+        return found if found or self.source.local else self.source.item_at(os.path.realpath(address))
+
+
+@dataclass(frozen=True)
+class Site:
+    place: Place
+    claims: tuple[Claim, ...] = ()  # None for a place that is not connected.
+
+    def today(self) -> date:
+        return timezone.now().date()  # Hermes' dates are UTC days.
+
+    @contextmanager
+    def guard(self, name: str) -> Iterator[None]:
+        with ExitStack() as guards:
+            for claim in self.claims:
+                guards.enter_context(guard(claim.actor, May.RETAIN, f"cleanup.{name}"))
+            yield
+
+    def record(self, event: Event, paths: Iterable[str] = (), **details: int | str) -> None:
+        addresses = [self.place.address(path) for path in paths]
+        for claim in self.claims:
+            owners = {self.place.label.owner} - {""} or {
+                item.owner for item in map(claim.item, addresses[: log.MAX_SUBJECTS]) if item
+            }
+            subjects = claim.actor.workspace.pseudonyms(names_of(claim.source, owners))
+            log.record(claim.actor, event, subjects=subjects, source=claim.source.name, **details)
+
+
+def names_of(source: Source, owners: set[str]) -> set[str]:
+    return owners.union(*source.names(owners).values()) if owners else set()
+
+
+def at(path: Path | None, actor_in: Callable[[Workspace], Actor] | None) -> Site:
+    """A path that was typed in the shell. Without `actor_in` there is no database, so nothing is connected."""
+    if actor_in is None:
+        return Site(on_disk.at(path))
+    rows = SourceConfig.objects.filter(workspace__deleted_at=None).select_related("workspace")
+    sources = [(source, source.folders()) for source in map(registry.build, rows.order_by("pk"))]
+    place = on_disk.at(path, [folder for _, folders in sources for folder in folders])
+    extent = place.extent()
+    claims = (
+        Claim(actor_in(source.workspace), source)
+        for source, folders in sources
+        if any(ours.is_relative_to(its) or its.is_relative_to(ours) for ours in extent for its in folders)
+    )
+    return Site(place, tuple(claims))

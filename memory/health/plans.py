@@ -1,0 +1,287 @@
+"""What a clean-up would change, worked out from a shelf. Nothing here touches a file."""
+
+import hashlib
+import posixpath
+import re
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from datetime import date
+from typing import Any, NamedTuple
+
+from memory import mentions, prompt
+from memory.errors import Invalid, Refused
+from memory.health import dedupe as duplicates
+from memory.health import entries, similarity
+from memory.health.entries import Entry
+from memory.health.shelf import File, Other, Shelf
+
+KEEP = 10
+SNAPSHOT = re.compile(r"\.(.+)\.(recovery|retired|conflict)(?:-local)?-(\d+)-[0-9a-fA-F-]+")
+_MARK = 12  # Hex digits for each entry in a trim's digest.
+
+
+class Stale(Refused):
+    code = "plan_changed"
+
+    def __init__(self) -> None:
+        super().__init__("The memory has changed since that preview. Preview it again.")
+
+
+class Pick(NamedTuple):
+    entry: Entry
+    kept: Entry | None = None  # The entry that still says the same.
+    why: str = "chosen"
+
+
+@dataclass(frozen=True)
+class Change:
+    file: File
+    after: bytes
+    picks: Sequence[Pick] = ()  # None in a restore.
+
+    def on(self, content: bytes) -> bytes:
+        """The same change to the file as it is now, in which the entries may have moved."""
+        if content == self.file.content:
+            return self.after
+        now = File(self.file.path, content, self.file.role)
+        was, present = _by_text(self.file), _by_text(now)
+        keepers = {pick.kept.raw for pick in self.picks if pick.kept}
+        texts = keepers | {pick.entry.raw for pick in self.picks}
+        if not self.picks or any(len(was[raw]) != len(present[raw]) for raw in texts):
+            raise Stale
+        moved = {old.number: new for raw in texts for old, new in zip(was[raw], present[raw], strict=True)}
+        return cut(now, [Pick(moved[pick.entry.number]) for pick in self.picks]).after
+
+
+@dataclass(frozen=True)
+class Plan:
+    action: str  # trim, dedupe, prune or restore.
+    digest: str
+    changes: Sequence[Change] = ()
+    snapshots: Sequence[Other] = ()
+    restored: Sequence[Entry] = ()  # Numbered as in the backup.
+    changes_prompt: bool = False
+    warnings: list[str] = field(default_factory=list)
+
+    @property
+    def picks(self) -> list[Pick]:
+        return [pick for change in self.changes for pick in change.picks]
+
+    @property
+    def removed(self) -> list[str]:
+        return [pick.entry.ref for pick in self.picks] + [each.path for each in self.snapshots]
+
+    @property
+    def files(self) -> list[dict[str, Any]]:
+        """Each file's size in bytes, before and after."""
+        sizes = [(each.file.path, len(each.file.content), len(each.after)) for each in self.changes]
+        sizes += [(each.path, each.size, 0) for each in self.snapshots]
+        return [{"path": path, "before": before, "after": after} for path, before, after in sizes]
+
+    @property
+    def bytes_freed(self) -> int:
+        return sum(each["before"] - each["after"] for each in self.files)
+
+
+def trim(shelf: Shelf, refs: Iterable[str], *, today: date, digest: str = "") -> Plan:
+    """With a preview's `digest`, each reference means the entry that it meant then."""
+    wanted = sorted({_locate(shelf, ref) for ref in refs}, key=lambda pair: (pair[0].path, pair[1]))
+    if not wanted:
+        raise Invalid("Choose at least one entry to remove.", field="remove")
+    if digest and len(digest) != _MARK * len(wanted):
+        raise Stale
+    marked = {file: _marks(file) for file in {file for file, _ in wanted}}
+    picks: dict[File, list[Pick]] = defaultdict(list)
+    marks = []
+    for position, (file, number) in enumerate(wanted):
+        found = marked[file][number : number + 1]
+        if shown := digest[position * _MARK : (position + 1) * _MARK]:
+            found = [pair for pair in marked[file] if pair[0] == shown]
+            if not found or Pick(found[0][1]) in picks[file]:
+                raise Stale
+        if not found:
+            count = len(marked[file])
+            raise Invalid(f"There is no entry {file.path}#{number}. That file has {count:,}, counted from 0.")
+        marks.append(found[0][0])
+        picks[file].append(Pick(found[0][1]))
+    return of("trim", "".join(marks), shelf, [cut(*pair) for pair in picks.items()], today)
+
+
+def dedupe(shelf: Shelf, *, today: date, digest: str = "") -> Plan:
+    changes = []
+    for file in shelf.files:
+        picks = [
+            Pick(each.entry, each.kept, each.why)
+            for peers in _peers(file)
+            if len(peers) > 1
+            for each in duplicates.plan(peers, similarity.analyse(peers))
+        ]
+        changes += [cut(file, picks)] if picks else []
+    shown = sorted(
+        fingerprint(pick.entry.path, pick.entry.raw, pick.kept.raw if pick.kept else "")
+        for change in changes
+        for pick in change.picks
+    )
+    return of("dedupe", agreed(digest, *shown), shelf, changes, today)
+
+
+def prune(shelf: Shelf, *, keep: int = KEEP, digest: str = "") -> Plan:
+    if keep < 0:
+        raise Invalid("The number of snapshots to keep must be 0 or more.", field="keep")
+    series: dict[tuple[str, str], list[tuple[int, str, Other]]] = defaultdict(list)
+    for other in shelf.others:
+        folder, name = posixpath.split(other.path)
+        if (found := SNAPSHOT.fullmatch(name)) and found[2] == other.kind:
+            series[folder, found[1]].append((int(found[3]), name, other))
+    old = [other for each in series.values() for *_, other in sorted(each, reverse=True)[keep:]]
+    old.sort(key=lambda other: other.path)
+    return Plan("prune", agreed(digest, *(other.path for other in old)), snapshots=old)
+
+
+def put_back(
+    file: File, copy: bytes, after: str, removed: Collection[str] | None
+) -> tuple[bytes, list[Entry]]:
+    """The file with a clean-up undone, and the entries that return.
+
+    `after` is the fingerprint of what the clean-up left, and `removed` has those of the entries that it took.
+    Without that record, every entry of the copy that the file lacks returns.
+    """
+    saved = File(file.path, copy, file.role)
+    delimited = _delimited(saved)
+    earlier = saved.entries()
+    present = Counter(entry.raw for entry in entries.parse("", file.content, delimited=delimited))
+    spare = Counter(entry.raw for entry in earlier)
+    taken = [entry for entry in earlier if removed is None or fingerprint(entry.raw) in removed]
+    # An erasure may have cut the copy since, so it must be seen to hold all that the file does.
+    if fingerprint(file.content) == after and present <= spare:
+        return copy, list(
+            {entry.raw: entry for entry in taken if spare[entry.raw] > present[entry.raw]}.values()
+        )
+    missing = list({entry.raw: entry for entry in taken if entry.raw not in present}.values())
+    if not missing:
+        return file.content, []
+    if not delimited and any(raw.startswith("#") for raw in list(present)[1:]):
+        raise Refused(
+            f"{file.path} has been written since, and it is not clear under which heading the lines belong. "
+            "Restore any later backup first.",
+            code="written_since",
+        )
+    text, encoding = mentions.decode(file.content)
+    newline = "\r\n" if "\r\n" in text else "\n"
+    for entry in missing:
+        if delimited:
+            text += (f"{newline}§{newline}" if text.strip(entries.SPACE) else "") + entry.raw
+        else:
+            text += ("" if text[-1:] in "\r\n" else newline) + entry.raw + newline
+    try:
+        return mentions.encode(text, encoding), missing
+    except UnicodeEncodeError:
+        raise Refused(
+            f"{file.path} has been saved in another encoding since.", code="written_since"
+        ) from None
+
+
+def cut(file: File, picks: Sequence[Pick]) -> Change:
+    numbers = {pick.entry.number for pick in picks}
+    if len(numbers) >= len(file.entries()):
+        raise Refused(f"That would empty {file.path}. Leave at least one entry.", code="would_empty")
+    after = entries.without(file.content, numbers, delimited=file.delimited)
+    return Change(file, after, sorted(picks, key=lambda pick: pick.entry.number))
+
+
+def of(action: str, digest: str, shelf: Shelf, changes: Sequence[Change], today: date) -> Plan:
+    seen = any(
+        _injected(each.file, each.file.content, shelf.hermes, today)
+        != _injected(each.file, each.after, shelf.hermes, today)
+        for each in changes
+    )
+    return Plan(action, digest, changes, changes_prompt=seen, warnings=list(shelf.warnings))
+
+
+def fingerprint(*parts: str | bytes) -> str:
+    return hashlib.sha256(ascii(parts).encode()).hexdigest()[:16]
+
+
+def agreed(digest: str, *parts: str | bytes) -> str:
+    """The digest of these parts, which must be the one that was previewed, if any was."""
+    if digest not in ("", present := fingerprint(*parts)):
+        raise Stale
+    return present
+
+
+def _locate(shelf: Shelf, ref: str) -> tuple[File, int]:
+    path, _, number = ref.strip().rpartition("#")
+    if not (path and re.fullmatch(r"[0-9]{1,9}", number)):
+        raise Invalid(f"“{ref}” is not an entry’s reference, such as MEMORY.md#3.", field="remove")
+    found = [file for file in shelf.files if file.path == posixpath.normpath(path)] or [
+        file
+        for file in shelf.files
+        if file.role in ("memory", "user", "failure") and posixpath.basename(file.path) == path
+    ]
+    if len(found) != 1 or found[0].role == "standing":
+        raise Invalid(f"“{ref}” names no file of entries here.", field="remove")
+    return found[0], int(number)
+
+
+def _by_text(file: File) -> dict[str, list[Entry]]:
+    found = defaultdict(list)
+    for entry in file.entries():
+        found[entry.raw].append(entry)
+    return found
+
+
+def _marks(file: File) -> list[tuple[str, Entry]]:
+    """Each entry with a mark that survives a move. Twins are counted, so that a plan cannot be used twice."""
+    marks = [
+        (fingerprint(file.path, raw, f"{nth}/{len(twins)}")[:_MARK], entry)
+        for raw, twins in _by_text(file).items()
+        for nth, entry in enumerate(twins)
+    ]
+    return sorted(marks, key=lambda pair: pair[1].number)
+
+
+def _delimited(file: File) -> bool:
+    return next(mentions.pieces(mentions.decode(file.content)[0], file.delimited))[0].kind == "entry"
+
+
+def _peers(file: File) -> Iterator[list[Entry]]:
+    """The groups of entries that can stand in for each other.
+
+    A line of Markdown takes its meaning from its heading and its parent, and code and tables repeat on purpose.
+    """
+    found = file.entries()
+    if not found or _delimited(file):
+        yield found
+        return
+    lines = [part.text for part in mentions.lines(file.content) if part.text.strip(entries.SPACE)]
+    section: list[Entry] = []
+    fence = ""
+    for entry, line, following in zip(found, lines, [*lines[1:], ""], strict=True):
+        if fence:
+            fence = "" if entry.raw.startswith(fence) else fence
+        elif opening := re.match(r"`{3,}(?!.*`)|~{3,}" + ("|---$" if entry.number == 0 else ""), entry.raw):
+            fence = opening[0]
+        elif re.match(r"#|[-=*_]{3,}$|.*:\**$|\*\*[^*]+\*\*$", entry.raw):
+            yield section
+            section = []
+        elif not (line[0] in " \t|" or following.startswith((" ", "\t", "===", "---"))):
+            section.append(entry)
+    yield section
+
+
+def _injected(file: File, content: bytes, config: dict[str, Any] | None, today: date) -> object:
+    """What of this content an agent is given with every request."""
+    if file.role == "index":
+        return prompt.head(content)
+    if not (file.delimited and config and config["memoryMode"] == "legacy-inject"):
+        return None
+    found = list({entry.raw: entry for entry in entries.parse("", content, delimited=True)}.values())
+    if file.role == "failure":
+        days = min(max(int(config["failureInjectionMaxAgeDays"]), 0), today.toordinal() - 1)
+        since = date.fromordinal(today.toordinal() - days).isoformat()
+        found = [entry for entry in found if (entry.created or since) >= since]
+        found = (
+            found[-int(config["failureInjectionMaxEntries"]) :] if config["failureInjectionEnabled"] else []
+        )
+    return [entry.raw for entry in found]

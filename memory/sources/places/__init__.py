@@ -1,0 +1,1 @@
+"""The places whose memory can be examined and cleaned up."""
