@@ -7,7 +7,7 @@ from rich.table import Table
 
 from console.management.shell import table
 from memory.health import indexes
-from memory.health.report import QUOTED, injection_rows
+from memory.health.report import QUOTED, alike, injection_rows
 
 Lines = Iterator[str | Table]
 _PAIRS = {
@@ -84,7 +84,7 @@ def _findings(data: dict[str, Any]) -> Lines:
         yield f"\n{title}: {len(groups):,}{more}"
         for position, group in enumerate(groups[:QUOTED]):
             reason = data["reasons"][kind][position] if kind in _PAIRS else None
-            note = f"{reason['score']:.0%} {reason['why']}".strip() if reason else f"{len(group)} copies"
+            note = alike(kind, reason) if reason else f"{len(group)} copies"
             for at, ref in enumerate(group[:QUOTED]):
                 rows.append(("" if at else position + 1, ref, data["excerpts"][ref], "" if at else note))
         if rows:

@@ -69,6 +69,11 @@ def excerpt(text: str, most: int = EXCERPT) -> str:
     return _SURROGATE.sub("\ufffd", line if len(line) <= most else line[: most - 1] + "…")
 
 
+def alike(kind: str, reason: dict[str, Any]) -> str:
+    """One of a report's `reasons`, in words."""
+    return f"Differ in: {reason['why']}" if kind == "conflicts" else f"{reason['score']:.0%} alike"
+
+
 def injection_rows(sent: dict[str, Any]) -> list[tuple[str, str, int, int, str]]:
     """A report's `injection` as mode, project, characters, tokens and blocks."""
     rows = []

@@ -56,7 +56,7 @@ def test_support_exports_an_officer_erases_and_the_auditor_checks(sign_in, look)
         sam.goto("/people/")
         sam.get_by_label("External ID or UUID").fill(identifier)
         sam.get_by_role("button", name="Look up").click()
-        sam.get_by_text(expected).wait_for()
+        sam.get_by_text(expected).nth(1 if expected == "Nothing found" else 0).wait_for()  # In both sources.
 
     audrey = sign_in("auditor")
     assert audrey.get_by_role("link", name="People").count() == 0

@@ -7,7 +7,7 @@ from typing import Any
 from memory.health import indexes
 from memory.health.entries import Entry
 from memory.health.plans import Plan
-from memory.health.report import QUOTED, excerpt, injection_rows
+from memory.health.report import QUOTED, alike, excerpt, injection_rows
 
 MOST_ROWS = 200
 PREVIEWED = 1000
@@ -122,7 +122,7 @@ def _findings(data: dict[str, Any], kind: str) -> Table:
     if kind == "exact":
         notes = [f"{len(group)} copies" for group in data[kind]]
     else:
-        notes = [f"{each['score']:.0%} {each['why']}" for each in data["reasons"][kind]]
+        notes = [alike(kind, each) for each in data["reasons"][kind]]
     title, about = _FINDINGS[kind]
     rows = list(zip(groups, notes, strict=False))
     return Table(title, {"Entries": "entries", "Match": "end"}, rows, about, len(data[kind]))
