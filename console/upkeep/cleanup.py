@@ -21,7 +21,7 @@ from console.erasure import holds
 from console.upkeep import backups
 from console.upkeep.sites import Claim, Site
 from memory.errors import NotFound, Problem, Refused
-from memory.health import plans
+from memory.health import plans, restoring
 from memory.health.shelf import File, Shelf
 from memory.sources import registry
 from memory.sources.base import Source, SourceError
@@ -100,7 +100,7 @@ def restore(*, site: Site, stamp: str, digest: str = "") -> plans.Plan:
         for path, copy in copies:
             if path not in files:
                 raise Refused(f"{path} has been deleted since, so it is not restored.", code="deleted_since")
-            after, entries = plans.put_back(files[path], copy.content, copy.after, copy.removed)
+            after, entries = restoring.put_back(files[path], copy.content, copy.after, copy.removed)
             changes += [plans.Change(files[path], after)] if after != files[path].content else []
             returning += entries
         digest = plans.agreed(digest, stamp, *(entry.ref + entry.raw for entry in returning))

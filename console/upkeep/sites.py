@@ -6,7 +6,7 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from datetime import date
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from django.utils import timezone
 
@@ -35,7 +35,7 @@ class Claim(NamedTuple):
 @dataclass(frozen=True)
 class Site:
     place: Place
-    claims: tuple[Claim, ...] = ()  # None for a place that is not connected.
+    claims: tuple[Claim, ...] = ()  # Empty for a place that is not connected.
 
     def today(self) -> date:
         return timezone.now().date()  # Hermes' dates are UTC days.
@@ -47,7 +47,7 @@ class Site:
                 guards.enter_context(guard(claim.actor, May.RETAIN, f"cleanup.{name}"))
             yield
 
-    def record(self, event: Event, paths: Iterable[str] = (), **details: int | str) -> None:
+    def record(self, event: Event, paths: Iterable[str] = (), **details: Any) -> None:
         addresses = [self.place.address(path) for path in paths]
         for claim in self.claims:
             owners = {self.place.label.owner} - {""} or {

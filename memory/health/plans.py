@@ -3,16 +3,16 @@
 import hashlib
 import posixpath
 import re
-from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
 from datetime import date
 from typing import Any, NamedTuple
 
 from memory import mentions, prompt
 from memory.errors import Invalid, Refused
 from memory.health import dedupe as duplicates
-from memory.health import entries, similarity
+from memory.health import entries, injection, similarity
 from memory.health.entries import Entry
 from memory.health.shelf import File, Other, Shelf
 
@@ -38,7 +38,7 @@ class Pick(NamedTuple):
 class Change:
     file: File
     after: bytes
-    picks: Sequence[Pick] = ()  # None in a restore.
+    picks: Sequence[Pick] = ()  # A restore has none.
 
     def on(self, content: bytes) -> bytes:
         """The same change to the file as it is now, in which the entries may have moved."""
@@ -109,8 +109,13 @@ def trim(shelf: Shelf, refs: Iterable[str], *, today: date, digest: str = "") ->
 
 
 def dedupe(shelf: Shelf, *, today: date, digest: str = "") -> Plan:
-    changes = []
+    changes, warnings = [], list(shelf.warnings)
     for file in shelf.files:
+        if not is_delimited(file) and any(entry.raw == "§" for entry in file.entries()):
+            warnings.append(
+                f"{file.path} was skipped: its § lines have stray spaces or bare CR line endings."
+            )
+            continue
         picks = [
             Pick(each.entry, each.kept, each.why)
             for peers in _peers(file)
@@ -123,7 +128,7 @@ def dedupe(shelf: Shelf, *, today: date, digest: str = "") -> Plan:
         for change in changes
         for pick in change.picks
     )
-    return of("dedupe", agreed(digest, *shown), shelf, changes, today)
+    return of("dedupe", agreed(digest, *shown), replace(shelf, warnings=warnings), changes, today)
 
 
 def prune(shelf: Shelf, *, keep: int = KEEP, digest: str = "") -> Plan:
@@ -137,49 +142,6 @@ def prune(shelf: Shelf, *, keep: int = KEEP, digest: str = "") -> Plan:
     old = [other for each in series.values() for *_, other in sorted(each, reverse=True)[keep:]]
     old.sort(key=lambda other: other.path)
     return Plan("prune", agreed(digest, *(other.path for other in old)), snapshots=old)
-
-
-def put_back(
-    file: File, copy: bytes, after: str, removed: Collection[str] | None
-) -> tuple[bytes, list[Entry]]:
-    """The file with a clean-up undone, and the entries that return.
-
-    `after` is the fingerprint of what the clean-up left, and `removed` has those of the entries that it took.
-    Without that record, every entry of the copy that the file lacks returns.
-    """
-    saved = File(file.path, copy, file.role)
-    delimited = _delimited(saved)
-    earlier = saved.entries()
-    present = Counter(entry.raw for entry in entries.parse("", file.content, delimited=delimited))
-    spare = Counter(entry.raw for entry in earlier)
-    taken = [entry for entry in earlier if removed is None or fingerprint(entry.raw) in removed]
-    # An erasure may have cut the copy since, so it must be seen to hold all that the file does.
-    if fingerprint(file.content) == after and present <= spare:
-        return copy, list(
-            {entry.raw: entry for entry in taken if spare[entry.raw] > present[entry.raw]}.values()
-        )
-    missing = list({entry.raw: entry for entry in taken if entry.raw not in present}.values())
-    if not missing:
-        return file.content, []
-    if not delimited and any(raw.startswith("#") for raw in list(present)[1:]):
-        raise Refused(
-            f"{file.path} has been written since, and it is not clear under which heading the lines belong. "
-            "Restore any later backup first.",
-            code="written_since",
-        )
-    text, encoding = mentions.decode(file.content)
-    newline = "\r\n" if "\r\n" in text else "\n"
-    for entry in missing:
-        if delimited:
-            text += (f"{newline}§{newline}" if text.strip(entries.SPACE) else "") + entry.raw
-        else:
-            text += ("" if text[-1:] in "\r\n" else newline) + entry.raw + newline
-    try:
-        return mentions.encode(text, encoding), missing
-    except UnicodeEncodeError:
-        raise Refused(
-            f"{file.path} has been saved in another encoding since.", code="written_since"
-        ) from None
 
 
 def cut(file: File, picks: Sequence[Pick]) -> Change:
@@ -241,7 +203,7 @@ def _marks(file: File) -> list[tuple[str, Entry]]:
     return sorted(marks, key=lambda pair: pair[1].number)
 
 
-def _delimited(file: File) -> bool:
+def is_delimited(file: File) -> bool:
     return next(mentions.pieces(mentions.decode(file.content)[0], file.delimited))[0].kind == "entry"
 
 
@@ -251,7 +213,7 @@ def _peers(file: File) -> Iterator[list[Entry]]:
     A line of Markdown takes its meaning from its heading and its parent, and code and tables repeat on purpose.
     """
     found = file.entries()
-    if not found or _delimited(file):
+    if not found or is_delimited(file):
         yield found
         return
     lines = [part.text for part in mentions.lines(file.content) if part.text.strip(entries.SPACE)]
@@ -276,12 +238,7 @@ def _injected(file: File, content: bytes, config: dict[str, Any] | None, today: 
         return prompt.head(content)
     if not (file.delimited and config and config["memoryMode"] == "legacy-inject"):
         return None
-    found = list({entry.raw: entry for entry in entries.parse("", content, delimited=True)}.values())
+    version = replace(file, content=content)
     if file.role == "failure":
-        days = min(max(int(config["failureInjectionMaxAgeDays"]), 0), today.toordinal() - 1)
-        since = date.fromordinal(today.toordinal() - days).isoformat()
-        found = [entry for entry in found if (entry.created or since) >= since]
-        found = (
-            found[-int(config["failureInjectionMaxEntries"]) :] if config["failureInjectionEnabled"] else []
-        )
-    return [entry.raw for entry in found]
+        return injection.Prompt(Shelf([version]), config, today).sent_failures
+    return injection.loaded(version)

@@ -12,6 +12,7 @@ from console.desk import aftercare, decisions, intake, manual, progress, tasks
 from console.erasure import holds, receipts
 from console.erasure.inventory import INVENTORY, personal_columns
 from console.people import content, lookups
+from console.upkeep import cleanup
 from memory import scrubbing, vault
 from memory.models import ExternalId, MemoryFile
 from tests.support import converse, only_on, owner, remember, sql
@@ -101,6 +102,9 @@ def test_a_marker_in_every_personal_field_is_found_nowhere_after_erasure(
     decisions.approve(actor=officer, request=copy)
     progress.wait(copy)
     assert packages(settings.DATA_DIR)
+    notes = remember(workspace, MARKED, f"{MARKER}.md", "- One\n- Two\n")
+    site = cleanup.find(actor=officer, source="builtin", key=str(notes.scope_id))
+    cleanup.apply(site=site, plan=cleanup.trim(site=site, refs=[f"{MARKER}.md#0"]))
     hold = holds.place(actor=officer, identifier=MARKED, reason=MARKER)
     remember(workspace, "slack:T/C", content=f"- Kept\n- {MARKER} called\n")
     first = intake.open_request(

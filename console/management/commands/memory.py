@@ -12,7 +12,7 @@ from django_typer.management import command
 from console.accounts import access
 from console.management import health_tables, shell
 from console.upkeep import backups, cleanup, sites
-from memory.health import limits, plans, report
+from memory.health import credentials, limits, plans, report
 from memory.health.entries import Entry
 
 Where = Annotated[
@@ -219,5 +219,5 @@ def _summary(plan: plans.Plan) -> dict[str, Any]:
 
 
 def _brief(entry: Entry) -> str:
-    text = " ".join(entry.text.split())
+    text = " ".join(credentials.masked(entry.text).split())
     return text if len(text) <= 100 else text[:99] + "…"

@@ -26,7 +26,7 @@ class Copy:
     address: str
     content: bytes
     after: str = ""
-    removed: list[str] | None = None  # See `plans.put_back`.
+    removed: list[str] | None = None  # See `restoring.put_back`.
 
 
 def stamp_of(moment: datetime) -> str:

@@ -45,6 +45,10 @@ def at(path: Path | None, roots: Sequence[Path] = ()) -> "OnDisk":
         hint = "" if path else " That is Pi’s own root: give a PATH to look somewhere else."
         raise NotFound(f"There is no folder or file at {given}.{hint}")
     known = list(filter(None, map(Store.at, [*roots, default_root()])))
+    for store in known:
+        for live in store.live():
+            if live.path.is_symlink() and live.path.resolve() == given.resolve():
+                return OnDisk(live.path, known)
     unfollowed = OnDisk(given.parent.resolve() / given.name, known)
     return (
         unfollowed if given.is_file() and unfollowed.live(unfollowed.path) else OnDisk(given.resolve(), known)
@@ -55,6 +59,7 @@ class OnDisk(Place):
     def __init__(self, path: Path, known: Sequence[Store] = (), label: Label | None = None) -> None:
         self.path, self.label, self._known = path, label or Label(), known
         self._base = path.parent if path.is_file() else path
+        self._stores: set[Store] = set()  # Those that it has come across.
         self._store_at = cache(self._find_store)
         self._lives = cache(lambda store: {each.path: each for each in store.live()})
         self._olds = cache(lambda store: {each.path: each for each in store.old_layout()})
@@ -83,11 +88,7 @@ class OnDisk(Place):
         )
         stores = (self._store_at(Path(self.address(each.path)).parent) for each in files if each.delimited)
         store = self._whole or next(filter(None, stores), None)
-        warnings = [
-            f"{each.path} has Windows line endings, so Hermes reads it as one entry."
-            for each in files
-            if each.delimited and "\r\n§\r\n".encode() in each.content
-        ]
+        warnings = []
         if store and store.config_is_broken:
             warnings.append(f"{CONFIG} is not a JSON object, so Hermes uses every default.")
         if self.path.is_file() and not files:
@@ -125,11 +126,11 @@ class OnDisk(Place):
     @outside.on_disk()
     def old_copies(self) -> dict[str, File]:
         return {
-            self._relative(self._store.projects / old.project / file.name): File(
+            self._relative(store.projects / old.project / file.name): File(
                 self._relative(file), disk.read(file), "project", old.project
             )
-            for file, old in (self._olds(self._store).items() if self._store else ())
-            if self._store
+            for store in self._stores
+            for file, old in self._olds(store).items()
         }
 
     def drawer(self, path: str) -> Drawer:
@@ -156,6 +157,7 @@ class OnDisk(Place):
     def _find_store(self, folder: Path) -> Store | None:
         """The Hermes store that this folder is part of."""
         if store := Store.at(folder) or next((each for each in self._known if each.memory == folder), None):
+            self._stores.add(store)
             return store
         above = self._store_at(folder.parent) if folder != folder.parent else None
         if above and above.memory == folder:
