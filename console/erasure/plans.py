@@ -65,6 +65,7 @@ class Plan:
     doubts: dict[str, list[str]] = field(default_factory=dict)
     members: dict[str, list[str]] = field(default_factory=dict)  # The external IDs of each member's key.
     hits: tuple[Hit, ...] = ()
+    remarks: list[str] = field(default_factory=list)
     # In place of `lines` after a restore: for each source, the items that went before, and when.
     repeat: dict[str, dict[str, str]] | None = None
 
@@ -196,6 +197,7 @@ def build(workspace: Workspace, target: Target, subject: Subject) -> tuple[Plan,
         lines=tuple(sorted((Line(*key, total) for key, total in totals.items()), key=_reading_order)),
         unknown=unknown,
         hits=tuple(hits),
+        remarks=[f"{each.source.name}: {remark}" for each in holdings for remark in each.listing.remarks],
         doubts={each.source.name: list(each.listing.doubts) for each in holdings if each.listing.doubts},
     )
     return plan, learned

@@ -159,8 +159,9 @@ class _Run:
         )
         if any(item.unconfirmed for item in listing.items):
             verdict = verdict.at_best(Result.ATTESTED, registry.UNCONFIRMED)
+        verdict.notes.extend(listing.remarks)
         if scrub := source.scrub():
-            verdict.notes.append(scrub.note)
+            verdict = verdict.at_best(Result.ATTESTED if scrub.readable else Result.VERIFIED, scrub.note)
             verdict.kinds.update({"bytes": Result.VERIFIED} if scrub.clean else {})
         if self.target.mentions:
             verdict.notes.append(SEARCHED if source.searches else NOT_SEARCHED)

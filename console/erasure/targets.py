@@ -74,7 +74,7 @@ class Target:
             return replace(listing, items=items)
         hits = source.mentions(subject, Matcher(self.mentions))
         marked = _strike(hits.items, hit_keys(workspace, source.name), set(self.struck))
-        return Listing([*items, *marked], listing.doubts + hits.doubts)
+        return Listing([*items, *marked], listing.doubts + hits.doubts, listing.remarks + hits.remarks)
 
     @property
     def fenced(self) -> set[str]:

@@ -77,6 +77,8 @@ class Listing:
     # Sentences about data that may or may not be theirs, which is never deleted or exported. They are
     # stored and printed on receipts, so they give counts and no IDs.
     doubts: tuple[str, ...] = ()
+    # Sentences of the same sort about data that is tied to nobody. They are reported, and change no result.
+    remarks: tuple[str, ...] = ()
 
     def counts(self) -> Counter[Kind]:
         return Counter(item.kind for item in self.items if not item.unconfirmed)
@@ -119,6 +121,7 @@ class Scrub:
 
     clean: bool  # None is left in its files.
     note: str
+    readable: bool = False  # A query may still show some of it.
 
 
 class SourceError(Problem):

@@ -21,6 +21,9 @@ KINDS = {
     "folder": "folder.Folder",
     "hermes": "hermes.source.Hermes",
     "introspection": "introspection.source.Introspection",
+    "langgraph": "langgraph.source.LangGraph",
+    "mem0": "mem0.source.Mem0",
+    "openai-agents": "openai_agents.OpenAiAgents",
     "pantheon": "pantheon.Pantheon",
 }
 UNCONFIRMED = "Its answer could not be understood, so it may hold more."

@@ -18,12 +18,12 @@ def open_world(expunge, workspace, tmp_path):
             ran = expunge("source", "add", name, "--kind", kind.partition("+")[0], *pairs)
             assert ran.status == 0, ran
 
-        folder = tmp_path / "world"
+        folder = tmp_path / f"world-{len(worlds)}"
         folder.mkdir()
         module = import_module("tests.sources.worlds." + kind.replace("-", "_").replace("+", "_"))
         worlds.append(module.World(folder, workspace, connect))
         return worlds[-1]
 
     yield open_world
-    for world in worlds:
+    for world in reversed(worlds):
         world.stop()

@@ -20,7 +20,7 @@ class Command(shell.Base):
                 "status": holding.status,
                 "files": holding.files,
                 "conversations": holding.conversations,
-                "notes": holding.notes,
+                "notes": [*holding.notes, *holding.listing.remarks],
             }
             for holding in holdings
         ]
@@ -29,6 +29,10 @@ class Command(shell.Base):
             {"ids": person.subject.ids, "sources": sources},
             "IDs: " + ", ".join(person.subject.ids),
             shell.table(["Source", "Status", "Files", "Conversations"], rows),
-            *(f"{holding.source.name}: {note}" for holding in holdings for note in holding.notes),
+            *(
+                f"{each.source.name}: {note}"
+                for each in holdings
+                for note in [*each.notes, *each.listing.remarks]
+            ),
             incomplete=not all(holding.complete for holding in holdings),
         )

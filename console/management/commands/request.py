@@ -263,6 +263,6 @@ def _plan_lines(plan: Plan, with_ids: bool) -> list[Any]:
             (hit.key, hit.source, hit.owner, hit.name, hit.part, hit.text, hit.stays) for hit in plan.hits
         ]
         lines.append(shell.table(["Key", "Source", "Owner", "In", "Part", "Text", "Stays because"], hits))
-    lines += plan.warnings
+    lines += plan.warnings + plan.remarks
     lines += [f"Could not check {name}: {cause}" for name, cause in plan.unknown.items()]
     return lines + [f"{name}: {doubt}" for name, doubts in plan.doubts.items() for doubt in doubts]

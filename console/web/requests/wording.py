@@ -73,6 +73,7 @@ def plan(plan: Plan) -> dict[str, Any]:
             (hit, _readable(hit), _CUTS[hit.part], hit.stays == STAYS[Left.STRUCK]) for hit in plan.hits
         ],
         "warnings": plan.warnings,
+        "remarks": plan.remarks,
         "sources": plan.sources,
         "unknown": list(plan.unknown.items()),
         "doubts": list(plan.doubts.items()),

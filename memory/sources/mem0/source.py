@@ -1,0 +1,246 @@
+"""Finding and deleting one person's memories in mem0, with every copy that its own delete leaves."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+from urllib.parse import unquote
+
+from memory import identifiers
+from memory.errors import NotFound
+from memory.mentions import Matcher, Part
+from memory.sources import documents, outside, remote, sql
+from memory.sources.base import Item, Kind, Listing, Scrub, SourceError
+from memory.sources.mem0 import vectors
+from memory.sources.outside import Outside, Setting
+from memory.store.subjects import Subject
+
+_TABLES = {
+    "history": "id memory_id old_memory new_memory",
+    "messages": "id session_scope role content name created_at",
+}
+_PLACE = identifiers.DEFAULT_PROJECT, identifiers.DEFAULT_ENVIRONMENT
+NOBODY = "unattributed"
+
+
+class Mem0(Outside):
+    title = "mem0"
+    settings = (
+        Setting("qdrant", "Qdrant’s folder, or its URL"),
+        Setting("collection", "The collection of memories", "mem0"),
+        Setting("history", "The SQLite file with its history and messages"),
+        Setting("api_key", "Qdrant’s key, if it has one", "", secret=True),
+    )
+    searches = True
+    batch_size = 10_000  # Opening a local folder reads all of it.
+
+    @classmethod
+    def clean(cls, config: dict[str, str]) -> dict[str, str]:
+        where = (
+            remote.address(config["qdrant"])
+            if vectors.is_server(config["qdrant"])
+            else outside.absolute(config["qdrant"])
+        )
+        return config | {"qdrant": where, "history": outside.absolute(config["history"])}
+
+    @property
+    def _collections(self) -> dict[str, str]:
+        return {"memory": self.config["collection"], "entity": f"{self.config['collection']}_entities"}
+
+    @contextmanager
+    def _open(self, *, write: bool = False) -> Iterator[tuple[vectors.Vectors, sql.Session, set[str]]]:
+        database = sql.Database(sql.SQLITE + self.config["history"])
+        with (
+            vectors.connect(self.config["qdrant"], self.config["api_key"]) as points,
+            database.open(write=write) as session,
+        ):
+            tables = session.schema(_TABLES)
+            if "history" not in tables or not points.has(self.config["collection"]):
+                raise SourceError("It has no history table, or no collection of that name.")
+            yield points, session, tables
+
+    def check(self) -> None:
+        with self._open():
+            pass
+
+    def owners(self, subject: Subject) -> set[str]:
+        return subject.owners | set(map(_owner, self.bare_ids(subject)[0]))
+
+    def find(self, subject: Subject) -> Listing:
+        names, doubtful = self.bare_ids(subject)
+        with self._open() as (points, session, tables):
+            memories, entities = (
+                points.points(collection, names) for collection in self._collections.values()
+            )
+            remembered = set(session.column("SELECT DISTINCT memory_id FROM history"))
+            orphans = remembered - points.points(self.config["collection"], payloads=False).keys()
+            items = [_point("memory", key, payload) for key, payload in memories.items()]
+            # A memory's ID is the history's only tie to a person, so the history is deleted first.
+            items += [_point("history", key, memories[key]) for key in remembered & memories.keys()]
+            items += [_point("entity", key, payload) for key, payload in entities.items()]
+            totals = "SELECT session_scope, count(*), sum(length(content)), min(created_at), max(created_at) "
+            totals += "FROM messages GROUP BY 1"
+            for scope, count, size, *times in session.rows(totals) if "messages" in tables else ():
+                if (user := _user_in(scope)) in names:
+                    first, last = map(outside.moment, times)
+                    items.append(
+                        Item(
+                            Kind.CONVERSATIONS,
+                            _owner(user),
+                            *_PLACE,
+                            scope,
+                            scope,
+                            size or 0,
+                            first,
+                            last,
+                            messages=count,
+                        )
+                    )
+        sure = [item for item in items if item.owner not in set(map(_owner, doubtful))]
+        remark = (
+            f"Deleted memories’ histories, tied to nobody: {len(orphans):,}. A search for names reaches them."
+        )
+        return Listing(
+            sure, (outside.AMBIGUOUS,) if len(sure) < len(items) else (), (remark,) if orphans else ()
+        )
+
+    def read(self, item: Item) -> bytes:
+        with self._open() as (points, _, _):
+            for payload in points.get(self.config["collection"], [item.handle]).values():
+                facts = (
+                    f"{key}: {value}"
+                    for key, value in payload.items()
+                    if key not in ("data", "hash", "text_lemmatized")
+                )
+                return "\n".join([str(payload.get("data")), "", *facts, ""]).encode(errors="replace")
+        raise NotFound("That memory has just been deleted.")
+
+    def export(self, items: Sequence[Item]) -> Iterator[bytes]:
+        for item in items:
+            with sql.Database(sql.SQLITE + self.config["history"]).open() as session:
+                rows = session.rows(
+                    "SELECT role, content, name FROM messages WHERE session_scope = ? ORDER BY created_at, rowid",
+                    item.handle,
+                )
+            yield self.line(
+                item,
+                [
+                    {"role": role, "content": text, **({"name": name} if name else {})}
+                    for role, text, name in rows
+                ],
+            )
+
+    def delete(self, items: Sequence[Item]) -> int:
+        keys = defaultdict(list)
+        for item in items:
+            keys[item.version].append(item.handle)
+        with self._open(write=True) as (points, session, _):
+            deleted = sum(
+                session.run("DELETE FROM messages WHERE session_scope = ?", key) > 0 for key in keys[""]
+            )
+            deleted += sum(
+                session.run("DELETE FROM history WHERE memory_id = ?", key) > 0 for key in keys["history"]
+            )
+            for key in keys["memory"]:  # In case an update has added a row since.
+                session.run("DELETE FROM history WHERE memory_id = ?", key)
+            return deleted + sum(
+                points.delete(collection, keys[part]) for part, collection in self._collections.items()
+            )
+
+    def mentions(self, subject: Subject, matcher: Matcher) -> Listing:
+        theirs = self.owners(subject)
+        with self._open() as opened:
+            found = [
+                (record, text)
+                for record, text in self._records(*opened)
+                if record.owner not in theirs and matcher.finds(text)
+            ]
+        if len(found) > documents.MAX_HITS:
+            raise SourceError(documents.TOO_MANY)
+        return Listing([documents.hit_in(record, Part("entry", text), matcher) for record, text in found])
+
+    def remove_mentions(self, items: Sequence[Item], matcher: Matcher) -> int:
+        """A record goes whole: part of a memory cannot be cut without a model to embed the rest."""
+        shown = {
+            (each.document.version, each.document.handle, each.part.text)
+            for item in items
+            if (each := item.mention)
+        }
+        keys = defaultdict(list)
+        with self._open(write=True) as (points, session, tables):
+            for record, text in list(self._records(points, session, tables)):
+                if (record.version, record.handle, text) in shown:
+                    keys[record.version].append(record.handle)
+            deleted = sum(
+                session.run(f"DELETE FROM {table} WHERE id = ?", key)
+                for table in tables
+                for key in keys[table]
+            )
+            return deleted + sum(
+                points.delete(collection, keys[part]) for part, collection in self._collections.items()
+            )
+
+    def _records(
+        self, points: vectors.Vectors, session: sql.Session, tables: set[str]
+    ) -> Iterator[tuple[Item, str]]:
+        """Everything that holds text, with that text."""
+        everyone = {part: points.points(collection) for part, collection in self._collections.items()}
+        for part, payloads in everyone.items():
+            yield from (
+                (_point(part, key, payload), str(payload.get("data") or ""))
+                for key, payload in payloads.items()
+            )
+        for key, memory, *texts in session.rows("SELECT id, memory_id, old_memory, new_memory FROM history"):
+            record = _point("history", key, everyone["memory"].get(memory, {}))
+            yield record, "\n".join(dict.fromkeys(filter(None, texts)))
+        for key, scope, *texts in (
+            session.rows("SELECT id, session_scope, name, content FROM messages")
+            if "messages" in tables
+            else ()
+        ):
+            yield (
+                _point("messages", key, {"user_id": _user_in(scope)}),
+                ": ".join(map(str, filter(None, texts))),
+            )
+
+    def scrub(self) -> Scrub:
+        history = Path(self.config["history"])
+        if vectors.is_server(self.config["qdrant"]):
+            sql.scrub_files([history])
+            return Scrub(
+                False,
+                "Its history file was rewritten. Qdrant keeps deleted points on disk until it optimises them away.",
+            )
+        files = [
+            Path(self.config["qdrant"], "collection", name, "storage.sqlite")
+            for name in self._collections.values()
+        ]
+        with vectors.connect(
+            self.config["qdrant"], ""
+        ):  # Holding its lock keeps an agent from starting meanwhile.
+            return sql.scrub_files([history, *filter(Path.is_file, files)])
+
+
+def _point(part: str, key: str, payload: dict[str, Any]) -> Item:
+    return Item(
+        Kind.FILES if part == "memory" else Kind.DERIVED,
+        _owner(payload.get("user_id")),
+        *_PLACE,
+        f"{part}/{key}",
+        key,
+        size=len(str(payload.get("data") or "").encode(errors="replace")),
+        updated_at=outside.moment(payload.get("updated_at") or payload.get("created_at")),
+        agent=str(payload.get("agent_id") or ""),
+        version=part,
+    )
+
+
+def _owner(user: object) -> str:
+    return NOBODY if user is None else str(user) if ":" in str(user) else f"{identifiers.USER}{user}"
+
+
+def _user_in(scope: str | None) -> str | None:
+    """A scope is `key=value` pairs joined by `&`, with `%`, `&` and `=` escaped in the values."""
+    pairs = (pair.partition("=") for pair in (scope or "").split("&"))
+    return next((unquote(value) for key, _, value in pairs if key == "user_id"), None)

@@ -1,0 +1,170 @@
+"""Sessions of the OpenAI Agents SDK, with their messages and the advanced session's side tables."""
+
+import json
+import re
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from memory import identifiers
+from memory.errors import NotFound
+from memory.sources import outside, sql
+from memory.sources.base import Item, Kind, Listing, Scrub, SourceError
+from memory.sources.outside import Outside, Setting
+from memory.store.subjects import Subject
+
+_SIDE_TABLES = ("message_structure", "turn_usage", "branch_reservations", "session_clear_generations")
+_PLACE = identifiers.DEFAULT_PROJECT, identifiers.DEFAULT_ENVIRONMENT
+
+
+class OpenAiAgents(Outside):
+    title = "OpenAI Agents SDK"
+    settings = (
+        Setting("url", "sqlite:///PATH or postgresql://…"),
+        Setting("session", "The form of a user’s session IDs, such as {id}:*. A * is any one segment"),
+        Setting("sessions_table", "If the app renames it", "agent_sessions"),
+        Setting("messages_table", "If the app renames it", "agent_messages"),
+    )
+    batch_size = 1000
+
+    @classmethod
+    def clean(cls, config: dict[str, str]) -> dict[str, str]:
+        pattern = config["session"]
+        apart = not re.search(r"(\{id\}|\*)[^\W_]*\*|\*[^\W_]*\{id\}", pattern)
+        outside.require(
+            pattern.count("{id}") == 1 and apart,
+            "session",
+            "It needs {id} once, and a mark such as : between it and any *.",
+        )
+        for name in ("sessions_table", "messages_table"):
+            outside.require(
+                re.fullmatch(r"[a-z_][a-z0-9_]*", config[name]), name, "Use lower-case letters, digits and _."
+            )
+        return config | {"url": sql.clean_url(config["url"])}
+
+    @property
+    def _database(self) -> sql.Database:
+        return sql.Database(self.config["url"])
+
+    def check(self) -> None:
+        self.find(Subject(()))
+
+    def owners(self, subject: Subject) -> set[str]:
+        return {
+            *subject.owners,
+            *(identifiers.conversation_key(item.name) for item in self.find(subject).items),
+        }
+
+    def find(self, subject: Subject) -> Listing:
+        names, doubtful = self.bare_ids(subject)
+        asked = identifiers.suffixes(subject.ids, identifiers.CONVERSATION)
+        items: dict[tuple[str, str], Item] = {}
+        unsure = set()
+        with self._database.open() as session:
+            for table in self._tables(session):
+                for key in sorted(session.containing(table, "session_id", [*names, *asked])):
+                    fitting = {name for name in names if self._fits(key, name, exactly=True)} - doubtful
+                    owner = names[min(fitting)] if fitting else identifiers.conversation_key(key)
+                    if not fitting and key not in asked:
+                        unsure |= (
+                            {key} if any(self._fits(key, name, exactly=False) for name in names) else set()
+                        )
+                    elif table in _SIDE_TABLES:
+                        items[table, key] = Item(Kind.DERIVED, owner, *_PLACE, key, key, version=table)
+                    elif ("", key) not in items:
+                        items["", key] = self._conversation(session, owner, key)
+        doubt = (
+            f"Sessions whose ID could be this person’s or another’s, and were left alone: {len(unsure):,}."
+        )
+        return Listing(list(items.values()), (doubt,) if unsure else ())
+
+    def _fits(self, key: str, name: str, *, exactly: bool) -> bool:
+        """Under `{id}:*`, the session `a:b:1` is exactly `a:b`'s, but might have been meant as `a`'s."""
+        before, _, after = self.config["session"].partition("{id}")
+        marks = "".join(re.findall(r"[\W_](?=\*)|(?<=\*)[\W_]", f"{before}X{after}"))
+        star = f"[^{re.escape(marks)}]+" if exactly and marks else ".+"
+        around = [re.escape(part).replace(r"\*", star) for part in (before, after)]
+        return bool(re.fullmatch(re.escape(name).join(around), key, re.DOTALL))
+
+    def _conversation(self, session: sql.Session, owner: str, key: str) -> Item:
+        facts = "count(*), sum(length(message_data)), min(created_at), max(created_at)"
+        [(count, size, first, last)] = session.rows(
+            f"SELECT {facts} FROM {self.config['messages_table']} WHERE session_id = ?", key
+        )
+        return Item(
+            Kind.CONVERSATIONS,
+            owner,
+            *_PLACE,
+            key,
+            key,
+            size or 0,
+            outside.moment(first),
+            outside.moment(last),
+            messages=count,
+        )
+
+    def read(self, item: Item) -> bytes:
+        raise NotFound("This source holds conversations only.")
+
+    def export(self, items: Sequence[Item]) -> Iterator[bytes]:
+        for item in items:
+            with self._database.open() as session:
+                stored = session.column(
+                    f"SELECT message_data FROM {self.config['messages_table']} WHERE session_id = ? ORDER BY id",
+                    item.handle,
+                )
+            yield self.line(item, [_chat(each) for each in stored])
+
+    def delete(self, items: Sequence[Item]) -> int:
+        with self._database.open(write=True) as session:
+            main = [table for table in self._tables(session) if table not in _SIDE_TABLES]
+
+            def delete(item: Item) -> bool:
+                tables = main if item.kind == Kind.CONVERSATIONS else [item.version]
+                return (
+                    sum(
+                        session.run(f"DELETE FROM {table} WHERE session_id = ?", item.handle)
+                        for table in tables
+                    )
+                    > 0
+                )
+
+            return sum(map(delete, items))
+
+    def scrub(self) -> Scrub:
+        with self._database.open() as session:
+            tables = self._tables(session)
+        return self._database.scrub(tables)
+
+    def _tables(self, session: sql.Session) -> list[str]:
+        """In an order that no foreign key objects to."""
+        main = {
+            self.config["messages_table"]: "id session_id message_data created_at",
+            self.config["sessions_table"]: "session_id",
+        }
+        known = dict.fromkeys(_SIDE_TABLES, "session_id") | main
+        there = session.schema(known)
+        if not main.keys() <= there:
+            raise SourceError(
+                "It lacks the sessions or the messages table. Check their names in the settings."
+            )
+        return [table for table in known if table in there]
+
+
+def _chat(stored: str) -> dict[str, Any]:
+    """One of the Responses API's items, in the common chat format."""
+    try:
+        item = json.loads(stored)
+    except ValueError:
+        item = None
+    if not isinstance(item, dict):
+        return {"role": "unknown", "content": stored}
+    if item.get("type") == "function_call":
+        function = {"name": item.get("name"), "arguments": item.get("arguments")}
+        return {
+            "role": "assistant",
+            "content": None,
+            "tool_calls": [{"id": item.get("call_id"), "type": "function", "function": function}],
+        }
+    if item.get("type") == "function_call_output":
+        return {"role": "tool", "tool_call_id": item.get("call_id"), "content": item.get("output")}
+    return item if "role" in item else {"role": "assistant", "content": None, **item}

@@ -1,0 +1,174 @@
+"""The framework sources, on data that the real libraries wrote."""
+
+import json
+import pickle
+import sqlite3
+from contextlib import closing
+
+import pytest
+
+from console.desk import decisions, progress
+from memory import scrubbing
+from memory.sources.langgraph import threads
+
+FRAMEWORKS = ["langgraph", "langgraph+postgresql", "openai-agents", "mem0"]
+PERSON, MARKER = "user:user-1", "zq9marker"
+NEIGHBOURS = ["user:user-10", "user:USER-1", "user:user_1", "user:user%"]
+
+
+def fill(world):
+    for each in NEIGHBOURS:
+        world.put(each, "a neighbour", 3)
+    world.put(PERSON, MARKER, 250)
+    if hasattr(world, "infer"):
+        world.infer(PERSON, MARKER)
+
+
+def result(request):
+    return request.erasure.results.get(name="outside")
+
+
+def outside(expunge, *ids):
+    return expunge("lookup", *ids, "--json").json["sources"][1]
+
+
+def change(path, statement):
+    with closing(sqlite3.connect(path)) as database, database:
+        database.execute(statement)
+
+
+@pytest.mark.parametrize("kind", FRAMEWORKS)
+@pytest.mark.parametrize("library_first", [False, True], ids=["", "after the library's delete"])
+def test_nothing_is_left_and_the_library_still_works(open_world, erased, kind, library_first):
+    world = open_world(kind)
+    fill(world)
+    assert world.rows_with(MARKER)
+    if library_first:
+        world.library_delete(PERSON)
+    row = result(erased(PERSON, mentions=[MARKER] if library_first else []))
+    assert (row.result, row.kinds.get("bytes")) == ("verified", None if "postgresql" in kind else "verified")
+    assert library_first or "postgresql" in kind or row.counts["derived"]
+    assert (world.count(PERSON), world.rows_with(MARKER), world.bytes_with(MARKER) or 0) == (0, 0, 0)
+    assert not world.vectors(PERSON)
+    assert [world.count(each) for each in NEIGHBOURS] == [3] * 4
+    world.put(PERSON, "back again", 2)
+    assert world.count(PERSON) == 2
+
+
+@pytest.mark.parametrize("kind", ["langgraph", "openai-agents"])
+def test_the_id_itself_is_in_no_table(open_world, erased, kind):
+    world = open_world(kind)
+    world.put(f"user:{MARKER}", "x", 12)
+    erased(f"user:{MARKER}")
+    assert (world.rows_with(MARKER), world.bytes_with(MARKER)) == (0, 0)
+
+
+def test_statistics_of_a_table_that_became_empty_are_dropped(open_world, erased):
+    world = open_world("langgraph+postgresql")
+    world.put(PERSON, MARKER, 30)
+    assert (erased(PERSON).outcome, world.rows_with(MARKER)) == ("complete", 0)
+
+
+@pytest.mark.parametrize("kind", FRAMEWORKS[:3])
+def test_a_conversation_exports_in_the_chat_format(open_world, expunge, tmp_path, kind):
+    open_world(kind).put(PERSON, "Hello", 2)
+    expunge("export", PERSON, "--output", tmp_path / "out")
+    line = json.loads((tmp_path / "out").read_text().splitlines()[0])
+    assert (line["owner_key"], line["messages"][0]) == (PERSON, {"role": "user", "content": "Hello"})
+    assert (line["messages"][1]["tool_calls"][0]["function"]["name"], line["created_at"][:2]) == (
+        "note",
+        "20",
+    )
+
+
+@pytest.mark.parametrize("kind", FRAMEWORKS[:2])
+def test_threads_with_no_user_are_counted_and_shared_ones_are_left(open_world, expunge, erased, kind):
+    world = open_world(kind)
+    world.talk("nobodys", "Hello")
+    assert (
+        "Unattributed threads, which name no user and were not searched: 1." in result(erased(PERSON)).notes
+    )
+    for user in ("user-1", "other"):
+        world.talk("shared", "Hello", user_id=user)
+    assert (outside(expunge, PERSON)["status"], erased(PERSON).outcome) == ("unknown", "partial")
+    assert (result(erased("conv:nobodys")).deleted, world.count("user:other")) == (1, 1)
+
+
+def test_an_id_with_a_dot_never_reaches_anothers_namespace(open_world, erased):
+    world = open_world("langgraph")
+    world.put(PERSON, "x", 4)
+    assert (erased("user:user-1.notes").outcome, world.count(PERSON)) == ("partial", 4)
+
+
+def test_a_pickle_is_never_loaded():
+    assert "not decoded" in threads.decode("pickle", pickle.dumps({"a": 1}))
+
+
+def test_a_session_that_could_be_two_peoples_is_left(open_world, erased):
+    world = open_world("openai-agents")
+    world.put("user:a", "x", 1)
+    world.put("user:a:b", "x", 1)
+    assert [result(erased(each)).result for each in ("user:a", "user:a:b")] == ["unsupported"] * 2
+    assert (world.count("user:a"), world.count("user:a:b")) == (0, 1)
+
+
+def test_mem0s_expired_memories_messages_and_orphans(open_world, expunge, erased, tmp_path):
+    world = open_world("mem0")
+    world.infer(PERSON, "I like tea")
+    with world.agent() as memory:
+        memory.add("Expired", user_id="user-1", infer=False, expiration_date="2020-01-01")
+        memory.delete(memory.add("Ana Lima moved", user_id="user-1", infer=False)["results"][0]["id"])
+        assert "locked" in outside(expunge, PERSON)["notes"][0]
+    found = outside(expunge, PERSON)
+    assert (found["files"], found["conversations"], "tied to nobody: 1" in found["notes"][0]) == (2, 1, True)
+    expunge("export", PERSON, "--output", tmp_path / "out")
+    assert json.loads((tmp_path / "out").read_text())["messages"] == [
+        {"role": "user", "content": "I like tea"}
+    ]
+    assert result(erased(PERSON, mentions=["ana lima"])).counts["mentions"] == 2
+    assert [world.bytes_with(text) for text in ("Ana Lima", "I like tea", "Expired")] == [0, 0, 0]
+
+
+@pytest.mark.parametrize(
+    ("kind", "file", "statement"),
+    [
+        ("langgraph", "graph.db", "CREATE TABLE checkpoint_transcripts (thread_id)"),
+        ("langgraph", "graph.db", "ALTER TABLE checkpoints RENAME COLUMN metadata TO other"),
+        ("openai-agents", "sessions.db", "ALTER TABLE agent_messages RENAME TO other"),
+        ("mem0", "history.db", "ALTER TABLE history RENAME COLUMN memory_id TO other"),
+    ],
+)
+def test_an_unknown_schema_is_refused(open_world, expunge, kind, file, statement):
+    change(open_world(kind).folder / file, statement)
+    assert outside(expunge, PERSON)["status"] == "unknown"
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [
+        ["langgraph", "url=sqlite:///{}/a"],
+        ["openai-agents", "url=sqlite:///{}/a", "session={{id}}"],
+        ["mem0", "qdrant={}/q", "history={}/h"],
+    ],
+    ids=lambda settings: settings[0],
+)
+def test_a_missing_database_is_never_created(expunge, erased, tmp_path, settings):
+    pairs = [part for each in settings[1:] for part in ("--set", each.format(tmp_path))]
+    assert expunge("source", "add", "outside", "--kind", settings[0], *pairs).status == 3
+    assert (erased(PERSON).state, list(tmp_path.iterdir())) == ("needs_attention", [])
+
+
+def test_a_reader_that_blocks_the_scrub_is_a_failure_until_a_retry(open_world, erased, support, monkeypatch):
+    monkeypatch.setattr(scrubbing, "PATIENCE", 0.05)
+    world = open_world("openai-agents")
+    world.put(PERSON, MARKER, 2)
+    with closing(sqlite3.connect(world.folder / "sessions.db", isolation_level=None)) as reader:
+        reader.execute("BEGIN").execute("SELECT * FROM agent_messages").fetchall()
+        request = erased(PERSON)
+        assert (request.state, "reading its database" in result(request).notes[0]) == (
+            "needs_attention",
+            True,
+        )
+    decisions.retry(actor=support, request=request)
+    progress.wait(request)
+    assert (request.outcome, result(request).deleted, world.bytes_with(MARKER)) == ("complete", 2, 0)

@@ -1,0 +1,66 @@
+import json
+import os
+from contextlib import contextmanager
+from unittest.mock import Mock, patch
+
+from tests.sources.worlds import Framework, embedding
+
+
+class World(Framework):
+    needs = "mem0"
+
+    def start(self):
+        os.environ.setdefault("MEM0_DIR", str(self.folder.parent / "mem0-home"))
+        with self.agent():
+            pass
+        self.connect(qdrant=self.folder / "qdrant", history=self.folder / "history.db")
+
+    @contextmanager
+    def agent(self):
+        """The real mem0, with stand-ins for its embedder, its model and its entity extractor."""
+        from mem0 import Memory
+
+        embedder = Mock(
+            embed=lambda text, *_: embedding(text), embed_batch=lambda texts, *_: list(map(embedding, texts))
+        )
+        store = {"path": str(self.folder / "qdrant"), "on_disk": True, "embedding_model_dims": 8}
+        config = {
+            "vector_store": {"provider": "qdrant", "config": store},
+            "history_db_path": str(self.folder / "history.db"),
+        }
+        with (
+            patch("mem0.memory.main.EmbedderFactory.create", return_value=embedder),
+            patch("mem0.memory.main.LlmFactory.create", return_value=Mock()),
+            patch(
+                "mem0.memory.main.extract_entities_batch",
+                lambda texts: [[("PROPER", text)] for text in texts],
+            ),
+        ):
+            memory = Memory.from_config(config)
+            try:
+                yield memory
+            finally:
+                memory.vector_store.client.close()
+                memory.db.close()
+
+    def put(self, identifier, text, count):
+        with self.agent() as memory:
+            said = [{"role": "user", "content": f"{text} {number}"} for number in range(count)]
+            memory.add(said, user_id=identifier.removeprefix("user:"), infer=False)
+
+    def infer(self, identifier, text):
+        """As with a model: this also stores the raw message and an entity."""
+        with self.agent() as memory:
+            memory.llm.generate_response.return_value = json.dumps(
+                {"memory": [{"text": f"Inferred: {text}"}]}
+            )
+            memory.add(text, user_id=identifier.removeprefix("user:"), agent_id="a&b")
+
+    def count(self, identifier):
+        with self.agent() as memory:
+            listed = memory.vector_store.list(top_k=10_000)[0]
+            return sum(each.payload["user_id"] == identifier.removeprefix("user:") for each in listed)
+
+    def library_delete(self, identifier):
+        with self.agent() as memory:
+            memory.delete_all(user_id=identifier.removeprefix("user:"))
