@@ -3,7 +3,7 @@ PYTHON ?= python3
 PORT ?= 8000
 BIN := .venv/bin
 
-.PHONY: run test lint pins
+.PHONY: run test lint bench pins
 
 run: .venv/with-base
 	$(BIN)/expunge serve --demo --port $(PORT)
@@ -18,6 +18,12 @@ lint: .venv/with-lint
 	$(BIN)/lint-imports
 	folder=$$(mktemp -d) && EXPUNGE_DATA_DIR=$$folder DATABASE_URL= $(BIN)/expunge makemigrations --check --dry-run; \
 	status=$$?; rm -r $$folder; exit $$status
+
+# Needs a PostgreSQL server on which it may create databases, about 4 GB of disk and ten minutes.
+bench: .venv/with-test .venv/with-production
+	@test -n "$$TEST_DATABASE_URL" || { echo "Set TEST_DATABASE_URL, as in postgresql://localhost/postgres"; exit 2; }
+	$(BIN)/python -m tests.benchmarks.similarity
+	$(BIN)/pytest -q --tb=line tests/benchmarks/scale.py $(ARGS)
 
 # Records the versions now in .venv.
 pins:

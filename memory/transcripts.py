@@ -25,7 +25,7 @@ def line(
     agent: str,
     created_at: datetime | None,
     source: str,
-    messages: str,
+    messages: str | bytes,
     restricted: bool = False,
 ) -> bytes:
     """One line of an export. `messages` is a JSON array, already encoded on one line."""
@@ -41,4 +41,5 @@ def line(
             **({"restricted": True} if restricted else {}),
         }
     )
-    return f'{envelope[:-1]},"messages":{messages}}}\n'.encode(errors="backslashreplace")
+    body = messages if isinstance(messages, bytes) else messages.encode(errors="backslashreplace")
+    return b"".join((envelope[:-1].encode(errors="backslashreplace"), b',"messages":', body, b"}\n"))

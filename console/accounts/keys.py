@@ -14,6 +14,7 @@ from console.audit import log
 from console.audit.actors import Actor, Via
 from console.audit.events import Event
 from memory.errors import Invalid, NotFound
+from memory.models import Workspace
 
 PREFIX = "exp_"
 
@@ -57,14 +58,17 @@ def revoke(*, actor: Actor, name: str) -> None:
 
 
 def authenticate(secret: str) -> Actor | None:
-    usable = ApiKey.objects.filter(digest=digest(secret), revoked=False, workspace__deleted_at=None)
-    key = next(iter(usable.select_related("workspace")), None)
-    return as_actor(key) if key else None
-
-
-def as_actor(key: ApiKey) -> Actor:
-    permissions = frozenset().union(*(SCOPES[scope] for scope in key.scopes.split()))
-    return Actor(key.workspace, key.actor_name, Via.API, f"a key with the scopes {key.scopes}", permissions)
+    # Every agent's call starts here, and the ORM takes longer to write this query than the database to run it.
+    statement = (
+        "SELECT w.*, k.name AS key_name, k.scopes AS key_scopes FROM accounts_apikey k "
+        "JOIN memory_workspace w ON w.id = k.workspace_id "
+        "WHERE k.digest = %s AND NOT k.revoked AND w.deleted_at IS NULL"
+    )
+    for workspace in Workspace.objects.raw(statement, [digest(secret)]):
+        name, scopes = vars(workspace)["key_name"], vars(workspace)["key_scopes"]
+        permissions = frozenset().union(*(SCOPES[scope] for scope in scopes.split()))
+        return Actor(workspace, f"key:{name}", Via.API, f"a key with the scopes {scopes}", permissions)
+    return None
 
 
 def digest(secret: str) -> str:

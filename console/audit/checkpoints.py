@@ -52,7 +52,7 @@ def sign(workspace: Workspace) -> str:
         if not _extends(workspace, head, last):
             raise Refused(RESTORED, code="restored")
         names = [_origin(workspace, generation) for generation in range(head.generation, -1, -1)]
-        now = Checkpoint(names[0], head.size, merkle.root(head.size, tree.nodes(workspace)))
+        now = Checkpoint(names[0], head.size, merkle.root(head.size, tree.nodes(workspace, head.size)))
         # Verifiers need take only 16 signatures. The first name is the one most likely to be pinned.
         note = notes.sign(now, _seed(), list(dict.fromkeys([*names[:15], names[-1]])))
         if now != last:
@@ -94,7 +94,7 @@ def _extends(workspace: Workspace, head: Head, last: Checkpoint | None) -> bool:
         return head.generation > generation  # A new origin that is not signed yet.
     if head.size < last.size:
         return False
-    nodes = tree.nodes(workspace)
+    nodes = tree.nodes(workspace, last.size, head.size)
     try:
         proof = merkle.consistency_proof(last.size, head.size, nodes)
         return merkle.verify_consistency(

@@ -17,12 +17,18 @@ class Damaged(Problem):
     code = "log_damaged"
 
 
-def nodes(workspace: Workspace) -> merkle.Nodes:
-    @cache
+def nodes(workspace: Workspace, *edges: int) -> merkle.Nodes:
+    """`edges` are the sizes and indexes that proofs will be made for: the nodes along them come in one query."""
+    near = {(((edge >> level) + side + 1) << level) - 1 for edge in edges for level in range(edge.bit_length() + 1) for side in (-1, 0, 1)}
+    near |= {((((edge >> level) ^ 1) + 1) << level) - 1 for edge in edges for level in range(max(edges).bit_length())}
+    entries = workspace.entries.order_by().values_list("index", "hashes")
+    known = dict(entries.filter(index__in=near)) if edges else {}
+
     def node(level: int, position: int) -> bytes:
         last = ((position + 1) << level) - 1
-        row = Entry.objects.filter(workspace=workspace, index=last).values_list("hashes", flat=True).first()
-        found = bytes(row or b"")[level * HASH : (level + 1) * HASH]
+        if last not in known:
+            known.update(entries.filter(index=last))
+        found = bytes(known.get(last, b""))[level * HASH : (level + 1) * HASH]
         if len(found) != HASH:
             raise Damaged(f"Entry {last} of the audit log is missing or damaged.")
         return found

@@ -56,7 +56,8 @@ def document(*, actor: Actor, reference: str, since: Checkpoint | None = None) -
 
     sizes = _handed_out(actor)
     note = oversight.hand_out(actor, Event.RECEIPT_TAKEN, erasure.reference)
-    size, nodes = notes.read(note).size, tree.nodes(workspace)
+    size = notes.read(note).size
+    nodes = tree.nodes(workspace, size, entry.index, *sizes)
     if since and since.size:
         if since.size > size or merkle.root(since.size, nodes) != since.root:
             raise Invalid(

@@ -1,8 +1,10 @@
 """The built-in store as a source."""
 
 import hashlib
+import sys
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from itertools import chain
 
 from django.db import transaction
 from django.db.models import Exists, OuterRef, Q, QuerySet
@@ -17,7 +19,7 @@ from memory.sources.base import Item, Kind, Listing, Selection
 from memory.sources.documents import Documents, Edit
 from memory.sources.places import scope as scope_places
 from memory.sources.places.base import Place
-from memory.store import searching
+from memory.store import fast, searching
 from memory.store.subjects import Subject
 
 NAME = "builtin"
@@ -27,7 +29,7 @@ EXPORT_BYTES = 4 * 2**20
 class Builtin(Documents):
     name = NAME
     local = True
-    batch_size = 5000
+    batch_size = 10_000
     lists_all = True
 
     def __init__(self, workspace: Workspace) -> None:
@@ -49,10 +51,12 @@ class Builtin(Documents):
             named = identifiers.suffixes(ids, identifiers.CONVERSATION)
             for theirs in (conversations.filter(owner__in=list(found)), conversations.filter(key__in=named)):
                 talks.update((item.name, item) for item in _conversations(theirs))
-        keys = {*subject.owners, *members.values(), *map(identifiers.conversation_key, talks)}
-        items: list[Item] = []
-        for some in batches(sorted(keys)):
-            items += _files(MemoryScope.objects.filter(owner__in=owners.filter(key__in=some)))
+        items = list(_files(MemoryScope.objects.filter(owner__in=list(members))))
+        keys = chain(subject.ids, map(identifiers.conversation_key, subject.conversations | talks.keys()))
+        for some in batches(filter(lambda key: key.startswith(identifiers.CONVERSATION), keys)):
+            own = [pk for (pk,) in fast.rows(owners.filter(key__in=fast.texts(some)).values_list("pk"))]
+            seen = {item.handle for item in items}
+            items += (item for item in _files(MemoryScope.objects.filter(owner__in=own)) if item.handle not in seen)
         items += sorted(talks.values(), key=lambda item: (item.created_at, int(item.handle)))
         items += [Item(Kind.IDENTITY, key, "", "", key, str(pk)) for pk, key in members.items()]
         return Listing(items, self._doubts(subject, set(members.values())))
@@ -106,10 +110,8 @@ class Builtin(Documents):
     def export(self, items: Sequence[Item]) -> Iterator[bytes]:
         # Short queries, not one cursor: a slow download must not hold a SQLite read lock against a scrub.
         for some in batches(items, 1000, weigh=lambda item: item.size, weight=EXPORT_BYTES):
-            rows = Conversation.objects.filter(
-                workspace=self.workspace, pk__in=[item.handle for item in some]
-            )
-            stored = {str(pk): row for pk, *row in rows.values_list("pk", "owner_key", "messages")}
+            rows = Conversation.objects.filter(workspace=self.workspace, pk__in=fast.among(item.handle for item in some))
+            stored = {str(pk): row for pk, *row in fast.rows(rows.values_list("pk", "owner_key", fast.utf8("messages")))}
             for item in some:
                 if item.handle in stored:
                     owner_key, messages = stored[item.handle]
@@ -132,7 +134,7 @@ class Builtin(Documents):
         mine = Owner.objects.filter(workspace=self.workspace, key__in={item.owner for item in items})
         owners = list(mine.select_for_update().order_by("pk").values_list("pk", flat=True))
         scopes = MemoryScope.objects.filter(owner__in=owners)
-        handles = [int(item.handle) for item in items]
+        handles = fast.among(item.handle for item in items)
         # What was written after it was listed may no longer be due.
         listed = Q(pk__in=handles, written_at__lte=max(item.written_at or timezone.now() for item in items))
         deleted = 0
@@ -221,9 +223,8 @@ def _files(scopes: QuerySet[MemoryScope], *narrowed: Q) -> Iterator[Item]:
     places = {pk: place for pk, *place in scopes.values_list("pk", "owner__key", "project", "environment")}
     for some in batches(places):
         columns = ("scope_id", "path", "pk", "size", "is_template", "updated_at", "written_at")
-        for scope, path, pk, size, template, updated, written in MemoryFile.objects.filter(
-            *narrowed, scope__in=some
-        ).values_list(*columns):
+        files = MemoryFile.objects.filter(*narrowed, scope__in=some).values_list(*columns)
+        for scope, path, pk, size, template, updated, written in fast.rows(files):
             owner, project, environment = places[scope]
             yield Item(
                 Kind.FILES,
@@ -242,6 +243,7 @@ def _files(scopes: QuerySet[MemoryScope], *narrowed: Q) -> Iterator[Item]:
 
 def _conversations(conversations: QuerySet[Conversation]) -> Iterator[Item]:
     place = ("owner__key", "project", "environment")
+    share = sys.intern  # A person's conversations have much in common, and there can be very many.
     facts = ("size", "created_at", "updated_at", "written_at", "message_count", "agent", "restricted")
-    for owner, project, environment, key, pk, *rest in conversations.values_list(*place, "key", "pk", *facts):
-        yield Item(Kind.CONVERSATIONS, owner, project, environment, key, str(pk), *rest)
+    for owner, project, environment, key, pk, *rest in fast.rows(conversations.values_list(*place, "key", "pk", *facts)):
+        yield Item(Kind.CONVERSATIONS, share(owner), share(project), share(environment), key, str(pk), *rest)

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 
-from django.db import IntegrityError, transaction
+from django.db import IntegrityError, connection, transaction
 from django.db.models import Q, QuerySet
 from django.utils import timezone
 
@@ -67,14 +67,15 @@ def prompt_text(place: Place, include: Sequence[str], began: datetime) -> str:
     include = list(dict.fromkeys(map(identifiers.check_path, include)))
     if len(include) > limits.MAX_INCLUDES:
         raise Invalid(f"A prompt can include at most {limits.MAX_INCLUDES} files.", code="too_many")
-    wanted = place.files().filter(path__in=[prompt.INDEX, *include])
-    if include and sum(wanted.filter(path__in=include).values_list("size", flat=True)) > limits.MAX_INCLUDED:
+    if include and sum(place.files().filter(path__in=include).values_list("size", flat=True)) > limits.MAX_INCLUDED:
         raise TooLarge(f"The included files come to more than {limits.MAX_INCLUDED:,} bytes.")
-    found = dict(wanted.values_list("path", "content"))
+    found = _index(place)
     if not found and not place.files().exists() and templates.text(place.workspace, place.agent):
         with transaction.atomic():
             open_scope(place, claim(place, began))
-        found = dict(wanted.values_list("path", "content"))
+        found = _index(place)
+    if include:
+        found.update(place.files().filter(path__in=include).values_list("path", "content"))
     # Decoded first, because a replacement character is longer than the byte that it stands for.
     index = _decode(found.get(prompt.INDEX, b"")[: 3 * prompt.MAX_BYTES])
     parts = [prompt.head(index.encode()).decode()]
@@ -105,6 +106,22 @@ def open_scope(place: Place, owner: Owner, *, seed: bool = True) -> MemoryScope:
         index.is_template = True
         index.save()
     return scope
+
+
+def _index(place: Place) -> dict[str, bytes]:
+    """Read before every prompt. The ORM takes longer to write this query than the database to run it."""
+    named = "memory_owner o"
+    match = "o.workspace_id = %s AND o.key = %s"
+    if identifiers.is_external(place.owner):
+        named, match = f"{named} JOIN memory_externalid e USING (member_id)", "e.workspace_id = %s AND e.value = %s"
+    with connection.cursor() as cursor:
+        cursor.execute(
+            f"SELECT path, content FROM {named} JOIN memory_memoryscope s ON s.owner_id = o.id "
+            f"JOIN memory_memoryfile f ON f.scope_id = s.id WHERE {match} "
+            "AND project = %s AND environment = %s AND path = %s",
+            [place.workspace.pk, place.owner, place.project, place.environment, prompt.INDEX],
+        )
+        return dict(cursor.fetchall())
 
 
 def _new_member(place: Place) -> Owner | None:

@@ -13,6 +13,7 @@ from django.db.models import QuerySet
 
 from memory.mentions import Matcher
 from memory.models import Conversation, MemoryFile, Workspace
+from memory.store import fast
 
 _UTF16 = (b"\xff\xfe", b"\xfe\xff")
 ROWS = 20_000
@@ -45,18 +46,7 @@ def conversations(workspace: Workspace, matcher: Matcher) -> Iterator[int]:
 def _scan(table: QuerySet, *columns: str) -> Iterator[list[tuple]]:
     """Every row, in short queries of bounded size."""
     last = 0
-    while sizes := _fetch(table.filter(pk__gt=last).order_by("pk").values_list("pk", "size")[:ROWS]):
+    while sizes := fast.rows(table.filter(pk__gt=last).order_by("pk").values_list("pk", "size")[:ROWS]):
         fitting = sum(total <= BYTES for total in accumulate(size for _, size in sizes))
         first, last = last, sizes[max(fitting, 1) - 1][0]
-        yield _fetch(table.filter(pk__gt=first, pk__lte=last).values_list("pk", *columns))
-
-
-def _fetch(rows: QuerySet) -> list[tuple]:
-    statement, values = rows.query.sql_with_params()
-    if connection.vendor != "postgresql":
-        with connection.cursor() as cursor:
-            return cursor.execute(statement, values).fetchall()
-    connection.ensure_connection()
-    # In PostgreSQL's text format, bytes travel as hex: twice the size, and slow to decode.
-    with connection.wrap_database_errors, psycopg.Cursor(connection.connection) as binary:
-        return binary.execute(statement, values, binary=True, prepare=False).fetchall()
+        yield fast.rows(table.filter(pk__gt=first, pk__lte=last).values_list("pk", *columns))

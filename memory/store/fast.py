@@ -1,0 +1,44 @@
+"""Ways round the ORM's cost for each row or value, for the few queries where that cost is most of the work."""
+
+import json
+from collections.abc import Iterable
+from typing import Any
+
+import psycopg
+from django.core.exceptions import EmptyResultSet
+from django.db import connection
+from django.db.models import BinaryField, Func, QuerySet
+from django.db.models.expressions import RawSQL
+
+
+def rows(values: QuerySet) -> list[tuple[Any, ...]]:
+    """A `values_list` of plain columns. PostgreSQL's text format doubles bytes and parses times in Python."""
+    if connection.vendor != "postgresql":
+        return list(values)
+    try:
+        statement, parameters = values.query.sql_with_params()
+    except EmptyResultSet:
+        return []
+    connection.ensure_connection()
+    with connection.wrap_database_errors, psycopg.Cursor(connection.connection) as cursor:
+        return cursor.execute(statement, parameters, binary=True, prepare=False).fetchall()
+
+
+def among(keys: Iterable[str]) -> RawSQL:
+    """For `pk__in`: any number of primary keys, given as digits, in one value."""
+    listed = ",".join(keys)
+    if connection.vendor == "postgresql":
+        return RawSQL("SELECT unnest(%s::text::bigint[])", [f"{{{listed}}}"])
+    return RawSQL("SELECT value FROM json_each(%s)", [f"[{listed}]"])
+
+
+def texts(values: list[str]) -> RawSQL:
+    """For `__in`: any number of strings, in one value."""
+    unpack = "json_array_elements_text(%s::text::json)" if connection.vendor == "postgresql" else "json_each(%s)"
+    return RawSQL(f"SELECT value FROM {unpack}", [json.dumps(values)])
+
+
+def utf8(column: str) -> Func:
+    """A text column as its bytes, for passing on without decoding it."""
+    form = "convert_to(%(expressions)s, 'UTF8')" if connection.vendor == "postgresql" else "CAST(%(expressions)s AS BLOB)"
+    return Func(column, template=form, output_field=BinaryField())

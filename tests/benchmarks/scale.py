@@ -1,0 +1,225 @@
+"""Each speed target beside its baseline, on PostgreSQL. Run it with `make bench`.
+
+It makes two databases on the server in TEST_DATABASE_URL, one a hundredth the size of the other.
+"""
+
+import hashlib
+import os
+import socket
+import statistics
+import subprocess
+import sys
+import time
+from pathlib import Path
+from urllib.parse import urlsplit
+
+import psycopg
+import pytest
+from django.core.management import call_command
+from django.db import connection, transaction
+from django.test import Client
+from django.test.utils import CaptureQueriesContext
+
+from console.accounts import access, keys, oversight, staff
+from console.accounts.models import Staff
+from console.audit import checkpoints
+from console.desk import decisions, intake
+from console.people import content, imports, lookups
+from console.proof import verify
+from memory.mentions import Matcher
+from memory.sources.builtin import Builtin
+from memory.store.subjects import Subject
+from tests.benchmarks import data, load
+from tests.serving import CHECKOUT, environment
+from tests.support import PASSWORD, ROOT, only_on, sql
+
+pytestmark = only_on("postgresql")
+SCALE = float(os.environ.get("BENCH_SCALE", 1))  # For trying the benchmark itself.
+
+
+def timed(work, *arguments):
+    start = time.perf_counter()
+    work(*arguments)
+    return time.perf_counter() - start
+
+
+def median(work, times):
+    return statistics.median(timed(work) for _ in range(times))
+
+
+def use(name):
+    connection.close()
+    connection.settings_dict["NAME"] = f"expunge_bench_{name}"
+    return access.in_shell("default", None)
+
+
+def url():
+    return urlsplit(os.environ["DATABASE_URL"])._replace(path="/" + connection.settings_dict["NAME"]).geturl()
+
+
+@pytest.fixture(scope="module", autouse=True)
+def databases(django_db_blocker, django_test_environment):
+    server = psycopg.connect(os.environ["DATABASE_URL"], autocommit=True)
+    with django_db_blocker.unblock(), server:
+        for name, share in [("small", SCALE / 100), ("large", SCALE)]:
+            server.execute(f"DROP DATABASE IF EXISTS expunge_bench_{name} WITH (FORCE)")
+            server.execute(f"CREATE DATABASE expunge_bench_{name}")
+            connection.close()
+            connection.settings_dict["NAME"] = f"expunge_bench_{name}"
+            call_command("migrate", verbosity=0)
+            operator = use(name)
+            staff.add(actor=operator, name="olga", role="officer", password=PASSWORD)
+            data.members(operator.workspace, int(100_000 * share), 10)
+            data.requests(operator.workspace, int(100_000 * share))
+            data.log(operator.workspace, int(1_000_000 * share))
+            sql("VACUUM ANALYZE")
+        sql("CHECKPOINT")
+        yield
+        connection.close()
+        for name in ("small", "large"):
+            server.execute(f"DROP DATABASE expunge_bench_{name} WITH (FORCE)")
+
+
+@pytest.fixture
+def report(capsys):
+    """Print a row of the table, and fail if it misses its target."""
+
+    def report(work, ours, baseline, most, remark=""):
+        with capsys.disabled():
+            print(f"\n| {work} | {ours * 1000:,.0f} ms | {baseline * 1000:,.0f} ms | {ours / baseline:.2f} | {most} | {remark} |")
+        assert ours / baseline <= most
+
+    return report
+
+
+def peak_megabytes(settings, *arguments):
+    env = environment(settings.DATA_DIR, DATABASE_URL=url())
+    # A small process in between, because a child's peak starts at its parent's size.
+    measure = "import resource as r, subprocess as s, sys; s.run(sys.argv[1:], check=True, stdout=s.DEVNULL); "
+    measure += "print(r.getrusage(r.RUSAGE_CHILDREN).ru_maxrss // 1024)"
+    return int(subprocess.check_output([sys.executable, "-c", measure, *CHECKOUT, *map(str, arguments)], env=env))
+
+
+@pytest.mark.parametrize("page", ["Look-up", "Person", "Queue", "Audit log"])
+def test_pages(report, page):
+    times, queries = {"small": [], "large": []}, {}
+    for name in ["small", "large"] * 3:  # In turns, so that a busy moment does not fall on one size.
+        use(name)
+        client = Client()
+        client.force_login(Staff.objects.get())
+        person = client.post("/people/", {"id": "user:member-7"}).url
+
+        def visit(client=client, person=person):
+            if page == "Look-up":
+                assert client.post("/people/", {"id": "user:member-7"}).status_code == 302
+            else:
+                assert client.get({"Person": person, "Queue": "/", "Audit log": "/audit/"}[page]).status_code == 200
+
+        with CaptureQueriesContext(connection) as made:
+            visit()
+        queries[name] = len(made)
+        times[name] += [timed(visit) for _ in range(15)]
+    remark = f"{queries['large']} queries against {queries['small']}"
+    report(f"{page} page", statistics.median(times["large"]), statistics.median(times["small"]), 1.5, remark)
+    assert queries["large"] == queries["small"]
+
+
+def test_erase(report):
+    operator = use("large")
+    officer = access.in_shell("default", "olga")
+    ours, raw = [], []
+    for turn in range(5):
+        data.members(operator.workspace, 2, 10_000, prefix=f"big{turn}")
+        request = intake.open_request(actor=operator, ids=[f"user:big{turn}-1"], verified="login")
+        ours.append(timed(lambda request=request: decisions.approve(actor=officer, request=request)))
+        assert request.erasure.receipts.count() == 1
+        [(scope,)] = sql("SELECT max(id) FROM memory_memoryscope")
+        raw.append(timed(sql, "DELETE FROM memory_memoryfile WHERE scope_id = %s", scope))
+    report("Erase 10,000 files", statistics.median(ours), statistics.median(raw), 10)
+
+
+def test_import_and_export(report, settings, tmp_path):
+    operator = use("large")
+    talks = {count: data.conversations(tmp_path / f"{count}.jsonl", f"talker{count}", int(count * SCALE)) for count in (200_000, 2_000_000)}
+    path, rows = talks[200_000], tmp_path / "rows"
+    sql("CREATE TABLE copied (key text PRIMARY KEY, owner_key text, messages text)")
+    with connection.cursor() as cursor, cursor.copy("COPY copied FROM STDIN") as copy:
+        for row in data.copy_rows(path):
+            copy.write_row(row)
+
+    def copy_to():
+        with connection.cursor() as cursor, cursor.copy("COPY copied TO STDOUT") as copy, rows.open("wb") as file:
+            file.writelines(copy)
+
+    def copy_from():
+        with transaction.atomic(), connection.cursor() as cursor, rows.open("rb") as file:
+            cursor.execute("TRUNCATE copied")
+            with cursor.copy("COPY copied FROM STDIN") as copy:
+                while block := file.read(2**20):
+                    copy.write(block)
+
+    def export():
+        person = lookups.look_up(actor=operator, ids=["user:talker200000"])
+        with (tmp_path / "out").open("wb") as file:
+            file.writelines(content.export(actor=operator, person=person).lines)
+
+    copied_out, copied_in = median(copy_to, 3), median(copy_from, 3)
+    imported, exported = timed(lambda: imports.load(actor=operator, paths=[path])), median(export, 3)
+    peaks_in = [peak_megabytes(settings, "import", each) for each in talks.values()]
+    peaks_out = [peak_megabytes(settings, "export", f"user:talker{count}", "-o", os.devnull) for count in talks]
+    try:
+        report("Import 200,000 messages", imported, copied_in, 5, "{} MB; {} MB at 2,000,000".format(*peaks_in))
+    finally:
+        report("Export 200,000 messages", exported, copied_out, 1.5, "{} MB; {} MB at 2,000,000".format(*peaks_out))
+    assert max(peaks_out) < 150
+
+
+def test_mention_search(report):
+    source = Builtin(use("large").workspace)
+    sql("TRUNCATE memory_conversation")
+    sql("UPDATE memory_memoryfile SET content = 'Met ANA LIMA today' WHERE id = (SELECT min(id) FROM memory_memoryfile)")
+
+    def search():
+        assert len(source.mentions(Subject(("user:nobody",)), Matcher(["Ana Lima"])).items) == 1
+
+    scan = "SELECT id FROM memory_memoryfile WHERE convert_from(content, 'UTF8') ILIKE '%Ana Lima%'"
+    report("Mention search", median(search, 3), median(lambda: sql(scan), 3), 3)
+
+
+def test_verify(report, settings, tmp_path):
+    peaks = []
+    for name in ("small", "large"):
+        operator, path = use(name), tmp_path / name
+        with path.open("wb") as file:
+            file.writelines(oversight.export(actor=operator))
+        key = checkpoints.verifier_key(operator.workspace)
+        peaks.append(peak_megabytes(settings, "verify", path, "--key", key))
+
+    def hash_each_line():
+        with path.open("rb") as file:
+            for line in file:
+                hashlib.sha256(line).digest()
+
+    remark = "{1} MB; {0} MB at a hundredth".format(*peaks)
+    report("Verify an audit export", median(lambda: verify.check(Path(path), key), 3), median(hash_each_line, 3), 10, remark)
+
+
+def test_prompt_route(settings, capsys):
+    key = keys.add(actor=use("large"), name="bench", scopes=["store"])
+    members, seconds = int(100_000 * SCALE), 60 * min(SCALE * 2, 1)
+    with socket.create_server(("127.0.0.1", 0)) as listening:
+        command = [sys.executable, "-m", "gunicorn", "tests.benchmarks.bare", "--bind", f"fd://{listening.fileno()}"]
+        command += ["--workers", "2", "--threads", "4", "--keep-alive", "30", "--log-level", "warning"]
+        env = environment(settings.DATA_DIR, DATABASE_URL=url(), EXPUNGE_API_RATE="10000000")
+        with subprocess.Popen(command, cwd=ROOT, env=env, pass_fds=[listening.fileno()]) as server:
+            try:
+                port = listening.getsockname()[1]
+                bare = lambda rng: f"/bare/{rng.randint(1, members * 10)}"  # noqa: E731
+                prompt = lambda rng: f"/v1/users/member-{rng.randint(1, members)}/memory/prompt"  # noqa: E731
+                load.throughput(port, prompt, key, 8, 5)
+                (baseline, _), (ours, errors) = (load.throughput(port, each, key, 32, seconds) for each in (bare, prompt))
+            finally:
+                server.terminate()
+    with capsys.disabled():
+        print(f"\n| Prompt route | {ours:,.0f}/s | {baseline:,.0f}/s | {ours / baseline:.2f} | at least 0.5 | {errors} errors |")
+    assert (ours / baseline >= 0.5, errors) == (True, 0)
