@@ -68,8 +68,12 @@ class Entry(AbstractLogEntry):
     reference = models.CharField(max_length=16, blank=True)  # Of a request, where there is one.
     subjects = models.TextField(blank=True)  # Keyed hashes of the IDs concerned, separated by spaces.
     # The stock CASCADE and SET_NULL would rewrite the log.
-    content_type = models.ForeignKey("contenttypes.ContentType", models.PROTECT, related_name="+", db_index=False)
-    actor = models.ForeignKey(settings.AUTH_USER_MODEL, models.PROTECT, null=True, related_name="+", db_index=False)
+    content_type = models.ForeignKey(
+        "contenttypes.ContentType", models.PROTECT, related_name="+", db_index=False
+    )
+    actor = models.ForeignKey(
+        settings.AUTH_USER_MODEL, models.PROTECT, null=True, related_name="+", db_index=False
+    )
     # Stock columns that nothing searches. Their indexes would only slow each append.
     object_pk = models.CharField(max_length=255)
     object_id = models.BigIntegerField(null=True, blank=True)

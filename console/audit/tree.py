@@ -1,7 +1,6 @@
 """A workspace's stored entries, read as a Merkle tree."""
 
 from collections.abc import Iterator
-from functools import cache
 
 from django.db.models import QuerySet
 
@@ -19,8 +18,17 @@ class Damaged(Problem):
 
 def nodes(workspace: Workspace, *edges: int) -> merkle.Nodes:
     """`edges` are the sizes and indexes that proofs will be made for: the nodes along them come in one query."""
-    near = {(((edge >> level) + side + 1) << level) - 1 for edge in edges for level in range(edge.bit_length() + 1) for side in (-1, 0, 1)}
-    near |= {((((edge >> level) ^ 1) + 1) << level) - 1 for edge in edges for level in range(max(edges).bit_length())}
+    near = {
+        (((edge >> level) + side + 1) << level) - 1
+        for edge in edges
+        for level in range(edge.bit_length() + 1)
+        for side in (-1, 0, 1)
+    }
+    near |= {
+        ((((edge >> level) ^ 1) + 1) << level) - 1
+        for edge in edges
+        for level in range(max(edges).bit_length())
+    }
     entries = workspace.entries.order_by().values_list("index", "hashes")
     known = dict(entries.filter(index__in=near)) if edges else {}
 

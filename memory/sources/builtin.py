@@ -56,7 +56,9 @@ class Builtin(Documents):
         for some in batches(filter(lambda key: key.startswith(identifiers.CONVERSATION), keys)):
             own = [pk for (pk,) in fast.rows(owners.filter(key__in=fast.texts(some)).values_list("pk"))]
             seen = {item.handle for item in items}
-            items += (item for item in _files(MemoryScope.objects.filter(owner__in=own)) if item.handle not in seen)
+            items += (
+                item for item in _files(MemoryScope.objects.filter(owner__in=own)) if item.handle not in seen
+            )
         items += sorted(talks.values(), key=lambda item: (item.created_at, int(item.handle)))
         items += [Item(Kind.IDENTITY, key, "", "", key, str(pk)) for pk, key in members.items()]
         return Listing(items, self._doubts(subject, set(members.values())))
@@ -110,8 +112,13 @@ class Builtin(Documents):
     def export(self, items: Sequence[Item]) -> Iterator[bytes]:
         # Short queries, not one cursor: a slow download must not hold a SQLite read lock against a scrub.
         for some in batches(items, 1000, weigh=lambda item: item.size, weight=EXPORT_BYTES):
-            rows = Conversation.objects.filter(workspace=self.workspace, pk__in=fast.among(item.handle for item in some))
-            stored = {str(pk): row for pk, *row in fast.rows(rows.values_list("pk", "owner_key", fast.utf8("messages")))}
+            rows = Conversation.objects.filter(
+                workspace=self.workspace, pk__in=fast.among(item.handle for item in some)
+            )
+            stored = {
+                str(pk): row
+                for pk, *row in fast.rows(rows.values_list("pk", "owner_key", fast.utf8("messages")))
+            }
             for item in some:
                 if item.handle in stored:
                     owner_key, messages = stored[item.handle]
@@ -245,5 +252,7 @@ def _conversations(conversations: QuerySet[Conversation]) -> Iterator[Item]:
     place = ("owner__key", "project", "environment")
     share = sys.intern  # A person's conversations have much in common, and there can be very many.
     facts = ("size", "created_at", "updated_at", "written_at", "message_count", "agent", "restricted")
-    for owner, project, environment, key, pk, *rest in fast.rows(conversations.values_list(*place, "key", "pk", *facts)):
+    for owner, project, environment, key, pk, *rest in fast.rows(
+        conversations.values_list(*place, "key", "pk", *facts)
+    ):
         yield Item(Kind.CONVERSATIONS, share(owner), share(project), share(environment), key, str(pk), *rest)

@@ -34,11 +34,17 @@ def among(keys: Iterable[str]) -> RawSQL:
 
 def texts(values: list[str]) -> RawSQL:
     """For `__in`: any number of strings, in one value."""
-    unpack = "json_array_elements_text(%s::text::json)" if connection.vendor == "postgresql" else "json_each(%s)"
+    unpack = (
+        "json_array_elements_text(%s::text::json)" if connection.vendor == "postgresql" else "json_each(%s)"
+    )
     return RawSQL(f"SELECT value FROM {unpack}", [json.dumps(values)])
 
 
 def utf8(column: str) -> Func:
     """A text column as its bytes, for passing on without decoding it."""
-    form = "convert_to(%(expressions)s, 'UTF8')" if connection.vendor == "postgresql" else "CAST(%(expressions)s AS BLOB)"
+    form = (
+        "convert_to(%(expressions)s, 'UTF8')"
+        if connection.vendor == "postgresql"
+        else "CAST(%(expressions)s AS BLOB)"
+    )
     return Func(column, template=form, output_field=BinaryField())

@@ -67,7 +67,10 @@ def prompt_text(place: Place, include: Sequence[str], began: datetime) -> str:
     include = list(dict.fromkeys(map(identifiers.check_path, include)))
     if len(include) > limits.MAX_INCLUDES:
         raise Invalid(f"A prompt can include at most {limits.MAX_INCLUDES} files.", code="too_many")
-    if include and sum(place.files().filter(path__in=include).values_list("size", flat=True)) > limits.MAX_INCLUDED:
+    if (
+        include
+        and sum(place.files().filter(path__in=include).values_list("size", flat=True)) > limits.MAX_INCLUDED
+    ):
         raise TooLarge(f"The included files come to more than {limits.MAX_INCLUDED:,} bytes.")
     found = _index(place)
     if not found and not place.files().exists() and templates.text(place.workspace, place.agent):
@@ -113,7 +116,10 @@ def _index(place: Place) -> dict[str, bytes]:
     named = "memory_owner o"
     match = "o.workspace_id = %s AND o.key = %s"
     if identifiers.is_external(place.owner):
-        named, match = f"{named} JOIN memory_externalid e USING (member_id)", "e.workspace_id = %s AND e.value = %s"
+        named, match = (
+            f"{named} JOIN memory_externalid e USING (member_id)",
+            "e.workspace_id = %s AND e.value = %s",
+        )
     with connection.cursor() as cursor:
         cursor.execute(
             f"SELECT path, content FROM {named} JOIN memory_memoryscope s ON s.owner_id = o.id "

@@ -7,8 +7,6 @@ index of words would be one more copy to erase.
 from collections.abc import Iterator
 from itertools import accumulate
 
-import psycopg
-from django.db import connection
 from django.db.models import QuerySet
 
 from memory.mentions import Matcher

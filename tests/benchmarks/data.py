@@ -7,13 +7,25 @@ from datetime import UTC, datetime
 from django.db import connection, transaction
 
 from console.audit.models import HASH, Entry, Head
+from console.desk.models import ErasureRequest, RequestId
 from console.proof import merkle
 from memory import transcripts
-from console.desk.models import ErasureRequest, RequestId
 from memory.models import ExternalId, Member, MemoryFile, MemoryScope, Owner
 from tests.support import sql
 
-WORDS = ["order", "delivery", "prefers", "invoice", "bicycle", "morning", "refund", "asked", "about", "window", "blue"]
+WORDS = [
+    "order",
+    "delivery",
+    "prefers",
+    "invoice",
+    "bicycle",
+    "morning",
+    "refund",
+    "asked",
+    "about",
+    "window",
+    "blue",
+]
 MESSAGES_EACH = 25
 
 
@@ -24,7 +36,9 @@ def prose(rng, size):
 def columns(model, given):
     """The SQL for every column: what is given, and otherwise the model's default."""
     fields = [field for field in model._meta.concrete_fields if not field.primary_key]
-    defaults = [field.get_db_prep_save(field.get_default(), connection) for field in fields if field.name not in given]
+    defaults = [
+        field.get_db_prep_save(field.get_default(), connection) for field in fields if field.name not in given
+    ]
     values = [given.get(field.name, f"%s::{field.db_type(connection)}") for field in fields]
     names = ", ".join(f'"{field.column}"' for field in fields)
     return f"INSERT INTO {model._meta.db_table} ({names}) SELECT {', '.join(values)}", defaults
@@ -77,15 +91,31 @@ def log(workspace, count):
     stored = bytes(head.frontier)
     frontier = merkle.Frontier(head.size, [stored[at : at + HASH] for at in range(0, len(stored), HASH)])
     model.event, model.reference, model.changes, model.additional_data = "person.looked_up", "", None, {}
-    model.subjects, model.index, model.timestamp = "5c47a816c843cd8f581bf9f4624a2dc1", 7777777, datetime.now(UTC)
+    model.subjects, model.index, model.timestamp = (
+        "5c47a816c843cd8f581bf9f4624a2dc1",
+        7777777,
+        datetime.now(UTC),
+    )
     before, after = model.canonical().split("7777777")
     sql("CREATE TEMPORARY TABLE grown (n bigint, l text, h bytea) ON COMMIT DROP")
     with connection.cursor() as cursor, cursor.copy("COPY grown FROM STDIN") as copy:
         for index in range(head.size, count):
             leaf = f"{before}{index}{after}"
             copy.write_row([index, leaf, b"".join(frontier.append(merkle.leaf_hash(leaf.encode())))])
-    same = {name: f"'{getattr(model, name)}'" for name in ("event", "subjects", "actor_name", "via", "timestamp", "action")}
-    insert(Entry, "grown", workspace=str(workspace.pk), content_type=str(model.content_type_id), index="n", leaf="l", hashes="h", **same)
+    same = {
+        name: f"'{getattr(model, name)}'"
+        for name in ("event", "subjects", "actor_name", "via", "timestamp", "action")
+    }
+    insert(
+        Entry,
+        "grown",
+        workspace=str(workspace.pk),
+        content_type=str(model.content_type_id),
+        index="n",
+        leaf="l",
+        hashes="h",
+        **same,
+    )
     Head.objects.filter(pk=head.pk).update(size=frontier.size, frontier=b"".join(frontier.hashes))
 
 
@@ -95,7 +125,10 @@ def conversations(path, owner, messages):
     said = [prose(rng, 400) for _ in range(5000)]
     with path.open("w") as file:
         for number in range(messages // MESSAGES_EACH):
-            talk = [{"role": ["user", "assistant"][turn % 2], "content": rng.choice(said)} for turn in range(MESSAGES_EACH)]
+            talk = [
+                {"role": ["user", "assistant"][turn % 2], "content": rng.choice(said)}
+                for turn in range(MESSAGES_EACH)
+            ]
             line = {"conversation_id": f"{owner}-{number}", "owner_key": f"user:{owner}", "messages": talk}
             file.write(transcripts.dumps(line) + "\n")
     return path

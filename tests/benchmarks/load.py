@@ -13,7 +13,9 @@ def throughput(port, target, key, clients, seconds):
     async def client(rng, until):
         reader, writer = await asyncio.open_connection("127.0.0.1", port)
         while time.monotonic() < until:
-            writer.write(f"GET {target(rng)} HTTP/1.1\r\nHost: localhost\r\nAuthorization: Bearer {key}\r\n\r\n".encode())
+            writer.write(
+                f"GET {target(rng)} HTTP/1.1\r\nHost: localhost\r\nAuthorization: Bearer {key}\r\n\r\n".encode()
+            )
             head = await reader.readuntil(b"\r\n\r\n")
             await reader.readexactly(int(re.search(rb"(?i)content-length: (\d+)", head)[1]))
             counts["ok" if head.startswith(b"HTTP/1.1 200") else "errors"] += 1

@@ -86,7 +86,9 @@ def report(capsys):
 
     def report(work, ours, baseline, most, remark=""):
         with capsys.disabled():
-            print(f"\n| {work} | {ours * 1000:,.0f} ms | {baseline * 1000:,.0f} ms | {ours / baseline:.2f} | {most} | {remark} |")
+            print(
+                f"\n| {work} | {ours * 1000:,.0f} ms | {baseline * 1000:,.0f} ms | {ours / baseline:.2f} | {most} | {remark} |"
+            )
         assert ours / baseline <= most
 
     return report
@@ -95,9 +97,13 @@ def report(capsys):
 def peak_megabytes(settings, *arguments):
     env = environment(settings.DATA_DIR, DATABASE_URL=url())
     # A small process in between, because a child's peak starts at its parent's size.
-    measure = "import resource as r, subprocess as s, sys; s.run(sys.argv[1:], check=True, stdout=s.DEVNULL); "
+    measure = (
+        "import resource as r, subprocess as s, sys; s.run(sys.argv[1:], check=True, stdout=s.DEVNULL); "
+    )
     measure += "print(r.getrusage(r.RUSAGE_CHILDREN).ru_maxrss // 1024)"
-    return int(subprocess.check_output([sys.executable, "-c", measure, *CHECKOUT, *map(str, arguments)], env=env))
+    return int(
+        subprocess.check_output([sys.executable, "-c", measure, *CHECKOUT, *map(str, arguments)], env=env)
+    )
 
 
 @pytest.mark.parametrize("page", ["Look-up", "Person", "Queue", "Audit log"])
@@ -113,7 +119,10 @@ def test_pages(report, page):
             if page == "Look-up":
                 assert client.post("/people/", {"id": "user:member-7"}).status_code == 302
             else:
-                assert client.get({"Person": person, "Queue": "/", "Audit log": "/audit/"}[page]).status_code == 200
+                assert (
+                    client.get({"Person": person, "Queue": "/", "Audit log": "/audit/"}[page]).status_code
+                    == 200
+                )
 
         with CaptureQueriesContext(connection) as made:
             visit()
@@ -140,7 +149,10 @@ def test_erase(report):
 
 def test_import_and_export(report, settings, tmp_path):
     operator = use("large")
-    talks = {count: data.conversations(tmp_path / f"{count}.jsonl", f"talker{count}", int(count * SCALE)) for count in (200_000, 2_000_000)}
+    talks = {
+        count: data.conversations(tmp_path / f"{count}.jsonl", f"talker{count}", int(count * SCALE))
+        for count in (200_000, 2_000_000)
+    }
     path, rows = talks[200_000], tmp_path / "rows"
     sql("CREATE TABLE copied (key text PRIMARY KEY, owner_key text, messages text)")
     with connection.cursor() as cursor, cursor.copy("COPY copied FROM STDIN") as copy:
@@ -148,7 +160,11 @@ def test_import_and_export(report, settings, tmp_path):
             copy.write_row(row)
 
     def copy_to():
-        with connection.cursor() as cursor, cursor.copy("COPY copied TO STDOUT") as copy, rows.open("wb") as file:
+        with (
+            connection.cursor() as cursor,
+            cursor.copy("COPY copied TO STDOUT") as copy,
+            rows.open("wb") as file,
+        ):
             file.writelines(copy)
 
     def copy_from():
@@ -166,18 +182,30 @@ def test_import_and_export(report, settings, tmp_path):
     copied_out, copied_in = median(copy_to, 3), median(copy_from, 3)
     imported, exported = timed(lambda: imports.load(actor=operator, paths=[path])), median(export, 3)
     peaks_in = [peak_megabytes(settings, "import", each) for each in talks.values()]
-    peaks_out = [peak_megabytes(settings, "export", f"user:talker{count}", "-o", os.devnull) for count in talks]
+    peaks_out = [
+        peak_megabytes(settings, "export", f"user:talker{count}", "-o", os.devnull) for count in talks
+    ]
     try:
-        report("Import 200,000 messages", imported, copied_in, 5, "{} MB; {} MB at 2,000,000".format(*peaks_in))
+        report(
+            "Import 200,000 messages", imported, copied_in, 5, "{} MB; {} MB at 2,000,000".format(*peaks_in)
+        )
     finally:
-        report("Export 200,000 messages", exported, copied_out, 1.5, "{} MB; {} MB at 2,000,000".format(*peaks_out))
+        report(
+            "Export 200,000 messages",
+            exported,
+            copied_out,
+            1.5,
+            "{} MB; {} MB at 2,000,000".format(*peaks_out),
+        )
     assert max(peaks_out) < 150
 
 
 def test_mention_search(report):
     source = Builtin(use("large").workspace)
     sql("TRUNCATE memory_conversation")
-    sql("UPDATE memory_memoryfile SET content = 'Met ANA LIMA today' WHERE id = (SELECT min(id) FROM memory_memoryfile)")
+    sql(
+        "UPDATE memory_memoryfile SET content = 'Met ANA LIMA today' WHERE id = (SELECT min(id) FROM memory_memoryfile)"
+    )
 
     def search():
         assert len(source.mentions(Subject(("user:nobody",)), Matcher(["Ana Lima"])).items) == 1
@@ -201,14 +229,27 @@ def test_verify(report, settings, tmp_path):
                 hashlib.sha256(line).digest()
 
     remark = "{1} MB; {0} MB at a hundredth".format(*peaks)
-    report("Verify an audit export", median(lambda: verify.check(Path(path), key), 3), median(hash_each_line, 3), 10, remark)
+    report(
+        "Verify an audit export",
+        median(lambda: verify.check(Path(path), key), 3),
+        median(hash_each_line, 3),
+        10,
+        remark,
+    )
 
 
 def test_prompt_route(settings, capsys):
     key = keys.add(actor=use("large"), name="bench", scopes=["store"])
     members, seconds = int(100_000 * SCALE), 60 * min(SCALE * 2, 1)
     with socket.create_server(("127.0.0.1", 0)) as listening:
-        command = [sys.executable, "-m", "gunicorn", "tests.benchmarks.bare", "--bind", f"fd://{listening.fileno()}"]
+        command = [
+            sys.executable,
+            "-m",
+            "gunicorn",
+            "tests.benchmarks.bare",
+            "--bind",
+            f"fd://{listening.fileno()}",
+        ]
         command += ["--workers", "2", "--threads", "4", "--keep-alive", "30", "--log-level", "warning"]
         env = environment(settings.DATA_DIR, DATABASE_URL=url(), EXPUNGE_API_RATE="10000000")
         with subprocess.Popen(command, cwd=ROOT, env=env, pass_fds=[listening.fileno()]) as server:
@@ -217,9 +258,13 @@ def test_prompt_route(settings, capsys):
                 bare = lambda rng: f"/bare/{rng.randint(1, members * 10)}"  # noqa: E731
                 prompt = lambda rng: f"/v1/users/member-{rng.randint(1, members)}/memory/prompt"  # noqa: E731
                 load.throughput(port, prompt, key, 8, 5)
-                (baseline, _), (ours, errors) = (load.throughput(port, each, key, 32, seconds) for each in (bare, prompt))
+                (baseline, _), (ours, errors) = (
+                    load.throughput(port, each, key, 32, seconds) for each in (bare, prompt)
+                )
             finally:
                 server.terminate()
     with capsys.disabled():
-        print(f"\n| Prompt route | {ours:,.0f}/s | {baseline:,.0f}/s | {ours / baseline:.2f} | at least 0.5 | {errors} errors |")
+        print(
+            f"\n| Prompt route | {ours:,.0f}/s | {baseline:,.0f}/s | {ours / baseline:.2f} | at least 0.5 | {errors} errors |"
+        )
     assert (ours / baseline >= 0.5, errors) == (True, 0)

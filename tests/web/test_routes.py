@@ -50,7 +50,10 @@ WHO = {
         (OFFICERS, "request-extend request-start-later"),
         (EVERYONE, "retention data-handling"),
         (OFFICERS, "rule-new rule-preview rule-edit rule-off rule-remove"),
-        (OFFICERS, "health health-report health-limits health-trim health-dedupe health-prune health-backups"),
+        (
+            OFFICERS,
+            "health health-report health-limits health-trim health-dedupe health-prune health-backups",
+        ),
         (OFFICERS, "hold-new hold-review hold-release"),
         (OVERSEERS, "audit-log audit-proof audit-export audit-export-csv audit-checkpoint"),
         (OVERSEERS, "audit-erasures audit-erasures-csv audit-history"),

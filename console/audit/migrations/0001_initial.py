@@ -36,29 +36,10 @@ class Migration(migrations.Migration):
         migrations.CreateModel(
             name="Entry",
             fields=[
-                ("object_pk", models.CharField(db_index=True, max_length=255, verbose_name="object pk")),
-                (
-                    "object_id",
-                    models.BigIntegerField(blank=True, db_index=True, null=True, verbose_name="object id"),
-                ),
                 ("object_repr", models.TextField(verbose_name="object representation")),
                 ("serialized_data", models.JSONField(null=True)),
-                (
-                    "action",
-                    models.PositiveSmallIntegerField(
-                        choices=[(0, "create"), (1, "update"), (2, "delete"), (3, "access")],
-                        db_index=True,
-                        verbose_name="action",
-                    ),
-                ),
                 ("changes_text", models.TextField(blank=True, verbose_name="change message")),
                 ("changes", models.JSONField(null=True, verbose_name="change message")),
-                (
-                    "cid",
-                    models.CharField(
-                        blank=True, db_index=True, max_length=255, null=True, verbose_name="Correlation ID"
-                    ),
-                ),
                 (
                     "remote_addr",
                     models.GenericIPAddressField(blank=True, null=True, verbose_name="remote address"),
@@ -87,9 +68,14 @@ class Migration(migrations.Migration):
                 ("via", models.CharField(max_length=10)),
                 ("reference", models.CharField(blank=True, max_length=16)),
                 ("subjects", models.TextField(blank=True)),
+                ("object_pk", models.CharField(max_length=255)),
+                ("object_id", models.BigIntegerField(blank=True, null=True)),
+                ("action", models.PositiveSmallIntegerField()),
+                ("cid", models.CharField(blank=True, max_length=255, null=True)),
                 (
                     "actor",
                     models.ForeignKey(
+                        db_index=False,
                         null=True,
                         on_delete=django.db.models.deletion.PROTECT,
                         related_name="+",
@@ -99,6 +85,7 @@ class Migration(migrations.Migration):
                 (
                     "content_type",
                     models.ForeignKey(
+                        db_index=False,
                         on_delete=django.db.models.deletion.PROTECT,
                         related_name="+",
                         to="contenttypes.contenttype",
