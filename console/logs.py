@@ -1,8 +1,43 @@
 """Application log lines that hold no personal data."""
 
 import logging
+import time
 import traceback
+from collections.abc import Callable
+from contextvars import ContextVar
 from datetime import UTC, datetime
+from uuid import uuid4
+
+from django.http import HttpRequest, HttpResponseBase
+
+request_id: ContextVar[str] = ContextVar("request_id", default="")
+Handler = Callable[[HttpRequest], HttpResponseBase]
+
+
+def middleware(get_response: Handler) -> Handler:
+    """Give each request an ID for its log lines, and log it by its route: an address can hold a user's ID."""
+    logger = logging.getLogger("console.requests")
+
+    def handle(request: HttpRequest) -> HttpResponseBase:
+        token, began = request_id.set(uuid4().hex), time.monotonic()
+        try:
+            response = get_response(request)
+            response["X-Request-ID"] = request_id.get()
+            route = request.resolver_match.route or "/" if request.resolver_match else "-"
+            level = logging.ERROR if response.status_code == 500 else logging.INFO
+            logger.log(
+                level,
+                "%s %s %d %.0f ms",
+                request.method,
+                route,
+                response.status_code,
+                (time.monotonic() - began) * 1000,
+            )
+            return response
+        finally:
+            request_id.reset(token)
+
+    return handle
 
 
 class PrivateFormatter(logging.Formatter):
@@ -20,7 +55,8 @@ class PrivateFormatter(logging.Formatter):
         text = (
             record.getMessage() if ours else f"{template}({record.module}.{record.funcName}:{record.lineno})"
         )
-        lines = [f"{at} {record.levelname} {record.name} {text}"]
+        during = f"[{request_id.get()}] " if request_id.get() else ""
+        lines = [f"{at} {record.levelname} {record.name} {during}{text}"]
         error = record.exc_info[1] if record.exc_info else None
         seen = set()
         while error is not None and id(error) not in seen:

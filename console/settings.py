@@ -53,6 +53,7 @@ INSTALLED_APPS = [
 
 MIDDLEWARE = [
     "django.middleware.security.SecurityMiddleware",
+    "console.logs.middleware",
     "console.api.gate.middleware",
     "whitenoise.middleware.WhiteNoiseMiddleware",
     "django.contrib.sessions.middleware.SessionMiddleware",
@@ -149,6 +150,8 @@ SOURCE_TIMEOUT = env.float("EXPUNGE_SOURCE_TIMEOUT", default=45)  # Seconds, for
 
 DT_RICH_TRACEBACK_CONFIG = False  # django-typer's tracebacks can show the values of variables.
 
+METRICS_TOKEN = env.str("EXPUNGE_METRICS_TOKEN", "")
+
 AUDITLOG_LOGENTRY_MODEL = "audit.Entry"
 AUDITLOG_STORE_JSON_CHANGES = True
 
@@ -172,10 +175,12 @@ CELERY_BROKER_URL = env.str("CELERY_BROKER_URL", "") or "memory://localhost/"
 CELERY_TASK_IGNORE_RESULT = True
 CELERY_WORKER_HIJACK_ROOT_LOGGER = False
 CELERY_BROKER_CONNECTION_RETRY_ON_STARTUP = True
+CELERY_IMPORTS = ["console.desk.heartbeat"]
 CELERY_BEAT_SCHEDULE = {
     "requests": {"task": "console.desk.tasks.sweep", "schedule": 3},
     "erasures": {"task": "console.erasure.tasks.sweep", "schedule": 20},
     "sources": {"task": "console.upkeep.tasks.check_sources", "schedule": 900},
+    "heartbeat": {"task": "console.desk.heartbeat.heartbeat", "schedule": 15},
     "checkpoints": {"task": "console.audit.tasks.sign_checkpoints", "schedule": 60},
     "ledger": {"task": "console.erasure.tasks.tend_ledger", "schedule": 60},
     "re-checks": {"task": "console.desk.tasks.recheck", "schedule": 300},
@@ -204,5 +209,6 @@ LOGGING = {
         "django": {"handlers": [], "level": "ERROR"},
         "waitress.queue": {"level": "ERROR"},
         "console": {"level": "INFO"},
+        "console.requests": {"level": "INFO" if env.bool("EXPUNGE_ACCESS_LOG", False) else "WARNING"},
     },
 }

@@ -1,29 +1,27 @@
 """What happens to every API call before routing and after it."""
 
 import re
-from collections.abc import Callable
 from datetime import UTC, datetime
 from http import HTTPStatus
 from urllib.parse import quote, unquote, urlsplit
-from uuid import uuid4
 
 from django.http import HttpRequest, HttpResponseBase, JsonResponse
 from django.utils import timezone
 
+from console.logs import Handler, request_id
+
 PREFIX = "/v1/"
 MAX_BODY = 8 * 2**20
 
-Handler = Callable[[HttpRequest], HttpResponseBase]
-
 
 def error(request: HttpRequest, status: int, code: str, message: str) -> JsonResponse:
-    body = {"code": code, "message": message, "request_id": vars(request).get("id", "")}
+    body = {"code": code, "message": message, "request_id": request_id.get()}
     return JsonResponse({"error": body}, status=status)
 
 
 def middleware(get_response: Handler) -> Handler:
     def handle(request: HttpRequest) -> HttpResponseBase:
-        vars(request).update(id=uuid4().hex, began=_began(request))
+        vars(request).update(began=_began(request))
         if not request.path_info.startswith(PREFIX):
             return get_response(request)
         request.path_info = _still_encoded(request)
@@ -35,7 +33,6 @@ def middleware(get_response: Handler) -> Handler:
             response = error(request, status, status.name.lower(), f"{status.phrase}. See {PREFIX}docs.")
             if allow:
                 response["Allow"] = allow
-        response["X-Request-ID"] = vars(request)["id"]
         response["Cache-Control"] = "no-store"
         return response
 

@@ -333,3 +333,10 @@ class ManualTask(models.Model):
     @property
     def overdue(self) -> bool:
         return not self.closed_at and self.due < self.workspace.today()
+
+
+class Pulse(models.Model):
+    """When a worker, or the scheduler, last showed that it is alive."""
+
+    part = models.CharField(max_length=20, primary_key=True)
+    at = models.DateTimeField()

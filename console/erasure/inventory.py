@@ -112,6 +112,7 @@ INVENTORY = {
         other="id workspace request reference kind source automatic owner due vendor_reference opened_by "
         "created_at closed_by closed_at",
     ),
+    "desk.Pulse": Fields(other="part at"),
     "desk.Note": Fields(sealed="text", other="id request author created_at"),
 }
 

@@ -111,7 +111,7 @@ def open_scope(place: Place, owner: Owner, *, seed: bool = True) -> MemoryScope:
     return scope
 
 
-def _index(place: Place) -> dict[str, bytes]:
+def _index(place: Place) -> dict[str, bytes | memoryview]:
     """Read before every prompt. The ORM takes longer to write this query than the database to run it."""
     named = "memory_owner o"
     match = "o.workspace_id = %s AND o.key = %s"

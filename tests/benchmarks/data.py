@@ -60,7 +60,8 @@ def members(workspace, count, files_each, prefix="member"):
     text = f"substr('{prose(random.Random(1), 2000)}', 1 + mod(s.id * 7 + n, 1500)::int, 224) || md5(s.id || '-' || n)"
     insert(
         MemoryFile,
-        f"memory_memoryscope s JOIN memory_owner o ON o.id = owner_id AND member_id > {first}, generate_series(1, {files_each}) n",
+        f"memory_memoryscope s JOIN memory_owner o ON o.id = owner_id AND member_id > {first}, "
+        f"generate_series(1, {files_each}) n",
         scope="s.id",
         path="CASE n WHEN 1 THEN 'MEMORY.md' ELSE 'notes/' || n || '.md' END",
         content=f"convert_to({text}, 'UTF8')",

@@ -87,7 +87,8 @@ def report(capsys):
     def report(work, ours, baseline, most, remark=""):
         with capsys.disabled():
             print(
-                f"\n| {work} | {ours * 1000:,.0f} ms | {baseline * 1000:,.0f} ms | {ours / baseline:.2f} | {most} | {remark} |"
+                f"\n| {work} | {ours * 1000:,.0f} ms | {baseline * 1000:,.0f} ms "
+                f"| {ours / baseline:.2f} | {most} | {remark} |"
             )
         assert ours / baseline <= most
 
@@ -265,6 +266,7 @@ def test_prompt_route(settings, capsys):
                 server.terminate()
     with capsys.disabled():
         print(
-            f"\n| Prompt route | {ours:,.0f}/s | {baseline:,.0f}/s | {ours / baseline:.2f} | at least 0.5 | {errors} errors |"
+            f"\n| Prompt route | {ours:,.0f}/s | {baseline:,.0f}/s "
+            f"| {ours / baseline:.2f} | at least 0.5 | {errors} errors |"
         )
     assert (ours / baseline >= 0.5, errors) == (True, 0)

@@ -60,6 +60,7 @@ WHO = {
         (ADMINS, "staff-list staff-add staff-change staff-disable staff-enable staff-reset-password"),
         (ADMINS, "notices notices-retry staff-email"),
         (OVERSEERS, "report report-csv report-requests-csv"),
+        (PUBLIC, "healthz metrics"),
         (ADMINS, "workspace-settings source-list source-check"),
         (OPERATOR_ONLY, "source-add source-change source-remove"),
         (ADMINS, "key-list key-add key-revoke agent-list agent-template agent-use-default"),

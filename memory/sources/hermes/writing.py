@@ -16,6 +16,7 @@ from memory.sources.hermes.store import Live, Store
 LOCKS = ".pi-hermes-locks.sqlite"
 PATIENCE = 10.0  # Seconds.
 STALE_MS = 300_000
+_CATEGORIES = ("failure", "correction", "insight", "preference", "convention", "tool-quirk")
 _TABLE = (
     "CREATE TABLE IF NOT EXISTS locks (lock_key TEXT PRIMARY KEY, token TEXT NOT NULL, pid INTEGER NOT NULL, "
     "incarnation TEXT, acquired_at INTEGER NOT NULL)"
@@ -112,9 +113,10 @@ def _reconcile(database: sqlite3.Connection, live: Live, content: bytes) -> None
     today = time.strftime("%Y-%m-%d", time.gmtime())
     for (scope, text), entry in wanted.items():
         if (scope, text) not in present and ("project" in columns or not live.project):
-            category = (
-                text[1:].partition("]")[0] if live.target == "failure" and text.startswith("[") else None
+            labelled = (
+                each for each in _CATEGORIES if live.target == "failure" and text.startswith(f"[{each}]")
             )
+            category = next(labelled, None)
             row = {"project": scope or None, "target": live.target, "category": category, "content": text}
             row |= {"created": entry.created or today, "last_referenced": entry.last or today}
             row = {name: value for name, value in row.items() if name in columns}
