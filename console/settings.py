@@ -175,6 +175,15 @@ CELERY_BROKER_URL = env.str("CELERY_BROKER_URL", "") or "memory://localhost/"
 CELERY_TASK_IGNORE_RESULT = True
 CELERY_WORKER_HIJACK_ROOT_LOGGER = False
 CELERY_BROKER_CONNECTION_RETRY_ON_STARTUP = True
+CELERY_BROKER_CONNECTION_MAX_RETRIES = None  # A worker outlasts an outage of any length.
+# An approval sends a message, so a broker that is down or silent must not hold it up.
+CELERY_BROKER_TRANSPORT_OPTIONS: dict[str, float] = {
+    "socket_connect_timeout": 2,
+    "socket_timeout": 3,
+    "max_retries": 0,
+}
+CELERY_WORKER_PREFETCH_MULTIPLIER = 1  # What a worker has fetched waits behind its job, and dies with it.
+LEASE_SECONDS = max(1, env.int("EXPUNGE_LEASE_SECONDS", default=30))
 CELERY_IMPORTS = ["console.desk.heartbeat"]
 CELERY_BEAT_SCHEDULE = {
     "requests": {"task": "console.desk.tasks.sweep", "schedule": 3},
