@@ -1,10 +1,9 @@
-from django.utils import timezone
-
 from console.celery import app, wake
 from console.desk import aftercare, notices, outbox, progress, webhooks
 from console.desk.models import ErasureRequest, Package, State
 from console.desk.packages import building, shelf
 from console.erasure import leases, watch
+from console.erasure.models import Erasure
 from memory.models import Workspace
 
 
@@ -17,13 +16,13 @@ def advance(request_pk: int) -> None:
 @app.task(expires=60)
 def sweep() -> None:
     """Pick up what a crash, a lost message or another process left."""
-    idle = ErasureRequest.objects.filter(state=State.RUNNING).exclude(
-        erasure__lease_until__gte=timezone.now()
-    )
-    for pk in idle.order_by("pk").values_list("pk", flat=True)[:100]:
-        wake(advance.name, pk)
-    unbuilt = Package.objects.filter(leases.free(), state=Package.State.BUILDING)
-    for pk in unbuilt.values_list("pk", flat=True)[:100]:
+    running = ErasureRequest.objects.filter(state=State.RUNNING)
+    idle = leases.to_wake(Erasure.objects.filter(pk__in=running.values("erasure")), 100)
+    # An access request has no erasure on which to note a waking, so chance gives each its turn.
+    for some in running.filter(erasure__in=idle).order_by("pk"), running.filter(erasure=None).order_by("?"):
+        for pk in some.values_list("pk", flat=True)[:100]:
+            wake(advance.name, pk)
+    for pk in leases.to_wake(Package.objects.filter(state=Package.State.BUILDING), 100):
         wake(build_package.name, pk)
 
 

@@ -7,11 +7,12 @@ from datetime import timedelta
 from typing import Any
 from uuid import uuid4
 
-from django.db import DatabaseError, connection, transaction
-from django.db.models import Q, QuerySet
+from django.conf import settings
+from django.db import DatabaseError, InterfaceError, connection, transaction
+from django.db.models import F, Q, QuerySet
 from django.utils import timezone
 
-TERM = timedelta(seconds=30)
+TERM = timedelta(seconds=settings.LEASE_SECONDS)
 
 
 class Lost(Exception):
@@ -20,6 +21,22 @@ class Lost(Exception):
 
 def free() -> Q:
     return Q(lease_until=None) | Q(lease_until__lt=timezone.now())
+
+
+@transaction.atomic
+def to_wake(rows: QuerySet[Any], limit: int) -> list[int]:
+    """For a sweep: the keys of idle rows, each at most once a term, and those that have waited longest first.
+
+    With no lease, `lease_until` notes the last waking. It is set a term back, so that the row is free even
+    to a worker whose clock is behind.
+    """
+    now = timezone.now()
+    abandoned = Q(lease__isnull=False, lease_until__lt=now)
+    due = rows.filter(Q(lease_until=None) | abandoned | Q(lease_until__lt=now - 2 * TERM))
+    due = due.order_by(F("lease_until").asc(nulls_first=True), "pk")
+    pks = list(due.select_for_update(skip_locked=True, no_key=True).values_list("pk", flat=True)[:limit])
+    rows.filter(pk__in=pks).update(lease=None, lease_until=now - TERM)
+    return pks
 
 
 class Lease:
@@ -65,6 +82,6 @@ def take(row: QuerySet[Any], **ready: Any) -> Iterator[Lease | None]:
 def _keep(lease: Lease, stop: threading.Event) -> None:
     """One slow call to a source can outlast the term."""
     while not stop.wait(TERM.total_seconds() / 3):
-        with suppress(DatabaseError):
+        with suppress(DatabaseError, InterfaceError):
             lease.renew()
         connection.close()

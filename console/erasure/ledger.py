@@ -10,6 +10,7 @@ from datetime import datetime, timedelta
 from typing import Any
 
 from django.conf import settings
+from django.db import transaction
 from django.utils import timezone
 
 from console import storage
@@ -41,7 +42,10 @@ def flush(workspace: Workspace) -> None:
             f"{_folder(workspace)}/{row.name}", json.dumps(plain | {"sealed": vault.seal(record)}) + "\n"
         )
     if queued:
-        storage.put(_newest(workspace), queued[-1].name)
+        with transaction.atomic():
+            workspace.lock()  # So that a slower worker cannot move the name backwards.
+            if queued[-1].name > (storage.get(_newest(workspace)) or ""):
+                storage.put(_newest(workspace), queued[-1].name)
         checkpoints.sign(workspace)
         LedgerRecord.objects.filter(pk__in=[row.pk for row in queued]).update(unwritten=None)
 

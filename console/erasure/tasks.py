@@ -19,9 +19,9 @@ def advance(erasure_pk: int) -> None:
 def sweep() -> None:
     """Finish the erasures that have no request to do so. One that has just begun is its caller's to run."""
     states = Erasure.State.RUNNING, Erasure.State.STALLED, Erasure.State.ERASED, Erasure.State.CLEARED
-    idle = Erasure.objects.filter(leases.free(), state__in=states).exclude(origin=Origin.REQUEST)
+    idle = Erasure.objects.filter(state__in=states).exclude(origin=Origin.REQUEST)
     idle = idle.exclude(state=Erasure.State.RUNNING, created_at__gt=timezone.now() - timedelta(seconds=10))
-    waiting = list(idle.order_by("pk")[:500])
+    waiting = list(Erasure.objects.filter(pk__in=leases.to_wake(idle, 500)).order_by("pk"))
     for erasure in waiting:  # Clearing them all first lets one scrub serve them all.
         finishing.clear(erasure)
     for erasure in waiting:
