@@ -1,0 +1,102 @@
+"""Invented people to erase, their neighbours, and what must be true afterwards."""
+
+import json
+from collections import Counter
+from dataclasses import dataclass
+
+from django.db import transaction
+
+from console.audit import checkpoints
+from console.audit.events import Event
+from console.audit.models import Entry
+from console.desk.models import ErasureRequest, State
+from console.erasure import ledger
+from console.erasure.models import Batch, Erasure, LedgerRecord
+from memory.models import Conversation, ExternalId, Fence, Member, MemoryFile, MemoryScope, Owner
+from tests.support import converse, remember
+
+GOING = "zq7going"
+ONCE = [Event.APPROVED, Event.ERASURE_FINISHED, Event.RECEIPT_ISSUED, Event.COMPLETED]
+
+
+@dataclass
+class Person:
+    id: str
+    counts: dict  # By source and kind.
+    reference: str = ""
+
+
+@transaction.atomic
+def add(workspace, folder, name, rng, on_disk=0):
+    """A member with files, conversations and `conv:` memory, and with `on_disk` files in the folder."""
+    files, talks = rng.randint(1, 6), rng.randint(1, 3)
+    for number in range(files):
+        remember(workspace, f"user:{name}", f"notes/{number}.md", f"- {name} likes tea {number}\n")
+    for number in range(talks):
+        converse(workspace, f"user:{name}", f"{name}-talk-{number}", f"I am {name}.")
+    remember(workspace, f"conv:{name}-talk-0", content=f"- {name} asked about a refund\n")
+    counts = {
+        ("builtin", "files"): files + 1,
+        ("builtin", "conversations"): talks,
+        ("builtin", "identity"): 1,
+    }
+    theirs = folder / "memory" / "production" / f"user:{name}"
+    for number in range(on_disk):
+        theirs.mkdir(parents=True, exist_ok=True)
+        (theirs / f"{number:05}.md").write_text(f"- {name} rides a bicycle {number}\n")
+        counts["volume", "files"] = on_disk
+    return Person(f"user:{name}", counts)
+
+
+def everything(folder):
+    """Every row of the built-in store, and every name and byte in the folder."""
+    models = Member, ExternalId, Owner, MemoryScope, MemoryFile, Conversation
+    rows = {(model.__name__, *row) for model in models for row in model.objects.values_list()}
+    return rows | {(str(path), path.is_file() and path.read_bytes()) for path in folder.rglob("*")}
+
+
+def check(workspace, folder, people, neighbours):
+    """`neighbours` is `everything` from before the people were added."""
+    left = everything(folder)
+    assert not neighbours - left, f"Neighbours lost {list(neighbours - left)[:5]}"
+    assert not left - neighbours, f"Left behind: {list(left - neighbours)[:5]}"
+    assert Erasure.objects.count() == len(people)
+    for person in people:
+        _check_one(person)
+    assert not Fence.objects.filter(lifted_at=None).exists(), "A fence is still up"
+    assert not Batch.objects.exists()
+    assert not Entry.objects.filter(event=Event.RESTORE_NOTICED).exists(), "A false restore was noticed"
+    assert not checkpoints.restored(workspace)
+    records = LedgerRecord.objects.all()
+    assert (records.count(), records.filter(unwritten__isnull=False).count()) == (len(people), 0)
+    assert ledger.forgotten(workspace) == ({}, [])
+
+
+def _check_one(person):
+    request = ErasureRequest.objects.get(reference=person.reference)
+    erasure, results = request.erasure, list(request.erasure.results.all())
+    about = f"{person}: {[row.summary() for row in results]}"
+    assert (request.state, request.outcome, erasure.state) == (State.COMPLETED, "complete", "done"), about
+    assert erasure.receipts.count() == 1, about
+    entries = list(Entry.objects.filter(workspace=request.workspace_id, reference=person.reference))
+    events = Counter(entry.event for entry in entries)
+    assert [events[event] for event in ONCE] == [1] * len(ONCE), (about, events)
+    assert events[Event.READ_BACK] == len(results), (about, events)
+
+    counted = {(row.name, kind): count for row in results for kind, count in row.counts.items()}
+    logged = Counter()
+    for entry in entries:
+        if entry.event in (Event.MEMORY_ERASED, Event.MEMBER_ERASED):
+            logged[entry.details["source"], entry.details["kind"]] += entry.details["count"]
+    assert logged == counted, (about, logged)
+    # A kill after the last file leaves an empty folder, whose name is then erased as a record of its own.
+    assert counted.pop(("volume", "identity"), 0) <= 1, about
+    assert counted == person.counts, about
+
+
+def check_proof(expunge, scratch):
+    """As an auditor would. `expunge` runs a command and gives its output, having checked its status."""
+    export = scratch / "audit.jsonl"
+    expunge("audit", "check")
+    expunge("audit", "export", "--output", export)
+    expunge("verify", export, "--key", json.loads(expunge("audit", "key", "--json"))["key"])

@@ -1,0 +1,94 @@
+"""The fault run's own PostgreSQL, Redis and Celery processes. It signals no others."""
+
+import os
+import shutil
+import signal
+import socket
+import subprocess
+import sys
+import time
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[2]
+
+
+def postgres_programs():
+    debian = sorted(Path("/usr/lib/postgresql").glob("*/bin/initdb"), key=lambda path: float(path.parts[-3]))
+    initdb = debian[-1] if debian else shutil.which("initdb")
+    return initdb and Path(initdb).resolve().parent
+
+
+def missing():
+    """What this machine lacks, as a sentence; empty if nothing."""
+    needed = {"initdb": postgres_programs(), "redis-server": shutil.which("redis-server")}
+    absent = [name for name, found in needed.items() if not found]
+    return f"The fault run needs {' and '.join(absent)}." if absent else ""
+
+
+def free_port():
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        return probe.getsockname()[1]
+
+
+def until(condition, what, seconds=120, pause=0.05):
+    deadline = time.monotonic() + seconds
+    while not condition():
+        assert time.monotonic() < deadline, f"Gave up waiting for {what}"
+        time.sleep(pause)
+
+
+class Process:
+    """A program in a process group of its own, so that a kill takes its children too."""
+
+    def __init__(self, log, *arguments):
+        self.log, self.arguments, self.running = log, [str(each) for each in arguments], None
+
+    def start(self):
+        with self.log.open("a") as log:
+            self.running = subprocess.Popen(
+                self.arguments, cwd=ROOT, stdout=log, stderr=log, start_new_session=True
+            )
+
+    def signal(self, number):
+        with suppress(ProcessLookupError):
+            os.killpg(self.running.pid, number)
+
+    def kill(self):
+        if self.running:
+            self.signal(signal.SIGKILL)
+            self.running.wait()
+            self.running = None
+
+
+def celery(folder, name, *arguments):
+    return Process(folder / f"{name}.log", sys.executable, "-m", "celery", "-A", "console.celery", *arguments)
+
+
+def redis(folder, port):
+    flags = ["--bind", "127.0.0.1", "--port", port, "--dir", folder, "--save", ""]
+    return Process(folder / "redis.log", "redis-server", *flags)
+
+
+@contextmanager
+def postgres(folder):
+    """A new cluster in `folder`. Gives its URL."""
+    programs, port, user = postgres_programs(), free_port(), {}
+    folder.mkdir()
+    if os.geteuid() == 0:  # PostgreSQL refuses to run as root.
+        folder.parent.chmod(0o711)
+        shutil.chown(folder, "postgres")
+        user = {"user": "postgres", "group": "postgres", "extra_groups": []}
+
+    def run(program, *arguments):
+        command = [programs / program, "-D", "data", *arguments]
+        subprocess.run(command, cwd=folder, check=True, stdout=subprocess.DEVNULL, **user)
+
+    run("initdb", "-A", "trust", "-E", "UTF8", "-U", "postgres", "--no-sync")
+    options = f"-p {port} -h 127.0.0.1 -k '' -c fsync=off"
+    run("pg_ctl", "-w", "-l", "log", "-o", options, "start")
+    try:
+        yield f"postgresql://postgres@127.0.0.1:{port}/postgres"
+    finally:
+        run("pg_ctl", "-m", "immediate", "stop")
