@@ -2,6 +2,7 @@
 
 from pathlib import Path
 from typing import Any
+from urllib.parse import urlsplit
 
 import environ
 from celery.schedules import crontab
@@ -37,6 +38,11 @@ INSTALLED_APPS = [
     "django.contrib.sessions",
     "django.contrib.messages",
     "django.contrib.staticfiles",
+    "allauth",
+    "allauth.account",
+    "allauth.mfa",
+    "allauth.socialaccount",
+    "allauth.socialaccount.providers.openid_connect",
     "auditlog",
     "django_filters",
     "django_htmx",
@@ -56,11 +62,14 @@ MIDDLEWARE = [
     "console.logs.middleware",
     "console.api.gate.middleware",
     "whitenoise.middleware.WhiteNoiseMiddleware",
+    "csp.middleware.CSPMiddleware",
     "django.contrib.sessions.middleware.SessionMiddleware",
     "django.middleware.common.CommonMiddleware",
     "django.middleware.csrf.CsrfViewMiddleware",
     "django.contrib.auth.middleware.AuthenticationMiddleware",
     "django.contrib.messages.middleware.MessageMiddleware",
+    "console.accounts.sessions.middleware",
+    "allauth.account.middleware.AccountMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
     "django_htmx.middleware.HtmxMiddleware",
 ]
@@ -136,6 +145,47 @@ LOGOUT_REDIRECT_URL = "account_login"
 # Cookies ignore ports, so Django's stock names would clash with any other project on loopback.
 SESSION_COOKIE_NAME = "expunge_session"
 CSRF_COOKIE_NAME = "expunge_csrf"
+SESSION_COOKIE_AGE = env.int("EXPUNGE_SESSION_HOURS", default=12) * 3600
+IDLE_MINUTES = env.int("EXPUNGE_IDLE_MINUTES", default=30)
+
+ACCOUNT_ADAPTER = "console.accounts.passwords.Adapter"
+ACCOUNT_EMAIL_VERIFICATION = "none"
+ACCOUNT_SESSION_REMEMBER = True
+ACCOUNT_REAUTHENTICATION_METHODS = ["password"]
+ACCOUNT_REAUTHENTICATION_TIMEOUT = 15 * 60
+# Only failures count, since a whole office may share one address.
+ACCOUNT_RATE_LIMITS = {"login_failed": "30/m/ip,5/5m/key", "login": None, "reauthenticate": None}
+MFA_ADAPTER = "console.accounts.mfa.Adapter"
+MFA_TOTP_ISSUER = "Expunge"
+MFA_TOTP_TOLERANCE = 1
+
+OIDC_URL = env.str("EXPUNGE_OIDC_URL", "").rstrip("/")
+SOCIALACCOUNT_ADAPTER = "console.accounts.openid.Adapter"
+_provider_origins = env.list("EXPUNGE_OIDC_ORIGINS", default=[])
+if OIDC_URL:
+    _provider_origins.append("{0.scheme}://{0.netloc}".format(urlsplit(OIDC_URL)))
+    _provider = {
+        "provider_id": "sso",
+        "name": env.str("EXPUNGE_OIDC_NAME", "") or "single sign-on",
+        "client_id": env.str("EXPUNGE_OIDC_CLIENT_ID"),
+        "secret": env.str("EXPUNGE_OIDC_CLIENT_SECRET"),
+        # max_age: a sign-in lets someone approve, so the provider must not wave an old session through.
+        "settings": {"server_url": OIDC_URL, "oauth_pkce_enabled": True, "auth_params": {"max_age": "60"}},
+    }
+    SOCIALACCOUNT_PROVIDERS = {"openid_connect": {"APPS": [_provider]}}
+
+CONTENT_SECURITY_POLICY = {
+    "DIRECTIVES": {
+        "default-src": ["'none'"],
+        "script-src": ["'self'"],
+        "style-src": ["'self'"],
+        "connect-src": ["'self'"],
+        "img-src": ["'self'", "data:"],  # The QR code for an authenticator app.
+        "form-action": ["'self'", *_provider_origins],
+        "base-uri": ["'none'"],
+        "frame-ancestors": ["'none'"],
+    }
+}
 
 # A download may name any number of conversations, one field each. The body's size is still limited.
 DATA_UPLOAD_MAX_NUMBER_FIELDS = None

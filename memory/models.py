@@ -23,6 +23,7 @@ class Workspace(models.Model):  # type: ignore[django-manager-missing]  # django
     organisation = models.CharField(max_length=200, blank=True)
     contact = models.CharField(max_length=200, blank=True)
     self_approval = models.BooleanField(default=False)
+    require_mfa = models.BooleanField(default=False)
     # For the access package's cover sheet.
     purposes = models.TextField(blank=True)
     recipients = models.TextField(blank=True)

@@ -50,7 +50,7 @@ class Served:
         with httpx.Client(base_url=self.url, follow_redirects=True, trust_env=False, timeout=60) as client:
             client.get("/accounts/login/")
             token = client.cookies["expunge_csrf"]
-            fields = {"username": name, "password": password, "csrfmiddlewaretoken": token}
+            fields = {"login": name, "password": password, "csrfmiddlewaretoken": token}
             assert client.post("/accounts/login/", data=fields).url.path == "/"
             yield client
 

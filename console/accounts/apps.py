@@ -8,7 +8,7 @@ class AccountsConfig(AppConfig):
     name = "console.accounts"
 
     def ready(self) -> None:
-        from console.accounts import sign_ins, workspaces  # noqa: F401  (sign_ins connects its receivers)
+        from console.accounts import mfa, sessions, sign_ins, workspaces  # noqa: F401  (for their receivers)
         from console.accounts.models import ApiKey, Membership
         from console.audit import log
         from memory.models import SourceConfig, Workspace

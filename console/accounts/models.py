@@ -11,9 +11,19 @@ from memory.models import Workspace
 class Staff(AbstractUser):
     """A sign-in. A superuser is also the operator, in every workspace where they hold a role."""
 
+    session_epoch = models.PositiveIntegerField(default=0)
+
     @property
     def actor_name(self) -> str:
         return f"staff:{self.username}"
+
+    def get_session_auth_hash(self) -> str:
+        """Django ends any session that began with another value."""
+        return f"{super().get_session_auth_hash()}:{self.session_epoch}"
+
+    def end_sessions(self) -> None:
+        Staff.objects.filter(pk=self.pk).update(session_epoch=models.F("session_epoch") + 1)
+        self.refresh_from_db(fields=["session_epoch"])
 
 
 class Membership(models.Model):

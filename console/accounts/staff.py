@@ -3,6 +3,8 @@
 import re
 import secrets
 
+from allauth.mfa.models import Authenticator
+from allauth.socialaccount.models import SocialAccount
 from django.contrib.auth.password_validation import validate_password
 from django.core.exceptions import ValidationError
 from django.core.validators import validate_email
@@ -72,6 +74,7 @@ def change(*, actor: Actor, name: str, role: str | None = None, active: bool | N
     """Change a role, or turn access off or on. Staff are never deleted, because the log names them."""
     actor.workspace.lock()
     membership = get(actor=actor, name=name)
+    was_active = membership.active
     was_admin = membership.active and membership.role == Role.ADMIN
     membership.role = _check_role(role or membership.role)
     membership.active = membership.active if active is None else active
@@ -83,6 +86,8 @@ def change(*, actor: Actor, name: str, role: str | None = None, active: bool | N
         )
     with log.changing(actor, Event.STAFF_CHANGED):
         membership.save()
+    if was_active and not membership.active:
+        membership.staff.end_sessions()
     return membership
 
 
@@ -97,11 +102,25 @@ def reset_password(*, actor: Actor, name: str, password: str) -> None:
 
 @action(May.MANAGE)
 @transaction.atomic
+def reset_mfa(*, actor: Actor, name: str) -> None:
+    """Drop their authenticator and recovery codes, and sign them out."""
+    staff = get(actor=actor, name=name).staff
+    _check_reach(actor, staff, "reset their two-factor authentication")
+    if not Authenticator.objects.filter(user=staff).delete()[0]:
+        raise Refused(f"{staff.username} has no two-factor authentication to reset.", code="no_mfa")
+    staff.end_sessions()
+    log.record(actor, Event.MFA_RESET, staff=staff.username)
+
+
+@action(May.MANAGE)
+@transaction.atomic
 def set_email(*, actor: Actor, name: str, email: str) -> None:
-    """Where their notices go, from every workspace. Empty stops them."""
+    """Where their notices go, from every workspace. Empty stops them. A change unlinks single sign-on."""
     staff = get(actor=actor, name=name).staff
     if staff.pk != actor.staff_id:
         _check_reach(actor, staff, "change their address")
+    if staff.email != email.strip():
+        SocialAccount.objects.filter(user=staff).delete()
     staff.email = email.strip()
     _check_email(staff.email)
     staff.save(update_fields=["email"])

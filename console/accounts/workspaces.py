@@ -20,6 +20,7 @@ DEFAULT = "default"
 SETTINGS = [
     "time_zone",
     "self_approval",
+    "require_mfa",
     "purposes",
     "recipients",
     "holiday_calendar",

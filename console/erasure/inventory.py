@@ -27,9 +27,16 @@ INVENTORY = {
     "auth.Permission": Fields(other="id name content_type codename"),
     "contenttypes.ContentType": Fields(other="id app_label model"),
     "sessions.Session": Fields(other="session_key session_data expire_date"),
+    "account.EmailAddress": Fields(other="id user email verified primary"),
+    "account.EmailConfirmation": Fields(other="id email_address created sent key"),
+    "mfa.Authenticator": Fields(secret="data", other="id user type created_at last_used_at"),
+    "socialaccount.SocialAccount": Fields(other="id user provider uid last_login date_joined extra_data"),
+    # These two stay empty: the provider is set in the environment, and its tokens are not kept.
+    "socialaccount.SocialApp": Fields(other="id provider provider_id name client_id secret key settings"),
+    "socialaccount.SocialToken": Fields(other="id app account token token_secret expires_at"),
     "accounts.Staff": Fields(
         other="id password last_login is_superuser username first_name last_name email is_staff is_active "
-        "date_joined"
+        "date_joined session_epoch"
     ),
     "accounts.Staff_groups": Fields(other="id staff group"),
     "accounts.Staff_user_permissions": Fields(other="id staff permission"),
@@ -44,7 +51,7 @@ INVENTORY = {
     "audit.Head": Fields(other="workspace size frontier generation restored_at"),
     "memory.Workspace": Fields(
         other="holiday_calendar organisation contact "
-        "id uuid name time_zone self_approval purposes recipients key_fingerprint created_at deleted_at"
+        "id uuid name time_zone self_approval require_mfa purposes recipients key_fingerprint created_at deleted_at"
     ),
     "memory.Member": Fields(personal="uuid", other="id workspace created_at"),
     "memory.ExternalId": Fields(personal="value", other="id workspace member"),

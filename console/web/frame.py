@@ -4,18 +4,24 @@ from collections.abc import Callable, Sequence
 from functools import wraps
 from typing import Any
 
+from django.contrib import messages
 from django.contrib.auth.views import redirect_to_login
-from django.http import HttpRequest, HttpResponseBase
+from django.http import HttpRequest, HttpResponseBase, HttpResponseRedirect
 from django.template.response import SimpleTemplateResponse
+from django.urls import reverse
 from django.utils import timezone
 from django.utils.cache import patch_vary_headers
 from django_htmx.http import HttpResponseClientRedirect
 from django_htmx.middleware import HtmxDetails
 
+from console.accounts import mfa, sessions
 from console.accounts.guard import guard
 from console.accounts.roles import May
+from console.audit import log
+from console.audit.actors import Actor
+from console.audit.events import Event
 from console.web import errors
-from console.web.visitor import actor_of
+from console.web.visitor import actor_of, memberships_of
 from memory.errors import Problem
 
 View = Callable[..., HttpResponseBase]
@@ -33,6 +39,10 @@ def page(permission: May | None, *, methods: Sequence[str] = ("GET",)) -> Callab
             actor = actor_of(request)
             if actor is None:
                 return errors.no_workspace(request)
+            if any(each.workspace.require_mfa for each in memberships_of(request)) and not mfa.enrolled(
+                actor.staff_id
+            ):
+                return _to_enrol(request)
             if request.method not in methods:
                 return errors.wrong_method(request, methods)
             with timezone.override(actor.workspace.time_zone):
@@ -59,10 +69,31 @@ def page(permission: May | None, *, methods: Sequence[str] = ("GET",)) -> Callab
     return decorate
 
 
+def needs_recent_sign_in(view: View) -> View:
+    """Put this under `page`. A late POST is dropped, not replayed, so that the plan is seen again."""
+
+    @wraps(view)
+    def checked(request: HttpRequest, actor: Actor, *args: Any, **kwargs: Any) -> HttpResponseBase:
+        if sessions.is_recent(request):
+            return view(request, actor, *args, **kwargs)
+        if request.method == "POST":
+            log.record(actor, Event.REFUSED, action=f"page.{view.__name__}", reason="old_sign_in")
+            messages.warning(request, "Nothing was approved. Confirm that it is you, then approve again.")
+        return redirect_to_login(request.get_full_path(), "account_reauthenticate")
+
+    return checked
+
+
 def wants_fragment(request: HttpRequest) -> bool:
     """Whether htmx asked for part of a page. On Back it asks for a whole one."""
     htmx = HtmxDetails(request)
     return bool(htmx) and not htmx.history_restore_request
+
+
+def _to_enrol(request: HttpRequest) -> HttpResponseBase:
+    messages.info(request, "Your workspace requires two-factor authentication. Set it up to carry on.")
+    respond = HttpResponseClientRedirect if HtmxDetails(request) else HttpResponseRedirect
+    return respond(reverse("mfa_activate_totp"))
 
 
 def _to_sign_in(request: HttpRequest) -> HttpResponseBase:

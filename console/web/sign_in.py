@@ -2,6 +2,12 @@
 
 from typing import Any
 
+from allauth.account import views as account_views
+from allauth.account.forms import LoginForm
+from allauth.mfa.base import views as mfa_views
+from allauth.mfa.recovery_codes import views as code_views
+from allauth.mfa.totp import views as totp_views
+from allauth.socialaccount.providers.openid_connect import views as openid_views
 from django.contrib import messages
 from django.contrib.auth import forms as auth_forms
 from django.contrib.auth import update_session_auth_hash
@@ -11,8 +17,9 @@ from django.http import HttpRequest, HttpResponse
 from django.middleware.csrf import rotate_token
 from django.shortcuts import redirect, render
 from django.urls import path
+from requests import RequestException
 
-from console.accounts import sign_ins
+from console.accounts import openid, sign_ins
 from console.accounts.models import Staff
 from console.audit.actors import Actor
 from console.audit.events import Event
@@ -22,17 +29,15 @@ from console.web.frame import page
 from memory.errors import NotFound
 
 
-class SignInForm(auth_forms.AuthenticationForm):
-    error_messages = {
-        **auth_forms.AuthenticationForm.error_messages,
-        "invalid_login": "The name or password is not right. Capital letters matter in both.",
-    }
-
+class SignInForm(LoginForm):
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
-        self.fields["username"].label = "Name"
-        self.fields["username"].error_messages["required"] = "Enter your name."
-        self.fields["password"].error_messages["required"] = "Enter your password."
+        for name, label in [("login", "Name"), ("password", "Password")]:
+            field = self.fields[name]
+            field.label, field.help_text = label, ""
+            field.error_messages["required"] = f"Enter your {label.lower()}."
+            field.widget.attrs.pop("placeholder", None)
+        self.fields["login"].widget.attrs.update(autofocus=True, autocapitalize="none")
 
 
 class PasswordForm(auth_forms.PasswordChangeForm):
@@ -57,12 +62,28 @@ class PasswordForm(auth_forms.PasswordChangeForm):
             field.label, field.help_text, field.error_messages["required"] = label, hint, missing
 
 
-class SignIn(auth_views.LoginView):
+class SignIn(account_views.LoginView):
     form_class = SignInForm
     template_name = "sign_in/sign_in.html"
 
     def get_context_data(self, **context: Any) -> dict[str, Any]:
         return super().get_context_data(no_staff=not Staff.objects.exists(), **context)
+
+
+def to_provider(request: HttpRequest) -> HttpResponse:
+    if request.method != "POST":
+        return redirect("account_login")
+    try:
+        return openid_views.login(request, provider_id="sso")
+    except RequestException:
+        return openid.turn_back(request, "Your provider did not answer. Try again, or tell the operator.")
+
+
+def from_provider(request: HttpRequest, provider_id: str) -> HttpResponse:
+    try:
+        return openid_views.callback(request, provider_id=provider_id)
+    except RequestException:
+        return openid.turn_back(request, "Your provider did not answer. Try again, or tell the operator.")
 
 
 @page(None, methods=("GET", "POST"))
@@ -96,4 +117,14 @@ urlpatterns = [
     path("accounts/logout/", auth_views.LogoutView.as_view(), name="account_logout"),
     path("accounts/password/change/", change_password, name="account_change_password"),
     path("accounts/workspace/", switch_workspace, name="workspace-switch"),
+    path("accounts/reauthenticate/", account_views.reauthenticate, name="account_reauthenticate"),
+    path("accounts/2fa/", mfa_views.index, name="mfa_index"),
+    path("accounts/2fa/authenticate/", mfa_views.authenticate, name="mfa_authenticate"),
+    path("accounts/2fa/activate/", totp_views.activate_totp, name="mfa_activate_totp"),
+    path("accounts/2fa/deactivate/", totp_views.deactivate_totp, name="mfa_deactivate_totp"),
+    path("accounts/2fa/codes/", code_views.view_recovery_codes, name="mfa_view_recovery_codes"),
+    path("accounts/2fa/codes/new/", code_views.generate_recovery_codes, name="mfa_generate_recovery_codes"),
+    path("accounts/2fa/codes/file/", code_views.download_recovery_codes, name="mfa_download_recovery_codes"),
+    path("accounts/sso/login/", to_provider, name="openid_connect_login"),
+    path("accounts/sso/callback/", from_provider, {"provider_id": "sso"}, name="openid_connect_callback"),
 ]

@@ -7,7 +7,7 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import path
 from django.utils.html import format_html
 
-from console.accounts import staff
+from console.accounts import mfa, staff
 from console.accounts.models import Membership, Staff
 from console.accounts.roles import May, Role
 from console.audit.actors import Actor
@@ -70,7 +70,8 @@ def change(request: HttpRequest, actor: Actor, pk: int) -> HttpResponse:
         with errors_on(form):
             changed = staff.change(actor=actor, name=membership.staff.username, **form.cleaned_data)
             return _done(request, actor, changed, f"now has the role {changed.role}")
-    return render(request, "staff/change.html", {"form": form, "membership": membership})
+    context = {"form": form, "membership": membership, "has_mfa": mfa.enrolled(membership.staff_id)}
+    return render(request, "staff/change.html", context)
 
 
 @page(May.MANAGE, methods=("POST",))
@@ -88,6 +89,17 @@ def reset_password(request: HttpRequest, actor: Actor, pk: int) -> HttpResponse:
     password = staff.new_password()
     staff.reset_password(actor=actor, name=membership.staff.username, password=password)
     return _show_once(request, membership, password, added=False)
+
+
+@page(May.MANAGE, methods=("POST",))
+def reset_mfa(request: HttpRequest, actor: Actor, pk: int) -> HttpResponse:
+    membership = _membership(actor, pk)
+    if membership.staff_id == actor.staff_id:
+        # Their own page asks for a recent sign-in first.
+        return redirect("mfa_index")
+    if mfa.enrolled(membership.staff_id):
+        staff.reset_mfa(actor=actor, name=membership.staff.username)
+    return _done(request, actor, membership, "now has no two-factor authentication")
 
 
 def _membership(actor: Actor, pk: int) -> Membership:
@@ -114,4 +126,5 @@ urlpatterns = [
     path("settings/staff/<int:pk>/enable/", set_access, {"active": True}, name="staff-enable"),
     path("settings/staff/<int:pk>/own-ids/", own_ids.change, name="staff-own-ids"),
     path("settings/staff/<int:pk>/password/", reset_password, name="staff-reset-password"),
+    path("settings/staff/<int:pk>/mfa/", reset_mfa, name="staff-reset-mfa"),
 ]

@@ -58,6 +58,11 @@ class SettingsForm(forms.Form):
         max_length=2000,
         widget=forms.Textarea({"rows": 3}),
     )
+    require_mfa = forms.BooleanField(
+        required=False,
+        label="Require two-factor authentication",
+        help_text="Anyone without it, you included, must set it up before opening another page.",
+    )
     self_approval = forms.BooleanField(
         required=False,
         label="Let officers approve their own requests",

@@ -98,6 +98,7 @@ class Migration(migrations.Migration):
                 ("organisation", models.CharField(blank=True, max_length=200)),
                 ("contact", models.CharField(blank=True, max_length=200)),
                 ("self_approval", models.BooleanField(default=False)),
+                ("require_mfa", models.BooleanField(default=False)),
                 ("purposes", models.TextField(blank=True)),
                 ("recipients", models.TextField(blank=True)),
                 ("key_fingerprint", models.CharField(max_length=16)),

@@ -42,6 +42,7 @@ def new_page(browser):
         contexts.append(browser.new_context(**{"viewport": {"width": 1280, "height": 800}} | options))
         page = contexts[-1].new_page()
         page.on("pageerror", lambda error: script_errors.append(error))
+        page.on("console", lambda line: "Content Security Policy" in line.text and script_errors.append(line))
         return page
 
     yield new_page

@@ -99,7 +99,8 @@ def test_a_refusal_is_explained_and_logged_once(signed_in, support, url):
 def test_disabling_someone_shuts_them_out_at_once(signed_in, officer, operator):
     client = signed_in(officer)
     staff.change(actor=operator, name="olga", active=False)
-    response = client.get("/audit/")
+    assert client.get("/audit/").status_code == 302
+    response = signed_in(officer).get("/audit/")
     assert response.status_code == 403
     assert "You have no workspace" in response.text
 

@@ -26,11 +26,16 @@ OVERSEERS = {"officer", "auditor", "admin"}
 ADMINS = {"admin"}
 OPERATOR_ONLY = set()
 PUBLIC = None
+ONESELF = object()  # allauth's pages for one's own sign-in, which need no role.
 
 WHO = {
     name: who
     for who, names in [
         (PUBLIC, "account_login account_logout"),
+        (PUBLIC, "mfa_authenticate openid_connect_login openid_connect_callback"),
+        (ONESELF, "account_reauthenticate mfa_index mfa_activate_totp mfa_deactivate_totp"),
+        (ONESELF, "mfa_view_recovery_codes mfa_generate_recovery_codes mfa_download_recovery_codes"),
+        (ADMINS, "staff-reset-mfa"),
         (EVERYONE, "account_change_password workspace-switch queue request request-progress"),
         (WORKERS, "people person person-purpose person-conversations person-export person-source"),
         (WORKERS, "person-files person-item request-new request-person request-plan request-add-id"),
@@ -78,7 +83,7 @@ def flatten(patterns):
 
 # tests/api/test_openapi.py does the same for the API.
 ROUTES = list(flatten(top for top in get_resolver().url_patterns if not str(top.pattern).startswith("v1/")))
-GUARDED = [route for route in ROUTES if WHO.get(route.name, EVERYONE) is not PUBLIC]
+GUARDED = [route for route in ROUTES if WHO.get(route.name, EVERYONE) not in (PUBLIC, ONESELF)]
 each_route = pytest.mark.parametrize("route", GUARDED, ids=lambda route: route.name)
 
 
@@ -143,6 +148,13 @@ def test_signed_out(route, address):
     for method in methods(route):
         response = getattr(Client(), method)(address(route))
         assert (response.status_code, response.url.partition("?")[0]) == (302, "/accounts/login/")
+
+
+@pytest.mark.parametrize("name", [name for name, who in WHO.items() if who is ONESELF])
+def test_signed_out_of_ones_own_pages(name, database):
+    for response in Client().get(reverse(name)), Client().post(reverse(name)):
+        assert (response.status_code, response.url.partition("?")[0]) == (302, "/accounts/login/")
+        assert response["Cache-Control"] == "no-store"
 
 
 @each_route

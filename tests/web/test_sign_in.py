@@ -10,7 +10,7 @@ NEW = "another-invented-phrase"
 
 
 def sign_in(client, name, password=PASSWORD, **more):
-    return client.post(SIGN_IN, {"username": name, "password": password, **more})
+    return client.post(SIGN_IN, {"login": name, "password": password, **more})
 
 
 def test_only_an_install_with_no_staff_explains_the_first_admin(hire):
@@ -46,8 +46,8 @@ def test_signing_out_takes_a_post(signed_in, officer):
 
 
 def test_someone_with_no_workspace_can_still_sign_out(signed_in, officer, operator):
-    client = signed_in(officer)
     staff.change(actor=operator, name="olga", active=False)
+    client = signed_in(officer)
     assert "Sign out" in client.get(CHANGE).text
     assert client.post("/accounts/logout/").url == SIGN_IN
 

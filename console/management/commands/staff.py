@@ -104,6 +104,13 @@ class Command(shell.Base):
         said = f"New password, shown only now: {made}" if made else "The password is changed."
         return shell.Answer({"name": name, "password": made}, said)
 
+    @command("reset-mfa")
+    @shell.answers
+    def reset_mfa(self, actor: Actor, name: str) -> shell.Answer:
+        """Drop someone's authenticator and recovery codes, which also signs them out."""
+        staff.reset_mfa(actor=actor, name=name)
+        return shell.Answer({"name": name}, f"{name} now has no two-factor authentication.")
+
 
 def _typed_password() -> str:
     return sys.stdin.readline().removeprefix("\ufeff").rstrip("\r\n")

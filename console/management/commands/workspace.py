@@ -48,12 +48,15 @@ class Command(shell.Base):
         self_approval: Annotated[
             bool | None, typer.Option(help="Let one person both ask and approve. Every receipt says so.")
         ] = None,
+        require_mfa: Annotated[
+            bool | None, typer.Option(help="Make its staff set up two-factor authentication.")
+        ] = None,
         holidays: Annotated[str | None, typer.Option(help="Such as DE or GB-ENG. Empty for none.")] = None,
         organisation: Annotated[str | None, typer.Option(help="The name that signs letters.")] = None,
         contact: Annotated[str | None, typer.Option(help="Where people can reply to a letter.")] = None,
     ) -> shell.Answer:
         """Change a workspace's settings."""
-        given = {"time_zone": time_zone, "self_approval": self_approval}
+        given = {"time_zone": time_zone, "self_approval": self_approval, "require_mfa": require_mfa}
         given |= {"holiday_calendar": holidays, "organisation": organisation, "contact": contact}
         workspaces.configure(
             actor=actor, **{name: value for name, value in given.items() if value is not None}

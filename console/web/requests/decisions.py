@@ -11,6 +11,7 @@ from console.audit.actors import Actor
 from console.desk import decisions, workflow
 from console.desk.models import ErasureRequest, RequestKind, State
 from console.web.forms import errors_on
+from console.web.frame import needs_recent_sign_in
 from console.web.requests import actions, packages, wording
 from console.web.requests.cases import case_page
 from console.web.requests.forms import ApproveForm
@@ -29,6 +30,7 @@ def plan(request: HttpRequest, actor: Actor, case: ErasureRequest) -> HttpRespon
 
 
 @case_page(May.APPROVE)
+@needs_recent_sign_in
 def approve(request: HttpRequest, actor: Actor, case: ErasureRequest) -> HttpResponse:
     form = ApproveForm(case, request.POST if request.method == "POST" else None)
     if form.is_valid():

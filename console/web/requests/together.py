@@ -12,7 +12,7 @@ from console.audit.actors import Actor
 from console.desk import together
 from console.desk.models import ErasureRequest
 from console.web.forms import EXACT, posted
-from console.web.frame import page
+from console.web.frame import needs_recent_sign_in, page
 from console.web.requests import wording
 from memory.errors import Refused
 
@@ -25,6 +25,7 @@ class ConfirmForm(forms.Form):
 
 
 @page(May.APPROVE, methods=("GET", "POST"))
+@needs_recent_sign_in
 def approve(request: HttpRequest, actor: Actor) -> HttpResponse:
     form = ConfirmForm(posted(request))
     seen = dict(each.partition(":")[::2] for each in request.POST.getlist("plan"))

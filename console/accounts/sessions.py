@@ -1,0 +1,65 @@
+"""How long a browser session lasts, and how recently its owner proved who they are."""
+
+from typing import Any
+
+from allauth.account.signals import authentication_step_completed
+from django.conf import settings
+from django.contrib import messages
+from django.contrib.auth import logout, user_logged_in
+from django.dispatch import receiver
+from django.http import HttpRequest, HttpResponseBase
+from django.utils import timezone
+
+from console.logs import Handler
+
+_BEGAN, _SEEN, _PROVED = "began_at", "seen_at", "proved_at"
+_SEEN_STEP = 20  # Seconds. Noting every click would make every page a write.
+
+
+def middleware(get_response: Handler) -> Handler:
+    def handle(request: HttpRequest) -> HttpResponseBase:
+        if settings.SESSION_COOKIE_NAME in request.COOKIES and request.user.is_authenticated:
+            _keep_or_end(request)
+        response = get_response(request)
+        if request.path_info.startswith("/accounts/"):
+            response["Cache-Control"] = "no-store"
+        return response
+
+    return handle
+
+
+def is_recent(request: HttpRequest) -> bool:
+    return _since(request, _PROVED) < settings.ACCOUNT_REAUTHENTICATION_TIMEOUT
+
+
+def note_proof(request: HttpRequest) -> None:
+    _stamp(request, _PROVED)
+
+
+def _keep_or_end(request: HttpRequest) -> None:
+    idle = _since(request, _SEEN)
+    polling = "HX-Request" in request.headers and request.path_info.endswith("/progress/")
+    if idle >= settings.IDLE_MINUTES * 60 or _since(request, _BEGAN) >= settings.SESSION_COOKIE_AGE:
+        logout(request)
+        messages.info(request, "Your session timed out. Sign in again.")
+    elif idle >= _SEEN_STEP and not polling:
+        _stamp(request, _SEEN)
+
+
+def _since(request: HttpRequest, mark: str) -> float:
+    return timezone.now().timestamp() - request.session.get(mark, 0)
+
+
+def _stamp(request: HttpRequest, *marks: str) -> None:
+    request.session.update(dict.fromkeys(marks, timezone.now().timestamp()))
+
+
+@receiver(user_logged_in)
+def _signed_in(request: HttpRequest, **_: Any) -> None:
+    _stamp(request, _BEGAN, _SEEN, _PROVED)
+
+
+@receiver(authentication_step_completed)
+def _confirmed(request: HttpRequest, reauthenticated: bool = False, **_: Any) -> None:
+    if reauthenticated:
+        note_proof(request)
