@@ -71,9 +71,9 @@ def test_a_role_change_is_logged(client, support):
 def test_access_can_be_disabled_and_enabled(client, signed_in, officer):
     olga = signed_in(officer)
     client.post(url("olga", "disable/"))
-    assert olga.get("/audit/").status_code == 403
+    assert olga.get("/audit/").status_code == 302
     client.post(url("olga", "enable/"))
-    assert olga.get("/audit/").status_code == 200
+    assert signed_in(officer).get("/audit/").status_code == 200
 
 
 def test_the_last_admin_stays(client):
