@@ -6,8 +6,10 @@ from urllib.parse import urlsplit
 
 import environ
 from celery.schedules import crontab
+from django.http.request import split_domain_port
 from django.utils.functional import lazy
 
+from console import environment
 from console.home import data_dir
 
 env = environ.Env()
@@ -29,7 +31,24 @@ DATA_DIR = data_dir()
 KEYS_DIR = Path(env.str("EXPUNGE_KEYS_DIR", "") or DATA_DIR / "keys")
 SECRET_KEY = lazy(_secret_key, str)()
 DEBUG = False
-ALLOWED_HOSTS = env.list("EXPUNGE_ALLOWED_HOSTS", default=["127.0.0.1", "localhost", "[::1]"])
+
+# Hosts and HTTPS. The scheme is the WSGI server's word, so SECURE_PROXY_SSL_HEADER stays unset.
+
+_site = environment.url(
+    "EXPUNGE_URL", ("http", "https"), "https://expunge.example.com", "http://127.0.0.1:8000"
+)
+SITE_URL = _site.geturl().rstrip("/")
+LOOPBACK_HOSTS = ["127.0.0.1", "localhost", "[::1]"]
+_hosts = env.str("EXPUNGE_ALLOWED_HOSTS", "").replace(",", " ").split() or LOOPBACK_HOSTS
+ALLOWED_HOSTS = list(dict.fromkeys([*_hosts, split_domain_port(_site.netloc)[0]]))
+CSRF_TRUSTED_ORIGINS = [f"{_site.scheme}://{_site.netloc.lower()}"] if env.str("EXPUNGE_URL", "") else []
+SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = SECURE_SSL_REDIRECT = True
+SECURE_REDIRECT_EXEMPT = [r"^(healthz|metrics)$"]
+SECURE_HSTS_SECONDS = 365 * 86400
+SECURE_HSTS_INCLUDE_SUBDOMAINS = SECURE_HSTS_PRELOAD = True
+if env.str("EXPUNGE_PROXIES", "") not in ("", "0"):
+    ALLAUTH_TRUSTED_PROXY_COUNT = environment.number("EXPUNGE_PROXIES", 1)
+SILENCED_SYSTEM_CHECKS = ["security.W001"]  # It looks for SecurityMiddleware by name, and misses a subclass.
 
 INSTALLED_APPS = [
     "django.contrib.auth",
@@ -58,7 +77,7 @@ INSTALLED_APPS = [
 ]
 
 MIDDLEWARE = [
-    "django.middleware.security.SecurityMiddleware",
+    "console.production.HttpsMiddleware",
     "console.logs.middleware",
     "console.api.gate.middleware",
     "whitenoise.middleware.WhiteNoiseMiddleware",
@@ -103,7 +122,7 @@ EMBEDDED_DATABASE = not env.str("DATABASE_URL", "")
 DATABASES: dict[str, dict[str, Any]] = {
     "default": {"ENGINE": "django.db.backends.sqlite3", "NAME": DATA_DIR / "expunge.sqlite3"}
     if EMBEDDED_DATABASE
-    else env.db("DATABASE_URL")
+    else environment.database()
 }
 if DATABASES["default"]["ENGINE"].endswith("sqlite3"):
     DATABASES["default"]["OPTIONS"] = {
@@ -120,13 +139,16 @@ DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 # Checkpoints and the ledger. They must survive a restore of the database.
 
 RECORDS_DIR = Path(env.str("EXPUNGE_RECORDS_DIR", "") or DATA_DIR)
+STORAGE_URL = env.str("EXPUNGE_STORAGE_URL", "")
 STORAGES = {
     "records": {"BACKEND": "console.storage.LocalStorage", "OPTIONS": {"location": RECORDS_DIR}},
     "packages": {"BACKEND": "console.storage.LocalStorage", "OPTIONS": {"location": DATA_DIR / "packages"}},
     "staticfiles": {"BACKEND": "django.contrib.staticfiles.storage.StaticFilesStorage"},
 }
-PACKAGE_DAYS = env.int("EXPUNGE_PACKAGE_DAYS", default=7)
-BACKUP_DAYS = env.int("EXPUNGE_BACKUP_DAYS", default=90)
+if STORAGE_URL:
+    STORAGES |= {"records": environment.bucket(), "packages": environment.bucket("packages")}
+PACKAGE_DAYS = environment.number("EXPUNGE_PACKAGE_DAYS", 7)
+BACKUP_DAYS = environment.number("EXPUNGE_BACKUP_DAYS", 90)
 BACKUP_DAYS_SET = "EXPUNGE_BACKUP_DAYS" in env
 
 # Staff
@@ -145,8 +167,8 @@ LOGOUT_REDIRECT_URL = "account_login"
 # Cookies ignore ports, so Django's stock names would clash with any other project on loopback.
 SESSION_COOKIE_NAME = "expunge_session"
 CSRF_COOKIE_NAME = "expunge_csrf"
-SESSION_COOKIE_AGE = env.int("EXPUNGE_SESSION_HOURS", default=12) * 3600
-IDLE_MINUTES = env.int("EXPUNGE_IDLE_MINUTES", default=30)
+SESSION_COOKIE_AGE = environment.number("EXPUNGE_SESSION_HOURS", 12) * 3600
+IDLE_MINUTES = environment.number("EXPUNGE_IDLE_MINUTES", 30)
 
 ACCOUNT_ADAPTER = "console.accounts.passwords.Adapter"
 ACCOUNT_EMAIL_VERIFICATION = "none"
@@ -194,9 +216,9 @@ DATA_UPLOAD_MAX_MEMORY_SIZE = 16 * 2**20
 FILE_UPLOAD_HANDLERS = ["django.core.files.uploadhandler.MemoryFileUploadHandler"]
 FILE_UPLOAD_MAX_MEMORY_SIZE = 33 * 2**20
 
-API_RATE = env.int("EXPUNGE_API_RATE", default=60_000)  # Calls a minute for each key.
+API_RATE = environment.number("EXPUNGE_API_RATE", 60_000)  # Calls a minute for each key.
 
-SOURCE_TIMEOUT = env.float("EXPUNGE_SOURCE_TIMEOUT", default=45)  # Seconds, for a look-up or a plan.
+SOURCE_TIMEOUT = environment.number("EXPUNGE_SOURCE_TIMEOUT", 45.0)  # Seconds, for a look-up or a plan.
 
 DT_RICH_TRACEBACK_CONFIG = False  # django-typer's tracebacks can show the values of variables.
 
@@ -211,7 +233,6 @@ USE_I18N = False
 
 # E-mail to staff. It is off until both EMAIL_URL and a sender are set.
 
-SITE_URL = (env.str("EXPUNGE_URL", "") or "http://127.0.0.1:8000").rstrip("/")
 DEFAULT_FROM_EMAIL = env.str("EXPUNGE_EMAIL_FROM", "")
 EMAIL_TIMEOUT = 20
 EMAIL_URL_SET = bool(env.str("EMAIL_URL", ""))
@@ -222,6 +243,8 @@ if EMAIL_URL_SET:
 
 EMBEDDED_WORKER = not env.str("CELERY_BROKER_URL", "")
 CELERY_BROKER_URL = env.str("CELERY_BROKER_URL", "") or "memory://localhost/"
+if CELERY_BROKER_URL.startswith(("redis://", "rediss://")):
+    CACHES = {"default": environment.redis_cache(CELERY_BROKER_URL)}
 CELERY_TASK_IGNORE_RESULT = True
 CELERY_WORKER_HIJACK_ROOT_LOGGER = False
 CELERY_BROKER_CONNECTION_RETRY_ON_STARTUP = True
@@ -233,7 +256,7 @@ CELERY_BROKER_TRANSPORT_OPTIONS: dict[str, float] = {
     "max_retries": 0,
 }
 CELERY_WORKER_PREFETCH_MULTIPLIER = 1  # What a worker has fetched waits behind its job, and dies with it.
-LEASE_SECONDS = max(1, env.int("EXPUNGE_LEASE_SECONDS", default=30))
+LEASE_SECONDS = max(1, environment.number("EXPUNGE_LEASE_SECONDS", 30))
 CELERY_IMPORTS = ["console.desk.heartbeat"]
 CELERY_BEAT_SCHEDULE = {
     "requests": {"task": "console.desk.tasks.sweep", "schedule": 3},

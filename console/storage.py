@@ -45,6 +45,8 @@ def get(name: str) -> str | None:
             return file.read().decode(errors="replace")
     except FileNotFoundError:
         return None
+    except OSError as error:
+        raise StorageError(f"Cannot read {name}: {error.strerror}.") from None
 
 
 def names(folder: str) -> list[str]:
@@ -52,3 +54,5 @@ def names(folder: str) -> list[str]:
         return sorted(name for name in records().listdir(folder)[1] if not name.startswith("."))
     except FileNotFoundError:
         return []
+    except OSError as error:
+        raise StorageError(f"Cannot list {folder}: {error.strerror}.") from None

@@ -15,7 +15,9 @@ os.environ.update(
 )
 
 from console.settings import *  # noqa: E402, F403
-from console.settings import DATABASES, EMBEDDED_DATABASE  # noqa: E402
+from console.settings import DATABASES, EMBEDDED_DATABASE, LOOPBACK_HOSTS  # noqa: E402
+
+LOOPBACK_HOSTS = [*LOOPBACK_HOSTS, "testserver"]
 
 if EMBEDDED_DATABASE:
     DATABASES["default"]["TEST"] = {"NAME": str(DATABASES["default"]["NAME"])}

@@ -22,6 +22,7 @@ from console.desk.packages import contents, shelf
 from console.desk.packages.archive import Archive, Stream
 from console.erasure import leases
 from console.erasure.models import Erasure
+from console.storage import StorageError
 from memory.errors import Refused
 
 logger = logging.getLogger(__name__)
@@ -72,7 +73,7 @@ def _attempt(package: Package, lease: leases.Lease, name: str) -> dict[str, Any]
         return _write(package, lease, name)
     except (leases.Lost, DatabaseError, InterfaceError):
         raise
-    except Refused as refusal:
+    except (Refused, StorageError) as refusal:
         cause = str(refusal)
     except OSError as error:
         cause = (

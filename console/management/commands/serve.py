@@ -14,6 +14,7 @@ from waitress.channel import HTTPChannel
 from waitress.parser import HTTPRequestParser
 from waitress.server import TcpWSGIServer
 
+from console import production
 from console.accounts.models import Staff
 from console.audit.tasks import sign_checkpoints
 from console.management import demo as demo_data
@@ -47,6 +48,8 @@ class Command(shell.Base):
         ] = False,
         port: Annotated[int, typer.Option(min=0, max=65535, help="0 picks a free one.")] = 8000,
     ) -> None:
+        if unsafe := production.faults():
+            raise Problem("\n".join(unsafe))
         # Listening comes first: a second start must not reset the passwords of a demo that is running.
         try:
             server = _Server(
@@ -55,6 +58,8 @@ class Command(shell.Base):
                 inbuf_overflow=64 * 2**20,  # Past this, waitress would put an upload in a temporary file.
                 port=port,
                 threads=8,
+                trusted_proxy="127.0.0.1",
+                trusted_proxy_headers={"x-forwarded-proto"},
                 max_request_body_size=64 * 2**20,
             )
         except OSError as error:

@@ -40,7 +40,11 @@ class Setup:
         host = ":".join(str(database[key]) for key in ("HOST", "PORT") if database[key])
         places = [
             (DATABASE, connection.display_name, "/".join(filter(None, [host, str(database["NAME"])]))),
-            (RECORDS, "Files outside the database, which a restore leaves alone", str(settings.RECORDS_DIR)),
+            (
+                RECORDS,
+                "Files outside the database, which a restore leaves alone",
+                settings.STORAGE_URL or str(settings.RECORDS_DIR),
+            ),
             (KEYS, "Files outside the database", str(settings.KEYS_DIR)),
             *(
                 (f"Source {each.name}", "In the database" if each.local else "Outside Expunge", "")

@@ -1,0 +1,91 @@
+"""HTTPS for everything but loopback, and the settings with which no server will start."""
+
+import os
+import sys
+from pathlib import Path
+from typing import Any
+
+from django.conf import settings
+from django.core import checks
+from django.db import connection
+from django.http import HttpRequest
+from django.http.request import split_domain_port
+from django.middleware.security import SecurityMiddleware
+
+from console.environment import refuse
+from memory import vault
+from memory.models import Workspace
+
+KEYS = ("data", "signing", "session")
+NO_BROKER = (
+    "CELERY_BROKER_URL is not set, so no worker would erase anything. Set it and run Celery, "
+    "or use `expunge serve`, which has a worker of its own."
+)
+
+
+class HttpsMiddleware(SecurityMiddleware):
+    """Plain HTTP to loopback crosses no network, so it gets no redirect, and cookies that work there."""
+
+    def process_request(self, request: HttpRequest) -> Any:
+        return None if _plain_loopback(request) else super().process_request(request)
+
+    def process_response(self, request: HttpRequest, response: Any) -> Any:
+        if response.cookies and _plain_loopback(request):
+            for cookie in response.cookies.values():
+                cookie["secure"] = ""
+        return super().process_response(request, response)
+
+
+def _plain_loopback(request: HttpRequest) -> bool:
+    host = request.META.get("HTTP_HOST") or request.META.get("SERVER_NAME", "")
+    return not request.is_secure() and split_domain_port(host)[0] in settings.LOOPBACK_HOSTS
+
+
+def faults() -> list[str]:
+    public = [host for host in settings.ALLOWED_HOSTS if host.lower() not in settings.LOOPBACK_HOSTS]
+    if not public:
+        return []
+    found = []
+    if "*" in public:
+        found.append("EXPUNGE_ALLOWED_HOSTS holds *, which lets a caller choose the host. List the names.")
+    elif not settings.SITE_URL.startswith("https://"):
+        found.append(f"{public[0]} is a public host, so EXPUNGE_URL must be the console’s https:// address.")
+    return found + [fault for name in KEYS if (fault := _key_fault(_key_file(name)))]
+
+
+def _key_file(name: str) -> Path:
+    return Path(settings.KEYS_DIR) / f"{name}.key"
+
+
+def _key_fault(path: Path) -> str:
+    try:
+        with path.open("rb") as file:
+            mode = os.fstat(file.fileno()).st_mode
+    except FileNotFoundError:
+        return (
+            f"{path} is missing, and every host must have the same keys. Copy it from the first host or "
+            "your backup. For a new installation, `expunge migrate` makes it."
+        )
+    except OSError as error:
+        return f"{path} cannot be read: {error.strerror}."
+    # A group may read, since that is how container platforms hand a secret to a process.
+    return f"{path} is open to other users. Run chmod 600 on it." if mode & 0o027 and os.name != "nt" else ""
+
+
+def refuse_if_unsafe(*, needs_broker: bool = False, **_: object) -> None:
+    if found := faults() + ([NO_BROKER] if needs_broker and settings.EMBEDDED_WORKER else []):
+        sys.stderr = sys.__stderr__  # Celery's beat has pointed it at a log that drops the text.
+        refuse(*found)
+
+
+def check(**_: object) -> list[checks.CheckMessage]:
+    return [checks.Error(fault, id="expunge.E001") for fault in faults()]
+
+
+def make_keys(**_: object) -> None:
+    """Runs before every migration. A database that is in use has its keys somewhere, and gets no new ones."""
+    in_use = Workspace._meta.db_table in connection.introspection.table_names() and Workspace.objects.exists()
+    if in_use and not _key_file("data").exists():
+        raise vault.wrong_key()
+    for name in KEYS:
+        vault.secret(name)
