@@ -29,7 +29,8 @@ INVENTORY = {
     "sessions.Session": Fields(other="session_key session_data expire_date"),
     "account.EmailAddress": Fields(other="id user email verified primary"),
     "account.EmailConfirmation": Fields(other="id email_address created sent key"),
-    "mfa.Authenticator": Fields(secret="data", other="id user type created_at last_used_at"),
+    # `data` is plain JSON, in which accounts.mfa.Adapter encrypts each secret.
+    "mfa.Authenticator": Fields(other="id data user type created_at last_used_at"),
     "socialaccount.SocialAccount": Fields(other="id user provider uid last_login date_joined extra_data"),
     # These two stay empty: the provider is set in the environment, and its tokens are not kept.
     "socialaccount.SocialApp": Fields(other="id provider provider_id name client_id secret key settings"),
