@@ -19,6 +19,7 @@ MAX_TERMS = 20
 _UNSPACED = "\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"  # Scripts with no space around a name.
 _LETTER = rf"[^\W_{_UNSPACED}]"
 _GAP = r"[\s_*`>+-]+"  # Markdown and addresses put these between the words of a name.
+_COLOUR = re.compile(r"\x1b\[[0-?]*[ -/]*[@-~]")
 _ENCODED = re.compile(r"%[0-9A-Fa-f]{2}|&#?\w+;")
 _JSON_VALUE = re.compile(r'"(?:[^"\\]|\\.)*"|-?\d[\d.eE+-]*')
 _ESCAPE = re.compile(r"(?:\\+u[0-9a-fA-F]{4})+|\\+[nrt/]")
@@ -38,6 +39,8 @@ def fold(text: str) -> str:
         text = f"{text}\0{_ESCAPE.sub(_unescape, text)}"
     if ("%" in text or "&" in text) and _ENCODED.search(text):
         text = f"{text}\0{html.unescape(unquote(text))}"
+    if "\x1b" in text:  # A terminal's colour code ends in a letter, which would join the name.
+        text = _COLOUR.sub("", text)
     if text.isascii():
         return text.lower()
     return unicodedata.normalize("NFKC", unicodedata.normalize("NFKC", text.translate(_PLAIN)).casefold())

@@ -57,7 +57,11 @@ class InForce:
     def covers(self, item: Item) -> bool:
         for (project, environment), owners in self._owners.items():
             here = project in ("", item.project) and environment in ("", item.environment)
-            itself = item.kind == Kind.CONVERSATIONS and identifiers.conversation_key(item.name) in owners
+            # What is derived from a conversation has its name.
+            itself = (
+                item.kind in (Kind.CONVERSATIONS, Kind.DERIVED)
+                and identifiers.conversation_key(item.name) in owners
+            )
             if here and (item.owner in owners or itself):
                 return True
         return False

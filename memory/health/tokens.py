@@ -15,6 +15,10 @@ _BIGRAM = re.compile(rf"(?=([{UNSPACED}]{{2}}))")
 _WORD_FORM = r"""{0}+(?:[-_.,:/\\'@]{0}+)*|[^\s.,;:!?、。，；：！？"“”()]"""
 _WORD, _ASCII_WORD = (re.compile(_WORD_FORM.format(letter)) for letter in (LETTER, "[a-zA-Z0-9]"))
 _SENTENCE_END = re.compile(r"(?<=[.!?;])\s+|(?<=[。！？；])|(?<![:：\s])[^\S\n]*\n\s*")
+_CLAUSE_END = re.compile(r"(?<=[.!?;:,—])\s+|(?<=[。！？；：，、])|\n")
+_LEAD_IN = re.compile(r"(?: (?:[-*]|and|also|now|the|note|\[ \S+ \]))+(?= )")
+_MEANINGFUL = re.compile(r"!(?=[=\w(])|(?<![\w)])\.(?=[\w./])|[?？](?!\w)")
+_ASKED = "¿"
 _CODE_SIGN = re.compile(r"[/\\_=$`]|\.\w|--?(?<!\S-)\w|\d ?[KMGTkmgt][Bb]|<!--")
 _CODE = re.compile(
     r"(<!--.*?(?:-->|\Z)|`[^`]*`|(?<=\d) ?[KMGTkmgt][Bb](?:ps|it)?\b"
@@ -51,15 +55,27 @@ def sentences(text: str) -> list[str]:
 
 
 def restates(longer: str, shorter: str) -> bool:
-    """Whether each sentence of `shorter` is in `longer`, unbroken and in the same order."""
-    whole, position = _spaced(longer), 0
+    """Whether each sentence of `shorter` opens a clause of `longer`, unbroken and in the same order.
+
+    Words put in front can change whom it is about, as in “The daughter of Bruno is allergic”.
+    """
+    clauses = [_spaced(clause) for clause in _CLAUSE_END.split(longer)]
+    whole, openings = "", set()
+    for clause in filter(str.strip, clauses):
+        lead = _LEAD_IN.match(clause)
+        openings |= {len(whole), len(whole) + (lead.end() if lead else 0)}
+        whole += clause.rstrip()
+    position = 0
     for sentence in filter(str.strip, map(_spaced, sentences(shorter))):
-        position = whole.find(sentence, position)
-        if position < 0:
+        fits = (at for at in sorted(openings) if at >= position and f"{whole} ".startswith(sentence, at))
+        start = next((at for at in fits if not whole.startswith(_ASKED, at + len(sentence))), None)
+        if start is None:
             return False
-        position += len(sentence) - 1
+        position = start + len(sentence) - 1
     return True
 
 
 def _spaced(text: str) -> str:
-    return f" {' '.join(words(canonical(text)))} "
+    """Its words, with the marks that are not mere punctuation: in `!=`, `.5`, `../`, and a question."""
+    marked = _MEANINGFUL.sub(lambda found: {"!": "¬", ".": "·"}.get(found[0], _ASKED), canonical(text))
+    return f" {' '.join(words(marked))} "

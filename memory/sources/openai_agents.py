@@ -49,10 +49,16 @@ class OpenAiAgents(Outside):
         self.find(Subject(()))
 
     def owners(self, subject: Subject) -> set[str]:
-        return {
-            *subject.owners,
-            *(identifiers.conversation_key(item.name) for item in self.find(subject).items),
-        }
+        """With every session that might be theirs: in doubt, a hold keeps it."""
+        names = self.bare_ids(subject)[0]
+        with self._database.open() as session:
+            keys = {
+                key
+                for table in self._tables(session)
+                for key in session.containing(table, "session_id", names)
+            }
+        theirs = (key for key in keys if any(self._fits(key, name, exactly=False) for name in names))
+        return {*subject.owners, *map(identifiers.conversation_key, theirs)}
 
     def find(self, subject: Subject) -> Listing:
         names, doubtful = self.bare_ids(subject)
@@ -83,7 +89,9 @@ class OpenAiAgents(Outside):
         marks = "".join(re.findall(r"[\W_](?=\*)|(?<=\*)[\W_]", f"{before}X{after}"))
         star = f"[^{re.escape(marks)}]+" if exactly and marks else ".+"
         around = [re.escape(part).replace(r"\*", star) for part in (before, after)]
-        return bool(re.fullmatch(re.escape(name).join(around), key, re.DOTALL))
+        return bool(re.fullmatch(re.escape(name).join(around), key, re.DOTALL)) or (
+            key == name and not exactly
+        )
 
     def _conversation(self, session: sql.Session, owner: str, key: str) -> Item:
         facts = "count(*), sum(length(message_data)), min(created_at), max(created_at)"

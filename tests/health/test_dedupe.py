@@ -88,3 +88,32 @@ def test_whatever_goes_is_still_said_in_its_file_and_project(seed):
         assert kept.text.startswith(old.text)
         assert kept.last >= old.last
         assert kept.text.count(" not") == old.text.count(" not")
+
+
+@pytest.mark.parametrize(
+    ("older", "newer"),
+    [
+        (
+            "The worker retries the job when status != done.",
+            "The worker retries the job when status = done. It logs it.",
+        ),
+        (
+            "Give the old cat .5 ml of insulin each morning.",
+            "Give the old cat 5 ml of insulin each morning. Note it.",
+        ),
+        (
+            "Load the release signing keys from ../keys today.",
+            "Load the release signing keys from ./keys today. Be quick.",
+        ),
+        (
+            "Staging data can be dropped each weekend.",
+            "Staging data can be dropped each weekend? Ask about that.",
+        ),
+        (
+            "Bruno is allergic to peanuts and shellfish.",
+            "The daughter of Bruno is allergic to peanuts and shellfish.",
+        ),
+    ],
+)
+def test_a_mark_or_a_new_subject_that_changes_the_meaning_keeps_both(older, newer):
+    assert planned(dated(older, newer)) == []

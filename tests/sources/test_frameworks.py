@@ -8,6 +8,7 @@ from contextlib import closing
 import pytest
 
 from console.desk import decisions, progress
+from console.erasure import holds
 from memory import scrubbing
 from memory.sources.langgraph import threads
 
@@ -172,3 +173,51 @@ def test_a_reader_that_blocks_the_scrub_is_a_failure_until_a_retry(open_world, e
     decisions.retry(actor=support, request=request)
     progress.wait(request)
     assert (request.outcome, result(request).deleted, world.bytes_with(MARKER)) == ("complete", 2, 0)
+
+
+def test_a_hold_covers_a_shared_thread(open_world, erased, officer):
+    world = open_world("langgraph")
+    for user in ("bob", "cy"):
+        world.talk("shared", "Hello", user_id=user)
+    holds.place(actor=officer, identifier="user:bob", reason="Claim")
+    assert (result(erased("conv:shared")).result, world.count("user:bob")) == ("retained", 1)
+
+
+def test_a_held_session_keeps_its_side_tables(open_world, erased, officer):
+    world = open_world("openai-agents")
+    world.put("user:ana", "x", 2)
+    holds.place(actor=officer, identifier="conv:ana:1", reason="Claim")
+    erased("user:ana")
+    assert len(world.each({"ana:1": True}, lambda session: session.get_items())[0]) == 3
+
+
+def test_a_late_write_and_a_trimmed_message_are_not_missed(open_world, expunge, erased, tmp_path):
+    from langchain_core.messages import RemoveMessage
+
+    world, config = open_world("langgraph"), {"configurable": {"thread_id": "t", "user_id": "user-1"}}
+    world.talk("t", "Trimmed", user_id="user-1")
+    state = world.graph.get_state(config)
+    world.graph.update_state(config, {"messages": [RemoveMessage(id=state.values["messages"][0].id)]})
+    expunge("export", PERSON, "--output", tmp_path / "out")
+    assert "Trimmed" in (tmp_path / "out").read_text()
+    erased(PERSON)
+    world.saver.put_writes(state.config, [("messages", MARKER)], "task")
+    assert "Unattributed" in outside(expunge, PERSON)["notes"][0]
+    assert (result(erased("conv:t")).deleted, world.bytes_with(MARKER)) == (1, 0)
+
+
+def test_cutting_a_mention_orphans_no_history_and_a_lost_file_is_unknown(open_world, expunge, erased):
+    world = open_world("mem0")
+    with world.agent() as memory:
+        memory.update(
+            memory.add(MARKER, user_id="bob", infer=False)["results"][0]["id"], "Friend of Ana Lima"
+        )
+    erased(PERSON, mentions=["Ana Lima"])
+    assert world.rows_with(MARKER) == 0
+    (world.folder / "qdrant/collection/mem0/storage.sqlite").unlink()
+    assert outside(expunge, PERSON)["status"] == "unknown"
+
+
+def test_a_star_cannot_share_a_segment_with_the_id(expunge):
+    settings = ["--set", "url=sqlite:///a", "--set", "namespace=*_{id}"]
+    assert "no *" in expunge("source", "add", "outside", "--kind", "langgraph", *settings).err

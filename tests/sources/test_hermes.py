@@ -380,3 +380,28 @@ def test_the_samples_owner_is_erased(copied, erase, expunge):
     ] == []
     assert copied.trigrams() == set()
     copied.assert_sound()
+
+
+@pytest.mark.parametrize(
+    "message",
+    [
+        {"role": "bashExecution", "output": f"\x1b[32m{NAME}\x1b[0m wrote"},
+        {
+            "role": "assistant",
+            "content": [{"type": "thinking", "thinkingSignature": json.dumps({"summary": NAME})}],
+        },
+    ],
+)
+def test_a_name_in_colour_or_in_a_reasoning_summary_is_found(root, erase, message):
+    path = root.path / "sessions/--a--/2026_s.jsonl"
+    path.parent.mkdir(parents=True, exist_ok=True)
+    line = {"type": "message", "id": "aa", "parentId": None, "message": message}
+    path.write_text(json.dumps({"type": "session", "id": "s"}) + "\n" + json.dumps(line) + "\n")
+    assert (erase(NAME)["result"], "Vantreck" in path.read_text()) == ("verified", False)
+
+
+def test_a_log_whose_database_is_gone_goes_with_the_owner(root, erase):
+    for path in (root.path / G).glob("sessions.db*"):
+        path.unlink()
+    (root.path / G / "sessions.db-wal").write_text(FACT)
+    assert (erase()["result"], (root.path / G / "sessions.db-wal").exists()) == ("verified", False)

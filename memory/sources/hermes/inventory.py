@@ -151,6 +151,8 @@ def shown(store: Store, path: Path) -> str:
 def _classify(store: Store, top: Path, path: Path, facts: os.stat_result, *, in_project: bool) -> File | None:
     parts = path.relative_to(top).parts
     bare = SIDECAR.sub("", "/".join(parts))
+    if top == store.memory and bare == DATABASE and not store.database.exists():  # A log left by a crash.
+        return File(path, facts, Form.OPAQUE, Stage.COPY, top, ())
     if bare in _IMPERSONAL or (top == store.memory and bare == DATABASE):
         return None
     if top == store.root / SESSIONS:

@@ -82,6 +82,8 @@ def _texts(value: Any, *, labels: bool = False) -> Iterator[str]:
             yield from _texts(each, labels=labels)
     elif isinstance(value, dict):
         for key, each in value.items():
+            if labels and key.endswith("Signature") and str(each).startswith("{"):  # A reasoning summary.
+                yield each
             if key in _MACHINE or key.endswith("Signature") or (key == "data" and _is_image(value)):
                 continue
             if labels:

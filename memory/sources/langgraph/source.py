@@ -44,7 +44,10 @@ class LangGraph(Outside):
     @classmethod
     def clean(cls, config: dict[str, str]) -> dict[str, str]:
         sound = not config["namespace"] or config["namespace"].count("{id}") == 1
-        outside.require(sound, "namespace", "It must have {id} in it once, as in memories.{id}.")
+        sound = sound and not any("*" in part and "{id}" in part for part in config["namespace"].split("."))
+        outside.require(
+            sound, "namespace", "It needs {id} once, in a segment with no *, as in memories.{id}."
+        )
         outside.require(
             re.fullmatch(r"[\w-]+", config["user_key"]), "user_key", "Use letters, digits, - and _."
         )
@@ -58,7 +61,11 @@ class LangGraph(Outside):
         self.find(Subject(()))
 
     def owners(self, subject: Subject) -> set[str]:
-        talks = (item.name for item in self.find(subject).items if item.kind == Kind.CONVERSATIONS)
+        """With every thread that names them at all: in doubt, a hold keeps it."""
+        names = self.bare_ids(subject)[0]
+        with self._database.open() as session:
+            users = self._users(session, _schema(session))[0]
+        talks = (thread for thread, named in users.items() if named & names.keys())
         return {*subject.owners, *map(identifiers.conversation_key, talks)}
 
     def find(self, subject: Subject) -> Listing:
@@ -66,7 +73,7 @@ class LangGraph(Outside):
         with self._database.open() as session:
             tables = _schema(session)
             stored = self._stored(session, tables, names)
-            talks = self._threads(session, names, subject) if "checkpoints" in tables else Listing([])
+            talks = self._threads(*self._users(session, tables), names, subject)
         items, unsure = [*stored.items, *talks.items], {names[name] for name in doubtful}
         sure = [item for item in items if item.owner not in unsure]
         doubts = (*stored.doubts, *talks.doubts, *([outside.AMBIGUOUS] if len(sure) < len(items) else []))
@@ -100,7 +107,9 @@ class LangGraph(Outside):
             keys = session.column("SELECT DISTINCT key FROM store_vectors WHERE prefix = ?", prefix)
             items += [_item(Kind.DERIVED, names[user_of[prefix]], prefix, key) for key in keys]
         others = {each for listed in prefixes.values() for each in listed} - user_of.keys()
-        doubts = [DOTTED] if names and all("." in name for name in names) else []
+        dotted = {re.sub(r"[\W_]", "", name) for name in names if "." in name}
+        respelt = any(re.sub(r"[\W_]", "", user) in dotted for user in set(user_of.values()) - names.keys())
+        doubts = [DOTTED] if respelt or (names and all("." in name for name in names)) else []
         if strays := sum(bool(names.keys() & set(each.split("."))) for each in others):
             doubts.append(
                 f"Namespaces outside the `namespace` setting that have their ID in them: {strays:,}."
@@ -110,7 +119,10 @@ class LangGraph(Outside):
         )
         return Listing(items, tuple(doubts), (remark,) if others else ())
 
-    def _threads(self, session: sql.Session, names: dict[str, str], subject: Subject) -> Listing:
+    def _users(
+        self, session: sql.Session, tables: set[str]
+    ) -> tuple[dict[str, set[str]], dict[str, list[str]]]:
+        """For each thread, the users that it names, and the IDs of its first and last checkpoints."""
         key = self.config["user_key"]
         user = (
             "metadata ->> CAST(? AS text)"
@@ -122,15 +134,23 @@ class LangGraph(Outside):
         )
         users: dict[str, set[str]] = defaultdict(set)
         ids: dict[str, list[str]] = defaultdict(list)
-        for thread, named, *ends in session.rows(statement, key if session.postgresql else f'$."{key}"'):
+        for table in tables & set(_THREAD_TABLES[:-1]):  # A late write can outlive its thread's checkpoints.
+            users |= {thread: set() for thread in session.column(f"SELECT DISTINCT thread_id FROM {table}")}
+        path = key if session.postgresql else f'$."{key}"'
+        for thread, named, *ends in session.rows(statement, path) if "checkpoints" in tables else ():
             users[thread] |= set() if named is None else {str(named)}
             ids[thread] += ends
+        return users, ids
+
+    def _threads(
+        self, users: dict[str, set[str]], ids: dict[str, list[str]], names: dict[str, str], subject: Subject
+    ) -> Listing:
         asked, items, shared = set(identifiers.suffixes(subject.ids, identifiers.CONVERSATION)), [], 0
         for thread, named in users.items():
             theirs = bool(named) and named <= names.keys()
             if theirs or thread in asked:
                 owner = names[min(named)] if theirs else identifiers.conversation_key(thread)
-                first, last = threads.taken_at(min(ids[thread])), threads.taken_at(max(ids[thread]))
+                first, last = (threads.taken_at(end(ids[thread], default="")) for end in (min, max))
                 items.append(
                     Item(
                         Kind.CONVERSATIONS, owner, *_PLACE, thread, thread, created_at=first, updated_at=last

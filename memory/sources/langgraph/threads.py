@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections.abc import Iterator
 from datetime import UTC, datetime, timedelta
 from typing import Any
 
@@ -14,10 +15,15 @@ _NOT_DECODED = "(stored in a form that is not plain data, and not decoded)"
 
 
 def messages(session: Session, thread: str) -> list[dict[str, Any]]:
-    """The messages of the newest checkpoint, then whatever else its state holds."""
-    state = _state(session, thread)
-    said = state.pop("messages", None)
-    if not isinstance(said, list):  # Its checkpoints keep only changes, so the messages are in its writes.
+    """Every message that any checkpoint holds, trimmed ones too, then the rest of the newest state."""
+    state: dict[str, Any] = {}
+    merged: dict[str, Any] = {}
+    for state in _states(session, thread):
+        listed = state.pop("messages") if isinstance(state.get("messages"), list) else []
+        for place, each in enumerate(listed):
+            merged[str(each["id"]) if isinstance(each, dict) and each.get("id") else f"{place}:{each}"] = each
+    said = list(merged.values())
+    if not said:  # Its checkpoints keep only changes, so the messages are in its writes.
         table, column = ("checkpoint_writes", "blob") if session.postgresql else ("writes", "value")
         statement = f"SELECT type, {column} FROM {table} WHERE thread_id = ? AND channel = 'messages'"
         written = [
@@ -25,7 +31,9 @@ def messages(session: Session, thread: str) -> list[dict[str, Any]]:
         ]
         said = [each for value in written for each in (value if isinstance(value, list) else [value])]
     rest = {
-        name: value for name, value in state.items() if value is not None and not name.startswith("branch:")
+        name: value
+        for name, value in state.items()
+        if value is not None and not name.startswith(("branch:", "__"))
     }
     other = (
         [{"role": "system", "name": "state", "content": json.dumps(rest, ensure_ascii=False)}] if rest else []
@@ -68,24 +76,23 @@ def _unpack(blob: bytes) -> Any:
     return ormsgpack.unpackb(blob, ext_hook=as_data, option=ormsgpack.OPT_NON_STR_KEYS)
 
 
-def _state(session: Session, thread: str) -> dict[str, Any]:
-    newest = "SELECT checkpoint_ns, type, checkpoint FROM checkpoints WHERE thread_id = ? "
-    for namespace, kind, stored in session.rows(
-        f"{newest} ORDER BY checkpoint_ns, checkpoint_id DESC LIMIT 1", thread
-    ):
-        checkpoint = stored if session.postgresql else decode(kind, stored)
-        if not isinstance(checkpoint, dict):
-            return {"state": _NOT_DECODED}
-        state = dict(checkpoint.get("channel_values") or {})
-        blob = "SELECT type, blob FROM checkpoint_blobs "
-        blob += "WHERE thread_id = ? AND checkpoint_ns = ? AND channel = ? AND version = ?"
-        for channel, version in (
-            (checkpoint.get("channel_versions") or {}).items() if session.postgresql else ()
-        ):
-            for row in session.rows(blob, thread, namespace, channel, str(version)):
-                state[channel] = decode(*row)
-        return state
-    return {}
+def _states(session: Session, thread: str) -> Iterator[dict[str, Any]]:
+    """Oldest first, and the main graph's after its subgraphs'."""
+    listing = "SELECT checkpoint_ns, checkpoint_id FROM checkpoints WHERE thread_id = ? ORDER BY checkpoint_ns = '', 2"
+    one = "SELECT type, checkpoint FROM checkpoints WHERE thread_id = ? AND checkpoint_ns = ? AND checkpoint_id = ?"
+    blob = "SELECT type, blob FROM checkpoint_blobs "
+    blob += "WHERE thread_id = ? AND checkpoint_ns = ? AND channel = ? AND version = ?"
+    for namespace, key in session.rows(listing, thread):
+        for kind, stored in session.rows(one, thread, namespace, key):
+            checkpoint = stored if session.postgresql else decode(kind, stored)
+            if not isinstance(checkpoint, dict):
+                checkpoint = {"channel_values": {"state": _NOT_DECODED}}
+            state = dict(checkpoint.get("channel_values") or {})
+            versions = checkpoint.get("channel_versions") if session.postgresql else None
+            for channel, version in (versions or {}).items():
+                for row in session.rows(blob, thread, namespace, channel, str(version)):
+                    state[channel] = decode(*row)
+            yield state
 
 
 def _chat(message: Any) -> dict[str, Any]:

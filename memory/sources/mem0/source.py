@@ -151,11 +151,12 @@ class Mem0(Outside):
     def mentions(self, subject: Subject, matcher: Matcher) -> Listing:
         theirs = self.owners(subject)
         with self._open() as opened:
-            found = [
-                (record, text)
-                for record, text in self._records(*opened)
-                if record.owner not in theirs and matcher.finds(text)
-            ]
+            others = [(record, text) for record, text in self._records(*opened) if record.owner not in theirs]
+            memory_of = dict(opened[1].rows("SELECT id, memory_id FROM history"))
+        found = [(record, text) for record, text in others if matcher.finds(text)]
+        # A memory that goes takes all of its history, which nothing would tie to its own user afterwards.
+        going = {record.handle for record, _ in found if record.version == "memory"}
+        found += [each for each in others if memory_of.get(each[0].handle) in going and each not in found]
         if len(found) > documents.MAX_HITS:
             raise SourceError(documents.TOO_MANY)
         return Listing([documents.hit_in(record, Part("entry", text), matcher) for record, text in found])

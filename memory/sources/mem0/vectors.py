@@ -1,5 +1,6 @@
 """mem0's Qdrant collections, through qdrant-client alone. mem0 itself, and its delete_all, are never called."""
 
+import json
 import threading
 import warnings
 from collections.abc import Collection, Iterator, Sequence
@@ -71,8 +72,8 @@ def connect(where: str, api_key: str) -> Iterator[Vectors]:
         from qdrant_client import QdrantClient
     except ImportError:
         raise SourceError("qdrant-client is not installed. Install Expunge with its `mem0` extra.") from None
-    if not is_server(where) and not (Path(where) / "meta.json").is_file():  # The client would create it.
-        raise SourceError("Its Qdrant folder is missing.")
+    if not is_server(where) and not _whole(Path(where)):
+        raise SourceError("Its Qdrant folder, or a collection’s file in it, is missing.")
     options: dict[str, Any] = {
         "url": where,
         "port": None,
@@ -95,6 +96,15 @@ def connect(where: str, api_key: str) -> Iterator[Vectors]:
         finally:
             if client:
                 client.close()
+
+
+def _whole(folder: Path) -> bool:
+    """The client would create whatever is missing, and it would then look empty."""
+    try:
+        names = json.loads((folder / "meta.json").read_bytes())["collections"]
+    except (OSError, ValueError, KeyError):
+        return False
+    return all((folder / "collection" / name / "storage.sqlite").is_file() for name in names)
 
 
 def _ids(keys: Sequence[str]) -> list[str | int]:
