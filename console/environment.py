@@ -18,6 +18,10 @@ def refuse(*reasons: str) -> NoReturn:
     sys.exit("\n".join(f"expunge: {reason}" for reason in reasons))
 
 
+def required(name: str, by: str) -> str:
+    return os.environ.get(name, "").strip() or refuse(f"{by} needs {name} too.")
+
+
 def number(name: str, default: Number) -> Number:
     """Of the same type as its default."""
     given = os.environ.get(name, "").strip()

@@ -189,8 +189,8 @@ if OIDC_URL:
     _provider = {
         "provider_id": "sso",
         "name": env.str("EXPUNGE_OIDC_NAME", "") or "single sign-on",
-        "client_id": env.str("EXPUNGE_OIDC_CLIENT_ID"),
-        "secret": env.str("EXPUNGE_OIDC_CLIENT_SECRET"),
+        "client_id": environment.required("EXPUNGE_OIDC_CLIENT_ID", "EXPUNGE_OIDC_URL"),
+        "secret": environment.required("EXPUNGE_OIDC_CLIENT_SECRET", "EXPUNGE_OIDC_URL"),
         # max_age: a sign-in lets someone approve, so the provider must not wave an old session through.
         "settings": {"server_url": OIDC_URL, "oauth_pkce_enabled": True, "auth_params": {"max_age": "60"}},
     }

@@ -130,6 +130,11 @@ def test_a_malformed_setting_is_named(tmp_path, name, value):
     assert "hunter2" not in said
 
 
+def test_a_provider_without_a_client_is_named(tmp_path):
+    said = refusal(tmp_path, [*CHECKOUT, "check"], EXPUNGE_OIDC_URL="https://sso.example.com")
+    assert said.strip() == "expunge: EXPUNGE_OIDC_URL needs EXPUNGE_OIDC_CLIENT_ID too."
+
+
 def test_limits_are_shared_through_redis_and_outlive_it(client, settings, operator, spare_port, tmp_path):
     need(shutil.which("redis-server") and find_spec("redis"), "Needs redis-server and the production extra")
     import redis
