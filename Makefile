@@ -19,7 +19,7 @@ lint: .venv/with-lint
 	folder=$$(mktemp -d) && EXPUNGE_DATA_DIR=$$folder DATABASE_URL= $(BIN)/expunge makemigrations --check --dry-run; \
 	status=$$?; rm -r $$folder; exit $$status
 
-# Needs a PostgreSQL server on which it may create databases, about 4 GB of disk and ten minutes.
+# Needs a PostgreSQL server on which it may create databases, redis-server, about 4 GB of disk and ten minutes.
 bench: .venv/with-test .venv/with-production
 	@test -n "$$TEST_DATABASE_URL" || { echo "Set TEST_DATABASE_URL, as in postgresql://localhost/postgres"; exit 2; }
 	$(BIN)/python -m tests.benchmarks.similarity

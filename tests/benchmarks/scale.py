@@ -30,6 +30,7 @@ from memory.mentions import Matcher
 from memory.sources.builtin import Builtin
 from memory.store.subjects import Subject
 from tests.benchmarks import data, load
+from tests.faults import servers
 from tests.serving import CHECKOUT, environment
 from tests.support import PASSWORD, ROOT, only_on, sql
 
@@ -239,7 +240,16 @@ def test_verify(report, settings, tmp_path):
     )
 
 
-def test_prompt_route(settings, capsys):
+@pytest.fixture
+def broker(tmp_path):
+    port = servers.free_port()
+    redis = servers.redis(tmp_path, port)
+    redis.start()
+    yield f"redis://127.0.0.1:{port}/0"
+    redis.kill()
+
+
+def test_prompt_route(settings, capsys, broker):
     key = keys.add(actor=use("large"), name="bench", scopes=["store"])
     members, seconds = int(100_000 * SCALE), 60 * min(SCALE * 2, 1)
     with socket.create_server(("127.0.0.1", 0)) as listening:
@@ -252,7 +262,9 @@ def test_prompt_route(settings, capsys):
             f"fd://{listening.fileno()}",
         ]
         command += ["--workers", "2", "--threads", "4", "--keep-alive", "30", "--log-level", "warning"]
-        env = environment(settings.DATA_DIR, DATABASE_URL=url(), EXPUNGE_API_RATE="10000000")
+        env = environment(
+            settings.DATA_DIR, DATABASE_URL=url(), CELERY_BROKER_URL=broker, EXPUNGE_API_RATE="10000000"
+        )
         with subprocess.Popen(command, cwd=ROOT, env=env, pass_fds=[listening.fileno()]) as server:
             try:
                 port = listening.getsockname()[1]
