@@ -16,7 +16,7 @@ from memory.mentions import Matcher
 from memory.sources import outside
 from memory.sources.base import Item, Kind, Listing, Selection, SourceError
 from memory.sources.documents import Documents, Edit
-from memory.sources.outside import Outside, Setting, on_disk
+from memory.sources.outside import Outside, Setting, in_turn, on_disk
 from memory.sources.places import folders as folder_places
 from memory.sources.places.base import Place
 from memory.store.importing import records
@@ -194,12 +194,13 @@ class Folder(Outside, Documents):
         return index, self.read(index)
 
     @on_disk()
+    @in_turn()
     def rewrite(self, item: Item, edit: Edit) -> None:
         with suppress(FileNotFoundError):
             path = disk.inside(self.root, item.handle)
             before = disk.read(path)
             after = edit(before)
-            if disk.read(path) != before:  # There is no lock to take, so look again just before replacing it.
+            if disk.read(path) != before:  # Agents take no lock, so look again just before replacing it.
                 raise SourceError("An agent wrote to a file while it was being changed.")
             if after is None:
                 path.unlink()
@@ -280,6 +281,7 @@ class Folder(Outside, Documents):
             self._drop_members(gone)
         return len(gone - self._members().keys())
 
+    @in_turn()
     def _drop_members(self, keys: set[str]) -> None:
         path = self.root / layout.MEMBERS
         rows = [

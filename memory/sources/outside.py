@@ -6,6 +6,10 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any, ClassVar, NamedTuple
 
+from django.conf import settings
+from django.db import connection
+from filelock import FileLock
+
 from memory import identifiers, transcripts
 from memory.errors import Invalid
 from memory.models import ExternalId, Workspace
@@ -84,6 +88,21 @@ def moment(value: object) -> datetime | None:
     except ValueError:
         return None
     return parsed if parsed.tzinfo else parsed.replace(tzinfo=UTC)
+
+
+@contextmanager
+def in_turn() -> Iterator[None]:
+    """Keep other workers, on any host, out while a file is read and replaced. They would undo the change."""
+    if connection.vendor != "postgresql":
+        with FileLock(settings.DATA_DIR / "rewrite.lock"):
+            yield
+        return
+    with connection.cursor() as cursor:
+        cursor.execute("SELECT pg_advisory_lock(hashtext('expunge:rewrite'))")
+        try:
+            yield
+        finally:
+            cursor.execute("SELECT pg_advisory_unlock(hashtext('expunge:rewrite'))")
 
 
 @contextmanager

@@ -1,13 +1,18 @@
 import json
 import os
 import threading
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing, suppress
 
 import pytest
+from django.db import connection
 
 from console.erasure import holds
+from memory import disk
 from memory.models import SourceConfig
 from memory.sources.base import Listing
 from memory.sources.folder import Folder
+from memory.store.subjects import Subject
 from tests.support import converse, logged, owner, remember, sql
 
 ANA, BEN = "11111111-1111-4111-8111-111111111111", "22222222-2222-4222-8222-222222222222"
@@ -51,6 +56,29 @@ def test_a_members_folders_conversation_memory_and_line_go(root, workspace, eras
     assert (
         root / "members.jsonl"
     ).read_bytes() == f'{{"id": "{BEN}", "external_id": "user:ben"}}\r\n'.encode()
+
+
+def test_two_workers_do_not_put_back_each_others_lines(root, workspace, monkeypatch):
+    members(root, (ANA, "user:ana"), (BEN, "user:ben"))
+    source, both, replace = (
+        Folder(workspace, "outside", {"path": str(root)}),
+        threading.Barrier(2),
+        disk.replace,
+    )
+
+    def replace_together(path, content):
+        with suppress(threading.BrokenBarrierError):
+            both.wait(0.5)
+        replace(path, content)
+
+    def forget(items):
+        with closing(connection):
+            source.delete(items)
+
+    monkeypatch.setattr(disk, "replace", replace_together)
+    with ThreadPoolExecutor(2) as workers:
+        list(workers.map(forget, [source.find(Subject((name,))).items for name in ("user:ana", "user:ben")]))
+    assert (root / "members.jsonl").read_text() == ""
 
 
 def test_2500_files_in_three_environments_go_in_one_approval(open_world, erased):
