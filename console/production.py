@@ -4,6 +4,7 @@ import os
 import sys
 from pathlib import Path
 from typing import Any
+from urllib.parse import urlsplit
 
 from django.conf import settings
 from django.core import checks
@@ -50,6 +51,9 @@ def faults() -> list[str]:
         found.append("EXPUNGE_ALLOWED_HOSTS holds *, which lets a caller choose the host. List the names.")
     elif not settings.SITE_URL.startswith("https://"):
         found.append(f"{public[0]} is a public host, so EXPUNGE_URL must be the console’s https:// address.")
+    issuer = urlsplit(settings.OIDC_URL)
+    if settings.OIDC_URL and issuer.scheme != "https" and issuer.hostname not in settings.LOOPBACK_HOSTS:
+        found.append("EXPUNGE_OIDC_URL must be an https:// address: only TLS shows who is answering.")
     return found + [fault for name in KEYS if (fault := _key_fault(_key_file(name)))]
 
 

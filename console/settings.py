@@ -289,6 +289,8 @@ LOGGING = {
     "root": {"handlers": ["stderr"], "level": "WARNING"},
     "loggers": {
         "django": {"handlers": [], "level": "ERROR"},
+        # Its own handler would print the address of a streamed response that fails, and the fault's message.
+        "gunicorn.error": {"handlers": ["stderr"], "propagate": False},
         "waitress.queue": {"level": "ERROR"},
         "console": {"level": "INFO"},
         "console.requests": {"level": "INFO" if env.bool("EXPUNGE_ACCESS_LOG", False) else "WARNING"},

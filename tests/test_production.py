@@ -76,15 +76,20 @@ def test_the_deployment_check_names_each_fault(settings, tmp_path):
     (tmp_path / "keys/data.key").chmod(0o644)
     (tmp_path / "keys/signing.key").unlink()
     settings.SITE_URL = f"http://{HOST}"
+    settings.OIDC_URL = "http://sso.example.com"
     found = checks.run_checks(tags=["security"], include_deployment_checks=True)
     said = " ".join(each.msg for each in found if each.is_serious())
-    for part in ("https:// address", "data.key is open to other users", "signing.key is missing"):
+    for part in (
+        "’s https:// address",
+        "EXPUNGE_OIDC_URL must",
+        "data.key is open to other users",
+        "signing.key is missing",
+    ):
         assert part in said
 
 
 def test_a_public_installation_from_migrate_to_a_page_behind_a_proxy(tmp_path):
     data = tmp_path / "data"
-    data.mkdir()
     env = environment(data, **PUBLIC)
     assert command(data, "migrate", env=env).returncode == 0
     assert command(data, "check", "--deploy", "--fail-level", "WARNING", env=env).returncode == 0

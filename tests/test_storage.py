@@ -12,6 +12,7 @@ from console import environment, storage
 from console.audit import checkpoints
 from console.audit.tasks import sign_checkpoints
 from console.desk.packages import shelf
+from console.erasure.tasks import tend_ledger
 from tests.support import back_up, converse, held, need, remember
 
 
@@ -175,3 +176,12 @@ def test_a_scheduled_checkpoint_waits_for_space(expunge, workspace, submitted, m
     sign_checkpoints()
     assert checkpoints.latest(workspace).size > before.size
     assert expunge("audit", "check").status == 0
+
+
+def test_a_hold_placed_on_a_full_disk_stands_and_reaches_the_ledger_later(expunge, workspace, monkeypatch):
+    with monkeypatch.context() as full:
+        full.setattr(os, "fsync", no_space)
+        assert "Placed" in expunge("hold", "place", "user:ana", "--reason", "A dispute").out
+    assert storage.names(f"ledger/{workspace.uuid}") == []
+    tend_ledger()
+    assert len(storage.names(f"ledger/{workspace.uuid}")) == 1

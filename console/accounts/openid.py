@@ -37,6 +37,8 @@ class Adapter(DefaultSocialAccountAdapter):
             _refuse(request, staff, "That account belongs to no active staff member. Ask an admin.")
         if request.user.is_authenticated and request.user.pk != staff.pk:
             _refuse(request, staff, "That account is not the one that you are signed in with here.")
+        if request.user.is_authenticated and not linked and not sessions.is_recent(request):
+            _refuse(request, staff, "That account is not linked to yours yet. Enter your password instead.")
         proved_at = sociallogin.account.extra_data.get("id_token", {}).get("auth_time")
         if proved_at and timezone.now().timestamp() - proved_at > settings.ACCOUNT_REAUTHENTICATION_TIMEOUT:
             _refuse(request, staff, "Your provider did not ask who you are. Sign out there, then try again.")

@@ -3,9 +3,13 @@
 from typing import Any
 
 from allauth.account.adapter import DefaultAccountAdapter
-from django.http import HttpRequest
+from django.http import HttpRequest, HttpResponse
 
-from console.accounts import sessions
+from console.accounts import access, sessions
+from console.accounts.models import Staff
+from console.accounts.openid import turn_back
+from console.accounts.sign_ins import record_everywhere
+from console.audit.events import Event
 
 
 class Adapter(DefaultAccountAdapter):
@@ -18,6 +22,12 @@ class Adapter(DefaultAccountAdapter):
 
     def is_open_for_signup(self, request: HttpRequest) -> bool:
         return False
+
+    def pre_login(self, request: HttpRequest, user: Staff, **options: Any) -> HttpResponse | None:
+        if not access.memberships(user).exists():
+            record_everywhere(user, Event.SIGN_IN_FAILED)
+            return turn_back(request, "You have no active role in any workspace. Ask an admin.")
+        return super().pre_login(request, user, **options)
 
     def is_reauthentication_required(self, **_: Any) -> bool:
         """allauth would ask for the password again straight after a sign-in."""

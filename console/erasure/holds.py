@@ -128,7 +128,7 @@ def place(
         hold.save()
         _ledger(hold)
         record(actor, hold, Event.HOLD_PLACED, ground=ground, whole=hold.whole)
-    ledger.flush(workspace)
+    ledger.flush_if_possible(workspace)
     return hold
 
 
@@ -154,7 +154,7 @@ def review(*, actor: Actor, reference: str, review_on: date) -> Hold:
         hold.save(update_fields=["review_on"])
         _ledger(hold)
         record(actor, hold, Event.HOLD_REVIEWED, review_on=review_on.isoformat())
-    ledger.flush(actor.workspace)
+    ledger.flush_if_possible(actor.workspace)
     return hold
 
 
@@ -166,7 +166,7 @@ def release(*, actor: Actor, reference: str) -> Hold:
         end(hold, actor.name)
         ledger.add(actor.workspace, "release", hold.reference, {"by": actor.name})
         record(actor, hold, Event.HOLD_RELEASED)
-    ledger.flush(actor.workspace)
+    ledger.flush_if_possible(actor.workspace)
     return hold
 
 

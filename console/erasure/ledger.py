@@ -5,6 +5,7 @@ holds only what happened. The database keeps each record's name: one that it lac
 """
 
 import json
+import logging
 import secrets
 from datetime import datetime, timedelta
 from typing import Any
@@ -23,7 +24,9 @@ from memory.models import Workspace
 FORMAT = "expunge-ledger/1"
 
 
+@transaction.atomic(savepoint=False)
 def add(workspace: Workspace, kind: str, reference: str, facts: dict[str, Any]) -> None:
+    workspace.lock()  # Two records with one predecessor would let the first be lost unnoticed.
     now = timezone.now()
     previous = workspace.ledgerrecord_set.order_by("name").values_list("name", flat=True).last()
     record = {"kind": kind, "reference": reference, "at": now.isoformat(), "previous": previous, **facts}
@@ -48,6 +51,14 @@ def flush(workspace: Workspace) -> None:
                 storage.put(_newest(workspace), queued[-1].name)
         checkpoints.sign(workspace)
         LedgerRecord.objects.filter(pk__in=[row.pk for row in queued]).update(unwritten=None)
+
+
+def flush_if_possible(workspace: Workspace) -> None:
+    """After a change that stands either way. The schedule writes out what stays queued."""
+    try:
+        flush(workspace)
+    except storage.StorageError as error:
+        logging.getLogger(__name__).error("The ledger of %s is behind: %s", workspace.name, error)
 
 
 def forgotten(workspace: Workspace) -> tuple[dict[str, dict[str, Any]], list[str]]:

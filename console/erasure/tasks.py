@@ -1,3 +1,4 @@
+import logging
 from datetime import timedelta
 
 from django.utils import timezone
@@ -5,6 +6,7 @@ from django.utils import timezone
 from console.celery import app, wake
 from console.erasure import direct, finishing, leases, ledger
 from console.erasure.models import Erasure, Origin
+from memory.errors import Problem
 from memory.models import Workspace
 from memory.store import fences
 
@@ -33,5 +35,8 @@ def sweep() -> None:
 def tend_ledger() -> None:
     """Write out what a crash left queued, and drop what is older than any backup."""
     for workspace in Workspace.objects.all():
-        ledger.flush(workspace)
-        ledger.expire(workspace)
+        try:
+            ledger.flush(workspace)
+            ledger.expire(workspace)
+        except Problem as problem:
+            logging.getLogger(__name__).error("The ledger of %s is behind: %s", workspace.name, problem)

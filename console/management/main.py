@@ -29,10 +29,13 @@ def run(arguments: list[str]) -> int:
         return 0
 
     import django
+    from django.conf import settings
     from django.core.management import execute_from_command_line, get_commands
     from django.db import OperationalError
 
     django.setup()
+    if arguments[:1] == ["migrate"] and settings.EMBEDDED_DATABASE:
+        settings.DATA_DIR.mkdir(mode=0o700, parents=True, exist_ok=True)
     if arguments in ([], ["--help"], ["-h"], ["help"]):
         print(_overview())
         return 0

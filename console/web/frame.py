@@ -69,8 +69,11 @@ def page(permission: May | None, *, methods: Sequence[str] = ("GET",)) -> Callab
     return decorate
 
 
-def needs_recent_sign_in(view: View) -> View:
-    """Put this under `page`. A late POST is dropped, not replayed, so that the plan is seen again."""
+def needs_recent_sign_in(view: View, back: str = "") -> View:
+    """Put this under `page`. A late POST is dropped, not replayed, so that the page is seen again.
+
+    A view that takes only POST names the page to go `back` to.
+    """
 
     @wraps(view)
     def checked(request: HttpRequest, actor: Actor, *args: Any, **kwargs: Any) -> HttpResponseBase:
@@ -78,8 +81,8 @@ def needs_recent_sign_in(view: View) -> View:
             return view(request, actor, *args, **kwargs)
         if request.method == "POST":
             log.record(actor, Event.REFUSED, action=f"page.{view.__name__}", reason="old_sign_in")
-            messages.warning(request, "Nothing was approved. Confirm that it is you, then approve again.")
-        return redirect_to_login(request.get_full_path(), "account_reauthenticate")
+            messages.warning(request, "Nothing was done. Confirm that it is you, then try again.")
+        return redirect_to_login(reverse(back) if back else request.get_full_path(), "account_reauthenticate")
 
     return checked
 

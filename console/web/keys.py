@@ -11,7 +11,7 @@ from console.accounts import keys
 from console.accounts.roles import SCOPES, May
 from console.audit.actors import Actor
 from console.web.forms import EXACT, errors_on, posted
-from console.web.frame import page
+from console.web.frame import needs_recent_sign_in, page
 
 _ALLOWS = {
     "store": "Reads and writes anyone’s memory and conversations in this workspace. An agent needs this.",
@@ -53,6 +53,7 @@ def listing(request: HttpRequest, actor: Actor) -> HttpResponse:
 
 
 @page(May.MANAGE, methods=("GET", "POST"))
+@needs_recent_sign_in
 def add(request: HttpRequest, actor: Actor) -> HttpResponse:
     form = AddForm(posted(request))
     if form.is_valid():

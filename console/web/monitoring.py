@@ -42,6 +42,8 @@ class _FromDatabase(Collector):
 @require_safe
 def healthz(request: HttpRequest) -> HttpResponse:
     parts = pulse.alive()
+    if request.GET.get("only") == "database":  # A host can serve pages while the workers are down.
+        parts = {"database": parts["database"]}
     return JsonResponse({"ok": all(parts.values()), **parts}, status=200 if all(parts.values()) else 503)
 
 

@@ -13,7 +13,7 @@ from console.accounts.roles import May, Role
 from console.audit.actors import Actor
 from console.desk import notices, outbox, webhooks
 from console.web.forms import errors_on, posted
-from console.web.frame import page
+from console.web.frame import needs_recent_sign_in, page
 
 SHOWN = 25
 
@@ -54,6 +54,7 @@ def retry(request: HttpRequest, actor: Actor) -> HttpResponse:
 
 
 @page(May.MANAGE, methods=("GET", "POST"))
+@needs_recent_sign_in
 def address(request: HttpRequest, actor: Actor, pk: int) -> HttpResponse:
     membership = get_object_or_404(staff.listed(actor=actor), pk=pk)
     form = AddressForm(posted(request), initial={"email": membership.staff.email})

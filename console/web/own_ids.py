@@ -9,7 +9,7 @@ from console.accounts import own_ids, staff
 from console.accounts.roles import May
 from console.audit.actors import Actor
 from console.web.forms import EXACT, errors_on, posted
-from console.web.frame import page
+from console.web.frame import needs_recent_sign_in, page
 
 
 class OwnIdsForm(forms.Form):
@@ -26,6 +26,7 @@ class OwnIdsForm(forms.Form):
 
 
 @page(May.MANAGE, methods=("GET", "POST"))
+@needs_recent_sign_in
 def change(request: HttpRequest, actor: Actor, pk: int) -> HttpResponse:
     membership = get_object_or_404(staff.listed(actor=actor), pk=pk)
     form = OwnIdsForm(posted(request))

@@ -3,6 +3,7 @@
 from typing import Any
 
 from allauth.account import views as account_views
+from allauth.account.adapter import get_adapter
 from allauth.account.forms import LoginForm
 from allauth.mfa.base import views as mfa_views
 from allauth.mfa.recovery_codes import views as code_views
@@ -12,6 +13,7 @@ from django.contrib import messages
 from django.contrib.auth import forms as auth_forms
 from django.contrib.auth import update_session_auth_hash
 from django.contrib.auth import views as auth_views
+from django.core.exceptions import ValidationError
 from django.db import transaction
 from django.http import HttpRequest, HttpResponse
 from django.middleware.csrf import rotate_token
@@ -60,6 +62,13 @@ class PasswordForm(auth_forms.PasswordChangeForm):
         ]:
             field = self.fields[name]
             field.label, field.help_text, field.error_messages["required"] = label, hint, missing
+
+    def clean_old_password(self) -> str:
+        """A wrong one counts, and is logged, as it would at sign-in."""
+        given = self.cleaned_data["old_password"]
+        if not get_adapter().reauthenticate(self.user, given):
+            raise ValidationError(self.error_messages["password_incorrect"])
+        return given
 
 
 class SignIn(account_views.LoginView):

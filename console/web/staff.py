@@ -1,5 +1,7 @@
 """The admin's pages for staff: who has which role, and their passwords."""
 
+from functools import partial
+
 from django import forms
 from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
@@ -13,8 +15,9 @@ from console.accounts.roles import May, Role
 from console.audit.actors import Actor
 from console.web import own_ids
 from console.web.forms import errors_on, posted
-from console.web.frame import page
+from console.web.frame import needs_recent_sign_in, page
 
+_needs_recent_sign_in = partial(needs_recent_sign_in, back="staff-list")
 _DUTIES = {
     Role.SUPPORT: "Looks people up, previews and downloads their data, and works on requests.",
     Role.OFFICER: "Does what support does, approves or rejects erasures, and reads the audit log.",
@@ -49,6 +52,7 @@ def listing(request: HttpRequest, actor: Actor) -> HttpResponse:
 
 
 @page(May.MANAGE, methods=("GET", "POST"))
+@needs_recent_sign_in
 def add(request: HttpRequest, actor: Actor) -> HttpResponse:
     form = AddForm(posted(request))
     if form.is_valid():
@@ -63,6 +67,7 @@ def add(request: HttpRequest, actor: Actor) -> HttpResponse:
 
 
 @page(May.MANAGE, methods=("GET", "POST"))
+@needs_recent_sign_in
 def change(request: HttpRequest, actor: Actor, pk: int) -> HttpResponse:
     membership = _membership(actor, pk)
     form = RoleForm(posted(request), initial={"role": membership.role})
@@ -75,12 +80,14 @@ def change(request: HttpRequest, actor: Actor, pk: int) -> HttpResponse:
 
 
 @page(May.MANAGE, methods=("POST",))
+@_needs_recent_sign_in
 def set_access(request: HttpRequest, actor: Actor, pk: int, active: bool) -> HttpResponse:
     changed = staff.change(actor=actor, name=_membership(actor, pk).staff.username, active=active)
     return _done(request, actor, changed, f"can {'now' if active else 'no longer'} use this workspace")
 
 
 @page(May.MANAGE, methods=("POST",))
+@_needs_recent_sign_in
 def reset_password(request: HttpRequest, actor: Actor, pk: int) -> HttpResponse:
     membership = _membership(actor, pk)
     if membership.staff_id == actor.staff_id:
@@ -92,6 +99,7 @@ def reset_password(request: HttpRequest, actor: Actor, pk: int) -> HttpResponse:
 
 
 @page(May.MANAGE, methods=("POST",))
+@_needs_recent_sign_in
 def reset_mfa(request: HttpRequest, actor: Actor, pk: int) -> HttpResponse:
     membership = _membership(actor, pk)
     if membership.staff_id == actor.staff_id:

@@ -13,7 +13,7 @@ from console.accounts import workspaces
 from console.accounts.roles import May
 from console.audit.actors import Actor
 from console.web.forms import errors_on, posted
-from console.web.frame import page
+from console.web.frame import needs_recent_sign_in, page
 
 
 @cache
@@ -71,6 +71,7 @@ class SettingsForm(forms.Form):
 
 
 @page(May.MANAGE, methods=("GET", "POST"))
+@needs_recent_sign_in
 def configure(request: HttpRequest, actor: Actor) -> HttpResponse:
     present = {name: getattr(actor.workspace, name) for name in SettingsForm.base_fields}
     form = SettingsForm(posted(request), initial=present)

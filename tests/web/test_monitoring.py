@@ -17,6 +17,7 @@ def test_health_needs_the_worker_and_the_scheduler(database, travel):
         503,
         {"ok": False, "database": True, "worker": False, "scheduler": True},
     )
+    assert Client().get("/healthz?only=database").json() == {"ok": True, "database": True}
     pulse.beat("worker")
     assert Client().get("/healthz").status_code == 200
     travel(minutes=2)
@@ -44,3 +45,10 @@ def test_a_log_line_has_the_requests_id_and_its_route_but_not_its_address(databa
         answer = Client().get("/v1/users/marta/memory")
     assert f"[{answer['X-Request-ID']}] GET v1/users/<id:user_id>/memory 401" in caplog.text
     assert "marta" not in caplog.text
+
+
+def test_gunicorns_own_lines_name_nobody():
+    logger = logging.getLogger("gunicorn.error")
+    record = logger.makeRecord(logger.name, logging.ERROR, "", 1, "Error handling %s", ("/user:ana",), None)
+    line = logger.handlers[0].format(record)
+    assert ("Error handling" in line, "user:ana" in line) == (True, False)

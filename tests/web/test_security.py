@@ -101,6 +101,16 @@ def test_approving_needs_a_recent_sign_in(signed_in, officer, submitted, travel,
     assert client.get(url).status_code == 200
 
 
+@pytest.mark.parametrize("page", ["add", "1", "1/email", "1/own-ids", "1/password", "1/mfa", "1/enable"])
+def test_an_old_session_cannot_make_an_approver(signed_in, hire, travel, page):
+    client = signed_in(hire("ada", "admin"))
+    travel(minutes=16)
+    asked = client.post(f"/settings/staff/{page}/").url
+    assert asked.startswith(CONFIRM)
+    assert client.post(asked, {"password": PASSWORD}).url.startswith("/settings/staff/")
+    assert len(logged(Event.REFUSED)) == 1
+
+
 def test_enrolling_stores_no_clear_secret_and_ends_other_sessions(signed_in, officer):
     here, there = signed_in(officer), signed_in(officer)
     secret = enrol(here)
@@ -173,5 +183,7 @@ def test_the_provider_does_not_sign_in_someone_disabled(provider, operator):
 def test_the_provider_renews_only_its_own_persons_sign_in(provider, signed_in, officer, admin, travel):
     own, other = signed_in(officer), signed_in(admin)
     travel(minutes=16)
+    assert through_provider(own).get(ENROL).status_code == 302  # An old session cannot make the first link.
+    through_provider()
     assert through_provider(other).get(ENROL).status_code == 302
     assert through_provider(own).get(ENROL).status_code == 200

@@ -66,3 +66,19 @@ def test_changing_a_password_needs_the_current_one(signed_in, auditor):
     page = signed_in(auditor).post(CHANGE, data).text
     assert '<a href="#id_old_password">That is not your current password.</a>' in page
     assert not logged(Event.PASSWORD_CHANGED)
+
+
+def test_guesses_at_the_current_password_are_limited_and_logged(signed_in, auditor):
+    client = signed_in(auditor)
+    for guess in [*"abcde", PASSWORD]:
+        page = client.post(CHANGE, {"old_password": guess, "new_password1": NEW, "new_password2": NEW})
+    assert "Too many tries" in page.text
+    assert (len(logged(Event.SIGN_IN_FAILED)), len(logged(Event.PASSWORD_CHANGED))) == (5, 0)
+
+
+def test_someone_with_no_active_role_cannot_sign_in(officer, operator):
+    staff.change(actor=operator, name="olga", active=False)
+    client = Client()
+    assert "no active role" in client.get(sign_in(client, "olga").url).text
+    assert client.get("/accounts/2fa/").url.startswith(SIGN_IN)
+    assert len(logged(Event.SIGN_IN_FAILED)) == 1
