@@ -17,9 +17,10 @@ from console.audit.events import Event
 from console.people import content, lookups
 from memory import identifiers
 from memory.errors import Invalid, NotFound
-from memory.models import Conversation, Member, MemoryFile, Owner, Workspace
+from memory.models import Conversation, Member, MemoryFile, MemoryScope, Owner, Workspace
 from memory.sources.base import Kind
 from memory.sources.builtin import Builtin
+from memory.store import fast
 from memory.store.subjects import resolve
 
 MEMORY = "memory"
@@ -80,7 +81,9 @@ def files(
     """Files without their content. A member's include the `conv:` memory of their conversations."""
     rows = MemoryFile.objects.filter(filters.narrowed("scope__"), scope__owner__workspace=actor.workspace)
     if named := filters.owner:
-        rows = rows.filter(scope__owner__in=_owners(actor.workspace, named))
+        # In two steps: with no statistics on IDs, PostgreSQL would read every file to join them.
+        scopes = MemoryScope.objects.filter(owner__in=_owners(actor.workspace, named))
+        rows = rows.filter(scope__in=fast.among(map(str, scopes.values_list("pk", flat=True))))
     if name_contains is not None:
         if not name_contains or len(name_contains) > MAX_FRAGMENT or "\x00" in name_contains:
             raise Invalid(f"name_contains takes 1 to {MAX_FRAGMENT:,} characters, none of them U+0000.")

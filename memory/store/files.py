@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from django.db import IntegrityError, connection, transaction
-from django.db.models import Q, QuerySet
+from django.db.models import QuerySet, Subquery
 from django.utils import timezone
 
 from memory import identifiers, prompt
@@ -27,16 +27,22 @@ class Place:
     agent: str = ""
     session: str = ""  # The conversation through which it was reached, if any.
 
-    def owned(self, path: str = "") -> Q:
-        """Matches this place's owner from a model that reaches Owner through `path`."""
+    def owners(self) -> QuerySet[Owner]:
+        """Its owner, if there is one.
+
+        PostgreSQL has no statistics on IDs, names or paths, and would plan a join on them as a scan. So each
+        step here is a subquery on a unique key.
+        """
         if identifiers.is_external(self.owner):
-            ids = f"{path}member__external_ids__"
-            return Q(**{f"{ids}workspace": self.workspace.pk, f"{ids}value": self.owner})
-        return Q(**{f"{path}workspace": self.workspace.pk, f"{path}key": self.owner})
+            named = ExternalId.objects.filter(workspace=self.workspace.pk, value=self.owner)
+            return Owner.objects.filter(member=Subquery(named.values("member")))
+        keyed = Owner.objects.filter(workspace=self.workspace.pk, key=self.owner)
+        return Owner.objects.filter(pk=Subquery(keyed.values("pk")))
 
     def files(self) -> QuerySet[MemoryFile]:
-        here = {"scope__project": self.project, "scope__environment": self.environment}
-        return MemoryFile.objects.filter(self.owned("scope__owner__"), **here)
+        here = {"project": self.project, "environment": self.environment}
+        scope = MemoryScope.objects.filter(owner=Subquery(self.owners().values("pk")), **here)
+        return MemoryFile.objects.filter(scope=Subquery(scope.values("pk")))
 
 
 def read(place: Place, path: str) -> MemoryFile:
@@ -89,7 +95,7 @@ def prompt_text(place: Place, include: Sequence[str], began: datetime) -> str:
 def claim(place: Place, began: datetime) -> Owner:
     """Lock the place's owner for a write, making a user who is new. Call it first in the transaction."""
     fences.check(place.workspace, [place.owner], began)
-    owners = Owner.objects.filter(place.owned()).select_for_update(of=["self"])
+    owners = place.owners().select_for_update()
     owner = owners.first()
     if owner is None and identifiers.is_external(place.owner):
         owner = _new_member(place) or owners.first()
@@ -113,18 +119,14 @@ def open_scope(place: Place, owner: Owner, *, seed: bool = True) -> MemoryScope:
 
 def _index(place: Place) -> dict[str, bytes | memoryview]:
     """Read before every prompt. The ORM takes longer to write this query than the database to run it."""
-    named = "memory_owner o"
-    match = "o.workspace_id = %s AND o.key = %s"
+    owner = "workspace_id = %s AND key = %s"
     if identifiers.is_external(place.owner):
-        named, match = (
-            f"{named} JOIN memory_externalid e USING (member_id)",
-            "e.workspace_id = %s AND e.value = %s",
-        )
+        owner = "member_id = (SELECT member_id FROM memory_externalid WHERE workspace_id = %s AND value = %s)"
     with connection.cursor() as cursor:
         cursor.execute(
-            f"SELECT path, content FROM {named} JOIN memory_memoryscope s ON s.owner_id = o.id "
-            f"JOIN memory_memoryfile f ON f.scope_id = s.id WHERE {match} "
-            "AND project = %s AND environment = %s AND path = %s",
+            "SELECT path, content FROM memory_memoryfile WHERE scope_id = (SELECT id FROM memory_memoryscope "
+            f"WHERE owner_id = (SELECT id FROM memory_owner WHERE {owner}) "
+            "AND project = %s AND environment = %s) AND path = %s",
             [place.workspace.pk, place.owner, place.project, place.environment, prompt.INDEX],
         )
         return dict(cursor.fetchall())

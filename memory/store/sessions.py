@@ -4,6 +4,7 @@ from dataclasses import replace
 from datetime import datetime
 
 from django.db import IntegrityError, transaction
+from django.db.models import OuterRef, Subquery
 from django.utils import timezone
 
 from memory import identifiers, transcripts
@@ -17,9 +18,10 @@ def place_of(workspace: Workspace, key: str) -> Place:
     """Where a session's memory is: its user's, or else its own. An unknown session has only its own."""
     own = identifiers.conversation_key(identifiers.check_conversation_id(key))
     found = Conversation.objects.filter(workspace=workspace, key=key)
-    row = found.values_list("owner__key", "project", "environment", "agent").first()
-    if row:
-        return Place(workspace, *row, session=key)
+    # With no statistics on keys, PostgreSQL would plan `first()`, or a join, as a scan.
+    owned = Subquery(Owner.objects.filter(pk=OuterRef("owner")).values("key"))
+    for owner, project, environment, agent in found.values_list(owned, "project", "environment", "agent"):
+        return Place(workspace, owner, project, environment, agent, session=key)
     if Owner.objects.filter(workspace=workspace, key=own, heir__isnull=False).exists():
         raise NotFound("There is no such session.")  # What is left under its ID is a member's.
     return Place(workspace, own)
