@@ -53,6 +53,14 @@ def test_only_the_exact_id_in_this_workspace_is_erased(workspace, elsewhere, era
     assert all(held(elsewhere, each) == (2, 1) for each in everyone)
 
 
+def test_ids_that_are_one_person_in_another_workspace_are_two_here(workspace, elsewhere, erased):
+    owner(elsewhere, "user:ana", "anon:7")
+    for identifier in ("user:ana", "anon:7"):
+        remember(workspace, identifier)
+    erased("user:ana")
+    assert (held(workspace, "user:ana"), held(workspace, "anon:7")) == ((0, 0), (1, 0))
+
+
 def test_a_member_can_be_named_by_uuid(workspace, marta, erased):
     erased(str(Member.objects.get().uuid).upper())
     assert held(workspace, marta) == (0, 0)
