@@ -9,7 +9,7 @@ from django.test.utils import CaptureQueriesContext
 from console.audit.events import Event
 from console.audit.models import Entry
 from console.desk import decisions, intake, progress
-from console.desk.models import ErasureRequest
+from console.desk.models import ErasureRequest, Refusal
 from console.people import lookups
 from memory.models import MemoryFile
 from memory.sources.base import SourceError
@@ -86,6 +86,25 @@ def test_the_queue_lists_open_requests_by_due_date_and_closed_ones_newest_first(
     closed = sam.get("/?state=closed", headers=HTMX)
     assert references(closed) == [second.reference, first.reference]
     assert "<html" not in closed.text
+
+
+def test_the_queue_asks_for_an_id_before_it_asks_to_confirm_one(sam, support):
+    nameless, named = (intake.open_request(actor=support, ids=[each]) for each in (ANA, "user:bo"))
+    nameless.ids.all().delete()
+    page = sam.get("/").text
+    assert url(nameless, "add-id") in page
+    assert url(nameless, "confirm") not in page
+    assert url(named, "confirm") in page
+
+
+def test_the_queue_finds_closed_requests_that_are_still_owed_a_reply(sam, support, officer, case):
+    refused, cancelled, _ = (intake.open_request(actor=support, ids=[f"user:{n}"]) for n in range(3))
+    decisions.reject(actor=officer, request=refused, reason=Refusal.IDENTITY, note="No answer.")
+    decisions.cancel(actor=support, request=cancelled)
+    decisions.approve(actor=officer, request=case)
+    assert references(sam.get("/?state=unanswered")) == [case.reference, refused.reference]
+    ErasureRequest.objects.filter(pk=case.pk).update(answered_on=case.received)
+    assert references(sam.get("/?state=unanswered")) == [refused.reference]
 
 
 def test_the_queue_pages_without_counting_in_a_constant_number_of_queries(olga, support, case):

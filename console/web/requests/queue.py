@@ -14,7 +14,7 @@ from console.accounts.roles import May
 from console.audit import checkpoints
 from console.audit.actors import Actor
 from console.desk import duplicates, manual, reading, teamwork
-from console.desk.models import CLOSED, ErasureRequest, Package, RequestKind, State
+from console.desk.models import CLOSED, ErasureRequest, Package, RequestId, RequestKind, State
 from console.web.frame import page, wants_fragment
 from console.web.requests.standing import NextAction, next_action
 from memory.errors import Problem
@@ -27,7 +27,7 @@ class QueueFilter(django_filters.FilterSet):
     state = django_filters.ChoiceFilter(
         label="State",
         empty_label="Not closed",
-        choices=[*State.choices, ("closed", "All closed")],
+        choices=[*State.choices, ("closed", "All closed"), ("unanswered", "Reply not recorded")],
         method="by_state",
     )
     assignee = django_filters.ChoiceFilter(label="Assignee", empty_label="Anyone", method="by_team")
@@ -47,6 +47,8 @@ class QueueFilter(django_filters.FilterSet):
         return teamwork.narrow(self.actor, rows, who=value)
 
     def by_state(self, rows: QuerySet[ErasureRequest], name: str, state: str) -> QuerySet[ErasureRequest]:
+        if state == "unanswered":  # Closed, so out of the queue, but the person is still owed an answer.
+            return rows.filter(state__in=(State.COMPLETED, State.REJECTED), answered_on=None, cause="")
         rows = rows.exclude(closed_at=None) if state == "closed" else rows.filter(state=state)
         return rows.order_by("-pk") if state in ("closed", *CLOSED) else rows
 
@@ -67,7 +69,11 @@ def queue(request: HttpRequest, actor: Actor) -> HttpResponse:
     shown, paging = _page(filters.qs, request.GET.get("page", ""))
     packages = Package.objects.filter(request__in=shown).order_by("pk")
     collected = dict(packages.values_list("request", "collected_at"))
-    rows = [(case, _next(actor, case, bool(collected.get(case.pk)))) for case in shown]
+    named = set(RequestId.objects.filter(request__in=shown).values_list("request", flat=True))
+    rows = [
+        (case, _next(actor, case, named=case.pk in named, collected=bool(collected.get(case.pk))))
+        for case in shown
+    ]
     context = {
         "filters": filters.form,
         "filtered": any(filters.form.cleaned_data.values()),
@@ -84,8 +90,10 @@ def queue(request: HttpRequest, actor: Actor) -> HttpResponse:
     )
 
 
-def _next(actor: Actor, case: ErasureRequest, collected: bool) -> NextAction | None:
+def _next(actor: Actor, case: ErasureRequest, *, named: bool, collected: bool) -> NextAction | None:
     """The request's own page checks its package against its IDs, which would take queries for each row."""
+    if case.state == State.OPEN and not (named or case.verification):
+        return NextAction("Add an ID", route="request-add-id" if actor.may(May.WORK_REQUESTS) else "")
     if case.kind == RequestKind.ERASURE or not case.verification:
         return next_action(actor, case)
     if case.kind == RequestKind.ACCESS and case.state != State.COMPLETED:
