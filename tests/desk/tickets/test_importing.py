@@ -110,7 +110,8 @@ def test_settings_changed_after_the_preview_are_previewed_first(client):
     assert not ErasureRequest.objects.exists()
 
 
-def test_a_preview_is_bound_to_its_user_and_expires(client, signed_in, officer, travel):
+def test_a_preview_is_bound_to_its_user_and_expires(client, signed_in, officer, travel, settings):
+    settings.IDLE_MINUTES = 60
     page = upload(client, TWO)
     assert "expired" in go_on(signed_in(officer), page, **OPTIONS, confirm="yes").text
     assert "expired" in client.post(URL, {"carried": "v1.é"}, follow=True).text
