@@ -25,6 +25,7 @@ class SourceForm(forms.Form):
             self.fields["name"] = forms.CharField(help_text=hint, widget=forms.TextInput(EXACT))
         for setting in registry.kind(kind).settings:
             self.fields[setting.name] = forms.CharField(
+                label=setting.label,
                 help_text=setting.help
                 + (". It is stored encrypted and never shown again" if setting.secret else ""),
                 required=new and setting.default is None,

@@ -50,7 +50,7 @@ class _Map:
 
 class Folder(Outside, Documents):
     title = "Memory folder"
-    settings = (Setting("path", "The folder that holds memory/<env>/<owner>/…"),)
+    settings = (Setting("path", "Folder", "The folder that holds memory/<env>/<owner>/…"),)
     lists_all = True
     batch_size = 1000
 

@@ -19,10 +19,14 @@ _PLACE = identifiers.DEFAULT_PROJECT, identifiers.DEFAULT_ENVIRONMENT
 class OpenAiAgents(Outside):
     title = "OpenAI Agents SDK"
     settings = (
-        Setting("url", "sqlite:///PATH or postgresql://…"),
-        Setting("session", "The form of a user’s session IDs, such as {id}:*. A * is any one segment"),
-        Setting("sessions_table", "If the app renames it", "agent_sessions"),
-        Setting("messages_table", "If the app renames it", "agent_messages"),
+        Setting("url", "Database address", "sqlite:///PATH or postgresql://…"),
+        Setting(
+            "session",
+            "Session ID pattern",
+            "The form of a user’s session IDs, such as {id}:*. A * is any one segment",
+        ),
+        Setting("sessions_table", "Sessions table", "If the app renames it", "agent_sessions"),
+        Setting("messages_table", "Messages table", "If the app renames it", "agent_messages"),
     )
     batch_size = 1000
 

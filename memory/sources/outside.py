@@ -23,7 +23,8 @@ AMBIGUOUS = (
 
 
 class Setting(NamedTuple):
-    name: str
+    name: str  # For `--set NAME=VALUE`.
+    label: str  # For the form.
     help: str
     default: str | None = None  # None if it is required.
     secret: bool = False  # Never shown again.

@@ -22,7 +22,10 @@ _LISTS = ("files", "records", "items", "entries", "notes", "memories")
 
 class Pantheon(Outside):
     title = "Pantheon"
-    settings = (Setting("url", "Its address, without /v1"), Setting("api_key", "A key, pk_…", secret=True))
+    settings = (
+        Setting("url", "Address", "Its address, without /v1"),
+        Setting("api_key", "API key", "A key, pk_…", secret=True),
+    )
     limits = dict.fromkeys([Kind.FILES, Kind.CONVERSATIONS], Limit(_SANDBOX, can_delete=True, always=True))
     batch_size = 1_000_000  # One call erases a whole scope, so a scope must not span two batches.
 

@@ -31,8 +31,8 @@ SCRUBBED = (
 class Hermes(Outside):
     title = "Hermes store"
     settings = (
-        Setting("path", "Pi’s folder, usually ~/.pi/agent"),
-        Setting("owner", "The external ID of the person whose agent it is"),
+        Setting("path", "Folder", "Pi’s folder, usually ~/.pi/agent"),
+        Setting("owner", "Owner", "The external ID of the person whose agent it is"),
     )
     searches = True
     batch_size = documents.MAX_HITS  # Each batch is a pass over the whole store.

@@ -28,10 +28,10 @@ _MEMBER = Limit("Introspection keeps the member’s own record and their tasks�
 class Introspection(Outside):
     title = "Introspection"
     settings = (
-        Setting("url", "The control plane, such as https://api.introspection.dev"),
-        Setting("client_id", "The service account’s ID"),
-        Setting("client_secret", "Its secret", secret=True),
-        Setting("project", "The project’s slug or ID"),
+        Setting("url", "Address", "The control plane, such as https://api.introspection.dev"),
+        Setting("client_id", "Client ID", "The service account’s ID"),
+        Setting("client_secret", "Client secret", "Its secret", secret=True),
+        Setting("project", "Project", "The project’s slug or ID"),
     )
     lists_all = True
     limits = {Kind.FILES: _SOFT, Kind.CONVERSATIONS: _KEPT}

@@ -33,11 +33,14 @@ DOTTED = (
 class LangGraph(Outside):
     title = "LangGraph"
     settings = (
-        Setting("url", "sqlite:///PATH or postgresql://…"),
+        Setting("url", "Database address", "sqlite:///PATH or postgresql://…"),
         Setting(
-            "namespace", "Where a user’s store items are, such as memories.{id}. A * is any one segment", ""
+            "namespace",
+            "Namespace",
+            "Where a user’s store items are, such as memories.{id}. A * is any one segment",
+            "",
         ),
-        Setting("user_key", "The key in a checkpoint’s metadata that names its user", "user_id"),
+        Setting("user_key", "User key", "The key in a checkpoint’s metadata that names its user", "user_id"),
     )
     batch_size = 1000
 

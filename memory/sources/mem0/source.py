@@ -27,10 +27,10 @@ NOBODY = "unattributed"
 class Mem0(Outside):
     title = "mem0"
     settings = (
-        Setting("qdrant", "Qdrant’s folder, or its URL"),
-        Setting("collection", "The collection of memories", "mem0"),
-        Setting("history", "The SQLite file with its history and messages"),
-        Setting("api_key", "Qdrant’s key, if it has one", "", secret=True),
+        Setting("qdrant", "Qdrant", "Its folder, or its server’s address"),
+        Setting("collection", "Collection", "The collection of memories", "mem0"),
+        Setting("history", "History file", "The SQLite file with its history and messages"),
+        Setting("api_key", "API key", "Qdrant’s key, if it has one", "", secret=True),
     )
     searches = True
     batch_size = 10_000  # Opening a local folder reads all of it.
