@@ -1,8 +1,9 @@
-"""A real browser, and an accessibility check for what it shows."""
+"""A real browser, and the checks that every page it shows must pass."""
 
 import os
 import shutil
 from importlib.util import find_spec
+from urllib.parse import urlsplit
 
 import pytest
 
@@ -12,6 +13,7 @@ from tests.support import need
 BROWSERS = ["chromium", "chromium-browser", "google-chrome"]
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--no-first-run"]
 RULES = ["wcag2a", "wcag2aa", "wcag21a", "wcag21aa", "wcag22aa", "best-practice"]
+PHONE = {"width": 375, "height": 700}
 INSTALL = "is not installed: pip install -e '.[browser]'"
 
 
@@ -35,11 +37,22 @@ def browser():
 
 @pytest.fixture
 def new_page(browser):
-    """Open a page with cookies of its own. Takes Playwright's context options, such as `base_url`."""
-    contexts, script_errors = [], []
+    """Open a page with cookies of its own. Takes Playwright's context options, such as `base_url`.
+
+    The test fails if a script does, or if a page asks a host other than that of `base_url` for anything.
+    """
+    contexts, script_errors, foreign = [], [], []
 
     def new_page(**options):
+        ours = ("", urlsplit(options.get("base_url", "")).netloc)
+
+        def watch(request):
+            leaving = request.is_navigation_request() and not request.frame.parent_frame  # To sign on.
+            if not leaving and urlsplit(request.url).netloc not in ours:
+                foreign.append(request.url)
+
         contexts.append(browser.new_context(**{"viewport": {"width": 1280, "height": 800}} | options))
+        contexts[-1].on("request", watch)
         page = contexts[-1].new_page()
         page.on("pageerror", lambda error: script_errors.append(error))
         page.on("console", lambda line: "Content Security Policy" in line.text and script_errors.append(line))
@@ -48,6 +61,7 @@ def new_page(browser):
     yield new_page
     for context in contexts:
         context.close()
+    assert not foreign
     assert not script_errors
 
 
@@ -88,12 +102,25 @@ def sign_in(demo, new_page):
 
 @pytest.fixture
 def look(assert_accessible):
-    """Check a page with axe. With TEST_SCREENSHOTS naming a folder, save its picture there too."""
+    """Check a page with axe, and that it does not scroll sideways on a phone.
+
+    With TEST_SCREENSHOTS naming a folder, save its picture there at both sizes.
+    """
+
+    def picture(page, name):
+        if folder := os.environ.get("TEST_SCREENSHOTS"):
+            page.screenshot(path=f"{folder}/{name}.png", full_page=True)
 
     def look(page, name):
         page.wait_for_load_state()
         assert_accessible(page)
-        if folder := os.environ.get("TEST_SCREENSHOTS"):
-            page.screenshot(path=f"{folder}/{name}.png", full_page=True)
+        picture(page, name)
+        size = page.viewport_size
+        if size["width"] > PHONE["width"]:
+            page.set_viewport_size(PHONE)
+            picture(page, f"{name}-narrow")
+        width = page.evaluate("document.documentElement.scrollWidth")
+        assert width <= page.viewport_size["width"], f"{name} scrolls sideways: it is {width}px wide"
+        page.set_viewport_size(size)
 
     return look
