@@ -77,9 +77,8 @@ def check(erasure: Erasure, report: Report) -> None:
 
 def _returned(follow_ups: QuerySet[ErasureRequest], found: Draft) -> Cause | None:
     """Once a person has decided that some data may stay, only what was written since is raised again."""
-    dismissed = follow_ups.filter(state__in=[State.REJECTED, State.CANCELLED]).aggregate(at=Max("closed_at"))[
-        "at"
-    ]
+    turned_down = follow_ups.filter(state__in=[State.REJECTED, State.CANCELLED])
+    dismissed = turned_down.aggregate(at=Max("closed_at"))["at"]
     unseen = any(
         not dismissed or not item.updated_at or item.changed_since(dismissed) for item in found.learned
     )

@@ -9,7 +9,7 @@ from console.audit.actors import Actor
 from console.audit.events import Event
 from console.celery import wake
 from console.desk import clock, workflow
-from console.desk.models import ErasureRequest, Refusal, RequestKind, State
+from console.desk.models import UNDECIDED, ErasureRequest, Refusal, RequestKind, State
 from console.desk.packages import access
 from console.erasure import approvals
 from console.erasure.approvals import Draft
@@ -38,7 +38,7 @@ class Review:
 @action(May.WORK_REQUESTS)
 def review(*, actor: Actor, request: ErasureRequest) -> Review:
     """A fresh plan, for a request that is about to be submitted or approved."""
-    workflow.expect(actor, request, State.OPEN, State.AWAITING_APPROVAL)
+    workflow.expect(actor, request, *UNDECIDED)
     draft = plan_afresh(request)
     workflow.record(actor, request, Event.PLAN_VIEWED, plan=draft.digest)
     if request.erasure is None:
@@ -54,14 +54,14 @@ def review(*, actor: Actor, request: ErasureRequest) -> Review:
 @action(May.WORK_REQUESTS)
 def submit(*, actor: Actor, request: ErasureRequest) -> None:
     """Plan afresh and ask for approval. A plan that was submitted earlier is replaced."""
-    workflow.expect(actor, request, State.OPEN, State.AWAITING_APPROVAL)
+    workflow.expect(actor, request, *UNDECIDED)
     if request.kind == RequestKind.ACCESS:
         access.submit(actor, request)
         return
-    ids = _confirmed_ids(request)
+    ids = workflow.confirmed_ids(request)
     draft = plan_afresh(request)
-    with workflow.locked(actor, request, State.OPEN, State.AWAITING_APPROVAL):
-        if ids != _confirmed_ids(request):
+    with workflow.locked(actor, request, *UNDECIDED):
+        if ids != workflow.confirmed_ids(request):
             raise Refused(
                 "Someone changed the IDs just now. Check them and submit again.", code="plan_changed"
             )
@@ -126,7 +126,7 @@ def reject(
         raise Invalid(f"Say which legal exception applies: {', '.join(Ground.values)}.", field="exception")
     if reason != Refusal.EXCEPTION and exception:
         raise Invalid("Name an exception only when that is the reason for refusing.", field="exception")
-    with workflow.locked(actor, request, State.OPEN, State.AWAITING_APPROVAL):
+    with workflow.locked(actor, request, *UNDECIDED):
         request.refusal, request.exception = reason, exception
         workflow.note(actor, request, note)
         withdraw(
@@ -142,7 +142,7 @@ def reject(
 @action(May.WORK_REQUESTS)
 def cancel(*, actor: Actor, request: ErasureRequest, note: str = "") -> None:
     """Close a request that was taken back or opened by mistake."""
-    with workflow.locked(actor, request, State.OPEN, State.AWAITING_APPROVAL):
+    with workflow.locked(actor, request, *UNDECIDED):
         workflow.note(actor, request, note)
         withdraw(actor, request, State.CANCELLED, Event.CANCELLED)
 
@@ -157,14 +157,12 @@ def retry(*, actor: Actor, request: ErasureRequest) -> None:
         return
     draft = plan_afresh(request) if request.erasure and request.erasure.needs_approval else None
     with workflow.locked(actor, request, State.NEEDS_ATTENTION):
-        erasure = _erasure(request)
+        erasure, request.outcome = _erasure(request), ""
         if draft:
             approvals.propose(erasure, draft, [])  # Retrying names no ID, so it makes nobody an author.
-            request.outcome = ""
             workflow.move(actor, request, State.AWAITING_APPROVAL, Event.RETRIED, plan=draft.digest)
         else:
             approvals.resume(erasure)
-            request.outcome = ""
             workflow.move(actor, request, State.RUNNING, Event.RETRIED)
             wake(ADVANCE, request.pk)
 
@@ -173,12 +171,12 @@ def retry(*, actor: Actor, request: ErasureRequest) -> None:
 def close_as_partial(*, actor: Actor, request: ErasureRequest, note: str = "") -> None:
     """Stop trying. Nothing more is deleted, and the result says what remains."""
     with workflow.locked(actor, request, State.NEEDS_ATTENTION, State.AWAITING_APPROVAL):
-        if not (request.erasure and request.erasure.started):
+        if not request.erasure_started:
             raise Refused(
                 "Nothing has been erased yet. Reject or cancel the request instead.", code="not_started"
             )
         workflow.note(actor, request, note)
-        approvals.give_up(request.erasure)
+        approvals.give_up(_erasure(request))
         workflow.move(actor, request, State.RUNNING, Event.GIVEN_UP)
         wake(ADVANCE, request.pk)
 
@@ -201,20 +199,15 @@ def _erasure(request: ErasureRequest) -> Erasure:
     return request.erasure
 
 
-def _confirmed_ids(request: ErasureRequest) -> tuple[str, ...]:
-    ids = tuple(row.value for row in request.ids.filter(confirmed=True) if row.value)
-    if not ids:
-        raise Refused("Record how the person’s identity was confirmed first.", code="unconfirmed")
-    return ids
-
-
 def plan_afresh(request: ErasureRequest) -> Draft:
     if request.kind == RequestKind.ACCESS:
         raise Refused("An access request erases nothing, so it has no erasure plan.", code="access_only")
     if request.erasure and request.erasure.started:
         target = Target.load(request.erasure.target)
     else:
-        target = Target(_confirmed_ids(request), tuple(request.linked or ()), tuple(request.mentions or ()))
+        target = Target(
+            workflow.confirmed_ids(request), tuple(request.linked or ()), tuple(request.mentions or ())
+        )
     draft = Draft.of(request.workspace, replace(target, struck=tuple(request.struck)))
     shared = any(map(identifiers.is_shared, draft.plan.ids))
     if draft.plan.mixes_in_a_channel or (shared and target.mentions):

@@ -13,7 +13,7 @@ from console.accounts.roles import May
 from console.audit.actors import Actor
 from console.audit.events import Event
 from console.desk import deadlines, decisions, workflow
-from console.desk.models import ErasureRequest, Regime, RequestId, RequestKind, State, Verification
+from console.desk.models import UNDECIDED, ErasureRequest, Regime, RequestId, RequestKind, State, Verification
 from console.erasure import references
 from console.people import lookups
 from memory import identifiers
@@ -103,7 +103,7 @@ def confirm_identity(
     if method not in Verification.values:
         raise Invalid(f"Identity is confirmed by one of: {', '.join(Verification.values)}.", field="method")
     evidence = identifiers.check_text(evidence, "evidence", workflow.MAX_NOTE)
-    with workflow.locked(actor, request, State.OPEN, State.AWAITING_APPROVAL):
+    with workflow.locked(actor, request, *UNDECIDED):
         rows = request.ids.filter(confirmed=False)
         rows = rows if only is None else rows.filter(pk__in=list(only))
         confirmed = rows.update(confirmed=True, evidence=evidence or None)
@@ -116,7 +116,7 @@ def confirm_identity(
 @action(May.WORK_REQUESTS)
 def add_id(*, actor: Actor, request: ErasureRequest, value: str) -> RequestId:
     """Add an ID. Until it is confirmed, it is neither exported nor erased."""
-    with workflow.locked(actor, request, State.OPEN, State.AWAITING_APPROVAL):
+    with workflow.locked(actor, request, *UNDECIDED):
         row = _attach(request, identifiers.parse_id(value))
         changed(actor, request, Event.ID_ADDED)
     return row
@@ -124,7 +124,7 @@ def add_id(*, actor: Actor, request: ErasureRequest, value: str) -> RequestId:
 
 @action(May.WORK_REQUESTS)
 def remove_id(*, actor: Actor, request: ErasureRequest, row: int) -> None:
-    with workflow.locked(actor, request, State.OPEN, State.AWAITING_APPROVAL):
+    with workflow.locked(actor, request, *UNDECIDED):
         if not request.ids.filter(pk=row).delete()[0]:
             raise NotFound("That ID is not on this request.")
         if not request.ids.filter(confirmed=True).exists():

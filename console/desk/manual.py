@@ -152,7 +152,7 @@ def _known_ids(request: ErasureRequest) -> list[str]:
     if request.erasure and request.erasure.target:
         target = Target.load(request.erasure.target)
         return [*target.ids, *sorted(target.linked, key=lambda value: not identifiers.is_external(value))]
-    return [row.value for row in request.ids.filter(confirmed=True) if row.value]
+    return list(request.confirmed_ids())
 
 
 def _checked(reference: str, request: ErasureRequest) -> str:

@@ -7,7 +7,7 @@ from console.accounts.roles import May
 from console.audit.actors import Actor
 from console.audit.events import Event
 from console.desk import decisions, intake, workflow
-from console.desk.models import ErasureRequest, State
+from console.desk.models import UNDECIDED, ErasureRequest
 from console.erasure import approvals
 from memory import mentions
 
@@ -16,7 +16,7 @@ from memory import mentions
 def set_names(*, actor: Actor, request: ErasureRequest, names: Iterable[str]) -> None:
     """Replace the person's confirmed names and addresses. Like a new ID, this takes back a submitted plan."""
     checked = mentions.check_terms(names)
-    with workflow.locked(actor, request, State.OPEN, State.AWAITING_APPROVAL):
+    with workflow.locked(actor, request, *UNDECIDED):
         request.mentions = list(checked) or None
         intake.changed(actor, request, Event.NAMES_CHANGED, names=len(checked))
 
@@ -24,11 +24,11 @@ def set_names(*, actor: Actor, request: ErasureRequest, names: Iterable[str]) ->
 @action(May.WORK_REQUESTS)
 def strike(*, actor: Actor, request: ErasureRequest, keys: Iterable[str]) -> None:
     """Leave out exactly the hits with these keys, as a namesake's. It does not bar the actor from approving."""
-    workflow.expect(actor, request, State.OPEN, State.AWAITING_APPROVAL)
+    workflow.expect(actor, request, *UNDECIDED)
     request.struck = sorted(set(keys))
     draft = decisions.plan_afresh(request)
     struck = sorted({hit.key for hit in draft.plan.hits} & set(request.struck))
-    with workflow.locked(actor, request, State.OPEN, State.AWAITING_APPROVAL):
+    with workflow.locked(actor, request, *UNDECIDED):
         request.struck = struck
         request.save(update_fields=["struck"])
         if request.erasure:

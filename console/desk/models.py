@@ -23,6 +23,7 @@ class State(models.TextChoices):
     CANCELLED = "cancelled", "Cancelled"
 
 
+UNDECIDED = (State.OPEN, State.AWAITING_APPROVAL)
 CLOSED = (State.COMPLETED, State.REJECTED, State.CANCELLED)
 
 
@@ -146,6 +147,14 @@ class ErasureRequest(models.Model):
     @property
     def overdue(self) -> bool:
         return not self.closed and self.due < self.workspace.today()
+
+    @property
+    def erasure_started(self) -> bool:
+        return bool(self.erasure and self.erasure.started)
+
+    def confirmed_ids(self) -> tuple[str, ...]:
+        """Empty once the person is erased."""
+        return tuple(row.value for row in self.ids.filter(confirmed=True) if row.value)
 
     def summary(self) -> dict[str, Any]:
         """What programs are told about it. It holds no ID."""

@@ -56,10 +56,8 @@ def about(*, actor: Actor, person: Person) -> QuerySet[ErasureRequest]:
 
 def covers(request: ErasureRequest, person: Person) -> bool:
     """Whether the request is open, and all of this person's IDs are confirmed as its requester's."""
-    confirmed = [
-        value for value in request.ids.filter(confirmed=True).values_list("value", flat=True) if value
-    ]
-    return not request.closed and set(person.subject.ids) <= set(resolve(request.workspace, confirmed).ids)
+    theirs = resolve(request.workspace, request.confirmed_ids()).ids
+    return not request.closed and set(person.subject.ids) <= set(theirs)
 
 
 @action(May.LOOK_UP)
@@ -76,10 +74,10 @@ def use_as_purpose(*, actor: Actor, request: ErasureRequest, person: Person) -> 
 def requester(*, actor: Actor, request: ErasureRequest) -> Person:
     """Look up the request's confirmed IDs with it as the purpose, or its unconfirmed ones with none."""
     workflow.expect(actor, request)
-    rows = [row for row in request.ids.all() if row.value]
-    if not rows:
+    ids = request.confirmed_ids() or [row.value for row in request.ids.all() if row.value]
+    if not ids:
         raise Refused("This request holds no IDs.", code="no_ids")
-    person = lookups.look_up(actor=actor, ids=[row.value for row in [r for r in rows if r.confirmed] or rows])
+    person = lookups.look_up(actor=actor, ids=ids)
     if covers(request, person) and person.reference != request.reference:
         return use_as_purpose(actor=actor, request=request, person=person)
     return person

@@ -12,7 +12,7 @@ from console.audit import log
 from console.audit.actors import Actor
 from console.audit.events import Event
 from console.desk import aftercare, decisions, traces
-from console.desk.models import Cause, ErasureRequest, State, Verification
+from console.desk.models import UNDECIDED, Cause, ErasureRequest, State, Verification
 from console.erasure import deletes, direct, holds
 from console.erasure.deletes import Deleted
 from console.erasure.models import Erasure, Origin
@@ -92,7 +92,7 @@ def close_workspace(actor: Actor) -> None:
     """Shut out staff and keys, and drop what the console itself holds about its members."""
     workspace = actor.workspace
     requests = workspace.erasurerequest_set
-    for request in requests.filter(state__in=[State.OPEN, State.AWAITING_APPROVAL]).select_for_update():
+    for request in requests.filter(state__in=UNDECIDED).select_for_update():
         decisions.withdraw(actor, request, State.CANCELLED, Event.CANCELLED)
     for request in requests.all():
         traces.clear(request)

@@ -74,7 +74,7 @@ def add_note(*, actor: Actor, request: ErasureRequest, text: str) -> None:
 def cleared(request: ErasureRequest) -> bool:
     """Whether the person's erasure is past, so that nothing would delete text that is stored now."""
     past = (Erasure.State.ERASED, Erasure.State.CLEARED, Erasure.State.DONE)
-    if request.erasure and request.erasure.state in past and request.kind != "access":
+    if request.erasure and request.erasure.state in past:
         return True
     return request.closed and (request.clear_on_close or request.ids.filter(value__isnull=True).exists())
 

@@ -32,6 +32,7 @@ TRANSITIONS: dict[str, set[State]] = {
     State.CANCELLED: set(),
 }
 MAX_NOTE = 5000
+UNCONFIRMED = "Record how the person’s identity was confirmed first."
 
 
 @contextmanager
@@ -53,6 +54,13 @@ def expect(actor: Actor, request: ErasureRequest, *states: State) -> None:
         now = request.get_state_display().lower()
         verb = "" if request.state == State.NEEDS_ATTENTION else "is "
         raise Refused(f"{request.reference} {verb}{now}, so that cannot be done now.", code="wrong_state")
+
+
+def confirmed_ids(request: ErasureRequest) -> tuple[str, ...]:
+    """For work that cannot begin without any."""
+    if ids := request.confirmed_ids():
+        return ids
+    raise Refused(UNCONFIRMED, code="unconfirmed")
 
 
 def move(actor: Actor, request: ErasureRequest, state: State, event: Event, **details: int | str) -> None:

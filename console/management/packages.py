@@ -37,7 +37,7 @@ def show(request: ErasureRequest) -> shell.Answer:
     if package := request.packages.last():
         lines += _lines(package)
         if package.available and not package.collected_at:
-            lines.append(f"Collect it with `expunge request package {request.reference} --output FILE`.")
+            lines.append(f"Download it with `expunge request package {request.reference} --output FILE`.")
     unfinished = request.outcome == Outcome.PARTIAL or request.state == State.NEEDS_ATTENTION
     return shell.Answer(
         request.summary() | {"sources": access.sources(request)}, *lines, incomplete=unfinished

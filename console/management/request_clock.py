@@ -14,6 +14,7 @@ from console.desk.models import ErasureRequest, Extension
 from console.management import shell
 
 Ref = Annotated[str, typer.Argument(metavar="REF", help="The request's reference.")]
+Note = Annotated[str, typer.Option(help="Kept with the request until the person is erased.")]
 Day = Annotated[datetime | None, typer.Option(formats=["%Y-%m-%d"], help="Default: today.")]
 
 
@@ -26,7 +27,7 @@ class ClockCommands(shell.Base):
         reference: Ref,
         reason: Annotated[Extension, typer.Option(help="Why more time is needed.")],
         told: Day = None,
-        note: Annotated[str, typer.Option(help="Kept with the request until the person is erased.")] = "",
+        note: Note = "",
     ) -> shell.Answer:
         """Extend the deadline, once. It moves only if the person was told by the first one."""
         request = reading.get(actor=actor, reference=reference)

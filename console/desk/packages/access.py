@@ -6,7 +6,7 @@ from typing import Any
 from console.audit.actors import Actor
 from console.audit.events import Event
 from console.desk import workflow
-from console.desk.models import ErasureRequest, Package, RequestKind, State
+from console.desk.models import UNDECIDED, ErasureRequest, Package, RequestKind, State
 from console.desk.packages import building, contents, shelf
 from console.erasure.approvals import ABOUT_YOU
 from console.erasure.models import Outcome
@@ -25,8 +25,8 @@ def collected(request: ErasureRequest) -> bool:
 
 def erasure_refusal(request: ErasureRequest) -> str:
     """Why the erasure must wait for the package, for the page and the POST alike; empty if it need not."""
-    begun = request.erasure and request.erasure.started
-    return UNCOLLECTED if request.kind == RequestKind.BOTH and not begun and not collected(request) else ""
+    waits = request.kind == RequestKind.BOTH and not request.erasure_started and not collected(request)
+    return UNCOLLECTED if waits else ""
 
 
 def refusal(actor: Actor, request: ErasureRequest) -> str:
@@ -47,7 +47,7 @@ def within_approval(request: ErasureRequest) -> bool:
 
 
 def submit(actor: Actor, request: ErasureRequest) -> None:
-    with workflow.locked(actor, request, State.OPEN, State.AWAITING_APPROVAL):
+    with workflow.locked(actor, request, *UNDECIDED):
         request.submitted_ids = _pseudonyms(request)
         request.authors = sorted({*request.authors, actor.name})
         workflow.move(actor, request, State.AWAITING_APPROVAL, Event.SUBMITTED)

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from django.db.models import TextChoices
 
+from console.desk import workflow
 from console.desk.models import ErasureRequest, Package
 from console.people import content
 from memory import identifiers
@@ -48,10 +49,7 @@ class Share:
 
 
 def subject(request: ErasureRequest) -> Subject:
-    ids = [row.value for row in request.ids.filter(confirmed=True) if row.value]
-    if not ids:
-        raise Refused("Record how the person’s identity was confirmed first.", code="unconfirmed")
-    return resolve(request.workspace, ids)
+    return resolve(request.workspace, workflow.confirmed_ids(request))
 
 
 def digest(request: ErasureRequest, person: Subject) -> str:

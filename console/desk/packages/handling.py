@@ -15,7 +15,7 @@ from console.audit.actors import Actor
 from console.audit.events import Event
 from console.celery import wake
 from console.desk import progress, reading, workflow
-from console.desk.models import ErasureRequest, Package, RequestKind, State
+from console.desk.models import UNDECIDED, ErasureRequest, Package, RequestKind, State
 from console.desk.packages import access, building, contents, shelf
 from console.desk.packages.archive import CHUNK
 from console.desk.packages.contents import Share
@@ -24,7 +24,6 @@ from console.people.lookups import Person
 from console.storage import StorageError
 from memory.errors import Invalid, Refused
 
-UNDECIDED = (State.OPEN, State.AWAITING_APPROVAL)
 _REF = re.compile(r"[0-9a-f]{32}(\.[0-9a-f]{32})?")
 
 
@@ -84,10 +83,10 @@ def record_basis(*, actor: Actor, request: ErasureRequest, basis: str) -> None:
 
 def build_refusal(request: ErasureRequest) -> str:
     """Why no package can be ordered now, for the page and the POST alike; empty if one can."""
-    if request.erasure and request.erasure.started:
+    if request.erasure_started:
         return "The erasure has begun, so no package can be built."
     if request.state in UNDECIDED:
-        return "" if request.verification else "Record how the person’s identity was confirmed first."
+        return "" if request.verification else workflow.UNCONFIRMED
     if request.state != State.COMPLETED:
         return f"No package can be ordered while the request’s state is “{request.get_state_display()}”."
     if access.collected(request) or not access.within_approval(request):

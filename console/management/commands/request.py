@@ -14,18 +14,15 @@ from console.desk.packages import access
 from console.erasure.models import Ground, Outcome
 from console.erasure.plans import Plan, in_words
 from console.management import packages, shell
-from console.management.request_clock import ClockCommands
+from console.management.request_clock import ClockCommands, Note, Ref
 from console.management.request_import import TicketImport
-from console.management.team_commands import TeamCommands
 from console.people.models import Basis
 from memory.errors import Invalid
 
-Ref = Annotated[str, typer.Argument(metavar="REF", help="The request's reference.")]
 Wait = Annotated[bool, typer.Option("--wait", help="Run the erasure now and wait. No server is needed.")]
-Note = Annotated[str, typer.Option(help="Kept with the request until the person is erased.")]
 
 
-class Command(TeamCommands, TicketImport, ClockCommands):
+class Command(TicketImport, ClockCommands):
     help = __doc__
 
     @command("open")
@@ -130,10 +127,7 @@ class Command(TeamCommands, TicketImport, ClockCommands):
             raise Invalid("Give --late or --due-soon, not both.")
         requests = reading.queue(actor=actor).select_related("assignee")
         requests = teamwork.narrow(actor, requests, who=assignee, late=late * "overdue" or soon * "soon")
-        rows: list[dict[str, Any]] = [
-            request.summary() | {"assignee": request.assignee and request.assignee.username}
-            for request in (requests.filter(state=state) if state else requests)
-        ]
+        rows = [_with_assignee(request) for request in (requests.filter(state=state) if state else requests)]
         cells = [
             (
                 row["reference"],
@@ -150,6 +144,32 @@ class Command(TeamCommands, TicketImport, ClockCommands):
             {"requests": rows},
             shell.table(["Reference", "Ticket", "Kind", "Assignee", "State", "Due", ""], cells),
         )
+
+    @command()
+    @shell.answers
+    def assign(
+        self,
+        actor: Actor,
+        reference: Ref,
+        name: Annotated[str, typer.Argument(metavar="NAME", help="A staff member, me or nobody.")],
+    ) -> shell.Answer:
+        """Give a request to someone."""
+        request = reading.get(actor=actor, reference=reference)
+        teamwork.assign(actor=actor, request=request, assignee=name)
+        return shell.Answer(
+            _with_assignee(request),
+            f"{request.reference} is assigned to {request.assignee or 'nobody'}.",
+        )
+
+    @command()
+    @shell.answers
+    def note(
+        self, actor: Actor, reference: Ref, text: Annotated[str, typer.Argument(metavar="TEXT")]
+    ) -> shell.Answer:
+        """Add a note, which is deleted when the person is erased."""
+        request = reading.get(actor=actor, reference=reference)
+        teamwork.add_note(actor=actor, request=request, text=text)
+        return shell.Answer(request.summary(), f"The note is added to {request.reference}.")
 
     @command()
     @shell.answers
@@ -203,9 +223,13 @@ class Command(TeamCommands, TicketImport, ClockCommands):
         ] = None,
         fresh: Annotated[bool, typer.Option("--fresh", help="Build it again, even if one is ready.")] = False,
     ) -> shell.Answer:
-        """Collect the access package, building it first if need be."""
+        """Download the access package, building it first if need be."""
         request = reading.get(actor=actor, reference=reference)
         return packages.collect(actor, request, output, basis.value if basis else "", fresh)
+
+
+def _with_assignee(request: ErasureRequest) -> dict[str, Any]:
+    return request.summary() | {"assignee": request.assignee and request.assignee.username}
 
 
 def _show(actor: Actor, request: ErasureRequest, wait: bool = False) -> shell.Answer:

@@ -10,7 +10,7 @@ from django.shortcuts import redirect, render
 from console.accounts.roles import May
 from console.audit.actors import Actor
 from console.desk import decisions, intake, reading, workflow
-from console.desk.models import ErasureRequest, State
+from console.desk.models import UNDECIDED, ErasureRequest, State
 from console.web.forms import errors_on
 from console.web.frame import View
 from console.web.requests import forms
@@ -28,12 +28,12 @@ class Action:
     function: Callable[..., object]
     form: type[forms.CaseForm] = forms.NoteForm
     permission: May = May.WORK_REQUESTS
-    states: tuple[State, ...] = (State.OPEN, State.AWAITING_APPROVAL)
+    states: tuple[State, ...] = UNDECIDED
     after_start: bool = False  # Whether it belongs after the first approval, or before it.
 
     def offered(self, actor: Actor, case: ErasureRequest) -> bool:
-        started = bool(case.erasure and case.erasure.started)
-        return actor.may(self.permission) and case.state in self.states and started == self.after_start
+        in_turn = case.state in self.states and case.erasure_started == self.after_start
+        return in_turn and actor.may(self.permission)
 
 
 ACTIONS = [

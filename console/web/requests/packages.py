@@ -12,7 +12,7 @@ from django_htmx.http import HttpResponseClientRefresh
 
 from console.accounts.roles import May
 from console.audit.actors import Actor
-from console.desk.models import ErasureRequest, Package, RequestKind
+from console.desk.models import UNDECIDED, ErasureRequest, Package, RequestKind
 from console.desk.packages import access, contents, handling
 from console.erasure.plans import in_words
 from console.people.models import Basis
@@ -120,7 +120,7 @@ def status(case: ErasureRequest) -> dict[str, Any]:
             "holds": in_words(counts),
             "left_out": contents.reasons(newest.left_out) if newest else [],
             "can_build": not handling.build_refusal(case),
-            "can_choose": case.state in handling.UNDECIDED and case.verification,
+            "can_choose": case.state in UNDECIDED and case.verification,
         }
     }
 
