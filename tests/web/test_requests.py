@@ -315,3 +315,27 @@ def test_a_request_is_turned_down_once_and_nothing_is_erased(olga, case, action,
         assert olga.post(url(case, action), data, follow=True).status_code == 200
     assert state(case) == ends
     assert MemoryFile.objects.count() == 2
+
+
+def test_the_queue_and_the_page_name_the_same_step_for_a_package(sam, submitted, workspace):
+    remember(workspace, ANA)
+    case = submitted(ANA, kind="both")
+    for step, then in [
+        ("Build the package", "package/build"),
+        ("Download the package", "package/download"),
+        ("Wait for an officer", "person"),
+    ]:
+        assert step in sam.get("/").text
+        assert f"Next: {step.lower()}" in sam.get(url(case)).text
+        sam.post(url(case, then)).getvalue()
+
+
+def test_a_package_that_expired_unseen_is_built_again_before_the_reply(sam, erased, support, workspace):
+    remember(workspace, ANA)
+    case = erased(ANA, kind="access")
+    case.packages.update(expires_at=case.created_at)
+    assert "Nobody downloaded it" in sam.get(url(case)).text
+    assert "Build the package" in sam.get("/?state=unanswered").text
+    sam.post(url(case, "package/build"))
+    sam.post(url(case, "package/download")).getvalue()
+    assert "Send the reply" in sam.get("/?state=unanswered").text

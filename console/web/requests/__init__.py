@@ -34,11 +34,10 @@ urlpatterns = [
     path("requests/<str:reference>/letters/", letters.letter, name="request-reply"),
     path("requests/<str:reference>/letters/<str:kind>/", letters.letter, name="request-letter"),
     *manual.urlpatterns,
-    *teamwork.urlpatterns,
     *together.urlpatterns,
     *packages.urlpatterns,
     *(
         path(f"requests/<str:reference>/{each.slug}/", actions.page_for(each), name=f"request-{each.slug}")
-        for each in actions.ACTIONS + clock.ACTIONS
+        for each in actions.ACTIONS + clock.ACTIONS + teamwork.ACTIONS
     ),
 ]

@@ -11,7 +11,7 @@ from console.accounts.roles import May
 from console.audit.actors import Actor
 from console.desk import decisions, intake, reading, workflow
 from console.desk.models import UNDECIDED, ErasureRequest, State
-from console.web.forms import errors_on
+from console.web.forms import errors_on, posted
 from console.web.frame import View
 from console.web.requests import forms
 from console.web.requests.cases import case_page
@@ -30,6 +30,7 @@ class Action:
     permission: May = May.WORK_REQUESTS
     states: tuple[State, ...] = UNDECIDED
     after_start: bool = False  # Whether it belongs after the first approval, or before it.
+    then: str = "request"  # The route that it leads to.
 
     def offered(self, actor: Actor, case: ErasureRequest) -> bool:
         in_turn = case.state in self.states and case.erasure_started == self.after_start
@@ -116,13 +117,12 @@ def offered(actor: Actor, case: ErasureRequest) -> dict[str, bool]:
 
 def page_for(action: Action) -> View:
     def view(request: HttpRequest, actor: Actor, case: ErasureRequest) -> HttpResponse:
-        data = request.POST if request.method == "POST" else None
-        form = action.form(case, data, initial={"row": request.GET.get("row")})
+        form = action.form(case, posted(request), initial={"row": request.GET.get("row")})
         if form.is_valid():
             with errors_on(form):
                 action.function(actor=actor, request=case, **form.cleaned_data)
                 messages.success(request, action.done)
-                return redirect("request", case.reference)
+                return redirect(action.then, case.reference)
         workflow.expect(actor, case, *action.states)
         case = reading.view(actor=actor, reference=case.reference)
         return render(request, "requests/action.html", {"case": case, "action": action, "form": form})

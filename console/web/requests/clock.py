@@ -36,22 +36,21 @@ class ExtendForm(NoteForm):
         error_messages={"required": "Choose a reason."},
         widget=forms.RadioSelect,
     )
-    told_on = _date("Date on which the person was told")
+    told_on = _date("Date on which the person is told")
     field_order = ["reason", "told_on", "note"]
 
     def prepare(self) -> None:
         self.initial["told_on"] = self.case.workspace.today()
-        self.fields[
-            "told_on"
-        ].help_text = "If that is today, the notice to send is on the request’s page next."
 
 
 ACTIONS = [
     Action(
         slug="extend",
         title="Extend the deadline",
-        explanation="This can be done once. The deadline moves only if the person was told by the first one.",
-        done="The extension is recorded.",
+        explanation="This can be done once. The deadline moves only if the person was told by the first one. "
+        "The notice to send them comes next.",
+        done="The extension is recorded. If the person has not had this notice, send it today.",
+        then="request-reply",
         function=clock.extend,
         form=ExtendForm,
         permission=May.APPROVE,

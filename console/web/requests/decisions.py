@@ -10,7 +10,7 @@ from console.accounts.roles import May
 from console.audit.actors import Actor
 from console.desk import decisions, workflow
 from console.desk.models import ErasureRequest, RequestKind, State
-from console.web.forms import errors_on
+from console.web.forms import errors_on, posted
 from console.web.frame import needs_recent_sign_in
 from console.web.requests import actions, packages, wording
 from console.web.requests.cases import case_page
@@ -32,7 +32,7 @@ def plan(request: HttpRequest, actor: Actor, case: ErasureRequest) -> HttpRespon
 @case_page(May.APPROVE)
 @needs_recent_sign_in
 def approve(request: HttpRequest, actor: Actor, case: ErasureRequest) -> HttpResponse:
-    form = ApproveForm(case, request.POST if request.method == "POST" else None)
+    form = ApproveForm(case, posted(request))
     if form.is_valid():
         with errors_on(form):
             decisions.approve(actor=actor, request=case, digest=form.cleaned_data["digest"])
@@ -50,20 +50,4 @@ def approve(request: HttpRequest, actor: Actor, case: ErasureRequest) -> HttpRes
 
 def _review(actor: Actor, case: ErasureRequest) -> dict[str, Any]:
     review = decisions.review(actor=actor, request=case)
-    fresh = review.draft.plan
-    rows = [row for row in case.ids.all() if row.value]
-    confirmed = {row.value for row in rows if row.confirmed}
-    return {
-        "case": case,
-        **packages.status(case),
-        "can": actions.offered(actor, case),
-        "confirmed": [row for row in rows if row.confirmed],
-        "left_out": [row.value for row in rows if row.value not in fresh.ids],
-        "linked": [value for value in fresh.ids if value not in confirmed],
-        "notes": list(case.notes.all()),
-        "plan": wording.plan(fresh),
-        "changes": wording.changes(review.changes),
-        "digest": review.draft.digest,
-        "refusal": review.refusal,
-        "button": wording.button(fresh),
-    }
+    return wording.review(case, review) | packages.status(case) | {"can": actions.offered(actor, case)}

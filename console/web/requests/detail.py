@@ -21,10 +21,11 @@ from console.web.requests.cases import case_page
 def show(request: HttpRequest, actor: Actor, reference: str) -> HttpResponse:
     case = reading.view(actor=actor, reference=reference)
     entries = list(reading.timeline(actor=actor, request=case))
+    facts = standing.Facts.of(case)
     context = {
         "case": case,
-        "next": standing.next_action(actor, case),
-        "steps": standing.steps(case, entries),
+        "next": standing.next_action(actor, case, facts),
+        "steps": standing.steps(case, facts, entries),
         "can": actions.offered(actor, case),
         "plan": _plan(case),
         "results": _results(case),

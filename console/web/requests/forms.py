@@ -9,7 +9,7 @@ from console.desk.models import ErasureRequest, Refusal, Regime, RequestKind, Ve
 from console.desk.workflow import MAX_NOTE
 from console.erasure import references
 from console.erasure.models import Ground
-from console.web.forms import EXACT, DateInput
+from console.web.forms import EXACT, DateInput, IdField
 from memory import identifiers, mentions
 from memory.errors import Invalid, Refused
 
@@ -112,18 +112,7 @@ class CaseForm(forms.Form):
 
 
 class AddIdForm(CaseForm):
-    value = forms.CharField(
-        label="ID",
-        help_text="Such as user:cust-123, or a member’s UUID.",
-        error_messages={"required": "Enter an ID."},
-        widget=forms.TextInput(EXACT),
-    )
-
-    def clean_value(self) -> str:
-        try:
-            return identifiers.parse_id(self.cleaned_data["value"])
-        except Invalid as problem:
-            raise forms.ValidationError(str(problem)) from problem
+    value = IdField(help_text="Such as user:cust-123.")
 
 
 class ConfirmForm(CaseForm):

@@ -18,7 +18,7 @@ from console.erasure.plans import in_words
 from console.people.models import Basis
 from console.web import downloads
 from console.web.frame import wants_fragment
-from console.web.requests import actions
+from console.web.requests import actions, wording
 from console.web.requests.cases import case_page
 from memory.sources.base import Kind
 
@@ -95,9 +95,7 @@ def review(request: HttpRequest, actor: Actor, case: ErasureRequest) -> dict[str
         "case": case,
         "person": found.person,
         "digest": found.digest,
-        "confirmed": case.ids.filter(confirmed=True),
-        "unconfirmed": [row.value for row in case.ids.all() if row.value not in found.person.subject.ids],
-        "linked": [value for value in found.person.subject.ids if value not in found.person.typed],
+        "who": wording.who(case, found.person.subject.ids),
         "going": in_words(going),
         "staying": contents.reasons(contents.left_out(found.shares)),
         "unread": [share for share in found.shares if share.notes],

@@ -1,6 +1,5 @@
 """The work queue, which is the home page."""
 
-from copy import copy
 from dataclasses import replace
 from typing import Any
 
@@ -16,7 +15,7 @@ from console.audit.actors import Actor
 from console.desk import duplicates, manual, reading, teamwork
 from console.desk.models import CLOSED, ErasureRequest, Package, RequestId, RequestKind, State
 from console.web.frame import page, wants_fragment
-from console.web.requests.standing import NextAction, next_action
+from console.web.requests.standing import Facts, NextAction, next_action
 from memory.errors import Problem
 
 PAGE_SIZE = 50
@@ -67,47 +66,38 @@ def queue(request: HttpRequest, actor: Actor) -> HttpResponse:
     )
     filters = QueueFilter(actor, request.GET, cases)
     shown, paging = _page(filters.qs, request.GET.get("page", ""))
-    packages = Package.objects.filter(request__in=shown).order_by("pk")
-    collected = dict(packages.values_list("request", "collected_at"))
-    named = set(RequestId.objects.filter(request__in=shown).values_list("request", flat=True))
-    rows = [
-        (case, _next(actor, case, named=case.pk in named, collected=bool(collected.get(case.pk))))
-        for case in shown
-    ]
+    rows = _with_next_actions(actor, shown)
     context = {
         "filters": filters.form,
         "filtered": any(filters.form.cleaned_data.values()),
         "rows": rows,
+        "approvable": {
+            case.pk for case, step in rows if step and step.route == "request-approve" and case.erasure_id
+        },
         "page": paging,
         "duplicated": {pk for pk, others in duplicates.among(actor.workspace, shown).items() if others},
         **_tasks(actor, filters.form.cleaned_data),
-    }
-    context["approvable"] = {
-        case.pk for case, step in rows if step and step.route == "request-approve" and case.kind != "access"
     }
     return render(
         request, "requests/_queue.html" if wants_fragment(request) else "requests/queue.html", context
     )
 
 
-def _next(actor: Actor, case: ErasureRequest, *, named: bool, collected: bool) -> NextAction | None:
-    """The request's own page checks its package against its IDs, which would take queries for each row."""
-    if case.state == State.OPEN and not (named or case.verification):
-        return NextAction("Add an ID", route="request-add-id" if actor.may(May.WORK_REQUESTS) else "")
-    if case.kind == RequestKind.ERASURE or not case.verification:
-        return next_action(actor, case)
-    if case.kind == RequestKind.ACCESS and case.state != State.COMPLETED:
-        return next_action(replace(actor, own_ids=frozenset()), case)
-    if case.kind == RequestKind.ACCESS and case.answered_on:
-        return NextAction("View the request", route="request")
-    undecided = case.state in (State.OPEN, State.AWAITING_APPROVAL) and not (
-        case.erasure and case.erasure.started
-    )
-    if not collected and (undecided or case.kind == RequestKind.ACCESS):
-        return NextAction("Collect the package", route="request" if actor.may(May.LOOK_UP) else "")
-    as_erasure = copy(case)
-    as_erasure.kind = RequestKind.ERASURE
-    return next_action(actor, as_erasure)
+def _with_next_actions(
+    actor: Actor, cases: list[ErasureRequest]
+) -> list[tuple[ErasureRequest, NextAction | None]]:
+    """Two checks would take queries for each row, and are left to the request's own page.
+
+    They are whether a package is stale, and whether an access request is about the officer.
+    """
+    newest = {each.request_id: each for each in Package.objects.filter(request__in=cases).defer("subjects")}
+    named = set(RequestId.objects.filter(request__in=cases).values_list("request", flat=True))
+    unchecked, rows = replace(actor, own_ids=frozenset()), []
+    for case in cases:
+        package = newest.get(case.pk)
+        facts = Facts(case.pk in named, package, downloaded=bool(package and package.collected_at))
+        rows.append((case, next_action(unchecked if case.kind == RequestKind.ACCESS else actor, case, facts)))
+    return rows
 
 
 def _tasks(actor: Actor, chosen: dict[str, Any]) -> dict[str, Any]:

@@ -6,10 +6,27 @@ from console.accounts.roles import May
 from console.audit.actors import Actor
 from console.audit.events import Event
 from console.audit.models import Entry
-from console.desk.models import Cause, ErasureRequest, State
+from console.desk.models import UNDECIDED, Cause, ErasureRequest, Package, RequestKind, State
+from console.desk.packages import access, contents
 from console.erasure import approvals
 from console.erasure.models import Outcome
-from console.web.requests import package_standing
+
+
+@dataclass(frozen=True)
+class Facts:
+    """What a request's own row does not say. The queue reads them for a whole page at once."""
+
+    has_id: bool
+    package: Package | None
+    downloaded: bool
+
+    @classmethod
+    def of(cls, case: ErasureRequest) -> "Facts":
+        if case.kind == RequestKind.ERASURE:
+            return cls(case.ids.exists(), None, False)
+        package = contents.current(case)
+        downloaded = bool(package and package.collected_at) or access.collected(case)
+        return cls(case.ids.exists(), package, downloaded)
 
 
 @dataclass(frozen=True)
@@ -27,56 +44,77 @@ class Step:
     current: bool
 
 
-def next_action(actor: Actor, case: ErasureRequest) -> NextAction | None:
+def next_action(actor: Actor, case: ErasureRequest, facts: Facts) -> NextAction | None:
     def work(label: str, explanation: str, route: str) -> NextAction:
         return NextAction(label, explanation, route if actor.may(May.WORK_REQUESTS) else "")
 
-    if about_package := package_standing.next_action(actor, case):
-        return NextAction(*about_package)
+    copy_only = case.kind == RequestKind.ACCESS
     if case.state == State.OPEN and not case.verification:
-        why = "Nothing can be planned or erased until an ID is shown to be the requester’s."
+        if not facts.has_id:
+            return work("Add an ID", "This request does not say whom it is about.", "request-add-id")
+        why = "Nothing is exported or erased until an ID is shown to be the requester’s."
         return work("Confirm identity", why, "request-confirm")
-    if case.state == State.OPEN and case.cause == Cause.RETURNED:
-        return work("Review what came back", "See the new data, and decide whether it goes.", "request-plan")
+    if _package_is_next(case) and not facts.downloaded:
+        if facts.package and facts.package.state == Package.State.BUILDING:
+            return NextAction("Wait for the package", "Once it is downloaded, erasure can be approved.")
+        if facts.package and facts.package.available:
+            why = "Keep it for the person. Erasure can then be approved."
+            return work("Download the package", why, "request")
+        return work("Build the package", access.UNCOLLECTED, "request" if copy_only else "request-package")
     if case.state == State.OPEN:
-        return work(
-            "Review the plan", "See what would be erased, and submit it to an officer.", "request-plan"
-        )
-    if case.state == State.AWAITING_APPROVAL and case.erasure:
-        if not actor.may(May.APPROVE):
-            return NextAction("Wait for an officer", "Nothing is erased until an officer approves the plan.")
-        if refusal := approvals.refusal(actor, case.erasure):
-            return NextAction("Wait for another officer", refusal)
-        return NextAction("Review and approve", "Check who it is and what will go.", "request-approve")
+        if case.cause == Cause.RETURNED:
+            why = "See the new data, and decide whether it goes."
+            return work("Review what came back", why, "request-plan")
+        what, would = ("package", "it would hold") if copy_only else ("plan", "would be erased")
+        return work(f"Review the {what}", f"See what {would}, and submit it to an officer.", "request-plan")
+    if case.state == State.AWAITING_APPROVAL:
+        return _approval(actor, case)
     if case.state == State.RUNNING:
-        return NextAction("Wait for the erasure")
+        return NextAction("Wait for the package" if copy_only else "Wait for the erasure")
     if case.state == State.NEEDS_ATTENTION:
         return work("Check the cause and retry", "", "request")
-    if case.state in (State.COMPLETED, State.REJECTED) and not (case.answered_on or case.cause):
+    if case.state != State.CANCELLED and not (case.answered_on or case.cause):
         return work("Send the reply", "", "request-reply")
-    if case.state == State.COMPLETED:
-        return NextAction("View the receipt", route="receipt")
-    return None
+    return NextAction("View the receipt", route="receipt") if case.erasure_id else None
 
 
-def steps(case: ErasureRequest, entries: list[Entry]) -> list[Step]:
+def _package_is_next(case: ErasureRequest) -> bool:
+    if case.kind == RequestKind.ACCESS:
+        return case.state == State.COMPLETED and not case.answered_on
+    return case.kind == RequestKind.BOTH and case.state in UNDECIDED and not case.erasure_started
+
+
+def _approval(actor: Actor, case: ErasureRequest) -> NextAction:
+    if not actor.may(May.APPROVE):
+        why = "Nothing is erased until an officer approves the plan."
+        return NextAction(
+            "Wait for an officer", why if case.erasure else "They approve what the person is sent."
+        )
+    if refusal := approvals.refusal(actor, case.erasure) if case.erasure else access.refusal(actor, case):
+        return NextAction("Wait for another officer", refusal)
+    what = "will go" if case.erasure else "is in and out"
+    return NextAction("Review and approve", f"Check who it is and what {what}.", "request-approve")
+
+
+def steps(case: ErasureRequest, facts: Facts, entries: list[Entry]) -> list[Step]:
     """A step that was undone, as a submission is by sending it back, does not count as done."""
     latest = {entry.event: entry for entry in entries}
     approved = case.state in (State.RUNNING, State.NEEDS_ATTENTION, State.COMPLETED)
+    completed = case.state == State.COMPLETED
     path = [
         ("Opened", Event.REQUEST_OPENED, True),
         ("Identity confirmed", Event.IDENTITY_CONFIRMED, approved or bool(case.verification)),
-        ("Submitted", Event.SUBMITTED, case.erasure is not None),
-        ("Approved", Event.APPROVED, approved),
-        (
-            "Closed as partial"
-            if case.closed and case.outcome == Outcome.PARTIAL
-            else "Erased and read back",
-            Event.COMPLETED,
-            case.state == State.COMPLETED,
-        ),
+        ("Submitted", Event.SUBMITTED, approved or case.state == State.AWAITING_APPROVAL),
     ]
-    path = package_standing.steps(case, path)
+    if case.kind == RequestKind.BOTH:
+        path.append(("Package downloaded", Event.PACKAGE_COLLECTED, case.erasure_started or facts.downloaded))
+    if case.kind == RequestKind.ACCESS:
+        path += [("Approved", Event.ACCESS_APPROVED, approved), ("Package built", Event.COMPLETED, completed)]
+    else:
+        last = (
+            "Closed as partial" if completed and case.outcome == Outcome.PARTIAL else "Erased and read back"
+        )
+        path += [("Approved", Event.APPROVED, approved), (last, Event.COMPLETED, completed)]
     if case.state in (State.REJECTED, State.CANCELLED):
         ending = Event.REJECTED if case.state == State.REJECTED else Event.CANCELLED
         path = [*(step for step in path if step[2]), (case.get_state_display(), ending, True)]

@@ -63,18 +63,7 @@ def _reviewed(actor: Actor, case: ErasureRequest) -> dict[str, Any]:
     review = together.review(actor=actor, request=case)
     if review.refusal:
         raise Refused(review.refusal)
-    fresh, rows = review.draft.plan, [row for row in case.ids.all() if row.value]
-    confirmed = [row for row in rows if row.confirmed]
-    return {
-        "case": case,
-        "confirmed": confirmed,
-        "linked": [value for value in fresh.ids if value not in {row.value for row in confirmed}],
-        "unproven": [row.value for row in rows if row.value not in fresh.ids],
-        "notes": list(case.notes.all()),
-        "plan": wording.plan(fresh),
-        "changes": wording.changes(review.changes),
-        "digest": review.draft.digest,
-    }
+    return wording.review(case, review)
 
 
 urlpatterns = [path("requests/approve/together/", approve, name="approve-together")]

@@ -2,7 +2,7 @@
 
 import json
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from datetime import date
 from itertools import groupby
@@ -11,7 +11,8 @@ from typing import Any
 from console.audit.events import Event
 from console.audit.models import Entry
 from console.desk import deadlines
-from console.desk.models import Cause, Refusal, Verification
+from console.desk.decisions import Review
+from console.desk.models import Cause, ErasureRequest, Refusal, Verification
 from console.erasure.models import Result, SourceResult
 from console.erasure.obstacles import Left
 from console.erasure.plans import STAYS, Changes, Hit, Line, Plan, in_words
@@ -64,6 +65,32 @@ def places(lines: Iterable[Line], name_of: Callable[[str], str] = str) -> list[P
     ]
 
 
+def who(case: ErasureRequest, reached: Sequence[str]) -> dict[str, Any]:
+    """For `requests/_who.html`. `reached` are all the IDs that the confirmed ones lead to."""
+    rows = [row for row in case.ids.all() if row.value]
+    confirmed = {row.value: row for row in rows if row.confirmed}
+    return {
+        "confirmed": list(confirmed.values()),
+        "linked": [value for value in reached if value not in confirmed],
+        "left_out": [row.value for row in rows if row.value not in reached],
+    }
+
+
+def review(case: ErasureRequest, review: Review) -> dict[str, Any]:
+    """All that someone reads before they submit or approve a plan."""
+    fresh = review.draft.plan
+    return {
+        "case": case,
+        "who": who(case, fresh.ids),
+        "notes": list(case.notes.all()),
+        "plan": plan(fresh),
+        "changes": _changes(review.changes),
+        "digest": review.draft.digest,
+        "refusal": review.refusal,
+        "button": _button(fresh),
+    }
+
+
 def plan(plan: Plan) -> dict[str, Any]:
     return {
         "summary": plan.summary,
@@ -82,7 +109,7 @@ def plan(plan: Plan) -> dict[str, Any]:
     }
 
 
-def changes(changes: Changes | None) -> dict[str, Any] | None:
+def _changes(changes: Changes | None) -> dict[str, Any] | None:
     if not changes:
         return None
     now = places(line for line, _ in changes.recounted)
@@ -98,7 +125,7 @@ def changes(changes: Changes | None) -> dict[str, Any] | None:
     }
 
 
-def button(plan: Plan) -> str:
+def _button(plan: Plan) -> str:
     content = in_words({kind: total for kind, total in plan.totals.items() if kind != Kind.IDENTITY})
     if content or plan.summary:
         return f"Erase {content or plan.summary}"
