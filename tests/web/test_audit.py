@@ -121,6 +121,41 @@ def test_details_and_changes_read_as_plain_words(client, admin, support):
         assert phrase in text
 
 
+@pytest.mark.parametrize(
+    ("event", "details", "shown"),
+    [
+        (Event.PURPOSE_GIVEN, {"purpose": "support_case"}, "Purpose: Answering this person’s support case"),
+        (Event.REQUEST_OPENED, {"regime": "uk-gdpr", "kind": "both"}, "Law: UK GDPRKind: Access, then"),
+        (Event.REJECTED, {"reason": "out_of_scope"}, "Reason: The law does not apply"),
+        (Event.HOLD_PLACED, {"ground": "since_dropped"}, "Ground: since dropped"),
+        (Event.HOLD_REVIEWED, {"review_on": "2027-03-04"}, "Review on: 4 Mar 2027"),
+        (Event.PACKAGE_DOWNLOADED, {"size": 2048}, "Size: 2.0\xa0KB"),
+        (Event.LOG_EXPORTED, {"size": 2048}, "Entries signed: 2,048"),
+        (Event.READ_BACK, {"source": "my_notes"}, "Source: my_notes"),
+    ],
+)
+def test_a_code_reads_as_words_and_a_name_as_it_was_written(client, operator, event, details, shown):
+    log.record(operator, event, **details)
+    assert shown in strip_tags(client.get("/audit/").text)
+
+
+def test_one_link_gives_the_role_history_and_another_who_saw_content(client, admin, support):
+    staff.change(actor=admin, name="sam", role="officer")
+    for event in (Event.FILE_PREVIEWED, Event.LOOKED_UP, Event.EXPORTED, Event.PACKAGE_DOWNLOADED):
+        log.record(support, event)
+
+    def events(title):
+        link = re.search(f'href="([^"]+)">{title}<', client.get("/audit/").text)[1]
+        return re.findall(r'<th scope="row"[^>]*>([^<]+)', client.get(link).text)
+
+    assert events("Role history") == ["Role or access changed", *["Staff member added"] * 3]
+    assert events("Previews and downloads") == [
+        "Package download begun",
+        "Conversations downloaded",
+        "File previewed",
+    ]
+
+
 def test_another_workspace_is_not_shown(client, hire, elsewhere):
     hire("zed", "admin", elsewhere)
     log.record(access.as_operator(elsewhere), Event.APPROVED, reference="R-1")

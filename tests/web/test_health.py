@@ -81,3 +81,13 @@ def test_held_memory_cannot_be_confirmed(client, place, officer):
     assert refused.count("A legal hold covers") == 1
     assert 'name="digest"' not in refused
     assert stored() == NOTES
+
+
+def test_an_entrys_date_reads_as_others_do_and_anything_else_as_written(workspace, client):
+    notes = "Likes tea <!-- created=2025-03-01, last=2025-03-04 -->\nRides <!-- created=x, last=a&b -->\n"
+    remember(workspace, "user:ann", content=notes)
+    place = re.search(r'href="(/health/builtin/[^"]+)"', client.get("/health/").text)[1]
+    assert ">4 Mar 2025<" in client.get(place).text
+    trim = client.get(place + "trim/").text
+    assert ">4 Mar 2025<" in trim
+    assert ">a&amp;b<" in trim

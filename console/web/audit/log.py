@@ -4,6 +4,7 @@ from typing import Any
 
 import django_filters
 from django.core.validators import RegexValidator
+from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 
@@ -18,6 +19,27 @@ from console.web.frame import page
 from console.web.templatetags.ui import who
 
 PAGE_SIZE = 50
+# The questions that auditors ask, each with the events that answer it.
+TOPICS = {
+    "roles": ("Role history", [Event.STAFF_ADDED, Event.STAFF_CHANGED, Event.CHANGED_DIRECTLY]),
+    "content": (
+        "Previews and downloads",
+        [
+            Event.FILE_PREVIEWED,
+            Event.CONVERSATION_PREVIEWED,
+            Event.EXPORTED,
+            Event.PACKAGE_DOWNLOADED,
+            Event.PACKAGE_COLLECTED,
+            Event.PLAN_VIEWED,  # It quotes mentions.
+            Event.MEMORY_EXAMINED,  # It quotes entries.
+        ],
+    ),
+}
+_TITLES = [(name, title) for name, (title, _) in TOPICS.items()]
+
+
+def _of_event(entries: QuerySet, field: str, chosen: str) -> QuerySet:
+    return entries.filter(event__in=TOPICS[chosen][1] if chosen in TOPICS else [chosen])
 
 
 class LogForm(periods.PeriodForm):
@@ -28,7 +50,8 @@ class LogForm(periods.PeriodForm):
 class LogFilter(periods.PeriodFilter):
     event = django_filters.ChoiceFilter(
         label="Event",
-        choices=sorted(Event.choices, key=lambda choice: choice[1]),
+        method=_of_event,
+        choices=[("Topics", _TITLES), ("Events", sorted(Event.choices, key=lambda choice: choice[1]))],
         empty_label="Any event",
         error_messages={"invalid_choice": "Choose an event from the list."},
     )
@@ -63,6 +86,7 @@ class LogFilter(periods.PeriodFilter):
 @page(May.READ_LOG)
 def log(request: HttpRequest, actor: Actor) -> HttpResponse:
     filters = LogFilter(request.GET, oversight.entries(actor=actor), actor=actor)
+    context = {"form": filters.form, "topics": _TITLES}
     if not filters.is_valid():
-        return render(request, "audit/log.html", {"form": filters.form}, status=400)
-    return render(request, "audit/log.html", {"form": filters.form, "page": filters.page(PAGE_SIZE)})
+        return render(request, "audit/log.html", context, status=400)
+    return render(request, "audit/log.html", context | {"page": filters.page(PAGE_SIZE)})

@@ -79,7 +79,7 @@ def of_report(data: dict[str, Any]) -> list[Table]:
         ),
         Table(
             "Stalest entries",
-            {"Entry": "mono", "Text": "wide", "Last edited": "nowrap"},
+            {"Entry": "mono", "Text": "wide", "Last edited": "date"},
             _pick(data["stalest"], "ref", "excerpt", "last"),
         ),
         Table(

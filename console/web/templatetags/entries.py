@@ -3,33 +3,68 @@
 from urllib.parse import quote
 
 from django import template
+from django.db.models import TextChoices
 from django.template.defaultfilters import filesizeformat
 from django.urls import reverse
 
 from console.audit.actors import Via
+from console.audit.events import Event
 from console.audit.models import Entry
-from console.web.templatetags.ui import words
+from console.desk import letters
+from console.desk.models import Cause, Extension, Refusal, Regime, RequestKind, TaskKind, Verification
+from console.erasure.models import Ground
+from console.people.models import Basis, Reason
+from console.web.templatetags.ui import day, words
 
 register = template.Library()
 
 _LABELS = {
     "action": "Tried",
     "active": "Access",
-    "self_approval": "Self-approval",
-    "staff": "Staff member",
-    "ids": "IDs",
     "bytes": "Size",
-    "size": "Entries signed",
-    "statement": "Fingerprint",
-    "whole": "Whole member",
-    "replayed": "After a restore",
+    "ids": "IDs",
     "last": "Last check",
+    "regime": "Law",
+    "replayed": "After a restore",
+    "require_mfa": "Two-factor required",
+    "self_approval": "Self-approval",
+    "self_approved": "Self-approved",
+    "size": "Entries signed",
+    "staff": "Staff member",
+    "statement": "Fingerprint",
+    "unknown": "Sources not checked",
+    "whole": "Whole member",
 }
-_REASONS = {
-    "role": "their role does not allow it",
+# What a code means: under one key in any event, or in one event only.
+_CHOICES: dict[str | tuple[str, str], type[TextChoices]] = {
+    "basis": Basis,
+    "cause": Cause,
+    "exception": Ground,
+    "ground": Ground,
+    "method": Verification,
+    "purpose": Reason,
+    "regime": Regime,
+    (Event.EXTENDED, "reason"): Extension,
+    (Event.LETTER_VIEWED, "kind"): letters.Kind,
+    (Event.REJECTED, "reason"): Refusal,
+    (Event.REQUEST_OPENED, "kind"): RequestKind,
+    (Event.TASK_ADDED, "kind"): TaskKind,
+    (Event.TASK_CLOSED, "kind"): TaskKind,
+}
+_REFUSALS = {
+    "data_subject": "the request is about them",
+    "held": "a legal hold covers it",
     "last_admin": "it would leave no admin",
+    "no_purpose": "they had given no purpose",
+    "old_sign_in": "their sign-in was too long ago",
     "other_workspace": "it reaches another workspace",
+    "role": "their role does not allow it",
+    "second_person": "it needs a second person",
+    "wrong_state": "the request’s state does not allow it",
 }
+# Under any other key a value may be a name, which must read exactly as it was written.
+_CODES = {"kind", "listing", "policy", "reason", "scope", "state", "view", "why"}
+_DATES = {"due", "on", "review_on", "since", "until"}
 
 
 @register.filter
@@ -49,29 +84,34 @@ def address(reference: str) -> str:
 @register.filter
 def facts(entry: Entry) -> list[tuple[str, str]]:
     """The entry's details and changes, each as a label and a value."""
-    found = [(key, _detail(key, value)) for key, value in entry.details.items() if value != ""]
+    details = dict(entry.details)
+    if entry.event == Event.PACKAGE_DOWNLOADED:  # Anywhere else, a size is the log's.
+        details["bytes"] = details.pop("size", "")
+    found = [(key, _detail(entry.event, key, value)) for key, value in details.items() if value != ""]
     for key, (old, new) in (entry.changes or {}).items():
         created = old is None
         found.append((key, _setting(new) if created else f"from {_setting(old)} to {_setting(new)}"))
     return [(_LABELS.get(key) or words(key), value) for key, value in found]
 
 
-def _detail(key: str, value: object) -> str:
+def _detail(event: str, key: str, value: object) -> str:
     if isinstance(value, bool):
         return "yes" if value else "no"
     if isinstance(value, int):
         return filesizeformat(value) if key == "bytes" else f"{value:,}"
     code = str(value)
+    plain = code.replace("_", " ")
+    if choices := _CHOICES.get((event, key)) or _CHOICES.get(key):
+        return str(dict(choices.choices).get(code, plain))
     if key == "action":
-        plain = code.removeprefix("page.").replace("_", " ").replace(".", " › ")
-        return f"the page {plain}" if code.startswith("page.") else plain
-    if key in ("ground", "cause"):
-        return code.replace("_", " ")
-    if key == "reason":
-        return _REASONS.get(code, code.replace("_", " "))
-    # Anything else may be a name, which must read exactly as it was written.
-    return code
+        path = plain.removeprefix("page.").replace(".", " › ")
+        return f"the page {path}" if code.startswith("page.") else path
+    if (event, key) == (Event.REFUSED, "reason"):
+        return _REFUSALS.get(code, plain)
+    return day(code) if key in _DATES else plain if key in _CODES else code
 
 
 def _setting(value: object) -> str:
-    return ("on" if value else "off") if isinstance(value, bool) else str(value)
+    if isinstance(value, bool):
+        return "on" if value else "off"
+    return "nothing" if value in ("", None) else str(value)

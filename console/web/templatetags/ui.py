@@ -32,10 +32,15 @@ def when(moment: datetime.datetime | str | None, precision: str = "minutes") -> 
 
 
 @register.filter
-def day(date: datetime.date | None) -> str:
-    """`4 Mar 2026`. A moment gives its date in the workspace's time zone."""
+def day(date: datetime.date | str | None) -> str:
+    """`4 Mar 2026`. A moment gives its date in the workspace's time zone. Text that is no ISO date stays."""
     if not date:
         return ""
+    if isinstance(date, str):
+        try:
+            date = datetime.date.fromisoformat(date)
+        except ValueError:
+            return str(date)
     if isinstance(date, datetime.datetime):
         date = timezone.localdate(date)
     return format_html('<time datetime="{}">{}</time>', date.isoformat(), dateformat.format(date, "j M Y"))
