@@ -384,3 +384,19 @@ def test_a_download_that_misses_a_source_says_so_before_and_in_its_name(sam, wor
     assert sam.post(url + "export/", {"download": "all"})["Content-Disposition"].endswith(
         '-incomplete.jsonl"'
     )
+
+
+def test_what_a_source_does_not_measure_is_not_shown_as_zero(sam, remote):
+    remote.listing = Listing([Item(Kind.CONVERSATIONS, ID, "shop", "production", "thread-1", "1")])
+    url = look_up(sam)
+    assert ">Not known<" in sam.get(url + "sources/remote/").text
+    assert ">Not known<" in sam.get(url + "conversations/").text
+
+
+def test_a_file_that_a_source_cannot_confirm_is_not_counted_or_listed(sam, remote):
+    remote.listing = Listing([Item(Kind.FILES, ID, "shop", "production", "a.md", "1", unconfirmed=True)])
+    url = look_up(sam)
+    summary = sam.get(url + "sources/remote/").text
+    assert "Could not check." in summary
+    assert "<table" not in summary
+    assert not items(sam.get(url + "sources/remote/files/"))

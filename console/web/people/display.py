@@ -35,7 +35,7 @@ class Place:
     conversation_files: int
     conversations: int
     other: int
-    size: int
+    size: int | None  # None if the source does not measure what it holds.
     updated_at: datetime | None
 
 
@@ -94,7 +94,7 @@ def ids(person: Person) -> list[tuple[str, str]]:
 def summary(holding: Holding) -> dict[str, Any]:
     """Counts only: nothing here needs a purpose."""
     grouped: dict[tuple[str, str], list[Item]] = defaultdict(list)
-    for item in holding.listing.items:
+    for item in _found(holding):
         if item.kind != Kind.IDENTITY:
             grouped[item.project, item.environment].append(item)
     places = [_place(*where, items) for where, items in sorted(grouped.items())]
@@ -108,7 +108,7 @@ def files(holding: Holding) -> list[Item]:
         scope = item.project, item.environment, _of_conversation(item), item.owner
         return *scope, item.name != prompt.INDEX, item.name
 
-    return sorted((item for item in holding.listing.items if item.kind == Kind.FILES), key=order)
+    return sorted((item for item in _found(holding) if item.kind == Kind.FILES), key=order)
 
 
 def conversations(holdings: Sequence[Holding]) -> list[tuple[str, Item]]:
@@ -116,7 +116,7 @@ def conversations(holdings: Sequence[Holding]) -> list[tuple[str, Item]]:
     found = [
         (holding.source.name, item)
         for holding in holdings
-        for item in holding.listing.items
+        for item in _found(holding)
         if item.kind == Kind.CONVERSATIONS
     ]
     return sorted(found, key=lambda pair: pair[1].created_at or _UNDATED, reverse=True)
@@ -128,7 +128,13 @@ def rows(workspace: Workspace, found: Iterable[tuple[str, Item]]) -> list[Row]:
     return [Row(source, refer[source](item), item) for source, item in pairs]
 
 
+def _found(holding: Holding) -> list[Item]:
+    return [item for item in holding.listing.items if not item.unconfirmed]
+
+
 def _place(project: str, environment: str, items: list[Item]) -> Place:
+    # A file can be empty, but a conversation cannot.
+    measured = all(item.size for item in items if item.kind == Kind.CONVERSATIONS)
     held = [item for item in items if item.kind == Kind.FILES]
     return Place(
         visible(project),
@@ -137,7 +143,7 @@ def _place(project: str, environment: str, items: list[Item]) -> Place:
         conversation_files=sum(map(_of_conversation, held)),
         conversations=sum(item.kind == Kind.CONVERSATIONS for item in items),
         other=sum(item.kind == Kind.DERIVED for item in items),
-        size=sum(item.size for item in items),
+        size=sum(item.size for item in items) if measured else None,
         updated_at=max(filter(None, (item.updated_at or item.created_at for item in items)), default=None),
     )
 
