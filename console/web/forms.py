@@ -8,6 +8,7 @@ from django import forms
 from django.forms.renderers import DjangoTemplates
 from django.http import HttpRequest, QueryDict
 from django.template import loader
+from django.utils.html import format_html
 
 from memory import identifiers
 from memory.errors import Forbidden, Invalid, Refused
@@ -51,6 +52,11 @@ class IdField(forms.CharField):
             return identifiers.parse_id(super().clean(value))
         except Invalid as problem:
             raise forms.ValidationError(str(problem)) from None
+
+
+def explained(label: str, hint: str) -> str:
+    """The label of a radio button or a checkbox, with a line about it below."""
+    return format_html('<span>{} <span class="hint">{}</span></span>', label, hint)
 
 
 def posted(request: HttpRequest) -> QueryDict | None:

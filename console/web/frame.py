@@ -6,7 +6,7 @@ from typing import Any
 
 from django.contrib import messages
 from django.contrib.auth.views import redirect_to_login
-from django.http import HttpRequest, HttpResponseBase, HttpResponseRedirect
+from django.http import HttpRequest, HttpResponse, HttpResponseBase, HttpResponseRedirect
 from django.template.response import SimpleTemplateResponse
 from django.urls import reverse
 from django.utils import timezone
@@ -39,9 +39,8 @@ def page(permission: May | None, *, methods: Sequence[str] = ("GET",)) -> Callab
             actor = actor_of(request)
             if actor is None:
                 return errors.no_workspace(request)
-            if any(each.workspace.require_mfa for each in memberships_of(request)) and not mfa.enrolled(
-                actor.staff_id
-            ):
+            needs_mfa = any(each.workspace.require_mfa for each in memberships_of(request))
+            if needs_mfa and not mfa.enrolled(actor.staff_id):
                 return _to_enrol(request)
             if request.method not in methods:
                 return errors.wrong_method(request, methods)
@@ -93,10 +92,14 @@ def wants_fragment(request: HttpRequest) -> bool:
     return bool(htmx) and not htmx.history_restore_request
 
 
+def send_to(request: HttpRequest, url: str) -> HttpResponse:
+    """A redirect of the whole page, even when htmx asked for part of one."""
+    return HttpResponseClientRedirect(url) if wants_fragment(request) else HttpResponseRedirect(url)
+
+
 def _to_enrol(request: HttpRequest) -> HttpResponseBase:
     messages.info(request, "Your workspace requires two-factor authentication. Set it up to carry on.")
-    respond = HttpResponseClientRedirect if HtmxDetails(request) else HttpResponseRedirect
-    return respond(reverse("mfa_activate_totp"))
+    return send_to(request, reverse("mfa_activate_totp"))
 
 
 def _to_sign_in(request: HttpRequest) -> HttpResponseBase:

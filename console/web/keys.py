@@ -5,12 +5,11 @@ from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import path
-from django.utils.html import format_html
 
 from console.accounts import keys
 from console.accounts.roles import SCOPES, May
 from console.audit.actors import Actor
-from console.web.forms import EXACT, errors_on, posted
+from console.web.forms import EXACT, errors_on, explained, posted
 from console.web.frame import needs_recent_sign_in, page
 
 _ALLOWS = {
@@ -37,10 +36,7 @@ class AddForm(forms.Form):
     scopes = forms.MultipleChoiceField(
         help_text="Choose only what the program needs. They cannot be changed later.",
         widget=forms.CheckboxSelectMultiple,
-        choices=[
-            (scope, format_html('<span>{} <span class="hint">{}</span></span>', scope, _ALLOWS[scope]))
-            for scope in SCOPES
-        ],
+        choices=[(scope, explained(scope, _ALLOWS[scope])) for scope in SCOPES],
         error_messages=dict.fromkeys(
             ["required", "invalid_choice"], "Choose one or more of the scopes shown."
         ),

@@ -7,14 +7,13 @@ from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import path
-from django.utils.html import format_html
 
 from console.accounts import mfa, staff
 from console.accounts.models import Membership, Staff
 from console.accounts.roles import May, Role
 from console.audit.actors import Actor
 from console.web import own_ids
-from console.web.forms import errors_on, posted
+from console.web.forms import errors_on, explained, posted
 from console.web.frame import needs_recent_sign_in, page
 
 _needs_recent_sign_in = partial(needs_recent_sign_in, back="staff-list")
@@ -29,10 +28,7 @@ _DUTIES = {
 class RoleForm(forms.Form):
     role = forms.ChoiceField(
         widget=forms.RadioSelect,
-        choices=[
-            (role.value, format_html('<span>{} <span class="hint">{}</span></span>', role.label, duties))
-            for role, duties in _DUTIES.items()
-        ],
+        choices=[(role.value, explained(role.label, duties)) for role, duties in _DUTIES.items()],
         error_messages={"required": "Choose a role.", "invalid_choice": "Choose one of the roles shown."},
     )
 

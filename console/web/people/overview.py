@@ -13,6 +13,7 @@ from console.desk import reading
 from console.erasure import holds
 from console.people import content, lookups
 from console.people.lookups import Person
+from console.web.forms import posted
 from console.web.frame import page, wants_fragment
 from console.web.people import display
 from memory import identifiers
@@ -27,7 +28,7 @@ class LookupForm(forms.Form):
 
 @page(May.LOOK_UP, methods=("GET", "POST"))
 def look_up(request: HttpRequest, actor: Actor) -> HttpResponse:
-    form = LookupForm(request.POST if request.method == "POST" else None)
+    form = LookupForm(posted(request))
     suggestion = ""
     if form.is_valid():
         try:

@@ -10,7 +10,6 @@ from django.http import HttpRequest, HttpResponse, HttpResponseBase
 from django.shortcuts import redirect, render
 from django.urls import reverse
 from django.utils.http import url_has_allowed_host_and_scheme
-from django_htmx.http import HttpResponseClientRedirect
 
 from console.accounts.roles import May
 from console.audit.actors import Actor
@@ -19,8 +18,8 @@ from console.desk.models import ErasureRequest
 from console.people import lookups
 from console.people.lookups import Person
 from console.people.models import Reason
-from console.web.forms import errors_on
-from console.web.frame import View, page, wants_fragment
+from console.web.forms import errors_on, posted
+from console.web.frame import View, page, send_to
 from console.web.people import display
 
 
@@ -47,7 +46,7 @@ class PurposeForm(forms.Form):
 def choose(request: HttpRequest, actor: Actor, token: UUID) -> HttpResponse:
     person = lookups.resume(actor=actor, token=token)
     requests = list(reading.about(actor=actor, person=person))
-    form = PurposeForm(request.POST if request.method == "POST" else None, person=person, requests=requests)
+    form = PurposeForm(posted(request), person=person, requests=requests)
     target = onward(request, reverse("person", args=[token]))
     if form.is_valid():
         with errors_on(form):
@@ -69,10 +68,9 @@ def required(view: Callable[..., HttpResponseBase]) -> View:
         if person.purpose:
             return view(request, actor, person, **url_kwargs)
         # The browser comes back with a GET, which the download does not answer.
-        posted = request.method == "POST"
-        target = reverse("person-conversations", args=[token]) if posted else request.get_full_path()
-        url = reverse("person-purpose", args=[token], query={"next": target})
-        return HttpResponseClientRedirect(url) if wants_fragment(request) else redirect(url)
+        listing = reverse("person-conversations", args=[token])
+        target = listing if request.method == "POST" else request.get_full_path()
+        return send_to(request, reverse("person-purpose", args=[token], query={"next": target}))
 
     return checked
 

@@ -5,7 +5,6 @@ from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.urls import reverse
-from django_htmx.http import HttpResponseClientRedirect
 
 from console.accounts.roles import May
 from console.audit.actors import Actor
@@ -13,7 +12,7 @@ from console.people import content, lookups
 from console.people.lookups import Person
 from console.people.models import Basis
 from console.web.forms import posted
-from console.web.frame import page, wants_fragment
+from console.web.frame import page, send_to
 from console.web.people import display, purpose
 from memory import identifiers
 
@@ -28,8 +27,7 @@ class BasisForm(forms.Form):
 
 
 def ask(request: HttpRequest, person: Person, onward: str) -> HttpResponse:
-    url = reverse("person-basis", args=[person.token], query={"next": onward})
-    return HttpResponseClientRedirect(url) if wants_fragment(request) else redirect(url)
+    return send_to(request, reverse("person-basis", args=[person.token], query={"next": onward}))
 
 
 @page(May.LOOK_UP, methods=("GET", "POST"))
