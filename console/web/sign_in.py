@@ -4,11 +4,14 @@ from typing import Any
 
 from allauth.account import views as account_views
 from allauth.account.adapter import get_adapter
-from allauth.account.forms import LoginForm
+from allauth.account.forms import LoginForm, ReauthenticateForm
 from allauth.mfa.base import views as mfa_views
+from allauth.mfa.base.forms import AuthenticateForm
 from allauth.mfa.recovery_codes import views as code_views
 from allauth.mfa.totp import views as totp_views
+from allauth.mfa.totp.forms import ActivateTOTPForm
 from allauth.socialaccount.providers.openid_connect import views as openid_views
+from django import forms
 from django.contrib import messages
 from django.contrib.auth import forms as auth_forms
 from django.contrib.auth import update_session_auth_hash
@@ -30,38 +33,58 @@ from console.web.forms import posted
 from console.web.frame import page
 from memory.errors import NotFound
 
+_NO_ANSWER = "Your provider did not answer. Try again, or tell the operator."
 
-class SignInForm(LoginForm):
+
+class Reworded(forms.Form):
+    """A library's form in the console's words: each field's label, its hint, and its error when left empty."""
+
+    wording: dict[str, tuple[str, str, str]]
+
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
-        for name, label in [("login", "Name"), ("password", "Password")]:
+        for name, words in self.wording.items():
             field = self.fields[name]
-            field.label, field.help_text = label, ""
-            field.error_messages["required"] = f"Enter your {label.lower()}."
+            field.label, field.help_text, field.error_messages["required"] = words
             field.widget.attrs.pop("placeholder", None)
-        self.fields["login"].widget.attrs.update(autofocus=True, autocapitalize="none")
+        self.fields[next(iter(self.wording))].widget.attrs.update(
+            autofocus=not self.is_bound, autocapitalize="none"
+        )
 
 
-class PasswordForm(auth_forms.PasswordChangeForm):
+class SignInForm(Reworded, LoginForm):
+    wording = {
+        "login": ("Name", "", "Enter your name."),
+        "password": ("Password", "", "Enter your password."),
+    }
+
+
+class ConfirmForm(Reworded, ReauthenticateForm):
+    wording = {"password": ("Password", "", "Enter your password.")}
+
+
+class CodeForm(Reworded, AuthenticateForm):
+    wording = {"code": ("Code", "", "Enter the code from your app, or a recovery code.")}
+
+
+class FirstCodeForm(Reworded, ActivateTOTPForm):
+    wording = {"code": ("Authenticator code", "", "Enter the code that your app shows.")}
+
+
+class PasswordForm(Reworded, auth_forms.PasswordChangeForm):
+    wording = {
+        "old_password": ("Current password", "", "Enter your current password."),
+        "new_password1": (
+            "New password",
+            "At least 10 characters, and not a common one.",
+            "Enter a new password.",
+        ),
+        "new_password2": ("New password again", "", "Enter the new password again."),
+    }
     error_messages = {
         "password_incorrect": "That is not your current password.",
         "password_mismatch": "The two new passwords differ.",
     }
-
-    def __init__(self, *args: Any, **kwargs: Any) -> None:
-        super().__init__(*args, **kwargs)
-        for name, label, hint, missing in [
-            ("old_password", "Current password", "", "Enter your current password."),
-            (
-                "new_password1",
-                "New password",
-                "At least 10 characters, and not a common one.",
-                "Enter a new password.",
-            ),
-            ("new_password2", "New password again", "", "Enter the new password again."),
-        ]:
-            field = self.fields[name]
-            field.label, field.help_text, field.error_messages["required"] = label, hint, missing
 
     def clean_old_password(self) -> str:
         """A wrong one counts, and is logged, as it would at sign-in."""
@@ -85,14 +108,14 @@ def to_provider(request: HttpRequest) -> HttpResponse:
     try:
         return openid_views.login(request, provider_id="sso")
     except RequestException:
-        return openid.turn_back(request, "Your provider did not answer. Try again, or tell the operator.")
+        return openid.turn_back(request, _NO_ANSWER)
 
 
 def from_provider(request: HttpRequest, provider_id: str) -> HttpResponse:
     try:
         return openid_views.callback(request, provider_id=provider_id)
     except RequestException:
-        return openid.turn_back(request, "Your provider did not answer. Try again, or tell the operator.")
+        return openid.turn_back(request, _NO_ANSWER)
 
 
 @page(None, methods=("GET", "POST"))
@@ -126,10 +149,22 @@ urlpatterns = [
     path("accounts/logout/", auth_views.LogoutView.as_view(), name="account_logout"),
     path("accounts/password/change/", change_password, name="account_change_password"),
     path("accounts/workspace/", switch_workspace, name="workspace-switch"),
-    path("accounts/reauthenticate/", account_views.reauthenticate, name="account_reauthenticate"),
+    path(
+        "accounts/reauthenticate/",
+        account_views.ReauthenticateView.as_view(form_class=ConfirmForm),
+        name="account_reauthenticate",
+    ),
     path("accounts/2fa/", mfa_views.index, name="mfa_index"),
-    path("accounts/2fa/authenticate/", mfa_views.authenticate, name="mfa_authenticate"),
-    path("accounts/2fa/activate/", totp_views.activate_totp, name="mfa_activate_totp"),
+    path(
+        "accounts/2fa/authenticate/",
+        mfa_views.AuthenticateView.as_view(form_class=CodeForm),
+        name="mfa_authenticate",
+    ),
+    path(
+        "accounts/2fa/activate/",
+        totp_views.ActivateTOTPView.as_view(form_class=FirstCodeForm),
+        name="mfa_activate_totp",
+    ),
     path("accounts/2fa/deactivate/", totp_views.deactivate_totp, name="mfa_deactivate_totp"),
     path("accounts/2fa/codes/", code_views.view_recovery_codes, name="mfa_view_recovery_codes"),
     path("accounts/2fa/codes/new/", code_views.generate_recovery_codes, name="mfa_generate_recovery_codes"),

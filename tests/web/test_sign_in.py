@@ -1,11 +1,15 @@
+import re
+
 from django.test import Client
 
 from console.accounts import staff
 from console.audit.events import Event
+from tests.fakes.authenticator import code_for
 from tests.support import PASSWORD, logged
 
 SIGN_IN = "/accounts/login/"
 CHANGE = "/accounts/password/change/"
+ACTIVATE = "/accounts/2fa/activate/"
 NEW = "another-invented-phrase"
 
 
@@ -35,6 +39,17 @@ def test_a_wrong_password_keeps_the_name_and_is_logged(officer):
     assert 'value="olga"' in page
     assert "not-the-password" not in page
     assert len(logged(Event.SIGN_IN_FAILED)) == 1
+
+
+def test_a_code_or_a_password_that_is_left_empty_is_asked_for_by_name(officer):
+    client = Client()
+    sign_in(client, "olga")
+    assert "Enter your password." in client.post("/accounts/reauthenticate/").text
+    secret = re.search(r'id="authenticator_secret"[^>]* value="(\w+)"', client.get(ACTIVATE).text)[1]
+    assert "Enter the code that your app shows." in client.post(ACTIVATE).text
+    client.post(ACTIVATE, {"code": code_for(secret)})
+    client.post("/accounts/logout/")
+    assert "Enter the code from your app" in client.post(sign_in(client, "olga").url, {"code": ""}).text
 
 
 def test_signing_out_takes_a_post(signed_in, officer):
