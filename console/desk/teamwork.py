@@ -3,7 +3,7 @@
 from datetime import timedelta
 from typing import Any
 
-from django.db.models import QuerySet, TextChoices
+from django.db.models import Q, QuerySet, TextChoices
 
 from console.accounts.guard import action
 from console.accounts.models import Membership, Staff
@@ -11,7 +11,7 @@ from console.accounts.roles import PERMISSIONS, May
 from console.audit.actors import Actor
 from console.audit.events import Event
 from console.desk import workflow
-from console.desk.models import ErasureRequest
+from console.desk.models import ErasureRequest, Regime
 from console.erasure.models import Erasure
 from memory.errors import Invalid, Refused
 from memory.models import Workspace
@@ -21,9 +21,11 @@ SOON = timedelta(days=7)
 _WORKING = [role for role, may in PERMISSIONS.items() if May.WORK_REQUESTS in may]
 
 
-class Lateness(TextChoices):
+class Due(TextChoices):
     OVERDUE = "overdue", "Overdue"
     SOON = "soon", "Due within 7 days"
+    ACKNOWLEDGEMENT = "acknowledgement", "Acknowledgement due"
+    EXTENSION = "extension", "Extension window closing"
 
 
 def colleagues(workspace: Workspace) -> QuerySet[Staff]:
@@ -80,16 +82,25 @@ def cleared(request: ErasureRequest) -> bool:
 
 
 def narrow(
-    actor: Actor, rows: QuerySet[Any], *, who: str = "", late: str = "", field: str = "assignee"
+    actor: Actor, rows: QuerySet[Any], *, who: str = "", due: str = "", field: str = "assignee"
 ) -> QuerySet[Any]:
-    """Requests or tasks, by whose they are and how late."""
+    """Requests or tasks, by whose they are and what is due."""
     if who:
         why = "is not on this workspace’s staff"
         rows = rows.filter(**{field: _named(actor, colleagues(actor.workspace), who, why, field)})
+    if not due:
+        return rows
+    if rows.model is not ErasureRequest and due in (Due.ACKNOWLEDGEMENT, Due.EXTENSION):
+        return rows.none()
     today = actor.workspace.today()
-    if late == Lateness.OVERDUE:
-        return rows.filter(closed_at=None, due__lt=today)
-    return rows.filter(closed_at=None, due__range=(today, today + SOON)) if late else rows
+    soon, asked = Q(due__range=(today, today + SOON)), Q(cause="")
+    conditions = {
+        Due.OVERDUE: Q(due__lt=today),
+        Due.SOON: soon,
+        Due.ACKNOWLEDGEMENT: asked & Q(regime=Regime.CCPA, acknowledged_on=None),
+        Due.EXTENSION: asked & soon & Q(extension="") & ~Q(regime=Regime.LGPD),
+    }
+    return rows.filter(conditions[Due(due)], closed_at=None)
 
 
 def _named(actor: Actor, among: QuerySet[Staff], name: str, why: str, field: str) -> Staff | None:

@@ -69,6 +69,35 @@ def test_the_queue_and_the_shell_filter_by_assignee_and_lateness(submitted, expu
         assert list(shown) == [row["reference"] for row in rows] == [each.reference for each in expected]
 
 
+def test_the_queue_and_the_shell_find_acknowledgements_and_closing_extension_windows(
+    submitted, expunge, signed_in, support
+):
+    def due_in(days, regime):
+        request = submitted("user:a", regime=regime)
+        due = support.workspace.today() + timedelta(days=days)
+        ErasureRequest.objects.filter(pk=request.pk).update(due=due)
+        return request
+
+    last_day, californian = due_in(0, "gdpr"), due_in(7, "ccpa")
+    acknowledged, cancelled, extended = due_in(8, "ccpa"), due_in(1, "ccpa"), due_in(1, "gdpr")
+    due_in(-1, "gdpr")
+    due_in(1, "lgpd")
+    expunge("request", "acknowledge", acknowledged.reference)
+    expunge("request", "cancel", cancelled.reference)
+    ErasureRequest.objects.filter(pk=extended.pk).update(extension="complex")
+    expunge("task", "add", extended.reference, "--description", "Tell the invented partner")
+    for value, flag, expected in [
+        ("acknowledgement", "--unacknowledged", [californian]),
+        ("extension", "--extendable", [last_day, californian]),
+    ]:
+        page = signed_in(support).get(f"/?late={value}").text
+        rows = expunge("request", "list", flag, "--json").json["requests"]
+        shown = list(dict.fromkeys(re.findall(r"R-\w{8}\b", page)))
+        assert shown == [row["reference"] for row in rows] == [each.reference for each in expected]
+        assert f"/requests/{californian.reference}/letters/acknowledgement/" in page
+    assert "only one of" in expunge("request", "list", "--late", "--extendable").err
+
+
 def test_likely_duplicates_are_linked_and_marked(submitted, workspace, elsewhere, signed_in, support):
     member = owner(workspace, "user:a", "anon:1")
     first = submitted("user:a", ticket="HELP-1")

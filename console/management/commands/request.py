@@ -11,6 +11,7 @@ from console.audit.actors import Actor
 from console.desk import decisions, intake, mentions, progress, reading, teamwork
 from console.desk.models import ErasureRequest, Refusal, Regime, RequestKind, State, Verification
 from console.desk.packages import access
+from console.desk.teamwork import Due
 from console.erasure.models import Ground, Outcome
 from console.erasure.plans import Plan, in_words
 from console.management import packages, shell
@@ -121,12 +122,25 @@ class Command(TicketImport, ClockCommands):
         assignee: Annotated[str, typer.Option(help="A name, me or nobody.")] = "",
         late: Annotated[bool, typer.Option("--late", help="Only those that are overdue.")] = False,
         soon: Annotated[bool, typer.Option("--due-soon", help="Only those due within 7 days.")] = False,
+        unacknowledged: Annotated[
+            bool, typer.Option("--unacknowledged", help="Only California’s that need an acknowledgement.")
+        ] = False,
+        extendable: Annotated[
+            bool, typer.Option("--extendable", help="Only those with 7 days or fewer left to extend.")
+        ] = False,
     ) -> shell.Answer:
         """List requests, soonest due first."""
-        if late and soon:
-            raise Invalid("Give --late or --due-soon, not both.")
+        flags = {
+            Due.OVERDUE: late,
+            Due.SOON: soon,
+            Due.ACKNOWLEDGEMENT: unacknowledged,
+            Due.EXTENSION: extendable,
+        }
+        due = [each for each, given in flags.items() if given]
+        if len(due) > 1:
+            raise Invalid("Give only one of --late, --due-soon, --unacknowledged and --extendable.")
         requests = reading.queue(actor=actor).select_related("assignee")
-        requests = teamwork.narrow(actor, requests, who=assignee, late=late * "overdue" or soon * "soon")
+        requests = teamwork.narrow(actor, requests, who=assignee, due=due[0] if due else "")
         rows = [_with_assignee(request) for request in (requests.filter(state=state) if state else requests)]
         cells = [
             (

@@ -32,7 +32,9 @@ class Command(shell.Base):
     ) -> shell.Answer:
         """List open tasks, soonest due first."""
         tasks = manual.listed(actor=actor, closed=closed)
-        tasks = teamwork.narrow(actor, tasks, who=owner, late=late * "overdue", field="owner")
+        tasks = teamwork.narrow(
+            actor, tasks, who=owner, due=teamwork.Due.OVERDUE if late else "", field="owner"
+        )
         rows = [_summary(actor, task) for task in tasks]
         keys = ["reference", "request", "kind", "source", "owner", "due"]
         cells = [[*map(row.get, keys), "overdue" if row["overdue"] else row["state"]] for row in rows]

@@ -31,7 +31,7 @@ class QueueFilter(django_filters.FilterSet):
     )
     assignee = django_filters.ChoiceFilter(label="Assignee", empty_label="Anyone", method="by_team")
     late = django_filters.ChoiceFilter(
-        label="Due", empty_label="Any time", choices=teamwork.Lateness.choices, method="by_team"
+        label="Due", empty_label="Any time", choices=teamwork.Due.choices, method="by_team"
     )
 
     def __init__(self, actor: Actor, *args: Any) -> None:
@@ -42,7 +42,7 @@ class QueueFilter(django_filters.FilterSet):
 
     def by_team(self, rows: QuerySet[ErasureRequest], name: str, value: str) -> QuerySet[ErasureRequest]:
         if name == "late":
-            return teamwork.narrow(self.actor, rows, late=value)
+            return teamwork.narrow(self.actor, rows, due=value)
         return teamwork.narrow(self.actor, rows, who=value)
 
     def by_state(self, rows: QuerySet[ErasureRequest], name: str, state: str) -> QuerySet[ErasureRequest]:
@@ -104,7 +104,7 @@ def _tasks(actor: Actor, chosen: dict[str, Any]) -> dict[str, Any]:
     """Open tasks outlive their requests, so the filter by state does not hide them."""
     waiting = manual.every(actor).filter(closed_at=None).defer("description")
     mine = teamwork.narrow(
-        actor, waiting, who=chosen.get("assignee", ""), late=chosen.get("late", ""), field="owner"
+        actor, waiting, who=chosen.get("assignee", ""), due=chosen.get("late", ""), field="owner"
     )
     found = list(mine[: TASKS_SHOWN + 1])
     return {"tasks": found[:TASKS_SHOWN], "more_tasks": len(found) > TASKS_SHOWN}
