@@ -16,30 +16,40 @@ from memory.sources import registry
 
 
 class SourceForm(forms.Form):
-    """A field for each of a kind's settings. When changing a source, a blank one keeps its value."""
+    """A field for each of a kind's settings. A secret is never put in one, so left blank it is kept."""
 
-    def __init__(self, kind: str, request: HttpRequest, *, new: bool) -> None:
+    def __init__(self, request: HttpRequest, kind: str, present: dict[str, str] | None = None) -> None:
         super().__init__(posted(request))
-        if new:
-            hint = "Plans and receipts show it. Letters, digits, - and _."
-            self.fields["name"] = forms.CharField(help_text=hint, widget=forms.TextInput(EXACT))
+        if present is None:
+            self._add("name", "Name", "Plans and receipts show it. Letters, digits, - and _.", required=True)
         for setting in registry.kind(kind).settings:
-            self.fields[setting.name] = forms.CharField(
-                label=setting.label,
-                help_text=setting.help
-                + (". It is stored encrypted and never shown again" if setting.secret else ""),
-                required=new and setting.default is None,
-                initial=setting.default if new else None,
-                widget=forms.PasswordInput({"autocomplete": "off"})
-                if setting.secret
-                else forms.TextInput(EXACT),
-            )
+            hint = setting.help
+            kept = present is not None and setting.name not in present
+            if setting.secret:
+                hint += ". It is stored encrypted and never shown again"
+            if kept:
+                hint += ". Leave it blank to keep the present one"
+            initial = setting.default if present is None else present.get(setting.name)
+            required = setting.default is None and not kept
+            self._add(setting.name, setting.label, hint, required=required, initial=initial)
+            if setting.secret:
+                self.fields[setting.name].widget = forms.PasswordInput({"autocomplete": "off"})
+
+    def _add(self, name: str, label: str, hint: str, *, required: bool, initial: str | None = None) -> None:
+        self.fields[name] = forms.CharField(
+            label=label,
+            help_text=hint,
+            required=required,
+            initial=initial,
+            widget=forms.TextInput(EXACT),
+            error_messages={"required": f"Fill in “{label}”."},
+        )
 
 
 @page(May.MANAGE)
 def listing(request: HttpRequest, actor: Actor) -> HttpResponse:
     rows = [
-        (row, registry.kind(row.kind).title, sources.shown(actor, row)) for row in sources.listed(actor=actor)
+        (row, registry.kind(row.kind).title, _labelled(actor, row)) for row in sources.listed(actor=actor)
     ]
     kinds = [(name, registry.kind(name).title) for name in registry.KINDS]
     return render(request, "sources/list.html", {"rows": rows, "kinds": kinds})
@@ -47,7 +57,7 @@ def listing(request: HttpRequest, actor: Actor) -> HttpResponse:
 
 @page(May.OPERATE, methods=("GET", "POST"))
 def add(request: HttpRequest, actor: Actor, kind: str) -> HttpResponse:
-    form = SourceForm(kind, request, new=True)
+    form = SourceForm(request, kind)
     if form.is_valid():
         with errors_on(form):
             name = form.cleaned_data.pop("name")
@@ -60,12 +70,13 @@ def add(request: HttpRequest, actor: Actor, kind: str) -> HttpResponse:
 @page(May.OPERATE, methods=("GET", "POST"))
 def change(request: HttpRequest, actor: Actor, name: str) -> HttpResponse:
     row = get_object_or_404(sources.listed(actor=actor), name=name)
-    form = SourceForm(row.kind, request, new=False)
+    present = {key: value for key, value in sources.shown(actor, row).items() if value == row.values[key]}
+    form = SourceForm(request, row.kind, present)
     if form.is_valid():
         with errors_on(form):
-            given = {key: value for key, value in form.cleaned_data.items() if value}
+            given = {key: form.cleaned_data[key] for key in form.changed_data}
             return _tested(request, sources.change(actor=actor, name=name, values=given))
-    return render(request, "sources/form.html", {"form": form, "title": f"Change {name}", "row": row})
+    return render(request, "sources/form.html", {"form": form, "title": f"Change {name}"})
 
 
 @page(May.MANAGE, methods=("POST",))
@@ -82,6 +93,13 @@ def remove(request: HttpRequest, actor: Actor, name: str) -> HttpResponse:
     sources.remove(actor=actor, name=name)
     messages.success(request, f"{name} is disconnected. Its data is as it was.")
     return redirect("source-list")
+
+
+def _labelled(actor: Actor, row: SourceConfig) -> list[tuple[str, str]]:
+    shown = sources.shown(actor, row)
+    return [
+        (each.label, shown[each.name]) for each in registry.kind(row.kind).settings if shown.get(each.name)
+    ]
 
 
 def _tested(request: HttpRequest, row: SourceConfig) -> HttpResponse:
