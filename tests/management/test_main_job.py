@@ -86,6 +86,21 @@ def test_the_operator_is_one_person(expunge):
     assert expunge("request", "approve", reference, "--wait").status == 0
 
 
+def test_the_shell_sets_the_purposes_and_recipients_and_keeps_what_it_is_not_given(expunge):
+    expunge("workspace", "set", "--purposes", "Answering orders", "--recipients", "Example Models Ltd")
+    now = expunge("workspace", "set", "--recipients", "", "--json").json
+    assert (now["purposes"], now["recipients"]) == ("Answering orders", "")
+
+
+def test_a_source_that_could_not_be_checked_has_no_counts(expunge, tmp_path):
+    (tmp_path / "notes" / "memory").mkdir(parents=True)
+    expunge("source", "add", "notes", "--kind", "folder", "--set", f"path={tmp_path / 'notes'}")
+    (tmp_path / "notes").rename(tmp_path / "moved")
+    ran = expunge("lookup", "user:a")
+    assert ran.status == 3
+    assert "notes Could not check ? ?" in " ".join(ran.out.split())
+
+
 def test_workspaces_are_apart(expunge, workspace):
     remember(workspace, "user:a")
     assert expunge("workspace", "add", "second").status == 0

@@ -3,6 +3,7 @@
 from console.audit.actors import Actor
 from console.management import shell
 from console.people import content, lookups
+from memory.sources.registry import Holding
 
 _WORDS = {"found": "Found", "empty": "Nothing found", "unknown": "Could not check"}
 
@@ -24,11 +25,10 @@ class Command(shell.Base):
             }
             for holding in holdings
         ]
-        rows = [(each.source.name, _WORDS[each.status], each.files, each.conversations) for each in holdings]
         return shell.Answer(
             {"ids": person.subject.ids, "sources": sources},
             "IDs: " + ", ".join(person.subject.ids),
-            shell.table(["Source", "Status", "Files", "Conversations"], rows),
+            shell.table(["Source", "Status", "Files", "Conversations"], map(_row, holdings)),
             *(
                 f"{each.source.name}: {note}"
                 for each in holdings
@@ -36,3 +36,8 @@ class Command(shell.Base):
             ),
             incomplete=not all(holding.complete for holding in holdings),
         )
+
+
+def _row(holding: Holding) -> list[object]:
+    counts = ["?", "?"] if holding.status == "unknown" else [holding.files, holding.conversations]
+    return [holding.source.name, _WORDS[holding.status], *counts]

@@ -54,10 +54,15 @@ class Command(shell.Base):
         holidays: Annotated[str | None, typer.Option(help="Such as DE or GB-ENG. Empty for none.")] = None,
         organisation: Annotated[str | None, typer.Option(help="The name that signs letters.")] = None,
         contact: Annotated[str | None, typer.Option(help="Where people can reply to a letter.")] = None,
+        purposes: Annotated[
+            str | None, typer.Option(help="Why your agents keep people's data, for access packages.")
+        ] = None,
+        recipients: Annotated[str | None, typer.Option(help="Who receives it, for access packages.")] = None,
     ) -> shell.Answer:
         """Change a workspace's settings."""
         given = {"time_zone": time_zone, "self_approval": self_approval, "require_mfa": require_mfa}
         given |= {"holiday_calendar": holidays, "organisation": organisation, "contact": contact}
+        given |= {"purposes": purposes, "recipients": recipients}
         workspaces.configure(
             actor=actor, **{name: value for name, value in given.items() if value is not None}
         )
