@@ -1,5 +1,6 @@
 """Report on an agent's memory, and clean it up."""
 
+import heapq
 import shlex
 from pathlib import Path
 from typing import Annotated, Any
@@ -12,8 +13,7 @@ from django_typer.management import command
 from console.accounts import access
 from console.management import health_tables, shell
 from console.upkeep import backups, cleanup, sites
-from memory.health import credentials, limits, plans, report
-from memory.health.entries import Entry
+from memory.health import limits, plans, report
 
 Where = Annotated[
     Path | None,
@@ -77,12 +77,12 @@ class Command(shell.Base):
             path = Path(refs.pop(0))
         site, refs = _site(path, acting_as), [*(remove or ()), *refs]
         if not (refs or confirm):
-            largest = sorted(cleanup.read(site=site, view="trim").entries(), key=lambda each: -len(each.raw))[
-                :10
-            ]
+            entries = cleanup.read(site=site, view="trim").entries()
+            largest = heapq.nlargest(10, entries, key=lambda each: len(each.raw))
+            rows = ([each.ref, report.excerpt(each.text)] for each in largest)
             return shell.Answer(
                 _summary(plans.Plan("trim", "")) | {"largest": [entry.ref for entry in largest]},
-                shell.table(["Largest entries", "Text"], ([each.ref, _brief(each)] for each in largest)),
+                shell.table(["Largest entries", "Text"], rows),
                 "Choose entries with --remove REF.",
             )
         planned = cleanup.trim(site=site, refs=refs, digest=plan)
@@ -179,12 +179,12 @@ def _conclude(
         data["command"] = line(plan.action, *flags, "--confirm", "--plan", plan.digest)
         ending = f"Nothing has changed. To do exactly this:\n  {data['command']}"
     if plan.action == "restore":
-        rows = [[entry.path, _brief(entry)] for entry in plan.restored]
+        rows = [[entry.path, report.excerpt(entry.text)] for entry in plan.restored]
         entries = shell.table(["File", "Entry"], rows)
         total = f"{'Put' if confirm else 'This would put'} back {-plan.bytes_freed:,} bytes."
     else:
         rows = [
-            [each.entry.ref, each.why, each.kept.ref if each.kept else "", _brief(each.entry)]
+            [each.entry.ref, each.why, each.kept.ref if each.kept else "", report.excerpt(each.entry.text)]
             for each in plan.picks
         ]
         entries = shell.table(["Entry", "Why", "Kept", "Text"], rows)
@@ -216,8 +216,3 @@ def _summary(plan: plans.Plan) -> dict[str, Any]:
         "plan": plan.digest,
         "warnings": plan.warnings,
     }
-
-
-def _brief(entry: Entry) -> str:
-    text = " ".join(credentials.masked(entry.text).split())
-    return text if len(text) <= 100 else text[:99] + "…"
