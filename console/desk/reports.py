@@ -1,5 +1,6 @@
 """Figures for the requests received in a period, and the rows that they are counted from."""
 
+import hashlib
 import statistics
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
@@ -19,6 +20,7 @@ from console.desk.models import CLOSED, ErasureRequest, RequestKind, State
 from console.erasure.models import Outcome
 from memory.errors import Invalid
 
+DRAWN = 25
 FIGURES = {
     "received": ("Received", "Requests received in the period. The next five figures add up to this."),
     "completed": ("Completed", "Closed with everything done."),
@@ -26,7 +28,7 @@ FIGURES = {
     "refused": ("Refused", "Rejected by an officer, with a reason."),
     "cancelled": ("Cancelled", "Taken back, or opened by mistake."),
     "open": ("Still open", "Not closed as of today."),
-    "late": ("Late", "Closed after the due date, or still open past it."),
+    "late": ("Late", "Closed or answered after the due date, or still open past it."),
     "median_days": (
         "Median days",
         "Calendar days from receipt to closing, if completed, partial or refused.",
@@ -42,6 +44,7 @@ class Row(NamedTuple):
     received: date
     due: date
     closed: date | None
+    answered: date | None
     state: str
     outcome: str
     refusal: str
@@ -53,6 +56,16 @@ class Row(NamedTuple):
         if self.state == State.COMPLETED:
             return "partial" if self.outcome == Outcome.PARTIAL else "completed"
         return {"rejected": "refused", "cancelled": "cancelled"}.get(self.state, "open")
+
+    @property
+    def concerns(self) -> list[str]:
+        """What puts it in every sample."""
+        ended = [self.figure] if self.figure in ("refused", "partial") else []
+        return ["late"] * self.late + ended + ["self-approved"] * self.self_approved
+
+    @property
+    def cells(self) -> list[object]:
+        return [("yes" if value else "no") if isinstance(value, bool) else value for value in self]
 
 
 @dataclass(frozen=True)
@@ -74,8 +87,20 @@ class Report:
         return spreadsheets.csv_lines(["by", "group", *FIGURES], cells)
 
     def requests_csv(self) -> Iterator[bytes]:
-        cells = ([*row[:-2], *("yes" if flag else "no" for flag in row[-2:])] for row in self.rows)
-        return spreadsheets.csv_lines(Row._fields, cells)
+        return spreadsheets.csv_lines(Row._fields, (row.cells for row in self.rows))
+
+    def sample(self, seed: int) -> list[tuple[Row, list[str]]]:
+        """Those drawn and those of concern, each with why. The draw can be repeated from `requests_csv`."""
+        ranked = sorted(
+            self.rows, key=lambda row: hashlib.sha256(f"{seed}:{row.reference}".encode()).digest()
+        )
+        drawn = set(ranked[:DRAWN])
+        reasons = ((row, ["drawn"] * (row in drawn) + row.concerns) for row in self.rows)
+        return [(row, why) for row, why in reasons if why]
+
+    def sample_csv(self, seed: int) -> Iterator[bytes]:
+        cells = ([*row.cells, " ".join(why)] for row, why in self.sample(seed))
+        return spreadsheets.csv_lines([*Row._fields, "chosen"], cells)
 
 
 @action(May.READ_LOG)
@@ -106,14 +131,17 @@ def _rows(actor: Actor, since: date, until: date) -> Iterator[Row]:
         event__in=[Event.APPROVED, Event.ACCESS_APPROVED], additional_data__self_approved=True
     )
     alone = set(approved.values_list("reference", flat=True))
-    for each in found.order_by("received", "pk").values(*same, "regime", "closed_at", "erasure__approvals"):
+    for each in found.order_by("received", "pk").values(
+        *same, "regime", "closed_at", "answered_on", "erasure__approvals"
+    ):
         at = each["closed_at"] if each["state"] in CLOSED else None
         closed = at.astimezone(zone).date() if at else None
         yield Row(
             **{name: each[name] for name in same},
             law=each["regime"],
             closed=closed,
-            late=(closed or today) > each["due"],
+            answered=each["answered_on"],
+            late=(each["answered_on"] or closed or today) > each["due"],
             self_approved=each["reference"] in alone
             or any(approval["self_approved"] for approval in each["erasure__approvals"] or ()),
         )

@@ -1,4 +1,5 @@
 import csv
+import hashlib
 from datetime import date, datetime
 from itertools import count
 
@@ -74,6 +75,32 @@ def test_the_page_and_the_shell_write_the_same_files(quarter, expunge, auditor, 
     ]
 
 
+def test_a_reply_after_the_due_date_is_late_though_the_work_was_not(quarter, expunge, tmp_path):
+    ErasureRequest.objects.filter(reference="R-0").update(answered_on=date(2025, 2, 4))
+    expunge("report", *PERIOD, "--requests", "--output", tmp_path / "rows")
+    row = read((tmp_path / "rows").read_bytes())[0]
+    assert (row["closed"], row["answered"], row["late"]) == ("2025-02-03", "2025-02-04", "yes")
+
+
+def test_the_sample_follows_its_stated_rule_and_holds_every_request_of_concern(
+    quarter, workspace, expunge, auditor, signed_in, tmp_path
+):
+    plain = {"workspace": workspace, "received": date(2025, 2, 1), "due": date(2999, 1, 1)}
+    ErasureRequest.objects.bulk_create(ErasureRequest(reference=f"R-X{n}", **plain) for n in range(200))
+    client, query = signed_in(auditor), "?since=2025-01-01&until=2025-03-31&seed=4711"
+    every = [row["reference"] for row in read(client.get(f"/audit/report/requests.csv{query}").getvalue())]
+    drawn = sorted(every, key=lambda each: hashlib.sha256(f"4711:{each}".encode()).hexdigest())[:25]
+    file = client.get(f"/audit/report/sample.csv{query}").getvalue()
+    chosen = {row["reference"]: row["chosen"] for row in read(file)}
+    concerns = {"R-1": "late partial", "R-2": "refused", "R-4": "late"}
+    assert chosen == concerns | {each: f"drawn {concerns.get(each, '')}".strip() for each in drawn}
+    page = client.get(f"/audit/report/sample/{query}").text
+    assert [each for each in every if f"/requests/{each}/" in page] == list(chosen)
+    expunge("report", *PERIOD, "--sample", "4711", "--output", tmp_path / "sample")
+    assert (tmp_path / "sample").read_bytes() == file
+    assert client.get("/audit/report/sample/?seed=x").status_code == 400
+
+
 def test_self_approval_is_marked(operator, signed_in, auditor):
     workspaces.configure(actor=operator, self_approval=True)
     alone = access.as_operator(operator.workspace)
@@ -82,6 +109,8 @@ def test_self_approval_is_marked(operator, signed_in, auditor):
     progress.wait(request)
     [row] = read(signed_in(auditor).get("/audit/report/requests.csv").getvalue())
     assert (row["state"], row["self_approved"]) == ("completed", "yes")
+    [row] = read(signed_in(auditor).get("/audit/report/sample.csv").getvalue())
+    assert row["chosen"] == "drawn self-approved"
 
 
 def test_an_empty_or_impossible_period_says_so(expunge, auditor, support, signed_in):

@@ -64,7 +64,7 @@ WHO = {
         (OVERSEERS, "audit-erasures audit-erasures-csv audit-history"),
         (ADMINS, "staff-list staff-add staff-change staff-disable staff-enable staff-reset-password"),
         (ADMINS, "notices notices-retry staff-email"),
-        (OVERSEERS, "report report-csv report-requests-csv"),
+        (OVERSEERS, "report report-csv report-requests-csv report-sample report-sample-csv"),
         (PUBLIC, "healthz metrics"),
         (ADMINS, "workspace-settings source-list source-check"),
         (OPERATOR_ONLY, "source-add source-change source-remove"),

@@ -32,9 +32,13 @@ class Command(shell.Base):
         requests: Annotated[
             bool, typer.Option("--requests", help="Write a row for each request, not the figures.")
         ] = False,
+        sample: Annotated[
+            int | None,
+            typer.Option(metavar="SEED", min=0, help="Write only the audit sample that this number draws."),
+        ] = None,
     ) -> shell.Answer:
-        if requests and not output:
-            raise Invalid("--requests writes CSV, so it needs --output FILE, or - for standard output.")
+        if (requests or sample is not None) and not output:
+            raise Invalid("--requests and --sample write CSV. Give --output FILE, or - for standard output.")
         first, last = (day.date() if day else None for day in (since, until))
         report = reports.period(actor=actor, since=first, until=last)
         data = {
@@ -46,8 +50,9 @@ class Command(shell.Base):
             "kinds": [{"kind": kind, **figures} for kind, figures in report.kinds.items()],
         }
         if output:
+            lines = report.requests_csv() if requests else report.figures_csv()
             with shell.writing(output) as stream:
-                stream.writelines(report.requests_csv() if requests else report.figures_csv())
+                stream.writelines(lines if sample is None else report.sample_csv(sample))
             return shell.Answer(data | {"output": str(output)}, f"Wrote {output}.")
         labels = [label for label, _ in reports.FIGURES.values()]
         table = shell.table(["", *labels], ([name, *figures.values()] for _, name, figures in report.lines()))
