@@ -16,6 +16,9 @@ from console.desk.models import Cause, ErasureRequest, RequestId, State
 from console.erasure import holds, references, watch
 from console.erasure.approvals import Draft
 from console.erasure.models import Erasure
+from console.erasure.targets import Target
+from memory import identifiers
+from memory.errors import Invalid
 
 
 @dataclass
@@ -36,6 +39,23 @@ def recheck(*, actor: Actor, everything: bool = False, request: ErasureRequest |
     for erasure in erasures.filter(reference=request.reference) if request else erasures:
         check(erasure, report)
     return report
+
+
+@action(May.WORK_REQUESTS)
+def recheck_by_id(*, actor: Actor, request: ErasureRequest, ids: Iterable[str]) -> tuple[int, int]:
+    """Look again once the erasure has dropped its IDs, under those that the ticket still has.
+
+    Gives the number of items found, and of sources that could not say. The IDs are not kept.
+    """
+    workflow.expect(actor, request, State.COMPLETED)
+    ids, workspace = identifiers.parse_ids(ids), actor.workspace
+    covered = request.erasure.subjects.split() if request.erasure else []
+    if not set(workspace.pseudonyms(ids)) <= set(covered):
+        raise Invalid(f"Give only IDs that {request.reference} covered, exactly as they were.", field="ids")
+    plan = Draft.of(workspace, Target(ids)).plan
+    found, unknown = sum(line.total for line in plan.lines), len({*plan.unknown, *plan.doubts})
+    workflow.record(actor, request, Event.RECHECKED, found=found, unknown=unknown, last=False, ids=len(ids))
+    return found, unknown
 
 
 @action(May.HOLD)

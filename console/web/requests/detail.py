@@ -8,6 +8,7 @@ from django_htmx.http import HttpResponseClientRefresh
 
 from console.accounts.roles import May
 from console.audit.actors import Actor
+from console.audit.events import Event
 from console.desk import reading
 from console.desk.models import ErasureRequest, State
 from console.erasure import holds
@@ -21,6 +22,7 @@ from console.web.requests.cases import case_page
 def show(request: HttpRequest, actor: Actor, reference: str) -> HttpResponse:
     case = reading.view(actor=actor, reference=reference)
     entries = list(reading.timeline(actor=actor, request=case))
+    timeline = wording.timeline(entries)
     facts = standing.Facts.of(case)
     context = {
         "case": case,
@@ -31,7 +33,8 @@ def show(request: HttpRequest, actor: Actor, reference: str) -> HttpResponse:
         "results": _results(case),
         **clock.context(actor, case),
         **packages.status(case),
-        "timeline": wording.timeline(entries),
+        "timeline": timeline,
+        "last_check": next((each for each in reversed(timeline) if each[0].event == Event.RECHECKED), None),
         **teamwork.context(actor, case),
     }
     return render(request, "requests/request.html", context | _related(case) | _personal(actor, case))

@@ -41,13 +41,24 @@ class NamesField(forms.CharField):
             raise forms.ValidationError(str(problem)) from problem
 
 
+class IdsField(forms.CharField):
+    def __init__(self, help_text: str) -> None:
+        super().__init__(
+            label="The person’s IDs",
+            help_text=help_text,
+            error_messages={"required": "Enter at least one ID."},
+            widget=forms.Textarea({"rows": 3, **EXACT}),
+        )
+
+    def clean(self, value: Any) -> tuple[str, ...]:
+        try:
+            return identifiers.parse_ids(super().clean(value).split("\n"))
+        except Invalid as problem:
+            raise forms.ValidationError(str(problem)) from problem
+
+
 class NewRequestForm(forms.Form):
-    ids = forms.CharField(
-        label="The person’s IDs",
-        help_text="One on each line, such as user:cust-123. A request is about one person.",
-        error_messages={"required": "Enter at least one ID."},
-        widget=forms.Textarea({"rows": 3, **EXACT}),
-    )
+    ids = IdsField("One on each line, such as user:cust-123. A request is about one person.")
     kind = forms.TypedChoiceField(
         label="What do they ask for?",
         help_text="Access is a copy of their data. With both, erasure waits until the copy is downloaded.",
@@ -80,12 +91,6 @@ class NewRequestForm(forms.Form):
     evidence = _evidence()
     mentions = NamesField("Names and addresses to search for (optional)")
     once = forms.UUIDField(initial=uuid4, required=False, widget=forms.HiddenInput)
-
-    def clean_ids(self) -> tuple[str, ...]:
-        try:
-            return identifiers.parse_ids(self.cleaned_data["ids"].split("\n"))
-        except Invalid as problem:
-            raise forms.ValidationError(str(problem)) from problem
 
     def clean(self) -> None:
         if self.cleaned_data.get("evidence") and self.cleaned_data.get("verified") == "":

@@ -1,20 +1,55 @@
 """Checking now that a request's person is still erased."""
 
+from django import forms
 from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
-from django.shortcuts import redirect
+from django.shortcuts import redirect, render
+from django.template.defaultfilters import pluralize
 
 from console.accounts.roles import May
 from console.audit.actors import Actor
 from console.desk import aftercare
-from console.desk.models import ErasureRequest
+from console.desk.models import ErasureRequest, State
+from console.web.forms import errors_on, posted
 from console.web.requests.cases import case_page
+from console.web.requests.forms import IdsField
+
+_BY_ID = {
+    "title": "Check again",
+    "explanation": "Expunge no longer keeps this person’s IDs, so take them from the ticket. Every source is "
+    "asked afresh, and the result goes on record for the auditor. Nothing is deleted.",
+}
 
 
-@case_page(May.WORK_REQUESTS, methods=("POST",))
+class IdsForm(forms.Form):
+    ids = IdsField(
+        "One on each line. Only IDs that this request covered are accepted, and they are not kept."
+    )
+
+
+@case_page(May.WORK_REQUESTS)
 def recheck(request: HttpRequest, actor: Actor, case: ErasureRequest) -> HttpResponse:
-    messages.add_message(request, *_finding(aftercare.recheck(actor=actor, request=case)))
+    if case.state == State.COMPLETED and case.erasure and not case.erasure.recheck_at:
+        return _by_id(request, actor, case)
+    if request.method == "POST":
+        messages.add_message(request, *_finding(aftercare.recheck(actor=actor, request=case)))
     return redirect("request", case.reference)
+
+
+def _by_id(request: HttpRequest, actor: Actor, case: ErasureRequest) -> HttpResponse:
+    form = IdsForm(posted(request))
+    if form.is_valid():
+        with errors_on(form):
+            found, unknown = aftercare.recheck_by_id(actor=actor, request=case, **form.cleaned_data)
+            if found:
+                said = f"Found {found:,} item{pluralize(found)}. Look the person up. Erasing needs a new request."
+                messages.warning(request, said)
+            if unknown:
+                messages.warning(request, "A source could not be checked, so it may hold data.")
+            if not (found or unknown):
+                messages.success(request, "Checked again. No source holds anything under those IDs.")
+            return redirect("request", case.reference)
+    return render(request, "requests/action.html", {"case": case, "action": _BY_ID, "form": form})
 
 
 def _finding(report: aftercare.Report) -> tuple[int, str]:

@@ -8,6 +8,8 @@ from datetime import date
 from itertools import groupby
 from typing import Any
 
+from django.template.defaultfilters import pluralize
+
 from console.audit.events import Event
 from console.audit.models import Entry
 from console.desk import deadlines
@@ -196,9 +198,13 @@ def _describe(run: list[Entry]) -> str:
 
 def _rechecked(details: dict[str, Any]) -> str:
     found = details["found"]
-    parts = [f"{found:,} {'item' if found == 1 else 'items'} found"] if found else []
+    parts = [f"{found:,} item{pluralize(found)} found"] if found else []
     if details["unknown"]:
         parts.append("A source could not be checked")
+    if typed := details.get("ids"):
+        return ". ".join(
+            [*(parts or ["Nothing found"]), f"Searched under {typed} ID{pluralize(typed)} typed again"]
+        )
     line = ". ".join(parts) or "Nothing has come back"
     return f"{line}. This was the last check" if details["last"] else line
 
