@@ -20,8 +20,7 @@ def whole_file(path: Path, *, like: os.stat_result | None = None) -> Iterator[IO
             stream.flush()
             os.fsync(handle)
         if like:
-            with suppress(PermissionError, AttributeError):  # Only root can give a file away.
-                os.chown(draft, like.st_uid, like.st_gid)
+            give(Path(draft), like)
             Path(draft).chmod(stat.S_IMODE(like.st_mode))
         Path(draft).replace(path)
     finally:
@@ -31,6 +30,12 @@ def whole_file(path: Path, *, like: os.stat_result | None = None) -> Iterator[IO
 def replace(path: Path, content: bytes) -> None:
     with whole_file(path, like=path.stat()) as stream:
         stream.write(content)
+
+
+def give(path: Path, like: os.stat_result) -> None:
+    """Hand what was just made to the owner of `like`, so that their agent can still use it."""
+    with suppress(PermissionError, AttributeError):  # Only root can, and not on Windows.
+        os.chown(path, like.st_uid, like.st_gid)
 
 
 def walk(folder: Path) -> Iterator[tuple[Path, os.stat_result]]:

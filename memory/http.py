@@ -1,7 +1,6 @@
 """The one outbound HTTP client. Every call is bounded in time, size and attempts."""
 
 import asyncio
-import json as jsonlib
 import time
 import zlib
 from collections.abc import Collection, Mapping
@@ -32,12 +31,6 @@ class Response:
     status: int
     headers: Mapping[str, str]
     body: bytes
-
-    def json(self) -> Any:
-        try:
-            return jsonlib.loads(self.body)
-        except (ValueError, RecursionError):
-            raise HttpError("The server’s answer is not JSON.", "bad_answer", self.status) from None
 
 
 def check_url(text: str) -> httpx.URL:

@@ -8,18 +8,17 @@ from typing import Any
 from memory import identifiers
 from memory.errors import NotFound
 from memory.sources import outside, sql
-from memory.sources.base import Item, Kind, Listing, Scrub, SourceError
-from memory.sources.outside import Outside, Setting
+from memory.sources.base import Item, Kind, Listing, SourceError
+from memory.sources.outside import PLACE, Setting
 from memory.store.subjects import Subject
 
 _SIDE_TABLES = ("message_structure", "turn_usage", "branch_reservations", "session_clear_generations")
-_PLACE = identifiers.DEFAULT_PROJECT, identifiers.DEFAULT_ENVIRONMENT
 
 
-class OpenAiAgents(Outside):
+class OpenAiAgents(sql.SqlSource):
     title = "OpenAI Agents SDK"
     settings = (
-        Setting("url", "Database address", "sqlite:///PATH or postgresql://…"),
+        sql.URL,
         Setting(
             "session",
             "Session ID pattern",
@@ -28,7 +27,6 @@ class OpenAiAgents(Outside):
         Setting("sessions_table", "Sessions table", "If the app renames it", "agent_sessions"),
         Setting("messages_table", "Messages table", "If the app renames it", "agent_messages"),
     )
-    batch_size = 1000
 
     @classmethod
     def clean(cls, config: dict[str, str]) -> dict[str, str]:
@@ -43,22 +41,15 @@ class OpenAiAgents(Outside):
             outside.require(
                 re.fullmatch(r"[a-z_][a-z0-9_]*", config[name]), name, "Use lower-case letters, digits and _."
             )
-        return config | {"url": sql.clean_url(config["url"])}
-
-    @property
-    def _database(self) -> sql.Database:
-        return sql.Database(self.config["url"])
-
-    def check(self) -> None:
-        self.find(Subject(()))
+        return super().clean(config)
 
     def owners(self, subject: Subject) -> set[str]:
         """With every session that might be theirs: in doubt, a hold keeps it."""
         names = self.bare_ids(subject)[0]
-        with self._database.open() as session:
+        with self.database.open() as session:
             keys = {
                 key
-                for table in self._tables(session)
+                for table in self.tables(session)
                 for key in session.containing(table, "session_id", names)
             }
         theirs = (key for key in keys if any(self._fits(key, name, exactly=False) for name in names))
@@ -69,8 +60,8 @@ class OpenAiAgents(Outside):
         asked = identifiers.suffixes(subject.ids, identifiers.CONVERSATION)
         items: dict[tuple[str, str], Item] = {}
         unsure = set()
-        with self._database.open() as session:
-            for table in self._tables(session):
+        with self.database.open() as session:
+            for table in self.tables(session):
                 for key in sorted(session.containing(table, "session_id", [*names, *asked])):
                     fitting = {name for name in names if self._fits(key, name, exactly=True)} - doubtful
                     owner = names[min(fitting)] if fitting else identifiers.conversation_key(key)
@@ -79,7 +70,7 @@ class OpenAiAgents(Outside):
                             {key} if any(self._fits(key, name, exactly=False) for name in names) else set()
                         )
                     elif table in _SIDE_TABLES:
-                        items[table, key] = Item(Kind.DERIVED, owner, *_PLACE, key, key, version=table)
+                        items[table, key] = Item(Kind.DERIVED, owner, *PLACE, key, key, version=table)
                     elif ("", key) not in items:
                         items["", key] = self._conversation(session, owner, key)
         doubt = (
@@ -105,7 +96,7 @@ class OpenAiAgents(Outside):
         return Item(
             Kind.CONVERSATIONS,
             owner,
-            *_PLACE,
+            *PLACE,
             key,
             key,
             size or 0,
@@ -119,7 +110,7 @@ class OpenAiAgents(Outside):
 
     def export(self, items: Sequence[Item]) -> Iterator[bytes]:
         for item in items:
-            with self._database.open() as session:
+            with self.database.open() as session:
                 stored = session.column(
                     f"SELECT message_data FROM {self.config['messages_table']} WHERE session_id = ? ORDER BY id",
                     item.handle,
@@ -127,8 +118,8 @@ class OpenAiAgents(Outside):
             yield self.line(item, [_chat(each) for each in stored])
 
     def delete(self, items: Sequence[Item]) -> int:
-        with self._database.open(write=True) as session:
-            main = [table for table in self._tables(session) if table not in _SIDE_TABLES]
+        with self.database.open(write=True) as session:
+            main = [table for table in self.tables(session) if table not in _SIDE_TABLES]
 
             def delete(item: Item) -> bool:
                 tables = main if item.kind == Kind.CONVERSATIONS else [item.version]
@@ -142,12 +133,7 @@ class OpenAiAgents(Outside):
 
             return sum(map(delete, items))
 
-    def scrub(self) -> Scrub:
-        with self._database.open() as session:
-            tables = self._tables(session)
-        return self._database.scrub(tables)
-
-    def _tables(self, session: sql.Session) -> list[str]:
+    def tables(self, session: sql.Session) -> list[str]:
         """In an order that no foreign key objects to."""
         main = {
             self.config["messages_table"]: "id session_id message_data created_at",

@@ -16,6 +16,8 @@ from memory.models import ExternalId, Workspace
 from memory.sources.base import Item, Source, SourceError
 from memory.store.subjects import Subject
 
+# The project and environment of everything in a store that has neither.
+PLACE = identifiers.DEFAULT_PROJECT, identifiers.DEFAULT_ENVIRONMENT
 AMBIGUOUS = (
     "It holds data under a name that could be this person’s or another’s, with or without “user:” in front. "
     "If both IDs are theirs, put both on the request."

@@ -77,7 +77,7 @@ class Pantheon(Outside):
         return max(deleted, 0)
 
     def _items(self, route: str, owner: str) -> Iterator[Item]:
-        place = (Kind.FILES, owner, identifiers.DEFAULT_PROJECT, identifiers.DEFAULT_ENVIRONMENT)
+        place = (Kind.FILES, owner, *outside.PLACE)
         report = self._report(route)
         if report is None:
             yield Item(*place, "(not reported)", route, unconfirmed=True)

@@ -1,33 +1,24 @@
 """The small SQL layer that the sources over an agent framework's own database share."""
 
-import sqlite3
+from abc import abstractmethod
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from contextlib import closing, contextmanager, suppress
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
 import psycopg
 
-from memory import scrubbing
-from memory.sources import outside
+from memory.sources import outside, sqlite
 from memory.sources.base import Scrub, SourceError
+from memory.sources.outside import Outside, Setting
+from memory.store.subjects import Subject
 
 SQLITE = "sqlite:///"
-_REWRITTEN = Scrub(
+URL = Setting("url", "Database address", "sqlite:///PATH or postgresql://…")
+REWRITTEN = Scrub(
     True, "Its SQLite files were rewritten and their logs emptied, so they hold no deleted byte."
 )
 _DEAD_ROWS = "PostgreSQL keeps dead rows in its files until VACUUM FULL, and in its write-ahead log."
-
-
-def clean_url(url: str) -> str:
-    if url.startswith(SQLITE):
-        path = Path(url.removeprefix(SQLITE)).expanduser()
-        rooted = Path("/") / path  # Three slashes before an absolute path are an easy slip.
-        return SQLITE + outside.absolute(str(rooted if rooted.is_file() and not path.is_file() else path))
-    scheme, found, rest = url.partition("://")
-    known = found and scheme.partition("+")[0] in ("postgres", "postgresql")
-    outside.require(known, "url", "Give sqlite:///PATH or postgresql://…")
-    return f"postgresql://{rest}"
 
 
 class Session:
@@ -91,35 +82,29 @@ class Database:
     @contextmanager
     def open(self, *, write: bool = False) -> Iterator[Session]:
         """Read-only unless asked. A database that is missing is never created."""
-        with errors():
-            if self.path is None:
-                with psycopg.connect(self._url, connect_timeout=5) as connection:
-                    connection.read_only = not write
-                    # With row security on, a policy would hide rows without a word. Off, it is an error.
-                    connection.execute(
-                        "SET LOCAL lock_timeout = '10s'; "
-                        "SET LOCAL statement_timeout = '5min'; SET LOCAL row_security = off"
-                    )
-                    yield Session(connection, True)
-                return
+        if self.path:
             if not self.path.is_file():
                 raise SourceError("Its database file is missing.")
-            address = f"{self.path.as_uri()}?mode={'rw' if write else 'ro'}"
-            with (
-                closing(sqlite3.connect(address, uri=True, timeout=5, isolation_level=None)) as database,
-                database,
-            ):
-                database.execute("BEGIN IMMEDIATE" if write else "BEGIN")
+            with sqlite.connect(self.path, write=write) as database:
                 yield Session(database, False)
+            return
+        with self._postgresql() as connection:
+            connection.read_only = not write
+            # With row security on, a policy would hide rows without a word. Off, it is an error.
+            connection.execute(
+                "SET LOCAL lock_timeout = '10s'; "
+                "SET LOCAL statement_timeout = '5min'; SET LOCAL row_security = off"
+            )
+            yield Session(connection, True)
 
     def scrub(self, tables: Collection[str]) -> Scrub:
         if self.path:
-            return scrub_files([self.path])
+            sqlite.scrub([self.path])
+            return REWRITTEN
         warnings: list[object] = []
-        with errors(), psycopg.connect(self._url, connect_timeout=5, autocommit=True) as connection:
-            connection.add_notice_handler(
-                warnings.append
-            )  # For a role that owns no table, ANALYZE only warns.
+        with self._postgresql(autocommit=True) as connection:
+            # For a role that owns no table, ANALYZE only warns.
+            connection.add_notice_handler(warnings.append)
             stale = False
             for table in sorted(tables):
                 connection.execute(f"ANALYZE {table}")
@@ -137,28 +122,49 @@ class Database:
             )
         return Scrub(False, f"Its planner statistics were renewed. {_DEAD_ROWS}")
 
-
-def scrub_files(paths: Sequence[Path]) -> Scrub:
-    with errors():
+    @contextmanager
+    def _postgresql(self, *, autocommit: bool = False) -> Iterator[psycopg.Connection[Any]]:
+        """The server's own message can quote a value or a password, so only its kind is passed on."""
         try:
-            for path in paths:
-                scrubbing.scrub_sqlite(path)
-        except scrubbing.Blocked:
-            raise SourceError(
-                "A program is reading its database, so deleted bytes may remain in the files."
-            ) from None
-    return _REWRITTEN
+            with psycopg.connect(self._url, connect_timeout=5, autocommit=autocommit) as connection:
+                yield connection
+        except psycopg.Error as error:
+            why = type(error).__name__ if error.sqlstate else "no connection, or the sign-in was refused"
+            raise SourceError(f"Its database cannot be used ({why}).") from None
 
 
-@contextmanager
-def errors() -> Iterator[None]:
-    """A database's own message can quote a value or a password, so only its kind is passed on."""
-    try:
-        yield
-    except sqlite3.Error as error:
-        raise SourceError(
-            f"Its database cannot be used ({getattr(error, 'sqlite_errorname', 'error')})."
-        ) from None
-    except psycopg.Error as error:
-        why = type(error).__name__ if error.sqlstate else "no connection, or the sign-in was refused"
-        raise SourceError(f"Its database cannot be used ({why}).") from None
+class SqlSource(Outside):
+    """A source that is one database, named by the setting `URL`."""
+
+    batch_size = 1000
+
+    @classmethod
+    def clean(cls, config: dict[str, str]) -> dict[str, str]:
+        return config | {"url": _clean_url(config["url"])}
+
+    @property
+    def database(self) -> Database:
+        return Database(self.config["url"])
+
+    @abstractmethod
+    def tables(self, session: Session) -> Collection[str]:
+        """Those of its tables that are there and hold people's data. See `Session.schema`."""
+
+    def check(self) -> None:
+        self.find(Subject(()))
+
+    def scrub(self) -> Scrub:
+        with self.database.open() as session:
+            tables = self.tables(session)
+        return self.database.scrub(tables)
+
+
+def _clean_url(url: str) -> str:
+    if url.startswith(SQLITE):
+        path = Path(url.removeprefix(SQLITE)).expanduser()
+        rooted = Path("/") / path  # Three slashes before an absolute path are an easy slip.
+        return SQLITE + outside.absolute(str(rooted if rooted.is_file() and not path.is_file() else path))
+    scheme, found, rest = url.partition("://")
+    known = found and scheme.partition("+")[0] in ("postgres", "postgresql")
+    outside.require(known, "url", "Give sqlite:///PATH or postgresql://…")
+    return f"postgresql://{rest}"

@@ -32,12 +32,10 @@ def failure(server, method="GET", path="people/private", headers=None, **options
 def test_a_call_goes_below_the_base_with_its_headers():
     replies = Reply(body=gzip.compress(b'{"a": 1}'), headers=GZIP), Reply(404, b"<p>")
     with Server(*replies) as server, http.Client(f"{server.url}/v%201/?key=k", {"X-Key": "k"}) as client:
-        assert client.request("POST", "/a%2Fb", params={"q": "é"}, json=[1]).json() == {"a": 1}
+        assert client.request("POST", "/a%2Fb", params={"q": "é"}, json=[1]).body == b'{"a": 1}'
         missing = client.request("GET", allow=[404])
     assert [call.target for call in server.calls] == ["/v%201/a%2Fb?key=k&q=%C3%A9", "/v%201/?key=k"]
     assert (server.calls[0].headers["X-Key"], server.calls[0].json, missing.status) == ("k", [1], 404)
-    with pytest.raises(http.HttpError, match="not JSON"):
-        missing.json()
 
 
 @pytest.mark.parametrize(

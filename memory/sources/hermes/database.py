@@ -7,18 +7,17 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any
 
-from memory import scrubbing
+from memory.sources import sqlite
 from memory.sources.base import SourceError
 from memory.sources.hermes import inventory
 from memory.sources.hermes.store import Store
-from memory.sources.hermes.writing import STALE_MS, database_errors
+from memory.sources.hermes.writing import STALE_MS
 
 Row = dict[str, Any]
 
 INDEXES = ("memory_fts", "message_fts")
 # With the column that holds the session's ID, and in the order that their foreign keys allow deleting.
 SESSION_TABLES = {"messages": "session_id", "session_files": "session_id", "sessions": "id"}
-BLOCKED = "Another program is using its database, so deleted text may remain. Stop the agent, then retry."
 _KNOWN = {"memories", "extension_metadata", "sqlite_sequence", "sqlite_stat1", *SESSION_TABLES}
 _KNOWN |= {index + end for index in INDEXES for end in ("", "_data", "_idx", "_docsize", "_config")}
 _METADATA = ("fts5_tokenizer_version", "last_session_backfill")
@@ -74,11 +73,14 @@ def reading(path: Path, *, frozen: bool = False) -> Iterator[Database]:
     def state() -> tuple[int, bool]:
         return path.stat().st_mtime_ns, any(Path(f"{path}-{end}").exists() for end in ("wal", "journal"))
 
-    before = state() if path.exists() else None
+    if not path.exists():
+        with closing(sqlite3.connect(":memory:")) as empty:
+            yield Database(empty)
+        return
+    before = state()
     # Opening it read-only would leave -wal and -shm files behind. Immutable does not, but takes no lock.
-    immutable = before is not None and (frozen or not before[1])
-    address = f"{path.as_uri()}?mode=ro&immutable={immutable:d}" if before else ":memory:"
-    with database_errors(), closing(sqlite3.connect(address, uri=True, timeout=scrubbing.PATIENCE)) as opened:
+    immutable = frozen or not before[1]
+    with sqlite.connect(path, immutable=immutable) as opened:
         yield Database(opened)
     if immutable and state() != before:
         raise SourceError("Its database changed while it was being read. Try again.")
@@ -103,7 +105,7 @@ def scrub(store: Store) -> None:
         # Always: a deleted row's trigrams stay in the index's pages, where no search would show them.
         with _writing(store.database) as database:
             database.tell_indexes("rebuild")
-        _compact(store.database)
+        sqlite.scrub([store.database])
         with _writing(store.database) as database:
             database.tell_indexes("integrity-check", 1)
             if database.execute("PRAGMA integrity_check").fetchall() != [("ok",)]:
@@ -112,7 +114,7 @@ def scrub(store: Store) -> None:
         with _writing(path) as locks:
             if "locks" in locks.tables:  # An abandoned lock's key is a path.
                 locks.execute("DELETE FROM locks WHERE acquired_at <= ?", [time.time() * 1000 - STALE_MS])
-        _compact(path)
+        sqlite.scrub([path])
 
 
 def quoted(name: str) -> str:
@@ -121,19 +123,5 @@ def quoted(name: str) -> str:
 
 @contextmanager
 def _writing(path: Path) -> Iterator[Database]:
-    address = f"{path.as_uri()}?mode=rw"
-    with (
-        database_errors(),
-        closing(sqlite3.connect(address, uri=True, timeout=scrubbing.PATIENCE)) as connection,
-        connection,
-    ):
-        connection.execute("BEGIN IMMEDIATE")
+    with sqlite.connect(path, write=True) as connection:
         yield Database(connection)
-
-
-def _compact(path: Path) -> None:
-    try:
-        with database_errors():
-            scrubbing.scrub_sqlite(path)
-    except scrubbing.Blocked:
-        raise SourceError(BLOCKED) from None

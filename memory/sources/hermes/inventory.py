@@ -83,9 +83,8 @@ def check(store: Store) -> None:
         raise SourceError("Its folder is missing, or is not a Hermes root.")
     if store.root.is_relative_to(store.memory):
         raise SourceError("Its memoryDir holds Pi’s own files too, so Hermes’ cannot be told from them.")
-    given = store.root / Path(store.config["memoryDir"].strip() or GLOBAL).expanduser()
-    given = store.root / GLOBAL if given == store.root / "memory" else given
     if not store.memory.is_relative_to(store.root):
+        given = store.memory_as_named
         if given.is_symlink() or Path(os.path.normpath(given)).is_relative_to(store.root):
             raise SourceError("Its memory folder is a link that leads out. Give the real path as memoryDir.")
         if not store.memory.is_dir():

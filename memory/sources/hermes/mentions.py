@@ -138,8 +138,7 @@ class Sweep:
             folder = file.top / "--erased--"
             if not folder.exists():
                 folder.mkdir(mode=0o700)
-                with suppress(PermissionError, AttributeError):  # The agent must be able to read it.
-                    os.chown(folder, file.facts.st_uid, file.facts.st_gid)
+                disk.give(folder, file.facts)
             moved = disk.inside(file.top, f"{folder.name}/{file.path.name}")
             taken = moved.name in named or os.path.lexists(moved)
             file.path.rename(moved.with_name(f"{uuid4()}.jsonl") if taken else moved)

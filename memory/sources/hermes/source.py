@@ -106,8 +106,7 @@ class Hermes(Outside):
 
     def _item(self, kind: Kind, name: str, handle: str = "") -> Item:
         """All are in one scope, so an approval covers a snapshot that is made after it."""
-        scope = self.config["owner"], identifiers.DEFAULT_PROJECT, identifiers.DEFAULT_ENVIRONMENT
-        return Item(kind, *scope, name, handle)
+        return Item(kind, self.config["owner"], *outside.PLACE, name, handle)
 
     def folders(self) -> list[Path]:
         store = self.store

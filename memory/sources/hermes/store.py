@@ -8,8 +8,6 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from memory.errors import Invalid
-
 CONFIG = "hermes-memory-config.json"
 GLOBAL = "pi-hermes-memory"
 DATABASE = "sessions.db"
@@ -85,10 +83,14 @@ class Store:
         }
 
     @property
-    def memory(self) -> Path:
+    def memory_as_named(self) -> Path:
         """The global folder, which the configuration may put outside the root."""
         chosen = self.root / Path(self.config["memoryDir"].strip() or GLOBAL).expanduser()
-        return (self.root / GLOBAL if chosen == self.root / "memory" else chosen).resolve()
+        return self.root / GLOBAL if chosen == self.root / "memory" else chosen
+
+    @property
+    def memory(self) -> Path:
+        return self.memory_as_named.resolve()
 
     @property
     def projects(self) -> Path:
@@ -112,13 +114,6 @@ class Store:
             Live(each / "MEMORY.md", "memory", each.name) for each in folders if not each.name.startswith(".")
         )
         return [each for each in found if each.path.is_file()]
-
-
-def require(root: Path) -> Store:
-    store = Store.at(root)
-    if store is None:
-        raise Invalid(f"That is not a Hermes root: it has neither {CONFIG} nor {GLOBAL}/.", field="path")
-    return store
 
 
 def _folders(parent: Path) -> Iterator[Path]:

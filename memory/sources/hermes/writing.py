@@ -4,12 +4,13 @@ import os
 import sqlite3
 import time
 from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager, suppress
+from contextlib import closing, contextmanager, nullcontext
 from pathlib import Path
 from uuid import uuid4
 
 from memory import disk
 from memory.health import entries
+from memory.sources import sqlite
 from memory.sources.base import SourceError
 from memory.sources.hermes.store import Live, Store
 
@@ -30,9 +31,8 @@ def lock(file: Path) -> Iterator[None]:
     path, key, token = file.parent.parent / LOCKS, f"mutation:{file}", str(uuid4())
     if not path.exists():
         path.touch(mode=0o600)
-        with suppress(PermissionError, AttributeError):  # The agent must be able to use it after us.
-            os.chown(path, file.parent.stat().st_uid, file.parent.stat().st_gid)
-    with database_errors(), closing(sqlite3.connect(path, timeout=5, isolation_level=None)) as locks:
+        disk.give(path, file.parent.stat())
+    with sqlite.errors(), closing(sqlite3.connect(path, timeout=5, isolation_level=None)) as locks:
         locks.executescript(f"PRAGMA journal_mode=WAL; PRAGMA secure_delete=ON; {_TABLE}")
         deadline = time.monotonic() + PATIENCE
         while not _take(locks, key, token):
@@ -56,7 +56,11 @@ def rewrite(store: Store, live: Live, edit: Callable[[bytes], bytes]) -> None:
         if after == before:
             return
         # The mirror's transaction commits after the file is replaced, so a busy database changes neither.
-        with _mirror(store) as database:
+        with (
+            sqlite.connect(store.database, write=True)
+            if store.database.is_file()
+            else nullcontext() as database
+        ):
             if database:
                 _reconcile(database, live, after)
             if path.read_bytes() != before:  # The lock does not reach an agent in another container.
@@ -66,32 +70,9 @@ def rewrite(store: Store, live: Live, edit: Callable[[bytes], bytes]) -> None:
             disk.replace(path, after)
 
 
-@contextmanager
-def database_errors() -> Iterator[None]:
-    try:
-        yield
-    except sqlite3.Error as error:
-        raise SourceError(
-            f"Its database cannot be used ({getattr(error, 'sqlite_errorname', 'error')})."
-        ) from None
-
-
-@contextmanager
-def _mirror(store: Store) -> Iterator[sqlite3.Connection | None]:
-    if not store.database.is_file():
-        yield None
-        return
-    address = f"{store.database.as_uri()}?mode=rw"
-    with (
-        closing(sqlite3.connect(address, uri=True, timeout=3, isolation_level="IMMEDIATE")) as database,
-        database,
-    ):
-        database.text_factory = lambda raw: raw.decode(errors="replace")
-        yield database
-
-
 def _reconcile(database: sqlite3.Connection, live: Live, content: bytes) -> None:
     """Make the file's rows match it. A row of a multi-line entry has the trailer in its text, and no project."""
+    database.text_factory = lambda raw: raw.decode(errors="replace")
     columns = {row[1] for row in database.execute("PRAGMA table_info(memories)")}
     if not columns:
         return

@@ -1,7 +1,7 @@
 """Finding, reading and deleting one person's data in Introspection."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
 from typing import Any
 from uuid import UUID
@@ -35,6 +35,7 @@ class Introspection(Outside):
     )
     lists_all = True
     limits = {Kind.FILES: _SOFT, Kind.CONVERSATIONS: _KEPT}
+    _named: Mapping[str, str] = {}  # What `_identify` gave for the last listing.
 
     @classmethod
     def clean(cls, config: dict[str, str]) -> dict[str, str]:
@@ -115,11 +116,7 @@ class Introspection(Outside):
         )
 
     def names(self, owners: set[str]) -> dict[str, list[str]]:
-        return {
-            key: [value]
-            for value, key in vars(self).get("_named", {}).items()
-            if key in owners and key != value
-        }
+        return {key: [value] for value, key in self._named.items() if key in owners and key != value}
 
     def _identify(self, subject: Subject) -> dict[str, str]:
         """Each key under which their data may be filed there, and the owner that it stands for."""

@@ -8,9 +8,9 @@ from collections.abc import Iterator, Sequence
 from memory import identifiers
 from memory.errors import NotFound
 from memory.sources import outside, sql
-from memory.sources.base import Item, Kind, Listing, Scrub
+from memory.sources.base import Item, Kind, Listing
 from memory.sources.langgraph import threads
-from memory.sources.outside import Outside, Setting
+from memory.sources.outside import PLACE, Setting
 from memory.store.subjects import Subject
 
 _THREAD_TABLES = ("checkpoint_writes", "checkpoint_blobs", "writes", "checkpoints")
@@ -24,16 +24,15 @@ _TABLES = {
     "checkpoint_migrations": "v",
     "writes": "thread_id checkpoint_id task_id idx channel type value",
 }
-_PLACE = identifiers.DEFAULT_PROJECT, identifiers.DEFAULT_ENVIRONMENT
 DOTTED = (
     "A namespace cannot hold a dot, so the app must file this ID under another spelling. Add that as an ID."
 )
 
 
-class LangGraph(Outside):
+class LangGraph(sql.SqlSource):
     title = "LangGraph"
     settings = (
-        Setting("url", "Database address", "sqlite:///PATH or postgresql://…"),
+        sql.URL,
         Setting(
             "namespace",
             "Namespace",
@@ -42,7 +41,6 @@ class LangGraph(Outside):
         ),
         Setting("user_key", "User key", "The key in a checkpoint’s metadata that names its user", "user_id"),
     )
-    batch_size = 1000
 
     @classmethod
     def clean(cls, config: dict[str, str]) -> dict[str, str]:
@@ -54,27 +52,20 @@ class LangGraph(Outside):
         outside.require(
             re.fullmatch(r"[\w-]+", config["user_key"]), "user_key", "Use letters, digits, - and _."
         )
-        return config | {"url": sql.clean_url(config["url"])}
-
-    @property
-    def _database(self) -> sql.Database:
-        return sql.Database(self.config["url"])
-
-    def check(self) -> None:
-        self.find(Subject(()))
+        return super().clean(config)
 
     def owners(self, subject: Subject) -> set[str]:
         """With every thread that names them at all: in doubt, a hold keeps it."""
         names = self.bare_ids(subject)[0]
-        with self._database.open() as session:
-            users = self._users(session, _schema(session))[0]
+        with self.database.open() as session:
+            users = self._users(session, self.tables(session))[0]
         talks = (thread for thread, named in users.items() if named & names.keys())
         return {*subject.owners, *map(identifiers.conversation_key, talks)}
 
     def find(self, subject: Subject) -> Listing:
         names, doubtful = self.bare_ids(subject)
-        with self._database.open() as session:
-            tables = _schema(session)
+        with self.database.open() as session:
+            tables = self.tables(session)
             stored = self._stored(session, tables, names)
             talks = self._threads(*self._users(session, tables), names, subject)
         items, unsure = [*stored.items, *talks.items], {names[name] for name in doubtful}
@@ -155,9 +146,7 @@ class LangGraph(Outside):
                 owner = names[min(named)] if theirs else identifiers.conversation_key(thread)
                 first, last = (threads.taken_at(end(ids[thread], default="")) for end in (min, max))
                 items.append(
-                    Item(
-                        Kind.CONVERSATIONS, owner, *_PLACE, thread, thread, created_at=first, updated_at=last
-                    )
+                    Item(Kind.CONVERSATIONS, owner, *PLACE, thread, thread, created_at=first, updated_at=last)
                 )
             elif named & names.keys():
                 shared += 1
@@ -167,7 +156,7 @@ class LangGraph(Outside):
         return Listing(items, (doubt,) if shared else (), (remark,) if nobodys else ())
 
     def read(self, item: Item) -> bytes:
-        with self._database.open() as session:
+        with self.database.open() as session:
             for value in session.column(
                 "SELECT value FROM store WHERE prefix = ? AND key = ?", *json.loads(item.handle)
             ):
@@ -178,13 +167,13 @@ class LangGraph(Outside):
 
     def export(self, items: Sequence[Item]) -> Iterator[bytes]:
         for item in items:
-            with self._database.open() as session:
+            with self.database.open() as session:
                 messages = threads.messages(session, item.handle)
             yield self.line(item, messages)
 
     def delete(self, items: Sequence[Item]) -> int:
-        with self._database.open(write=True) as session:
-            tables = _schema(session)
+        with self.database.open(write=True) as session:
+            tables = self.tables(session)
             return sum(self._delete(session, tables, item) for item in items)
 
     def _delete(self, session: sql.Session, tables: set[str], item: Item) -> bool:
@@ -197,14 +186,10 @@ class LangGraph(Outside):
         table = "store" if item.kind == Kind.FILES else "store_vectors"
         return session.run(f"DELETE FROM {table} WHERE prefix = ? AND key = ?", *json.loads(item.handle)) > 0
 
-    def scrub(self) -> Scrub:
-        with self._database.open() as session:
-            tables = {table for table in _schema(session) if not table.endswith("_migrations")}
-        return self._database.scrub(tables)
-
-
-def _schema(session: sql.Session) -> set[str]:
-    return session.schema(_TABLES, family=("checkpoint_",))
+    def tables(self, session: sql.Session) -> set[str]:
+        return {
+            each for each in session.schema(_TABLES, ("checkpoint_",)) if not each.endswith("_migrations")
+        }
 
 
 def _item(kind: Kind, owner: str, prefix: str, key: str, size: int = 0, updated_at: object = None) -> Item:
@@ -212,7 +197,7 @@ def _item(kind: Kind, owner: str, prefix: str, key: str, size: int = 0, updated_
     return Item(
         kind,
         owner,
-        *_PLACE,
+        *PLACE,
         f"{prefix}/{key}",
         handle,
         size,

@@ -10,17 +10,16 @@ from urllib.parse import unquote
 from memory import identifiers
 from memory.errors import NotFound
 from memory.mentions import Matcher, Part
-from memory.sources import documents, outside, remote, sql
+from memory.sources import documents, outside, remote, sql, sqlite
 from memory.sources.base import Item, Kind, Listing, Scrub, SourceError
 from memory.sources.mem0 import vectors
-from memory.sources.outside import Outside, Setting
+from memory.sources.outside import PLACE, Outside, Setting
 from memory.store.subjects import Subject
 
 _TABLES = {
     "history": "id memory_id old_memory new_memory",
     "messages": "id session_scope role content name created_at",
 }
-_PLACE = identifiers.DEFAULT_PROJECT, identifiers.DEFAULT_ENVIRONMENT
 NOBODY = "unattributed"
 
 
@@ -48,12 +47,15 @@ class Mem0(Outside):
     def _collections(self) -> dict[str, str]:
         return {"memory": self.config["collection"], "entity": f"{self.config['collection']}_entities"}
 
+    @property
+    def _history(self) -> sql.Database:
+        return sql.Database(sql.SQLITE + self.config["history"])
+
     @contextmanager
     def _open(self, *, write: bool = False) -> Iterator[tuple[vectors.Vectors, sql.Session, set[str]]]:
-        database = sql.Database(sql.SQLITE + self.config["history"])
         with (
             vectors.connect(self.config["qdrant"], self.config["api_key"]) as points,
-            database.open(write=write) as session,
+            self._history.open(write=write) as session,
         ):
             tables = session.schema(_TABLES)
             if "history" not in tables or not points.has(self.config["collection"]):
@@ -88,7 +90,7 @@ class Mem0(Outside):
                         Item(
                             Kind.CONVERSATIONS,
                             _owner(user),
-                            *_PLACE,
+                            *PLACE,
                             scope,
                             scope,
                             size or 0,
@@ -118,7 +120,7 @@ class Mem0(Outside):
 
     def export(self, items: Sequence[Item]) -> Iterator[bytes]:
         for item in items:
-            with sql.Database(sql.SQLITE + self.config["history"]).open() as session:
+            with self._history.open() as session:
                 rows = session.rows(
                     "SELECT role, content, name FROM messages WHERE session_scope = ? ORDER BY created_at, rowid",
                     item.handle,
@@ -208,7 +210,7 @@ class Mem0(Outside):
     def scrub(self) -> Scrub:
         history = Path(self.config["history"])
         if vectors.is_server(self.config["qdrant"]):
-            sql.scrub_files([history])
+            sqlite.scrub([history])
             return Scrub(
                 False,
                 "Its history file was rewritten. Qdrant keeps deleted points on disk until it optimises them away.",
@@ -217,17 +219,17 @@ class Mem0(Outside):
             Path(self.config["qdrant"], "collection", name, "storage.sqlite")
             for name in self._collections.values()
         ]
-        with vectors.connect(
-            self.config["qdrant"], ""
-        ):  # Holding its lock keeps an agent from starting meanwhile.
-            return sql.scrub_files([history, *filter(Path.is_file, files)])
+        # Holding its lock keeps an agent from starting meanwhile.
+        with vectors.connect(self.config["qdrant"], ""):
+            sqlite.scrub([history, *filter(Path.is_file, files)])
+        return sql.REWRITTEN
 
 
 def _point(part: str, key: str, payload: dict[str, Any]) -> Item:
     return Item(
         Kind.FILES if part == "memory" else Kind.DERIVED,
         _owner(payload.get("user_id")),
-        *_PLACE,
+        *PLACE,
         f"{part}/{key}",
         key,
         size=len(str(payload.get("data") or "").encode(errors="replace")),

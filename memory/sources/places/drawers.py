@@ -1,7 +1,6 @@
 """Backups on disk, as `.cleanup-backups/<stamp>/<path>`."""
 
 import json
-import os
 import re
 import stat
 from collections.abc import Iterator
@@ -51,8 +50,7 @@ class Drawer:
         for folder in reversed(path.parents):
             if not folder.exists():
                 folder.mkdir(mode=0o700)
-                with suppress(PermissionError, AttributeError):
-                    os.chown(folder, self.home.stat().st_uid, self.home.stat().st_gid)
+                disk.give(folder, self.home.stat())
         like = Path(copy.address).stat()
         with disk.whole_file(path, like=like) as stream:
             stream.write(copy.content)
