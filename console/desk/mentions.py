@@ -23,11 +23,14 @@ def set_names(*, actor: Actor, request: ErasureRequest, names: Iterable[str]) ->
 
 @action(May.WORK_REQUESTS)
 def strike(*, actor: Actor, request: ErasureRequest, keys: Iterable[str]) -> None:
-    """Leave out exactly the hits with these keys, as a namesake's. It does not bar the actor from approving."""
+    """Leave out exactly the hits with these keys, as a namesake's. It does not bar the actor from approving.
+
+    A key that was struck before need not be found now, because its source may be down.
+    """
     workflow.expect(actor, request, *UNDECIDED)
-    request.struck = sorted(set(keys))
+    earlier, request.struck = request.struck, sorted(set(keys))
     draft = decisions.plan_afresh(request)
-    struck = sorted({hit.key for hit in draft.plan.hits} & set(request.struck))
+    struck = sorted({*earlier, *(hit.key for hit in draft.plan.hits)} & set(request.struck))
     with workflow.locked(actor, request, *UNDECIDED):
         request.struck = struck
         request.save(update_fields=["struck"])

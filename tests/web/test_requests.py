@@ -267,6 +267,21 @@ def test_a_source_that_could_not_be_checked_is_not_nothing_held(olga, case):
     assert "nothing is held" not in page.lower()
 
 
+def test_a_namesake_stays_struck_when_choices_are_saved_while_their_source_is_down(
+    olga, submitted, workspace
+):
+    remember(workspace, "user:bo", "dentist.md", "Ana Invented is my dentist\n")
+    case = submitted(ANA, mentions=["Ana Invented"])
+    address = url(case, "mentions")
+    key = hidden(olga.get(address), "shown")
+    olga.post(address, {"shown": key, "struck": key})
+    with patch.object(Builtin, "find", side_effect=SourceError("The store is locked.")):
+        olga.post(address)
+    assert "Stays: struck out" in olga.get(url(case, "approve")).text
+    olga.post(address, {"shown": key})
+    assert "Stays: struck out" not in olga.get(url(case, "approve")).text
+
+
 def test_the_button_names_the_member_record_when_it_is_all_there_is(olga, support, workspace):
     owner(workspace, ANA)
     case = intake.open_request(actor=support, ids=[ANA], verified="login")

@@ -35,7 +35,8 @@ def names(request: HttpRequest, actor: Actor, case: ErasureRequest) -> HttpRespo
 @case_page(May.WORK_REQUESTS)
 def hits(request: HttpRequest, actor: Actor, case: ErasureRequest) -> HttpResponse:
     if request.method == "POST":
-        mentions.strike(actor=actor, request=case, keys=request.POST.getlist("struck"))
+        unseen = set(case.struck) - set(request.POST.getlist("shown"))
+        mentions.strike(actor=actor, request=case, keys=[*unseen, *request.POST.getlist("struck")])
         messages.success(request, "Your choices are saved.")
         if case.state == State.OPEN:
             return redirect("request-plan", case.reference)
