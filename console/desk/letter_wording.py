@@ -5,6 +5,7 @@ import re
 from console.desk.models import Extension, Refusal, Regime, RequestKind
 from console.erasure.models import Ground, Hold, Result, SourceResult
 from console.erasure.plans import in_words
+from memory.sources.base import Kind
 
 # Marks what only staff can supply.
 BLANK = "[Complete before sending: {}.]"
@@ -39,6 +40,13 @@ ROUTES: dict[str, str] = {
 }
 _POINTS: dict[str, str] = dict(zip(Ground.values, "abcde", strict=True))
 _TECHNICAL = "This is a technical limit, not a legal exception."
+_THEIR_WORD = "was confirmed by those who run that system. We could not check that ourselves."
+_MEANINGS = {
+    Kind.FILES: "A file holds notes that an assistant keeps between conversations.",
+    Kind.MENTIONS: "A mention is a passage about you in someone else’s data.",
+    Kind.DERIVED: "A derived record is made from other data, such as an entry in a search index.",
+    Kind.IDENTITY: "A member record lists your account identifiers.",
+}
 # How a read-back's notes begin. They are the only record of how much stayed for each cause.
 _HELD = "Kept under a legal hold"
 _BEYOND_US = "Cannot be deleted from here"
@@ -59,8 +67,10 @@ def exception(ground: str, regime: str, *, erasing: bool = True) -> str:
     return name
 
 
-def place(source: str) -> str:
-    return "Our assistant’s memory and conversations" if source == "builtin" else source
+def glossary(rows: list[SourceResult]) -> str:
+    """What the counts call things that the person has never seen."""
+    counted = {kind for row in rows for kind, total in (*row.counts.items(), *row.remaining.items()) if total}
+    return " ".join(meaning for kind, meaning in _MEANINGS.items() if kind in counted)
 
 
 def about_source(row: SourceResult, regime: str) -> str:
@@ -68,10 +78,7 @@ def about_source(row: SourceResult, regime: str) -> str:
     amounts = {start: rest.rstrip(".") for start, _, rest in (note.partition(": ") for note in row.notes)}
     erased = in_words(row.counts)
     if row.result == Result.VERIFIED:
-        found = (
-            f"We erased {erased}, checked again and found nothing left." if erased else "We found nothing."
-        )
-        return f"{place(row.name)}: {found}"
+        return f"We erased {erased}, checked again and found nothing left." if erased else "We found nothing."
     # Closing a manual task adds a note, and leaves those of the read-back as they were.
     vouched = any(note.startswith(_VOUCHED) for note in row.notes)
     attested = not vouched and Result.ATTESTED in (row.result, *row.kinds.values())
@@ -80,15 +87,15 @@ def about_source(row: SourceResult, regime: str) -> str:
         said.append(f"We are keeping {amounts[_HELD]} under a legal hold. {_grounds(row, regime)}")
     if vouched:
         gone = amounts.pop(_BEYOND_US, "what we could not reach")
-        said.append(f"The deletion of {gone} was confirmed by {row.name}. We could not check that ourselves.")
+        said.append(f"The deletion of {gone} {_THEIR_WORD}")
     said += [sentence.format(amounts[start]) for start, sentence in _LEFT.items() if start in amounts]
     if attested and not row.remaining:
-        said.append(f"Deletion was confirmed by {row.name}. We could not check that ourselves.")
+        said.append(f"Deletion {_THEIR_WORD}")
     elif attested:
         said.append("We could not check for ourselves that anything else there is gone.")
     if row.result in (Result.FAILED, Result.UNSUPPORTED) and not amounts.keys() & _LEFT.keys():
         said.append(f"We could not finish checking or erasing here, so data may remain. {_TECHNICAL}")
-    return f"{place(row.name)}: {' '.join(said)}"
+    return " ".join(said)
 
 
 def _grounds(row: SourceResult, regime: str) -> str:

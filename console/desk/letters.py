@@ -4,7 +4,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from django.conf import settings
+from django.contrib.humanize.templatetags.humanize import apnumber
 from django.db.models import TextChoices
+from django.utils.text import get_text_list
 
 from console.accounts.guard import action
 from console.accounts.roles import May
@@ -34,7 +36,9 @@ class Letter:
     subject: str
     paragraphs: list[str]
     signature: list[str]
-    cautions: list[str]  # For staff, and no part of the letter.
+    # These two are for staff, and no part of the letter.
+    cautions: list[str]
+    systems: list[str]  # The sources that it numbers, as their names would mean nothing to the person.
 
     @property
     def text(self) -> str:
@@ -77,6 +81,7 @@ def write(*, actor: Actor, request: ErasureRequest, kind: str = "") -> Letter:
         paragraphs,
         [*signature, *filter(None, [workspace.contact])],
         list(_cautions(request, paragraphs)),
+        [row.name for row in _results(request)] if request.closed else [],
     )
 
 
@@ -85,6 +90,8 @@ def _cautions(request: ErasureRequest, paragraphs: list[str]) -> Iterator[str]:
         yield "Fill in the part in square brackets before you send it."
     if not request.workspace.organisation:
         yield "The letter is unsigned. An admin can name your organisation in Settings."
+    if request.state == State.COMPLETED and (package := _package(request)) and not package.collected_at:
+        yield "Nobody has downloaded the package that this letter promises. Get it from the request’s page."
     for later in request.follow_ups.filter(cause__in=[Cause.RETURNED, Cause.HOLD_RELEASED]):
         yield f"Things have changed since these results. See {later.reference}: {later.get_cause_display()}."
 
@@ -143,14 +150,18 @@ def _result(request: ErasureRequest) -> Iterator[str]:
     if request.kind != RequestKind.ERASURE:
         yield from _copy(request)
     if rows:
-        day = written(clock.closed_on(request))
+        day, several = written(clock.closed_on(request)), len(rows) > 1
+        systems = f"the {apnumber(len(rows))} systems" if several else "the system"
+        where = f"{systems} in which our AI assistants keep memory and conversations"
         if any(row.result != Result.VERIFIED for row in rows):
-            yield f"We ended our own work on {day}, but cannot show that everything is erased. This is where it stands."
+            yield f"We ended our own work on {day}, but cannot show that everything is erased from {where}."
         elif _ending(request) == Kind.NOTHING_HELD:
-            yield f"As of {day}, the systems below held no data under the account details that we confirmed."
+            yield f"As of {day}, {where} held no data under the account details that we confirmed."
         else:
-            yield f"We completed the erasure on {day}, in the systems below."
-        yield from (wording.about_source(row, request.regime) for row in rows)
+            yield f"We completed the erasure on {day}, in {where}."
+        for number, row in enumerate(rows, 1):
+            yield f"System {number}: " * several + wording.about_source(row, request.regime)
+        yield from filter(None, [wording.glossary(rows)])
         yield from _limits(rows)
     yield "We keep a record of this request and of how we answered it."
     if rows:
@@ -175,7 +186,11 @@ def _copy(request: ErasureRequest) -> Iterator[str]:
 
 
 def _package(request: ErasureRequest) -> Package | None:
-    return request.packages.exclude(collected_at=None).last()
+    """The one that answers: an access request completes with its newest, and an erasure deletes the rest."""
+    packages = request.packages
+    return (
+        packages.last() if request.kind == RequestKind.ACCESS else packages.exclude(collected_at=None).last()
+    )
 
 
 def _limits(rows: list[SourceResult]) -> Iterator[str]:
@@ -184,8 +199,9 @@ def _limits(rows: list[SourceResult]) -> Iterator[str]:
             "We also searched other records for your name and contact details. A text search misses "
             "paraphrase, so a passage that describes you in other words may remain."
         )
-    if unsearched := [row.name for row in rows if run.NOT_SEARCHED in row.notes]:
-        yield f"We could not search {', '.join(unsearched)} for mentions of you, so some may remain there."
+    if unsearched := [f"system {at}" for at, row in enumerate(rows, 1) if run.NOT_SEARCHED in row.notes]:
+        names = get_text_list(unsearched, "or") if len(rows) > 1 else "that system"
+        yield f"We could not search {names} for mentions of you, so some may remain there."
     if all(row.result == Result.VERIFIED and not any(row.counts.values()) for row in rows):
         yield "Our backups were not searched."
     elif settings.BACKUP_DAYS_SET:

@@ -75,7 +75,13 @@ class ClockCommands(shell.Base):
         for caution in letter.cautions:
             print(f"expunge: {caution}", file=sys.stderr)
         return shell.Answer(
-            {"kind": letter.kind, "text": letter.text, "cautions": letter.cautions}, letter.text
+            {
+                "kind": letter.kind,
+                "text": letter.text,
+                "cautions": letter.cautions,
+                "systems": letter.systems,
+            },
+            letter.text,
         )
 
 

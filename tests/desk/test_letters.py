@@ -18,6 +18,7 @@ def test_completion_gives_the_real_counts_and_nothing_personal(expunge, workspac
     assert (written["kind"], written["cautions"]) == ("completion", [])
     for said in (
         "1 file, 1 conversation",
+        "A member record lists your account identifiers.",
         "misses paraphrase",
         "until they expire.",
         "Invented Ltd\nprivacy@",
@@ -55,7 +56,7 @@ def test_a_hold_cites_its_exception_and_not_its_reason(workspace, officer, erase
 @pytest.mark.parametrize(
     ("result", "notes", "said"),
     [
-        ("attested", [], "confirmed by vendor"),
+        ("attested", [], "System 2: Deletion was confirmed by those who run that system"),
         (
             "unsupported",
             ["Cannot be deleted from here: 2 conversations."],
@@ -67,7 +68,7 @@ def test_a_hold_cites_its_exception_and_not_its_reason(workspace, officer, erase
                 "Cannot be deleted from here: 2 conversations.",
                 "Attested by sam at noon, in task T-1: it is gone.",
             ],
-            "vendor: The deletion of 2 conversations was confirmed by vendor.",
+            "System 2: The deletion of 2 conversations was confirmed by",
         ),
         ("failed", ["It timed out."], "may remain. This is a technical limit, not a legal exception"),
     ],
@@ -78,7 +79,8 @@ def test_a_source_that_was_not_verified_is_never_nothing_held(erased, letter, re
     written = letter(request)
     assert written["kind"] == "partial"
     assert said in written["text"]
-    assert "Article 17" not in written["text"]
+    assert written["systems"] == ["builtin", "vendor"]
+    assert not any(word in written["text"] for word in ("Article 17", "builtin", "vendor"))
 
 
 @pytest.mark.parametrize(
@@ -117,3 +119,12 @@ def test_an_access_letter_says_that_a_copy_is_provided(workspace, erased, letter
     written = letter(request)
     assert written["kind"] == "partial"
     assert "The copy is incomplete" in written["text"]
+
+
+def test_an_access_letter_warns_until_its_package_is_downloaded(expunge, erased, letter, tmp_path):
+    expunge("workspace", "set", "--organisation", "Invented Ltd")
+    request = erased("user:a", kind="access")
+    [caution] = letter(request)["cautions"]
+    assert "Nobody has downloaded the package" in caution
+    expunge("request", "package", request.reference, "--output", tmp_path / "copy.zip")
+    assert letter(request)["cautions"] == []

@@ -24,7 +24,7 @@ class Out(TextChoices):
     SHARED = "shared", "From a channel that other people share, and not cleared for release"
     RESTRICTED = "restricted", "Restricted, with no consent or legal duty on record"
     UNREAD = "unread", "Could not be read, or was deleted while the package was being built"
-    DERIVED = "derived", "A technical copy, such as a search index entry"
+    DERIVED = "derived", "A derived record, such as an entry in a search index"
 
 
 class Entry(NamedTuple):
