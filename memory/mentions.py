@@ -21,6 +21,7 @@ _LETTER = rf"[^\W_{_UNSPACED}]"
 _GAP = r"[\s_*`>+-]+"  # Markdown and addresses put these between the words of a name.
 _COLOUR = re.compile(r"\x1b\[[0-?]*[ -/]*[@-~]")
 _ENCODED = re.compile(r"%[0-9A-Fa-f]{2}|&#?\w+;")
+_DISGUISED = re.compile(rb"\\u|\x1b|" + _ENCODED.pattern.encode())
 _JSON_VALUE = re.compile(r'"(?:[^"\\]|\\.)*"|-?\d[\d.eE+-]*')
 _ESCAPE = re.compile(r"(?:\\+u[0-9a-fA-F]{4})+|\\+[nrt/]")
 # Stray bytes are read as Latin-1, curly apostrophes as straight ones, and invisible marks not at all.
@@ -64,7 +65,8 @@ class Matcher:
     def __init__(self, terms: Iterable[str]) -> None:
         words = [list(filter(None, re.split(_GAP, fold(term).partition("\0")[0]))) for term in terms]
         self._needles = [max(re.split(r"[\W_]+", " ".join(each)), key=len) for each in words]
-        self._ascii = [needle.encode() for needle in self._needles if needle.isascii()]
+        # Plain ASCII text that lacks all of these does not name the person.
+        self.ascii_words = [needle for needle in self._needles if needle.isascii()]
         self._pattern = re.compile("|".join(map(_whole, words)) or "(?!)")
 
     def finds(self, text: str) -> bool:
@@ -73,12 +75,8 @@ class Matcher:
 
     def may_find(self, content: bytes) -> bool:
         """A quick test that is never wrongly false."""
-        # An escape in an ASCII file stands for a mark or an accented letter, which no ASCII needle has.
-        escapable = len(self._ascii) < len(self._needles) and any(mark in content for mark in (b"%", b"&"))
-        if content.isascii() and b"\\u" not in content and not escapable:
-            lowered = content.lower()
-            return any(needle in lowered for needle in self._ascii)
-        folded = fold(decode(content)[0])
+        plain = content.isascii() and not _DISGUISED.search(content)
+        folded = content.decode().lower() if plain else fold(decode(content)[0])
         return any(needle in folded for needle in self._needles)
 
 

@@ -1,22 +1,22 @@
 """Reading the whole built-in store for mentions.
 
 The matching is in Python because neither database folds case and Unicode forms as it must be done, and an
-index of words would be one more copy to erase.
+index of words would be one more copy to erase. PostgreSQL only rules out the files that need no folding.
 """
 
 from collections.abc import Iterator
-from functools import partial
-from itertools import accumulate
+from typing import Any
 
 from django.db import connection
-from django.db.models import Func, Max, QuerySet, Sum
+from django.db.models import BooleanField, Max, QuerySet
+from django.db.models.expressions import RawSQL
 
+from memory.batching import batches
 from memory.mentions import Matcher
 from memory.models import Conversation, MemoryFile, Workspace
 from memory.store import fast
 
-_UTF16 = (b"\xff\xfe", b"\xfe\xff")
-ROWS = 20_000
+KEYS = 100_000
 BYTES = 32 * 2**20
 
 
@@ -24,50 +24,34 @@ def files(workspace: Workspace, matcher: Matcher) -> Iterator[int]:
     """The primary keys of the files that may mention the names."""
     # Other workspaces' rows are left out afterwards: a join here would cost more than reading them.
     mine = MemoryFile.objects.filter(scope__owner__workspace=workspace)
-    for page in _pages(MemoryFile.objects.all()):
-        paths, contents = _joined(page)
-        # Joined, a UTF-16 file is no longer read as one.
-        wide = not contents.isascii() and any(mark in contents for mark in _UTF16)
-        hits = set()
-        if wide or matcher.may_find(contents):
-            hits |= {
-                pk
-                for pk, content in fast.rows(page.values_list("pk", "content"))
-                if matcher.may_find(content)
-            }
-        if matcher.may_find(paths.encode()):
-            hits |= {pk for pk, path in page.values_list("pk", "path") if matcher.finds(path)}
-        yield from mine.filter(pk__in=hits).values_list("pk", flat=True) if hits else ()
+    rows = _rows(_suspects(matcher), "path", "content")
+    hits = (pk for pk, path, content in rows if matcher.may_find(content) or matcher.may_find(path.encode()))
+    for some in batches(hits, 200):
+        yield from mine.filter(pk__in=some).values_list("pk", flat=True)
 
 
 def conversations(workspace: Workspace, matcher: Matcher) -> Iterator[int]:
-    for page in _pages(Conversation.objects.filter(workspace=workspace)):
-        for pk, key, messages in fast.rows(page.values_list("pk", "key", "messages")):
-            if matcher.may_find(messages.encode()) or matcher.finds(key):
-                yield pk
+    mine = Conversation.objects.filter(workspace=workspace)
+    for pk, key, messages in _rows(mine, "key", fast.utf8("messages")):
+        if matcher.may_find(messages) or matcher.finds(key):
+            yield pk
 
 
-def _joined(page: QuerySet[MemoryFile]) -> tuple[str, bytes]:
-    """All of a page's paths, and all of its contents, so that one test can rule the page out."""
+def _suspects(matcher: Matcher) -> QuerySet[MemoryFile]:
+    """Files with a word of a name, or with anything that could disguise one."""
     if connection.vendor != "postgresql":
-        rows = list(page.values_list("path", "content"))
-        return "\n".join(path for path, _ in rows), b"\n".join(content for _, content in rows)
-    # A Func, not an Aggregate, so that Django adds no GROUP BY.
-    join = partial(Func, template="string_agg(%(expressions)s, chr(10)%(cast)s)")
-    [(paths, contents)] = fast.rows(page.values_list(join("path", cast=""), join("content", cast="::bytea")))
-    return paths or "", contents or b""
+        return MemoryFile.objects.all()
+    # `encode` writes each byte that is not ASCII with a backslash.
+    test = """encode(content || convert_to(path, 'UTF8'), 'escape') COLLATE "C" ~* %s"""
+    pattern = "|".join([*matcher.ascii_words, r"[\\%&\u001b]"])
+    return MemoryFile.objects.filter(RawSQL(test, [pattern], BooleanField()))
 
 
-def _pages(table: QuerySet) -> Iterator[QuerySet]:
-    """Every row, in short queries of bounded size."""
-    last = 0
-    while True:
-        ahead = table.filter(pk__gt=last).order_by("pk").values_list("pk", "size")[:ROWS]
-        end, total = ahead.aggregate(Max("pk"), Sum("size")).values()
-        if end is None:
-            return
-        if total > BYTES and (sizes := fast.rows(ahead)):
-            fitting = sum(total <= BYTES for total in accumulate(size for _, size in sizes))
-            end = sizes[max(fitting, 1) - 1][0]
-        yield table.filter(pk__gt=last, pk__lte=end)
-        last = end
+def _rows(wanted: QuerySet, *columns: Any) -> Iterator[tuple[Any, ...]]:
+    """Each row's primary key and columns, in short queries of bounded size."""
+    table = wanted.model.objects
+    for start in range(0, table.aggregate(end=Max("pk", default=0))["end"], KEYS):
+        sizes = fast.rows(wanted.filter(pk__gt=start, pk__lte=start + KEYS).values_list("pk", "size"))
+        for some in batches(sizes, weigh=lambda row: row[1], weight=BYTES):
+            page = table.filter(pk__in=fast.among(str(pk) for pk, _ in some))
+            yield from fast.rows(page.values_list("pk", *columns))

@@ -10,6 +10,7 @@ from console.erasure import holds, receipts
 from memory import mentions as text
 from memory.errors import Invalid, Refused
 from memory.models import Conversation, MemoryFile
+from memory.store import searching
 from tests.support import back_up, converse, held, owner, remember
 
 NAMES = ["Zoë Straße", "zoe@example.org", "山田 見本"]
@@ -51,6 +52,39 @@ def test_only_what_mentions_the_person_is_cut_out(workspace, elsewhere, erased, 
         after if isinstance(after, bytes) else after.encode()
     )
     assert bytes(MemoryFile.objects.get(pk=far.pk).content) == far.content
+
+
+@pytest.mark.parametrize(
+    "spelt",
+    [
+        "ANA LIMA",
+        "Ana Li\x1b[1mma",
+        "Ana %4Cima",
+        "Ana &#76;ima",
+        "Ana \\u004cima",
+        "Ana Ｌima",
+        "Ana Li\xadma",
+    ],
+)
+@pytest.mark.parametrize("where", ["content", "message"])
+def test_a_disguised_name_is_found(workspace, submitted, officer, spelt, where):
+    remember(workspace, "user:bob", "other.md", "100% sure & in C:\\lima")
+    if where == "content":
+        remember(workspace, "user:bob", content=f"Met {spelt} today")
+    else:
+        converse(workspace, "user:bob", "c-1", f"Met {spelt} today")
+    assert len(hits(submitted("user:ana", mentions=["Ana Lima"]), officer)) == 1
+
+
+@pytest.mark.parametrize("path", ["people/ANA-LIMA.md", "people/Ana%20%4Cima.md", "people/Ana Ｌima.md"])
+def test_a_name_in_a_path_is_found_on_every_page_of_the_store(
+    workspace, submitted, officer, monkeypatch, path
+):
+    monkeypatch.setattr(searching, "KEYS", 2)
+    monkeypatch.setattr(searching, "BYTES", 1)
+    for number in range(5):
+        remember(workspace, f"user:bob-{number}", path)
+    assert len(hits(submitted("user:ana", mentions=["Ana Lima"]), officer)) == 5
 
 
 @given(
