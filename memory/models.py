@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from datetime import date
+from typing import Any
 from uuid import uuid4
 from zoneinfo import ZoneInfo
 
@@ -38,6 +39,10 @@ class Workspace(models.Model):  # type: ignore[django-manager-missing]  # django
 
     def __str__(self) -> str:
         return self.name
+
+    def refresh_from_db(self, using: Any = None, fields: Any = None, from_queryset: Any = None) -> None:
+        """The first use of a deferred field loads them all."""
+        super().refresh_from_db(using, fields and {*fields, *self.get_deferred_fields()}, from_queryset)
 
     @property
     def zone(self) -> ZoneInfo:

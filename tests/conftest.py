@@ -24,6 +24,7 @@ from hypothesis import settings as hypothesis_settings
 
 from console.accounts import access, staff, workspaces
 from console.accounts.models import Staff
+from console.api import rate
 from console.audit import triggers
 from console.audit.actors import Via
 from console.desk import decisions, intake, progress
@@ -52,6 +53,7 @@ def database(migrated, django_db_blocker):
             if path.is_dir() and path.name != "keys":
                 shutil.rmtree(path)
         cache.clear()
+        rate._taken.clear()
         yield workspaces.add(name="default")
         connections.close_all()
 

@@ -145,7 +145,7 @@ def test_limits_are_shared_through_redis_and_outlive_it(client, settings, operat
     import redis
 
     address = f"redis://127.0.0.1:{spare_port}/0"
-    settings.CACHES = {"default": reading.redis_cache(address)}
+    settings.CACHES, settings.API_RATE = {"default": reading.redis_cache(address)}, 3
     headers = {"Authorization": f"Bearer {keys.add(actor=operator, name='agent', scopes=['store'])}"}
 
     def call():
@@ -161,8 +161,7 @@ def test_limits_are_shared_through_redis_and_outlive_it(client, settings, operat
             server.kill()
     assert (call(), client.get(LOGIN).status_code) == (200, 200)
     assert caches["default"].retry_at > 0
-    settings.API_RATE = 1
-    assert 429 in [call() for _ in range(3)]
+    assert [call() for _ in range(3)] == [200, 200, 429]
 
 
 @only_on("postgresql")

@@ -15,6 +15,7 @@ from console.audit.actors import Actor, Via
 from console.audit.events import Event
 from memory.errors import Invalid, NotFound
 from memory.models import Workspace
+from memory.store import fast
 
 PREFIX = "exp_"
 
@@ -58,14 +59,13 @@ def revoke(*, actor: Actor, name: str) -> None:
 
 
 def authenticate(secret: str) -> Actor | None:
-    # Every agent's call starts here, and the ORM takes longer to write this query than the database to run it.
     statement = (
-        "SELECT w.*, k.name AS key_name, k.scopes AS key_scopes FROM accounts_apikey k "
+        "SELECT w.id, k.name, k.scopes FROM accounts_apikey k "
         "JOIN memory_workspace w ON w.id = k.workspace_id "
         "WHERE k.digest = %s AND NOT k.revoked AND w.deleted_at IS NULL"
     )
-    for workspace in Workspace.objects.raw(statement, [digest(secret)]):
-        name, scopes = vars(workspace)["key_name"], vars(workspace)["key_scopes"]
+    for pk, name, scopes in fast.prepared(statement, [digest(secret)]):
+        workspace = Workspace.from_db("default", ["id"], [pk])  # Reading memory needs no other field.
         permissions = frozenset().union(*(SCOPES[scope] for scope in scopes.split()))
         return Actor(workspace, f"key:{name}", Via.API, f"a key with the scopes {scopes}", permissions)
     return None

@@ -1,4 +1,4 @@
-"""What every route shares: the key, the rate limit, strict input and the shape of errors."""
+"""What every route shares: the key, strict input and the shape of errors."""
 
 import json
 import time
@@ -8,8 +8,6 @@ from functools import wraps
 from typing import Any, NoReturn
 from urllib.parse import unquote
 
-from django.conf import settings
-from django.core.cache import cache
 from django.http import HttpRequest, HttpResponse
 from django.urls import register_converter
 from django.urls.converters import PathConverter
@@ -22,7 +20,9 @@ from pydantic import ConfigDict
 from console.accounts import keys
 from console.accounts.guard import guard
 from console.accounts.roles import May
+from console.api import rate
 from console.api.gate import error
+from console.api.rate import TooFast
 from console.audit.actors import Actor
 from memory.errors import Forbidden, Invalid, NotFound, Problem, Refused, TooLarge
 from memory.store import limits
@@ -51,10 +51,6 @@ class Changed(Problem):
     code = "precondition_failed"
 
 
-class TooFast(Problem):
-    code = "rate_limited"
-
-
 _STATUS = {
     TooLarge: 413,
     TooFast: 429,
@@ -70,7 +66,7 @@ class Key(HttpBearer):
     def authenticate(self, request: HttpRequest, token: str) -> Actor | None:
         actor = keys.authenticate(token)
         if actor:
-            _count(actor)
+            rate.count(actor)
         return actor
 
 
@@ -177,16 +173,6 @@ def build() -> NinjaAPI:
         return error(request, 422, "invalid", f"The body is not valid JSON: {cause.__cause__}")
 
     return api
-
-
-def _count(actor: Actor) -> None:
-    name = f"rate:{actor.workspace.pk}:{actor.name}:{int(time.time()) // 60}"
-    try:
-        used = cache.incr(name)
-    except ValueError:
-        used = 1 if cache.add(name, 1, 120) else cache.incr(name)
-    if used > settings.API_RATE:
-        raise TooFast(f"A key can make {settings.API_RATE:,} calls a minute.")
 
 
 def _refuse(name: str) -> NoReturn:

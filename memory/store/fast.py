@@ -1,7 +1,7 @@
 """Ways round the ORM's cost for each row or value, for the few queries where that cost is most of the work."""
 
 import json
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import psycopg
@@ -19,9 +19,16 @@ def rows(values: QuerySet) -> list[tuple[Any, ...]]:
         statement, parameters = values.query.sql_with_params()
     except EmptyResultSet:
         return []
-    connection.ensure_connection()
-    with connection.wrap_database_errors, psycopg.Cursor(connection.connection) as cursor:
-        return cursor.execute(statement, parameters, binary=True, prepare=False).fetchall()
+    return _binary(statement, parameters, prepare=False)
+
+
+def prepared(statement: str, parameters: Sequence[Any]) -> list[tuple[Any, ...]]:
+    """For a look-up that every agent's call makes, which takes longer to write and plan than to run."""
+    if connection.vendor == "postgresql":
+        return _binary(statement, parameters, prepare=True)
+    with connection.cursor() as cursor:
+        cursor.execute(statement, parameters)
+        return cursor.fetchall()
 
 
 def among(keys: Iterable[str]) -> RawSQL:
@@ -48,3 +55,15 @@ def utf8(column: str) -> Func:
         else "CAST(%(expressions)s AS BLOB)"
     )
     return Func(column, template=form, output_field=BinaryField())
+
+
+def _binary(statement: str, parameters: Sequence[Any], *, prepare: bool) -> list[tuple[Any, ...]]:
+    connection.close_if_health_check_failed()
+    connection.ensure_connection()
+    # Only for this statement: while it is set, psycopg keeps the last 100 queries, with Django's values in them.
+    connection.connection.prepare_threshold = 0 if prepare else None
+    try:
+        with connection.wrap_database_errors, psycopg.Cursor(connection.connection) as cursor:
+            return cursor.execute(statement, parameters, binary=True).fetchall()
+    finally:
+        connection.connection.prepare_threshold = None

@@ -5,14 +5,14 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 
-from django.db import IntegrityError, connection, transaction
+from django.db import IntegrityError, transaction
 from django.db.models import QuerySet, Subquery
 from django.utils import timezone
 
 from memory import identifiers, prompt
 from memory.errors import Invalid, NotFound, TooLarge
 from memory.models import Conversation, ExternalId, Member, MemoryFile, MemoryScope, Owner, Workspace
-from memory.store import fences, limits, templates
+from memory.store import fast, fences, limits, templates
 from memory.store.importing.owners import made_up_uuid
 
 
@@ -118,18 +118,16 @@ def open_scope(place: Place, owner: Owner, *, seed: bool = True) -> MemoryScope:
 
 
 def _index(place: Place) -> dict[str, bytes | memoryview]:
-    """Read before every prompt. The ORM takes longer to write this query than the database to run it."""
     owner = "workspace_id = %s AND key = %s"
     if identifiers.is_external(place.owner):
         owner = "member_id = (SELECT member_id FROM memory_externalid WHERE workspace_id = %s AND value = %s)"
-    with connection.cursor() as cursor:
-        cursor.execute(
-            "SELECT path, content FROM memory_memoryfile WHERE scope_id = (SELECT id FROM memory_memoryscope "
-            f"WHERE owner_id = (SELECT id FROM memory_owner WHERE {owner}) "
-            "AND project = %s AND environment = %s) AND path = %s",
-            [place.workspace.pk, place.owner, place.project, place.environment, prompt.INDEX],
-        )
-        return dict(cursor.fetchall())
+    statement = (
+        "SELECT path, content FROM memory_memoryfile WHERE scope_id = (SELECT id FROM memory_memoryscope "
+        f"WHERE owner_id = (SELECT id FROM memory_owner WHERE {owner}) "
+        "AND project = %s AND environment = %s) AND path = %s"
+    )
+    values = [place.workspace.pk, place.owner, place.project, place.environment, prompt.INDEX]
+    return dict(fast.prepared(statement, values))
 
 
 def _new_member(place: Place) -> Owner | None:

@@ -3,7 +3,7 @@ import json
 import httpx
 import pytest
 
-from console.api import gate
+from console.api import gate, rate
 from memory.models import MemoryFile
 from tests.serving import command, serve
 
@@ -46,11 +46,19 @@ def test_bad_input_gets_a_clear_error_and_changes_nothing(api, method, route, bo
 
 
 def test_each_key_has_its_own_rate(api, settings, monkeypatch):
-    monkeypatch.setattr("console.api.base.time.time", lambda: 1_800_000_000)
+    monkeypatch.setattr("console.api.rate.time.time", lambda: 1_800_000_000)
     settings.API_RATE, busy = 2, api()
     answers = [client.get("/v1/users/ana/memory") for client in (busy, busy, busy, api())]
     assert [each.status_code for each in answers] == [200, 200, 429, 200]
     assert answers[2].headers["Retry-After"] == "60"
+
+
+def test_a_limit_that_is_taken_in_blocks_is_exact_and_starts_again_each_minute(api, settings, monkeypatch):
+    monkeypatch.setattr(rate, "SHARE", 2)
+    settings.API_RATE, client = 7, api()
+    for minute in (1, 2):
+        monkeypatch.setattr("console.api.rate.time.time", lambda minute=minute: 1_800_000_000 + minute * 60)
+        assert [client.get("/v1/users/ana/memory").status_code for _ in range(9)] == [200] * 7 + [429] * 2
 
 
 def test_a_slow_upload_that_began_before_an_erasure_is_refused(tmp_path):
