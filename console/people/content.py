@@ -1,10 +1,12 @@
 """Listing, previewing and exporting what the sources hold about a person."""
 
+import heapq
 import json
 from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
-from itertools import groupby
+from itertools import groupby, repeat
+from operator import itemgetter
 from typing import Any
 
 from django.db import transaction
@@ -108,28 +110,24 @@ def export(
     if refs is not None and not refs:
         raise Invalid("Choose at least one conversation.")
     wanted = None if refs is None else set(refs)
-    found = _survey(actor, person, source)
-    chosen: list[tuple[Source, Item]] = []
+    found = registry.survey(_sources(actor, source), lambda each: each.conversations(person.subject))
+    chosen: dict[Source, list[Item]] = {}
+    withheld = 0
     for holding in found:
         refer = referrer(actor.workspace, holding.source.name)
-        chosen += [
-            (holding.source, item)
-            for item in holding.listing.items
-            if item.kind == Kind.CONVERSATIONS and (wanted is None or refer(item) in wanted)
-        ]
-    if wanted is not None and len(chosen) != len(wanted):
+        talks = (item for item in holding.listing.items if item.kind == Kind.CONVERSATIONS)
+        asked = [item for item in talks if wanted is None or refer(item) in wanted]
+        chosen[holding.source] = [item for item in asked if person.basis or not item.restricted]
+        withheld += len(asked) - len(chosen[holding.source])
+    count = sum(map(len, chosen.values()))
+    if wanted is not None and count + withheld != len(wanted):
         raise NotFound("Some of those conversations cannot be read now. Reload the list and choose again.")
-    withheld = 0 if person.basis else sum(item.restricted for _, item in chosen)
     if withheld and wanted is not None:
         raise Restricted
-    chosen = [(each, item) for each, item in chosen if person.basis or not item.restricted]
-    chosen.sort(key=lambda pair: pair[1].created_at or _UNDATED)
     incomplete = [holding for holding in found if not holding.complete] if wanted is None else []
-    messages = sum(item.messages for _, item in chosen)
-    _record(
-        actor, person, Event.EXPORTED, conversations=len(chosen), messages=messages, unknown=len(incomplete)
-    )
-    return Export(len(chosen), messages, incomplete, _lines(chosen), withheld)
+    messages = sum(item.messages for items in chosen.values() for item in items)
+    _record(actor, person, Event.EXPORTED, conversations=count, messages=messages, unknown=len(incomplete))
+    return Export(count, messages, incomplete, _lines(chosen), withheld)
 
 
 @action(May.LOOK_UP)
@@ -147,8 +145,12 @@ def restrict(*, actor: Actor, person: Person, conversation_id: str, restricted: 
     _record(actor, person, Event.RESTRICTION_CHANGED, restricted=restricted)
 
 
-def _lines(chosen: list[tuple[Source, Item]]) -> Iterator[bytes]:
-    for source, pairs in groupby(chosen, key=lambda pair: pair[0]):
+def _lines(chosen: dict[Source, list[Item]]) -> Iterator[bytes]:
+    def age(item: Item) -> datetime:
+        return item.created_at or _UNDATED
+
+    runs = (zip(repeat(source), sorted(items, key=age)) for source, items in chosen.items())
+    for source, pairs in groupby(heapq.merge(*runs, key=lambda pair: age(pair[1])), key=itemgetter(0)):
         yield from source.export([item for _, item in pairs])
 
 
@@ -157,9 +159,12 @@ def _integer(digits: str) -> int | str:
     return int(digits) if len(digits) < 100 else digits
 
 
+def _sources(actor: Actor, name: str | None) -> list[Source]:
+    return [registry.named(actor.workspace, name)] if name else registry.connected(actor.workspace)
+
+
 def _survey(actor: Actor, person: Person, name: str | None) -> list[Holding]:
-    sources = [registry.named(actor.workspace, name)] if name else registry.connected(actor.workspace)
-    return registry.survey(sources, lambda source: source.find(person.subject))
+    return registry.survey(_sources(actor, name), lambda source: source.find(person.subject))
 
 
 def _need_purpose(person: Person) -> None:

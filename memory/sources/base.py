@@ -161,6 +161,10 @@ class Source(ABC):
     def delete(self, items: Sequence[Item]) -> int:
         """Delete these items, all of one kind, and say how many went. A missing one is no error."""
 
+    def conversations(self, subject: Subject) -> Listing:
+        """For an export. It may give other kinds too, and the caller drops them."""
+        return self.find(subject)
+
     def find_all(self, wanted: Selection) -> Listing:
         """Everyone's items. It may give more than is wanted, and the caller drops the rest."""
         raise SourceError("This source cannot list its data by age.", code="unsupported")

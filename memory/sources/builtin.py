@@ -23,7 +23,7 @@ from memory.store import fast, searching
 from memory.store.subjects import Subject
 
 NAME = "builtin"
-EXPORT_BYTES = 4 * 2**20
+EXPORT_BYTES = 2 * 2**20
 
 
 class Builtin(Documents):
@@ -39,29 +39,53 @@ class Builtin(Documents):
         Owner.objects.filter(workspace=self.workspace).exists()
 
     def find(self, subject: Subject) -> Listing:
-        owners = Owner.objects.filter(workspace=self.workspace)
-        conversations = Conversation.objects.filter(workspace=self.workspace)
-        talks: dict[str, Item] = {}
-        members: dict[int, str] = {}
-        for ids in batches(subject.ids):
-            linked = ExternalId.objects.filter(workspace=self.workspace, value__in=ids).values("member")
-            found = dict(owners.filter(member__in=linked).values_list("pk", "key"))
-            found.update(owners.filter(key__in=ids, member__isnull=False).values_list("pk", "key"))
-            members |= found
-            named = identifiers.suffixes(ids, identifiers.CONVERSATION)
-            for theirs in (conversations.filter(owner__in=list(found)), conversations.filter(key__in=named)):
-                talks.update((item.name, item) for item in _conversations(theirs))
+        owners, members = Owner.objects.filter(workspace=self.workspace), self._members(subject)
+        talks = self._talks(subject, members)
         items = list(_files(MemoryScope.objects.filter(owner__in=list(members))))
-        keys = chain(subject.ids, map(identifiers.conversation_key, subject.conversations | talks.keys()))
+        names = subject.conversations.union(item.name for item in talks)
+        keys = chain(subject.ids, map(identifiers.conversation_key, names))
         for some in batches(filter(lambda key: key.startswith(identifiers.CONVERSATION), keys)):
             own = [pk for (pk,) in fast.rows(owners.filter(key__in=fast.texts(some)).values_list("pk"))]
             seen = {item.handle for item in items}
             items += (
                 item for item in _files(MemoryScope.objects.filter(owner__in=own)) if item.handle not in seen
             )
-        items += sorted(talks.values(), key=lambda item: (item.created_at, int(item.handle)))
+        items += talks
         items += [Item(Kind.IDENTITY, key, "", "", key, str(pk)) for pk, key in members.items()]
         return Listing(items, self._doubts(subject, set(members.values())))
+
+    def conversations(self, subject: Subject) -> Listing:
+        members = self._members(subject)
+        return Listing(
+            self._talks(subject, members, dated=False), self._doubts(subject, set(members.values()))
+        )
+
+    def _members(self, subject: Subject) -> dict[int, str]:
+        """The keys of the members among the subject's owners, by the owner's primary key."""
+        owners = Owner.objects.filter(workspace=self.workspace, member__isnull=False)
+        members: dict[int, str] = {}
+        for ids in batches(subject.ids):
+            linked = ExternalId.objects.filter(workspace=self.workspace, value__in=ids).values("member")
+            members.update(owners.filter(member__in=linked).values_list("pk", "key"))
+            members.update(owners.filter(key__in=ids).values_list("pk", "key"))
+        return members
+
+    def _talks(self, subject: Subject, members: dict[int, str], *, dated: bool = True) -> list[Item]:
+        """The members' conversations and any that are asked for by name, oldest first."""
+        mine = Conversation.objects.filter(workspace=self.workspace)
+        theirs = [mine.filter(owner__in=some) for some in batches(members)]
+        theirs += [
+            mine.filter(key__in=some)
+            for some in batches(identifiers.suffixes(subject.ids, identifiers.CONVERSATION))
+        ]
+        pks = sorted({pk for rows in theirs for (pk,) in fast.rows(rows.values_list("pk"))})
+        pages = (
+            Conversation.objects.filter(pk__in=fast.among(map(str, some))) for some in batches(pks, 2000)
+        )
+        items = (item for page in pages for item in _conversations(page.order_by("pk")))
+        if not dated:
+            items = (item._replace(updated_at=None, written_at=None) for item in items)
+        return sorted(items, key=lambda item: item.created_at or 0)
 
     def find_all(self, wanted: Selection) -> Listing:
         place = {"project": wanted.project, "environment": wanted.environment}
@@ -255,4 +279,6 @@ def _conversations(conversations: QuerySet[Conversation]) -> Iterator[Item]:
     for owner, project, environment, key, pk, *rest in fast.rows(
         conversations.values_list(*place, "key", "pk", *facts)
     ):
-        yield Item(Kind.CONVERSATIONS, share(owner), share(project), share(environment), key, str(pk), *rest)
+        yield Item(
+            Kind.CONVERSATIONS, share(owner), share(project), share(environment), share(key), str(pk), *rest
+        )

@@ -1,5 +1,6 @@
 """From the IDs that someone gave to every name under which that person's data is filed."""
 
+import sys
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field
@@ -7,6 +8,7 @@ from dataclasses import dataclass, field
 from memory import identifiers
 from memory.batching import batches
 from memory.models import Conversation, ExternalId, Member, Owner, Workspace
+from memory.store import fast
 
 
 @dataclass(frozen=True)
@@ -47,9 +49,10 @@ def resolve(workspace: Workspace, ids: Iterable[str], once_theirs: Iterable[str]
             aliases -= set(names)
     conversations: set[str] = set()
     for some in batches(members):
-        conversations.update(
-            Conversation.objects.filter(owner__member__in=some).values_list("key", flat=True)
-        )
+        # For a join, PostgreSQL plans by the average owner, and scans if a few own most rows.
+        owners = list(Owner.objects.filter(member__in=some).values_list("pk", flat=True))
+        theirs = Conversation.objects.filter(owner__in=owners).values_list("key")
+        conversations.update(sys.intern(key) for (key,) in fast.rows(theirs))  # A listing shares these.
         earlier.update(Owner.objects.filter(heir__in=some).values_list("key", flat=True))
     for keys in batches(set(identifiers.suffixes(earlier, identifiers.CONVERSATION)) - conversations):
         taken = Conversation.objects.filter(workspace=workspace, key__in=keys).values_list("key", flat=True)
