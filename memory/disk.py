@@ -10,8 +10,14 @@ from pathlib import Path
 from typing import IO
 
 
+class WrittenMeanwhile(OSError):
+    """Another program changed a file after it was read, so it was left as that program wrote it."""
+
+
 @contextmanager
-def whole_file(path: Path, *, like: os.stat_result | None = None) -> Iterator[IO[bytes]]:
+def whole_file(
+    path: Path, *, like: os.stat_result | None = None, was: bytes | None = None
+) -> Iterator[IO[bytes]]:
     """A file that replaces the old one whole or not at all. It is private, or has the mode and owner of `like`."""
     handle, draft = tempfile.mkstemp(dir=path.parent, prefix=".expunge-")
     try:
@@ -22,14 +28,22 @@ def whole_file(path: Path, *, like: os.stat_result | None = None) -> Iterator[IO
         if like:
             give(Path(draft), like)
             Path(draft).chmod(stat.S_IMODE(like.st_mode))
+        if was is not None:  # Last of all, since syncing is slow and agents may write without a lock.
+            expect(path, was)
         Path(draft).replace(path)
     finally:
         Path(draft).unlink(missing_ok=True)
 
 
-def replace(path: Path, content: bytes) -> None:
-    with whole_file(path, like=path.stat()) as stream:
+def replace(path: Path, content: bytes, *, was: bytes) -> None:
+    """Replace a file, provided that it still holds `was`."""
+    with whole_file(path, like=path.stat(), was=was) as stream:
         stream.write(content)
+
+
+def expect(path: Path, content: bytes) -> None:
+    if read(path) != content:
+        raise WrittenMeanwhile
 
 
 def give(path: Path, like: os.stat_result) -> None:

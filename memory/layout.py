@@ -10,6 +10,7 @@ from memory.errors import Invalid
 
 MEMORY = "memory"
 MEMBERS = "members.jsonl"
+BACKUPS = ".cleanup-backups"  # Where a clean-up keeps its copies, in any folder.
 
 _LITTER = {".ds_store", "thumbs.db", "desktop.ini", "__macosx", ".gitkeep"}
 

@@ -5,8 +5,9 @@ import stat
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import chain
 from pathlib import Path
 from urllib.parse import unquote
 
@@ -29,7 +30,7 @@ class _Map:
 
     members: dict[str, set[str]]  # The external IDs of each member's key, from members.jsonl.
     folders: list[tuple[str, Path]] = field(default_factory=list)  # With the ID that each is named for.
-    strays: list[Path] = field(default_factory=list)  # Links, and folders that are not named for an ID.
+    strays: list[Path] = field(default_factory=list)  # Whatever else is there, links too.
 
     def __post_init__(self) -> None:
         self._member_of = {value: key for key, values in self.members.items() for value in values}
@@ -108,17 +109,22 @@ class Folder(Outside, Documents):
         untied = keys - {key for key, values in resolve(self.workspace, keys).members.items() if values}
         if untied:
             yield f"Member folders that may be theirs, since members.jsonl ties them to no ID: {len(untied):,}."
+        there = {*(name for name, _ in known.folders), *chain(*known.members.values())} - theirs
+        if any(identifiers.USER + uuid in there for uuid in outside.typed_uuids(subject)):
+            yield outside.AMBIGUOUS
         # As a person might have named it: with no prefix, or cut short at a slash.
         loosely = (
             theirs | {name.partition(":")[2] for name in theirs} | {name.partition("/")[0] for name in theirs}
         )
-        misplaced = {*known.strays, *(self.root / layout.MEMORY).iterdir()}
-        suspects = sum(
-            unquote(path.name).strip() in loosely or (path.is_symlink() and path.parent.name == layout.MEMORY)
-            for path in misplaced
-        )
+        upper = {folder.parent for _, folder in known.folders}
+        suspects = sum(unquote(each.name).strip() in loosely for each in upper)
+        for stray in known.strays:
+            paths = [path.relative_to(self.root) for path in (stray, *_files_at(stray))]
+            names = {stray.stem, *(part for path in paths for part in path.parts[1:])}
+            hides_owners = stray.is_symlink() and stray.parent == self.root / layout.MEMORY
+            suspects += hides_owners or any(unquote(name).strip() in loosely for name in names)
         if suspects:
-            yield f"Links or misnamed folders that may hold their data, and were left alone: {suspects:,}."
+            yield f"Links, misplaced files or clean-up backups that may be theirs, and were left alone: {suspects:,}."
 
     @on_disk()
     def find_all(self, wanted: Selection) -> Listing:
@@ -179,6 +185,17 @@ class Folder(Outside, Documents):
     def _known(self) -> _Map:
         return _Map(self._members())
 
+    @on_disk()
+    def mentions(self, subject: Subject, matcher: Matcher) -> Listing:
+        hits = super().mentions(subject, matcher)
+        named = sum(
+            matcher.finds(f"{path.relative_to(self.root)}\n{mentions.decode(disk.read(path))[0]}")
+            for stray in self._map().strays
+            for path in _files_at(stray)
+        )
+        doubt = f"Files outside any owner’s folder that name the person, and were left alone: {named:,}."
+        return replace(hits, doubts=(*hits.doubts, doubt)) if named else hits
+
     def candidates(self, matcher: Matcher) -> Iterator[tuple[Item, bytes]]:
         for item in self.find_all(Selection()).items:
             with suppress(NotFound):
@@ -200,13 +217,12 @@ class Folder(Outside, Documents):
             path = disk.inside(self.root, item.handle)
             before = disk.read(path)
             after = edit(before)
-            if disk.read(path) != before:  # Agents take no lock, so look again just before replacing it.
-                raise SourceError("An agent wrote to a file while it was being changed.")
             if after is None:
+                disk.expect(path, before)
                 path.unlink()
                 disk.prune(self.root.joinpath(*Path(item.handle).parts[:3]))
             elif after != before:
-                disk.replace(path, after)
+                disk.replace(path, after, was=before)
 
     @on_disk()
     def _map(self) -> _Map:
@@ -214,14 +230,14 @@ class Folder(Outside, Documents):
         if not top.is_dir() or top.resolve() != top:  # As when a volume is not mounted.
             raise SourceError("Its memory/ folder is missing, or is a link.")
         known = _Map(self._members())
+        # A clean-up of the root keeps its backups there until the folder is connected.
+        known.strays += filter(os.path.lexists, [self.root / layout.BACKUPS])
         for environment in sorted(top.iterdir()):
-            if environment.is_symlink():
-                known.strays.append(environment)
-            for folder in (
-                sorted(environment.iterdir()) if environment.is_dir() and not environment.is_symlink() else ()
-            ):
+            folders = sorted(environment.iterdir()) if _is_folder(environment) else []
+            known.strays += [] if folders else [environment]
+            for folder in folders:
                 try:
-                    if folder.is_symlink() or not folder.is_dir():
+                    if not _is_folder(folder):
                         raise Invalid("Not a folder")
                     known.folders.append((layout.parse_owner(folder.name), folder))
                 except Invalid:
@@ -284,18 +300,26 @@ class Folder(Outside, Documents):
     @in_turn()
     def _drop_members(self, keys: set[str]) -> None:
         path = self.root / layout.MEMBERS
+        content = disk.read(path)
         rows = [
             (identifiers.member_key(layout.parse_member(row.values)[0]), row) for row in records.read(path)
         ]
-        content = disk.read(path)
         lines = [part for part in mentions.lines(content) if part.text.strip()]
         if len(lines) == len(rows) and all(part.text.strip().startswith("{") for part in lines):
             theirs = {part for part, (key, _) in zip(lines, rows, strict=True) if key in keys}
-            disk.replace(path, mentions.cut(content, theirs.__contains__))
+            disk.replace(path, mentions.cut(content, theirs.__contains__), was=content)
         else:  # An array, or several records on a line: the others' values are kept, but not the layout.
             kept = (row for key, row in rows if key not in keys)
             fields = (
                 ",".join(f"{transcripts.dumps(name)}:{row.source(name)}" for name in row.values)
                 for row in kept
             )
-            disk.replace(path, "".join(f"{{{each}}}\n" for each in fields).encode())
+            disk.replace(path, "".join(f"{{{each}}}\n" for each in fields).encode(), was=content)
+
+
+def _is_folder(path: Path) -> bool:
+    return path.is_dir() and not path.is_symlink()
+
+
+def _files_at(path: Path) -> list[Path]:
+    return [each for each, _ in disk.walk(path)] if _is_folder(path) else [path]

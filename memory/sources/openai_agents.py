@@ -3,11 +3,12 @@
 import json
 import re
 from collections.abc import Iterator, Sequence
+from itertools import filterfalse
 from typing import Any
 
 from memory import identifiers
 from memory.errors import NotFound
-from memory.sources import outside, sql
+from memory.sources import bare, outside, sql
 from memory.sources.base import Item, Kind, Listing, SourceError
 from memory.sources.outside import PLACE, Setting
 from memory.store.subjects import Subject
@@ -45,48 +46,55 @@ class OpenAiAgents(sql.SqlSource):
 
     def owners(self, subject: Subject) -> set[str]:
         """With every session that might be theirs: in doubt, a hold keeps it."""
-        names = self.bare_ids(subject)[0]
         with self.database.open() as session:
-            keys = {
-                key
-                for table in self.tables(session)
-                for key in session.containing(table, "session_id", names)
-            }
-        theirs = (key for key in keys if any(self._fits(key, name, exactly=False) for name in names))
-        return {*subject.owners, *map(identifiers.conversation_key, theirs)}
+            keys = set().union(*self._keys(session).values())
+        theirs = self._possibly_theirs(keys, self.names_for(subject), subject)
+        return super().owners(subject) | set(map(identifiers.conversation_key, theirs))
 
     def find(self, subject: Subject) -> Listing:
-        names, doubtful = self.bare_ids(subject)
-        asked = identifiers.suffixes(subject.ids, identifiers.CONVERSATION)
-        items: dict[tuple[str, str], Item] = {}
-        unsure = set()
+        names = self.names_for(subject)
+        asked = set(identifiers.suffixes(subject.ids, identifiers.CONVERSATION))
         with self.database.open() as session:
-            for table in self.tables(session):
-                for key in sorted(session.containing(table, "session_id", [*names, *asked])):
-                    fitting = {name for name in names if self._fits(key, name, exactly=True)} - doubtful
-                    owner = names[min(fitting)] if fitting else identifiers.conversation_key(key)
-                    if not fitting and key not in asked:
-                        unsure |= (
-                            {key} if any(self._fits(key, name, exactly=False) for name in names) else set()
-                        )
-                    elif table in _SIDE_TABLES:
-                        items[table, key] = Item(Kind.DERIVED, owner, *PLACE, key, key, version=table)
-                    elif ("", key) not in items:
-                        items["", key] = self._conversation(session, owner, key)
+            keys = self._keys(session)
+            every = set().union(*keys.values())
+            user_of = {found[0]: found[1] for found in map(self._pattern().fullmatch, every) if found}
+            owners = {key: identifiers.conversation_key(key) for key in asked & every}
+            owners |= {key: bare.owner_of(user) for key, user in user_of.items() if user in names.sure}
+            main = set().union(*(keys[table] for table in keys if table not in _SIDE_TABLES))
+            items = [self._conversation(session, owners[key], key) for key in sorted(main & owners.keys())]
+        for table in _SIDE_TABLES:
+            theirs = sorted(keys.get(table, set()) & owners.keys())
+            items += [Item(Kind.DERIVED, owners[key], *PLACE, key, key, version=table) for key in theirs]
+        unfit = every - user_of.keys() - asked
+        unsure = self._possibly_theirs(every - owners.keys(), names, subject)
         doubt = (
             f"Sessions whose ID could be this person’s or another’s, and were left alone: {len(unsure):,}."
         )
-        return Listing(list(items.values()), (doubt,) if unsure else ())
+        remark = f"Sessions that do not fit the `session` setting, and were not searched: {len(unfit):,}."
+        return Listing(items, (doubt,) if unsure else (), (remark,) if unfit else ())
 
-    def _fits(self, key: str, name: str, *, exactly: bool) -> bool:
-        """Under `{id}:*`, the session `a:b:1` is exactly `a:b`'s, but might have been meant as `a`'s."""
+    def _possibly_theirs(self, keys: set[str], names: bare.Names, subject: Subject) -> set[str]:
+        unfit = filterfalse(self._pattern().fullmatch, keys)
+        return {*filter(self._pattern(names.possible).fullmatch, keys), *bare.hinting(unfit, names, subject)}
+
+    def _keys(self, session: sql.Session) -> dict[str, set[str]]:
+        """The session IDs in each table."""
+        listing = "SELECT DISTINCT session_id FROM {} WHERE session_id IS NOT NULL"
+        return {table: set(session.column(listing.format(table))) for table in self.tables(session)}
+
+    def _pattern(self, loosely: set[str] | None = None) -> re.Pattern[str]:
+        """Reads a session's user. With names, it matches instead whatever might have been meant as theirs.
+
+        A `*` holds neither of the marks around it, so under `{id}:*` the session `a:b:1` is `a:b`'s, and only
+        loosely `a`'s.
+        """
         before, _, after = self.config["session"].partition("{id}")
-        marks = "".join(re.findall(r"[\W_](?=\*)|(?<=\*)[\W_]", f"{before}X{after}"))
-        star = f"[^{re.escape(marks)}]+" if exactly and marks else ".+"
-        around = [re.escape(part).replace(r"\*", star) for part in (before, after)]
-        return bool(re.fullmatch(re.escape(name).join(around), key, re.DOTALL)) or (
-            key == name and not exactly
-        )
+        marks = "".join(re.findall(r"[\W_](?=[^\W_]*\*)", f"{before}X{after}"))
+        marks += "".join(re.findall(r"\*[^\W_]*(?=([\W_]))", f"{before}X{after}"))
+        star = f"[^{re.escape(marks)}]+" if marks and loosely is None else ".+"
+        user = ".+" if loosely is None else "|".join(map(re.escape, loosely)) or "(?!)"
+        around = (re.escape(part).replace(r"\*", star) for part in (before, after))
+        return re.compile(f"({user})".join(around), re.DOTALL)
 
     def _conversation(self, session: sql.Session, owner: str, key: str) -> Item:
         facts = "count(*), sum(length(message_data)), min(created_at), max(created_at)"

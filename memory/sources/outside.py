@@ -10,17 +10,17 @@ from django.conf import settings
 from django.db import connection
 from filelock import FileLock
 
-from memory import identifiers, transcripts
+from memory import disk, identifiers, transcripts
 from memory.errors import Invalid
-from memory.models import ExternalId, Workspace
+from memory.models import Workspace
 from memory.sources.base import Item, Source, SourceError
 from memory.store.subjects import Subject
 
 # The project and environment of everything in a store that has neither.
 PLACE = identifiers.DEFAULT_PROJECT, identifiers.DEFAULT_ENVIRONMENT
 AMBIGUOUS = (
-    "It holds data under a name that could be this person’s or another’s, with or without “user:” in front. "
-    "If both IDs are theirs, put both on the request."
+    "It holds data under a name that could be this person’s or another’s: the same ID or UUID, with or without "
+    "“user:” in front. If both are theirs, put both on the request."
 )
 
 
@@ -46,20 +46,6 @@ class Outside(Source):
         """The values to store, such as paths made absolute. Raises Invalid, with `field`, for a wrong one."""
         return config
 
-    def bare_ids(self, subject: Subject) -> tuple[dict[str, str], set[str]]:
-        """For a store that drops `user:`: the person's IDs by their name there, and which names are doubtful.
-
-        `user:anon:7` and `anon:7` have one name there. It is taken for `anon:7`, unless the other is known
-        to be someone else.
-        """
-        names = {value.removeprefix(identifiers.USER): value for value in subject.external_ids}
-        twins = {identifiers.USER + name for name in names if ":" in name} - set(subject.ids)
-        known = ExternalId.objects.filter(workspace=self.workspace, value__in=twins).values_list(
-            "value", flat=True
-        )
-        doubtful = {name for name in names if ":" in name and name not in subject.ids}
-        return names, doubtful | set(identifiers.suffixes(known, identifiers.USER))
-
     def line(self, item: Item, messages: list[Any], owner_key: str = "") -> bytes:
         """One of this source's conversations, for an export."""
         return transcripts.line(
@@ -72,6 +58,12 @@ class Outside(Source):
             source=self.name,
             messages=transcripts.dumps(messages),
         )
+
+
+def typed_uuids(subject: Subject) -> set[str]:
+    """A typed UUID is read as a member's, but apps give UUIDs to users too: `user:<uuid>` may be meant."""
+    uuids = identifiers.suffixes(subject.asked, identifiers.MEMBER)
+    return {each for each in uuids if identifiers.USER + each not in subject.ids}
 
 
 def absolute(text: str) -> str:
@@ -113,5 +105,9 @@ def on_disk() -> Iterator[None]:
     """Say why the disk failed, without the path, which may name a person."""
     try:
         yield
+    except disk.WrittenMeanwhile:
+        raise SourceError(
+            "An agent wrote to a file while it was being changed.", code="written_meanwhile"
+        ) from None
     except OSError as error:
         raise SourceError(f"Its files cannot be used: {error.strerror or type(error).__name__}.") from None

@@ -12,15 +12,16 @@ from uuid import uuid4
 from memory import http, identifiers
 from memory.errors import NotFound
 from memory.sources import outside, remote
+from memory.sources.bare import BareIds, owner_of
 from memory.sources.base import Item, Kind, Limit, Listing
-from memory.sources.outside import Outside, Setting
+from memory.sources.outside import Setting
 from memory.store.subjects import Subject
 
 _SANDBOX = "Notes in a live session’s sandbox are out of reach, as are Pantheon’s transcripts and backups."
 _LISTS = ("files", "records", "items", "entries", "notes", "memories")
 
 
-class Pantheon(Outside):
+class Pantheon(BareIds):
     title = "Pantheon"
     settings = (
         Setting("url", "Address", "Its address, without /v1"),
@@ -42,16 +43,16 @@ class Pantheon(Outside):
         return remote.Service(self.config["url"], headers)
 
     def check(self) -> None:
-        self._report(f"/v1/users/expunge-check-{uuid4()}/memory")
+        self._report(_user_route(f"expunge-check-{uuid4()}"))
 
     def find(self, subject: Subject) -> Listing:
-        names, doubtful = self.bare_ids(subject)
-        routes = {f"/v1/users/{remote.segment(name)}/memory": names[name] for name in names.keys() - doubtful}
+        names = self.names_for(subject)
+        routes = {_user_route(name): owner_of(name) for name in names.sure}
         # Only sessions that were named: an ID from another store could be someone else's here.
         for key in identifiers.suffixes(subject.ids, identifiers.CONVERSATION):
             routes[f"/v1/sessions/{remote.segment(key)}/memory"] = identifiers.conversation_key(key)
         items = [item for route, owner in sorted(routes.items()) for item in self._items(route, owner)]
-        unclear = any(self._report(f"/v1/users/{remote.segment(name)}/memory") != [] for name in doubtful)
+        unclear = any(self._report(_user_route(name)) != [] for name in names.doubtful)
         return Listing(items, (outside.AMBIGUOUS,) if unclear else ())
 
     def read(self, item: Item) -> bytes:
@@ -108,6 +109,10 @@ class Pantheon(Outside):
         more = unread or any(body.get(key) for key in ("next", "has_more", "next_cursor"))
         counts = [body[key] for key in ("count", "total", "total_count") if isinstance(body.get(key), int)]
         return lists[0] if len(lists) == 1 and not more and set(counts) <= {len(lists[0])} else None
+
+
+def _user_route(name: str) -> str:
+    return f"/v1/users/{remote.segment(name)}/memory"
 
 
 def _unknown_to_it(response: http.Response) -> bool:

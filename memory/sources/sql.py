@@ -9,8 +9,9 @@ from typing import Any
 import psycopg
 
 from memory.sources import outside, sqlite
+from memory.sources.bare import BareIds
 from memory.sources.base import Scrub, SourceError
-from memory.sources.outside import Outside, Setting
+from memory.sources.outside import Setting
 from memory.store.subjects import Subject
 
 SQLITE = "sqlite:///"
@@ -35,11 +36,6 @@ class Session:
 
     def run(self, statement: str, *values: Any) -> int:
         return self._execute(statement, values).rowcount
-
-    def containing(self, table: str, column: str, texts: Collection[str]) -> set[str]:
-        """The column's values that have any of these in them. Unlike LIKE, no character is special."""
-        statement = f"SELECT DISTINCT {column} FROM {table} WHERE replace({column}, ?, '') <> {column}"
-        return {value for text in texts for value in self.column(statement, text)}
 
     def schema(self, known: Mapping[str, str], family: tuple[str, ...] = ()) -> set[str]:
         """Which of the known tables are there. Refuses one that lacks a column, or a new one of their family."""
@@ -133,7 +129,7 @@ class Database:
             raise SourceError(f"Its database cannot be used ({why}).") from None
 
 
-class SqlSource(Outside):
+class SqlSource(BareIds):
     """A source that is one database, named by the setting `URL`."""
 
     batch_size = 1000

@@ -83,3 +83,17 @@ def test_only_the_files_own_rows_change(file, trim, tmp_path):
         )
     trim("projects-memory/site/MEMORY.md#0")
     assert mirrored(file) == sorted([TEA, CATS, MAPS, dated("Two\nlines")])
+
+
+@pytest.mark.parametrize("in_hermes", [True, False])
+def test_what_is_written_without_the_lock_is_kept(expunge, tmp_path, monkeypatch, in_hermes):
+    file = hermes(tmp_path, TEA, CATS) if in_hermes else put(tmp_path / "MEMORY.md", joined(TEA, CATS))
+
+    def agent_writes(handle):
+        if any(file.parent.glob(".expunge-*")):  # The new file is ready, and not yet in place.
+            file.write_bytes(joined(TEA, CATS, MAPS))
+
+    monkeypatch.setattr(os, "fsync", agent_writes)
+    ran = expunge("memory", "trim", tmp_path, "--remove", "MEMORY.md#1", "--confirm")
+    assert (ran.status, file.read_bytes()) == (1, joined(TEA, CATS, MAPS))
+    assert not list(tmp_path.rglob(".cleanup-backups"))

@@ -10,7 +10,7 @@ from django.db import connection
 from console.erasure import holds
 from memory import disk
 from memory.models import SourceConfig
-from memory.sources.base import Listing
+from memory.sources.base import Listing, SourceError
 from memory.sources.folder import Folder
 from memory.store.subjects import Subject
 from tests.support import converse, logged, owner, remember, sql
@@ -66,10 +66,10 @@ def test_two_workers_do_not_put_back_each_others_lines(root, workspace, monkeypa
         disk.replace,
     )
 
-    def replace_together(path, content):
+    def replace_together(path, content, was):
         with suppress(threading.BrokenBarrierError):
             both.wait(0.5)
-        replace(path, content)
+        replace(path, content, was=was)
 
     def forget(items):
         with closing(connection):
@@ -95,11 +95,39 @@ def test_a_folder_that_may_be_theirs_is_reported_and_left(root, expunge, erased,
 
 
 @pytest.mark.parametrize(
-    ("path", "identifier"), [("user:ana", "user:ana"), ("production/slack:T/C", "slack:T/C")]
+    ("path", "identifier"),
+    [
+        ("memory/user:ana/MEMORY.md", "user:ana"),
+        ("memory/production/slack:T/C/MEMORY.md", "slack:T/C"),
+        ("memory/production/shop/user:ana/MEMORY.md", "user:ana"),
+        ("memory/user:ana/conv:c-1/MEMORY.md", "user:ana"),
+        ("memory/production/ana.md", "user:ana"),
+        (".cleanup-backups/1/memory/production/user:ana/MEMORY.md", "user:ana"),
+        ("memory/.cleanup-backups/1/production/user:ana/MEMORY.md", "user:ana"),
+    ],
 )
-def test_a_misplaced_folder_prevents_verified(root, erased, path, identifier):
-    write(root, f"memory/{path}/MEMORY.md")
-    assert erased(identifier).outcome == "partial"
+def test_what_is_misplaced_prevents_verified_for_them_alone(root, erased, path, identifier):
+    write(root, path)
+    assert [erased(each).outcome for each in (identifier, "user:ben")] == ["partial", "complete"]
+
+
+@pytest.mark.parametrize(
+    "path", ["memory/notes.md", "memory/production/shared/a.md", ".cleanup-backups/1/a.md"]
+)
+def test_a_mention_outside_any_owners_folder_is_reported_and_left(root, erased, path):
+    file = write(root, path, "Ana Lima called")
+    outcomes = [erased("user:ana", mentions=[name]).outcome for name in ("Ana Lima", "Ana Reis")]
+    assert (outcomes, file.read_text()) == (["partial", "complete"], "Ana Lima called")
+
+
+def test_a_member_who_joins_while_a_line_is_dropped_is_kept(root, workspace, monkeypatch):
+    members(root, (ANA, "user:ana"))
+    source = Folder(workspace, "outside", {"path": str(root)})
+    items = source.find(Subject(("user:ana",))).items
+    monkeypatch.setattr(os, "fsync", lambda handle: members(root, (ANA, "user:ana"), (BEN, "user:ben")))
+    with pytest.raises(SourceError, match="wrote to a file"):
+        source.delete(items)
+    assert "user:ben" in (root / "members.jsonl").read_text()
 
 
 def test_a_uuid_that_is_someone_elses_here_is_left(root, workspace, erased):

@@ -11,6 +11,7 @@ from console.desk import decisions, progress
 from console.erasure import holds
 from memory import scrubbing
 from memory.sources.langgraph import threads
+from tests.support import converse
 
 FRAMEWORKS = ["langgraph", "langgraph+postgresql", "openai-agents", "mem0"]
 PERSON, MARKER = "user:user-1", "zq9marker"
@@ -221,3 +222,106 @@ def test_cutting_a_mention_orphans_no_history_and_a_lost_file_is_unknown(open_wo
 def test_a_star_cannot_share_a_segment_with_the_id(expunge):
     settings = ["--set", "url=sqlite:///a", "--set", "namespace=*_{id}"]
     assert "no *" in expunge("source", "add", "outside", "--kind", "langgraph", *settings).err
+
+
+@pytest.mark.parametrize("kind", [*FRAMEWORKS, "pantheon"])
+def test_an_app_that_keeps_the_whole_id_is_reached(open_world, erased, kind):
+    world, whole = open_world(kind), f"user:{PERSON}"  # A world drops one “user:”.
+    for each in (PERSON, whole):
+        world.put(each, "x", 2)
+    assert (result(erased(whole)).result, world.count(whole)) == ("unsupported", 2)
+    assert (result(erased(PERSON)).result, world.count(PERSON), world.count(whole)) == (world.result, 0, 0)
+
+
+@pytest.mark.parametrize("kind", [*FRAMEWORKS, "pantheon"])
+def test_a_hold_covers_a_name_that_could_be_theirs(open_world, erased, officer, kind):
+    world = open_world(kind)
+    world.put("anon:7", "x", 2)
+    holds.place(actor=officer, identifier="user:anon:7", reason="Claim")
+    assert (result(erased("anon:7")).result, world.count("anon:7")) == ("retained", 2)
+
+
+@pytest.mark.parametrize("kind", ["langgraph", "openai-agents"])
+def test_a_hold_covers_a_conversation_that_is_named_for_them(open_world, erased, officer, kind):
+    open_world(kind).talk("ana", "Hello")
+    holds.place(actor=officer, identifier="user:ana", reason="Claim")
+    assert result(erased("conv:ana")).result == "retained"
+
+
+def test_a_thread_shared_with_a_doubtful_name_is_left(open_world, erased):
+    world = open_world("langgraph")
+    for user in ("ana", "anon:7"):
+        world.talk("shared", "Hello", user_id=user)
+    assert (erased("user:ana", "user:anon:7").outcome, world.count("anon:7")) == ("partial", 1)
+
+
+@pytest.mark.parametrize(
+    ("namespace", "key", "outcome"),
+    [
+        (("users",), "ana", "partial"),
+        (("prefs", "user_ana"), "tea", "partial"),
+        (("memories", "user_shop", "ana"), "tea", "partial"),
+        (("memories", "user_ben"), "ana", "complete"),
+        (("users", "user_anabel"), "anabel", "complete"),
+    ],
+)
+def test_an_item_filed_under_their_id_elsewhere_prevents_verified(
+    open_world, expunge, erased, namespace, key, outcome
+):
+    world = open_world("langgraph")
+    expunge("source", "set", "outside", "--set", "namespace=memories.user_{id}")
+    world.store.put(namespace, key, {"text": "x"})
+    assert (erased("user:ana").outcome, bool(world.store.get(namespace, key))) == (outcome, True)
+
+
+@pytest.mark.parametrize("kind", ["langgraph", "openai-agents"])
+@pytest.mark.parametrize(
+    ("key", "outcome"),
+    [("ana_2", "partial"), ("chat-ana", "partial"), ("c-1", "partial"), ("anabel", "complete")],
+)
+def test_a_conversation_that_only_its_id_ties_to_them_is_reported(
+    open_world, workspace, erased, kind, key, outcome
+):
+    world = open_world(kind)
+    converse(workspace, "user:ana", "c-1")
+    world.talk(key, MARKER)
+    assert (erased("user:ana").outcome, bool(world.rows_with(MARKER))) == (outcome, True)
+
+
+@pytest.mark.parametrize(
+    ("pattern", "theirs", "neighbours"),
+    [
+        ("{id}-s*", "ana-s1", "ana-smith-s1"),
+        ("*s-{id}", "1s-ana", "1s-ines-ana"),
+        ("a-b:{id}:*", "a-b:ana:1-2", "a-b:ana:b:1"),
+    ],
+)
+def test_a_star_never_takes_in_part_of_a_neighbours_id(
+    open_world, expunge, erased, pattern, theirs, neighbours
+):
+    world = open_world("openai-agents")
+    expunge("source", "set", "outside", "--set", f"session={pattern}")
+    world.talk(theirs, MARKER)
+    world.talk(neighbours, "a neighbour")
+    erased("user:ana")
+    assert (world.rows_with(MARKER), world.rows_with("a neighbour")) == (0, 1)
+
+
+def test_a_number_as_mem0s_user_id_is_found(open_world, erased):
+    world = open_world("mem0")
+    with world.agent() as memory:
+        key = memory.add(MARKER, user_id="7", infer=False)["results"][0]["id"]
+        memory.vector_store.client.set_payload("mem0", {"user_id": 7}, [key])  # As mem0 1 stores it.
+    assert (erased("user:007").outcome, bool(world.rows_with(MARKER))) == ("complete", True)
+    assert (erased("user:7").outcome, world.bytes_with(MARKER)) == ("complete", 0)
+
+
+def test_a_name_in_mem0s_metadata_or_as_a_speaker_is_found(open_world, erased):
+    world = open_world("mem0")
+    with world.agent() as memory:
+        memory.add("Owes a call", user_id="bob", metadata={"to": [{"name": "Ana Lima"}]}, infer=False)
+        said = [{"role": "user", "name": "Ana Lima", "content": "Hello"}]
+        memory.delete(memory.add(said, user_id="bob", infer=False)["results"][0]["id"])
+        memory.add("Likes tea", user_id="bob", agent_id="ana-lima", infer=False)
+    assert erased(PERSON, mentions=["Ana Lima"]).outcome == "complete"
+    assert (world.bytes_with("Ana Lima"), world.count("user:bob")) == (0, 1)

@@ -405,3 +405,42 @@ def test_a_log_whose_database_is_gone_goes_with_the_owner(root, erase):
         path.unlink()
     (root.path / G / "sessions.db-wal").write_text(FACT)
     assert (erase()["result"], (root.path / G / "sessions.db-wal").exists()) == ("verified", False)
+
+
+@pytest.mark.parametrize(("copied", "result"), [(False, "verified"), (True, "unsupported")])
+def test_a_session_that_is_asked_for_by_name_goes_alone(root, erased, copied, result):
+    root.remember("Likes tea")
+    root.session("s-1", FACT)
+    root.session("s-10", "Kept")
+    copy = f"{G}/sessions.db.corrupt-1"
+    root.write(copy, root.database.read_bytes() if copied else b"\0")
+    row = erased("conv:s-1").erasure.results.get(name="pi")
+    assert (row.result, row.counts, root.holding(NAME)) == (result, {"conversations": 1}, [copy] * copied)
+    assert [len(root.holding(each)) - copied for each in ("Kept", "Likes tea")] == [2, 2]
+
+
+def test_a_line_that_the_agent_adds_during_a_rewrite_is_kept(root, workspace, monkeypatch):
+    path = root.session("s-1", FACT)
+    source, matcher = registry.named(workspace, "pi"), Matcher([NAME])
+    hits = source.mentions(resolve(workspace, [OTHER]), matcher).items
+    longer = path.read_text() + '{"type": "label", "label": "New"}\n'
+    monkeypatch.setattr(os, "fsync", lambda handle: path.write_text(longer))
+    with pytest.raises(registry.SourceError, match="wrote to a file"):
+        source.remove_mentions(hits, matcher)
+    assert path.read_text() == longer
+
+
+def test_an_old_project_that_cannot_be_listed_is_unknown(root, expunge, monkeypatch):
+    folder = root.write("kiln/.MEMORY.md.recovery-1-0a", joined(FACT)).parent
+
+    def refusing(listing):
+        def refuse(path="."):
+            if str(path).rstrip("/") == str(folder):  # Permissions would not stop root.
+                raise PermissionError(13, "Permission denied")
+            return listing(path)
+
+        return refuse
+
+    for name in ("scandir", "listdir"):
+        monkeypatch.setattr(os, name, refusing(getattr(os, name)))
+    assert looked_up(expunge)["status"] == "unknown"

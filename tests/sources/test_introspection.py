@@ -1,13 +1,15 @@
 import itertools
 import json
+from uuid import uuid4
 
 import pytest
 
 from console.desk import decisions, progress
 from console.erasure import holds
+from memory.models import Member
 from tests.fakes.introspection import SECRET, said, span
 from tests.fakes.server import Reply
-from tests.support import logged, sql
+from tests.support import logged, owner, sql
 
 
 @pytest.fixture
@@ -44,9 +46,10 @@ def result(request):
 )
 def test_every_version_and_environment_goes_and_the_result_says_what_is_left(fake, erased, expunge, ignored):
     fake.ignored, fake.token_life = ignored, 3
+    fake.file(fake.member("user:cy"))  # Without its filter, only two owners’ files prove the privilege.
     request = erased("user:ana")
     row = result(request)
-    assert (request.outcome, row.deleted, len(fake.files)) == ("partial", 5, 2)
+    assert (request.outcome, row.deleted, len(fake.files)) == ("partial", 5, 3)
     assert (row.result, row.kinds["files"], row.kinds["conversations"]) == (
         "unsupported",
         "attested",
@@ -193,3 +196,19 @@ def test_failing_the_nth_call_and_retrying_ends_the_same(
         if not failed:
             break
     assert nth > 3
+
+
+def test_a_uuid_that_is_someone_elses_there_is_left(fake, workspace, erased):
+    uuid = uuid4()
+    Member.objects.filter(pk=owner(workspace, "user:cy").member_id).update(uuid=uuid)
+    fake.members[str(uuid)] = {"id": str(uuid), "external_user_id": "user:dee", "member_type": "customer"}
+    fake.file(f"member:{uuid}")
+    before = len(fake.files)
+    assert (result(erased("user:cy")).result, len(fake.files)) == ("unsupported", before)
+
+
+def test_its_own_and_unowned_files_do_not_prove_privilege(fake, expunge):
+    rows = [{"id": "1", "member_id": None}, {"id": "2", "member_id": str(uuid4())}]
+    page = Reply(200, {"records": rows, "next": None})
+    fake.interfere = lambda call, answer: page if call.target.startswith("/v1/files") else answer()
+    assert "other owners" in expunge("source", "check").out

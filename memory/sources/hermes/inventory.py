@@ -12,8 +12,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from memory import disk
+from memory.layout import BACKUPS
 from memory.sources.base import SourceError
-from memory.sources.hermes.store import BACKUPS, DATABASE, DEFAULTS, GLOBAL, STANDING, TARGETS, Live, Store
+from memory.sources.hermes.store import DATABASE, DEFAULTS, GLOBAL, STANDING, TARGETS, Live, Store
 from memory.sources.hermes.writing import LOCKS
 
 SESSIONS = "sessions"
@@ -200,13 +201,14 @@ def _old_project(folder: Path) -> Iterator[File]:
         if (folder / "MEMORY.md").exists():
             yield File(folder, folder.lstat(), Form.UNKNOWN, Stage.OLD, folder.parent, (folder.name,))
         return
-    drafts = (each for each in folder.glob(".tmp-*/write.tmp") if not each.parent.is_symlink())
-    for path in (
-        *folder.glob("MEMORY.md"),
-        *folder.glob(".MEMORY.md.*"),
-        *folder.glob(".expunge-*"),
-        *drafts,
-    ):
+    children = list(folder.iterdir())  # A glob would take an unreadable folder for an empty one.
+    copies = (each for each in children if each.name.startswith((".MEMORY.md.", ".expunge-")))
+    drafts = (
+        each / "write.tmp" for each in children if each.name.startswith(".tmp-") and not each.is_symlink()
+    )
+    for path in (folder / "MEMORY.md", *copies, *drafts):
+        if not (path.is_symlink() or path.exists()):
+            continue
         facts = path.lstat()
         form = _form(path.relative_to(folder).parts)[0] if stat.S_ISREG(facts.st_mode) else Form.UNKNOWN
         yield File(path, facts, form, Stage.OLD, folder.parent, (folder.name,))

@@ -10,7 +10,7 @@ from uuid import uuid4
 from memory import disk, mentions
 from memory.health import entries
 from memory.mentions import REDACTED, Part
-from memory.sources.base import Kind, SourceError
+from memory.sources.base import Kind
 from memory.sources.hermes import database, inventory, transcripts, writing
 from memory.sources.hermes.database import Database, Row
 from memory.sources.hermes.inventory import File, Form, Stage
@@ -179,8 +179,6 @@ def _replace(file: File, before: bytes, after: bytes) -> None:
     """With a new file, never in place: a snapshot can be a hard link to the live file."""
     if after == before:
         return
-    if disk.read(file.path) != before:  # There is no lock to take, so look again just before replacing it.
-        raise SourceError("The agent wrote to a file while it was being changed.")
-    disk.replace(file.path, after)
+    disk.replace(file.path, after, was=before)
     if file.stage == Stage.COPY:  # Hermes expires snapshots by this time.
         os.utime(file.path, ns=(file.facts.st_atime_ns, file.facts.st_mtime_ns))

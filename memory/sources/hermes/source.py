@@ -36,7 +36,7 @@ class Hermes(Outside):
     )
     searches = True
     batch_size = documents.MAX_HITS  # Each batch is a pass over the whole store.
-    _concerned = False  # It has been asked about its owner, or searched.
+    _concerned = False  # It has been asked about its owner or a session, or searched.
     _hard_links = 0  # Remembered, since once a file is erased here nothing shows that it had another name.
 
     @classmethod
@@ -63,7 +63,7 @@ class Hermes(Outside):
         store = self.store
         if self.config["owner"] not in subject.ids:
             inventory.check(store)
-            return Listing([])
+            return self._of_another(subject)
         self._concerned = True
         files = inventory.files(store)
         items = [
@@ -82,6 +82,23 @@ class Hermes(Outside):
             sessions = opened.sessions()
         items += self._conversations(files, sessions)
         return Listing(items, self._doubts(files, None))
+
+    def _of_another(self, subject: Subject) -> Listing:
+        """For anyone but the owner: the sessions that were asked for by name."""
+        meant = self.config["owner"] in {identifiers.USER + uuid for uuid in outside.typed_uuids(subject)}
+        doubts = [outside.AMBIGUOUS] if meant else []
+        if not (asked := identifiers.suffixes(subject.ids, identifiers.CONVERSATION)):
+            return Listing([], tuple(doubts))
+        self._concerned = True
+        files = inventory.files(self.store)
+        with database.reading(self.store.database) as opened:
+            sessions = opened.sessions()
+        others = (disk.read(file.path) for file in files if file.form in (Form.OPAQUE, Form.UNKNOWN))
+        if copies := sum(any(name.encode() in content for name in asked) for content in others):
+            doubts.append(f"Copies that cannot be edited and have the session’s ID, left alone: {copies:,}.")
+        return Listing(
+            [item for item in self._conversations(files, sessions) if item.name in asked], tuple(doubts)
+        )
 
     def _conversations(self, files: list[File], indexed: dict[str, database.Row]) -> Iterator[Item]:
         seen = set()
@@ -211,6 +228,7 @@ class Hermes(Outside):
         return hits
 
     @on_disk()
+    @outside.in_turn()  # Hermes locks only its live files.
     def remove_mentions(self, items: Sequence[Item], matcher: Matcher) -> int:
         names, files = Names(matcher), inventory.files(self.store)
         # Counted first, because putting the mirror in step drops rows that the sweep then never sees.

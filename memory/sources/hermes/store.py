@@ -12,7 +12,6 @@ CONFIG = "hermes-memory-config.json"
 GLOBAL = "pi-hermes-memory"
 DATABASE = "sessions.db"
 STANDING = "STANDING.md"
-BACKUPS = ".cleanup-backups"
 TARGETS = {"MEMORY.md": "memory", "USER.md": "user", "failures.md": "failure"}
 DEFAULTS: dict[str, Any] = {
     "memoryMode": "policy-only",

@@ -63,11 +63,7 @@ def rewrite(store: Store, live: Live, edit: Callable[[bytes], bytes]) -> None:
         ):
             if database:
                 _reconcile(database, live, after)
-            if path.read_bytes() != before:  # The lock does not reach an agent in another container.
-                raise SourceError(
-                    "An agent wrote to a file while it was being changed.", code="written_meanwhile"
-                )
-            disk.replace(path, after)
+            disk.replace(path, after, was=before)  # The lock does not reach an agent in another container.
 
 
 def _reconcile(database: sqlite3.Connection, live: Live, content: bytes) -> None:

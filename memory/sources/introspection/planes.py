@@ -70,7 +70,8 @@ class Planes:
             rows = self._page("/v1/files", False, {"member_id": str(uuid4()), "limit": 100})["records"]
         except Denied:
             raise SourceError(UNPRIVILEGED) from None
-        if len({row.get("member_id") for row in rows}) == 1:  # The filter was ignored, and showed one owner.
+        # If the filter was ignored, only the rows of two owners show that it sees more than its own.
+        if rows and len({row.get("member_id") for row in rows} - {None}) < 2:
             raise SourceError(UNPRIVILEGED)
         if not rows and not self._shows_anything():
             raise SourceError(UNPRIVILEGED)

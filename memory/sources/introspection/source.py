@@ -35,7 +35,7 @@ class Introspection(Outside):
     )
     lists_all = True
     limits = {Kind.FILES: _SOFT, Kind.CONVERSATIONS: _KEPT}
-    _named: Mapping[str, str] = {}  # What `_identify` gave for the last listing.
+    _named: Mapping[str, str] = {}  # The keys and owners of the last listing.
 
     @classmethod
     def clean(cls, config: dict[str, str]) -> dict[str, str]:
@@ -51,13 +51,13 @@ class Introspection(Outside):
 
     def owners(self, subject: Subject) -> set[str]:
         self._planes.prove_privilege()
-        owner_of = self._identify(subject)
+        owner_of = self._identify(subject)[0]
         talks = self._conversations(owner_of, subject)
         return {*subject.owners, *owner_of, *map(identifiers.conversation_key, talks)}
 
     def find(self, subject: Subject) -> Listing:
         self._planes.prove_privilege()
-        owner_of = self._identify(subject)
+        owner_of, doubts = self._identify(subject)
         talks = self._conversations(owner_of, subject)
         named = [value for value in subject.ids if value.startswith(identifiers.CONVERSATION)]
         members = [key for key in owner_of if key.startswith(identifiers.MEMBER)]
@@ -70,10 +70,8 @@ class Introspection(Outside):
             for file in self._files(owner, name_contains=f"/{owner}/")
         ]
         sure = [file for file in files if not self._may_be_anothers(file)]
-        doubts = [
-            f"Files that may be another conversation’s, whose ID has a slash: {len(files) - len(sure):,}."
-        ]
-        doubts = doubts if len(sure) < len(files) else []
+        if unsure := len(files) - len(sure):
+            doubts.append(f"Files that may be another conversation’s, whose ID has a slash: {unsure:,}.")
         if not self._planes.reads_members and not any(
             item.owner in members for item in [*files, *talks.values()]
         ):
@@ -118,36 +116,43 @@ class Introspection(Outside):
     def names(self, owners: set[str]) -> dict[str, list[str]]:
         return {key: [value] for value, key in self._named.items() if key in owners and key != value}
 
-    def _identify(self, subject: Subject) -> dict[str, str]:
-        """Each key under which their data may be filed there, and the owner that it stands for."""
-        uuids = [
-            each
-            for each in identifiers.suffixes(subject.ids, identifiers.MEMBER)
-            if not is_made_up(UUID(each))
-        ]
-        owner_of = {value: value for value in subject.external_ids}
+    def _identify(self, subject: Subject) -> tuple[dict[str, str], list[str]]:
+        """Each key under which their data may be filed there, with the owner that it stands for; and doubts."""
+        owner_of, doubts = {value: value for value in subject.external_ids}, []
+        uuids = identifiers.suffixes(subject.ids, identifiers.MEMBER)
         try:
-            asked = [("external_user_id", value) for value in subject.external_ids] + [
-                ("id", each) for each in uuids
-            ]
-            for key, value in asked:
-                for row in self._planes.rows(
-                    "/v1/members", control=True, member_type="customer", **{key: value}
-                ):
-                    if row.get(key) == value and row.get("member_type", "customer") == "customer":
-                        member = identifiers.MEMBER + str(row["id"]).lower()
-                        owner_of |= dict.fromkeys(filter(None, [member, row.get("external_user_id")]), member)
+            rows = [row for value in subject.external_ids for row in self._members("external_user_id", value)]
+            for row in (
+                row for uuid in uuids if not is_made_up(UUID(uuid)) for row in self._members("id", uuid)
+            ):
+                typed = identifiers.MEMBER + row["id"] in subject.asked
+                if typed or row.get("external_user_id") in (None, *subject.ids):
+                    rows.append(row)
+                else:
+                    doubts.append("It and the built-in store give one UUID to different people.")
+            for uuid in outside.typed_uuids(subject):
+                doubts += [
+                    outside.AMBIGUOUS for _ in self._members("external_user_id", identifiers.USER + uuid)
+                ]
         except Denied:
-            uuids = identifiers.suffixes(
-                subject.asked, identifiers.MEMBER
-            )  # Another store's UUID proves nothing.
             self._planes.reads_members = False
-            if not uuids:
+            # Only those that were typed: another store's UUID proves nothing.
+            keys = [value for value in subject.asked if value.startswith(identifiers.MEMBER)]
+            if not keys:
                 raise SourceError(
                     "The credential cannot read members. Give the member’s UUID as well."
                 ) from None
-            owner_of |= {identifiers.MEMBER + each: identifiers.MEMBER + each for each in uuids}
-        return owner_of
+            return owner_of | {key: key for key in keys}, []
+        for row in rows:
+            member = identifiers.MEMBER + str(row["id"]).lower()
+            owner_of |= dict.fromkeys(filter(None, [member, row.get("external_user_id")]), member)
+        return owner_of, doubts
+
+    def _members(self, key: str, value: str) -> list[Row]:
+        rows = self._planes.rows("/v1/members", control=True, member_type="customer", **{key: value})
+        return [
+            row for row in rows if row.get(key) == value and row.get("member_type", "customer") == "customer"
+        ]
 
     def _conversations(self, owner_of: dict[str, str], subject: Subject) -> dict[str, Item]:
         found = [

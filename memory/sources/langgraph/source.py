@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 
 from memory import identifiers
 from memory.errors import NotFound
-from memory.sources import outside, sql
+from memory.sources import bare, outside, sql
 from memory.sources.base import Item, Kind, Listing
 from memory.sources.langgraph import threads
 from memory.sources.outside import PLACE, Setting
@@ -55,63 +55,70 @@ class LangGraph(sql.SqlSource):
         return super().clean(config)
 
     def owners(self, subject: Subject) -> set[str]:
-        """With every thread that names them at all: in doubt, a hold keeps it."""
-        names = self.bare_ids(subject)[0]
+        """With every thread that might be theirs: in doubt, a hold keeps it."""
+        names = self.names_for(subject)
         with self.database.open() as session:
             users = self._users(session, self.tables(session))[0]
-        talks = (thread for thread, named in users.items() if named & names.keys())
-        return {*subject.owners, *map(identifiers.conversation_key, talks)}
+        possible = names.possible
+        talks = {thread for thread, named in users.items() if named & possible}
+        talks |= bare.hinting((thread for thread, named in users.items() if not named), names, subject)
+        return super().owners(subject) | set(map(identifiers.conversation_key, talks))
 
     def find(self, subject: Subject) -> Listing:
-        names, doubtful = self.bare_ids(subject)
+        names = self.names_for(subject)
         with self.database.open() as session:
             tables = self.tables(session)
             stored = self._stored(session, tables, names)
-            talks = self._threads(*self._users(session, tables), names, subject)
-        items, unsure = [*stored.items, *talks.items], {names[name] for name in doubtful}
-        sure = [item for item in items if item.owner not in unsure]
-        doubts = (*stored.doubts, *talks.doubts, *([outside.AMBIGUOUS] if len(sure) < len(items) else []))
-        return Listing(sure, doubts, (*stored.remarks, *talks.remarks))
+            talks = _threads(*self._users(session, tables), names, subject)
+        doubts = tuple(dict.fromkeys(stored.doubts + talks.doubts))
+        return Listing(stored.items + talks.items, doubts, stored.remarks + talks.remarks)
 
-    def _stored(self, session: sql.Session, tables: set[str], names: dict[str, str]) -> Listing:
+    def _stored(self, session: sql.Session, tables: set[str], names: bare.Names) -> Listing:
         prefixes = {
-            table: session.column(f"SELECT DISTINCT prefix FROM {table}")
-            for table in tables & {"store", "store_vectors"}
+            table: session.column(f"SELECT DISTINCT prefix FROM {table}") if table in tables else []
+            for table in ("store", "store_vectors")
         }
-        if not any(prefixes.values()):
+        if not (every := set().union(*prefixes.values())):
             return Listing([])
         if not self.config["namespace"]:
             return Listing([], ("Its store has items, but no `namespace` setting says whose they are.",))
         pattern = re.escape(self.config["namespace"]).replace(r"\*", "[^.]+").replace(r"\{id\}", "([^.]+)")
         # Deeper namespaces are theirs too: a segment has no dots, so `a.x` cannot be another user.
         fits = re.compile(rf"{pattern}(?:\..*)?", re.DOTALL)
-        user_of = {
-            each: found[1]
-            for listed in prefixes.values()
-            for each in listed
-            if (found := fits.fullmatch(each))
-        }
+        user_of = {found[0]: found[1] for found in map(fits.fullmatch, every) if found}
+        theirs = {prefix: bare.owner_of(user) for prefix, user in user_of.items() if user in names.sure}
         items = []
-        for prefix in (each for each in prefixes["store"] if user_of.get(each) in names):
+        for prefix in filter(theirs.__contains__, prefixes["store"]):
             rows = session.rows(
                 "SELECT key, length(CAST(value AS text)), updated_at FROM store WHERE prefix = ?", prefix
             )
-            items += [_item(Kind.FILES, names[user_of[prefix]], prefix, *row) for row in rows]
-        for prefix in (each for each in prefixes.get("store_vectors", ()) if user_of.get(each) in names):
+            items += [_item(Kind.FILES, theirs[prefix], prefix, *row) for row in rows]
+        for prefix in filter(theirs.__contains__, prefixes["store_vectors"]):
             keys = session.column("SELECT DISTINCT key FROM store_vectors WHERE prefix = ?", prefix)
-            items += [_item(Kind.DERIVED, names[user_of[prefix]], prefix, key) for key in keys]
-        others = {each for listed in prefixes.values() for each in listed} - user_of.keys()
-        dotted = {re.sub(r"[\W_]", "", name) for name in names if "." in name}
-        respelt = any(re.sub(r"[\W_]", "", user) in dotted for user in set(user_of.values()) - names.keys())
-        doubts = [DOTTED] if respelt or (names and all("." in name for name in names)) else []
-        if strays := sum(bool(names.keys() & set(each.split("."))) for each in others):
-            doubts.append(
-                f"Namespaces outside the `namespace` setting that have their ID in them: {strays:,}."
-            )
-        remark = (
-            f"Namespaces that do not fit the `namespace` setting, and were not searched: {len(others):,}."
-        )
-        return Listing(items, tuple(doubts), (remark,) if others else ())
+            items += [_item(Kind.DERIVED, theirs[prefix], prefix, key) for key in keys]
+        unfit = every - user_of.keys()
+        remark = f"Namespaces that do not fit the `namespace` setting, and were not searched: {len(unfit):,}."
+        return Listing(items, tuple(self._doubts(session, user_of, unfit, names)), (remark,) if unfit else ())
+
+    def _doubts(
+        self, session: sql.Session, user_of: dict[str, str], unfit: set[str], names: bare.Names
+    ) -> Iterator[str]:
+        """`user_of` has the namespaces that fit the setting, and `unfit` the rest."""
+        users, possible = set(user_of.values()), names.possible
+        if users & names.doubtful:
+            yield outside.AMBIGUOUS
+        dotted = {re.sub(r"[\W_]", "", name) for name in names.sure if "." in name}
+        respelt = any(re.sub(r"[\W_]", "", user) in dotted for user in users - names.sure)
+        if respelt or (dotted and all("." in name for name in names.sure)):
+            yield DOTTED
+        segment = next(part for part in self.config["namespace"].split(".") if "{id}" in part)
+        spellings = possible | {segment.replace("{id}", name) for name in possible}
+        others = unfit | {prefix for prefix, user in user_of.items() if user not in possible}
+        strays = {prefix for prefix in others if not spellings.isdisjoint(prefix.split("."))}
+        for key in spellings if unfit else ():  # As in `store.put(("users",), user_id, profile)`.
+            strays |= unfit.intersection(session.column("SELECT prefix FROM store WHERE key = ?", key))
+        if strays:
+            yield f"Other namespaces that have their ID in a name or as a key, and were left alone: {len(strays):,}."
 
     def _users(
         self, session: sql.Session, tables: set[str]
@@ -135,25 +142,6 @@ class LangGraph(sql.SqlSource):
             users[thread] |= set() if named is None else {str(named)}
             ids[thread] += ends
         return users, ids
-
-    def _threads(
-        self, users: dict[str, set[str]], ids: dict[str, list[str]], names: dict[str, str], subject: Subject
-    ) -> Listing:
-        asked, items, shared = set(identifiers.suffixes(subject.ids, identifiers.CONVERSATION)), [], 0
-        for thread, named in users.items():
-            theirs = bool(named) and named <= names.keys()
-            if theirs or thread in asked:
-                owner = names[min(named)] if theirs else identifiers.conversation_key(thread)
-                first, last = (threads.taken_at(end(ids[thread], default="")) for end in (min, max))
-                items.append(
-                    Item(Kind.CONVERSATIONS, owner, *PLACE, thread, thread, created_at=first, updated_at=last)
-                )
-            elif named & names.keys():
-                shared += 1
-        nobodys = sum(not named for thread, named in users.items() if thread not in asked)
-        doubt = f"Threads that name both this person and someone else, and were left alone: {shared:,}."
-        remark = f"Unattributed threads, which name no user and were not searched: {nobodys:,}."
-        return Listing(items, (doubt,) if shared else (), (remark,) if nobodys else ())
 
     def read(self, item: Item) -> bytes:
         with self.database.open() as session:
@@ -190,6 +178,33 @@ class LangGraph(sql.SqlSource):
         return {
             each for each in session.schema(_TABLES, ("checkpoint_",)) if not each.endswith("_migrations")
         }
+
+
+def _threads(
+    users: dict[str, set[str]], ids: dict[str, list[str]], names: bare.Names, subject: Subject
+) -> Listing:
+    asked, items = set(identifiers.suffixes(subject.ids, identifiers.CONVERSATION)), []
+    left: dict[str, set[str]] = {}
+    for thread, named in users.items():
+        theirs = bool(named) and named <= names.sure
+        if theirs or thread in asked:
+            owner = bare.owner_of(min(named)) if theirs else identifiers.conversation_key(thread)
+            first, last = (threads.taken_at(end(ids[thread], default="")) for end in (min, max))
+            items.append(Item(Kind.CONVERSATIONS, owner, *PLACE, thread, thread, 0, first, last))
+        else:
+            left[thread] = named
+    nobodys = [thread for thread, named in left.items() if not named]
+    doubts = [outside.AMBIGUOUS] if any(named & names.doubtful for named in left.values()) else []
+    if shared := sum(bool(named & names.sure) for named in left.values()):
+        doubts.append(
+            f"Threads that name both this person and someone else, and were left alone: {shared:,}."
+        )
+    if hinted := len(bare.hinting(nobodys, names, subject)):
+        doubts.append(
+            f"Threads that name no user but may be theirs by their ID, and were left alone: {hinted:,}."
+        )
+    remark = f"Unattributed threads, which name no user and were not searched: {len(nobodys):,}."
+    return Listing(items, tuple(doubts), (remark,) if nobodys else ())
 
 
 def _item(kind: Kind, owner: str, prefix: str, key: str, size: int = 0, updated_at: object = None) -> Item:

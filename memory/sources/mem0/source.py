@@ -7,23 +7,31 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import unquote
 
-from memory import identifiers
+from memory import mentions
 from memory.errors import NotFound
 from memory.mentions import Matcher, Part
 from memory.sources import documents, outside, remote, sql, sqlite
+from memory.sources.bare import BareIds, owner_of
 from memory.sources.base import Item, Kind, Listing, Scrub, SourceError
 from memory.sources.mem0 import vectors
-from memory.sources.outside import PLACE, Outside, Setting
+from memory.sources.outside import PLACE, Setting
 from memory.store.subjects import Subject
 
 _TABLES = {
-    "history": "id memory_id old_memory new_memory",
+    "history": "id memory_id old_memory new_memory actor_id",
     "messages": "id session_scope role content name created_at",
 }
+_SCOPES = (
+    "SELECT session_scope, count(*), sum(length(content)), min(created_at), max(created_at) "
+    "FROM messages GROUP BY 1"
+)
 NOBODY = "unattributed"
+# The keys of a payload that are not searched for names. The rest are the text and the app's own metadata.
+_MACHINE = {"user_id", "agent_id", "run_id", "role", "attributed_to", "hash", "text_lemmatized"}
+_MACHINE |= {"created_at", "updated_at", "expiration_date", "entity_type", "linked_memory_ids"}
 
 
-class Mem0(Outside):
+class Mem0(BareIds):
     title = "mem0"
     settings = (
         Setting("qdrant", "Qdrant", "Its folder, or its server’s address"),
@@ -66,46 +74,24 @@ class Mem0(Outside):
         with self._open():
             pass
 
-    def owners(self, subject: Subject) -> set[str]:
-        return subject.owners | set(map(_owner, self.bare_ids(subject)[0]))
-
     def find(self, subject: Subject) -> Listing:
-        names, doubtful = self.bare_ids(subject)
+        names = self.names_for(subject)
         with self._open() as (points, session, tables):
-            memories, entities = (
-                points.points(collection, names) for collection in self._collections.values()
-            )
+            memories, entities = (points.points(each, names.sure) for each in self._collections.values())
             remembered = set(session.column("SELECT DISTINCT memory_id FROM history"))
             orphans = remembered - points.points(self.config["collection"], payloads=False).keys()
-            items = [_point("memory", key, payload) for key, payload in memories.items()]
-            # A memory's ID is the history's only tie to a person, so the history is deleted first.
-            items += [_point("history", key, memories[key]) for key in remembered & memories.keys()]
-            items += [_point("entity", key, payload) for key, payload in entities.items()]
-            totals = "SELECT session_scope, count(*), sum(length(content)), min(created_at), max(created_at) "
-            totals += "FROM messages GROUP BY 1"
-            for scope, count, size, *times in session.rows(totals) if "messages" in tables else ():
-                if (user := _user_in(scope)) in names:
-                    first, last = map(outside.moment, times)
-                    items.append(
-                        Item(
-                            Kind.CONVERSATIONS,
-                            _owner(user),
-                            *PLACE,
-                            scope,
-                            scope,
-                            size or 0,
-                            first,
-                            last,
-                            messages=count,
-                        )
-                    )
-        sure = [item for item in items if item.owner not in set(map(_owner, doubtful))]
+            scopes = session.rows(_SCOPES) if "messages" in tables else []
+            unsure = any(points.points(each, names.doubtful) for each in self._collections.values())
+        items = [_point("memory", key, payload) for key, payload in memories.items()]
+        # A memory's ID is the history's only tie to a person, so the history is deleted first.
+        items += [_point("history", key, memories[key]) for key in remembered & memories.keys()]
+        items += [_point("entity", key, payload) for key, payload in entities.items()]
+        items += [_conversation(*row) for row in scopes if _user_in(row[0]) in names.sure]
+        unsure = unsure or any(_user_in(row[0]) in names.doubtful for row in scopes)
         remark = (
             f"Deleted memories’ histories, tied to nobody: {len(orphans):,}. A search for names reaches them."
         )
-        return Listing(
-            sure, (outside.AMBIGUOUS,) if len(sure) < len(items) else (), (remark,) if orphans else ()
-        )
+        return Listing(items, (outside.AMBIGUOUS,) if unsure else (), (remark,) if orphans else ())
 
     def read(self, item: Item) -> bytes:
         with self._open() as (points, _, _):
@@ -190,13 +176,12 @@ class Mem0(Outside):
         """Everything that holds text, with that text."""
         everyone = {part: points.points(collection) for part, collection in self._collections.items()}
         for part, payloads in everyone.items():
-            yield from (
-                (_point(part, key, payload), str(payload.get("data") or ""))
-                for key, payload in payloads.items()
-            )
-        for key, memory, *texts in session.rows("SELECT id, memory_id, old_memory, new_memory FROM history"):
+            yield from ((_point(part, key, payload), _text(payload)) for key, payload in payloads.items())
+        for key, memory, *texts in session.rows(
+            "SELECT id, memory_id, actor_id, old_memory, new_memory FROM history"
+        ):
             record = _point("history", key, everyone["memory"].get(memory, {}))
-            yield record, "\n".join(dict.fromkeys(filter(None, texts)))
+            yield record, "\n".join(dict.fromkeys(map(str, filter(None, texts))))
         for key, scope, *texts in (
             session.rows("SELECT id, session_scope, name, content FROM messages")
             if "messages" in tables
@@ -239,8 +224,24 @@ def _point(part: str, key: str, payload: dict[str, Any]) -> Item:
     )
 
 
+def _conversation(scope: str, count: int, size: int | None, first: object, last: object) -> Item:
+    times = outside.moment(first), outside.moment(last)
+    return Item(
+        Kind.CONVERSATIONS, _owner(_user_in(scope)), *PLACE, scope, scope, size or 0, *times, messages=count
+    )
+
+
+def _text(payload: dict[str, Any]) -> str:
+    facts = (
+        f"{key}: {', '.join(mentions.strings(value))}"
+        for key, value in payload.items()
+        if key != "data" and key not in _MACHINE
+    )
+    return "\n".join([str(payload.get("data") or ""), *facts])
+
+
 def _owner(user: object) -> str:
-    return NOBODY if user is None else str(user) if ":" in str(user) else f"{identifiers.USER}{user}"
+    return NOBODY if user is None else owner_of(str(user))
 
 
 def _user_in(scope: str | None) -> str | None:

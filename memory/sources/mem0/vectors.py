@@ -1,6 +1,7 @@
 """mem0's Qdrant collections, through qdrant-client alone. mem0 itself, and its delete_all, are never called."""
 
 import json
+import re
 import threading
 import warnings
 from collections.abc import Collection, Iterator, Sequence
@@ -35,21 +36,25 @@ class Vectors:
 
         if not self.has(collection) or (users is not None and not users):
             return {}
-        match = (
-            [models.FieldCondition(key="user_id", match=models.MatchAny(any=sorted(users)))]
-            if users
-            else None
-        )
+        # mem0 1 stores a user ID as the app gave it, which may be a number.
+        numbers = [int(each) for each in users or () if re.fullmatch(r"-?[0-9]{1,18}", each)]
+        match = [
+            models.FieldCondition(key="user_id", match=models.MatchAny(any=values))
+            for values in (sorted(users or ()), numbers)
+            if values
+        ]
         found: dict[str, dict[str, Any]] = {}
         offset = None
         while True:
             page, offset = self._client.scroll(
-                collection, models.Filter(must=match), 10_000, offset=offset, with_payload=payloads
+                collection, models.Filter(should=match or None), 10_000, offset=offset, with_payload=payloads
             )
             found |= {str(each.id): each.payload or {} for each in page}
             if offset is None:
                 return {
-                    key: each for key, each in found.items() if users is None or each.get("user_id") in users
+                    key: each
+                    for key, each in found.items()
+                    if users is None or str(each.get("user_id")) in users
                 }
 
     def get(self, collection: str, keys: Sequence[str]) -> dict[str, dict[str, Any]]:

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from memory import disk
 from memory.health.plans import fingerprint
-from memory.sources.hermes.store import BACKUPS
+from memory.layout import BACKUPS
 
 # What each clean-up took and left. It has only fingerprints, so an erasure need not edit it.
 RECORD = ".cleanup.json"

@@ -10,10 +10,10 @@ from memory import disk
 from memory.errors import NotFound
 from memory.health import plans
 from memory.health.shelf import File, Other, Shelf
+from memory.layout import BACKUPS
 from memory.sources import outside
 from memory.sources.hermes import writing
 from memory.sources.hermes.store import (
-    BACKUPS,
     CONFIG,
     DATABASE,
     DEFAULTS,
@@ -102,10 +102,7 @@ class OnDisk(Place):
         if found := self.live(file):
             return writing.rewrite(*found, edit)
         before = disk.read(disk.inside(file.parent, file.name))
-        after = edit(before)
-        if disk.read(file) != before:  # There is no lock to take, so look again just before replacing it.
-            raise plans.Stale
-        disk.replace(file, after)
+        disk.replace(file, edit(before), was=before)
 
     def address(self, path: str) -> str:
         return os.path.normpath(self._base / path)

@@ -39,6 +39,9 @@ class World(Framework):
 
         return asyncio.run(run())
 
+    def talk(self, key, text):
+        self.each({key: False}, lambda session: session.add_items([{"role": "user", "content": text}]))
+
     def put(self, identifier, text, count):
         new = {f"{identifier.removeprefix('user:')}:{number}": number % 10 == 1 for number in range(count)}
         self.sessions[identifier] |= new
