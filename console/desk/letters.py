@@ -152,7 +152,7 @@ def _result(request: ErasureRequest) -> Iterator[str]:
     if rows:
         day, several = written(clock.closed_on(request)), len(rows) > 1
         systems = f"the {apnumber(len(rows))} systems" if several else "the system"
-        where = f"{systems} in which our AI assistants keep memory and conversations"
+        where = f"{systems} that we searched for our AI assistants’ memory and conversations"
         if any(row.result != Result.VERIFIED for row in rows):
             yield f"We ended our own work on {day}, but cannot show that everything is erased from {where}."
         elif _ending(request) == Kind.NOTHING_HELD:

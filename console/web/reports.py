@@ -32,6 +32,7 @@ class SampleForm(PeriodForm):
     seed = forms.IntegerField(
         label="Any number of your choice",
         min_value=0,
+        widget=forms.NumberInput({"placeholder": "0"}),
         required=False,
         error_messages=dict.fromkeys(["invalid", "min_value"], "Enter a whole number, such as 4711."),
     )

@@ -38,3 +38,6 @@ def test_an_auditor_reads_and_downloads_the_report(sign_in, look):
     page.set_viewport_size({"width": 320, "height": 800})
     look(page, "report-dark-narrow")
     assert page.evaluate("document.documentElement.scrollWidth") <= 320
+    page.get_by_role("link", name="Draw an audit sample").click()
+    assert "refused" in page.get_by_role("row", name="HELP-4801").inner_text().lower()
+    look(page, "report-sample")

@@ -69,9 +69,9 @@ class Result:
 
     @property
     def shown(self) -> list[Row]:
-        """As many as a person can read: errors and rows with a note are the last to be left out."""
+        """As many as a person can read: errors and rows with a note come first."""
         first = sorted(self.rows, key=lambda row: (row.status != Status.ERROR, not row.note, not row.opens))
-        return sorted(first[:MAX_SHOWN], key=lambda row: row.line)
+        return first[:MAX_SHOWN]
 
 
 @action(May.WORK_REQUESTS)

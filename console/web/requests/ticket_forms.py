@@ -64,7 +64,7 @@ def _spaced(name: str) -> str:
 class OptionsForm(forms.Form):
     regime = forms.ChoiceField(label="Law", choices=Regime.choices)
     kind = forms.ChoiceField(label="They ask for", choices=RequestKind.choices)
-    time_zone = forms.CharField(label="The file’s time zone", max_length=64)
+    time_zone = forms.CharField(label="File’s time zone", max_length=64)
     date_order = forms.ChoiceField(
         label="Date order",
         choices=[("", "As the file shows"), ("dmy", "Day first: 31/12"), ("mdy", "Month first: 12/31")],

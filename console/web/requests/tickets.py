@@ -95,6 +95,7 @@ def _preview(
                 "result": result,
                 "changed": "confirm" in request.POST,
                 "counts": [(status.label, counts[status]) for status in Status],
+                "duplicates": sum(bool(row.duplicate_of) for row in result.rows),
                 "rows": [(row, Status(row.status).label, TONES[Status(row.status)]) for row in result.shown],
             }
     context["carried"] = _seal(actor, export=vars(export), previewed=options)
