@@ -182,7 +182,7 @@ def _copy(request: ErasureRequest) -> Iterator[str]:
             "says what is missing."
         )
     if package and any(package.left_out.values()):
-        yield "We left some items out of the copy."
+        yield "We left some items or passages out of the copy."
 
 
 def _package(request: ErasureRequest) -> Package | None:

@@ -80,7 +80,7 @@ class ErasureRequest(models.Model):
     mentions = SealedField(null=True)  # Their confirmed names and addresses.
     struck = models.JSONField(default=list)  # Keyed hashes of the hits that are about a namesake.
     kind = models.CharField(max_length=10, choices=RequestKind, default=RequestKind.ERASURE)
-    # What staff chose for the access package. Items are named by keyed hashes.
+    # What staff chose for the access package. Items are named by keyed hashes, and passages as item:mark.
     left_out = models.JSONField(default=list)
     reviewed = models.JSONField(default=list)  # Shared items that may go in, as they stood when reviewed.
     basis = models.CharField(max_length=10, choices=Basis, blank=True)  # For restricted conversations.

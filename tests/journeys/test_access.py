@@ -10,6 +10,10 @@ def test_from_an_access_request_to_a_readable_copy(sign_in, new_page, look, tmp_
     support.get_by_role("button", name="Open the request").click()
     address = support.url
     support.get_by_role("link", name="Choose what is included").click()
+    support.get_by_role("link", name="Redact chat-1001").click()
+    support.get_by_role("checkbox", name="Where is order 58812?").check()
+    look(support, "package-redact")
+    support.get_by_role("button", name="Save the redactions").click()
     support.get_by_role("checkbox").first.uncheck()
     support.get_by_role("button", name="Save the choices").click()
     look(support, "package-contents")
@@ -32,4 +36,6 @@ def test_from_an_access_request_to_a_readable_copy(sign_in, new_page, look, tmp_
     assert reader.evaluate("getComputedStyle(document.body).maxWidth") != "none"
     look(reader, "package-cover")
     reader.get_by_role("link", name="the readable copy").click()
+    assert "[Redacted]" in reader.inner_text("main")
+    assert "Where is order 58812?" not in reader.inner_text("main")
     look(reader, "package-copy")

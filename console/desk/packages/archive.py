@@ -5,18 +5,19 @@ import io
 import json
 import tempfile
 from collections.abc import Generator, Iterable, Iterator
+from itertools import groupby
 from typing import IO, Any
 from zipfile import ZIP_DEFLATED, ZipFile, ZipInfo
 
 from django.utils import timezone
 
 from console.desk.models import ErasureRequest
-from console.desk.packages import contents, readable
-from console.desk.packages.contents import Out, Share
+from console.desk.packages import contents, readable, redaction
+from console.desk.packages.contents import Entry, Out, Share
 from console.desk.packages.paths import Paths
 from memory import transcripts
 from memory.errors import NotFound
-from memory.sources.base import Kind, SourceError
+from memory.sources.base import Kind, Source, SourceError
 from memory.store.subjects import Subject
 
 FORMAT = "expunge-package/1"
@@ -81,10 +82,8 @@ class Archive:
             going = sorted(share.going(Kind.FILES), key=lambda entry: entry.item.identity)
             try:
                 for entry in going:
-                    item = entry.item
-                    try:
-                        data = share.source.read(item)
-                    except NotFound:
+                    item, data = entry.item, self._read(share.source, entry)
+                    if data is None:
                         continue
                     place = {
                         "source": share.source.name,
@@ -94,7 +93,7 @@ class Archive:
                     }
                     path = paths.place([*filter(None, place.values()), *item.name.split("/")])
                     facts = place | {"original_path": item.name, "untouched_template": item.is_template}
-                    yield from self._add(path, [data], len(data), **facts)
+                    yield from self._add(path, [data], len(data), redacted=bool(entry.redacted), **facts)
                     copy.write(readable.file(entry, path, data))
                     tally["files"] += 1
             except SourceError as error:
@@ -105,9 +104,9 @@ class Archive:
 
     def _conversations(self, copy: IO[bytes]) -> Iterator[bytes]:
         for share, tally in zip(self.shares, self.sources, strict=True):
-            going = [entry.item for entry in share.going(Kind.CONVERSATIONS)]
+            going = share.going(Kind.CONVERSATIONS)
             try:
-                for line in share.source.export(going) if going else ():
+                for line in self._export(share.source, going):
                     copy.write(readable.conversation(line))
                     tally["conversations"] += 1
                     yield line
@@ -116,6 +115,27 @@ class Archive:
             self.left_out[Out.UNREAD.value] += len(going) - tally["conversations"]
         if not any(tally["conversations"] for tally in self.sources):
             copy.write(b"<p>This package holds no conversations.</p>")
+
+    def _read(self, source: Source, entry: Entry) -> bytes | None:
+        try:
+            data = source.read(entry.item)
+        except NotFound:
+            return None
+        return (
+            redaction.file(self.request.workspace, entry.ref, data, entry.redacted)
+            if entry.redacted
+            else data
+        )
+
+    def _export(self, source: Source, entries: list[Entry]) -> Iterator[bytes]:
+        # An export skips what was just deleted, so only a batch of one says whose line it is.
+        for ref, run in groupby(entries, lambda entry: entry.ref if entry.redacted else ""):
+            batch = list(run)
+            for line in source.export([entry.item for entry in batch]):
+                if not ref:
+                    yield line
+                elif kept := redaction.conversation(self.request.workspace, ref, line, batch[0].redacted):
+                    yield kept
 
     def _add(self, path: str, pieces: Iterable[bytes], about: int = 0, **facts: Any) -> Iterator[bytes]:
         info = ZipInfo(path, timezone.now().timetuple()[:6])

@@ -1,7 +1,7 @@
 """What goes into a request's package, what stays out, and why."""
 
 import json
-from collections import Counter
+from collections import Counter, defaultdict
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -21,9 +21,10 @@ class Out(TextChoices):
     """Why an item is not in the package. The person reads these too."""
 
     STAFF = "left_out_by_staff", "Left out by staff after review"
+    REDACTED = "redacted", "A line or message that staff redacted after review"
     SHARED = "shared", "From a channel that other people share, and not cleared for release"
     RESTRICTED = "restricted", "Restricted, with no consent or legal duty on record"
-    UNREAD = "unread", "Could not be read, or was deleted while the package was being built"
+    UNREAD = "unread", "Could not be read, or was changed or deleted before the package was built"
     DERIVED = "derived", "A derived record, such as an entry in a search index"
 
 
@@ -34,6 +35,7 @@ class Entry(NamedTuple):
     # For a shared item, its reference with its present version: a review does not cover later writes.
     shared: str
     out: str  # An `Out`, or empty if it goes in.
+    redacted: frozenset[str]  # The marks of its passages that do not.
 
 
 @dataclass
@@ -85,7 +87,17 @@ def survey(request: ErasureRequest, person: Subject) -> list[Share]:
 
 
 def left_out(shares: list[Share]) -> Counter[str]:
-    return Counter(entry.out for share in shares for entry in share.entries if entry.out)
+    entries = [entry for share in shares for entry in share.entries]
+    passages = sum(len(entry.redacted) for entry in entries if not entry.out)
+    return Counter(entry.out for entry in entries if entry.out) + Counter({Out.REDACTED.value: passages})
+
+
+def redactions(request: ErasureRequest) -> defaultdict[str, set[str]]:
+    """The marks of the redacted passages, by their item's reference."""
+    found = defaultdict(set)
+    for ref, _, mark in (key.partition(":") for key in request.left_out if ":" in key):
+        found[ref].add(mark)
+    return found
 
 
 def reasons(counts: dict[str, int]) -> list[tuple[str, int]]:
@@ -101,7 +113,7 @@ def _sort_out(request: ErasureRequest, person: Subject, source: Source, items: l
     )
     channels = _channels(request, person, source, items, names)
     refer, stamp = content.referrer(request.workspace, source.name), request.workspace.hasher("reviewed")
-    dropped, reviewed = set(request.left_out), set(request.reviewed)
+    dropped, reviewed, marks = set(request.left_out), set(request.reviewed), redactions(request)
     entries = []
     for item in items:
         ref, shared, out = refer(item), "", ""
@@ -115,7 +127,8 @@ def _sort_out(request: ErasureRequest, person: Subject, source: Source, items: l
             out = Out.SHARED.value
         elif item.restricted and not request.basis:
             out = Out.RESTRICTED.value
-        entries.append(Entry(item, max(names.get(item.owner) or [item.owner]), ref, shared, out))
+        owner = max(names.get(item.owner) or [item.owner])
+        entries.append(Entry(item, owner, ref, shared, out, frozenset(marks[ref])))
     return entries
 
 

@@ -4,6 +4,7 @@ import hashlib
 import re
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
+from typing import Any
 
 from django.db import transaction
 from django.utils import timezone
@@ -16,15 +17,17 @@ from console.audit.events import Event
 from console.celery import wake
 from console.desk import progress, reading, workflow
 from console.desk.models import UNDECIDED, ErasureRequest, Package, RequestKind, State
-from console.desk.packages import access, building, contents, shelf
+from console.desk.packages import access, building, contents, redaction, shelf
 from console.desk.packages.archive import CHUNK
 from console.desk.packages.contents import Share
-from console.people import lookups
+from console.people import content, lookups
 from console.people.lookups import Person
 from console.storage import StorageError
 from memory.errors import Invalid, Refused
+from memory.sources.base import Item
 
-_REF = re.compile(r"[0-9a-f]{32}(\.[0-9a-f]{32})?")
+_HASH = re.compile(r"[0-9a-f]{32}")
+_REF = re.compile(rf"{_HASH.pattern}(\.{_HASH.pattern})?")
 
 
 @dataclass(frozen=True)
@@ -65,9 +68,38 @@ def choose(
             {key for key in request.reviewed if key.partition(".")[0] not in refs}
             | {key for key in wanted if "." in key}
         )
-        request.save(update_fields=["left_out", "reviewed"])
-        counts = {"left_out": len(request.left_out), "reviewed": len(request.reviewed)}
-        workflow.record(actor, request, Event.PACKAGE_CHOSEN, **counts)
+        _save_choices(actor, request)
+
+
+@action(May.LOOK_UP)
+def passages(
+    *, actor: Actor, request: ErasureRequest, source: str, ref: str
+) -> tuple[Item, list[tuple[str, Any]]]:
+    """An item, and its lines or messages, each after its mark. Reading them is logged as a preview."""
+    _expect(actor, request, *UNDECIDED)
+    person = reading.requester(actor=actor, request=request)
+    preview = content.preview(actor=actor, person=person, source=source, ref=ref)
+    parts = preview.messages or [line for line in preview.content.splitlines() if line.strip()]
+    return preview.item, list(zip(redaction.marks(actor.workspace, ref, parts), parts, strict=True))
+
+
+@action(May.LOOK_UP)
+def redact(*, actor: Actor, request: ErasureRequest, ref: str, marks: Collection[str]) -> None:
+    """Blank exactly these passages of one item in the package. The source is not changed."""
+    if not all(map(_HASH.fullmatch, [ref, *marks])):
+        raise Invalid("Those are not passages of this item. Reload the page and choose again.")
+    with workflow.locked(actor, request):
+        _expect(actor, request, *UNDECIDED)
+        others = {key for key in request.left_out if not key.startswith(f"{ref}:")}
+        request.left_out = sorted(others | {f"{ref}:{mark}" for mark in marks})
+        _save_choices(actor, request)
+
+
+def _save_choices(actor: Actor, request: ErasureRequest) -> None:
+    request.save(update_fields=["left_out", "reviewed"])
+    redacted = sum(map(len, contents.redactions(request).values()))
+    counts = {"left_out": len(request.left_out) - redacted, "reviewed": len(request.reviewed)}
+    workflow.record(actor, request, Event.PACKAGE_CHOSEN, redacted=redacted, **counts)
 
 
 @action(May.LOOK_UP)

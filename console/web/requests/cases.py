@@ -20,10 +20,10 @@ def case_page(permission: May, *, methods: Sequence[str] = ("GET", "POST")) -> C
 
     def decorate(view: View) -> View:
         @wraps(view)
-        def found(request: HttpRequest, actor: Actor, reference: str) -> HttpResponseBase:
+        def found(request: HttpRequest, actor: Actor, reference: str, **more: str) -> HttpResponseBase:
             case = reading.get(actor=actor, reference=reference)
             try:
-                return view(request, actor, case)
+                return view(request, actor, case, **more)
             except Forbidden:
                 raise
             except Refused as refusal:

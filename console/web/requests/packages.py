@@ -37,6 +37,23 @@ def choose(request: HttpRequest, actor: Actor, case: ErasureRequest) -> HttpResp
     return render(request, "packages/contents.html", review(request, actor, case) | {"bases": Basis.choices})
 
 
+@case_page(May.LOOK_UP)
+def redact(request: HttpRequest, actor: Actor, case: ErasureRequest, source: str, ref: str) -> HttpResponse:
+    if request.method == "POST":
+        handling.redact(actor=actor, request=case, ref=ref, marks=request.POST.getlist("mark"))
+        messages.success(request, "The redactions are saved. They apply when the package is next built.")
+        return redirect("request-package", case.reference)
+    item, passages = handling.passages(actor=actor, request=case, source=source, ref=ref)
+    chosen = contents.redactions(case)[ref]
+    context = {
+        "case": case,
+        "item": item,
+        "passages": [(mark, wording.passage(text), mark in chosen) for mark, text in passages],
+        "rewritten": chosen - {mark for mark, _ in passages},
+    }
+    return render(request, "packages/redact.html", context)
+
+
 @case_page(May.LOOK_UP, methods=("POST",))
 def basis(request: HttpRequest, actor: Actor, case: ErasureRequest) -> HttpResponse:
     handling.record_basis(actor=actor, request=case, basis=request.POST.get("basis", ""))
@@ -125,6 +142,11 @@ def status(case: ErasureRequest) -> dict[str, Any]:
 
 urlpatterns = [
     path("requests/<str:reference>/package/", choose, name="request-package"),
+    path(
+        "requests/<str:reference>/package/redact/<str:source>/<str:ref>/",
+        redact,
+        name="request-package-redact",
+    ),
     path("requests/<str:reference>/package/basis/", basis, name="request-package-basis"),
     path("requests/<str:reference>/package/build/", build, name="request-package-build"),
     path("requests/<str:reference>/package/progress/", progress, name="request-package-progress"),

@@ -134,6 +134,16 @@ def _button(plan: Plan) -> str:
     return "Record that nothing is held" if _nothing_held(plan) else "Check again and record what remains"
 
 
+def passage(part: Any) -> str:
+    """A file's line or a conversation's message, with nothing in it hidden."""
+    match part:
+        case bytes():
+            return _showable(part.decode(errors="replace"))
+        case {"role": role, "content": str(text)} if len(part) == 2:
+            return _showable(f"{role}: {text}")
+    return _showable(json.dumps(part, ensure_ascii=False))
+
+
 def results(rows: list[SourceResult]) -> dict[str, Any]:
     deleted = sum((Counter(row.counts) for row in rows), Counter())
     return {
@@ -215,16 +225,13 @@ def _whole(lines: list[Line]) -> list[Line]:
 
 
 def _readable(hit: Hit) -> str:
-    said = hit.text
-    if hit.part == "message" and said:
-        message = json.loads(said, parse_int=str)
-        plain = message.keys() <= {"role", "content"} and isinstance(message.get("content"), str)
-        said = (
-            f"{message.get('role')}: {message['content']}"
-            if plain
-            else json.dumps(message, ensure_ascii=False)
-        )
-    return said.encode(errors="backslashreplace").decode().replace("\0", "\\0")
+    if hit.part == "message" and hit.text:
+        return passage(json.loads(hit.text, parse_int=str))
+    return _showable(hit.text)
+
+
+def _showable(text: str) -> str:
+    return text.encode(errors="backslashreplace").decode().replace("\0", "\\0")
 
 
 def _nothing_held(plan: Plan) -> bool:

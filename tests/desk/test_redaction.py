@@ -1,0 +1,87 @@
+import io
+import json
+import re
+from zipfile import ZipFile
+
+import pytest
+
+from memory.models import MemoryFile
+from tests.support import converse, logged, remember
+
+ANN = "user:ann"
+NOTES = b"Likes tea\r\nBo Invented is ill\r\n\nRides a tandem"
+ASKED = {"role": "user", "content": "Where is my order?"}
+
+
+@pytest.fixture
+def sam(signed_in, support):
+    return signed_in(support)
+
+
+@pytest.fixture
+def package(workspace, submitted):
+    """The address of a request's package."""
+    remember(workspace, ANN, "notes.md", NOTES)
+    converse(workspace, ANN, "c-1", messages=[ASKED])
+    converse(workspace, ANN, "c-2", messages=[ASKED, {"role": "tool", "result": {"next": "Bo Invented"}}])
+    return f"/requests/{submitted(ANN, kind='access').reference}/package/"
+
+
+def redaction_pages(client, package):
+    return re.findall(rf"{package}redact/\w+/\w+/", client.get(package).text)
+
+
+def redact_bo(client, package):
+    for address in redaction_pages(client, package):
+        marks = re.findall(r'Bo Invented.*\s+.*name="mark" value="(\w+)"', client.get(address).text)
+        client.post(address, {"mark": marks})
+
+
+def built(client, package):
+    client.post(f"{package}build/")
+    with ZipFile(io.BytesIO(client.post(f"{package}download/").getvalue())) as archive:
+        return {name.rpartition("/")[2]: archive.read(name) for name in archive.namelist()}
+
+
+def left_out(files):
+    return {row["reason"]: row["count"] for row in json.loads(files["manifest.json"])["left_out"]}
+
+
+def test_redacted_passages_leave_every_part_of_the_package_and_stay_in_the_source(sam, package):
+    redact_bo(sam, package)
+    every = re.findall(r'name="among" value="(\w+)"', sam.get(package).text)
+    sam.post(package, {"among": every, "include": every})
+    files = built(sam, package)
+    assert b"Bo Invented" not in b"".join(files.values())
+    assert files["notes.md"] == b"Likes tea\r\n[Redacted]\n\nRides a tandem"
+    talks = {
+        row["conversation_id"]: row["messages"]
+        for row in map(json.loads, files["conversations.jsonl"].splitlines())
+    }
+    assert talks == {"c-1": [ASKED], "c-2": [ASKED, {"role": "tool", "content": "[Redacted]"}]}
+    assert (left_out(files), json.loads(files["manifest.json"])["complete"]) == ({"redacted": 2}, True)
+    assert bytes(MemoryFile.objects.get().content) == NOTES
+    assert logged("package.chosen")[-1].details["redacted"] == 2
+
+
+def test_a_package_built_before_a_redaction_cannot_be_downloaded(sam, package):
+    assert b"Bo Invented" in built(sam, package)["notes.md"]
+    redact_bo(sam, package)
+    assert "no up-to-date package" in sam.post(f"{package}download/", follow=True).text
+
+
+def test_an_item_whose_redacted_passage_was_rewritten_stays_out(sam, package, workspace):
+    redact_bo(sam, package)
+    MemoryFile.objects.update(content=NOTES.replace(b"is ill", b"is well"))
+    files = built(sam, package)
+    assert b"Bo Invented" not in b"".join(files.values())
+    assert (left_out(files)["unread"], json.loads(files["manifest.json"])["complete"]) == (1, False)
+    assert any("Read it again" in sam.get(address).text for address in redaction_pages(sam, package))
+    redact_bo(sam, package)
+    assert b"Likes tea" in built(sam, package)["notes.md"]
+
+
+def test_another_persons_item_cannot_be_read_through_this_request(sam, package, workspace, submitted):
+    address = redaction_pages(sam, package)[0]
+    other = f"/requests/{submitted('user:anna', kind='access').reference}/package/"
+    assert sam.get(address.replace(package, other)).status_code == 404
