@@ -182,6 +182,13 @@ def remove(*, actor: Actor, reference: str) -> RetentionRule:
     return rule
 
 
+def pause_all(actor: Actor) -> None:
+    """After a restore, a rule may be one that was turned off or lengthened since the backup."""
+    with log.changing(actor, Event.RULE_CHANGED):
+        for rule in rules(actor.workspace).filter(enabled=True):
+            _store(rule, rule, None)
+
+
 def rules(workspace: Workspace) -> QuerySet[RetentionRule]:
     return RetentionRule.objects.filter(workspace=workspace)
 
@@ -245,11 +252,3 @@ def _store(rule: RetentionRule, wanted: RetentionRule, approver: Actor | None) -
     rule.enabled_at = timezone.now() if approver else None
     rule.save()
     return rule
-
-
-def pause_all(actor: Actor) -> None:
-    """After a restore, a rule may be one that was turned off or lengthened since the backup."""
-    with log.changing(actor, Event.RULE_CHANGED):
-        for rule in RetentionRule.objects.filter(workspace=actor.workspace, enabled=True):
-            rule.enabled = False
-            rule.save()

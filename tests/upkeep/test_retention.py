@@ -215,6 +215,8 @@ def test_a_restore_pauses_one_workspace_until_its_replay(old, elsewhere, officer
     assert expunge("retention", "run", "--confirm").status == 1
     assert expunge("replay", "--confirm", "--json").json["erasures"] == [receipt]
     assert paths() == []
+    [listed] = expunge("retention", "list", "--json").json["rules"]
+    assert (listed["enabled"], listed["enabled_by"]) == (False, None)
 
 
 def test_a_conversations_memory_is_erased_with_its_member_later(workspace, officer, run, erased):
