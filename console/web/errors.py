@@ -7,6 +7,7 @@ from django.template.loader import render_to_string
 from django.utils.cache import patch_vary_headers
 from django_htmx.middleware import HtmxDetails
 
+from console.logs import request_id
 from memory.errors import Forbidden, NotFound, Problem, Refused
 
 # Narrowest first: Forbidden is a kind of Refused.
@@ -52,7 +53,10 @@ def not_found(request: HttpRequest, exception: Exception) -> HttpResponse:
 
 
 def server_error(request: HttpRequest) -> HttpResponse:
-    text = "Check whether your last action went through, then try again. If this goes on, tell the operator."
+    text = (
+        "Check whether your last action went through, then try again. If this goes on, give the operator "
+        f"this code, which is in the server’s log: {request_id.get()}"
+    )
     return _show(request, 500, "Something went wrong", text, framed=False)
 
 

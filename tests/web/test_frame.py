@@ -154,6 +154,7 @@ def test_a_fault_gets_a_styled_page_that_gives_nothing_away(signed_in, support):
     assert response.status_code == 500
     assert "expunge.css" in response.text
     assert "luck" not in response.text
+    assert response["X-Request-ID"] in response.text
 
 
 def test_an_unknown_host_gets_a_styled_page(database):
