@@ -40,6 +40,7 @@ class Reworded(forms.Form):
     """A library's form in the console's words: each field's label, its hint, and its error when left empty."""
 
     wording: dict[str, tuple[str, str, str]]
+    autofocus = True
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
@@ -48,7 +49,7 @@ class Reworded(forms.Form):
             field.label, field.help_text, field.error_messages["required"] = words
             field.widget.attrs.pop("placeholder", None)
         self.fields[next(iter(self.wording))].widget.attrs.update(
-            autofocus=not self.is_bound, autocapitalize="none"
+            autofocus=self.autofocus and not self.is_bound, autocapitalize="none"
         )
 
 
@@ -69,6 +70,7 @@ class CodeForm(Reworded, AuthenticateForm):
 
 class FirstCodeForm(Reworded, ActivateTOTPForm):
     wording = {"code": ("Authenticator code", "", "Enter the code that your app shows.")}
+    autofocus = False  # A phone would scroll past the QR code.
 
 
 class PasswordForm(Reworded, auth_forms.PasswordChangeForm):
