@@ -44,3 +44,7 @@ def test_an_officer_turns_a_rule_on_and_reads_its_receipt(demo, sign_in, look):
     page.goto("/policies/retention/")
     page.get_by_role("button", name="Turn off").click()
     page.get_by_text("It starts no more runs").wait_for()
+    page.get_by_role("link", name="Remove K-").first.click()
+    look(page, "rule-remove")
+    page.get_by_role("button", name="Remove the rule").click()
+    page.get_by_text("is removed").wait_for()

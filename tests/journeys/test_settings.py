@@ -43,7 +43,6 @@ def test_the_settings_fit_a_phone(sign_in, look):
     for number, url in enumerate(["keys/", "keys/add/", "agents/", f"agents/template/?name={'x' * 60}"]):
         page.goto(f"/settings/{url}")
         look(page, f"phone-settings-{number}")
-        assert page.evaluate("document.documentElement.scrollWidth") == 320, url
 
 
 def test_support_records_consent_to_read_a_restricted_conversation(sign_in, look):

@@ -8,7 +8,7 @@ from tests.fakes.server import Reply
 from tests.serving import command
 
 
-def test_the_operator_connects_a_source_and_support_retries_a_failure(demo, new_page, sign_in, look):
+def test_the_operator_connects_a_source_and_support_retries_a_failure(demo, sign_in, look):
     added = command(demo.data_dir, "staff", "add", "root", "--role", "admin", "--operator", "--json")
     demo.banner += f"\noperator root {json.loads(added.stdout)['password']}"
     root = sign_in("operator")
@@ -52,3 +52,13 @@ def test_the_operator_connects_a_source_and_support_retries_a_failure(demo, new_
         root.get_by_role("heading", name=re.compile("Partly erased: 2 files")).wait_for()
         look(root, "source-partial")
         assert fake.files == {}
+
+        root.goto("/settings/sources/")
+        root.get_by_role("link", name="Change platform").click()
+        look(root, "source-change")
+        root.get_by_role("button", name="Save and test").click()
+        root.get_by_text("platform is working").wait_for()
+        root.get_by_role("link", name="Disconnect platform").click()
+        look(root, "source-disconnect")
+        root.get_by_role("button", name="Disconnect").click()
+        root.get_by_text("platform is disconnected").wait_for()

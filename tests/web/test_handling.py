@@ -20,7 +20,7 @@ def row(signed_in, auditor):
 
     def row(name):
         html = re.search(f"<td><b>{name}</b>.*?</tr>", client.get(PAGE).text, re.DOTALL)[0]
-        return re.findall("<div>(.*?)</div>", html.split("<td>")[3]), strip_tags(html)
+        return re.findall("<div>(.*?)</div>", html.split("<td")[3]), strip_tags(html)
 
     return row
 
