@@ -21,14 +21,19 @@ class SourceForm(forms.Form):
     def __init__(self, request: HttpRequest, kind: str, present: dict[str, str] | None = None) -> None:
         super().__init__(posted(request))
         if present is None:
-            self._add("name", "Name", "Plans and receipts show it. Letters, digits, - and _.", required=True)
+            self._add(
+                "name",
+                "Name",
+                "Plans and receipts show it. Use letters, digits, hyphens and underscores.",
+                required=True,
+            )
         for setting in registry.kind(kind).settings:
-            hint = setting.help
+            hint = setting.help if setting.help.endswith("…") else f"{setting.help}."
             kept = present is not None and setting.name not in present
             if setting.secret:
-                hint += ". It is stored encrypted and never shown again"
+                hint += " It is stored encrypted and never shown again."
             if kept:
-                hint += ". Leave it blank to keep the present one"
+                hint += " Leave it blank to keep the present one."
             initial = setting.default if present is None else present.get(setting.name)
             required = setting.default is None and not kept
             self._add(setting.name, setting.label, hint, required=required, initial=initial)

@@ -43,7 +43,7 @@ class SettingsForm(forms.Form):
         label="Contact (optional)",
         required=False,
         max_length=200,
-        help_text="Where people can reply, such as your privacy team’s email address.",
+        help_text="Where people can reply, such as your privacy team’s e-mail address.",
     )
     purposes = forms.CharField(
         label="Why your agents keep people’s data (optional)",

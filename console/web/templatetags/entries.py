@@ -58,6 +58,7 @@ _REFUSALS = {
     "no_purpose": "they had given no purpose",
     "old_sign_in": "their sign-in was too long ago",
     "other_workspace": "it reaches another workspace",
+    "restricted": "no consent or legal duty was recorded",
     "role": "their role does not allow it",
     "second_person": "it needs a second person",
     "wrong_state": "the request’s state does not allow it",
@@ -87,6 +88,8 @@ def facts(entry: Entry) -> list[tuple[str, str]]:
     details = dict(entry.details)
     if entry.event == Event.PACKAGE_DOWNLOADED:  # Anywhere else, a size is the log's.
         details["bytes"] = details.pop("size", "")
+    if details.get("unknown") == 0:
+        del details["unknown"]
     found = [(key, _detail(entry.event, key, value)) for key, value in details.items() if value != ""]
     for key, (old, new) in (entry.changes or {}).items():
         created = old is None
