@@ -7,6 +7,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import date
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 from memory import mentions, prompt
@@ -18,6 +19,7 @@ from memory.health.shelf import File, Other, Shelf
 
 KEEP = 10
 SNAPSHOT = re.compile(r"\.(.+)\.(recovery|retired|conflict)(?:-local)?-(\d+)-[0-9a-fA-F-]+")
+_LIST_ITEM = re.compile(r"(?:[-*+•]|\d+[.)])\s")
 _MARK = 12  # Hex digits for each entry in a trim's digest.
 
 
@@ -210,21 +212,31 @@ def is_delimited(file: File) -> bool:
 def _peers(file: File) -> Iterator[list[Entry]]:
     """The groups of entries that can stand in for each other.
 
-    A line of Markdown takes its meaning from its heading and its parent, and code and tables repeat on purpose.
+    A line of Markdown takes its meaning from its heading, its parent and its paragraph, and code and tables
+    repeat on purpose.
     """
     found = file.entries()
     if not found or is_delimited(file):
         yield found
         return
-    lines = [part.text for part in mentions.lines(file.content) if part.text.strip(entries.SPACE)]
+    every = [part.text for part in mentions.lines(file.content)]
+    places = [at for at, line in enumerate(every) if line.strip(entries.SPACE)]
+    lines = [every[at] for at in places]
+    gap_before = [True, *(later > earlier + 1 for earlier, later in pairwise(places)), True]
     section: list[Entry] = []
     fence = ""
     for entry, line, following in zip(found, lines, [*lines[1:], ""], strict=True):
+        at = entry.number
+        # Lines that stand alone are one list. A paragraph of several may be one person's record.
+        if at and gap_before[at] and not (gap_before[at - 1] and gap_before[at + 1]):
+            yield section
+            section = []
+        labels_a_list = _LIST_ITEM.match(following) and not (line[0] in " \t" or _LIST_ITEM.match(line))
         if fence:
             fence = "" if entry.raw.startswith(fence) else fence
         elif opening := re.match(r"`{3,}(?!.*`)|~{3,}" + ("|---$" if entry.number == 0 else ""), entry.raw):
             fence = opening[0]
-        elif re.match(r"#|[-=*_]{3,}$|.*:\**$|\*\*[^*]+\*\*$", entry.raw):
+        elif labels_a_list or re.match(r"#|[-=*_]{3,}$|.*:\**$|\*\*[^*]+\*\*$", entry.raw):
             yield section
             section = []
         elif not (line[0] in " \t|" or following.startswith((" ", "\t", "===", "---"))):

@@ -193,6 +193,21 @@ def test_dedupe_respects_files_headings_and_code_in_markdown(memory, tmp_path):
     assert (ann.read_text().count("Likes tea"), bob.read_text()) == (2, "- Likes tea\n")
 
 
+@pytest.mark.parametrize(
+    ("text", "removed"),
+    [
+        ("Ann\n- Allergic to nuts\nBob\n- Allergic to nuts\n", []),
+        ("Ann\n\n1. Allergic to nuts\n\nBob\n\n1. Allergic to nuts\n", []),
+        ("Name: Ann\nDiet: vegan\n\nName: Bob\nDiet: vegan\n", []),
+        ("- Name: Ann\n- Diet: vegan\n\n- Name: Bob\n- Diet: vegan\n", []),
+        ("Likes tea\n\nHas a cat\n\nLikes tea\n", ["notes.md#0"]),
+        ("Likes tea\nHas a cat\nLikes tea\n", ["notes.md#0"]),
+    ],
+)
+def test_dedupe_takes_no_line_from_one_record_because_another_has_it(memory, tmp_path, text, removed):
+    assert memory("dedupe", put(tmp_path / "notes.md", text.encode())).json["removed"] == removed
+
+
 @pytest.mark.parametrize("between", [" \n§ \n", "\r§\r"])
 def test_dedupe_skips_a_file_whose_delimiters_are_damaged(memory, tmp_path, between):
     file = put(tmp_path / "MEMORY.md", between.join([TEA, CATS, TEA]).encode())
