@@ -16,12 +16,9 @@ NEIGHBOURS = ["user:user-10", "user:USER-1", "user:user_1", "user:user%", "user:
 
 # A second world for one kind, such as on PostgreSQL, is a module named <kind>_<variant>.
 KINDS = ["builtin", *registry.KINDS]
-KINDS += [
-    f"{kind}+{module.name.removeprefix(prefix)}"
-    for kind in registry.KINDS
-    for module in pkgutil.iter_modules(worlds.__path__)
-    if module.name.startswith(prefix := kind.replace("-", "_") + "_")
-]
+OTHER_WORLDS = {module.name for module in pkgutil.iter_modules(worlds.__path__)}
+OTHER_WORLDS -= {kind.replace("-", "_") for kind in KINDS}
+KINDS += ["+".join(name.rsplit("_", 1)).replace("_", "-") for name in sorted(OTHER_WORLDS)]
 
 
 @pytest.fixture(params=KINDS)
