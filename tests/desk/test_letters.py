@@ -101,6 +101,8 @@ def test_a_completed_request_leads_to_its_letter_and_records_it(erased, signed_i
     page, client = f"/requests/{erased('user:a').reference}/", signed_in(support)
     assert f"{page}letters/nothing-held/" in client.get(page).text
     assert "Record that it was sent" in client.get(f"{page}letters/nothing-held/").text
+    assert "would not be true" in client.get(f"{page}letters/acknowledgement/", follow=True).text
+    assert client.get(f"{page}letters/acknowledgement/").url == page
     assert client.get(f"{page}letters/poem/").status_code == 404
     done = client.post(f"{page}answered/", {"sent_on": support.workspace.today()}, follow=True)
     assert "The reply was sent on" in done.text

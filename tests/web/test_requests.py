@@ -239,7 +239,7 @@ def test_a_changed_plan_is_shown_again_with_the_difference(olga, case, workspace
     remember(workspace, ANA, "more.md")
     page = olga.post(url(case, "approve"), data | {"reference": case.reference + typo})
     assert "The plan has changed" in page.text
-    assert "<b>New:</b> 1 file" in page.text
+    assert re.search(rf"<b>New:</b> 1 file((?!</tr>).)*{ANA}", page.text, re.S)
     assert "3 files (was 2 files)" in page.text
     assert state(case) == "awaiting_approval"
     olga.post(url(case, "approve"), data | {"digest": hidden(page, "digest")})

@@ -21,7 +21,7 @@ class Out(TextChoices):
     """Why an item is not in the package. The person reads these too."""
 
     STAFF = "left_out_by_staff", "Left out by staff after review"
-    REDACTED = "redacted", "A line or message that staff redacted after review"
+    REDACTED = "redacted", "Lines or messages redacted by staff after review"
     SHARED = "shared", "From a channel that other people share, and not cleared for release"
     RESTRICTED = "restricted", "Restricted, with no consent or legal duty on record"
     UNREAD = "unread", "Could not be read, or was changed or deleted before the package was built"

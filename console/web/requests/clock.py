@@ -89,7 +89,7 @@ ACTIONS = [
 
 def context(actor: Actor, case: ErasureRequest) -> dict[str, Any]:
     dates = clock.Clock(case)
-    may_move = actor.may(May.APPROVE) and not case.closed
+    may_move = actor.may(May.APPROVE) and not case.closed and not case.cause
     return {
         "clock": dates,
         "letters": letters.offered(case),

@@ -5,15 +5,15 @@ from django.shortcuts import render
 
 from console.accounts.roles import May
 from console.audit.actors import Actor
-from console.desk import letters, reading
+from console.desk import letters
 from console.desk.letters import Kind
-from console.web.frame import page
+from console.desk.models import ErasureRequest
+from console.web.requests.cases import case_page
 from console.web.requests.clock import SentForm
 
 
-@page(May.READ_REQUESTS)
-def letter(request: HttpRequest, actor: Actor, reference: str, kind: str = "") -> HttpResponse:
-    case = reading.get(actor=actor, reference=reference)
+@case_page(May.READ_REQUESTS, methods=("GET",))
+def letter(request: HttpRequest, actor: Actor, case: ErasureRequest, kind: str = "") -> HttpResponse:
     written = letters.write(actor=actor, request=case, kind=kind)
     sent_on, route = {
         Kind.ACKNOWLEDGEMENT: (case.acknowledged_on, "request-acknowledge"),

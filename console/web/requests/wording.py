@@ -86,7 +86,7 @@ def review(case: ErasureRequest, review: Review) -> dict[str, Any]:
         "who": who(case, fresh.ids),
         "notes": list(case.notes.all()),
         "plan": plan(fresh),
-        "changes": _changes(review.changes),
+        "changes": _changes(review.changes, fresh.name_of),
         "digest": review.draft.digest,
         "refusal": review.refusal,
         "button": _button(fresh),
@@ -111,17 +111,17 @@ def plan(plan: Plan) -> dict[str, Any]:
     }
 
 
-def _changes(changes: Changes | None) -> dict[str, Any] | None:
+def _changes(changes: Changes | None, name_of: Callable[[str], str]) -> dict[str, Any] | None:
     if not changes:
         return None
-    now = places(line for line, _ in changes.recounted)
+    now = places((line for line, _ in changes.recounted), name_of)
     before = places(line._replace(total=total) for line, total in changes.recounted)
     return {
         "new_ids": changes.new_ids,
         "new_hits": changes.new_hits,
         "places": [
-            *(("New", place, "") for place in places(changes.added)),
-            *(("No longer there", place, "") for place in places(changes.removed)),
+            *(("New", place, "") for place in places(changes.added, name_of)),
+            *(("No longer there", place, "") for place in places(changes.removed, name_of)),
             *(("Now", place, earlier.what) for place, earlier in zip(now, before, strict=True)),
         ],
     }
