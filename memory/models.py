@@ -28,6 +28,8 @@ class Workspace(models.Model):  # type: ignore[django-manager-missing]  # django
     # For the access package's cover sheet.
     purposes = models.TextField(blank=True)
     recipients = models.TextField(blank=True)
+    automated_decisions = models.TextField(blank=True)
+    safeguards = models.TextField(blank=True)
     key_fingerprint = models.CharField(max_length=16)
     created_at = models.DateTimeField(default=timezone.now)
     # A deleted workspace keeps its row, because its log and receipts stay.

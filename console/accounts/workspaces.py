@@ -17,12 +17,12 @@ from memory.errors import Invalid
 from memory.models import Workspace
 
 DEFAULT = "default"
+COVER_SHEET = ["purposes", "recipients", "automated_decisions", "safeguards"]
 SETTINGS = [
     "time_zone",
     "self_approval",
     "require_mfa",
-    "purposes",
-    "recipients",
+    *COVER_SHEET,
     "holiday_calendar",
     "organisation",
     "contact",
@@ -52,8 +52,9 @@ def configure(*, actor: Actor, **changes: Any) -> None:
         check_time_zone(changes["time_zone"])
     if "holiday_calendar" in changes:
         changes["holiday_calendar"] = _check_calendar(changes["holiday_calendar"])
-    for name in changes.keys() & {"organisation", "contact"}:
-        changes[name] = identifiers.check_text(changes[name], name, 200)
+    for name in changes.keys() & {"organisation", "contact", *COVER_SHEET}:
+        what = f"text for “{name.replace('_', ' ')}”"
+        changes[name] = identifiers.check_text(changes[name], what, 2000 if name in COVER_SHEET else 200)
     for name, value in changes.items():
         setattr(actor.workspace, name, value)
     with log.changing(actor, Event.SETTINGS_CHANGED):

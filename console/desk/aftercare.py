@@ -53,7 +53,7 @@ def recheck_by_id(*, actor: Actor, request: ErasureRequest, ids: Iterable[str]) 
     if not set(workspace.pseudonyms(ids)) <= set(covered):
         raise Invalid(f"Give only IDs that {request.reference} covered, exactly as they were.", field="ids")
     plan = Draft.of(workspace, Target(ids)).plan
-    found, unknown = sum(line.total for line in plan.lines), len({*plan.unknown, *plan.doubts})
+    found, unknown = sum(line.total for line in plan.lines), len(plan.unsettled)
     workflow.record(actor, request, Event.RECHECKED, found=found, unknown=unknown, last=False, ids=len(ids))
     return found, unknown
 
@@ -91,7 +91,7 @@ def check(erasure: Erasure, report: Report) -> None:
     report.checked.append(erasure.reference)
     if cause == Cause.RETURNED and not (waiting and waiting.cause == Cause.HOLD_RELEASED):
         report.returned.append(erasure.reference)
-    if found.plan.unknown:
+    if found.plan.unsettled:
         report.unknown.append(erasure.reference)
 
 

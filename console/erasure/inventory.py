@@ -52,7 +52,8 @@ INVENTORY = {
     "audit.Head": Fields(other="workspace size frontier generation restored_at"),
     "memory.Workspace": Fields(
         other="holiday_calendar organisation contact "
-        "id uuid name time_zone self_approval require_mfa purposes recipients key_fingerprint created_at deleted_at"
+        "id uuid name time_zone self_approval require_mfa key_fingerprint created_at deleted_at"
+        " purposes recipients automated_decisions safeguards"
     ),
     "memory.Member": Fields(personal="uuid", other="id workspace created_at"),
     "memory.ExternalId": Fields(personal="value", other="id workspace member"),

@@ -92,6 +92,11 @@ class Plan:
         return [line for line in self.lines if line.stays]
 
     @property
+    def unsettled(self) -> set[str]:
+        """The sources that could not say all that they hold."""
+        return {*self.unknown, *self.doubts}
+
+    @property
     def held(self) -> bool:
         return any(line.stays == STAYS[Left.HELD] for line in self.lines)
 
@@ -198,7 +203,7 @@ def build(workspace: Workspace, target: Target, subject: Subject) -> tuple[Plan,
         unknown=unknown,
         hits=tuple(hits),
         remarks=[f"{each.source.name}: {remark}" for each in holdings for remark in each.listing.remarks],
-        doubts={each.source.name: list(each.listing.doubts) for each in holdings if each.listing.doubts},
+        doubts={each.source.name: each.notes for each in holdings if each.notes and not each.error},
     )
     return plan, learned
 

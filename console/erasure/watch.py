@@ -51,6 +51,6 @@ def note(erasure: Erasure, found: Draft, *, still_needed: bool = False) -> None:
         erasure,
         Event.RECHECKED,
         found=len(found.learned),
-        unknown=len(unknown),
+        unknown=len(found.plan.unsettled),
         last=erasure.recheck_at is None,
     )

@@ -21,6 +21,13 @@ def _time_zones() -> list[tuple[str, str]]:
     return [(name, name.replace("_", " ")) for name in sorted(zoneinfo.available_timezones())]
 
 
+def _paragraph(label: str, hint: str = "") -> forms.CharField:
+    box = forms.Textarea({"rows": 3})
+    return forms.CharField(
+        label=f"{label} (optional)", help_text=hint, required=False, max_length=2000, widget=box
+    )
+
+
 class SettingsForm(forms.Form):
     time_zone = forms.ChoiceField(
         choices=_time_zones,
@@ -45,18 +52,15 @@ class SettingsForm(forms.Form):
         max_length=200,
         help_text="Where people can reply, such as your privacy team’s e-mail address.",
     )
-    purposes = forms.CharField(
-        label="Why your agents keep people’s data (optional)",
-        required=False,
-        max_length=2000,
-        widget=forms.Textarea({"rows": 3}),
+    purposes = _paragraph("Why your agents keep people’s data")
+    recipients = _paragraph("Who receives it", "Name each one, such as your model and tracing providers.")
+    automated_decisions = _paragraph(
+        "Automated decisions",
+        "Those that rest on this data and matter to the person, or that there are none.",
     )
-    recipients = forms.CharField(
-        label="Who receives it (optional)",
-        help_text="Name each one, such as your model and tracing providers.",
-        required=False,
-        max_length=2000,
-        widget=forms.Textarea({"rows": 3}),
+    safeguards = _paragraph(
+        "Safeguards for transfers abroad",
+        "Such as standard contractual clauses, or that nothing is transferred.",
     )
     require_mfa = forms.BooleanField(
         required=False,

@@ -101,6 +101,8 @@ class Migration(migrations.Migration):
                 ("require_mfa", models.BooleanField(default=False)),
                 ("purposes", models.TextField(blank=True)),
                 ("recipients", models.TextField(blank=True)),
+                ("automated_decisions", models.TextField(blank=True)),
+                ("safeguards", models.TextField(blank=True)),
                 ("key_fingerprint", models.CharField(max_length=16)),
                 ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
                 ("deleted_at", models.DateTimeField(blank=True, null=True)),

@@ -115,10 +115,12 @@ def test_the_cover_sheet_says_only_what_was_set(workspace, operator, submitted, 
     rule = RetentionRule.objects.create(workspace=workspace, kind="memory", source="builtin", days=45)
     before = collect(request)["cover-sheet.html"].decode()
     assert (before.count("<p>not set</p>"), "45 days" in before) == (4, False)
-    workspaces.configure(actor=operator, purposes="Order help", recipients="Invented Models Ltd")
+    told = ["Order help", "Invented Models Ltd", "None are made", "Nothing leaves"]
+    workspaces.configure(actor=operator, **dict(zip(workspaces.COVER_SHEET, told, strict=True)))
     RetentionRule.objects.filter(pk=rule.pk).update(enabled=True)
     after = collect(request, "--fresh")["cover-sheet.html"].decode()
-    assert all(text in after for text in ("Order help", "Invented Models Ltd", "45 days"))
+    assert all(text in after for text in (*told, "45 days"))
+    assert "<p>not set</p>" not in after
     assert len(stored()) == 1
 
 

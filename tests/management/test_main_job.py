@@ -90,6 +90,7 @@ def test_the_shell_sets_the_purposes_and_recipients_and_keeps_what_it_is_not_giv
     expunge("workspace", "set", "--purposes", "Answering orders", "--recipients", "Example Models Ltd")
     now = expunge("workspace", "set", "--recipients", "", "--json").json
     assert (now["purposes"], now["recipients"]) == ("Answering orders", "")
+    assert "longer than 2,000" in expunge("workspace", "set", "--safeguards", "x" * 2001).err
 
 
 def test_a_source_that_could_not_be_checked_has_no_counts(expunge, tmp_path):

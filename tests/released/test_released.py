@@ -53,11 +53,11 @@ def test_its_database_opens_and_its_work_goes_on(release, run, tmp_path):
         archive.extraction_filter = getattr(tarfile, "data_filter", None)  # From Python 3.11.4.
         archive.extractall(tmp_path / "data")
     run("audit", "check")
-    assert "H-AWEQ56P3" in run("hold", "list")
+    assert "H-EP5HT6VB" in run("hold", "list")
     run("export", "user:invented-kept", "--output", tmp_path / "out")
     assert rows(tmp_path / "out") == rows(release / "conversations.jsonl")
 
-    run("request", "approve", "R-G5HWN63X", "--as", "olivia", "--wait")
-    for reference in ("R-YW9W2SVQ", "R-G5HWN63X"):
+    run("request", "approve", "R-DGN2JZRE", "--as", "olivia", "--wait")
+    for reference in ("R-HN673KFG", "R-DGN2JZRE"):
         assert "complete" in run("receipt", reference, "--output", tmp_path / reference)
         run("verify", tmp_path / reference, "--key", key_of(release))

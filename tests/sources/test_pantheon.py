@@ -1,3 +1,5 @@
+import zipfile
+
 import pytest
 
 from tests.fakes.server import Reply
@@ -42,6 +44,20 @@ def test_a_body_that_cannot_be_understood_is_unknown_and_at_best_attested(world,
     row = result(erased("user:ana"))
     assert (row.result, row.deleted, world.count("user:ana")) == ("attested", 0, 0)
     assert [call.method for call in world.fake.calls].count("DELETE") == 1
+
+
+def test_a_recheck_that_cannot_be_understood_does_not_say_that_nothing_came_back(world, expunge, erased):
+    request = erased("user:ana")
+    world.fake.shape = lambda files: {"ok": True}
+    ran = expunge("recheck", "--all", "--json")
+    assert (ran.status, ran.json["unknown"], ran.json["returned"]) == (3, [request.reference], [])
+
+
+def test_a_report_that_cannot_be_understood_puts_no_file_in_a_package(world, expunge, submitted, tmp_path):
+    world.fake.shape = lambda files: {"ok": True}
+    request = submitted("user:ana", kind="access")
+    assert expunge("request", "package", request.reference, "--output", tmp_path / "zip").status == 3
+    assert [name for name in zipfile.ZipFile(tmp_path / "zip").namelist() if name.startswith("memory/")] == []
 
 
 def test_a_delete_that_did_nothing_fails(world, erased):

@@ -105,7 +105,7 @@ def reasons(counts: dict[str, int]) -> list[tuple[str, int]]:
 
 
 def _sort_out(request: ErasureRequest, person: Subject, source: Source, items: list[Item]) -> list[Entry]:
-    items = [item for item in items if item.kind != Kind.IDENTITY]
+    items = [item for item in items if item.kind != Kind.IDENTITY and not item.unconfirmed]
     if not items:
         return []
     names = source.names(

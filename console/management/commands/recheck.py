@@ -24,7 +24,7 @@ class Command(shell.Base):
             asdict(report),
             f"Erasures checked: {len(report.checked)}.",
             *(f"{each}: data is back." for each in report.returned),
-            *(f"{each}: a source could not be checked." for each in report.unknown),
+            *(f"{each}: a source could not be checked in full." for each in report.unknown),
             *(f"{each} is in the queue for a person to decide." for each in report.raised),
             incomplete=bool(report.returned or report.unknown),
         )

@@ -58,11 +58,18 @@ class Command(shell.Base):
             str | None, typer.Option(help="Why your agents keep people's data, for access packages.")
         ] = None,
         recipients: Annotated[str | None, typer.Option(help="Who receives it, for access packages.")] = None,
+        automated_decisions: Annotated[
+            str | None, typer.Option(help="Any that rest on it, for access packages.")
+        ] = None,
+        safeguards: Annotated[
+            str | None, typer.Option(help="For its transfer abroad, for access packages.")
+        ] = None,
     ) -> shell.Answer:
         """Change a workspace's settings."""
         given = {"time_zone": time_zone, "self_approval": self_approval, "require_mfa": require_mfa}
         given |= {"holiday_calendar": holidays, "organisation": organisation, "contact": contact}
         given |= {"purposes": purposes, "recipients": recipients}
+        given |= {"automated_decisions": automated_decisions, "safeguards": safeguards}
         workspaces.configure(
             actor=actor, **{name: value for name, value in given.items() if value is not None}
         )
