@@ -25,7 +25,8 @@ class BareIds(Outside):
     def names_for(self, subject: Subject) -> Names:
         """`user:anon:7` and `anon:7` can have one name. It is `anon:7`'s, unless the other is someone else."""
         ids = set(subject.external_ids)
-        names = ids | {value.removeprefix(identifiers.USER) for value in ids} | typed_uuids(subject)
+        meant = ids | {identifiers.USER + each for each in typed_uuids(subject)}
+        names = meant | {value.removeprefix(identifiers.USER) for value in meant}
         twins = ExternalId.objects.filter(
             workspace=self.workspace, value__in={identifiers.USER + value for value in ids} - ids
         )

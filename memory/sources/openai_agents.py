@@ -75,7 +75,9 @@ class OpenAiAgents(sql.SqlSource):
 
     def _possibly_theirs(self, keys: set[str], names: bare.Names, subject: Subject) -> set[str]:
         unfit = filterfalse(self._pattern().fullmatch, keys)
-        return {*filter(self._pattern(names.possible).fullmatch, keys), *bare.hinting(unfit, names, subject)}
+        loosely = filter(self._pattern(names.possible).fullmatch, keys)
+        # A session named just for them can fit the pattern as another's: `cust-1` under `{id}-*`.
+        return {*loosely, *bare.hinting(unfit, names, subject), *keys & names.possible}
 
     def _keys(self, session: sql.Session) -> dict[str, set[str]]:
         """The session IDs in each table."""

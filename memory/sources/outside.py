@@ -61,9 +61,13 @@ class Outside(Source):
 
 
 def typed_uuids(subject: Subject) -> set[str]:
-    """A typed UUID is read as a member's, but apps give UUIDs to users too: `user:<uuid>` may be meant."""
+    """A typed UUID is read as a member's, but apps give UUIDs to users too: `user:<uuid>` may be meant.
+
+    Reading it lost its case, so both spellings are given.
+    """
     uuids = identifiers.suffixes(subject.asked, identifiers.MEMBER)
-    return {each for each in uuids if identifiers.USER + each not in subject.ids}
+    spelt = (spelling for each in uuids for spelling in (each, each.upper()))
+    return {each for each in spelt if identifiers.USER + each not in subject.ids}
 
 
 def absolute(text: str) -> str:

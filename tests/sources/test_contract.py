@@ -58,8 +58,9 @@ def test_a_wildcard_is_an_ordinary_character(world, expunge, erased, wildcard):
     assert world.count(PERSON) == 2
 
 
-def test_a_uuid_typed_without_its_prefix_is_not_nothing_held(world, erased):
-    uuid = "11111111-1111-4111-8111-111111111111"
+@pytest.mark.parametrize("spell", [str.lower, str.upper])
+def test_a_uuid_typed_without_its_prefix_is_not_nothing_held(world, erased, spell):
+    uuid = spell("abcdef11-1111-4111-8111-111111111111")
     world.put(f"user:{uuid}", "their secret", 2)
     assert (worst(erased(uuid)), world.count(f"user:{uuid}")) == ("unsupported", 2)
 

@@ -114,6 +114,18 @@ def test_a_session_that_could_be_two_peoples_is_left(open_world, erased):
     assert (world.count("user:a"), world.count("user:a:b")) == (0, 1)
 
 
+@pytest.mark.parametrize("person", ["user:ann", "anon:7"])
+def test_a_session_named_just_for_the_person_is_not_nothing_held(open_world, erased, person):
+    open_world("openai-agents").talk(person, MARKER)  # It also reads as a session of `user` or `anon`.
+    assert result(erased(person)).result == "unsupported"
+
+
+def test_a_uuid_is_reported_where_the_store_keeps_the_prefix(open_world, erased):
+    uuid = "abcdef11-1111-4111-8111-111111111111"
+    open_world("langgraph").store.put(("memories", f"user:{uuid}"), "key", {"text": MARKER})
+    assert result(erased(uuid)).result == "unsupported"
+
+
 def test_mem0s_expired_memories_messages_and_orphans(open_world, expunge, erased, tmp_path):
     world = open_world("mem0")
     world.infer(PERSON, "I like tea")
