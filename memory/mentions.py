@@ -165,14 +165,16 @@ def cut(content: bytes, goes: Callable[[Part], bool], delimited: bool | None = N
 
 
 def in_messages(messages: str, matcher: Matcher) -> list[Part]:
-    found = (spelt for _, spelt, message in _messages(messages) if any(map(matcher.finds, strings(message))))
+    found = (
+        spelt for _, spelt, message in each_message(messages) if any(map(matcher.finds, strings(message)))
+    )
     return [Part("message", spelt) for spelt in dict.fromkeys(found)]
 
 
 def redacted(messages: str, digests: Collection[str], matcher: Matcher) -> tuple[str, set[str]]:
     """The JSON array with those messages blanked, and the digests that were found. Its shape stays valid."""
     found = set()
-    for start, spelt, message in reversed(list(_messages(messages))):
+    for start, spelt, message in reversed(list(each_message(messages))):
         if (digest := Part("message", spelt).digest) in digests:
             found.add(digest)
             messages = (
@@ -223,7 +225,7 @@ def pieces(text: str, delimited: bool | None = None) -> Iterator[tuple[Part, str
     yield Part(kind, text[start:]), ""
 
 
-def _messages(messages: str) -> Iterator[tuple[int, str, Any]]:
+def each_message(messages: str) -> Iterator[tuple[int, str, Any]]:
     """Where each message starts, how it is spelt, and its value."""
     between = re.compile(r"[\s,]*")
     at = messages.index("[") + 1

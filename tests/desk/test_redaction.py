@@ -5,7 +5,7 @@ from zipfile import ZipFile
 
 import pytest
 
-from memory.models import MemoryFile
+from memory.models import Conversation, MemoryFile
 from tests.support import converse, logged, remember
 
 ANN = "user:ann"
@@ -53,7 +53,7 @@ def test_redacted_passages_leave_every_part_of_the_package_and_stay_in_the_sourc
     sam.post(package, {"among": every, "include": every})
     files = built(sam, package)
     assert b"Bo Invented" not in b"".join(files.values())
-    assert files["notes.md"] == b"Likes tea\r\n[Redacted]\n\nRides a tandem"
+    assert files["notes.md"] == b"Likes tea\r\n[Redacted]\r\n\nRides a tandem"
     talks = {
         row["conversation_id"]: row["messages"]
         for row in map(json.loads, files["conversations.jsonl"].splitlines())
@@ -79,6 +79,41 @@ def test_an_item_whose_redacted_passage_was_rewritten_stays_out(sam, package, wo
     assert any("Read it again" in sam.get(address).text for address in redaction_pages(sam, package))
     redact_bo(sam, package)
     assert b"Likes tea" in built(sam, package)["notes.md"]
+
+
+def test_a_redacted_line_is_blanked_in_a_copy_and_after_a_rename(sam, package, workspace):
+    redact_bo(sam, package)
+    MemoryFile.objects.update(path="people.md")
+    remember(workspace, ANN, "copy.md", NOTES + b"\nHas a cat")
+    files = built(sam, package)
+    assert b"Bo Invented" not in b"".join(files.values())
+    flags = [row["redacted"] for row in json.loads(files["manifest.json"])["files"] if "redacted" in row]
+    assert (flags, left_out(files)) == ([True, True], {"redacted": 3})
+    assert any("Redacted in another item" in sam.get(each).text for each in redaction_pages(sam, package))
+
+
+@pytest.mark.parametrize("encoding", ["utf-16", "utf-8-sig", "latin-1"])
+def test_the_rest_of_a_file_keeps_its_encoding(sam, package, encoding):
+    MemoryFile.objects.update(content="Bo Invented é\nCafé\n".encode(encoding))
+    redact_bo(sam, package)
+    assert built(sam, package)["notes.md"] == "[Redacted]\nCafé\n".encode(encoding)
+
+
+def test_the_other_messages_keep_their_numbers(sam, package):
+    numbers = '{"role":"tool","n":1e999,"p":0.12345678901234567890123,"big":%s}' % ("9" * 5000)
+    Conversation.objects.update(messages=f'[{{"role":"user","content":"Bo Invented"}},{numbers}]')
+    redact_bo(sam, package)
+    assert built(sam, package)["conversations.jsonl"].count(f'"[Redacted]"}},{numbers}]}}\n'.encode()) == 2
+
+
+def test_a_colleague_can_redact_a_restricted_conversation_under_the_requests_basis(
+    sam, package, signed_in, officer
+):
+    Conversation.objects.update(restricted=True)
+    sam.post(f"{package}basis/", {"basis": "consent"})
+    redact_bo(signed_in(officer), package)
+    files = built(sam, package)
+    assert (left_out(files), b"Bo Invented" in b"".join(files.values())) == ({"redacted": 2}, False)
 
 
 def test_another_persons_item_cannot_be_read_through_this_request(sam, package, workspace, submitted):

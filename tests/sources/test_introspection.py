@@ -1,5 +1,6 @@
 import itertools
 import json
+import re
 from uuid import uuid4
 
 import pytest
@@ -7,6 +8,7 @@ import pytest
 from console.desk import decisions, progress
 from console.erasure import holds
 from memory.models import Member
+from tests.desk.test_redaction import built, left_out
 from tests.fakes.introspection import SECRET, said, span
 from tests.fakes.server import Reply
 from tests.support import logged, owner, sql
@@ -212,3 +214,13 @@ def test_its_own_and_unowned_files_do_not_prove_privilege(fake, expunge):
     page = Reply(200, {"records": rows, "next": None})
     fake.interfere = lambda call, answer: page if call.target.startswith("/v1/files") else answer()
     assert "other owners" in expunge("source", "check").out
+
+
+def test_a_new_version_of_a_file_that_was_left_out_stays_out(open_world, signed_in, support, submitted):
+    fake, sam = open_world("introspection").fake, signed_in(support)
+    member = fake.member("user:ann")
+    fake.file(member, "notes.md", "Bo Invented is ill", "production")
+    package = f"/requests/{submitted('user:ann', kind='access').reference}/package/"
+    sam.post(package, {"among": re.findall(r'name="among" value="(\w+)"', sam.get(package).text)})
+    fake.file(member, "notes.md", "Bo Invented is well", "production")
+    assert left_out(built(sam, package)) == {"left_out_by_staff": 2}

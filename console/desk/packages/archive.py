@@ -44,7 +44,7 @@ class Archive:
             "sources": self.sources,
             "files": [],
         }
-        self._pending = _Pending()
+        self._pending, self._redactor = _Pending(), redaction.Redactor(request)
 
     @property
     def partial(self) -> bool:
@@ -60,6 +60,7 @@ class Archive:
             size = sum(each.item.size for share in self.shares for each in share.going(Kind.CONVERSATIONS))
             yield from self._add("conversations.jsonl", self._conversations(copy), size)
             copy.write(readable.END)
+            self.left_out[Out.REDACTED.value] = self._redactor.blanked
             size = copy.tell()
             copy.seek(0)
             yield from self._add("your-data.html", iter(lambda: copy.read(CHUNK), b""), size)
@@ -82,6 +83,7 @@ class Archive:
             going = sorted(share.going(Kind.FILES), key=lambda entry: entry.item.identity)
             try:
                 for entry in going:
+                    before = self._redactor.blanked
                     item, data = entry.item, self._read(share.source, entry)
                     if data is None:
                         continue
@@ -93,7 +95,8 @@ class Archive:
                     }
                     path = paths.place([*filter(None, place.values()), *item.name.split("/")])
                     facts = place | {"original_path": item.name, "untouched_template": item.is_template}
-                    yield from self._add(path, [data], len(data), redacted=bool(entry.redacted), **facts)
+                    redacted = self._redactor.blanked > before
+                    yield from self._add(path, [data], len(data), redacted=redacted, **facts)
                     copy.write(readable.file(entry, path, data))
                     tally["files"] += 1
             except SourceError as error:
@@ -118,23 +121,15 @@ class Archive:
 
     def _read(self, source: Source, entry: Entry) -> bytes | None:
         try:
-            data = source.read(entry.item)
+            return self._redactor.file(entry.ref, source.read(entry.item))
         except NotFound:
             return None
-        return (
-            redaction.file(self.request.workspace, entry.ref, data, entry.redacted)
-            if entry.redacted
-            else data
-        )
 
     def _export(self, source: Source, entries: list[Entry]) -> Iterator[bytes]:
         # An export skips what was just deleted, so only a batch of one says whose line it is.
         for ref, run in groupby(entries, lambda entry: entry.ref if entry.redacted else ""):
-            batch = list(run)
-            for line in source.export([entry.item for entry in batch]):
-                if not ref:
-                    yield line
-                elif kept := redaction.conversation(self.request.workspace, ref, line, batch[0].redacted):
+            for line in source.export([entry.item for entry in run]):
+                if kept := self._redactor.conversation(ref, line):
                     yield kept
 
     def _add(self, path: str, pieces: Iterable[bytes], about: int = 0, **facts: Any) -> Iterator[bytes]:

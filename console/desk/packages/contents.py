@@ -1,7 +1,7 @@
 """What goes into a request's package, what stays out, and why."""
 
 import json
-from collections import Counter, defaultdict
+from collections import Counter
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -9,6 +9,7 @@ from django.db.models import TextChoices
 
 from console.desk import workflow
 from console.desk.models import ErasureRequest, Package
+from console.desk.packages import redaction
 from console.people import content
 from memory import identifiers
 from memory.errors import Refused
@@ -35,7 +36,7 @@ class Entry(NamedTuple):
     # For a shared item, its reference with its present version: a review does not cover later writes.
     shared: str
     out: str  # An `Out`, or empty if it goes in.
-    redacted: frozenset[str]  # The marks of its passages that do not.
+    redacted: frozenset[str]  # The marks of the passages that were chosen in it.
 
 
 @dataclass
@@ -92,14 +93,6 @@ def left_out(shares: list[Share]) -> Counter[str]:
     return Counter(entry.out for entry in entries if entry.out) + Counter({Out.REDACTED.value: passages})
 
 
-def redactions(request: ErasureRequest) -> defaultdict[str, set[str]]:
-    """The marks of the redacted passages, by their item's reference."""
-    found = defaultdict(set)
-    for ref, _, mark in (key.partition(":") for key in request.left_out if ":" in key):
-        found[ref].add(mark)
-    return found
-
-
 def reasons(counts: dict[str, int]) -> list[tuple[str, int]]:
     return [(str(why.label), counts[why]) for why in Out if counts.get(why)]
 
@@ -113,7 +106,9 @@ def _sort_out(request: ErasureRequest, person: Subject, source: Source, items: l
     )
     channels = _channels(request, person, source, items, names)
     refer, stamp = content.referrer(request.workspace, source.name), request.workspace.hasher("reviewed")
-    dropped, reviewed, marks = set(request.left_out), set(request.reviewed), redactions(request)
+    left, reviewed, marks = set(request.left_out), set(request.reviewed), redaction.chosen(request)
+    # Every version of a file goes with the one that was left out, as a later write can make a new one.
+    dropped = {(item.kind, item.scope, item.name) for item in items if refer(item) in left}
     entries = []
     for item in items:
         ref, shared, out = refer(item), "", ""
@@ -121,7 +116,7 @@ def _sort_out(request: ErasureRequest, person: Subject, source: Source, items: l
             shared = f"{ref}.{stamp(f'{ref} {item.size} {item.written_at or item.updated_at}')}"
         if item.kind not in (Kind.FILES, Kind.CONVERSATIONS):
             out = Out.DERIVED.value
-        elif ref in dropped:
+        elif (item.kind, item.scope, item.name) in dropped:
             out = Out.STAFF.value
         elif shared and shared not in reviewed:
             out = Out.SHARED.value

@@ -3,7 +3,7 @@
 import hashlib
 import re
 from collections.abc import Collection, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from django.db import transaction
@@ -78,14 +78,15 @@ def passages(
     """An item, and its lines or messages, each after its mark. Reading them is logged as a preview."""
     _expect(actor, request, *UNDECIDED)
     person = reading.requester(actor=actor, request=request)
+    person = replace(person, basis=person.basis or request.basis)
     preview = content.preview(actor=actor, person=person, source=source, ref=ref)
-    parts = preview.messages or [line for line in preview.content.splitlines() if line.strip()]
-    return preview.item, list(zip(redaction.marks(actor.workspace, ref, parts), parts, strict=True))
+    parts = preview.messages or [line for line in redaction.lines(preview.content) if line.strip()]
+    return preview.item, list(zip(redaction.marks(request, parts), parts, strict=True))
 
 
 @action(May.LOOK_UP)
 def redact(*, actor: Actor, request: ErasureRequest, ref: str, marks: Collection[str]) -> None:
-    """Blank exactly these passages of one item in the package. The source is not changed."""
+    """Of one item's passages, blank these in the package. The source is not changed."""
     if not all(map(_HASH.fullmatch, [ref, *marks])):
         raise Invalid("Those are not passages of this item. Reload the page and choose again.")
     with workflow.locked(actor, request):
@@ -97,7 +98,7 @@ def redact(*, actor: Actor, request: ErasureRequest, ref: str, marks: Collection
 
 def _save_choices(actor: Actor, request: ErasureRequest) -> None:
     request.save(update_fields=["left_out", "reviewed"])
-    redacted = sum(map(len, contents.redactions(request).values()))
+    redacted = sum(map(len, redaction.chosen(request).values()))
     counts = {"left_out": len(request.left_out) - redacted, "reviewed": len(request.reviewed)}
     workflow.record(actor, request, Event.PACKAGE_CHOSEN, redacted=redacted, **counts)
 

@@ -1,51 +1,81 @@
 """Blanking lines of a file, or messages of a conversation, in the package's copy only.
 
-A passage is named by a keyed hash of its text. If an agent rewrites a redacted passage, nothing says where the
-other person's data now is, so the whole item stays out.
+A passage is named by a keyed hash of its text, and is blanked in every item that has it: a renamed file or a newer
+version is another item. If an agent rewrites a redacted passage, nothing says where the other person's data now is,
+so the item in which it was chosen stays out.
 """
 
 import json
-from collections.abc import Collection, Iterable
+from collections import defaultdict
+from collections.abc import Iterable
 from typing import Any
 
-from memory import transcripts
-from memory.models import Workspace
+from console.desk.models import ErasureRequest
+from memory import mentions, transcripts
 
 REDACTED = "[Redacted]"
+_MESSAGES = ',"messages":'  # The last key of an exported line.
+_MARK = "\ufeff"
 
 
-def marks(workspace: Workspace, ref: str, passages: Iterable[Any]) -> list[str]:
-    """Of an item's lines or messages. Those that read the same share a mark."""
-    stamp = workspace.hasher("passage")
-    texts = (
-        each.strip().hex() if isinstance(each, bytes) else json.dumps(each, sort_keys=True)
-        for each in passages
-    )
-    return [stamp(f"{ref} {text}") for text in texts]
+def chosen(request: ErasureRequest) -> defaultdict[str, set[str]]:
+    """The marks of the redacted passages, by the reference of the item in which they were chosen."""
+    found = defaultdict(set)
+    for ref, _, mark in (key.partition(":") for key in request.left_out if ":" in key):
+        found[ref].add(mark)
+    return found
 
 
-def file(workspace: Workspace, ref: str, data: bytes, chosen: Collection[str]) -> bytes | None:
-    lines = data.splitlines(keepends=True)
-    found = marks(workspace, ref, lines)
-    if not set(chosen) <= set(found):
-        return None
-    pairs = zip(lines, found, strict=True)
-    return b"".join(f"{REDACTED}\n".encode() if mark in chosen else line for line, mark in pairs)
+def lines(data: bytes) -> list[str]:
+    return [part.text for part, _ in mentions.pieces(mentions.decode(data)[0].removeprefix(_MARK), False)]
 
 
-def conversation(workspace: Workspace, ref: str, line: bytes, chosen: Collection[str]) -> bytes | None:
-    try:
-        record = json.loads(line)
-    except (ValueError, RecursionError):  # Valid JSON that Python will not parse, such as a huge integer.
-        return None
-    found = marks(workspace, ref, record["messages"])
-    if not set(chosen) <= set(found):
-        return None
-    pairs = zip(record["messages"], found, strict=True)
-    record["messages"] = [_blank(message) if mark in chosen else message for message, mark in pairs]
-    return f"{transcripts.dumps(record)}\n".encode()
+def marks(request: ErasureRequest, passages: Iterable[Any]) -> list[str]:
+    """Of lines or messages. Those that read the same share a mark."""
+    stamp = request.workspace.hasher(f"passage:{request.reference}")
+    plain = (each.strip() if isinstance(each, str) else each for each in passages)
+    return [stamp(json.dumps(each, sort_keys=True)) for each in plain]
 
 
-def _blank(message: Any) -> dict[str, Any]:
+class Redactor:
+    """Each method gives the item's copy, or None if it must stay out."""
+
+    def __init__(self, request: ErasureRequest) -> None:
+        self._request, self._chosen = request, chosen(request)
+        self._every = set().union(*self._chosen.values())
+        self.blanked = 0
+
+    def file(self, ref: str, data: bytes) -> bytes | None:
+        if not self._every:
+            return data
+        text, encoding = mentions.decode(data)
+        body = text.removeprefix(_MARK)
+        pieces = list(mentions.pieces(body, False))
+        if (going := self._going(ref, [part.text for part, _ in pieces])) is None:
+            return None
+        kept = ((REDACTED if at in going else part.text) + end for at, (part, end) in enumerate(pieces))
+        return mentions.encode(text[: len(text) - len(body)] + "".join(kept), encoding)
+
+    def conversation(self, ref: str, line: bytes) -> bytes | None:
+        """The other messages keep their spelling, so no number is rounded."""
+        if not self._every:
+            return line
+        envelope, _, rest = line.decode().partition(_MESSAGES)
+        messages = list(mentions.each_message(rest))
+        if (going := self._going(ref, [message for _, _, message in messages])) is None:
+            return None
+        kept = (_blank(message) if at in going else spelt for at, (_, spelt, message) in enumerate(messages))
+        return f"{envelope}{_MESSAGES}[{','.join(kept)}]}}\n".encode()
+
+    def _going(self, ref: str, passages: list[Any]) -> set[int] | None:
+        found = marks(self._request, passages)
+        if not self._chosen[ref] <= set(found):
+            return None
+        going = {at for at, mark in enumerate(found) if mark in self._every}
+        self.blanked += len(going)
+        return going
+
+
+def _blank(message: Any) -> str:
     role = {"role": message["role"]} if isinstance(message, dict) and "role" in message else {}
-    return role | {"content": REDACTED}
+    return transcripts.dumps(role | {"content": REDACTED})

@@ -13,7 +13,7 @@ from django_htmx.http import HttpResponseClientRefresh
 from console.accounts.roles import May
 from console.audit.actors import Actor
 from console.desk.models import UNDECIDED, ErasureRequest, Package, RequestKind
-from console.desk.packages import access, contents, handling
+from console.desk.packages import access, contents, handling, redaction
 from console.erasure.plans import in_words
 from console.people.models import Basis
 from console.web import downloads
@@ -44,11 +44,13 @@ def redact(request: HttpRequest, actor: Actor, case: ErasureRequest, source: str
         messages.success(request, "The redactions are saved. They apply when the package is next built.")
         return redirect("request-package", case.reference)
     item, passages = handling.passages(actor=actor, request=case, source=source, ref=ref)
-    chosen = contents.redactions(case)[ref]
+    by_item = redaction.chosen(case)
+    chosen = by_item[ref]
     context = {
         "case": case,
         "item": item,
         "passages": [(mark, wording.passage(text), mark in chosen) for mark, text in passages],
+        "elsewhere": set().union(*by_item.values()) - chosen,
         "rewritten": chosen - {mark for mark, _ in passages},
     }
     return render(request, "packages/redact.html", context)
