@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 from django.db import transaction
 from django.db.models import Max, QuerySet
@@ -31,6 +31,13 @@ class Report:
     raised: list[str] = field(default_factory=list)  # The new ones.
 
 
+class ById(NamedTuple):
+    found: int  # Items.
+    unknown: int  # Sources that could not say.
+    ids: int
+    covered: int  # The erasure's IDs. It deleted the links between them, so one no longer finds the others.
+
+
 @action(May.WORK_REQUESTS)
 def recheck(*, actor: Actor, everything: bool = False, request: ErasureRequest | None = None) -> Report:
     """Check the erasures that are due, or all that are still watched, or one request's."""
@@ -42,20 +49,18 @@ def recheck(*, actor: Actor, everything: bool = False, request: ErasureRequest |
 
 
 @action(May.WORK_REQUESTS)
-def recheck_by_id(*, actor: Actor, request: ErasureRequest, ids: Iterable[str]) -> tuple[int, int]:
-    """Look again once the erasure has dropped its IDs, under those that the ticket still has.
-
-    Gives the number of items found, and of sources that could not say. The IDs are not kept.
-    """
+def recheck_by_id(*, actor: Actor, request: ErasureRequest, ids: Iterable[str]) -> ById:
+    """Look again once the erasure has dropped its IDs, under those that the ticket still has. They are not kept."""
     workflow.expect(actor, request, State.COMPLETED)
     ids, workspace = identifiers.parse_ids(ids), actor.workspace
     covered = request.erasure.subjects.split() if request.erasure else []
     if not set(workspace.pseudonyms(ids)) <= set(covered):
         raise Invalid(f"Give only IDs that {request.reference} covered, exactly as they were.", field="ids")
-    plan = Draft.of(workspace, Target(ids)).plan
-    found, unknown = sum(line.total for line in plan.lines), len(plan.unsettled)
-    workflow.record(actor, request, Event.RECHECKED, found=found, unknown=unknown, last=False, ids=len(ids))
-    return found, unknown
+    draft = Draft.of(workspace, Target(ids))
+    found = len(draft.learned) + sum(line.total for line in draft.plan.staying)
+    result = ById(found, len(draft.plan.unsettled), len(ids), len(covered))
+    workflow.record(actor, request, Event.RECHECKED, last=False, **result._asdict())
+    return result
 
 
 @action(May.HOLD)

@@ -29,7 +29,7 @@ def check(old, signed_in, officer):
 def test_the_auditor_sees_the_result_but_not_the_ids(old, check, signed_in, auditor):
     assert "No source holds anything" in check("user:a\nanon:1")
     page = signed_in(auditor).get(old).text
-    assert "Nothing found. Searched under 2 IDs typed again" in page
+    assert "Nothing found. IDs searched: 2 of the 3 that the erasure covered" in page
     assert "user:a" not in page
     assert logged("erasure.rechecked")[-1].actor_name == "staff:olga"
 
@@ -43,8 +43,18 @@ def test_another_persons_id_cannot_show_this_one_to_be_absent(check, ids):
 
 def test_data_that_is_found_is_reported_and_left(check, workspace):
     remember(workspace, "user:a")
-    assert "2 items found" in check("user:a")  # The file and its member record.
+    assert "1 item found" in check("user:a")
     assert held(workspace, "user:a") == (1, 0)
+
+
+def test_an_untouched_template_is_not_data_that_came_back(check, workspace):
+    remember(workspace, "user:a", is_template=True)
+    assert "No source holds anything" in check("user:a")
+
+
+def test_it_says_when_some_of_the_ids_were_not_given(check, workspace):
+    remember(workspace, "anon:1")
+    assert "You gave 1 of the 3 IDs" in check("user:a")
 
 
 def test_a_source_that_is_down_is_not_empty(check):

@@ -40,7 +40,9 @@ def _by_id(request: HttpRequest, actor: Actor, case: ErasureRequest) -> HttpResp
     form = IdsForm(posted(request))
     if form.is_valid():
         with errors_on(form):
-            found, unknown = aftercare.recheck_by_id(actor=actor, request=case, **form.cleaned_data)
+            found, unknown, ids, covered = aftercare.recheck_by_id(
+                actor=actor, request=case, **form.cleaned_data
+            )
             if found:
                 said = f"Found {found:,} item{pluralize(found)}. Look the person up. Erasing needs a new request."
                 messages.warning(request, said)
@@ -48,6 +50,11 @@ def _by_id(request: HttpRequest, actor: Actor, case: ErasureRequest) -> HttpResp
                 messages.warning(request, "A source could not be checked, so it may hold data.")
             if not (found or unknown):
                 messages.success(request, "Checked again. No source holds anything under those IDs.")
+            if ids < covered:
+                said = (
+                    f"You gave {ids} of the {covered} IDs that the erasure covered, counting a member’s UUID."
+                )
+                messages.info(request, f"{said} Nothing was checked under the rest.")
             return redirect("request", case.reference)
     return render(request, "requests/action.html", {"case": case, "action": _BY_ID, "form": form})
 
@@ -60,5 +67,5 @@ def _finding(report: aftercare.Report) -> tuple[int, str]:
     if report.returned:
         return messages.WARNING, "Data has come back. A request to decide about it is open already."
     if report.unknown:
-        return messages.WARNING, "A source could not be checked. It will be tried again within hours."
+        return messages.WARNING, "A source could not be checked in full, so it may hold data."
     return messages.SUCCESS, "Checked again. There is nothing new to decide."

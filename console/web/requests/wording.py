@@ -137,8 +137,8 @@ def _button(plan: Plan) -> str:
 def passage(part: Any) -> str:
     """A file's line or a conversation's message, with nothing in it hidden."""
     match part:
-        case bytes():
-            return _showable(part.decode(errors="replace"))
+        case str():
+            return _showable(part)
         case {"role": role, "content": str(text)} if len(part) == 2:
             return _showable(f"{role}: {text}")
     return _showable(json.dumps(part, ensure_ascii=False))
@@ -212,9 +212,8 @@ def _rechecked(details: dict[str, Any]) -> str:
     if details["unknown"]:
         parts.append("A source could not be checked")
     if typed := details.get("ids"):
-        return ". ".join(
-            [*(parts or ["Nothing found"]), f"Searched under {typed} ID{pluralize(typed)} typed again"]
-        )
+        searched = f"IDs searched: {typed} of the {details['covered']} that the erasure covered"
+        return ". ".join([*(parts or ["Nothing found"]), searched])
     line = ". ".join(parts) or "Nothing has come back"
     return f"{line}. This was the last check" if details["last"] else line
 
