@@ -1,5 +1,6 @@
 """The limit on each key's calls in a minute."""
 
+import threading
 import time
 from collections.abc import Iterator
 
@@ -13,9 +14,9 @@ from memory.errors import Problem
 # never passed, and can be reached early by this share for each process.
 SHARE = 1000
 
-_taken: dict[
-    str, tuple[int, Iterator[int]]
-] = {}  # For each key: the minute, and the calls left to this process.
+# For each key: the minute, and the calls left to this process.
+_taken: dict[str, tuple[int, Iterator[int]]] = {}
+_turn = threading.Lock()  # Threads that each took a block would waste all but one.
 
 
 class TooFast(Problem):
@@ -24,13 +25,14 @@ class TooFast(Problem):
 
 def count(actor: Actor) -> None:
     key, minute = f"{actor.workspace.pk}:{actor.name}", int(time.time()) // 60
-    when, calls = _taken.get(key, (0, iter(())))
-    if when == minute and next(calls, 0):
-        return
-    calls = _take(f"rate:{key}:{minute}")
-    if not next(calls, 0):
-        raise TooFast(f"A key can make {settings.API_RATE:,} calls a minute.")
-    _taken[key] = minute, calls
+    with _turn:
+        when, calls = _taken.get(key, (0, iter(())))
+        if when == minute and next(calls, 0):
+            return
+        calls = _take(f"rate:{key}:{minute}")
+        if not next(calls, 0):
+            raise TooFast(f"A key can make {settings.API_RATE:,} calls a minute.")
+        _taken[key] = minute, calls
 
 
 def _take(name: str) -> Iterator[int]:

@@ -1,4 +1,6 @@
 import json
+import time
+from concurrent.futures import ThreadPoolExecutor
 
 import httpx
 import pytest
@@ -59,6 +61,18 @@ def test_a_limit_that_is_taken_in_blocks_is_exact_and_starts_again_each_minute(a
     for minute in (1, 2):
         monkeypatch.setattr("console.api.rate.time.time", lambda minute=minute: 1_800_000_000 + minute * 60)
         assert [client.get("/v1/users/ana/memory").status_code for _ in range(9)] == [200] * 7 + [429] * 2
+
+
+def test_threads_waste_none_of_the_limit(operator, settings, monkeypatch):
+    take = rate._take
+    monkeypatch.setattr(rate, "_take", lambda name: time.sleep(0.01) or take(name))  # A trip to Redis.
+    monkeypatch.setattr(rate, "SHARE", 4)
+    monkeypatch.setattr("console.api.rate.time.time", lambda: 1_800_000_000)
+    settings.API_RATE = 40
+    with ThreadPoolExecutor(8) as threads:
+        assert len(list(threads.map(rate.count, [operator] * 40))) == 40
+    with pytest.raises(rate.TooFast):
+        rate.count(operator)
 
 
 def test_a_slow_upload_that_began_before_an_erasure_is_refused(tmp_path):
