@@ -98,6 +98,13 @@ def test_a_plain_folder_of_notes_needs_an_owner(expunge, folder):
     assert set(MemoryFile.objects.values_list("scope__environment", flat=True)) == {"dev"}
 
 
+@pytest.mark.parametrize("old", [".cleanup-backups/20260301/MEMORY.md", "notes/.git/objects/ab"])
+def test_text_that_was_removed_does_not_come_back_from_old_copies(expunge, folder, old):
+    root = folder({"MEMORY.md": "tea", ".hidden/a.md": "cats", old: "removed"})
+    assert expunge("import", root, "--owner", "user:ana").status == 3
+    assert sorted(MemoryFile.objects.values_list("path", flat=True)) == [".hidden/a.md", "MEMORY.md"]
+
+
 @pytest.mark.parametrize("inner", ["", "memory"])
 def test_the_owner_option_never_takes_over_other_peoples_folders(expunge, folder, inner):
     assert (

@@ -109,7 +109,9 @@ def _notes(job: Job, top: Path, owner: str, environment: str) -> Iterator[Found]
     while waiting:
         folder, prefix = waiting.pop()
         for path, is_folder in _entries(job, folder, litter=True):
-            if is_folder:
+            if is_folder and path.name in (layout.BACKUPS, ".git"):
+                job.skip(path, "old copies, which would bring back removed text")
+            elif is_folder:
                 waiting.append((path, f"{prefix}{path.name}/"))
             else:
                 yield Found(path, owner, environment, prefix + path.name)
