@@ -93,6 +93,6 @@ def _dates(request: ErasureRequest, done: str) -> shell.Answer:
     worked_out = {"explanation": dates.explanation, "acknowledge_by": dates.acknowledge_by}
     return shell.Answer(
         request.summary() | recorded | worked_out,
-        f"{done} {request.reference} is due on {written(request.due)}.",
+        f"{done} {request.reference} {'was' if request.closed else 'is'} due on {written(request.due)}.",
         dates.explanation,
     )

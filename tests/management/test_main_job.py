@@ -155,3 +155,11 @@ def test_no_model_with_content_is_registered_with_auditlog():
         "memory.Workspace",
         "accounts.Membership",
     }
+
+
+@pytest.mark.parametrize(
+    "line",
+    ["request list --late --due-soon", "report --requests", "source add notes --kind folder --set path"],
+)
+def test_flags_that_do_not_go_together_are_wrong_usage(expunge, line):
+    assert expunge(*line.split()).status == 2

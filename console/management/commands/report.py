@@ -9,7 +9,6 @@ import typer
 from console.audit.actors import Actor
 from console.desk import reports
 from console.management import shell
-from memory.errors import Invalid
 
 
 def _day(flag: str, help: str) -> Any:
@@ -38,7 +37,9 @@ class Command(shell.Base):
         ] = None,
     ) -> shell.Answer:
         if (requests or sample is not None) and not output:
-            raise Invalid("--requests and --sample write CSV. Give --output FILE, or - for standard output.")
+            raise typer.BadParameter(
+                "--requests and --sample write CSV. Give --output FILE, or - for standard output."
+            )
         first, last = (day.date() if day else None for day in (since, until))
         report = reports.period(actor=actor, since=first, until=last)
         data = {

@@ -138,7 +138,9 @@ class Command(TicketImport, ClockCommands):
         }
         due = [each for each, given in flags.items() if given]
         if len(due) > 1:
-            raise Invalid("Give only one of --late, --due-soon, --unacknowledged and --extendable.")
+            raise typer.BadParameter(
+                "give only one of --late, --due-soon, --unacknowledged and --extendable."
+            )
         requests = reading.queue(actor=actor).select_related("assignee")
         requests = teamwork.narrow(actor, requests, who=assignee, due=due[0] if due else "")
         rows = [_with_assignee(request) for request in (requests.filter(state=state) if state else requests)]

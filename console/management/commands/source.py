@@ -10,7 +10,6 @@ from console.audit.actors import Actor
 from console.management import shell
 from console.upkeep import sources
 from memory import mentions
-from memory.errors import Invalid
 from memory.models import SourceConfig
 from memory.sources import registry
 
@@ -69,7 +68,7 @@ def _values(pairs: list[str]) -> dict[str, str]:
     values = {}
     for key, equals, value in (pair.partition("=") for pair in pairs):
         if not equals:
-            raise Invalid("Write each setting as --set KEY=VALUE.")
+            raise typer.BadParameter("write each setting as --set KEY=VALUE.")
         if value.startswith("@"):
             value = mentions.decode(Path(value[1:]).expanduser().read_bytes())[0].removeprefix("\ufeff")
         values[key.strip()] = value
