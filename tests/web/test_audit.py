@@ -125,7 +125,8 @@ def test_details_and_changes_read_as_plain_words(client, admin, support):
     ("event", "details", "shown"),
     [
         (Event.PURPOSE_GIVEN, {"purpose": "support_case"}, "Purpose: Answering this person’s support case"),
-        (Event.REQUEST_OPENED, {"regime": "uk-gdpr", "kind": "both"}, "Law: UK GDPRKind: Access, then"),
+        (Event.REQUEST_OPENED, {"regime": "uk-gdpr"}, "Law: UK GDPR"),
+        (Event.REQUEST_OPENED, {"kind": "both"}, "Kind: Access, then"),
         (Event.REJECTED, {"reason": "out_of_scope"}, "Reason: The law does not apply"),
         (Event.HOLD_PLACED, {"ground": "since_dropped"}, "Ground: since dropped"),
         (Event.HOLD_REVIEWED, {"review_on": "2027-03-04"}, "Review on: 4 Mar 2027"),
