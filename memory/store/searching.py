@@ -44,7 +44,8 @@ def _suspects(matcher: Matcher) -> QuerySet[MemoryFile]:
     # `encode` writes each byte that is not ASCII with a backslash.
     test = """encode(content || convert_to(path, 'UTF8'), 'escape') COLLATE "C" ~* %s"""
     pattern = "|".join([*matcher.ascii_words, r"[\\%&\u001b]"])
-    return MemoryFile.objects.filter(RawSQL(test, [pattern], BooleanField()))
+    # The planner guesses that a bare match keeps every row, and then scans with one process.
+    return MemoryFile.objects.filter(RawSQL(f"({test})::int = 1", [pattern], BooleanField()))
 
 
 def _rows(wanted: QuerySet, *columns: Any) -> Iterator[tuple[Any, ...]]:
