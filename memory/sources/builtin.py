@@ -65,7 +65,9 @@ class Builtin(Documents):
         owners = Owner.objects.filter(workspace=self.workspace, member__isnull=False)
         members: dict[int, str] = {}
         for ids in batches(subject.ids):
-            linked = ExternalId.objects.filter(workspace=self.workspace, value__in=ids).values("member")
+            # Not a subquery: with no statistics on IDs, PostgreSQL would scan the owners for it.
+            named = ExternalId.objects.filter(workspace=self.workspace, value__in=ids)
+            linked = list(named.values_list("member", flat=True))
             members.update(owners.filter(member__in=linked).values_list("pk", "key"))
             members.update(owners.filter(key__in=ids).values_list("pk", "key"))
         return members
