@@ -205,12 +205,10 @@ def test_a_held_session_keeps_its_side_tables(open_world, erased, officer):
 
 
 def test_a_late_write_and_a_trimmed_message_are_not_missed(open_world, expunge, erased, tmp_path):
-    from langchain_core.messages import RemoveMessage
-
     world, config = open_world("langgraph"), {"configurable": {"thread_id": "t", "user_id": "user-1"}}
     world.talk("t", "Trimmed", user_id="user-1")
     state = world.graph.get_state(config)
-    world.graph.update_state(config, {"messages": [RemoveMessage(id=state.values["messages"][0].id)]})
+    world.trim(config, state.values["messages"][0])
     expunge("export", PERSON, "--output", tmp_path / "out")
     assert "Trimmed" in (tmp_path / "out").read_text()
     erased(PERSON)

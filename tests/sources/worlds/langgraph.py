@@ -54,6 +54,11 @@ class World(Framework):
             {"messages": [("user", text)]}, {"configurable": {"thread_id": thread, **configurable}}
         )
 
+    def trim(self, config, message):
+        from langchain_core.messages import RemoveMessage
+
+        self.graph.update_state(config, {"messages": [RemoveMessage(id=message.id)]})
+
     def put(self, identifier, text, count):
         user = identifier.removeprefix("user:")
         for number in range(count):
