@@ -261,7 +261,7 @@ def _show(actor: Actor, request: ErasureRequest, wait: bool = False) -> shell.An
     unknown = False
     if erasure and request.state == State.AWAITING_APPROVAL:
         plan = Plan.load(erasure.plan)
-        unknown = bool(plan.unknown or plan.doubts)
+        unknown = bool(plan.unsettled)
         data["plan"] = {"totals": plan.totals, "unknown": plan.unknown, "doubts": plan.doubts}
         data["plan"]["hits"] = [hit._asdict() for hit in plan.hits if actor.may(May.LOOK_UP)]
         lines += [*_plan_lines(plan, actor.may(May.LOOK_UP)), access.erasure_refusal(request)]

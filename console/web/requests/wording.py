@@ -234,7 +234,7 @@ def _showable(text: str) -> str:
 
 
 def _nothing_held(plan: Plan) -> bool:
-    return not (plan.lines or plan.unknown or plan.doubts)
+    return not (plan.lines or plan.unsettled)
 
 
 def _count(lines: Iterable[Line]) -> str:
