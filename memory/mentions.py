@@ -124,9 +124,9 @@ def in_file(path: str, content: bytes, matcher: Matcher, *, removable: bool = Tr
     return [Part("file", text), *found] if removable and about_them else found
 
 
-def lines(content: bytes) -> list[Part]:
+def lines(content: bytes, delimited: bool | None = None) -> list[Part]:
     """A file's lines or, if it has `§` between them, its entries."""
-    return [part for part, _ in pieces(decode(content)[0].removeprefix("\ufeff"))]
+    return [part for part, _ in pieces(decode(content)[0].removeprefix("\ufeff"), delimited)]
 
 
 def pointing_to(path: str, index: bytes) -> list[Part]:

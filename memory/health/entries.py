@@ -31,8 +31,7 @@ class Entry:
 
 def parse(path: str, content: bytes, *, delimited: bool | None = None) -> list[Entry]:
     """Hermes' files are `delimited`. For another file it is worked out, and else each line is an entry."""
-    pieces = mentions.pieces(mentions.decode(content)[0].removeprefix("\ufeff"), delimited)
-    trimmed = filter(None, (part.text.strip(SPACE) for part, _ in pieces))
+    trimmed = filter(None, (part.text.strip(SPACE) for part in mentions.lines(content, delimited)))
     return [read(raw, path, number) for number, raw in enumerate(trimmed)]
 
 

@@ -23,6 +23,7 @@ from console.desk.packages.contents import Share
 from console.people import content, lookups
 from console.people.lookups import Person
 from console.storage import StorageError
+from memory import mentions
 from memory.errors import Invalid, Refused
 from memory.sources.base import Item
 
@@ -80,7 +81,9 @@ def passages(
     person = reading.requester(actor=actor, request=request)
     person = replace(person, basis=person.basis or request.basis)
     preview = content.preview(actor=actor, person=person, source=source, ref=ref)
-    parts = preview.messages or [line for line in redaction.lines(preview.content) if line.strip()]
+    parts = preview.messages or [
+        line.text for line in mentions.lines(preview.content, delimited=False) if line.text.strip()
+    ]
     return preview.item, list(zip(redaction.marks(request, parts), parts, strict=True))
 
 

@@ -15,7 +15,6 @@ from memory import mentions, transcripts
 
 REDACTED = "[Redacted]"
 _MESSAGES = ',"messages":'  # The last key of an exported line.
-_MARK = "\ufeff"
 
 
 def chosen(request: ErasureRequest) -> defaultdict[str, set[str]]:
@@ -24,10 +23,6 @@ def chosen(request: ErasureRequest) -> defaultdict[str, set[str]]:
     for ref, _, mark in (key.partition(":") for key in request.left_out if ":" in key):
         found[ref].add(mark)
     return found
-
-
-def lines(data: bytes) -> list[str]:
-    return [part.text for part, _ in mentions.pieces(mentions.decode(data)[0].removeprefix(_MARK), False)]
 
 
 def marks(request: ErasureRequest, passages: Iterable[Any]) -> list[str]:
@@ -49,7 +44,7 @@ class Redactor:
         if not self._every:
             return data
         text, encoding = mentions.decode(data)
-        body = text.removeprefix(_MARK)
+        body = text.removeprefix("\ufeff")
         pieces = list(mentions.pieces(body, False))
         if (going := self._going(ref, [part.text for part, _ in pieces])) is None:
             return None
