@@ -36,7 +36,7 @@ class Entry(NamedTuple):
     # For a shared item, its reference with its present version: a review does not cover later writes.
     shared: str
     out: str  # An `Out`, or empty if it goes in.
-    redacted: frozenset[str]  # The marks of the passages that were chosen in it.
+    redacted: int  # How many passages were chosen in it.
 
 
 @dataclass
@@ -89,7 +89,7 @@ def survey(request: ErasureRequest, person: Subject) -> list[Share]:
 
 def left_out(shares: list[Share]) -> Counter[str]:
     entries = [entry for share in shares for entry in share.entries]
-    passages = sum(len(entry.redacted) for entry in entries if not entry.out)
+    passages = sum(entry.redacted for entry in entries if not entry.out)
     return Counter(entry.out for entry in entries if entry.out) + Counter({Out.REDACTED.value: passages})
 
 
@@ -107,11 +107,12 @@ def _sort_out(request: ErasureRequest, person: Subject, source: Source, items: l
     channels = _channels(request, person, source, items, names)
     refer, stamp = content.referrer(request.workspace, source.name), request.workspace.hasher("reviewed")
     left, reviewed, marks = set(request.left_out), set(request.reviewed), redaction.chosen(request)
+    referred = [(item, refer(item)) for item in items]
     # Every version of a file goes with the one that was left out, as a later write can make a new one.
-    dropped = {(item.kind, item.scope, item.name) for item in items if refer(item) in left}
+    dropped = {(item.kind, item.scope, item.name) for item, ref in referred if ref in left}
     entries = []
-    for item in items:
-        ref, shared, out = refer(item), "", ""
+    for item, ref in referred:
+        shared, out = "", ""
         if item.owner in channels:
             shared = f"{ref}.{stamp(f'{ref} {item.size} {item.written_at or item.updated_at}')}"
         if item.kind not in (Kind.FILES, Kind.CONVERSATIONS):
@@ -123,7 +124,7 @@ def _sort_out(request: ErasureRequest, person: Subject, source: Source, items: l
         elif item.restricted and not request.basis:
             out = Out.RESTRICTED.value
         owner = max(names.get(item.owner) or [item.owner])
-        entries.append(Entry(item, owner, ref, shared, out, frozenset(marks[ref])))
+        entries.append(Entry(item, owner, ref, shared, out, len(marks.get(ref, ()))))
     return entries
 
 
