@@ -109,7 +109,8 @@ def look(assert_accessible):
 
     def picture(page, name):
         if folder := os.environ.get("TEST_SCREENSHOTS"):
-            page.screenshot(path=f"{folder}/{name}.png", full_page=True)
+            # Hiding the caret sets an inline style, which the content security policy refuses.
+            page.screenshot(path=f"{folder}/{name}.png", full_page=True, caret="initial")
 
     def look(page, name):
         page.wait_for_load_state()
