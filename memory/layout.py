@@ -5,8 +5,8 @@ from collections.abc import Mapping
 from urllib.parse import unquote
 from uuid import UUID
 
-from memory import identifiers
 from memory.errors import Invalid
+from memory.identity import identifiers
 
 MEMORY = "memory"
 MEMBERS = "members.jsonl"

@@ -9,8 +9,9 @@ from zoneinfo import ZoneInfo
 from django.db import models
 from django.utils import timezone
 
-from memory import identifiers, vault
-from memory.identifiers import DEFAULT_ENVIRONMENT, DEFAULT_PROJECT, MAX_ID, MAX_NAME, MAX_PATH
+from memory import vault
+from memory.identity import identifiers
+from memory.identity.identifiers import DEFAULT_ENVIRONMENT, DEFAULT_PROJECT, MAX_ID, MAX_NAME, MAX_PATH
 
 
 class Workspace(models.Model):  # type: ignore[django-manager-missing]  # django-auditlog is untyped.

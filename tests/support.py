@@ -11,10 +11,11 @@ from django.db import connections, transaction
 
 from console.audit import triggers
 from console.audit.models import Entry
-from memory import identifiers, transcripts
+from memory import transcripts
+from memory.identity import identifiers
 from memory.models import Conversation, ExternalId, Member, MemoryFile, MemoryScope, Owner
 from memory.sources.base import Kind
-from memory.sources.builtin import Builtin
+from memory.sources.kinds.builtin import Builtin
 from memory.store.subjects import resolve
 
 ROOT = Path(__file__).resolve().parent.parent

@@ -15,7 +15,7 @@ from console.audit.events import Event
 from console.audit.models import Entry, Head
 from console.proof import notes
 from console.proof.notes import Checkpoint
-from memory import identifiers
+from memory.identity import identifiers
 from memory.models import Workspace
 
 _COLUMNS = ["index", "at", "event", "actor", "via", "reference", "subjects", "details", "changes"]

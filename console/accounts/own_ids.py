@@ -11,8 +11,8 @@ from console.accounts.roles import May
 from console.audit import log
 from console.audit.actors import Actor
 from console.audit.events import Event
-from memory import identifiers
 from memory.errors import Invalid, Refused
+from memory.identity import identifiers
 
 MOST = 100
 

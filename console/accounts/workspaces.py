@@ -12,8 +12,9 @@ from console.accounts.roles import May
 from console.audit import log
 from console.audit.actors import Actor
 from console.audit.events import Event
-from memory import identifiers, vault
+from memory import vault
 from memory.errors import Invalid
+from memory.identity import identifiers
 from memory.models import Workspace
 
 DEFAULT = "default"

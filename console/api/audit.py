@@ -11,8 +11,8 @@ from console.api.base import Call
 from console.api.paging import Paged, Pager
 from console.audit.events import Event
 from console.erasure import references
-from memory import identifiers
 from memory.errors import Invalid
+from memory.identity import identifiers
 
 router = base.router("Audit")
 

@@ -13,7 +13,7 @@ from django.views.decorators.http import require_safe
 from ninja import NinjaAPI
 
 from console.api import gate, paging
-from memory import identifiers
+from memory.identity import identifiers
 from memory.store import limits
 
 Json = dict[str, Any]

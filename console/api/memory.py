@@ -16,7 +16,7 @@ from console.erasure import deletes
 from console.erasure.deletes import Deleted
 from memory.errors import NotFound
 from memory.sources.base import Kind, Selection
-from memory.sources.builtin import Builtin
+from memory.sources.kinds.builtin import Builtin
 from memory.store import files
 from memory.store.files import Place
 from memory.store.subjects import resolve

@@ -5,8 +5,8 @@ from dataclasses import replace
 from ninja import Field, Schema
 
 from console.api.base import Call
-from memory import identifiers
 from memory.errors import Invalid
+from memory.identity import identifiers
 from memory.store import sessions
 from memory.store.files import Place
 

@@ -14,8 +14,8 @@ from console.api.places import Using, Where
 from console.desk import removals
 from console.erasure import deletes
 from console.people import content, lookups
-from memory import identifiers
 from memory.errors import Refused
+from memory.identity import identifiers
 from memory.models import Conversation
 from memory.store import sessions
 from memory.store.files import Place

@@ -17,8 +17,8 @@ from console.erasure import holds, references, watch
 from console.erasure.approvals import Draft
 from console.erasure.models import Erasure
 from console.erasure.targets import Target
-from memory import identifiers
 from memory.errors import Invalid
+from memory.identity import identifiers
 
 
 @dataclass

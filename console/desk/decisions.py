@@ -16,8 +16,8 @@ from console.erasure.approvals import Draft
 from console.erasure.models import Erasure, Ground
 from console.erasure.plans import Changes, Plan
 from console.erasure.targets import Target
-from memory import identifiers
 from memory.errors import Invalid, Refused
+from memory.identity import identifiers
 
 CHANNEL = (
     "A Slack ID names a whole channel, and wiping one needs a request of its own. To remove only this "

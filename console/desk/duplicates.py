@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from django.db.models import Q
 
 from console.desk.models import ErasureRequest, LinkedId, RequestId
-from memory import identifiers
+from memory.identity import identifiers
 from memory.models import ExternalId, Member, Workspace
 
 SAME_ID, LINKED_ID, SAME_TICKET = "Same ID", "Linked ID", "Same ticket"

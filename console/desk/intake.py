@@ -16,9 +16,9 @@ from console.desk import deadlines, decisions, workflow
 from console.desk.models import UNDECIDED, ErasureRequest, Regime, RequestId, RequestKind, State, Verification
 from console.erasure import references
 from console.people import lookups
-from memory import identifiers
 from memory.errors import Invalid, NotFound
-from memory.mentions import check_terms
+from memory.identity import identifiers
+from memory.search.matcher import check_terms
 
 MAX_IDS = 100
 EARLIEST = date(2000, 1, 1)

@@ -15,8 +15,8 @@ from console.desk.models import ErasureRequest, ManualTask, TaskKind
 from console.erasure import attesting, references
 from console.erasure.models import Result
 from console.erasure.targets import Target
-from memory import identifiers
 from memory.errors import Invalid, NotFound, Refused
+from memory.identity import identifiers
 from memory.sources import registry
 
 MAX_REFERENCE = 100

@@ -9,13 +9,13 @@ from console.audit.events import Event
 from console.desk import decisions, intake, workflow
 from console.desk.models import UNDECIDED, ErasureRequest
 from console.erasure import approvals
-from memory import mentions
+from memory.search.matcher import check_terms
 
 
 @action(May.WORK_REQUESTS)
 def set_names(*, actor: Actor, request: ErasureRequest, names: Iterable[str]) -> None:
     """Replace the person's confirmed names and addresses. Like a new ID, this takes back a submitted plan."""
-    checked = mentions.check_terms(names)
+    checked = check_terms(names)
     with workflow.locked(actor, request, *UNDECIDED):
         request.mentions = list(checked) or None
         intake.changed(actor, request, Event.NAMES_CHANGED, names=len(checked))

@@ -18,10 +18,10 @@ from console.erasure.deletes import Deleted
 from console.erasure.models import Erasure, Origin
 from console.erasure.targets import Target
 from console.people.models import Lookup
-from memory import identifiers
 from memory.errors import NotFound, Refused
+from memory.identity import identifiers
 from memory.models import Agent, Conversation, ExternalId, MemoryScope, Workspace
-from memory.sources import builtin
+from memory.sources.kinds import builtin
 
 
 @dataclass(frozen=True)

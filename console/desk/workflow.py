@@ -13,8 +13,8 @@ from console.desk import notices, traces
 from console.desk.models import CLOSED, ErasureRequest, Note, State
 from console.desk.packages import shelf
 from console.people import lookups
-from memory import identifiers
 from memory.errors import NotFound, Refused
+from memory.identity import identifiers
 
 TRANSITIONS: dict[str, set[State]] = {
     State.OPEN: {State.AWAITING_APPROVAL, State.REJECTED, State.CANCELLED},

@@ -13,11 +13,11 @@ from console.audit.events import Event
 from console.erasure import direct, holds
 from console.erasure.models import Erasure, Result
 from console.erasure.targets import Target
-from memory import identifiers
 from memory.errors import Refused
+from memory.identity import identifiers
 from memory.models import Conversation
-from memory.sources import builtin
 from memory.sources.base import Kind
+from memory.sources.kinds import builtin
 from memory.store import sessions
 from memory.store.subjects import resolve
 

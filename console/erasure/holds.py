@@ -16,8 +16,8 @@ from console.audit.events import Event
 from console.erasure import ledger, references
 from console.erasure.models import Erasure, Ground, Hold
 from console.erasure.targets import Target
-from memory import identifiers
 from memory.errors import Invalid, NotFound, Refused
+from memory.identity import identifiers
 from memory.models import Workspace
 from memory.sources import registry
 from memory.sources.base import Item, Kind, Selection, Source

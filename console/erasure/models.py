@@ -7,7 +7,7 @@ from django.db import models
 from django.utils import timezone
 
 from memory import transcripts
-from memory.identifiers import MAX_NAME
+from memory.identity.identifiers import MAX_NAME
 from memory.models import Workspace
 from memory.sources.base import Kind
 from memory.vault import SealedField

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable
 from enum import Enum, auto
 
 from console.erasure.holds import InForce
-from memory import identifiers
+from memory.identity import identifiers
 from memory.sources.base import Item, Kind, Source
 
 

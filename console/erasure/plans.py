@@ -11,7 +11,7 @@ from console.erasure.holds import InForce
 from console.erasure.obstacles import Left
 from console.erasure.targets import Target, hit_keys
 from console.people import content
-from memory import identifiers
+from memory.identity import identifiers
 from memory.models import Workspace
 from memory.sources import registry
 from memory.sources.base import Item, Kind, Source, SourceError

@@ -27,7 +27,7 @@ from console.erasure.targets import Target
 from console.erasure.verdicts import Verdict
 from console.people import content
 from memory.batching import batches
-from memory.mentions import Matcher
+from memory.search.matcher import Matcher
 from memory.sources import registry
 from memory.sources.base import Item, Kind, Listing, Source, SourceError
 from memory.store import fences

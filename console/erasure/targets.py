@@ -6,8 +6,8 @@ from datetime import datetime
 from typing import Any
 
 from console.people import content
-from memory.mentions import Matcher
 from memory.models import Workspace
+from memory.search.matcher import Matcher
 from memory.sources import registry
 from memory.sources.base import Item, Listing, Selection, Source
 from memory.store import fences

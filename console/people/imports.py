@@ -10,8 +10,8 @@ from console.accounts.roles import May
 from console.audit import log
 from console.audit.actors import Actor
 from console.audit.events import Event
-from memory import identifiers
 from memory.errors import Problem
+from memory.identity import identifiers
 from memory.store.importing import run
 from memory.store.importing.job import Job
 

@@ -15,11 +15,11 @@ from console.audit import log
 from console.audit.actors import Actor
 from console.audit.events import Event
 from console.people import content, lookups
-from memory import identifiers
 from memory.errors import Invalid, NotFound
+from memory.identity import identifiers
 from memory.models import Conversation, Member, MemoryFile, MemoryScope, Owner, Workspace
 from memory.sources.base import Kind
-from memory.sources.builtin import Builtin
+from memory.sources.kinds.builtin import Builtin
 from memory.store import fast
 from memory.store.subjects import resolve
 

@@ -15,8 +15,8 @@ from console.audit import log
 from console.audit.actors import Actor, Via
 from console.audit.events import Event
 from console.people.models import Basis, Lookup, Reason
-from memory import identifiers
 from memory.errors import Invalid, NotFound
+from memory.identity import identifiers
 from memory.models import Workspace
 from memory.store.subjects import Subject, resolve
 

@@ -8,8 +8,9 @@ from console.accounts.roles import May
 from console.audit import log
 from console.audit.actors import Actor
 from console.audit.events import Event
-from memory import identifiers, prompt
+from memory import prompt
 from memory.errors import Invalid
+from memory.identity import identifiers
 from memory.models import Agent, Conversation
 from memory.store.templates import FALLBACK
 

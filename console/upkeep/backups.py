@@ -23,13 +23,14 @@ from console.erasure.models import Erasure
 from console.erasure.targets import Target
 from console.upkeep.models import CleanupBackup
 from console.upkeep.sites import Claim, Site, at, names_of
-from memory import mentions
+from memory.cleanup.drawers import Copy, moment_of, stamp_of
 from memory.models import Workspace
+from memory.search import encodings
+from memory.search.matcher import Matcher
 from memory.sources import registry
 from memory.sources.base import Item, Kind, SourceError
-from memory.sources.builtin import Builtin
+from memory.sources.kinds.builtin import Builtin
 from memory.sources.outside import on_disk
-from memory.sources.places.drawers import Copy, moment_of, stamp_of
 
 KEPT = timedelta(days=30)
 
@@ -133,13 +134,13 @@ def expire(workspace: Workspace) -> None:
 
 def forget(*, erasure: Erasure, target: Target, **_: object) -> None:
     """Delete the copies of what an erasure was aimed at. One that is held can no longer be restored."""
-    matcher = mentions.Matcher(target.mentions)
+    matcher = Matcher(target.mentions)
 
     def concerns(row: CleanupBackup) -> bool:
         held = row.copy
         project, environment, name = held["file"]
         if target.mentions and matcher.finds(
-            f"{name}\n{mentions.decode(base64.b64decode(held['content']))[0]}"
+            f"{name}\n{encodings.decode(base64.b64decode(held['content']))[0]}"
         ):
             return True
         before = target.updated_before

@@ -20,13 +20,13 @@ from console.audit.events import Event
 from console.erasure import holds
 from console.upkeep import backups
 from console.upkeep.sites import Claim, Site
+from memory.cleanup.base import Place
+from memory.cleanup.drawers import Copy
 from memory.errors import NotFound, Problem, Refused
 from memory.health import plans, restoring
 from memory.health.shelf import File, Shelf
 from memory.sources import registry
 from memory.sources.base import Source, SourceError
-from memory.sources.places.base import Place
-from memory.sources.places.drawers import Copy
 
 LISTED = 50
 HELD = "A legal hold covers this memory, so it cannot be changed."

@@ -3,7 +3,7 @@
 from django.db import models
 
 from memory import vault
-from memory.identifiers import MAX_NAME
+from memory.identity.identifiers import MAX_NAME
 from memory.models import Workspace
 
 MAX_DAYS = 36_500

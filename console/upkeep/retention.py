@@ -23,11 +23,12 @@ from console.erasure.approvals import Draft
 from console.erasure.plans import Plan, in_words
 from console.erasure.targets import Target
 from console.upkeep.models import MAX_DAYS, Data, RetentionRule
-from memory import identifiers
 from memory.errors import Invalid, NotFound, Refused
+from memory.identity import identifiers
 from memory.models import Workspace
-from memory.sources import builtin, registry
+from memory.sources import registry
 from memory.sources.base import Kind
+from memory.sources.kinds import builtin
 
 KINDS: dict[str, Kind] = {Data.MEMORY: Kind.FILES, Data.CONVERSATIONS: Kind.CONVERSATIONS}
 DAYS_WANTED = f"Give a whole number of days from 1 to {MAX_DAYS:,}."

@@ -15,11 +15,11 @@ from console.accounts.roles import May
 from console.audit import log
 from console.audit.actors import Actor
 from console.audit.events import Event
+from memory.cleanup import on_disk
+from memory.cleanup.base import Place
 from memory.models import SourceConfig, Workspace
 from memory.sources import registry
 from memory.sources.base import Item, Source
-from memory.sources.places import on_disk
-from memory.sources.places.base import Place
 
 
 class Claim(NamedTuple):

@@ -13,11 +13,12 @@ from console.audit.actors import Actor
 from console.audit.events import Event
 from console.erasure import holds
 from console.upkeep.models import RetentionRule
-from memory import identifiers
 from memory.errors import Invalid, NotFound, Refused
+from memory.identity import identifiers
 from memory.models import SourceConfig
-from memory.sources import builtin, registry
+from memory.sources import registry
 from memory.sources.base import Listing, Source
+from memory.sources.kinds import builtin
 
 
 @action(May.OPERATE)

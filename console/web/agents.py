@@ -13,8 +13,8 @@ from console.upkeep import agents
 from console.web.forms import EXACT, errors_on, posted
 from console.web.frame import page
 from console.web.transcript import visible
-from memory import identifiers
 from memory.errors import Invalid
+from memory.identity import identifiers
 from memory.store import templates
 
 PER_PAGE = 100

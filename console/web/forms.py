@@ -10,8 +10,8 @@ from django.http import HttpRequest, QueryDict
 from django.template import loader
 from django.utils.html import format_html
 
-from memory import identifiers
 from memory.errors import Forbidden, Invalid, Refused
+from memory.identity import identifiers
 
 EXACT = {"class": "mono", "autocomplete": "off", "autocapitalize": "none", "spellcheck": "false"}
 

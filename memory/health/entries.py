@@ -6,7 +6,7 @@ import re
 from collections.abc import Collection
 from dataclasses import dataclass
 
-from memory import mentions
+from memory.search import passages
 
 DELIMITER = "\n§\n"
 # What JavaScript's trim() removes, which is not what Python's strip() does.
@@ -31,7 +31,7 @@ class Entry:
 
 def parse(path: str, content: bytes, *, delimited: bool | None = None) -> list[Entry]:
     """Hermes' files are `delimited`. For another file it is worked out, and else each line is an entry."""
-    trimmed = filter(None, (part.text.strip(SPACE) for part in mentions.lines(content, delimited)))
+    trimmed = filter(None, (part.text.strip(SPACE) for part in passages.lines(content, delimited)))
     return [read(raw, path, number) for number, raw in enumerate(trimmed)]
 
 
@@ -46,13 +46,13 @@ def read(raw: str, path: str = "", number: int = 0) -> Entry:
 def without(content: bytes, numbers: Collection[int], *, delimited: bool | None = None) -> bytes:
     position = -1
 
-    def goes(part: mentions.Part) -> bool:
+    def goes(part: passages.Part) -> bool:
         nonlocal position
         counts = bool(part.text.strip(SPACE))
         position += counts
         return counts and position in numbers
 
-    return mentions.cut(content, goes, delimited)
+    return passages.cut(content, goes, delimited)
 
 
 def units(text: str) -> int:

@@ -6,9 +6,10 @@ from collections.abc import Iterator
 from typing import Any
 from urllib.parse import unquote
 
-from memory import layout, mentions, prompt
+from memory import layout, prompt
 from memory.health.limits import line_count
 from memory.health.shelf import File, Shelf
+from memory.search import encodings
 
 _LINK = re.compile(
     r"\]\(\s*(?:<([^<>\n]+)>|((?:[^()\n]|\([^()\n]*\))+))\s*\)|^ {0,3}\[[^\]^]+\]:\s+(\S+\.\w+)\s*$"
@@ -49,7 +50,7 @@ def _check(index: File, beside: list[str], present: set[str]) -> dict[str, Any]:
     def placed(target: str) -> str:
         return posixpath.normpath(posixpath.join(posixpath.dirname(index.path), target))
 
-    text = mentions.decode(index.content)[0]
+    text = encodings.decode(index.content)[0]
     named = {placed(word.rstrip(".")) for word in _WORD.findall(text)}
     named |= {placed(name.strip() + end) for name in _WIKI_LINK.findall(text) for end in ("", ".md")}
     missing = []

@@ -10,12 +10,13 @@ from datetime import date
 from itertools import pairwise
 from typing import Any, NamedTuple
 
-from memory import mentions, prompt
+from memory import prompt
 from memory.errors import Invalid, Refused
 from memory.health import dedupe as duplicates
 from memory.health import entries, injection, similarity
 from memory.health.entries import Entry
 from memory.health.shelf import File, Other, Shelf
+from memory.search import encodings, passages
 
 KEEP = 10
 SNAPSHOT = re.compile(r"\.(.+)\.(recovery|retired|conflict)(?:-local)?-(\d+)-[0-9a-fA-F-]+")
@@ -206,7 +207,7 @@ def _marks(file: File) -> list[tuple[str, Entry]]:
 
 
 def is_delimited(file: File) -> bool:
-    return next(mentions.pieces(mentions.decode(file.content)[0], file.delimited))[0].kind == "entry"
+    return next(passages.pieces(encodings.decode(file.content)[0], file.delimited))[0].kind == "entry"
 
 
 def _peers(file: File) -> Iterator[list[Entry]]:
@@ -219,7 +220,7 @@ def _peers(file: File) -> Iterator[list[Entry]]:
     if not found or is_delimited(file):
         yield found
         return
-    every = [part.text for part in mentions.lines(file.content)]
+    every = [part.text for part in passages.lines(file.content)]
     places = [at for at, line in enumerate(every) if line.strip(entries.SPACE)]
     lines = [every[at] for at in places]
     gap_before = [True, *(later > earlier + 1 for earlier, later in pairwise(places)), True]

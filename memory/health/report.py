@@ -7,11 +7,11 @@ from collections.abc import Sequence
 from datetime import date
 from typing import Any
 
-from memory import mentions
 from memory.errors import NotFound
 from memory.health import credentials, indexes, injection, limits, similarity
 from memory.health.entries import Entry, units
 from memory.health.shelf import File, Shelf
+from memory.search import encodings
 
 TOP = 5
 QUOTED = 50  # Of each kind of finding. All are listed, and the first ones come with their text.
@@ -53,7 +53,7 @@ def build(shelf: Shelf, *, today: date, project: str = "") -> dict[str, Any]:
         "secrets": [
             {"path": file.path, "line": line, "kind": kind}
             for file in shelf.files
-            for line, kind in credentials.found_in(mentions.decode(file.content)[0])
+            for line, kind in credentials.found_in(encodings.decode(file.content)[0])
         ],
         "warnings": limits.warnings(shelf),
     }

@@ -3,12 +3,12 @@
 from collections import Counter
 from collections.abc import Collection
 
-from memory import mentions
 from memory.errors import Refused
 from memory.health import entries
 from memory.health.entries import Entry
 from memory.health.plans import fingerprint, is_delimited
 from memory.health.shelf import File
+from memory.search import encodings
 
 
 def put_back(
@@ -39,7 +39,7 @@ def put_back(
             "Restore any later backup first.",
             code="written_since",
         )
-    text, encoding = mentions.decode(file.content)
+    text, encoding = encodings.decode(file.content)
     newline = "\r\n" if "\r\n" in text else "\n"
     for entry in missing:
         if delimited:
@@ -47,7 +47,7 @@ def put_back(
         else:
             text += ("" if text[-1:] in "\r\n" else newline) + entry.raw + newline
     try:
-        return mentions.encode(text, encoding), missing
+        return encodings.encode(text, encoding), missing
     except UnicodeEncodeError:
         raise Refused(
             f"{file.path} has been saved in another encoding since.", code="written_since"

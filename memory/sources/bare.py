@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from memory import identifiers
+from memory.identity import identifiers
 from memory.models import ExternalId
 from memory.sources.outside import Outside, typed_uuids
 from memory.store.subjects import Subject

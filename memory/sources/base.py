@@ -9,9 +9,10 @@ from enum import StrEnum
 from pathlib import Path
 from typing import NamedTuple
 
+from memory.cleanup.base import Place
 from memory.errors import Problem
-from memory.mentions import Matcher, Part
-from memory.sources.places.base import Place
+from memory.search.matcher import Matcher
+from memory.search.passages import Part
 from memory.store.subjects import Subject
 
 

@@ -4,8 +4,11 @@ from abc import abstractmethod
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 
-from memory import identifiers, mentions, prompt
-from memory.mentions import Matcher, Part
+from memory import prompt
+from memory.identity import identifiers
+from memory.search import passages
+from memory.search.matcher import Matcher
+from memory.search.passages import Part
 from memory.sources.base import Item, Kind, Listing, Mention, Source, SourceError
 from memory.store.subjects import Subject
 
@@ -54,16 +57,16 @@ class Documents(Source):
     def _hits(self, document: Item, content: bytes, matcher: Matcher) -> Iterator[Item]:
         if document.kind == Kind.CONVERSATIONS:
             yield from (
-                hit_in(document, part, matcher) for part in mentions.in_messages(content.decode(), matcher)
+                hit_in(document, part, matcher) for part in passages.in_messages(content.decode(), matcher)
             )
             return
-        for part in mentions.in_file(
+        for part in passages.in_file(
             document.name, content, matcher, removable=document.name != prompt.INDEX
         ):
             hit = hit_in(document, part, matcher)
             # The index goes first: once the file is gone, nothing would lead to its line.
             if part.kind == "file" and (index := self.index_of(document)):
-                lines = mentions.pointing_to(document.name, index[1])
+                lines = passages.pointing_to(document.name, index[1])
                 yield from (
                     hit_in(index[0], line, matcher, hit) for line in lines if not matcher.finds(line.text)
                 )
@@ -80,10 +83,10 @@ class Documents(Source):
 
         def edit(content: bytes) -> bytes | None:
             if document.kind == Kind.CONVERSATIONS:
-                text, cut = mentions.redacted(content.decode(), digests, matcher)
+                text, cut = passages.redacted(content.decode(), digests, matcher)
                 left: bytes | None = text.encode()
             else:
-                left, cut = mentions.without(content, digests)
+                left, cut = passages.without(content, digests)
             found.update(cut)
             return left
 

@@ -10,8 +10,9 @@ from django.conf import settings
 from django.db import connection
 from filelock import FileLock
 
-from memory import disk, identifiers, transcripts
+from memory import disk, transcripts
 from memory.errors import Invalid
+from memory.identity import identifiers
 from memory.models import Workspace
 from memory.sources.base import Item, Source, SourceError
 from memory.store.subjects import Subject

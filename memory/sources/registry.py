@@ -13,7 +13,7 @@ from django.utils.module_loading import import_string
 from memory.errors import Invalid, NotFound
 from memory.models import SourceConfig, Workspace
 from memory.sources.base import Kind, Listing, Source, SourceError
-from memory.sources.builtin import Builtin
+from memory.sources.kinds.builtin import Builtin
 from memory.sources.outside import Outside
 
 # Each is imported on first use, so that a kind's libraries load only where it is connected.
@@ -69,7 +69,7 @@ def connected(workspace: Workspace) -> list[Source]:
 def kind(name: str) -> type[Outside]:
     if name not in KINDS:
         raise Invalid(f"The kind must be one of: {', '.join(KINDS)}.", field="kind")
-    return import_string(f"memory.sources.{KINDS[name]}")
+    return import_string(f"memory.sources.kinds.{KINDS[name]}")
 
 
 def build(row: SourceConfig) -> Outside:

@@ -9,8 +9,9 @@ from django.db import IntegrityError, transaction
 from django.db.models import QuerySet, Subquery
 from django.utils import timezone
 
-from memory import identifiers, prompt
+from memory import prompt
 from memory.errors import Invalid, NotFound, TooLarge
+from memory.identity import identifiers
 from memory.models import Conversation, ExternalId, Member, MemoryFile, MemoryScope, Owner, Workspace
 from memory.store import fast, fences, limits, templates
 from memory.store.importing.owners import made_up_uuid

@@ -12,8 +12,8 @@ from django.db.models import BooleanField, Max, QuerySet
 from django.db.models.expressions import RawSQL
 
 from memory.batching import batches
-from memory.mentions import Matcher
 from memory.models import Conversation, MemoryFile, Workspace
+from memory.search.matcher import Matcher
 from memory.store import fast
 
 KEYS = 100_000

@@ -7,8 +7,9 @@ from django.db import IntegrityError, transaction
 from django.db.models import OuterRef, Subquery
 from django.utils import timezone
 
-from memory import identifiers, transcripts
+from memory import transcripts
 from memory.errors import NotFound, Refused, TooLarge
+from memory.identity import identifiers
 from memory.models import Conversation, Owner, Workspace
 from memory.store import fences, files, limits, templates
 from memory.store.files import Place

@@ -5,8 +5,8 @@ from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
-from memory import identifiers
 from memory.batching import batches
+from memory.identity import identifiers
 from memory.models import Conversation, ExternalId, Member, Owner, Workspace
 from memory.store import fast
 

@@ -10,7 +10,7 @@ from console.erasure import holds, tasks
 from console.erasure.models import Erasure
 from memory.errors import Refused
 from memory.models import Agent, Member, MemoryScope
-from memory.sources.builtin import Builtin
+from memory.sources.kinds.builtin import Builtin
 from memory.store import files, templates
 from tests.support import at_once, converse, held, logged, remember
 

@@ -26,8 +26,8 @@ from console.audit import checkpoints
 from console.desk import decisions, intake
 from console.people import content, imports, lookups
 from console.proof import verify
-from memory.mentions import Matcher
-from memory.sources.builtin import Builtin
+from memory.search.matcher import Matcher
+from memory.sources.kinds.builtin import Builtin
 from memory.store.subjects import Subject
 from tests.benchmarks import data, load
 from tests.faults import servers

@@ -6,7 +6,7 @@ import pytest
 
 from console.desk import tasks
 from memory.sources.base import SourceError
-from memory.sources.builtin import Builtin
+from memory.sources.kinds.builtin import Builtin
 from tests.support import held, logged, owner, remember
 
 

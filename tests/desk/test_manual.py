@@ -10,7 +10,7 @@ from console.erasure import holds, receipts
 from memory.errors import Refused
 from memory.sources import registry
 from memory.sources.base import Item, Kind, Limit, Listing, Source
-from memory.sources.builtin import Builtin
+from memory.sources.kinds.builtin import Builtin
 from tests.support import at_once, logged, owner, remember
 
 ANA = "user:ana-invented"

@@ -24,7 +24,7 @@ from console.upkeep.models import RetentionRule
 from memory.errors import Forbidden, Invalid, Refused
 from memory.models import MemoryFile
 from memory.sources.base import SourceError
-from memory.sources.builtin import Builtin
+from memory.sources.kinds.builtin import Builtin
 from tests.support import converse, held, logged, owner, remember
 
 ANN = "user:ann"

@@ -4,7 +4,7 @@ from console.desk import aftercare, decisions, progress, reading
 from console.erasure import holds, receipts
 from memory.errors import Forbidden, Refused
 from memory.models import Member
-from memory.sources.builtin import Builtin
+from memory.sources.kinds.builtin import Builtin
 from tests.support import converse, held, owner, remember
 
 

@@ -7,9 +7,10 @@ from hypothesis import strategies as st
 
 from console.desk import aftercare, decisions, intake, mentions, progress
 from console.erasure import holds, receipts
-from memory import mentions as text
 from memory.errors import Invalid, Refused
 from memory.models import Conversation, MemoryFile
+from memory.search import passages as text
+from memory.search.matcher import Matcher
 from memory.store import searching
 from tests.support import back_up, converse, held, owner, remember
 
@@ -95,7 +96,7 @@ def test_every_other_byte_stays(rows):
         (b"x" + line.translate(None, b"\r\n\0") + b" Anna " * named + end, named) for line, named, end in rows
     ]
     content = b"".join(line for line, _ in lines)
-    found = text.in_file("MEMORY.md", content, text.Matcher(["anna"]), removable=False)
+    found = text.in_file("MEMORY.md", content, Matcher(["anna"]), removable=False)
     assert text.without(content, [part.digest for part in found])[0] == b"".join(
         line for line, named in lines if not named
     )

@@ -7,7 +7,7 @@ from console.desk import decisions, progress, tasks
 from console.erasure.models import Erasure
 from memory.models import Conversation, ExternalId, Member, MemoryFile, MemoryScope, Owner
 from memory.sources.base import SourceError
-from memory.sources.builtin import Builtin
+from memory.sources.kinds.builtin import Builtin
 from tests.support import at_once, converse, held, logged, owner, remember
 
 NEIGHBOURS = ["user:cust-10", "user:CUST-1", "user:cust_1", "user:cust-%", "user:*", "anon:cust-1"]

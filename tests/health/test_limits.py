@@ -5,7 +5,7 @@ import pytest
 from console.management.health_tables import limits_lines
 from memory.health import limits
 from memory.health.shelf import File, Shelf
-from memory.sources.hermes.store import DEFAULTS
+from memory.sources.kinds.hermes.store import DEFAULTS
 from tests.health.test_report import TODAY, dated, notes, sample_shelf
 from tests.support import sample
 

@@ -8,7 +8,7 @@ from console.management.shell import Answer
 from memory.errors import NotFound
 from memory.health import report
 from memory.health.shelf import File, Other, Shelf
-from memory.sources.hermes.store import DEFAULTS, Store
+from memory.sources.kinds.hermes.store import DEFAULTS, Store
 from tests.support import sample
 
 TODAY = date(2026, 8, 20)

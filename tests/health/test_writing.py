@@ -5,7 +5,7 @@ from contextlib import closing
 
 import pytest
 
-from memory.sources.hermes import writing
+from memory.sources.kinds.hermes import writing
 from tests.health.stores import CATS, MAPS, TEA, dated, hermes, joined, mirrored, put
 
 

@@ -4,8 +4,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from memory import identifiers
 from memory.errors import Invalid
+from memory.identity import identifiers
 
 UUID = "7b0e6c1e-52f4-4b0a-9d57-0d6f1f6a2c11"
 PARTS = [

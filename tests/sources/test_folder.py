@@ -11,7 +11,7 @@ from console.erasure import holds
 from memory import disk
 from memory.models import SourceConfig
 from memory.sources.base import Listing, SourceError
-from memory.sources.folder import Folder
+from memory.sources.kinds.folder import Folder
 from memory.store.subjects import Subject
 from tests.support import converse, logged, owner, remember, sql
 

@@ -10,7 +10,7 @@ import pytest
 from console.desk import decisions, progress
 from console.erasure import holds
 from memory import scrubbing
-from memory.sources.langgraph import threads
+from memory.sources.kinds.langgraph import threads
 from tests.support import converse
 
 FRAMEWORKS = ["langgraph", "langgraph+postgresql", "openai-agents", "mem0"]

@@ -9,9 +9,9 @@ import pytest
 from console.desk import decisions, progress
 from console.erasure import holds
 from memory import disk, scrubbing
-from memory.mentions import Matcher
+from memory.search.matcher import Matcher
 from memory.sources import registry
-from memory.sources.hermes import writing
+from memory.sources.kinds.hermes import writing
 from memory.store.subjects import resolve
 from tests.fakes.hermes import G, Root, entry, index, joined
 from tests.support import sample

@@ -13,7 +13,7 @@ from console.upkeep.models import RetentionRule
 from memory.models import Conversation, MemoryFile, Workspace
 from memory.sources import registry
 from memory.sources.base import SourceError
-from memory.sources.builtin import Builtin
+from memory.sources.kinds.builtin import Builtin
 from tests.support import at_once, back_up, converse, held, logged, remember
 
 

@@ -13,7 +13,7 @@ from console.desk.models import ErasureRequest, Refusal
 from console.people import lookups
 from memory.models import MemoryFile
 from memory.sources.base import SourceError
-from memory.sources.builtin import Builtin
+from memory.sources.kinds.builtin import Builtin
 from tests.support import at_once, converse, logged, owner, remember
 
 HTMX = {"HX-Request": "true"}

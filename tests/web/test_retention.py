@@ -7,7 +7,7 @@ from console.erasure import deletes, holds
 from console.upkeep import retention, tasks
 from console.upkeep.models import RetentionRule
 from memory.sources.base import SourceError
-from memory.sources.builtin import Builtin
+from memory.sources.kinds.builtin import Builtin
 from tests.support import remember
 from tests.upkeep.test_retention import ago, turn_on
 

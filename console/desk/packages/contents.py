@@ -11,8 +11,8 @@ from console.desk import workflow
 from console.desk.models import ErasureRequest, Package
 from console.desk.packages import redaction
 from console.people import content
-from memory import identifiers
 from memory.errors import Refused
+from memory.identity import identifiers
 from memory.sources import registry
 from memory.sources.base import Item, Kind, Source, SourceError
 from memory.store.subjects import Subject, resolve

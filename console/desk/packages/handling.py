@@ -23,8 +23,8 @@ from console.desk.packages.contents import Share
 from console.people import content, lookups
 from console.people.lookups import Person
 from console.storage import StorageError
-from memory import mentions
 from memory.errors import Invalid, Refused
+from memory.search import passages
 from memory.sources.base import Item
 
 _HASH = re.compile(r"[0-9a-f]{32}")
@@ -73,7 +73,7 @@ def choose(
 
 
 @action(May.LOOK_UP)
-def passages(
+def redactable(
     *, actor: Actor, request: ErasureRequest, source: str, ref: str
 ) -> tuple[Item, list[tuple[str, Any]]]:
     """An item, and its lines or messages, each after its mark. Reading them is logged as a preview."""
@@ -82,7 +82,7 @@ def passages(
     person = replace(person, basis=person.basis or request.basis)
     preview = content.preview(actor=actor, person=person, source=source, ref=ref)
     parts = preview.messages or [
-        line.text for line in mentions.lines(preview.content, delimited=False) if line.text.strip()
+        line.text for line in passages.lines(preview.content, delimited=False) if line.text.strip()
     ]
     return preview.item, list(zip(redaction.marks(request, parts), parts, strict=True))
 

@@ -11,7 +11,8 @@ from collections.abc import Iterable
 from typing import Any
 
 from console.desk.models import ErasureRequest
-from memory import mentions, transcripts
+from memory import transcripts
+from memory.search import encodings, passages
 
 REDACTED = "[Redacted]"
 _MESSAGES = ',"messages":'  # The last key of an exported line.
@@ -25,10 +26,10 @@ def chosen(request: ErasureRequest) -> defaultdict[str, set[str]]:
     return found
 
 
-def marks(request: ErasureRequest, passages: Iterable[Any]) -> list[str]:
+def marks(request: ErasureRequest, parts: Iterable[Any]) -> list[str]:
     """Of lines or messages. Those that read the same share a mark."""
     stamp = request.workspace.hasher(f"passage:{request.reference}")
-    plain = (each.strip() if isinstance(each, str) else each for each in passages)
+    plain = (each.strip() if isinstance(each, str) else each for each in parts)
     return [stamp(json.dumps(each, sort_keys=True)) for each in plain]
 
 
@@ -43,27 +44,27 @@ class Redactor:
     def file(self, ref: str, data: bytes) -> bytes | None:
         if not self._every:
             return data
-        text, encoding = mentions.decode(data)
+        text, encoding = encodings.decode(data)
         body = text.removeprefix("\ufeff")
-        pieces = list(mentions.pieces(body, False))
+        pieces = list(passages.pieces(body, False))
         if (going := self._going(ref, [part.text for part, _ in pieces])) is None:
             return None
         kept = ((REDACTED if at in going else part.text) + end for at, (part, end) in enumerate(pieces))
-        return mentions.encode(text[: len(text) - len(body)] + "".join(kept), encoding)
+        return encodings.encode(text[: len(text) - len(body)] + "".join(kept), encoding)
 
     def conversation(self, ref: str, line: bytes) -> bytes | None:
         """The other messages keep their spelling, so no number is rounded."""
         if not self._every:
             return line
         envelope, _, rest = line.decode().partition(_MESSAGES)
-        messages = list(mentions.each_message(rest))
+        messages = list(passages.each_message(rest))
         if (going := self._going(ref, [message for _, _, message in messages])) is None:
             return None
         kept = (_blank(message) if at in going else spelt for at, (_, spelt, message) in enumerate(messages))
         return f"{envelope}{_MESSAGES}[{','.join(kept)}]}}\n".encode()
 
-    def _going(self, ref: str, passages: list[Any]) -> set[int] | None:
-        found = marks(self._request, passages)
+    def _going(self, ref: str, parts: list[Any]) -> set[int] | None:
+        found = marks(self._request, parts)
         if not self._chosen[ref] <= set(found):
             return None
         going = {at for at, mark in enumerate(found) if mark in self._every}

@@ -17,9 +17,9 @@ from console.desk import intake
 from console.desk.models import ErasureRequest, Regime, RequestId, RequestKind
 from console.desk.tickets import dates, names, values
 from console.desk.tickets.columns import Cells, Export
-from memory import identifiers
 from memory.batching import batches
 from memory.errors import Invalid
+from memory.identity import identifiers
 from memory.models import Workspace
 
 MAX_HELPDESK = 40

@@ -8,7 +8,7 @@ from statistics import median_low
 
 from console.desk.tickets import limits, names, text, workbook
 from memory.errors import Invalid
-from memory.identifiers import MAX_ID
+from memory.identity.identifiers import MAX_ID
 
 Line = tuple[int, list[str]]
 _PADDING = " \t\r\n\xa0\u2007\u2009\u202f\u3000\u200b\u200e\u200f\u2060\ufeff"

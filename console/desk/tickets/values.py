@@ -2,8 +2,8 @@
 
 import re
 
-from memory import identifiers
 from memory.errors import Invalid
+from memory.identity import identifiers
 
 MAX_TICKET = 100
 _NOTHING = {"", "-", "--", "–", "—", "?", "n/a", "na", "none", "null", "nan", "unknown", "(blank)"}

@@ -12,7 +12,7 @@ from rich.progress import Progress, SpinnerColumn, TimeElapsedColumn
 from console.audit.actors import Actor
 from console.management import shell
 from console.people import imports
-from memory.identifiers import DEFAULT_ENVIRONMENT, DEFAULT_PROJECT
+from memory.identity.identifiers import DEFAULT_ENVIRONMENT, DEFAULT_PROJECT
 from memory.store.importing.job import Job
 
 _ADDED = ("members", "files", "conversations", "messages")

@@ -11,7 +11,7 @@ from console.upkeep import retention, retention_runs
 from console.upkeep.models import Data, Ran, RetentionRule
 from console.upkeep.retention import Preview
 from console.upkeep.retention_runs import Run
-from memory.sources import builtin
+from memory.sources.kinds import builtin
 
 Ref = Annotated[str, typer.Argument(metavar="REF", help="The rule's reference.")]
 AGAIN = "Nothing has changed. Run it again with --confirm"

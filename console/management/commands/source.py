@@ -9,8 +9,8 @@ from django_typer.management import command
 from console.audit.actors import Actor
 from console.management import shell
 from console.upkeep import sources
-from memory import mentions
 from memory.models import SourceConfig
+from memory.search import encodings
 from memory.sources import registry
 
 Values = Annotated[
@@ -70,7 +70,7 @@ def _values(pairs: list[str]) -> dict[str, str]:
         if not equals:
             raise typer.BadParameter("write each setting as --set KEY=VALUE.")
         if value.startswith("@"):
-            value = mentions.decode(Path(value[1:]).expanduser().read_bytes())[0].removeprefix("\ufeff")
+            value = encodings.decode(Path(value[1:]).expanduser().read_bytes())[0].removeprefix("\ufeff")
         values[key.strip()] = value
     return values
 

@@ -10,7 +10,7 @@ from django.utils import timezone
 from console.audit.actors import Actor
 from console.upkeep import sources
 from memory.health.entries import DELIMITER
-from memory.sources.hermes import store
+from memory.sources.kinds.hermes import store
 
 SNAPSHOTS = 14
 # Each entry, with how many days ago it was written.

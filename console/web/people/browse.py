@@ -18,8 +18,8 @@ from console.web.frame import page, wants_fragment
 from console.web.people import display, purpose, restricted, text
 from memory import prompt
 from memory.errors import Invalid
-from memory.sources import builtin
 from memory.sources.base import Item, Kind, SourceError
+from memory.sources.kinds import builtin
 from memory.sources.registry import Holding
 
 PER_PAGE = 200

@@ -10,7 +10,8 @@ from console.people import content
 from console.people.lookups import Person
 from console.people.models import Basis, Reason
 from console.web.transcript import visible
-from memory import identifiers, prompt
+from memory import prompt
+from memory.identity import identifiers
 from memory.models import Workspace
 from memory.sources.base import Item, Kind
 from memory.sources.registry import Holding

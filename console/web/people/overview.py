@@ -16,8 +16,8 @@ from console.people.lookups import Person
 from console.web.forms import posted
 from console.web.frame import page, wants_fragment
 from console.web.people import display
-from memory import identifiers
 from memory.errors import Invalid
+from memory.identity import identifiers
 from memory.sources import registry
 from memory.sources.registry import Holding
 

@@ -14,7 +14,7 @@ from console.people.models import Basis
 from console.web.forms import posted
 from console.web.frame import page, send_to
 from console.web.people import display, purpose
-from memory import identifiers
+from memory.identity import identifiers
 
 
 class BasisForm(forms.Form):

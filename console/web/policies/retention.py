@@ -17,7 +17,8 @@ from console.upkeep.models import Data, Ran, RetentionRule
 from console.web.forms import EXACT, errors_on, posted
 from console.web.frame import page
 from memory.models import Workspace
-from memory.sources import builtin, registry
+from memory.sources import registry
+from memory.sources.kinds import builtin
 
 PAGE_SIZE = 20
 

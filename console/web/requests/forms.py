@@ -10,8 +10,9 @@ from console.desk.workflow import MAX_NOTE
 from console.erasure import references
 from console.erasure.models import Ground
 from console.web.forms import EXACT, DateInput, IdField
-from memory import identifiers, mentions
 from memory.errors import Invalid, Refused
+from memory.identity import identifiers
+from memory.search.matcher import check_terms
 
 
 def _prose(label: str, hint: str) -> forms.CharField:
@@ -36,7 +37,7 @@ class NamesField(forms.CharField):
 
     def clean(self, value: Any) -> tuple[str, ...]:
         try:
-            return mentions.check_terms(super().clean(value).splitlines())
+            return check_terms(super().clean(value).splitlines())
         except Invalid as problem:
             raise forms.ValidationError(str(problem)) from problem
 

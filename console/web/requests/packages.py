@@ -43,7 +43,7 @@ def redact(request: HttpRequest, actor: Actor, case: ErasureRequest, source: str
         handling.redact(actor=actor, request=case, ref=ref, marks=request.POST.getlist("mark"))
         messages.success(request, "The redactions are saved. They apply when the package is next built.")
         return redirect("request-package", case.reference)
-    item, passages = handling.passages(actor=actor, request=case, source=source, ref=ref)
+    item, passages = handling.redactable(actor=actor, request=case, source=source, ref=ref)
     by_item = redaction.chosen(case)
     chosen = by_item[ref]
     context = {

@@ -18,7 +18,7 @@ from console.desk.models import Cause, ErasureRequest, Refusal, Verification
 from console.erasure.models import Result, SourceResult
 from console.erasure.obstacles import Left
 from console.erasure.plans import STAYS, Changes, Hit, Line, Plan, in_words
-from memory import identifiers
+from memory.identity import identifiers
 from memory.sources.base import Kind
 
 _CUTS = {

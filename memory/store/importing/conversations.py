@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from operator import itemgetter
 from pathlib import Path
 
-from memory import identifiers
 from memory.batching import batches
 from memory.errors import Invalid
+from memory.identity import identifiers
 from memory.models import Conversation
 from memory.store.importing import bulk, envelopes, owners, records
 from memory.store.importing.job import BATCH_BYTES, BATCH_ROWS, Job

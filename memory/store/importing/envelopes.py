@@ -6,8 +6,8 @@ import math
 from datetime import UTC, datetime
 from typing import Any
 
-from memory import identifiers
 from memory.errors import Invalid
+from memory.identity import identifiers
 from memory.models import Conversation
 from memory.store import limits
 from memory.store.importing import records

@@ -5,9 +5,9 @@ import os
 from collections.abc import Iterable, Iterator
 from datetime import UTC, datetime
 
-from memory import identifiers
 from memory.batching import batches
 from memory.errors import TooLarge
+from memory.identity import identifiers
 from memory.models import MemoryFile, MemoryScope
 from memory.store import limits
 from memory.store.importing import bulk, owners

@@ -6,8 +6,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
-from memory import identifiers, layout
+from memory import layout
 from memory.errors import Invalid
+from memory.identity import identifiers
 from memory.store.importing.job import Job, at
 
 

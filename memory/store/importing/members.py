@@ -6,9 +6,10 @@ from pathlib import Path
 from typing import NamedTuple
 from uuid import UUID
 
-from memory import identifiers, layout
+from memory import layout
 from memory.batching import batches
 from memory.errors import Invalid
+from memory.identity import identifiers
 from memory.models import Conversation, ExternalId, Member, MemoryFile, MemoryScope, Owner
 from memory.store.importing import owners, records
 from memory.store.importing.job import BATCH_ROWS, Job, at

@@ -4,8 +4,8 @@ import secrets
 from collections.abc import Collection, Mapping
 from uuid import UUID
 
-from memory import identifiers
 from memory.errors import Invalid
+from memory.identity import identifiers
 from memory.models import ExternalId, Member, Owner
 from memory.store.importing.job import Job
 

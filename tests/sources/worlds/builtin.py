@@ -4,7 +4,7 @@ from django.db import transaction
 
 from memory.models import MemoryFile
 from memory.sources.base import SourceError
-from memory.sources.builtin import Builtin
+from memory.sources.kinds.builtin import Builtin
 from tests.sources.worlds import Base
 from tests.support import remember
 

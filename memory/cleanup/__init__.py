@@ -1,0 +1,1 @@
+"""Applying a clean-up to a place that holds memory."""

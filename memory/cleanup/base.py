@@ -1,0 +1,69 @@
+"""What a place is: a Hermes store, a folder of memory files, one file, or a scope of the built-in store."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from memory import prompt
+from memory.health.shelf import File, Other, Shelf
+from memory.search import encodings
+
+if TYPE_CHECKING:
+    from memory.cleanup.drawers import Drawer
+
+TEXT = (".md", ".markdown", ".txt")
+
+
+@dataclass(frozen=True)
+class Label:
+    """How a source lists a place."""
+
+    key: str = ""  # Finds it again. It names nobody, so it may be in a URL.
+    owner: str = ""
+    project: str = ""
+    environment: str = ""
+    size: int = 0  # In bytes.
+
+
+class Place(ABC):
+    """A `path` is relative to the place. An `address` means the same file from anywhere."""
+
+    label = Label()
+
+    @abstractmethod
+    def shelf(self) -> Shelf:
+        """Read it, and leave no trace."""
+
+    @abstractmethod
+    def rewrite(self, path: str, edit: Callable[[bytes], bytes]) -> None:
+        """Replace a file with `edit` of its present bytes, which may raise to change nothing."""
+
+    @abstractmethod
+    def address(self, path: str) -> str: ...
+
+    @abstractmethod
+    def path_at(self, address: str) -> str | None:
+        """None for a file that is not in this place."""
+
+    def remove(self, snapshot: Other) -> bool:
+        """False if it was not there."""
+        return False
+
+    def old_copies(self) -> dict[str, File]:
+        """For a file's path, the file that its agent merges back into it."""
+        return {}
+
+    def drawer(self, path: str) -> "Drawer | None":
+        """Where this file's backups can be kept on disk."""
+        return None
+
+    def drawers(self) -> "list[Drawer]":
+        return []
+
+
+def note(path: str, content: bytes) -> File | Other:
+    """A file that is not Hermes' own."""
+    if "\0" in encodings.decode(content)[0]:
+        return Other(path, len(content), "other")
+    return File(path, content, "index" if path.rpartition("/")[2] == prompt.INDEX else "note")

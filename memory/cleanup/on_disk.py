@@ -1,0 +1,213 @@
+"""A folder or a file. Any of Hermes' files in it is read and written as Hermes does."""
+
+import os
+import stat
+from collections.abc import Callable, Iterator, Sequence
+from functools import cache
+from pathlib import Path
+
+from memory import disk
+from memory.cleanup.base import TEXT, Label, Place, note
+from memory.cleanup.drawers import Drawer
+from memory.errors import NotFound
+from memory.health import plans
+from memory.health.shelf import File, Other, Shelf
+from memory.layout import BACKUPS
+from memory.sources import outside
+from memory.sources.kinds.hermes import writing
+from memory.sources.kinds.hermes.store import (
+    CONFIG,
+    DATABASE,
+    DEFAULTS,
+    STANDING,
+    TARGETS,
+    Live,
+    Store,
+    default_root,
+)
+
+
+class _Rootless(Store):
+    """A global folder whose root is not known."""
+
+    @property
+    def memory(self) -> Path:
+        return self.root
+
+    def old_layout(self) -> list[Live]:
+        return []
+
+
+def at(path: Path | None, roots: Sequence[Path] = ()) -> "OnDisk":
+    """What someone named. `roots` may be Hermes roots that keep their global folder somewhere else."""
+    given = (path or default_root()).expanduser()
+    if not (given.is_dir() or given.is_file()):
+        hint = "" if path else " That is Pi’s own root: give a PATH to look somewhere else."
+        raise NotFound(f"There is no folder or file at {given}.{hint}")
+    known = list(filter(None, map(Store.at, [*roots, default_root()])))
+    for store in known:
+        for live in store.live():
+            if live.path.is_symlink() and live.path.resolve() == given.resolve():
+                return OnDisk(live.path, known)
+    unfollowed = OnDisk(given.parent.resolve() / given.name, known)
+    return (
+        unfollowed if given.is_file() and unfollowed.live(unfollowed.path) else OnDisk(given.resolve(), known)
+    )
+
+
+class OnDisk(Place):
+    def __init__(self, path: Path, known: Sequence[Store] = (), label: Label | None = None) -> None:
+        self.path, self.label, self._known = path, label or Label(), known
+        self._base = path.parent if path.is_file() else path
+        self._stores: set[Store] = set()  # Those that it has come across.
+        self._store_at = cache(self._find_store)
+        self._lives = cache(lambda store: {each.path: each for each in store.live()})
+        self._olds = cache(lambda store: {each.path: each for each in store.old_layout()})
+        self._store = self._store_at(self._base)
+        self._whole = self._store if self._store and self._store.root == path else None
+
+    def extent(self) -> list[Path]:
+        """Every folder and file that it can change, with links followed."""
+        linked = (
+            [path.resolve() for path in self._lives(self._store) if self.path_at(str(path))]
+            if self._store
+            else []
+        )
+        return [self.path, *([self._whole.memory] if self._whole else []), *linked]
+
+    def live(self, file: Path) -> tuple[Store, Live] | None:
+        store = self._store_at(file.parent)
+        return (store, self._lives(store)[file]) if store and file in self._lives(store) else None
+
+    @outside.on_disk()
+    def shelf(self) -> Shelf:
+        found = [each for file, facts in self._walk() if (each := self._read(file, facts))]
+        order = [*TARGETS.values(), "project", "standing", "index", "note"]
+        files = sorted(
+            (each for each in found if isinstance(each, File)), key=lambda each: order.index(each.role)
+        )
+        stores = (self._store_at(Path(self.address(each.path)).parent) for each in files if each.delimited)
+        store = self._whole or next(filter(None, stores), None)
+        warnings = []
+        if store and store.config_is_broken:
+            warnings.append(f"{CONFIG} is not a JSON object, so Hermes uses every default.")
+        if self.path.is_file() and not files:
+            warnings.append(f"{self.path.name} is not a file of entries, so it was only measured.")
+        config = store.config if store else dict(DEFAULTS) if any(each.delimited for each in files) else None
+        return Shelf(files, [each for each in found if isinstance(each, Other)], config, warnings)
+
+    @outside.on_disk()
+    def rewrite(self, path: str, edit: Callable[[bytes], bytes]) -> None:
+        file = Path(self.address(path))
+        if found := self.live(file):
+            return writing.rewrite(*found, edit)
+        before = disk.read(disk.inside(file.parent, file.name))
+        disk.replace(file, edit(before), was=before)
+
+    def address(self, path: str) -> str:
+        return os.path.normpath(self._base / path)
+
+    def path_at(self, address: str) -> str | None:
+        tops = [self.path, *([self._whole.memory] if self._whole else [])]
+        return self._relative(Path(address)) if any(map(Path(address).is_relative_to, tops)) else None
+
+    @outside.on_disk()
+    def remove(self, snapshot: Other) -> bool:
+        file = Path(self.address(snapshot.path))
+        try:
+            disk.inside(file.parent, file.name).unlink()
+        except FileNotFoundError:
+            return False
+        return True
+
+    @outside.on_disk()
+    def old_copies(self) -> dict[str, File]:
+        return {
+            self._relative(store.projects / old.project / file.name): File(
+                self._relative(file), disk.read(file), "project", old.project
+            )
+            for store in self._stores
+            for file, old in self._olds(store).items()
+        }
+
+    def drawer(self, path: str) -> Drawer:
+        file = Path(self.address(path))
+        store = self._store_at(file.parent)
+        if store and (file in self._lives(store) or file in self._olds(store)):
+            return Drawer(store.memory, store.root, erasable=not isinstance(store, _Rootless))
+        return Drawer(self._base, self._base)
+
+    @outside.on_disk()
+    def drawers(self) -> list[Drawer]:
+        homes = {self._base, *([self._store.memory] if self._store else [])}
+        if self.path.is_dir() and not self._whole:
+            homes.update(Path(folder) for folder, inner, _ in os.walk(self.path) if BACKUPS in inner)
+        stores = {home: self._store_at(home) for home in sorted(homes)}
+        return [
+            Drawer(home, store.root if store and store.memory == home else home)
+            for home, store in stores.items()
+        ]
+
+    def _relative(self, file: Path) -> str:
+        return os.path.relpath(file, self._base).replace(os.sep, "/")
+
+    def _find_store(self, folder: Path) -> Store | None:
+        """The Hermes store that this folder is part of."""
+        if store := Store.at(folder) or next((each for each in self._known if each.memory == folder), None):
+            self._stores.add(store)
+            return store
+        above = self._store_at(folder.parent) if folder != folder.parent else None
+        if above and above.memory == folder:
+            return above
+        return _Rootless(folder) if (folder / DATABASE).is_file() and _Rootless(folder).live() else above
+
+    def _walk(self) -> Iterator[tuple[Path, os.stat_result]]:
+        tops = [self.path]
+        if (store := self._whole) and store.memory != store.root:  # The rest of the root is Pi's.
+            tops = [store.memory, store.projects, store.root / "sessions", store.root / "memory"]
+            tops = [top for top in dict.fromkeys([*tops, *self._olds(store)]) if not top.is_symlink()]
+            tops = [top for top in tops if not set(top.parents) & set(tops)]
+        for top in tops:
+            if top.is_dir():
+                yield from disk.walk(top)
+            elif top.exists():
+                yield top, top.lstat()
+
+    def _read(self, file: Path, facts: os.stat_result) -> File | Other | None:
+        path, store = self._relative(file), self._store_at(file.parent)
+        if found := self.live(file):
+            live = found[1]
+            return File(path, file.read_bytes(), "project" if live.project else live.target, live.project)
+        if not stat.S_ISREG(facts.st_mode):
+            return None
+        if BACKUPS in file.parts:
+            return Other(path, facts.st_size, "backup")
+        if snapshot := plans.SNAPSHOT.fullmatch(file.name):
+            return Other(path, facts.st_size, snapshot[2])
+        if store and file == store.memory / STANDING:
+            return File(path, disk.read(file), "standing")
+        if store and file in self._olds(store) and not store.root.is_relative_to(self.path):
+            return File(path, disk.read(file), "project", file.parent.name)
+        if store and (
+            store.root.is_relative_to(self.path)
+            or any(map(file.is_relative_to, (store.memory, store.projects)))
+        ):
+            return Other(path, facts.st_size, _kind(file))
+        hidden = any(part.startswith(".") for part in path.split("/"))
+        if hidden or file.suffix.lower() not in TEXT:
+            return Other(path, facts.st_size, "other")
+        content = disk.read(file)
+        like_hermes = any(mark.encode() in content for mark in ("\n§\n", "\n§\r\n")) or (
+            content.count(b"<!-- created=") == 1 and content.rstrip().endswith(b"-->")
+        )
+        if path in TARGETS and like_hermes and not self.label.key:  # A loose copy of one of its files.
+            return File(path, content, TARGETS[path])
+        return note(path, content)
+
+
+def _kind(file: Path) -> str:
+    if file.name.startswith((DATABASE, "memory.db")) and file.suffix != ".json":
+        return "database"
+    if file.suffix == ".jsonl":
+        return "transcript"
+    return "skill" if "skills" in file.parts[-4:-1] else "other"

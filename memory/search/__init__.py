@@ -1,0 +1,1 @@
+"""Finding a person in text, and cutting a passage out of it."""

@@ -1,0 +1,287 @@
+"""The built-in store as a source."""
+
+import hashlib
+import sys
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from itertools import chain
+
+from django.db import transaction
+from django.db.models import Exists, OuterRef, Q, QuerySet
+from django.utils import timezone
+
+from memory import prompt, transcripts
+from memory.batching import batches
+from memory.cleanup import scope as scope_places
+from memory.cleanup.base import Place
+from memory.errors import NotFound
+from memory.identity import identifiers
+from memory.models import Conversation, ExternalId, Member, MemoryFile, MemoryScope, Owner, Workspace
+from memory.search.matcher import Matcher
+from memory.sources.base import Item, Kind, Listing, Selection
+from memory.sources.documents import Documents, Edit
+from memory.store import fast, searching
+from memory.store.subjects import Subject
+
+NAME = "builtin"
+EXPORT_BYTES = 2 * 2**20
+
+
+class Builtin(Documents):
+    name = NAME
+    local = True
+    batch_size = 10_000
+    lists_all = True
+
+    def __init__(self, workspace: Workspace) -> None:
+        self.workspace = workspace
+
+    def check(self) -> None:
+        Owner.objects.filter(workspace=self.workspace).exists()
+
+    def find(self, subject: Subject) -> Listing:
+        owners, members = Owner.objects.filter(workspace=self.workspace), self._members(subject)
+        talks = self._talks(subject, members)
+        items = list(_files(MemoryScope.objects.filter(owner__in=list(members))))
+        names = subject.conversations.union(item.name for item in talks)
+        keys = chain(subject.ids, map(identifiers.conversation_key, names))
+        for some in batches(filter(lambda key: key.startswith(identifiers.CONVERSATION), keys)):
+            own = [pk for (pk,) in fast.rows(owners.filter(key__in=fast.texts(some)).values_list("pk"))]
+            seen = {item.handle for item in items}
+            items += (
+                item for item in _files(MemoryScope.objects.filter(owner__in=own)) if item.handle not in seen
+            )
+        items += talks
+        items += [Item(Kind.IDENTITY, key, "", "", key, str(pk)) for pk, key in members.items()]
+        return Listing(items, self._doubts(subject, set(members.values())))
+
+    def conversations(self, subject: Subject) -> Listing:
+        members = self._members(subject)
+        return Listing(
+            self._talks(subject, members, dated=False), self._doubts(subject, set(members.values()))
+        )
+
+    def _members(self, subject: Subject) -> dict[int, str]:
+        """The keys of the members among the subject's owners, by the owner's primary key."""
+        owners = Owner.objects.filter(workspace=self.workspace, member__isnull=False)
+        members: dict[int, str] = {}
+        for ids in batches(subject.ids):
+            # Not a subquery: with no statistics on IDs, PostgreSQL would scan the owners for it.
+            named = ExternalId.objects.filter(workspace=self.workspace, value__in=ids)
+            linked = list(named.values_list("member", flat=True))
+            members.update(owners.filter(member__in=linked).values_list("pk", "key"))
+            members.update(owners.filter(key__in=ids).values_list("pk", "key"))
+        return members
+
+    def _talks(self, subject: Subject, members: dict[int, str], *, dated: bool = True) -> list[Item]:
+        """The members' conversations and any that are asked for by name, oldest first."""
+        mine = Conversation.objects.filter(workspace=self.workspace)
+        theirs = [mine.filter(owner__in=some) for some in batches(members)]
+        theirs += [
+            mine.filter(key__in=some)
+            for some in batches(identifiers.suffixes(subject.ids, identifiers.CONVERSATION))
+        ]
+        pks = sorted({pk for rows in theirs for (pk,) in fast.rows(rows.values_list("pk"))})
+        pages = (
+            Conversation.objects.filter(pk__in=fast.among(map(str, some))) for some in batches(pks, 2000)
+        )
+        items = (item for page in pages for item in _conversations(page.order_by("pk")))
+        if not dated:
+            items = (item._replace(updated_at=None, written_at=None) for item in items)
+        return sorted(items, key=lambda item: item.created_at or 0)
+
+    def find_all(self, wanted: Selection) -> Listing:
+        place = {"project": wanted.project, "environment": wanted.environment}
+        place = {name: value for name, value in place.items() if value}
+        old = Q(updated_at__lt=wanted.updated_before) if wanted.updated_before else Q()
+        items: list[Item] = []
+        if wanted.wants(Kind.FILES):
+            items += _files(MemoryScope.objects.filter(owner__workspace=self.workspace, **place), old)
+        if wanted.wants(Kind.CONVERSATIONS):
+            items += _conversations(Conversation.objects.filter(old, workspace=self.workspace, **place))
+        if wanted.wants(Kind.IDENTITY):
+            members = Owner.objects.filter(workspace=self.workspace, member__isnull=False)
+            items += [
+                Item(Kind.IDENTITY, key, "", "", key, str(pk)) for pk, key in members.values_list("pk", "key")
+            ]
+        return Listing(items)
+
+    def _doubts(self, subject: Subject, members: set[str]) -> tuple[str, ...]:
+        """A typed UUID is read as a member's, but apps give UUIDs to users and conversations too."""
+        if subject.external_ids and not any(value.startswith(identifiers.MEMBER) for value in subject.ids):
+            # An app's own user ID may hold a colon, and is then stored without the prefix.
+            twins = {identifiers.USER + value for value in subject.external_ids} | {
+                *identifiers.suffixes(subject.ids, identifiers.USER)
+            }
+            if ExternalId.objects.filter(workspace=self.workspace, value__in=twins).exists():
+                return (
+                    "No member has that ID, but one has it with or without “user:” in front. Check which is meant.",
+                )
+        for uuid in identifiers.suffixes(set(subject.asked) - members, identifiers.MEMBER):
+            external = ExternalId.objects.filter(workspace=self.workspace, value__iendswith=f":{uuid}")
+            loose = Owner.objects.filter(workspace=self.workspace, key__iexact=f"conv:{uuid}")
+            names = {*external.values_list("value", flat=True), *loose.values_list("key", flat=True)}
+            talks = Conversation.objects.filter(workspace=self.workspace, key__iexact=uuid)
+            names.update(map(identifiers.conversation_key, talks.values_list("key", flat=True)))
+            if names - subject.owners:
+                return (
+                    "No member has that UUID, but another ID ends with it. Give that ID with its prefix.",
+                )
+        return ()
+
+    def read(self, item: Item) -> bytes:
+        rows = MemoryFile.objects.filter(pk=item.handle, scope__owner__workspace=self.workspace)
+        content = rows.values_list("content", flat=True).first()
+        if content is None:
+            raise NotFound("That file has just been deleted.")
+        return bytes(content)
+
+    def export(self, items: Sequence[Item]) -> Iterator[bytes]:
+        # Short queries, not one cursor: a slow download must not hold a SQLite read lock against a scrub.
+        for some in batches(items, 1000, weigh=lambda item: item.size, weight=EXPORT_BYTES):
+            rows = Conversation.objects.filter(
+                workspace=self.workspace, pk__in=fast.among(item.handle for item in some)
+            )
+            stored = {
+                str(pk): row
+                for pk, *row in fast.rows(rows.values_list("pk", "owner_key", fast.utf8("messages")))
+            }
+            for item in some:
+                if item.handle in stored:
+                    owner_key, messages = stored[item.handle]
+                    yield transcripts.line(
+                        conversation_id=item.name,
+                        owner_key=owner_key,
+                        project=item.project,
+                        environment=item.environment,
+                        agent=item.agent,
+                        created_at=item.created_at,
+                        source=self.name,
+                        restricted=item.restricted,
+                        messages=messages,
+                    )
+
+    @transaction.atomic
+    def delete(self, items: Sequence[Item]) -> int:
+        if not items:
+            return 0
+        mine = Owner.objects.filter(workspace=self.workspace, key__in={item.owner for item in items})
+        owners = list(mine.select_for_update().order_by("pk").values_list("pk", flat=True))
+        scopes = MemoryScope.objects.filter(owner__in=owners)
+        handles = fast.among(item.handle for item in items)
+        # What was written after it was listed may no longer be due.
+        listed = Q(pk__in=handles, written_at__lte=max(item.written_at or timezone.now() for item in items))
+        deleted = 0
+        if items[0].kind == Kind.FILES:
+            deleted = MemoryFile.objects.filter(listed, scope__in=scopes).delete()[0]
+        elif items[0].kind == Kind.CONVERSATIONS:
+            self._bequeath(items)
+            deleted = Conversation.objects.filter(listed, owner__in=owners).delete()[0]
+        scopes.exclude(Exists(MemoryFile.objects.filter(scope=OuterRef("pk")))).delete()
+        # Nothing cascades from an owner, so content that was written meanwhile keeps its owner alive.
+        bare = Owner.objects.filter(pk__in=owners, scopes=None, conversations=None)
+        if items[0].kind == Kind.IDENTITY:
+            members = list(bare.filter(pk__in=handles).values_list("member", flat=True))
+            Owner.objects.filter(member__in=members).delete()
+            Member.objects.filter(pk__in=members).delete()
+            return len(members)
+        bare.filter(member=None).delete()
+        return deleted
+
+    def candidates(self, matcher: Matcher) -> Iterator[tuple[Item, bytes]]:
+        for pks in batches(searching.files(self.workspace, matcher), 200):
+            yield from self._with_content(MemoryScope.objects.filter(files__in=pks), Q(pk__in=pks))
+        for pk in searching.conversations(self.workspace, matcher):
+            row = Conversation.objects.filter(pk=pk)
+            for item, messages in zip(
+                _conversations(row), row.values_list("messages", flat=True), strict=False
+            ):
+                yield item, messages.encode()
+
+    def index_of(self, file: Item) -> tuple[Item, bytes] | None:
+        return next(
+            self._with_content(MemoryScope.objects.filter(files=int(file.handle)), Q(path=prompt.INDEX)), None
+        )
+
+    def _with_content(self, scopes: QuerySet[MemoryScope], narrowed: Q) -> Iterator[tuple[Item, bytes]]:
+        for item in list(_files(scopes, narrowed)):
+            for content in MemoryFile.objects.filter(pk=item.handle).values_list("content", flat=True):
+                yield item, bytes(content)
+
+    @transaction.atomic
+    def rewrite(self, item: Item, edit: Edit) -> None:
+        owner = Owner.objects.filter(workspace=self.workspace, key=item.owner).select_for_update().first()
+        now = timezone.now()
+        if item.kind == Kind.CONVERSATIONS:
+            row = Conversation.objects.filter(pk=item.handle, owner=owner).select_for_update()
+            for messages in row.values_list("messages", flat=True):
+                left = edit(messages.encode()) or b"[]"
+                row.update(messages=left.decode(), size=len(left), written_at=now)
+            return
+        for file in MemoryFile.objects.filter(pk=item.handle, scope__owner=owner).select_for_update(
+            of=["self"]
+        ):
+            if (kept := edit(bytes(file.content))) is None:
+                self.delete([item._replace(written_at=file.written_at)])
+            else:
+                digest = hashlib.sha256(kept).hexdigest()
+                MemoryFile.objects.filter(pk=file.pk).update(
+                    content=kept, size=len(kept), sha256=digest, written_at=now
+                )
+
+    def places(self, *, limit: int, key: str = "") -> list[Place]:
+        return scope_places.largest(self, self.workspace, key, limit)
+
+    def item_at(self, address: str) -> Item | None:
+        return scope_places.item_at(self.workspace, address)
+
+    def names(self, owners: set[str]) -> dict[str, list[str]]:
+        names = defaultdict(list)
+        rows = Owner.objects.filter(
+            workspace=self.workspace, key__in=owners, member__external_ids__isnull=False
+        )
+        for key, value in rows.values_list("key", "member__external_ids__value"):
+            names[key].append(value)
+        return dict(names)
+
+    def _bequeath(self, conversations: Sequence[Item]) -> None:
+        """`conv:` memory that outlives its conversation must still be found when its member is erased."""
+        keys = {identifiers.conversation_key(item.name): item.owner for item in conversations}
+        owners = Owner.objects.filter(workspace=self.workspace)
+        for orphan in owners.filter(key__in=keys, scopes__isnull=False).distinct():
+            orphan.heir_id = owners.get(key=keys[orphan.key]).member_id
+            orphan.save(update_fields=["heir"])
+
+
+def _files(scopes: QuerySet[MemoryScope], *narrowed: Q) -> Iterator[Item]:
+    places = {pk: place for pk, *place in scopes.values_list("pk", "owner__key", "project", "environment")}
+    for some in batches(places):
+        columns = ("scope_id", "path", "pk", "size", "is_template", "updated_at", "written_at")
+        files = MemoryFile.objects.filter(*narrowed, scope__in=some).values_list(*columns)
+        for scope, path, pk, size, template, updated, written in fast.rows(files):
+            owner, project, environment = places[scope]
+            yield Item(
+                Kind.FILES,
+                owner,
+                project,
+                environment,
+                path,
+                str(pk),
+                size,
+                None,
+                updated,
+                written,
+                is_template=template,
+            )
+
+
+def _conversations(conversations: QuerySet[Conversation]) -> Iterator[Item]:
+    place = ("owner__key", "project", "environment")
+    share = sys.intern  # A person's conversations have much in common, and there can be very many.
+    facts = ("size", "created_at", "updated_at", "written_at", "message_count", "agent", "restricted")
+    for owner, project, environment, key, pk, *rest in fast.rows(
+        conversations.values_list(*place, "key", "pk", *facts)
+    ):
+        yield Item(
+            Kind.CONVERSATIONS, share(owner), share(project), share(environment), share(key), str(pk), *rest
+        )

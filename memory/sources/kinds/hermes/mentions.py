@@ -1,0 +1,185 @@
+"""Where a Hermes store names someone other than its owner, and taking that out."""
+
+import os
+import re
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+from uuid import uuid4
+
+from memory import disk
+from memory.health import entries
+from memory.search import encodings, passages
+from memory.search.passages import REDACTED, Part
+from memory.sources.base import Kind
+from memory.sources.kinds.hermes import database, inventory, transcripts, writing
+from memory.sources.kinds.hermes.database import Database, Row
+from memory.sources.kinds.hermes.inventory import File, Form, Stage
+from memory.sources.kinds.hermes.names import Names
+from memory.sources.kinds.hermes.store import Store
+
+# These stand for every file and row that has the text, so a hit stays the same while its copies go.
+ENTRIES = "Memory entries"
+RULES = "Standing rules"
+WHOLE_COPY = "A copy that cannot be edited, such as a quarantined database. All of it goes."
+_FIELD = re.compile(r"([\w-]+):")
+_MACHINE = {"rowid", "id", "session_id", "role", "target", "category", "size", "mtime_ms", "message_count"}
+
+
+class Sweep:
+    """One pass over the store. It asks `goes` about each mention, so a search is a pass that always says no."""
+
+    def __init__(self, store: Store, names: Names, goes: Callable[[Kind, str, Part], bool]) -> None:
+        self.store, self.names, self._goes = store, names, goes
+
+    def run(self, files: list[File]) -> None:
+        for file in files:
+            with suppress(FileNotFoundError):  # Removed since it was listed.
+                self._file(file)
+        with database.reading(self.store.database) as opened:
+            due = bool(self._row_changes(opened))
+        if due:
+            database.change(
+                self.store, lambda opened: len([opened.execute(*each) for each in self._row_changes(opened)])
+            )
+
+    def goes(self, kind: Kind, document: str, part: str, text: str) -> bool:
+        # As Hermes decodes it, so that a file with a stray byte and its row give one hit.
+        return self._goes(kind, document, Part(part, re.sub("[\ud800-\udfff]", "\ufffd", text)))
+
+    def _file(self, file: File) -> None:
+        named = self.names.among(file.names)
+        shown = inventory.shown(self.store, file.path)
+        if file.form == Form.UNKNOWN:
+            return
+        if file.form == Form.OPAQUE:
+            self._whole_copy(file, named, shown)
+            return
+        content = disk.read(file.path)
+        if not (named or self.names.may_find(content)):
+            return
+        if file.form == Form.TRANSCRIPT:
+            self._transcript(file, named, content)
+        elif file.form == Form.ENTRIES and entries.parse("", content, delimited=True):
+            self._entries(file, named, content)
+        elif named:
+            if self.goes(Kind.FILES, shown, "file", encodings.decode(content)[0] or shown):
+                file.remove()
+        elif file.form in (Form.RULES, Form.SKILL):
+            _replace(file, content, self._lines(file, content))
+
+    def _whole_copy(self, file: File, named: list[str], shown: str) -> None:
+        if (named or self.names.in_file(file.path)) and self.goes(
+            Kind.DERIVED, inventory.SIDECAR.sub("", shown), "file", WHOLE_COPY
+        ):
+            main = inventory.SIDECAR.sub("", str(file.path))
+            # The one that holds the name goes last, so that an interrupted delete is found again.
+            for path in {Path(main + end) for end in ("", "-wal", "-shm", "-journal")} - {file.path}:
+                path.unlink(missing_ok=True)
+            file.remove()
+
+    def _entry_goes(self, raw: str, projects: list[str], more: list[str]) -> bool:
+        entry = entries.read(raw.strip(entries.SPACE))
+        projects = projects or self.names.among([entry.project])
+        text = entry.text + (f"\n(project: {projects[0]})" if projects else "")
+        if not (projects or self.names.finds(text)):
+            if not (more := more or self.names.among([entry.created, entry.last])):
+                return False
+            text = "\n".join([text, *more])
+        return self.goes(Kind.FILES, ENTRIES, "entry", text)
+
+    def _entries(self, file: File, named: list[str], content: bytes) -> None:
+        def edit(content: bytes) -> bytes:
+            found = entries.parse("", content, delimited=True)
+            going = {entry.number for entry in found if self._entry_goes(entry.raw, named, [])}
+            return entries.without(content, going, delimited=True) if going else content
+
+        if (after := edit(content)) == content:
+            return
+        if live := file.live(self.store):
+            writing.rewrite(self.store, live, edit)
+            if named:
+                with writing.lock(file.path):
+                    _remove_if_empty(file)
+        else:
+            _replace(file, content, after)
+            if named:
+                _remove_if_empty(file)
+
+    def _lines(self, file: File, content: bytes) -> bytes:
+        text, encoding = encodings.decode(content)
+        mark = "\ufeff" * text.startswith("\ufeff")
+        pieces = list(passages.pieces(text.removeprefix(mark), delimited=False))
+        lines = [part.text for part, _ in pieces]
+        hit = list(map(self.names.finds, lines))
+        for at in range(len(lines) - 1):  # A name that was wrapped over two lines.
+            if not (hit[at] or hit[at + 1]) and self.names.finds("\n".join(lines[at : at + 2])):
+                hit[at] = hit[at + 1] = True
+        fences = [at for at, line in enumerate(lines) if line.rstrip() == "---"]
+        skill = file.form == Form.SKILL
+        body = fences[1] if skill and len(fences) > 1 and fences[0] == 0 else 0
+        document = inventory.shown(self.store, file.path.with_name(inventory.SKILL)) if skill else RULES
+        kept = [mark]
+        for at, (part, ending) in enumerate(pieces):
+            if not (hit[at] and self.goes(Kind.FILES, document, "line", part.text)):
+                kept.append(part.text + ending)
+            elif at < body and (field := _FIELD.match(part.text)) and not self.names.finds(field[1]):
+                value = file.path.parent.name if field[1] == "name" else REDACTED
+                continued = lines[at + 1].startswith((" ", "\t"))
+                kept.append(f"{field[1]}: >-{ending}" if continued else f'{field[1]}: "{value}"{ending}')
+        return encodings.encode("".join(kept), encoding)
+
+    def _transcript(self, file: File, named: list[str], content: bytes) -> None:
+        session = transcripts.session_id(transcripts.read(content), file.path)
+        after = transcripts.redacted(
+            content, self.names, lambda text: self.goes(Kind.CONVERSATIONS, session, "message", text)
+        )
+        _replace(file, content, after)
+        if named and self.goes(Kind.CONVERSATIONS, session, "value", "/".join(file.names)):
+            folder = file.top / "--erased--"
+            if not folder.exists():
+                folder.mkdir(mode=0o700)
+                disk.give(folder, file.facts)
+            moved = disk.inside(file.top, f"{folder.name}/{file.path.name}")
+            taken = moved.name in named or os.path.lexists(moved)
+            file.path.rename(moved.with_name(f"{uuid4()}.jsonl") if taken else moved)
+            file.tidy()
+
+    def _row_changes(self, opened: Database) -> list[tuple[str, list[object]]]:
+        changes: list[tuple[str, list[object]]] = []
+        for row in opened.select("memories", "rowid AS rowid, *"):
+            found = self._named_cells(row)
+            projects = self.names.among([row.get("project")])
+            if found and self._entry_goes(str(row.get("content")), projects, list(found.values())):
+                changes.append(("DELETE FROM memories WHERE rowid = ?", [row["rowid"]]))
+        for table, session in database.SESSION_TABLES.items():
+            for row in opened.select(table, "rowid AS rowid, *"):
+                for column, text in self._named_cells(row).items():
+                    part = "message" if column in ("content", "cwd") else "value"
+                    if not self.goes(Kind.CONVERSATIONS, str(row[session]), part, text):
+                        continue
+                    if table == "session_files":  # Only a note that the file has been indexed.
+                        changes.append(("DELETE FROM session_files WHERE rowid = ?", [row["rowid"]]))
+                    else:  # A deleted message would be indexed again, where a blanked one is passed over.
+                        update = f"UPDATE {table} SET {database.quoted(column)} = ? WHERE rowid = ?"
+                        changes.append((update, ["[]" if column == "tool_calls" else REDACTED, row["rowid"]]))
+        return changes
+
+    def _named_cells(self, row: Row) -> dict[str, str]:
+        return {
+            key: str(value) for key, value in row.items() if key not in _MACHINE and self.names.among([value])
+        }
+
+
+def _remove_if_empty(file: File) -> None:
+    if not entries.parse("", disk.read(file.path), delimited=True):
+        file.remove()
+
+
+def _replace(file: File, before: bytes, after: bytes) -> None:
+    """With a new file, never in place: a snapshot can be a hard link to the live file."""
+    if after == before:
+        return
+    disk.replace(file.path, after, was=before)
+    if file.stage == Stage.COPY:  # Hermes expires snapshots by this time.
+        os.utime(file.path, ns=(file.facts.st_atime_ns, file.facts.st_mtime_ns))

@@ -1,0 +1,54 @@
+"""Recognising a person's names in the forms that Hermes and SQLite give them."""
+
+import re
+from collections.abc import Iterable
+from contextlib import suppress
+from pathlib import Path
+
+from memory import disk
+from memory.health import entries
+from memory.search import encodings
+from memory.search.matcher import Matcher
+from memory.sources.base import SourceError
+from memory.sources.kinds.hermes import database
+
+_PROJECT = re.compile(r"project64=([\w-]+)", re.ASCII)
+_UUID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}")
+# SQLite puts nothing between a row's columns, so a name can be joined to a role, a category or a date.
+_JOINS = re.compile(
+    r"(user|assistant|system|memory|failure|correction|insight|preference|convention|tool-quirk"
+    r"|[a-z](?=[A-Z])|.(?=\d{4}-\d\d-\d\d))"
+)
+
+
+class Names(Matcher):
+    """Also reads `project64`, and does not take part of a UUID for a name."""
+
+    def __init__(self, matcher: Matcher) -> None:
+        self._plain = matcher
+
+    def finds(self, text: str) -> bool:
+        projects = (
+            entries.read(f"<!-- created=-, last=-, project64={each} -->").project
+            for each in _PROJECT.findall(text)
+        )
+        return self._plain.finds(_UUID.sub("\0", text)) or any(map(self._plain.finds, projects))
+
+    def may_find(self, content: bytes) -> bool:
+        return b"project64=" in content or self._plain.may_find(content)
+
+    def among(self, values: Iterable[object]) -> list[str]:
+        return [str(value) for value in values if value is not None and self.finds(str(value))]
+
+    def in_file(self, path: Path) -> bool:
+        """For a file of any format."""
+        content = disk.read(path)
+        if self.may_find(content):
+            text = encodings.decode(content)[0]
+            if self.finds(text) or ("\0" in text and self.finds(_JOINS.sub(r"\1 ", text))):
+                return True
+        if content.startswith(b"SQLite format 3\0"):  # A long row is split between pages, perhaps mid-name.
+            with suppress(SourceError), database.reading(path, frozen=True) as copy:
+                tables = (each for each in copy.tables if not each.startswith(database.INDEXES))
+                return any(self.among(row.values()) for table in tables for row in copy.select(table))
+        return False

@@ -1,0 +1,234 @@
+"""Finding, reading and deleting one person's data in Introspection."""
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from functools import cached_property
+from typing import Any
+from uuid import UUID
+
+from memory import transcripts
+from memory.errors import NotFound
+from memory.identity import identifiers
+from memory.sources import outside
+from memory.sources.base import Item, Kind, Limit, Listing, Selection, SourceError
+from memory.sources.kinds.introspection import spans
+from memory.sources.kinds.introspection.planes import Denied, Planes, Row
+from memory.sources.outside import Outside, Setting
+from memory.sources.support import remote
+from memory.store.importing.owners import is_made_up
+from memory.store.subjects import Subject
+
+_NAME = re.compile(r"memory/([^/]+)/(.+)", re.DOTALL)
+_SOFT = Limit(
+    "Introspection’s delete is soft: the files are hidden, and it does not say when their bytes go.", True
+)
+_KEPT = Limit("Introspection cannot delete conversations. Ask the vendor to.", can_delete=False)
+_UNCHECKED = Limit(f"{_SOFT.reason} The member’s UUID could not be checked.", True, always=True)
+_MEMBER = Limit("Introspection keeps the member’s own record and their tasks’ outputs.", True, always=True)
+
+
+class Introspection(Outside):
+    title = "Introspection"
+    settings = (
+        Setting("url", "Address", "The control plane, such as https://api.introspection.dev"),
+        Setting("client_id", "Client ID", "The service account’s ID"),
+        Setting("client_secret", "Client secret", "Its secret", secret=True),
+        Setting("project", "Project", "The project’s slug or ID"),
+    )
+    lists_all = True
+    limits = {Kind.FILES: _SOFT, Kind.CONVERSATIONS: _KEPT}
+    _named: Mapping[str, str] = {}  # The keys and owners of the last listing.
+
+    @classmethod
+    def clean(cls, config: dict[str, str]) -> dict[str, str]:
+        return config | {"url": remote.address(config["url"])}
+
+    @cached_property
+    def _planes(self) -> Planes:
+        return Planes(self.config)
+
+    def check(self) -> None:
+        self._planes.prove_privilege()
+        next(self._planes.rows("/v1/conversations", owner_key="user:expunge-check"), None)
+
+    def owners(self, subject: Subject) -> set[str]:
+        self._planes.prove_privilege()
+        owner_of = self._identify(subject)[0]
+        talks = self._conversations(owner_of, subject)
+        return {*subject.owners, *owner_of, *map(identifiers.conversation_key, talks)}
+
+    def find(self, subject: Subject) -> Listing:
+        self._planes.prove_privilege()
+        owner_of, doubts = self._identify(subject)
+        talks = self._conversations(owner_of, subject)
+        named = [value for value in subject.ids if value.startswith(identifiers.CONVERSATION)]
+        members = [key for key in owner_of if key.startswith(identifiers.MEMBER)]
+        self._named = owner_of
+        if members:
+            self.limits = {**self.limits, Kind.IDENTITY: _MEMBER}
+        files = [
+            file
+            for owner in dict.fromkeys([*members, *named, *map(identifiers.conversation_key, talks)])
+            for file in self._files(owner, name_contains=f"/{owner}/")
+        ]
+        sure = [file for file in files if not self._may_be_anothers(file)]
+        if unsure := len(files) - len(sure):
+            doubts.append(f"Files that may be another conversation’s, whose ID has a slash: {unsure:,}.")
+        if not self._planes.reads_members and not any(
+            item.owner in members for item in [*files, *talks.values()]
+        ):
+            self.limits = {**self.limits, Kind.FILES: _UNCHECKED}
+        if members and not any(map(identifiers.is_external, owner_of)):
+            doubts.append(
+                "Their conversations are filed under an external ID. Give that as well as the UUID."
+            )
+        return Listing([*{file.handle: file for file in sure}.values(), *talks.values()], tuple(doubts))
+
+    def find_all(self, wanted: Selection) -> Listing:
+        self._planes.prove_privilege()
+        before = (
+            {"updated_before": transcripts.timestamp(wanted.updated_before)} if wanted.updated_before else {}
+        )
+        files = list(self._files(None, **before)) if wanted.wants(Kind.FILES) else []
+        files = [file for file in files if not self._may_be_anothers(file)]  # Its holds could not be told.
+        rows = self._planes.rows("/v1/conversations") if wanted.wants(Kind.CONVERSATIONS) else ()
+        return Listing([*files, *(self._conversation(row, _owner_key(row)) for row in rows)])
+
+    def read(self, item: Item) -> bytes:
+        response = self._planes.call("GET", f"/v1/files/{remote.segment(item.handle)}/content", accept="*/*")
+        if response.status == 404:
+            raise NotFound("That file has just been deleted.")
+        return remote.expect(response, 200).body
+
+    def export(self, items: Sequence[Item]) -> Iterator[bytes]:
+        for item in items:
+            try:
+                messages = spans.messages(self._spans(item))
+            except (AttributeError, TypeError, ValueError, KeyError):
+                raise SourceError("It gave a conversation in a form that Expunge does not know.") from None
+            yield self.line(item, messages, owner_key=item.version)
+
+    def delete(self, items: Sequence[Item]) -> int:
+        self._planes.prove_privilege()  # Without it, 404 could mean “not yours to see”.
+        paths = (f"/v1/files/{remote.segment(item.handle)}" for item in items)
+        return sum(
+            remote.expect(self._planes.call("DELETE", path), 200, 204, 404).status != 404 for path in paths
+        )
+
+    def names(self, owners: set[str]) -> dict[str, list[str]]:
+        return {key: [value] for value, key in self._named.items() if key in owners and key != value}
+
+    def _identify(self, subject: Subject) -> tuple[dict[str, str], list[str]]:
+        """Each key under which their data may be filed there, with the owner that it stands for; and doubts."""
+        owner_of, doubts = {value: value for value in subject.external_ids}, []
+        uuids = identifiers.suffixes(subject.ids, identifiers.MEMBER)
+        try:
+            rows = [row for value in subject.external_ids for row in self._members("external_user_id", value)]
+            for row in (
+                row for uuid in uuids if not is_made_up(UUID(uuid)) for row in self._members("id", uuid)
+            ):
+                typed = identifiers.MEMBER + row["id"] in subject.asked
+                if typed or row.get("external_user_id") in (None, *subject.ids):
+                    rows.append(row)
+                else:
+                    doubts.append("It and the built-in store give one UUID to different people.")
+            for uuid in outside.typed_uuids(subject):
+                doubts += [
+                    outside.AMBIGUOUS for _ in self._members("external_user_id", identifiers.USER + uuid)
+                ]
+        except Denied:
+            self._planes.reads_members = False
+            # Only those that were typed: another store's UUID proves nothing.
+            keys = [value for value in subject.asked if value.startswith(identifiers.MEMBER)]
+            if not keys:
+                raise SourceError(
+                    "The credential cannot read members. Give the member’s UUID as well."
+                ) from None
+            return owner_of | {key: key for key in keys}, []
+        for row in rows:
+            member = identifiers.MEMBER + str(row["id"]).lower()
+            owner_of |= dict.fromkeys(filter(None, [member, row.get("external_user_id")]), member)
+        return owner_of, doubts
+
+    def _members(self, key: str, value: str) -> list[Row]:
+        rows = self._planes.rows("/v1/members", control=True, member_type="customer", **{key: value})
+        return [
+            row for row in rows if row.get(key) == value and row.get("member_type", "customer") == "customer"
+        ]
+
+    def _conversations(self, owner_of: dict[str, str], subject: Subject) -> dict[str, Item]:
+        found = [
+            self._conversation(row, owner)
+            for key, owner in owner_of.items()
+            for row in self._planes.rows("/v1/conversations", owner_key=key)
+            if _owner_key(row) == key
+        ]
+        for key in identifiers.suffixes(subject.ids, identifiers.CONVERSATION):
+            found += [self._conversation(row, _owner_key(row)) for row in self._by_id(key)]
+        return {item.name: item for item in found}
+
+    def _by_id(self, key: str) -> list[Row]:
+        return [row for row in self._planes.rows("/v1/conversations", conversation_id=key) if _id(row) == key]
+
+    def _conversation(self, row: Row, owner: str) -> Item:
+        return Item(
+            Kind.CONVERSATIONS,
+            owner,
+            self.config["project"],
+            row.get("environment") or identifiers.DEFAULT_ENVIRONMENT,
+            _id(row),
+            _id(row),
+            created_at=outside.moment(row.get("created_at")),
+            updated_at=outside.moment(row.get("updated_at")),
+            agent=row.get("service_name") or "",
+            version=_owner_key(row),
+        )
+
+    def _files(self, owner: str | None, **filters: Any) -> Iterator[Item]:
+        """Every version is a row of its own, hidden unless it is asked for."""
+        for row in self._planes.rows("/v1/files", category="memory", include_versions="true", **filters):
+            if not (name := _NAME.fullmatch(str(row.get("name")))):
+                continue
+            folder = owner or name[2].partition("/")[0]
+            if name[2].startswith(f"{folder}/"):
+                yield Item(
+                    Kind.FILES,
+                    folder,
+                    self.config["project"],
+                    name[1],
+                    name[2].removeprefix(f"{folder}/"),
+                    str(row["id"]),
+                    size=row.get("size_bytes") or 0,
+                    updated_at=outside.moment(row.get("updated_at")),
+                    version=str(row["id"]),
+                )
+
+    def _may_be_anothers(self, file: Item) -> bool:
+        """`conv:a/b/x.md` is `b/x.md` of the conversation `a`, or `x.md` of the conversation `a/b`."""
+        if not file.owner.startswith(identifiers.CONVERSATION):
+            return False
+        key = file.owner.removeprefix(identifiers.CONVERSATION)
+        folders = f"{key}/{file.name}".split("/")[:-1]
+        others = {"/".join(folders[:depth]) for depth in range(1, len(folders) + 1)} - {key}
+        return any(map(self._by_id, others))
+
+    def _spans(self, item: Item) -> list[Row]:
+        path = f"/v1/conversations/{remote.segment(item.handle)}/export"
+        response = self._planes.call("GET", path)
+        if response.status == 406:  # Each version of the data plane has one of the two formats.
+            lines = remote.expect(self._planes.call("GET", path, accept="application/x-ndjson"), 200).body
+            return [remote.decoded(line) for line in lines.splitlines() if line.strip()]
+        whole = remote.decoded(remote.expect(response, 200).body)
+        if whole.get("has_more"):
+            raise SourceError("It gave only part of a conversation.")
+        return whole["data"]
+
+
+def _id(row: Row) -> str:
+    return str(row.get("id") or row["conversation_id"])
+
+
+def _owner_key(row: Row) -> str:
+    return (
+        (row.get("owner") or {}).get("key") or row.get("owner_key") or identifiers.conversation_key(_id(row))
+    )

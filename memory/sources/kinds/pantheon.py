@@ -1,0 +1,137 @@
+"""Pantheon: a user's or a session's memory, reported and erased as a whole.
+
+Its routes are documented and their bodies are not, so an answer counts only if it plainly lists files.
+"""
+
+import json
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+from typing import Any
+from uuid import uuid4
+
+from memory import http
+from memory.errors import NotFound
+from memory.identity import identifiers
+from memory.sources import outside
+from memory.sources.bare import BareIds, owner_of
+from memory.sources.base import Item, Kind, Limit, Listing
+from memory.sources.outside import Setting
+from memory.sources.support import remote
+from memory.store.subjects import Subject
+
+_SANDBOX = "Notes in a live session’s sandbox are out of reach, as are Pantheon’s transcripts and backups."
+_LISTS = ("files", "records", "items", "entries", "notes", "memories")
+
+
+class Pantheon(BareIds):
+    title = "Pantheon"
+    settings = (
+        Setting("url", "Address", "Its address, without /v1"),
+        Setting("api_key", "API key", "A key, pk_…", secret=True),
+    )
+    limits = dict.fromkeys([Kind.FILES, Kind.CONVERSATIONS], Limit(_SANDBOX, can_delete=True, always=True))
+    batch_size = 1_000_000  # One call erases a whole scope, so a scope must not span two batches.
+
+    @classmethod
+    def clean(cls, config: dict[str, str]) -> dict[str, str]:
+        outside.require(
+            config["api_key"].isascii() and config["api_key"].isprintable(), "api_key", "It is not a key."
+        )
+        return config | {"url": remote.address(config["url"]).removesuffix("/v1")}
+
+    @cached_property
+    def _client(self) -> remote.Service:
+        headers = {"Authorization": f"Bearer {self.config['api_key']}", "Accept": "application/json"}
+        return remote.Service(self.config["url"], headers)
+
+    def check(self) -> None:
+        self._report(_user_route(f"expunge-check-{uuid4()}"))
+
+    def find(self, subject: Subject) -> Listing:
+        names = self.names_for(subject)
+        routes = {_user_route(name): owner_of(name) for name in names.sure}
+        # Only sessions that were named: an ID from another store could be someone else's here.
+        for key in identifiers.suffixes(subject.ids, identifiers.CONVERSATION):
+            routes[f"/v1/sessions/{remote.segment(key)}/memory"] = identifiers.conversation_key(key)
+        items = [item for route, owner in sorted(routes.items()) for item in self._items(route, owner)]
+        unclear = any(self._report(_user_route(name)) != [] for name in names.doubtful)
+        return Listing(items, (outside.AMBIGUOUS,) if unclear else ())
+
+    def read(self, item: Item) -> bytes:
+        for position, entry in enumerate(self._report(item.handle) or ()):
+            if _name(entry, position) == item.name:
+                text = entry.get("content") if isinstance(entry, dict) else None
+                return (text if isinstance(text, str) else json.dumps(entry, indent=2)).encode(
+                    errors="replace"
+                )
+        raise NotFound("Pantheon does not show that file.")
+
+    def export(self, items: Sequence[Item]) -> Iterator[bytes]:
+        return iter(())  # It documents no way to list a user's sessions.
+
+    def delete(self, items: Sequence[Item]) -> int:
+        deleted = 0
+        for route in dict.fromkeys(item.handle for item in items):
+            before = len(self._report(route) or ())
+            response = self._client.call("DELETE", route)
+            if not _unknown_to_it(response):
+                remote.expect(response, 200, 202, 204)
+                deleted += before - len(self._report(route) or ())
+        return max(deleted, 0)
+
+    def _items(self, route: str, owner: str) -> Iterator[Item]:
+        place = (Kind.FILES, owner, *outside.PLACE)
+        report = self._report(route)
+        if report is None:
+            yield Item(*place, "(not reported)", route, unconfirmed=True)
+        for position, entry in enumerate(report or ()):
+            facts = entry if isinstance(entry, dict) else {}
+            size = next(
+                (facts[key] for key in ("size", "bytes", "size_bytes") if isinstance(facts.get(key), int)), 0
+            )
+            yield Item(
+                *place,
+                _name(entry, position),
+                route,
+                size=size,
+                updated_at=outside.moment(facts.get("updated_at")),
+                is_template=facts.get("is_template") is True,
+            )
+
+    def _report(self, route: str) -> list[Any] | None:
+        """What it holds, or None if its answer cannot be understood."""
+        response = self._client.call("GET", route)
+        if _unknown_to_it(response):
+            return []
+        body = remote.decoded(remote.expect(response, 200, 204).body)
+        if not isinstance(body, dict):
+            return body if isinstance(body, list) else None
+        lists = [body[key] for key in _LISTS if isinstance(body.get(key), list)]
+        unread = any(value for key, value in body.items() if key not in _LISTS and isinstance(value, list))
+        more = unread or any(body.get(key) for key in ("next", "has_more", "next_cursor"))
+        counts = [body[key] for key in ("count", "total", "total_count") if isinstance(body.get(key), int)]
+        return lists[0] if len(lists) == 1 and not more and set(counts) <= {len(lists[0])} else None
+
+
+def _user_route(name: str) -> str:
+    return f"/v1/users/{remote.segment(name)}/memory"
+
+
+def _unknown_to_it(response: http.Response) -> bool:
+    """A bare 404 may only mean a wrong address. One that names a user, session or memory is an answer."""
+    body = remote.decoded(response.body) if response.status == 404 else None
+    if not isinstance(body, dict):
+        return False
+    cause = next((body[key] for key in ("error", "detail") if isinstance(body.get(key), dict)), body)
+    said = f"{cause.get('code')} {cause.get('message')}".lower()
+    about_the_route = "/v1/" in said or "route" in said
+    return (
+        "code" in cause
+        and not about_the_route
+        and any(word in said for word in ("user", "session", "memory"))
+    )
+
+
+def _name(entry: Any, position: int) -> str:
+    named = (entry.get("path") or entry.get("name")) if isinstance(entry, dict) else entry
+    return named if isinstance(named, str) and named.isprintable() else f"note {position + 1}"

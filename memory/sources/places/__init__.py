@@ -1,1 +1,0 @@
-"""The places whose memory can be examined and cleaned up."""

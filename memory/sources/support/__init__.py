@@ -1,0 +1,1 @@
+"""What several kinds of source share: SQL, HTTP, files and name patterns."""
