@@ -1,11 +1,10 @@
 """The sentences in letters that depend on the law, or on how a source ended."""
 
-import re
-
 from console.desk.models import Extension, Refusal, Regime, RequestKind
+from console.erasure import verdicts
 from console.erasure.models import Ground, Hold, Result, SourceResult
-from console.erasure.plans import in_words
 from memory.sources.base import Kind
+from memory.sources.findings import Code, amounts, in_words
 
 # Marks what only staff can supply.
 BLANK = "[Complete before sending: {}.]"
@@ -43,19 +42,30 @@ _TECHNICAL = "This is a technical limit, not a legal exception."
 _THEIR_WORD = "was confirmed by those who run that system. We could not check that ourselves."
 _MEANINGS = {
     Kind.FILES: "A file holds notes that an assistant keeps between conversations.",
+    Kind.RECORDS: "A record is an entry in a database.",
     Kind.MENTIONS: "A mention is a passage about you in someone else’s data.",
     Kind.DERIVED: "A derived record is made from other data, such as an entry in a search index.",
     Kind.IDENTITY: "A member record lists your account identifiers.",
 }
-# How a read-back's notes begin. They are the only record of how much stayed for each cause.
-_HELD = "Kept under a legal hold"
-_BEYOND_US = "Cannot be deleted from here"
-_VOUCHED = "Attested by "
 _LEFT = {
-    _BEYOND_US: f"We could not delete {{}}, as our tools have no way to. {_TECHNICAL}",
-    "Outside the approved plan, and left for a new approval": "We found more data late in the work, and "
-    "have not erased it: {}. No legal exception is claimed for it.",
-    "Still there after the delete": f"We tried to delete {{}}, but that did not work. {_TECHNICAL}",
+    Code.UNDELETABLE: f"We could not delete {{}}, as our tools have no way to. {_TECHNICAL}",
+    Code.UNAPPROVED: "We found more data late in the work, and have not erased it: {}. No legal exception "
+    "is claimed for it.",
+    Code.STILL_THERE: f"We tried to delete {{}}, but that did not work. {_TECHNICAL}",
+}
+# Why data of theirs may remain, though none is known to.
+GAPS = {
+    Code.UNATTRIBUTED: "It holds data that we cannot tie to any person, so we cannot rule out that some is yours.",
+    Code.LEFTOVERS: "It still holds remains of data that was deleted earlier, and some may be yours.",
+    Code.POSSIBLE_MATCH: "It holds data that may be yours or someone else’s, which we left alone.",
+    Code.UNDECODABLE: "Some of its data is stored in a form that we could not read or search.",
+    Code.OUT_OF_REACH: "Part of it is beyond the reach of our tools, so data may remain.",
+    Code.MANUAL: "Our tools cannot reach it, so it is handled by hand. That is not finished yet.",
+    Code.FAULT: "We could not finish checking it, so data may remain.",
+    Code.ADDRESS_UNRESOLVED: "We could not tie your e-mail address to an account, so we may have missed data "
+    "that is filed under one. If you can tell us your account details, we will look again.",
+    Code.LINK_FAILED: "We could not read some of the records that say which data is yours, so we may have "
+    "missed some.",
 }
 
 
@@ -74,33 +84,35 @@ def glossary(rows: list[SourceResult]) -> str:
 
 
 def about_source(row: SourceResult, regime: str) -> str:
-    """What went, what remains and why. Notes are never copied: they are written for staff."""
-    amounts = {start: rest.rstrip(".") for start, _, rest in (note.partition(": ") for note in row.notes)}
-    erased = in_words(row.counts)
+    """What went, what remains and why."""
+    findings, erased = row.findings, in_words(row.counts)
+    codes = {finding.code for finding in findings}
     if row.result == Result.VERIFIED:
         return f"We erased {erased}, checked again and found nothing left." if erased else "We found nothing."
-    # Closing a manual task adds a note, and leaves those of the read-back as they were.
-    vouched = any(note.startswith(_VOUCHED) for note in row.notes)
-    attested = not vouched and Result.ATTESTED in (row.result, *row.kinds.values())
-    said = [f"We {'asked for the deletion of' if attested else 'erased'} {erased}."] if erased else []
-    if _HELD in amounts:
-        said.append(f"We are keeping {amounts[_HELD]} under a legal hold. {_grounds(row, regime)}")
+    unproven, vouched = not codes.isdisjoint(verdicts.UNPROVEN), Code.ATTESTED in codes
+    said = [f"We {'asked for the deletion of' if unproven else 'erased'} {erased}."] if erased else []
+    if held := in_words(amounts(findings, Code.HELD)):
+        said.append(f"We are keeping {held} under a legal hold. {_grounds(row, regime)}")
+    if Code.SOFT_DELETE in codes and erased:
+        said.append("That system hides what is deleted, and does not tell us when it is gone for good.")
+    elif unproven:
+        said.append("We could not check for ourselves that everything there is gone.")
     if vouched:
-        gone = amounts.pop(_BEYOND_US, "what we could not reach")
+        gone = in_words(amounts(findings, Code.UNDELETABLE)) or "anything of yours that we could not reach"
         said.append(f"The deletion of {gone} {_THEIR_WORD}")
-    said += [sentence.format(amounts[start]) for start, sentence in _LEFT.items() if start in amounts]
-    if attested and not row.remaining:
-        said.append(f"Deletion {_THEIR_WORD}")
-    elif attested:
-        said.append("We could not check for ourselves that anything else there is gone.")
-    if row.result in (Result.FAILED, Result.UNSUPPORTED) and not amounts.keys() & _LEFT.keys():
-        said.append(f"We could not finish checking or erasing here, so data may remain. {_TECHNICAL}")
+    else:
+        said += [
+            text.format(in_words(amounts(findings, code))) for code, text in _LEFT.items() if code in codes
+        ]
+        said += [sentence for code, sentence in GAPS.items() if code in codes]
+        said += [_TECHNICAL] if codes & GAPS.keys() and not codes & _LEFT.keys() else []
     return " ".join(said)
 
 
 def _grounds(row: SourceResult, regime: str) -> str:
-    named = re.findall(r"^Hold (\S+):", "\n".join(row.notes), re.MULTILINE)
-    holds = Hold.objects.filter(reference__in=named, source__in=["", row.name])
+    holds = Hold.objects.filter(
+        reference__in=[finding.hold for finding in row.findings], source__in=["", row.name]
+    )
     cited = sorted({exception(hold.ground, regime) for hold in holds})
     if not cited:  # The hold is on someone else's data, which mentions this person.
         return BLANK.format("name the legal exception")

@@ -16,9 +16,9 @@ from console.desk import clock, workflow
 from console.desk import letter_wording as wording
 from console.desk.deadlines import written
 from console.desk.models import Cause, ErasureRequest, Package, Refusal, Regime, RequestKind, State
-from console.erasure import run
 from console.erasure.models import Outcome, Result, SourceResult
 from memory.errors import NotFound, Refused
+from memory.sources.findings import Code
 
 
 class Kind(TextChoices):
@@ -194,12 +194,12 @@ def _package(request: ErasureRequest) -> Package | None:
 
 
 def _limits(rows: list[SourceResult]) -> Iterator[str]:
-    if any(run.SEARCHED in row.notes for row in rows):
+    if any(row.has(Code.SEARCHED) for row in rows):
         yield (
             "We also searched other records for your name and contact details. A text search misses "
             "paraphrase, so a passage that describes you in other words may remain."
         )
-    if unsearched := [f"system {at}" for at, row in enumerate(rows, 1) if run.NOT_SEARCHED in row.notes]:
+    if unsearched := [f"system {at}" for at, row in enumerate(rows, 1) if row.has(Code.NOT_SEARCHED)]:
         names = get_text_list(unsearched, "or") if len(rows) > 1 else "that system"
         yield f"We could not search {names} for mentions of you, so some may remain there."
     if all(row.result == Result.VERIFIED and not any(row.counts.values()) for row in rows):

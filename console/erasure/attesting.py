@@ -7,10 +7,8 @@ from console.audit.actors import Actor
 from console.audit.events import Event
 from console.erasure import receipts, verdicts
 from console.erasure.models import Erasure, Result, SourceResult
-from console.erasure.plans import in_words
 from memory import transcripts
-
-_HELD = "Kept under a legal hold"
+from memory.sources.findings import Code, Finding
 
 
 def awaited(erasure: Erasure | None, source: str) -> SourceResult | None:
@@ -27,19 +25,12 @@ def attest(actor: Actor, erasure: Erasure, source: str, task: str) -> bool:
     row = awaited(erasure, source)
     if row is None:
         return False
-    row.kinds = {
-        kind: _without_unsupported(row, kind) if result == Result.UNSUPPORTED else result
-        for kind, result in row.kinds.items()
-    }
-    if row.result == Result.UNSUPPORTED:
-        row.result = verdicts.worst([Result.ATTESTED, *row.kinds.values()])
-    row.notes = [
-        *row.notes,
-        f"Attested by {actor.name.removeprefix('staff:')} at {transcripts.timestamp(timezone.now())}, in task "
-        f"{task}: what Expunge could not delete here is gone. Expunge has not checked that, and its counts "
-        "are from the earlier read-back.",
-    ]
-    row.save(update_fields=["kinds", "result", "notes"])
+    by = f"by {actor.name.removeprefix('staff:')} at {transcripts.timestamp(timezone.now())}"
+    row.findings = [*row.findings, Finding(Code.ATTESTED, name=task, detail=by)]
+    row.result, row.kinds = verdicts.result(row.findings), verdicts.by_kind(row.findings, row.kinds)
+    row.save(update_fields=["kinds", "result", "stored_findings"])
+    verdicts.settle(erasure)
+    erasure.save(update_fields=["outcome", "on_word"])
     log.record(
         actor,
         Event.ATTESTED,
@@ -51,10 +42,3 @@ def attest(actor: Actor, erasure: Erasure, source: str, task: str) -> bool:
     )
     receipts.issue(erasure)
     return True
-
-
-def _without_unsupported(row: SourceResult, kind: str) -> Result:
-    """A kind keeps only its worst result, so that some of it was held shows in the notes alone."""
-    noun = in_words({kind: 1}).removeprefix("1 ")
-    held = any(note.startswith(_HELD) and noun in note for note in row.notes)
-    return Result.RETAINED if held else Result.ATTESTED

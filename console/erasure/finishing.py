@@ -52,9 +52,9 @@ def clear(erasure: Erasure) -> None:
 
 def _conclude(erasure: Erasure) -> None:
     erasure.state, erasure.finished_at = Erasure.State.DONE, timezone.now()
-    erasure.outcome = verdicts.outcome(erasure.results.values_list("result", flat=True))
+    verdicts.settle(erasure)
     erasure.recheck_at = watch.next_check(erasure.finished_at) if erasure.target else None
-    erasure.save(update_fields=["state", "finished_at", "outcome", "recheck_at"])
+    erasure.save(update_fields=["state", "finished_at", "outcome", "on_word", "recheck_at"])
     record(erasure, Event.ERASURE_FINISHED, outcome=erasure.outcome)
     receipts.issue(erasure)
 

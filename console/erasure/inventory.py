@@ -78,10 +78,11 @@ INVENTORY = {
         sealed="target plan",
         pseudonymous="subjects",
         other="id workspace reference origin state context asked_by asked_via authors approvals needs_approval "
-        "replayed outcome scrub lease lease_until created_at finished_at recheck_at hold_released",
+        "stored_findings on_word replayed outcome scrub lease lease_until created_at finished_at recheck_at "
+        "hold_released",
     ),
     "erasure.SourceResult": Fields(
-        other="id erasure name result planned counts kinds remaining notes read_back_at"
+        other="id erasure name label result planned counts kinds remaining stored_findings read_back_at"
     ),
     "erasure.Batch": Fields(pseudonymous="refs", other="id result kind done created_at"),
     "erasure.Receipt": Fields(pseudonymous="statement", other="id erasure index"),

@@ -9,14 +9,15 @@ from django.utils import timezone
 from memory import transcripts
 from memory.identity.identifiers import MAX_NAME
 from memory.models import Workspace
-from memory.sources.base import Kind
+from memory.sources.base import CONTENT
+from memory.sources.findings import Code, Finding, sentences
 from memory.vault import SealedField
 
 
 class Result(models.TextChoices):
     """How a source ended, from best to worst."""
 
-    VERIFIED = "verified"  # A fresh, fully paged listing is empty.
+    VERIFIED = "verified"  # A fresh listing and search find nothing, and all of its data is accounted for.
     ATTESTED = "attested"  # Gone on someone's word.
     RETAINED = "retained"  # Kept for a hold or a legal exception.
     UNSUPPORTED = "unsupported"  # Expunge has no way to delete it.
@@ -45,7 +46,31 @@ class Ground(models.TextChoices):
     LEGAL_CLAIMS = "legal_claims", "Making or defending legal claims"
 
 
-class Erasure(models.Model):
+class WithFindings(models.Model):
+    stored_findings = models.JSONField(default=list)
+
+    class Meta:
+        abstract = True
+
+    @property
+    def findings(self) -> list[Finding]:
+        return [Finding.load(each) for each in self.stored_findings]
+
+    @findings.setter
+    def findings(self, findings: list[Finding]) -> None:
+        self.stored_findings = [each.dump() for each in findings]
+
+    @property
+    def notes(self) -> list[str]:
+        return sentences(self.findings)
+
+    def has(self, *codes: Code) -> bool:
+        return any(each["code"] in codes for each in self.stored_findings)
+
+
+class Erasure(WithFindings):
+    """Its own findings are those about no one source, such as a link that failed."""
+
     class State(models.TextChoices):
         PLANNED = "planned"
         RUNNING = "running"
@@ -71,6 +96,7 @@ class Erasure(models.Model):
     approvals = models.JSONField(default=list)
     needs_approval = models.BooleanField(default=False)
     outcome = models.CharField(max_length=10, choices=Outcome, blank=True)
+    on_word = models.BooleanField(default=False)  # Partial only because it rests on someone's word.
     replayed = models.BooleanField(default=False)
     scrub = models.JSONField(null=True, blank=True)
     lease = models.UUIDField(null=True, blank=True)
@@ -85,17 +111,17 @@ class Erasure(models.Model):
         return bool(self.approvals)
 
 
-class SourceResult(models.Model):
-    """Progress and result in one source: counts, codes and sentences with no personal data."""
+class SourceResult(WithFindings):
+    """Progress and result in one source: counts and codes, with no personal data."""
 
     erasure = models.ForeignKey(Erasure, models.CASCADE, related_name="results", db_index=False)
     name = models.CharField(max_length=50)
+    label = models.CharField(max_length=100, blank=True)  # Its name in letters.
     result = models.CharField(max_length=12, choices=Result, blank=True)  # Blank while it is under way.
     planned = models.PositiveIntegerField(default=0)
     counts = models.JSONField(default=dict)  # How many of each kind were deleted.
     kinds = models.JSONField(default=dict)  # The result for each kind.
     remaining = models.JSONField(default=dict)  # How many of each kind the read-back found.
-    notes = models.JSONField(default=list)
     read_back_at = models.DateTimeField(null=True, blank=True)
 
     class Meta:
@@ -104,17 +130,19 @@ class SourceResult(models.Model):
 
     @property
     def deleted(self) -> int:
-        """Files and conversations."""
-        return self.counts.get(Kind.FILES, 0) + self.counts.get(Kind.CONVERSATIONS, 0)
+        """Files, conversations and records."""
+        return sum(self.counts.get(kind, 0) for kind in CONTENT)
 
     def summary(self) -> dict[str, Any]:
         return {
             "name": self.name,
+            "label": self.label or self.name,
             "result": self.result or None,
             "deleted": self.deleted,
             "counts": self.counts,
             "kinds": self.kinds,
             "remaining": self.remaining,
+            "findings": self.stored_findings,
             "notes": self.notes,
             "read_back_at": transcripts.timestamp(self.read_back_at) if self.read_back_at else None,
         }

@@ -15,6 +15,7 @@ from memory.identity import identifiers
 from memory.models import Workspace
 from memory.sources import registry
 from memory.sources.base import Item, Kind, Source, SourceError
+from memory.sources.findings import in_words
 from memory.store.subjects import Subject
 
 STAYS = {
@@ -245,24 +246,6 @@ def compare(earlier: Plan, now: Plan) -> Changes:
         new_hits=len(now.cuts - earlier.cuts),
         widens=bool(new_ids or now.scopes - earlier.scopes or freed & now.scopes or now.cuts - earlier.cuts),
     )
-
-
-_NOUNS = {
-    Kind.FILES: "file",
-    Kind.CONVERSATIONS: "conversation",
-    Kind.MENTIONS: "mention",
-    Kind.DERIVED: "derived record",
-    Kind.IDENTITY: "member record",
-}
-
-
-def in_words(counts: dict[str, int]) -> str:
-    parts = [
-        f"{counts[kind]:,} {noun}{'' if counts[kind] == 1 else 's'}"
-        for kind, noun in _NOUNS.items()
-        if counts.get(kind)
-    ]
-    return " and ".join(filter(None, [", ".join(parts[:-1]), *parts[-1:]]))
 
 
 def _reading_order(line: Line) -> tuple[object, ...]:

@@ -111,6 +111,9 @@ def _statement(erasure: Erasure) -> dict[str, Any]:
         "self_approved": any(approval["self_approved"] for approval in erasure.approvals),
         "finished_at": transcripts.timestamp(erasure.finished_at or erasure.created_at),
         "outcome": erasure.outcome,
+        "on_word": erasure.on_word,
+        "findings": erasure.stored_findings,
+        "notes": erasure.notes,
         "sources": [row.summary() for row in erasure.results.all()],
         "scrub": erasure.scrub,
         "limits": [

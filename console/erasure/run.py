@@ -20,7 +20,7 @@ from console.audit import checkpoints, log
 from console.audit.actors import Actor
 from console.audit.events import Event
 from console.erasure import holds, leases, ledger, obstacles, verdicts
-from console.erasure.models import Batch, Erasure, Origin, Result, SourceResult
+from console.erasure.models import Batch, Erasure, Origin, Outcome, Result, SourceResult
 from console.erasure.obstacles import Left
 from console.erasure.plans import Plan
 from console.erasure.targets import Target
@@ -30,6 +30,7 @@ from memory.batching import batches
 from memory.search.matcher import Matcher
 from memory.sources import registry
 from memory.sources.base import Item, Kind, Listing, Source, SourceError
+from memory.sources.findings import Code, Finding
 from memory.store import fences
 
 logger = logging.getLogger(__name__)
@@ -47,8 +48,6 @@ _LEDGERED = [
     "approvals",
     "created_at",
 ]
-SEARCHED = "Other people’s data was searched for the person’s names. A text search misses paraphrase."
-NOT_SEARCHED = "This source cannot be searched, so mentions in other people’s data may remain."
 NEW_ID = "The person has an ID that the approver did not see. Nothing more was deleted."
 
 
@@ -88,7 +87,7 @@ class _Run:
         with self.lease.step():
             results = list(erasure.results.values_list("result", flat=True))
             erasure.state = Erasure.State.STALLED if Result.FAILED in results else Erasure.State.ERASED
-            erasure.outcome = verdicts.outcome(results) if Result.FAILED in results else ""
+            erasure.outcome = Outcome.PARTIAL if Result.FAILED in results else ""
             erasure.save(update_fields=["state", "outcome"])
             fences.lift(self.workspace, erasure.reference)
             self._ledger()
@@ -111,20 +110,20 @@ class _Run:
 
     def _attempt(self, row: SourceResult, source: Source | None) -> Verdict:
         if source is None:
-            return Verdict(Result.FAILED, ["The source was removed before it could be read back."])
+            return Verdict.failed("The source was removed before it could be read back.")
         if checkpoints.restored(self.workspace):
-            return Verdict(Result.FAILED, [checkpoints.RESTORED])
+            return Verdict.failed(checkpoints.RESTORED)
         try:
             return self._clear(row, source)
         except _NewId:
-            return Verdict(Result.FAILED, [NEW_ID], needs_approval=True)
+            return Verdict.failed(NEW_ID, needs_approval=True)
         except SourceError as error:
-            return Verdict(Result.FAILED, [str(error)])
+            return Verdict.failed(str(error))
         except (leases.Lost, DatabaseError, InterfaceError):
             raise  # The console's own trouble: the sweep will try again.
         except Exception as error:
             logger.exception("Erasure %s failed in the source %s", self.erasure.reference, row.name)
-            return Verdict(Result.FAILED, [registry.unexpected(error)])
+            return Verdict.failed(registry.unexpected(error))
 
     def _clear(self, row: SourceResult, source: Source) -> Verdict:
         refer = content.referrer(self.workspace, source.name)
@@ -150,27 +149,27 @@ class _Run:
             listing = self._list(source)
         if self.erasure.origin != Origin.REQUEST:  # After a restore, newer data is none of its business.
             sorted_out = [(item, why) for item, why in sorted_out if why != Left.UNAPPROVED]
-        verdict = verdicts.judge(
-            source,
-            row.counts,
-            [(item.kind, why) for item, why in sorted_out],
-            listing.doubts,
-            self.target.kinds,
-        )
+        found = [Finding(Code.OUT_OF_REACH, detail=doubt) for doubt in listing.doubts]
+        found += [Finding(Code.REMARK, detail=remark) for remark in listing.remarks]
         if any(item.unconfirmed for item in listing.items):
-            verdict = verdict.at_best(Result.ATTESTED, registry.UNCONFIRMED)
-        verdict.notes.extend(listing.remarks)
-        if scrub := source.scrub():
-            verdict = verdict.at_best(Result.ATTESTED if scrub.readable else Result.VERIFIED, scrub.note)
-            verdict.kinds.update({"bytes": Result.VERIFIED} if scrub.clean else {})
+            found.append(Finding(Code.UNCONFIRMED))
         if self.target.mentions:
-            verdict.notes.append(SEARCHED if source.searches else NOT_SEARCHED)
-        if Result.RETAINED in verdict.kinds.values():
-            for hold in holds.concerning(
-                holds.active(self.workspace), self.target.pseudonyms(self.workspace)
-            ):
-                verdict.notes.append(f"Hold {hold.reference}: {hold.get_ground_display().lower()}.")
+            found.append(Finding(Code.SEARCHED if source.searches else Code.NOT_SEARCHED))
+        if scrub := source.scrub():
+            found.append(Finding(Code.UNCHECKABLE if scrub.readable else Code.SCRUBBED, detail=scrub.note))
+        left = [(item.kind, why) for item, why in sorted_out]
+        if any(why == Left.HELD for _, why in left):
+            found += self._holds_on(source)
+        verdict = verdicts.judge(source, row.counts, left, found, self.target.kinds)
+        verdict.kinds.update({"bytes": Result.VERIFIED} if scrub and scrub.clean else {})
         return verdict
+
+    def _holds_on(self, source: Source) -> list[Finding]:
+        here = holds.active(self.workspace).filter(source__in=["", source.name])
+        return [
+            Finding(Code.HOLD, hold=hold.reference, detail=hold.get_ground_display().lower())
+            for hold in holds.concerning(here, self.target.pseudonyms(self.workspace))
+        ]
 
     def _approval(self, source: Source, refer: Callable[[Item], str]) -> Callable[[Item], bool]:
         if self.plan.repeat is None and self.erasure.origin != Origin.REQUEST:
@@ -252,7 +251,7 @@ class _Run:
     def _conclude(self, row: SourceResult, verdict: Verdict) -> None:
         with self.lease.step():
             row.refresh_from_db()
-            row.result, row.notes = verdict.result, verdict.notes
+            row.result, row.findings = verdicts.result(verdict.findings), verdict.findings
             row.kinds, row.remaining = verdict.kinds, verdict.remaining
             row.read_back_at = timezone.now() if verdict.kinds else None
             row.save()

@@ -1,67 +1,95 @@
-"""Turning a read-back into a result."""
+"""From findings to a source's result, and from results to the outcome."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
 
-from console.erasure.models import Outcome, Result
+from console.erasure.models import Erasure, Outcome, Result
 from console.erasure.obstacles import Left
-from console.erasure.plans import in_words
 from memory.sources.base import Kind, Source
+from memory.sources.findings import Code, Finding, amounts
 
-_MEANING = {
-    Left.STRUCK: (Result.VERIFIED, "Left because staff found them to be about someone else: {}."),
-    Left.HELD: (Result.RETAINED, "Kept under a legal hold: {}."),
-    Left.UNSUPPORTED: (Result.UNSUPPORTED, "Cannot be deleted from here: {}."),
-    Left.UNAPPROVED: (Result.FAILED, "Outside the approved plan, and left for a new approval: {}."),
-    Left.DUE: (Result.FAILED, "Still there after the delete: {}."),
+_CODES = {
+    Left.STRUCK: Code.STRUCK,
+    Left.HELD: Code.HELD,
+    Left.UNSUPPORTED: Code.UNDELETABLE,
+    Left.UNAPPROVED: Code.UNAPPROVED,
+    Left.DUE: Code.STILL_THERE,
+}
+REMAINING = (Code.HELD, Code.UNDELETABLE, Code.UNAPPROVED, Code.STILL_THERE)
+# The delete was sent, and only the source's word says that it worked.
+UNPROVEN = (Code.SOFT_DELETE, Code.UNCHECKABLE, Code.UNCONFIRMED)
+# The best result that each allows. Any other gap allows `unsupported`, and the rest change nothing.
+_AT_BEST = dict.fromkeys([*UNPROVEN, Code.ATTESTED], Result.ATTESTED) | {
+    Code.HELD: Result.RETAINED,
+    Code.UNDELETABLE: Result.UNSUPPORTED,
+    Code.TASK_OPEN: Result.UNSUPPORTED,
+    Code.UNAPPROVED: Result.FAILED,
+    Code.STILL_THERE: Result.FAILED,
+    Code.FAULT: Result.FAILED,
 }
 
 
 @dataclass(frozen=True)
 class Verdict:
-    result: Result
-    notes: list[str]
-    kinds: dict[str, str] = field(default_factory=dict)
-    remaining: dict[str, int] = field(default_factory=dict)
+    findings: list[Finding]
+    kinds: dict[str, str] = field(default_factory=dict)  # The result for each kind that was read back.
     needs_approval: bool = False
 
-    def at_best(self, result: Result, why: str) -> "Verdict":
-        return replace(self, result=worst([self.result, result]), notes=[*self.notes, why])
+    @classmethod
+    def failed(cls, cause: str, *, needs_approval: bool = False) -> "Verdict":
+        return cls([Finding(Code.FAULT, detail=cause)], needs_approval=needs_approval)
+
+    @property
+    def remaining(self) -> dict[str, int]:
+        return dict(amounts(self.findings, *REMAINING))
 
 
 def judge(
     source: Source,
-    deleted: dict[str, int],
+    deleted: Mapping[str, int],
     left: Iterable[tuple[Kind, Left]],
-    doubts: Iterable[str],
+    found: Iterable[Finding],
     wanted: Sequence[str] = (),
 ) -> Verdict:
+    """`left` is what the last listing still had, and `found` is what else it learnt."""
     tally = Counter(left)
-    remaining: Counter[str] = Counter()
-    kinds: dict[str, str] = dict.fromkeys(
-        [*(wanted or [Kind.FILES, Kind.CONVERSATIONS]), *deleted], Result.VERIFIED
-    )
-    notes = []
-    for why, (result, sentence) in _MEANING.items():
-        counts: dict[str, int] = {kind: count for (kind, reason), count in tally.items() if reason == why}
-        for kind in counts:
-            kinds[kind] = worst([kinds.get(kind, result), result])
-        if counts:
-            remaining.update(counts if why != Left.STRUCK else {})
-            notes.append(sentence.format(in_words(counts)))
+    findings = [
+        Finding(code, kind, tally[kind, why])
+        for why, code in _CODES.items()
+        for kind in Kind
+        if tally[kind, why]
+    ]
+    remaining = amounts(findings, *REMAINING)
     for kind, limit in source.limits.items():
         if remaining[kind] or deleted.get(kind) or (limit.always and (not wanted or kind in wanted)):
-            kinds[kind] = worst([kinds.get(kind, Result.VERIFIED), Result.ATTESTED])
-            notes.append(limit.reason)
-    overall = worst([*kinds.values(), *(Result.UNSUPPORTED for _ in doubts)])
-    unapproved = any(why == Left.UNAPPROVED for _, why in tally)
-    return Verdict(overall, list(dict.fromkeys([*notes, *doubts])), kinds, dict(remaining), unapproved)
+            findings.append(Finding(limit.code, kind, detail=limit.reason))
+    findings += found
+    kinds = [*(wanted or [Kind.FILES, Kind.CONVERSATIONS]), *deleted]
+    return Verdict(findings, by_kind(findings, kinds), any(why == Left.UNAPPROVED for _, why in tally))
 
 
-def worst(results: Iterable[str]) -> Result:
-    return Result(max(results, key=Result.values.index))
+def result(findings: Sequence[Finding], kind: str = "") -> Result:
+    """Of the whole source, or of one kind. An attestation stands in for all that was `unsupported`."""
+    attested = any(finding.code == Code.ATTESTED for finding in findings)
+    results = {_at_best(finding) for finding in findings if kind in ("", finding.kind)}
+    if attested and Result.UNSUPPORTED in results:
+        results = results - {Result.UNSUPPORTED} | {Result.ATTESTED}
+    return max(results, key=Result.values.index, default=Result.VERIFIED)
 
 
-def outcome(results: Iterable[str]) -> Outcome:
-    return Outcome.COMPLETE if set(results) == {Result.VERIFIED} else Outcome.PARTIAL
+def by_kind(findings: Sequence[Finding], kinds: Iterable[str]) -> dict[str, str]:
+    """The result for each of `kinds`, and for any other kind that is not verified."""
+    others = (each.kind for each in findings if each.kind and _at_best(each) != Result.VERIFIED)
+    return {kind: result(findings, kind) for kind in [*kinds, *others]}
+
+
+def settle(erasure: Erasure) -> None:
+    """Set the outcome from the sources' results and the erasure's own findings. The caller saves it."""
+    results = {*erasure.results.values_list("result", flat=True), result(erasure.findings)}
+    erasure.outcome = Outcome.COMPLETE if results == {Result.VERIFIED} else Outcome.PARTIAL
+    erasure.on_word = results - {Result.VERIFIED} == {Result.ATTESTED}
+
+
+def _at_best(finding: Finding) -> Result:
+    return _AT_BEST.get(finding.code, Result.UNSUPPORTED if finding.is_gap else Result.VERIFIED)

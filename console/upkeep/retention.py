@@ -20,7 +20,7 @@ from console.audit.actors import Actor
 from console.audit.events import Event
 from console.erasure import direct, references
 from console.erasure.approvals import Draft
-from console.erasure.plans import Plan, in_words
+from console.erasure.plans import Plan
 from console.erasure.targets import Target
 from console.upkeep.models import MAX_DAYS, Data, RetentionRule
 from memory.errors import Invalid, NotFound, Refused
@@ -28,6 +28,7 @@ from memory.identity import identifiers
 from memory.models import Workspace
 from memory.sources import registry
 from memory.sources.base import Kind
+from memory.sources.findings import in_words
 from memory.sources.kinds import builtin
 
 KINDS: dict[str, Kind] = {Data.MEMORY: Kind.FILES, Data.CONVERSATIONS: Kind.CONVERSATIONS}

@@ -10,10 +10,10 @@ from django.urls import path
 from console.accounts.roles import May
 from console.audit.actors import Actor, Via
 from console.erasure import receipts
-from console.erasure.plans import in_words
 from console.web import downloads
 from console.web.frame import page
 from console.web.requests.wording import MEANINGS
+from memory.sources.findings import in_words
 
 # For an erasure that is narrower than everything about a person.
 COVERS = {

@@ -13,6 +13,7 @@ from memory.cleanup.base import Place
 from memory.errors import Problem
 from memory.search.matcher import Matcher
 from memory.search.passages import Part
+from memory.sources.findings import Code
 from memory.store.subjects import Subject
 
 
@@ -21,9 +22,14 @@ class Kind(StrEnum):
 
     MENTIONS = "mentions"  # Lines, entries and messages about the person in someone else's data.
     DERIVED = "derived"  # Embeddings, histories, index rows and other copies.
+    RECORDS = "records"  # Rows, and anything else that reads as one JSON object.
     FILES = "files"
     CONVERSATIONS = "conversations"
     IDENTITY = "identity"  # The member's own row and IDs.
+
+
+# What people can preview and are given a copy of.
+CONTENT = (Kind.FILES, Kind.CONVERSATIONS, Kind.RECORDS)
 
 
 class Mention(NamedTuple):
@@ -114,6 +120,7 @@ class Limit:
     reason: str
     can_delete: bool
     always: bool = False  # It holds even when nothing of that kind was found.
+    code: Code = Code.UNCHECKABLE
 
 
 @dataclass(frozen=True)

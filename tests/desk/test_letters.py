@@ -1,6 +1,7 @@
 import pytest
 
 from console.erasure import holds
+from memory.sources.findings import Code, Finding
 from tests.support import converse, logged, remember
 
 
@@ -53,29 +54,21 @@ def test_a_hold_cites_its_exception_and_not_its_reason(workspace, officer, erase
     assert "Invented dispute" not in written["text"]
 
 
+UNDELETABLE, ATTESTED = Finding(Code.UNDELETABLE, "conversations", 2), Finding(Code.ATTESTED, name="T-1")
+
+
 @pytest.mark.parametrize(
-    ("result", "notes", "said"),
+    ("result", "findings", "said"),
     [
-        ("attested", [], "System 2: Deletion was confirmed by those who run that system"),
-        (
-            "unsupported",
-            ["Cannot be deleted from here: 2 conversations."],
-            "could not delete 2 conversations",
-        ),
-        (
-            "attested",
-            [
-                "Cannot be deleted from here: 2 conversations.",
-                "Attested by sam at noon, in task T-1: it is gone.",
-            ],
-            "System 2: The deletion of 2 conversations was confirmed by",
-        ),
-        ("failed", ["It timed out."], "may remain. This is a technical limit, not a legal exception"),
+        ("attested", [Finding(Code.UNCHECKABLE)], "We could not check for ourselves"),
+        ("unsupported", [UNDELETABLE], "could not delete 2 conversations"),
+        ("attested", [UNDELETABLE, ATTESTED], "The deletion of 2 conversations was confirmed by"),
+        ("failed", [Finding(Code.FAULT)], "may remain. This is a technical limit, not a legal exception"),
     ],
 )
-def test_a_source_that_was_not_verified_is_never_nothing_held(erased, letter, result, notes, said):
+def test_a_source_that_was_not_verified_is_never_nothing_held(erased, letter, result, findings, said):
     request = erased("user:a")
-    request.erasure.results.create(name="vendor", result=result, notes=notes)
+    request.erasure.results.create(name="vendor", result=result, findings=findings)
     written = letter(request)
     assert written["kind"] == "partial"
     assert said in written["text"]

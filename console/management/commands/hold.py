@@ -11,8 +11,8 @@ from console.audit.actors import Actor
 from console.desk import aftercare
 from console.erasure import holds
 from console.erasure.models import Ground, Hold
-from console.erasure.plans import in_words
 from console.management import shell
+from memory.sources.findings import in_words
 
 Ref = Annotated[str, typer.Argument(metavar="REF", help="The hold's reference.")]
 _REVIEW = typer.Option("--review", formats=["%Y-%m-%d"], help="When to look at it again.")

@@ -13,12 +13,13 @@ from console.desk.models import ErasureRequest, Refusal, Regime, RequestKind, St
 from console.desk.packages import access
 from console.desk.teamwork import Due
 from console.erasure.models import Ground, Outcome
-from console.erasure.plans import Plan, in_words
+from console.erasure.plans import Plan
 from console.management import packages, shell
 from console.management.request_clock import ClockCommands, Note, Ref
 from console.management.request_import import TicketImport
 from console.people.models import Basis
 from memory.errors import Invalid
+from memory.sources.findings import in_words
 
 Wait = Annotated[bool, typer.Option("--wait", help="Run the erasure now and wait. No server is needed.")]
 

@@ -10,10 +10,10 @@ from console.accounts.roles import May
 from console.audit.actors import Actor
 from console.erasure import history
 from console.erasure.models import Erasure
-from console.erasure.plans import in_words
 from console.web import downloads
 from console.web.audit import periods
 from console.web.frame import page
+from memory.sources.findings import in_words
 
 PAGE_SIZE = 50
 

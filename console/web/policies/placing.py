@@ -9,11 +9,11 @@ from console.accounts.roles import May
 from console.audit.actors import Actor
 from console.erasure import holds
 from console.erasure.models import Hold
-from console.erasure.plans import in_words
 from console.web.forms import errors_on, posted
 from console.web.frame import page
 from console.web.people.prefill import looked_up
 from console.web.policies.forms import PlaceForm
+from memory.sources.findings import in_words
 
 
 @page(May.HOLD, methods=("GET", "POST"))

@@ -11,13 +11,13 @@ from django.shortcuts import redirect, render
 from console.accounts.roles import May
 from console.audit.actors import Actor
 from console.erasure.models import Erasure
-from console.erasure.plans import in_words
 from console.upkeep import retention, retention_runs
 from console.upkeep.models import Data, Ran, RetentionRule
 from console.web.forms import EXACT, errors_on, posted
 from console.web.frame import page
 from memory.models import Workspace
 from memory.sources import registry
+from memory.sources.findings import in_words
 from memory.sources.kinds import builtin
 
 PAGE_SIZE = 20

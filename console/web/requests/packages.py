@@ -14,13 +14,13 @@ from console.accounts.roles import May
 from console.audit.actors import Actor
 from console.desk.models import UNDECIDED, ErasureRequest, Package, RequestKind
 from console.desk.packages import access, contents, handling, redaction
-from console.erasure.plans import in_words
 from console.people.models import Basis
 from console.web import downloads
 from console.web.frame import wants_fragment
 from console.web.requests import actions, wording
 from console.web.requests.cases import case_page
 from memory.sources.base import Kind
+from memory.sources.findings import in_words
 
 PAGE_SIZE = 100
 

@@ -17,9 +17,10 @@ from console.desk.decisions import Review
 from console.desk.models import Cause, ErasureRequest, Refusal, Verification
 from console.erasure.models import Result, SourceResult
 from console.erasure.obstacles import Left
-from console.erasure.plans import STAYS, Changes, Hit, Line, Plan, in_words
+from console.erasure.plans import STAYS, Changes, Hit, Line, Plan
 from memory.identity import identifiers
 from memory.sources.base import Kind
+from memory.sources.findings import in_words
 
 _CUTS = {
     "line": "The line is removed",

@@ -11,6 +11,7 @@ from memory.errors import NotFound
 from memory.identity import identifiers
 from memory.sources import outside
 from memory.sources.base import Item, Kind, Limit, Listing, Selection, SourceError
+from memory.sources.findings import Code
 from memory.sources.kinds.introspection import spans
 from memory.sources.kinds.introspection.planes import Denied, Planes, Row
 from memory.sources.outside import Outside, Setting
@@ -20,10 +21,16 @@ from memory.store.subjects import Subject
 
 _NAME = re.compile(r"memory/([^/]+)/(.+)", re.DOTALL)
 _SOFT = Limit(
-    "Introspection’s delete is soft: the files are hidden, and it does not say when their bytes go.", True
+    "Introspection’s delete is soft: the files are hidden, and it does not say when their bytes go.",
+    True,
+    code=Code.SOFT_DELETE,
 )
-_KEPT = Limit("Introspection cannot delete conversations. Ask the vendor to.", can_delete=False)
-_UNCHECKED = Limit(f"{_SOFT.reason} The member’s UUID could not be checked.", True, always=True)
+_KEPT = Limit(
+    "Introspection cannot delete conversations. Ask the vendor to.", can_delete=False, code=Code.REMARK
+)
+_UNCHECKED = Limit(
+    f"{_SOFT.reason} The member’s UUID could not be checked.", True, always=True, code=Code.SOFT_DELETE
+)
 _MEMBER = Limit("Introspection keeps the member’s own record and their tasks’ outputs.", True, always=True)
 
 
