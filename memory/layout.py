@@ -34,8 +34,10 @@ def parse_owner(folder: str) -> str:
     if name.startswith(identifiers.SLACK) and "/" not in name:
         raise Invalid("A Slack folder is named slack:<team>%2F<channel>, with the slash encoded.")
     owner = identifiers.parse_loose_id(name)
-    # Case is compared apart because a UUID, and nothing else, may be written in either.
-    if name != owner and not (name.startswith(identifiers.MEMBER) and name.lower() == owner):
+    # Case is compared apart because a UUID or an address, and nothing else, may be written in either.
+    if name != owner and not (
+        name.startswith((identifiers.MEMBER, identifiers.EMAIL)) and name.lower() == owner
+    ):
         meant = owner.replace("%", "%25").replace("/", "%2F")
         raise Invalid(
             f"The folder name “{folder}” is not a full ID. "

@@ -199,6 +199,7 @@ class SourceConfig(models.Model):
     kind = models.CharField(max_length=30)
     values = vault.SealedField()  # Its settings, secrets included.
     problem = models.TextField(blank=True)  # At the last check.
+    coverage = models.JSONField(null=True, blank=True)  # The same: how many items are in each class.
     checked_at = models.DateTimeField(null=True, blank=True)
 
     class Meta:
@@ -207,3 +208,35 @@ class SourceConfig(models.Model):
 
     def get_additional_data(self) -> dict[str, str]:
         return {"source": self.name}
+
+
+class LinkConfig(models.Model):
+    """A read-only query with two columns, which says who someone is."""
+
+    workspace = models.ForeignKey(Workspace, models.PROTECT, related_name="links", db_index=False)
+    uuid = models.UUIDField(default=uuid4, editable=False)
+    name = models.CharField(max_length=50)
+    from_kind = models.CharField(max_length=100)
+    to_kind = models.CharField(max_length=100)
+    source = models.CharField(max_length=50, blank=True)  # The only one that its conversations are in.
+    values = vault.SealedField()  # Its `url` and `query`.
+    problem = models.TextField(blank=True)  # At the last check.
+    checked_at = models.DateTimeField(null=True, blank=True)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["workspace", "name"], name="one_link_per_name")]
+        ordering = ["name"]
+
+
+class SharedData(models.Model):
+    """An officer's word that some of a source's data belongs to no one person."""
+
+    source = models.ForeignKey(SourceConfig, models.CASCADE, related_name="declarations")
+    pattern = vault.SealedField(null=True)
+    items = models.JSONField(default=list)  # With no pattern: keyed hashes of what was unattributed then.
+    reason = vault.SealedField()
+    declared_by = models.CharField(max_length=160)
+    declared_at = models.DateTimeField(default=timezone.now)
+
+    class Meta:
+        ordering = ["pk"]

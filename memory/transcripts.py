@@ -43,3 +43,12 @@ def line(
     )
     body = messages if isinstance(messages, bytes) else messages.encode(errors="backslashreplace")
     return b"".join((envelope[:-1].encode(errors="backslashreplace"), b',"messages":', body, b"}\n"))
+
+
+def moment(value: object) -> datetime | None:
+    """A time in ISO form, in UTC unless it says otherwise. None for anything else."""
+    try:
+        parsed = datetime.fromisoformat(str(value))
+    except ValueError:
+        return None
+    return parsed if parsed.tzinfo else parsed.replace(tzinfo=UTC)

@@ -13,7 +13,6 @@ from memory.errors import NotFound
 from memory.health import plans
 from memory.health.shelf import File, Other, Shelf
 from memory.layout import BACKUPS
-from memory.sources import outside
 from memory.sources.kinds.hermes import writing
 from memory.sources.kinds.hermes.store import (
     CONFIG,
@@ -25,6 +24,7 @@ from memory.sources.kinds.hermes.store import (
     Store,
     default_root,
 )
+from memory.sources.support.files import on_disk
 
 
 class _Rootless(Store):
@@ -79,7 +79,7 @@ class OnDisk(Place):
         store = self._store_at(file.parent)
         return (store, self._lives(store)[file]) if store and file in self._lives(store) else None
 
-    @outside.on_disk()
+    @on_disk()
     def shelf(self) -> Shelf:
         found = [each for file, facts in self._walk() if (each := self._read(file, facts))]
         order = [*TARGETS.values(), "project", "standing", "index", "note"]
@@ -96,7 +96,7 @@ class OnDisk(Place):
         config = store.config if store else dict(DEFAULTS) if any(each.delimited for each in files) else None
         return Shelf(files, [each for each in found if isinstance(each, Other)], config, warnings)
 
-    @outside.on_disk()
+    @on_disk()
     def rewrite(self, path: str, edit: Callable[[bytes], bytes]) -> None:
         file = Path(self.address(path))
         if found := self.live(file):
@@ -111,7 +111,7 @@ class OnDisk(Place):
         tops = [self.path, *([self._whole.memory] if self._whole else [])]
         return self._relative(Path(address)) if any(map(Path(address).is_relative_to, tops)) else None
 
-    @outside.on_disk()
+    @on_disk()
     def remove(self, snapshot: Other) -> bool:
         file = Path(self.address(snapshot.path))
         try:
@@ -120,7 +120,7 @@ class OnDisk(Place):
             return False
         return True
 
-    @outside.on_disk()
+    @on_disk()
     def old_copies(self) -> dict[str, File]:
         return {
             self._relative(store.projects / old.project / file.name): File(
@@ -137,7 +137,7 @@ class OnDisk(Place):
             return Drawer(store.memory, store.root, erasable=not isinstance(store, _Rootless))
         return Drawer(self._base, self._base)
 
-    @outside.on_disk()
+    @on_disk()
     def drawers(self) -> list[Drawer]:
         homes = {self._base, *([self._store.memory] if self._store else [])}
         if self.path.is_dir() and not self._whole:

@@ -1,6 +1,7 @@
 """A scope of the built-in store."""
 
 from collections.abc import Callable
+from typing import TYPE_CHECKING
 
 from django.db.models import Sum
 
@@ -9,11 +10,13 @@ from memory.health import plans
 from memory.health.shelf import File, Other, Shelf
 from memory.models import MemoryFile, MemoryScope, Workspace
 from memory.sources.base import Item, Kind
-from memory.sources.documents import Documents
+
+if TYPE_CHECKING:
+    from memory.sources.kinds.builtin import Builtin
 
 
 class Scope(Place):
-    def __init__(self, source: Documents, label: Label) -> None:
+    def __init__(self, source: "Builtin", label: Label) -> None:
         self._source, self.label = source, label
 
     def shelf(self) -> Shelf:
@@ -41,7 +44,7 @@ class Scope(Place):
         return path if key == self.label.key else None
 
 
-def largest(source: Documents, workspace: Workspace, key: str, limit: int) -> list[Place]:
+def largest(source: "Builtin", workspace: Workspace, key: str, limit: int) -> list[Place]:
     scopes = MemoryScope.objects.filter(owner__workspace=workspace)
     if key:
         scopes = scopes.filter(pk=int(key) if key.isdecimal() and len(key) < 19 else 0)

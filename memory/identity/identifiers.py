@@ -1,6 +1,7 @@
 """ID forms, owner keys, scope names and safe paths.
 
-IDs are compared exactly: no case folding, no Unicode normalisation and no wildcards.
+IDs are compared exactly: no case folding, no Unicode normalisation and no wildcards. The one exception is an
+`email:` ID, which is always kept in lower case.
 """
 
 import re
@@ -13,6 +14,8 @@ MEMBER = "member:"
 CONVERSATION = "conv:"
 USER = "user:"
 SLACK = "slack:"
+EMAIL = "email:"
+MADE_UP = "80008000"  # In the middle of a UUID.
 DEFAULT_PROJECT = "default"
 DEFAULT_ENVIRONMENT = "production"
 
@@ -22,7 +25,9 @@ MAX_PATH = 512
 MAX_NAME = 100
 
 _RESERVED = {"user", "anon", "slack", "member", "conv"}
-_UUID = re.compile(r"[0-9a-fA-F]{8}(-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}")
+UUID_FORM = re.compile(r"[0-9a-fA-F]{8}(-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}")
+_ADDRESS = re.compile(r'[^\s@:<>(),;"]+@[^\s@:<>(),;"/]+\.[^\s@:<>(),;"/.]+')
+_NAMED_ADDRESS = re.compile(r"[^<>@:]*<([^<>]+)>")
 _UNSTORABLE = re.compile("[\x00-\x1f\x7f-\x9f\ud800-\udfff]")
 _UNSTORABLE_IN_PROSE = re.compile("[\x00\ud800-\udfff]")
 # Zero-width and direction marks ride along when an ID is copied from a web page or a ticket.
@@ -38,11 +43,13 @@ class Misspelt(Invalid):
 
 
 def parse_id(text: str) -> str:
-    """The exact form of a typed external ID, member UUID or `conv:` key."""
+    """The exact form of a typed external ID, e-mail address, member UUID or `conv:` key."""
     _check(text.strip(), "ID", MAX_ID)
     value = _check(_PADDING.sub("", text.strip()), "ID", MAX_ID)
-    if _UUID.fullmatch(value):
+    if UUID_FORM.fullmatch(value):
         return member_key(UUID(value))
+    if address := _typed_address(value):
+        return EMAIL + address.lower()
     prefix, colon, rest = value.partition(":")
     if not colon:
         raise Misspelt(value, USER + value)
@@ -52,7 +59,7 @@ def parse_id(text: str) -> str:
     if known in _RESERVED and (prefix != known or _PADDING.search(rest)):
         raise Misspelt(value, f"{known}:{_PADDING.sub('', rest)}")
     if prefix == "member":
-        if not _UUID.fullmatch(rest):
+        if not UUID_FORM.fullmatch(rest):
             raise Invalid(f"“{value}” is not a member: a UUID must follow “member:”.")
         return member_key(UUID(rest))
     if prefix == "slack" and not re.fullmatch(r"[^/]+/[^/]+", rest):
@@ -64,7 +71,7 @@ def parse_ids(texts: Iterable[str]) -> tuple[str, ...]:
     """Several typed IDs, in order, without repeats or blanks."""
     ids = tuple(dict.fromkeys(parse_id(text) for text in texts if text.strip()))
     if not ids:
-        raise Invalid("Enter an ID, such as user:cust-123.")
+        raise Invalid("Enter an e-mail address, or an ID such as user:cust-123.")
     return ids
 
 
@@ -76,6 +83,23 @@ def parse_loose_id(text: str) -> str:
         return parse_id(error.suggestion)
 
 
+def is_address(text: str) -> bool:
+    return bool(_ADDRESS.fullmatch(text))
+
+
+def address_in(name: str) -> str:
+    """The address, in lower case, that an ID or a store's bare name consists of. Empty if it is no address."""
+    if "@" not in name:
+        return ""
+    bare = name.removeprefix(EMAIL if name.startswith(EMAIL) else USER)
+    return bare.lower() if is_address(bare) else ""
+
+
+def kind_of(identifier: str) -> str:
+    """Such as `user`."""
+    return identifier.partition(":")[0]
+
+
 def is_external(identifier: str) -> bool:
     return not identifier.startswith((MEMBER, CONVERSATION))
 
@@ -83,6 +107,11 @@ def is_external(identifier: str) -> bool:
 def is_shared(identifier: str) -> bool:
     """A Slack ID names a channel that several people write in."""
     return identifier.startswith(SLACK)
+
+
+def is_made_up(uuid: UUID) -> bool:
+    """Whether Expunge made it, for a member known only by an external ID. No other store can know it."""
+    return uuid.hex[12:20] == MADE_UP
 
 
 def member_key(uuid: UUID) -> str:
@@ -127,6 +156,13 @@ def check_text(value: str, what: str, limit: int) -> str:
     if found := _UNSTORABLE_IN_PROSE.search(value):
         raise Invalid(f"The {what} holds the character U+{ord(found[0]):04X}, which cannot be stored.")
     return value
+
+
+def _typed_address(value: str) -> str:
+    """Also as a mail program gives it: behind `mailto:`, or in angle brackets after a name."""
+    named = _NAMED_ADDRESS.fullmatch(value)
+    bare = re.sub(r"(?i)\A(?:email|mailto):\s*", "", named[1] if named else value)
+    return bare if is_address(bare) else ""
 
 
 def _check(value: str, what: str, limit: int) -> str:

@@ -4,6 +4,7 @@ import hashlib
 import json
 import re
 from collections.abc import Callable, Collection, Iterator
+from itertools import pairwise
 from typing import Any, NamedTuple
 from urllib.parse import quote
 
@@ -35,9 +36,11 @@ def in_file(path: str, content: bytes, matcher: Matcher, *, removable: bool = Tr
     if "\0" in text:  # Cutting a line out of a binary file would break it.
         return [Part("file", text)] if matcher.finds(f"{path} {text}") else []
     if path.lower().endswith(".json") and not matcher.finds(path):  # Cutting a line would leave it invalid.
-        return [
-            Part("value", value) for value in dict.fromkeys(_JSON_VALUE.findall(text)) if matcher.finds(value)
-        ]
+        pairs = pairwise(["", *_JSON_VALUE.findall(text)])
+        values = (
+            value for key, value in pairs if matcher.finds(value) or matcher.finds_field(f"{key}:{value}")
+        )
+        return [Part("value", value) for value in dict.fromkeys(values)]
     parts = [part for part, _ in pieces(text) if part.text.strip()]
     hit = [matcher.finds(part.text) for part in parts]
     for at in range(len(parts) - 1):  # A name that was wrapped over two lines.
@@ -92,7 +95,9 @@ def cut(content: bytes, goes: Callable[[Part], bool], delimited: bool | None = N
 
 def in_messages(messages: str, matcher: Matcher) -> list[Part]:
     found = (
-        spelt for _, spelt, message in each_message(messages) if any(map(matcher.finds, strings(message)))
+        spelt
+        for _, spelt, message in each_message(messages)
+        if any(map(matcher.finds, strings(message))) or matcher.finds_field(spelt)
     )
     return [Part("message", spelt) for spelt in dict.fromkeys(found)]
 

@@ -2,19 +2,25 @@
 
 from abc import ABC, abstractmethod
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from enum import StrEnum
-from pathlib import Path
-from typing import NamedTuple
+from typing import ClassVar, NamedTuple
 
-from memory.cleanup.base import Place
-from memory.errors import Problem
+from pydantic import BaseModel, ConfigDict, Field
+
+from memory import transcripts
+from memory.errors import NotFound, Problem
+from memory.identity import identifiers
+from memory.identity.subject import Subject
 from memory.search.matcher import Matcher
 from memory.search.passages import Part
-from memory.sources.findings import Code
-from memory.store.subjects import Subject
+from memory.sources.findings import Code, Finding
+
+CLAIMED, STRUCK = "claimed", "struck"
+# The project and environment of everything in a store that has neither.
+PLACE = identifiers.DEFAULT_PROJECT, identifiers.DEFAULT_ENVIRONMENT
 
 
 class Kind(StrEnum):
@@ -28,7 +34,7 @@ class Kind(StrEnum):
     IDENTITY = "identity"  # The member's own row and IDs.
 
 
-# What people can preview and are given a copy of.
+# What staff can preview, and a person is given a copy of.
 CONTENT = (Kind.FILES, Kind.CONVERSATIONS, Kind.RECORDS)
 
 
@@ -39,17 +45,19 @@ class Mention(NamedTuple):
     anchor: str = ""
     because: "Item | None" = None  # For a line of an index: the hit that removes the file it points to.
     struck: bool = False  # Someone has said that it is about a namesake.
+    claimed: bool = False  # It is a weaker form, which someone has said is about the person.
 
 
 class Item(NamedTuple):
     """One thing that a source holds. It has a name and a size here, but no content."""
 
     kind: Kind
-    owner: str
+    owner: str  # Empty if the source ties it to nobody.
     project: str
     environment: str
     name: str  # A file's path or a conversation's ID.
-    handle: str  # Whatever the source needs to read or delete it.
+    # Whatever the source needs to read or delete it. An item and what is derived from it have the same.
+    handle: str
     size: int = 0
     created_at: datetime | None = None
     updated_at: datetime | None = None
@@ -62,10 +70,24 @@ class Item(NamedTuple):
     # The source cannot say whether this is there. It is deleted once, and never counted as found or left.
     unconfirmed: bool = False
     mention: Mention | None = None
+    named: tuple[str, ...] = ()  # Every user that the source records in it, as the source spells them.
+    within: str = ""  # The ID of the conversation that it belongs to, if that is not its name.
+    group: str = ""  # Its namespace or folder, by which it can be declared shared.
+    fixed: bool = False  # The source cannot delete this one.
+    leftover: bool = False  # One of the library's own deletes left it behind.
+    undecodable: bool = False  # Some of it is encrypted, or is not plain data.
 
     @property
     def scope(self) -> tuple[str, str, str]:
         return self.owner, self.project, self.environment
+
+    @property
+    def conversation(self) -> str:
+        """The ID of the conversation that it is, or belongs to. Empty if there is none."""
+        if self.kind == Kind.CONVERSATIONS:
+            return self.within or self.name
+        own = self.owner.startswith(identifiers.CONVERSATION)
+        return self.within or (self.owner.removeprefix(identifiers.CONVERSATION) if own else "")
 
     def changed_since(self, moment: datetime) -> bool:
         return (self.written_at or self.updated_at or moment) > moment
@@ -76,41 +98,59 @@ class Item(NamedTuple):
         return "\0".join((self.kind, self.owner, self.project, self.environment, self.name, self.version))
 
 
+class Piece(NamedTuple):
+    """Some of a source's text, decoded, with where it lies."""
+
+    item: Item
+    content: bytes  # A conversation's is its messages, as a JSON array.
+    labels: str = ""  # Fields that a program wrote, as JSON. They are searched for IDs only.
+
+
+class Why(StrEnum):
+    """What makes something a possible match."""
+
+    OTHER_READING = "It is filed under a name that may be theirs, with or without a prefix such as “user:”."
+    OTHER_CASE = "Their ID finds nothing, and this one differs from it only in case or by a prefix."
+    SAME_ADDRESS = (
+        "It is filed under their address, in another case or form, or one that another account shares."
+    )
+    LINKED_TO_SEVERAL = "A link leads to this ID, but it may be someone else’s."
+    RESPELT = "It is filed under a name that may be how the app spells their ID."
+    DEEPER = "It lies below their namespace, where the app may file other people."
+    SEVERAL = "It is tied to this person and to someone else."
+    CONFLICT = "The source and a link disagree on whose it is."
+    UNLISTED = "It is filed under one of their IDs, but the source does not list it as theirs."
+    NAMED = "It records their ID, but not as its only owner."
+    IN_NAME = "Its name holds their ID or name."
+    IN_TEXT = "It is tied to nobody, and its text holds their ID, address or name."
+    HINT = "It holds a short form of their ID, or a name or address that is not known to be theirs alone."
+    OTHER_ID = "This source ties them to an ID that is not on the request. If it is theirs, add it."
+    UNRECOGNISED = "Expunge does not recognise or follow it, and it may hold their data."
+
+
+class Doubt(NamedTuple):
+    """A possible match: what may be the person's or someone else's. It is left alone until staff decide."""
+
+    why: Why
+    name: str  # What staff know it by. With `owner`, it must stay the same from one listing to the next.
+    items: tuple[Item, ...] = ()  # What claiming it adds to the plan.
+    owner: str = ""
+    excerpt: str = ""
+    # The survey sets these.
+    key: str = ""
+    decision: str = ""  # `claimed`, `struck` or empty.
+
+
 @dataclass(frozen=True)
 class Listing:
     """Everything that a source holds for a subject: every page, every environment."""
 
     items: list[Item]
-    # Sentences about data that may or may not be theirs, which is never deleted or exported. They are
-    # stored and printed on receipts, so they give counts and no IDs.
-    doubts: tuple[str, ...] = ()
-    # Sentences of the same sort about data that is tied to nobody. They are reported, and change no result.
-    remarks: tuple[str, ...] = ()
+    doubts: Sequence[Doubt] = ()
+    findings: Sequence[Finding] = ()
 
     def counts(self) -> Counter[Kind]:
         return Counter(item.kind for item in self.items if not item.unconfirmed)
-
-
-@dataclass(frozen=True)
-class Selection:
-    """Narrows a listing. An empty field allows anything."""
-
-    kinds: tuple[str, ...] = ()
-    project: str = ""
-    environment: str = ""
-    updated_before: datetime | None = None
-
-    def wants(self, kind: Kind) -> bool:
-        return not self.kinds or kind in self.kinds
-
-    def allows(self, item: Item) -> bool:
-        before = self.updated_before
-        return (
-            self.wants(item.kind)
-            and self.project in ("", item.project)
-            and self.environment in ("", item.environment)
-            and (before is None or (item.updated_at is not None and item.updated_at < before))
-        )
 
 
 @dataclass(frozen=True)
@@ -123,31 +163,43 @@ class Limit:
     code: Code = Code.UNCHECKABLE
 
 
-@dataclass(frozen=True)
-class Scrub:
-    """What was done about the bytes that deleted data leaves on a source's disk."""
-
-    clean: bool  # None is left in its files.
-    note: str
-    readable: bool = False  # A query may still show some of it.
-
-
 class SourceError(Problem):
     """The source could not answer. The message is stored, so it holds no ID, path or content."""
 
     code = "source_failed"
 
 
-class Source(ABC):
-    """A place that holds data about people. Every method raises SourceError when it cannot tell."""
+class Settings(BaseModel):
+    """A kind's settings. Forms show each field's title and description, and never one with `repr=False`."""
 
-    name: str
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+    label: str = Field(
+        "",
+        max_length=100,
+        title="Name in letters",
+        description="What the person reads, such as “our chat assistant”",
+    )
+
+
+class Source(ABC):
+    """A place that holds data about people. Every method raises SourceError when it cannot tell.
+
+    Making one does no I/O. An instance serves one page, command or run, in one thread at a time.
+    """
+
+    title: ClassVar[str]
+    settings: Settings  # A kind annotates this with its own class.
     # It lives in the console's database, so a delete and its log entry can share a transaction.
     local = False
+    bare_names = False  # It may know a user by the external ID without `user:`.
+    all_owned = False  # Everything in it has an owner by design, so a look-up need not take its inventory.
+    searchable = True  # It can give all of its text.
     batch_size = 100
-    searches = False  # It has `mentions` and `remove_mentions`.
-    lists_all = False  # It has `find_all`, so retention rules work on it.
     limits: Mapping[Kind, Limit] = {}
+
+    def __init__(self, name: str, settings: Settings) -> None:
+        self.name, self.settings = name, settings
 
     @abstractmethod
     def check(self) -> None:
@@ -155,51 +207,52 @@ class Source(ABC):
 
     @abstractmethod
     def find(self, subject: Subject) -> Listing:
-        """List the subject's items, matching IDs exactly."""
+        """List what is filed under exactly the subject's IDs, and the conversations that are named in them."""
+
+    @abstractmethod
+    def inventory(self) -> Iterable[Item]:
+        """Every item that it holds, whoever's it is."""
 
     @abstractmethod
     def read(self, item: Item) -> bytes:
-        """A file's bytes."""
+        """A file's bytes, a record as a JSON object, or a conversation's messages as a JSON array on one line.
 
-    @abstractmethod
-    def export(self, items: Sequence[Item]) -> Iterator[bytes]:
-        """A line of `memory.transcripts` for each of these conversations, in the order given."""
+        Raises NotFound if it has gone.
+        """
 
     @abstractmethod
     def delete(self, items: Sequence[Item]) -> int:
         """Delete these items, all of one kind, and say how many went. A missing one is no error."""
 
-    def conversations(self, subject: Subject) -> Listing:
-        """For an export. It may give other kinds too, and the caller drops them."""
-        return self.find(subject)
+    def scan(self, wanted: Matcher) -> Iterator[Piece]:
+        """All of its text, earlier versions included. It may leave out what `wanted.may_find` rules out."""
+        for item in self.inventory():
+            try:
+                if item.kind in CONTENT:
+                    yield Piece(item, self.read(item))
+            except NotFound:
+                continue
 
-    def find_all(self, wanted: Selection) -> Listing:
-        """Everyone's items. It may give more than is wanted, and the caller drops the rest."""
-        raise SourceError("This source cannot list its data by age.", code="unsupported")
+    def export(self, items: Sequence[Item]) -> Iterator[bytes]:
+        """A line of `memory.transcripts` for each of these conversations that is still there, in order."""
+        for item in items:
+            try:
+                yield self.line(item, self.read(item))
+            except NotFound:
+                continue
 
-    def mentions(self, subject: Subject, matcher: Matcher) -> Listing:
-        """Where other owners' data names the person."""
-        raise SourceError("This source cannot search its text.", code="unsupported")
-
-    def remove_mentions(self, items: Sequence[Item], matcher: Matcher) -> int:
-        """Cut out those parts whose text is still as it was found, and no other byte. Says how many."""
-        raise SourceError("This source cannot rewrite its text.", code="unsupported")
-
-    def scrub(self) -> Scrub | None:
-        """Clear freed space, after an erasure's deletes. None if the source has no way to."""
-        return None
-
-    def places(self, *, limit: int, key: str = "") -> list[Place]:
-        """The largest places that can be cleaned up, or the one with this key."""
-        return []
-
-    def item_at(self, address: str) -> Item | None:
-        """Whose file a place's address is, so that holds and erasure apply to its clean-up."""
-        return None
-
-    def folders(self) -> list[Path]:
-        """Where on disk its places are, with its root first."""
-        return []
+    def line(self, item: Item, messages: bytes, owner_key: str = "") -> bytes:
+        return transcripts.line(
+            conversation_id=item.name,
+            owner_key=owner_key or item.owner,
+            project=item.project,
+            environment=item.environment,
+            agent=item.agent,
+            created_at=item.created_at,
+            source=self.name,
+            restricted=item.restricted,
+            messages=messages,
+        )
 
     def names(self, owners: set[str]) -> dict[str, list[str]]:
         """The external IDs of those owner keys that are not readable as they stand."""
@@ -208,6 +261,14 @@ class Source(ABC):
     def owners(self, subject: Subject) -> set[str]:
         """Every `Item.owner` that the subject's items could have here."""
         return subject.owners
+
+    def ids_like(self, fragments: set[str]) -> Iterable[str]:
+        """The IDs that it knows and its inventory does not show: at least those that hold a fragment in any case."""
+        return ()
+
+    @property
+    def label(self) -> str:
+        return self.settings.label or self.name
 
     def can_delete(self, kind: Kind) -> bool:
         return kind not in self.limits or self.limits[kind].can_delete

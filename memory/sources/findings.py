@@ -36,13 +36,13 @@ class Code(StrEnum):
     NOT_SEARCHED = "not_searched"
     SHARED = "shared"
     SHARED_UNDECODABLE = "shared_undecodable"
-    BINARY = "binary"
     # About the request as a whole.
     ADDRESS_UNRESOLVED = "address_unresolved"
     LINK_FAILED = "link_failed"
     LINK_OUTSIDE = "link_outside"
     TASK_OPEN = "task_open"
     TASK_DONE = "task_done"
+    SUPPLIED = "supplied"
     ATTESTED = "attested"
     REMARK = "remark"
 
@@ -98,17 +98,18 @@ _SENTENCES = {
     Code.UNDECODABLE: "Encrypted or not plain data, so it could not be read or searched: {what}.",
     Code.MANUAL: "Expunge cannot reach this system, so a task covers it.",
     Code.UNCONFIRMED: "Its answer could not be understood, so it may hold more.",
-    Code.SEARCHED: "Its text was searched for the person’s known IDs, addresses and names. That misses paraphrase.",
+    Code.SEARCHED: "Its text was searched for the person’s known IDs, addresses and names. That misses "
+    "paraphrase, images and compressed files.",
     Code.NOT_SEARCHED: "This source cannot be searched, so mentions in other people’s data may remain.",
     Code.SHARED: "Shared data, which belongs to no one person and was only searched: {what}.",
     Code.SHARED_UNDECODABLE: "Declared shared, and not searched because it could not be read: {what}.",
-    Code.BINARY: "Not text, so only the bytes were searched and not what they encode: {what}.",
     Code.ADDRESS_UNRESOLVED: "No link tied the e-mail address to an account, so data filed under the "
     "person’s account was not found.",
     Code.LINK_FAILED: "The link {name} failed, so IDs and conversations that it would give are missing.",
     Code.LINK_OUTSIDE: "The tables that the link {name} reads are outside this request. They still name the person.",
     Code.TASK_OPEN: "Task {name}, to delete by hand, is still open.",
     Code.TASK_DONE: "Task {name}, to delete by hand, was closed on someone’s word.",
+    Code.SUPPLIED: "Staff looked by hand, and attached whatever they found.",
     Code.ATTESTED: "Attested {detail}, in task {name}: what Expunge could not delete here is gone. Expunge has "
     "not checked that, and its counts are from the earlier read-back.",
 }

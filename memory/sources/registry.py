@@ -1,79 +1,126 @@
-"""The sources of a workspace, and asking them all one question."""
+"""The kinds of source that are installed, and the sources of a workspace.
+
+A package adds a kind with an entry point in the group `expunge.sources`.
+"""
 
 import logging
-import threading
-import time
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping, Sequence
+from functools import cache
+from importlib.metadata import EntryPoint, entry_points
+from typing import NamedTuple, NoReturn, get_type_hints
 
-from django.conf import settings
-from django.db import connections
-from django.utils.module_loading import import_string
+from pydantic import ValidationError
 
 from memory.errors import Invalid, NotFound
+from memory.identity.subject import Subject
 from memory.models import SourceConfig, Workspace
-from memory.sources.base import Kind, Listing, Source, SourceError
+from memory.sources.base import Item, Listing, Settings, Source, SourceError
 from memory.sources.kinds.builtin import Builtin
-from memory.sources.outside import Outside
 
-# Each is imported on first use, so that a kind's libraries load only where it is connected.
-KINDS = {
-    "folder": "folder.Folder",
-    "hermes": "hermes.source.Hermes",
-    "introspection": "introspection.source.Introspection",
-    "langgraph": "langgraph.source.LangGraph",
-    "mem0": "mem0.source.Mem0",
-    "openai-agents": "openai_agents.OpenAiAgents",
-    "pantheon": "pantheon.Pantheon",
-}
-UNCONFIRMED = "Its answer could not be understood, so it may hold more."
+GROUP = "expunge.sources"
 
 
-@dataclass(frozen=True)
-class Holding:
-    """One source's answer. With an `error`, nothing is known: that is never the same as empty."""
+class Setting(NamedTuple):
+    name: str  # For `--set NAME=VALUE`.
+    label: str  # For the form.
+    help: str
+    default: str | None  # None if it is required.
+    secret: bool
 
-    source: Source
-    listing: Listing
-    error: str = ""
 
-    @property
-    def status(self) -> str:
-        if self.listing.counts():
-            return "found"
-        return "empty" if self.complete else "unknown"
+class Unavailable(Source):
+    """Stands for a source whose kind is not installed, or does not take its settings. Nothing is known of it."""
 
-    @property
-    def complete(self) -> bool:
-        return not self.notes
+    def __init__(self, name: str, label: str, cause: str) -> None:
+        super().__init__(name, Settings(label=label))
+        self._cause = cause
 
-    @property
-    def notes(self) -> list[str]:
-        """Why the answer is not complete."""
-        unsure = [UNCONFIRMED] if any(item.unconfirmed for item in self.listing.items) else []
-        return [self.error] if self.error else [*self.listing.doubts, *unsure]
+    def check(self) -> NoReturn:
+        raise SourceError(self._cause)
 
-    @property
-    def files(self) -> int:
-        return self.listing.counts()[Kind.FILES]
+    def find(self, subject: Subject) -> Listing:
+        self.check()
 
-    @property
-    def conversations(self) -> int:
-        return self.listing.counts()[Kind.CONVERSATIONS]
+    def inventory(self) -> Iterable[Item]:
+        self.check()
+
+    def read(self, item: Item) -> bytes:
+        self.check()
+
+    def delete(self, items: Sequence[Item]) -> int:
+        self.check()
+
+
+@cache
+def kinds() -> dict[str, EntryPoint]:
+    """Each is imported on first use, so that its libraries load only where it is connected."""
+    return {point.name: point for point in sorted(entry_points(group=GROUP), key=lambda point: point.name)}
+
+
+def kind(name: str) -> type[Source]:
+    """Raises Invalid for one that is not installed, or does not load."""
+    if name not in kinds():
+        raise Invalid(f"The kind “{name}” is not installed. These are: {', '.join(kinds())}.", field="kind")
+    try:
+        return kinds()[name].load()
+    except Exception as error:  # A plug-in can fail in any way.
+        logging.getLogger(__name__).exception("The kind %s does not load", name)
+        raise Invalid(f"The kind “{name}” does not load ({type(error).__name__}).", field="kind") from None
+
+
+def title(name: str) -> str:
+    try:
+        return kind(name).title
+    except Invalid:
+        return name
+
+
+def settings(name: str) -> list[Setting]:
+    """Those that are required come first, and `label` last."""
+    fields = _model(kind(name)).model_fields
+    found = (
+        Setting(
+            field.alias or key,
+            field.title or key,
+            field.description or "",
+            None if field.is_required() else str(field.default),
+            not field.repr,
+        )
+        for key, field in fields.items()
+    )
+    return sorted(found, key=lambda each: (each.default is not None, each.name == "label"))
+
+
+def checked(name: str, values: Mapping[str, str]) -> Settings:
+    """A blank value gives the default. Raises Invalid, with `field`, for a wrong one."""
+    known = {setting.name: setting for setting in settings(name)}
+    if unknown := sorted(values.keys() - known.keys()):
+        raise Invalid(f"A {name} source has no setting {unknown[0]}. It has: {', '.join(known)}.")
+    try:
+        return _model(kind(name)).model_validate({key: value for key, value in values.items() if value})
+    except ValidationError as error:
+        first = error.errors()[0]
+        field = str(first["loc"][0]) if first["loc"] else None
+        if first["type"] == "missing" and field:
+            raise Invalid(f"A {name} source needs {field}: {known[field].help}", field=field) from None
+        cause = first["msg"].removeprefix("Value error, ")
+        raise Invalid(f"{field}: {cause}" if field else cause, field=field) from None
+
+
+def build(row: SourceConfig) -> Source:
+    try:
+        return kind(row.kind)(row.name, checked(row.kind, row.values))
+    except Invalid as error:
+        cause = (
+            str(error)
+            if error.field == "kind"
+            else f"Its kind no longer takes the setting {error.field or 'given'}."
+        )
+        return Unavailable(row.name, row.values.get("label", ""), cause)
 
 
 def connected(workspace: Workspace) -> list[Source]:
     return [Builtin(workspace), *map(build, workspace.sources.all())]
-
-
-def kind(name: str) -> type[Outside]:
-    if name not in KINDS:
-        raise Invalid(f"The kind must be one of: {', '.join(KINDS)}.", field="kind")
-    return import_string(f"memory.sources.kinds.{KINDS[name]}")
-
-
-def build(row: SourceConfig) -> Outside:
-    return kind(row.kind)(row.workspace, row.name, row.values)
 
 
 def named(workspace: Workspace, name: str) -> Source:
@@ -83,39 +130,5 @@ def named(workspace: Workspace, name: str) -> Source:
     raise NotFound(f"There is no source named “{name}”.")
 
 
-def survey(sources: Sequence[Source], question: Callable[[Source], Listing]) -> list[Holding]:
-    """Ask them side by side. One that is still at it after SOURCE_TIMEOUT is unknown, and is left behind."""
-    answers: dict[str, Holding] = {}
-
-    def ask(source: Source) -> None:
-        try:
-            answers[source.name] = Holding(source, question(source))
-        except SourceError as error:
-            answers[source.name] = Holding(source, Listing([]), str(error))
-
-    def ask_apart(source: Source) -> None:
-        try:
-            ask(source)
-        except Exception as error:  # One source's fault must not take the others' answers with it.
-            logging.getLogger(__name__).exception("The source %s failed", source.name)
-            answers[source.name] = Holding(source, Listing([]), unexpected(error))
-        finally:
-            connections.close_all()
-
-    deadline = time.monotonic() + settings.SOURCE_TIMEOUT
-    threads = [
-        threading.Thread(target=ask_apart, args=[each], daemon=True) for each in sources if not each.local
-    ]
-    for thread in threads:
-        thread.start()
-    for source in filter(lambda each: each.local, sources):
-        ask(source)
-    for thread in threads:
-        thread.join(max(deadline - time.monotonic(), 0))
-    late = f"It did not answer within {settings.SOURCE_TIMEOUT:g} seconds."
-    return [answers.get(source.name) or Holding(source, Listing([]), late) for source in sources]
-
-
-def unexpected(error: Exception) -> str:
-    """Only its type, since its message may name a person."""
-    return f"An unexpected fault ({type(error).__name__}). See the server’s log."
+def _model(source: type[Source]) -> type[Settings]:
+    return get_type_hints(source)["settings"]

@@ -4,6 +4,7 @@ The matching is in Python because neither database folds case and Unicode forms 
 index of words would be one more copy to erase. PostgreSQL only rules out the files that need no folding.
 """
 
+import re
 from collections.abc import Iterator
 from typing import Any
 
@@ -43,7 +44,7 @@ def _suspects(matcher: Matcher) -> QuerySet[MemoryFile]:
         return MemoryFile.objects.all()
     # `encode` writes each byte that is not ASCII with a backslash.
     test = """encode(content || convert_to(path, 'UTF8'), 'escape') COLLATE "C" ~* %s"""
-    pattern = "|".join([*matcher.ascii_words, r"[\\%&\u001b]"])
+    pattern = "|".join([*map(re.escape, matcher.ascii_words), r"[\\%&\u001b]"])
     # The planner guesses that a bare match keeps every row, and then scans with one process.
     return MemoryFile.objects.filter(RawSQL(f"({test})::int = 1", [pattern], BooleanField()))
 

@@ -3,37 +3,38 @@
 import hashlib
 import sys
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import chain
 
 from django.db import transaction
 from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.utils import timezone
 
-from memory import prompt, transcripts
+from memory import prompt
 from memory.batching import batches
 from memory.cleanup import scope as scope_places
 from memory.cleanup.base import Place
 from memory.errors import NotFound
 from memory.identity import identifiers
+from memory.identity.subject import Subject
 from memory.models import Conversation, ExternalId, Member, MemoryFile, MemoryScope, Owner, Workspace
 from memory.search.matcher import Matcher
-from memory.sources.base import Item, Kind, Listing, Selection
-from memory.sources.documents import Documents, Edit
-from memory.store import fast, searching
-from memory.store.subjects import Subject
+from memory.sources.abilities import CountsShared, Edit, HasPlaces, ListsByAge, Rewrites, Selection
+from memory.sources.base import Item, Kind, Listing, Piece, Settings, Source
+from memory.store import fast, searching, subjects
 
 NAME = "builtin"
 EXPORT_BYTES = 2 * 2**20
 
 
-class Builtin(Documents):
-    name = NAME
+class Builtin(Source, Rewrites, ListsByAge, HasPlaces, CountsShared):
+    title = "Expunge’s own store"
     local = True
     batch_size = 10_000
-    lists_all = True
+    all_owned = True
 
     def __init__(self, workspace: Workspace) -> None:
+        super().__init__(NAME, Settings(label="our assistants’ memory store"))
         self.workspace = workspace
 
     def check(self) -> None:
@@ -53,13 +54,7 @@ class Builtin(Documents):
             )
         items += talks
         items += [Item(Kind.IDENTITY, key, "", "", key, str(pk)) for pk, key in members.items()]
-        return Listing(items, self._doubts(subject, set(members.values())))
-
-    def conversations(self, subject: Subject) -> Listing:
-        members = self._members(subject)
-        return Listing(
-            self._talks(subject, members, dated=False), self._doubts(subject, set(members.values()))
-        )
+        return Listing(items)
 
     def _members(self, subject: Subject) -> dict[int, str]:
         """The keys of the members among the subject's owners, by the owner's primary key."""
@@ -73,7 +68,7 @@ class Builtin(Documents):
             members.update(owners.filter(key__in=ids).values_list("pk", "key"))
         return members
 
-    def _talks(self, subject: Subject, members: dict[int, str], *, dated: bool = True) -> list[Item]:
+    def _talks(self, subject: Subject, members: dict[int, str]) -> list[Item]:
         """The members' conversations and any that are asked for by name, oldest first."""
         mine = Conversation.objects.filter(workspace=self.workspace)
         theirs = [mine.filter(owner__in=some) for some in batches(members)]
@@ -86,8 +81,6 @@ class Builtin(Documents):
             Conversation.objects.filter(pk__in=fast.among(map(str, some))) for some in batches(pks, 2000)
         )
         items = (item for page in pages for item in _conversations(page.order_by("pk")))
-        if not dated:
-            items = (item._replace(updated_at=None, written_at=None) for item in items)
         return sorted(items, key=lambda item: item.created_at or 0)
 
     def find_all(self, wanted: Selection) -> Listing:
@@ -106,34 +99,25 @@ class Builtin(Documents):
             ]
         return Listing(items)
 
-    def _doubts(self, subject: Subject, members: set[str]) -> tuple[str, ...]:
-        """A typed UUID is read as a member's, but apps give UUIDs to users and conversations too."""
-        if subject.external_ids and not any(value.startswith(identifiers.MEMBER) for value in subject.ids):
-            # An app's own user ID may hold a colon, and is then stored without the prefix.
-            twins = {identifiers.USER + value for value in subject.external_ids} | {
-                *identifiers.suffixes(subject.ids, identifiers.USER)
-            }
-            if ExternalId.objects.filter(workspace=self.workspace, value__in=twins).exists():
-                return (
-                    "No member has that ID, but one has it with or without “user:” in front. Check which is meant.",
-                )
-        for uuid in identifiers.suffixes(set(subject.asked) - members, identifiers.MEMBER):
-            external = ExternalId.objects.filter(workspace=self.workspace, value__iendswith=f":{uuid}")
-            loose = Owner.objects.filter(workspace=self.workspace, key__iexact=f"conv:{uuid}")
-            names = {*external.values_list("value", flat=True), *loose.values_list("key", flat=True)}
-            talks = Conversation.objects.filter(workspace=self.workspace, key__iexact=uuid)
-            names.update(map(identifiers.conversation_key, talks.values_list("key", flat=True)))
-            if names - subject.owners:
-                return (
-                    "No member has that UUID, but another ID ends with it. Give that ID with its prefix.",
-                )
-        return ()
+    def inventory(self) -> Iterable[Item]:
+        return self.find_all(Selection((Kind.FILES, Kind.CONVERSATIONS))).items
+
+    def count_shared(self) -> dict[Kind, int]:
+        ownerless = Conversation.objects.filter(workspace=self.workspace, owner__member=None)
+        return {Kind.CONVERSATIONS: ownerless.count()}
+
+    def ids_like(self, fragments: set[str]) -> list[str]:
+        return subjects.ids_like(self.workspace, fragments)
 
     def read(self, item: Item) -> bytes:
-        rows = MemoryFile.objects.filter(pk=item.handle, scope__owner__workspace=self.workspace)
-        content = rows.values_list("content", flat=True).first()
+        if item.kind == Kind.CONVERSATIONS:
+            row = Conversation.objects.filter(pk=item.handle, workspace=self.workspace)
+            content = row.values_list(fast.utf8("messages"), flat=True).first()
+        else:
+            rows = MemoryFile.objects.filter(pk=item.handle, scope__owner__workspace=self.workspace)
+            content = rows.values_list("content", flat=True).first()
         if content is None:
-            raise NotFound("That file has just been deleted.")
+            raise NotFound("That has just been deleted.")
         return bytes(content)
 
     def export(self, items: Sequence[Item]) -> Iterator[bytes]:
@@ -149,17 +133,7 @@ class Builtin(Documents):
             for item in some:
                 if item.handle in stored:
                     owner_key, messages = stored[item.handle]
-                    yield transcripts.line(
-                        conversation_id=item.name,
-                        owner_key=owner_key,
-                        project=item.project,
-                        environment=item.environment,
-                        agent=item.agent,
-                        created_at=item.created_at,
-                        source=self.name,
-                        restricted=item.restricted,
-                        messages=messages,
-                    )
+                    yield self.line(item, messages, owner_key)
 
     @transaction.atomic
     def delete(self, items: Sequence[Item]) -> int:
@@ -188,15 +162,16 @@ class Builtin(Documents):
         bare.filter(member=None).delete()
         return deleted
 
-    def candidates(self, matcher: Matcher) -> Iterator[tuple[Item, bytes]]:
-        for pks in batches(searching.files(self.workspace, matcher), 200):
-            yield from self._with_content(MemoryScope.objects.filter(files__in=pks), Q(pk__in=pks))
-        for pk in searching.conversations(self.workspace, matcher):
+    def scan(self, wanted: Matcher) -> Iterator[Piece]:
+        for pks in batches(searching.files(self.workspace, wanted), 200):
+            for found in self._with_content(MemoryScope.objects.filter(files__in=pks), Q(pk__in=pks)):
+                yield Piece(*found)
+        for pk in searching.conversations(self.workspace, wanted):
             row = Conversation.objects.filter(pk=pk)
             for item, messages in zip(
                 _conversations(row), row.values_list("messages", flat=True), strict=False
             ):
-                yield item, messages.encode()
+                yield Piece(item, messages.encode())
 
     def index_of(self, file: Item) -> tuple[Item, bytes] | None:
         return next(
@@ -229,7 +204,7 @@ class Builtin(Documents):
                     content=kept, size=len(kept), sha256=digest, written_at=now
                 )
 
-    def places(self, *, limit: int, key: str = "") -> list[Place]:
+    def places(self, *, limit: int, key: str, hasher: Callable[[str], str]) -> list[Place]:
         return scope_places.largest(self, self.workspace, key, limit)
 
     def item_at(self, address: str) -> Item | None:

@@ -3,27 +3,27 @@
 import os
 import stat
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import chain
 from pathlib import Path
 from urllib.parse import unquote
+
+from pydantic import Field, field_validator
 
 from memory import disk, layout, prompt, transcripts
 from memory.cleanup import folders as folder_places
 from memory.cleanup.base import Place
 from memory.errors import Invalid, NotFound
 from memory.identity import identifiers
-from memory.search import encodings, passages
-from memory.search.matcher import Matcher
-from memory.sources import outside
-from memory.sources.base import Item, Kind, Listing, Selection, SourceError
-from memory.sources.documents import Documents, Edit
-from memory.sources.outside import Outside, Setting, in_turn, on_disk
+from memory.identity.subject import Subject
+from memory.search import passages
+from memory.sources.abilities import Edit, HasPlaces, ListsByAge, Rewrites, Selection
+from memory.sources.base import PLACE, Doubt, Item, Kind, Listing, Settings, Source, SourceError, Why
+from memory.sources.support.files import AbsolutePath, on_disk
 from memory.store.importing import records
-from memory.store.subjects import Subject, resolve
 
 
 @dataclass
@@ -51,21 +51,25 @@ class _Map:
         return (subject.owners - self.disputed(subject)) | keys | aliases
 
 
-class Folder(Outside, Documents):
-    title = "Memory folder"
-    settings = (Setting("path", "Folder", "The folder that holds memory/<env>/<owner>/…"),)
-    lists_all = True
-    batch_size = 1000
+class FolderSettings(Settings):
+    path: AbsolutePath = Field(title="Folder", description="The folder that holds memory/<env>/<owner>/…")
 
+    @field_validator("path")
     @classmethod
-    def clean(cls, config: dict[str, str]) -> dict[str, str]:
-        path = Path(outside.absolute(config["path"]))
+    def _the_outer_one(cls, text: str) -> str:
+        path = Path(text)
         named_the_inner_one = path.name == layout.MEMORY and not (path / layout.MEMORY).exists()
-        return {"path": str(path.parent if named_the_inner_one else path)}
+        return str(path.parent if named_the_inner_one else path)
+
+
+class Folder(Source, Rewrites, ListsByAge, HasPlaces):
+    title = "Memory folder"
+    settings: FolderSettings
+    batch_size = 1000
 
     @property
     def root(self) -> Path:
-        return Path(self.config["path"])
+        return Path(self.settings.path)
 
     def check(self) -> None:
         self._map()
@@ -91,42 +95,50 @@ class Folder(Outside, Documents):
                 records |= (
                     set() if files else {known.owner(name)}
                 )  # An empty folder's name is still their ID.
-        links = [item for item in items if (self.root / item.handle).is_symlink()]
-        doubts = list(self._doubts(known, subject, theirs))
-        if links:
-            doubts.append(
-                f"Links in their folder, which may lead to their data and were left alone: {len(links):,}."
-            )
-        items = [item for item in items if item not in links]
+        links = [item._replace(fixed=True) for item in items if (self.root / item.handle).is_symlink()]
+        doubts = [Doubt(Why.UNRECOGNISED, _shown(link.handle), (link,), link.owner) for link in links]
+        items = [item for item in items if item._replace(fixed=True) not in links] if links else items
         items += [Item(Kind.IDENTITY, key, "", "", key, key) for key in sorted(records) if not links]
-        return Listing(items, tuple(doubts))
+        return Listing(items, [*doubts, *self._doubts(known, subject, theirs)])
 
-    def _doubts(self, known: _Map, subject: Subject, theirs: set[str]) -> Iterator[str]:
-        if known.disputed(subject):
-            yield "Its members.jsonl and the built-in store give one UUID to different people."
-        if resolve(self.workspace, theirs - subject.owners).members:
-            yield "Its members.jsonl ties them to an ID that the built-in store also has. Add that ID too."
-        keys = {name for name, _ in known.folders if name.startswith(identifiers.MEMBER)} - theirs
-        keys -= {key for key, values in known.members.items() if values}
-        untied = keys - {key for key, values in resolve(self.workspace, keys).members.items() if values}
-        if untied:
-            yield f"Member folders that may be theirs, since members.jsonl ties them to no ID: {len(untied):,}."
-        there = {*(name for name, _ in known.folders), *chain(*known.members.values())} - theirs
-        if any(identifiers.USER + uuid in there for uuid in outside.typed_uuids(subject)):
-            yield outside.AMBIGUOUS
-        # As a person might have named it: with no prefix, or cut short at a slash.
-        loosely = (
-            theirs | {name.partition(":")[2] for name in theirs} | {name.partition("/")[0] for name in theirs}
+    def _doubts(self, known: _Map, subject: Subject, theirs: set[str]) -> Iterator[Doubt]:
+        disputed, loosely = known.disputed(subject), theirs | {name.partition(":")[2] for name in theirs}
+        for name, folder in known.folders:
+            # An owner's folder that is one level too high reads as an environment.
+            misplaced = name not in theirs and unquote(folder.parent.name).strip() in loosely
+            if misplaced or name in disputed:
+                files, shown = (
+                    tuple(self._files(known.owner(name), folder)),
+                    folder.relative_to(self.root).as_posix(),
+                )
+                yield Doubt(Why.IN_NAME if misplaced else Why.CONFLICT, _shown(shown), files)
+
+    @on_disk()
+    def inventory(self) -> list[Item]:
+        strays = (path for stray in self._map().strays for path in _files_at(stray))
+        return [
+            *self.find_all(Selection()).items,
+            *(self._stray(path) for path in strays if not layout.is_litter(path.name)),
+        ]
+
+    def ids_like(self, fragments: set[str]) -> set[str]:
+        return set(chain(*self._map().members.values()))
+
+    def _stray(self, path: Path) -> Item:
+        """A file outside any owner's folder, or a link, which is never followed."""
+        relative, facts = path.relative_to(self.root), path.lstat()
+        odd = not stat.S_ISREG(facts.st_mode)
+        return Item(
+            Kind.FILES,
+            "",
+            *PLACE,
+            _shown(relative.as_posix()),
+            relative.as_posix(),
+            size=0 if odd else facts.st_size,
+            updated_at=disk.moment(facts.st_mtime),
+            fixed=odd,
+            undecodable=odd,
         )
-        upper = {folder.parent for _, folder in known.folders}
-        suspects = sum(unquote(each.name).strip() in loosely for each in upper)
-        for stray in known.strays:
-            paths = [path.relative_to(self.root) for path in (stray, *_files_at(stray))]
-            names = {stray.stem, *(part for path in paths for part in path.parts[1:])}
-            hides_owners = stray.is_symlink() and stray.parent == self.root / layout.MEMORY
-            suspects += hides_owners or any(unquote(name).strip() in loosely for name in names)
-        if suspects:
-            yield f"Links, misplaced files or clean-up backups that may be theirs, and were left alone: {suspects:,}."
 
     @on_disk()
     def find_all(self, wanted: Selection) -> Listing:
@@ -140,9 +152,6 @@ class Folder(Outside, Documents):
             return disk.read(disk.inside(self.root, item.handle))
         except FileNotFoundError:
             raise NotFound("That file has just been deleted.") from None
-
-    def export(self, items: Sequence[Item]) -> Iterator[bytes]:
-        return iter(())  # A folder holds no conversations.
 
     @on_disk()
     def delete(self, items: Sequence[Item]) -> int:
@@ -165,10 +174,10 @@ class Folder(Outside, Documents):
         return [self.root]
 
     @on_disk()
-    def places(self, *, limit: int, key: str = "") -> list[Place]:
+    def places(self, *, limit: int, key: str, hasher: Callable[[str], str]) -> list[Place]:
         known = self._map()
         scopes = [(known.owner(name), folder) for name, folder in known.folders]
-        return folder_places.largest(scopes, self.workspace.hasher(f"place:{self.name}"), key, limit)
+        return folder_places.largest(scopes, hasher, key, limit)
 
     @on_disk()
     def item_at(self, address: str) -> Item | None:
@@ -188,23 +197,6 @@ class Folder(Outside, Documents):
         return _Map(self._members())
 
     @on_disk()
-    def mentions(self, subject: Subject, matcher: Matcher) -> Listing:
-        hits = super().mentions(subject, matcher)
-        named = sum(
-            matcher.finds(f"{path.relative_to(self.root)}\n{encodings.decode(disk.read(path))[0]}")
-            for stray in self._map().strays
-            for path in _files_at(stray)
-        )
-        doubt = f"Files outside any owner’s folder that name the person, and were left alone: {named:,}."
-        return replace(hits, doubts=(*hits.doubts, doubt)) if named else hits
-
-    def candidates(self, matcher: Matcher) -> Iterator[tuple[Item, bytes]]:
-        for item in self.find_all(Selection()).items:
-            with suppress(NotFound):
-                if matcher.may_find(content := self.read(item)) or matcher.finds(item.name):
-                    yield item, content
-
-    @on_disk()
     def index_of(self, file: Item) -> tuple[Item, bytes] | None:
         folder = self.root.joinpath(*Path(file.handle).parts[:3])
         if not (folder / prompt.INDEX).is_file():
@@ -213,7 +205,6 @@ class Folder(Outside, Documents):
         return index, self.read(index)
 
     @on_disk()
-    @in_turn()
     def rewrite(self, item: Item, edit: Edit) -> None:
         with suppress(FileNotFoundError):
             path = disk.inside(self.root, item.handle)
@@ -273,19 +264,16 @@ class Folder(Outside, Documents):
             yield from (self._item(owner, folder, path, facts) for path, facts in disk.walk(folder))
 
     def _item(self, owner: str, folder: Path, path: Path, facts: os.stat_result) -> Item:
-        def shown(name: str) -> str:
-            return name.encode(errors="surrogateescape").decode(errors="backslashreplace")
-
         return Item(
             Kind.FILES,
             owner,
             identifiers.DEFAULT_PROJECT,
-            shown(folder.parent.name),
-            shown(path.relative_to(folder).as_posix()),
+            _shown(folder.parent.name),
+            _shown(path.relative_to(folder).as_posix()),
             path.relative_to(self.root).as_posix(),
             size=facts.st_size if stat.S_ISREG(facts.st_mode) else 0,
             updated_at=disk.moment(facts.st_mtime),
-            version=shown(folder.name),  # One member can have a folder under each of their IDs.
+            version=_shown(folder.name),  # One member can have a folder under each of their IDs.
         )
 
     def _forget(self, keys: set[str]) -> int:
@@ -299,7 +287,6 @@ class Folder(Outside, Documents):
             self._drop_members(gone)
         return len(gone - self._members().keys())
 
-    @in_turn()
     def _drop_members(self, keys: set[str]) -> None:
         path = self.root / layout.MEMBERS
         content = disk.read(path)
@@ -317,6 +304,10 @@ class Folder(Outside, Documents):
                 for row in kept
             )
             disk.replace(path, "".join(f"{{{each}}}\n" for each in fields).encode(), was=content)
+
+
+def _shown(name: str) -> str:
+    return name.encode(errors="surrogateescape").decode(errors="backslashreplace")
 
 
 def _is_folder(path: Path) -> bool:

@@ -2,171 +2,224 @@
 
 import json
 import re
-from collections.abc import Iterator, Sequence
-from itertools import filterfalse
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Sequence
+from functools import cached_property
 from typing import Any
 
-from memory.errors import NotFound
-from memory.identity import identifiers
-from memory.sources import bare, outside
-from memory.sources.base import Item, Kind, Listing, SourceError
-from memory.sources.outside import PLACE, Setting
-from memory.sources.support import sql
-from memory.store.subjects import Subject
+import sqlalchemy as sa
+from pydantic import Field, field_validator
+
+from memory import transcripts
+from memory.batching import batches
+from memory.identity.names import owner_of
+from memory.identity.subject import Subject
+from memory.search.matcher import Matcher
+from memory.sources.abilities import Scrub, Scrubs
+from memory.sources.base import PLACE, Doubt, Item, Kind, Listing, Piece, Source, SourceError, Why
+from memory.sources.support import patterns, sql
 
 _SIDE_TABLES = ("message_structure", "turn_usage", "branch_reservations", "session_clear_generations")
+_MESSAGE_COLUMNS = "id session_id message_data created_at"
+_TABLE_NAME = r"^[a-z_][a-z0-9_]*$"
+_ENCRYPTED = '{"__enc__"'  # How an EncryptedSession's message begins.
 
 
-class OpenAiAgents(sql.SqlSource):
-    title = "OpenAI Agents SDK"
-    settings = (
-        sql.URL,
-        Setting(
-            "session",
-            "Session ID pattern",
-            "The form of a user’s session IDs, such as {id}:*. A * is any one segment",
-        ),
-        Setting("sessions_table", "Sessions table", "If the app renames it", "agent_sessions"),
-        Setting("messages_table", "Messages table", "If the app renames it", "agent_messages"),
+class AgentsSettings(sql.SqlSettings):
+    session: str = Field(
+        "",
+        title="Session ID pattern",
+        description="The form of a user’s session IDs, such as {id}:*. A * is any one segment, and commas separate "
+        "several. Leave it out if a link says whose they are",
+    )
+    sessions_table: str = Field(
+        "agent_sessions", title="Sessions table", description="If the app renames it", pattern=_TABLE_NAME
+    )
+    messages_table: str = Field(
+        "agent_messages", title="Messages table", description="If the app renames it", pattern=_TABLE_NAME
     )
 
+    @field_validator("session")
     @classmethod
-    def clean(cls, config: dict[str, str]) -> dict[str, str]:
-        pattern = config["session"]
-        apart = not re.search(r"(\{id\}|\*)[^\W_]*\*|\*[^\W_]*\{id\}", pattern)
-        outside.require(
-            pattern.count("{id}") == 1 and apart,
-            "session",
-            "It needs {id} once, and a mark such as : between it and any *.",
-        )
-        for name in ("sessions_table", "messages_table"):
-            outside.require(
-                re.fullmatch(r"[a-z_][a-z0-9_]*", config[name]), name, "Use lower-case letters, digits and _."
-            )
-        return super().clean(config)
+    def _patterns(cls, text: str) -> str:
+        patterns.several(text)
+        return text
 
-    def owners(self, subject: Subject) -> set[str]:
-        """With every session that might be theirs: in doubt, a hold keeps it."""
-        with self.database.open() as session:
-            keys = set().union(*self._keys(session).values())
-        theirs = self._possibly_theirs(keys, self.names_for(subject), subject)
-        return super().owners(subject) | set(map(identifiers.conversation_key, theirs))
+
+class OpenAiAgents(Source, Scrubs):
+    title = "OpenAI Agents SDK"
+    settings: AgentsSettings
+    bare_names = True
+    batch_size = 1000
+
+    def check(self) -> None:
+        with self._database.open() as connection:
+            self._tables(connection)
 
     def find(self, subject: Subject) -> Listing:
-        names = self.names_for(subject)
-        asked = set(identifiers.suffixes(subject.ids, identifiers.CONVERSATION))
-        with self.database.open() as session:
-            keys = self._keys(session)
-            every = set().union(*keys.values())
-            user_of = {found[0]: found[1] for found in map(self._pattern().fullmatch, every) if found}
-            owners = {key: identifiers.conversation_key(key) for key in asked & every}
-            owners |= {key: bare.owner_of(user) for key, user in user_of.items() if user in names.sure}
-            main = set().union(*(keys[table] for table in keys if table not in _SIDE_TABLES))
-            items = [self._conversation(session, owners[key], key) for key in sorted(main & owners.keys())]
-        for table in _SIDE_TABLES:
-            theirs = sorted(keys.get(table, set()) & owners.keys())
-            items += [Item(Kind.DERIVED, owners[key], *PLACE, key, key, version=table) for key in theirs]
-        unfit = every - user_of.keys() - asked
-        unsure = self._possibly_theirs(every - owners.keys(), names, subject)
-        doubt = (
-            f"Sessions whose ID could be this person’s or another’s, and were left alone: {len(unsure):,}."
-        )
-        remark = f"Sessions that do not fit the `session` setting, and were not searched: {len(unfit):,}."
-        return Listing(items, (doubt,) if unsure else (), (remark,) if unfit else ())
+        asked, names = subject.named_conversations, subject.names
+        with self._database.open() as connection:
+            tables = self._keys(connection)
+            fits = {key: patterns.first_fit(self._patterns, key) for key in set().union(*tables.values())}
+            theirs = {
+                key
+                for key, fit in fits.items()
+                if key in asked or (fit and (fit.conversation in asked or names.has_name(fit.user)))
+            }
+            maybe = self._also_read_as_theirs({key for key, fit in fits.items() if fit} - theirs, subject)
+            items = self._items(connection, tables, theirs | maybe, measured=True)
+        doubts = [
+            Doubt(Why.SEVERAL, key, alike, alike[0].owner)
+            for key in sorted(maybe)
+            if (alike := tuple(item for item in items if item.handle == key))
+        ]
+        return Listing([item for item in items if item.handle in theirs], doubts)
 
-    def _possibly_theirs(self, keys: set[str], names: bare.Names, subject: Subject) -> set[str]:
-        unfit = filterfalse(self._pattern().fullmatch, keys)
-        loosely = filter(self._pattern(names.possible).fullmatch, keys)
-        # A session named just for them can fit the pattern as another's: `cust-1` under `{id}-*`.
-        return {*loosely, *bare.hinting(unfit, names, subject), *keys & names.possible}
+    def inventory(self) -> list[Item]:
+        with self._database.open() as connection:
+            tables = self._keys(connection)
+            every = self._items(connection, tables, set().union(*tables.values()), measured=False)
+            return every + self._database.elsewhere(connection, [self.settings.messages_table])
 
-    def _keys(self, session: sql.Session) -> dict[str, set[str]]:
-        """The session IDs in each table."""
-        listing = "SELECT DISTINCT session_id FROM {} WHERE session_id IS NOT NULL"
-        return {table: set(session.column(listing.format(table))) for table in self.tables(session)}
-
-    def _pattern(self, loosely: set[str] | None = None) -> re.Pattern[str]:
-        """Reads a session's user. With names, it matches instead whatever might have been meant as theirs.
-
-        A `*` holds neither of the marks around it, so under `{id}:*` the session `a:b:1` is `a:b`'s, and only
-        loosely `a`'s.
-        """
-        before, _, after = self.config["session"].partition("{id}")
-        marks = "".join(re.findall(r"[\W_](?=[^\W_]*\*)", f"{before}X{after}"))
-        marks += "".join(re.findall(r"\*[^\W_]*(?=([\W_]))", f"{before}X{after}"))
-        star = f"[^{re.escape(marks)}]+" if marks and loosely is None else ".+"
-        user = ".+" if loosely is None else "|".join(map(re.escape, loosely)) or "(?!)"
-        around = (re.escape(part).replace(r"\*", star) for part in (before, after))
-        return re.compile(f"({user})".join(around), re.DOTALL)
-
-    def _conversation(self, session: sql.Session, owner: str, key: str) -> Item:
-        facts = "count(*), sum(length(message_data)), min(created_at), max(created_at)"
-        [(count, size, first, last)] = session.rows(
-            f"SELECT {facts} FROM {self.config['messages_table']} WHERE session_id = ?", key
-        )
-        return Item(
-            Kind.CONVERSATIONS,
-            owner,
-            *PLACE,
-            key,
-            key,
-            size or 0,
-            outside.moment(first),
-            outside.moment(last),
-            messages=count,
-        )
+    def scan(self, wanted: Matcher) -> Iterator[Piece]:
+        sessions = (item for item in self.inventory() if item.kind == Kind.CONVERSATIONS)
+        for some in batches(sessions, 200):  # Short transactions, so that the agent's writes never wait long.
+            stored = self._messages([item.handle for item in some])
+            for item in some:
+                # As stored, and not as exported: a field that the chat format drops is searched too.
+                said = [_parse(each) for each in stored[item.handle]]
+                encrypted = any(each.startswith(_ENCRYPTED) for each in stored[item.handle])
+                yield Piece(item._replace(undecodable=encrypted), transcripts.dumps(said).encode())
 
     def read(self, item: Item) -> bytes:
-        raise NotFound("This source holds conversations only.")
-
-    def export(self, items: Sequence[Item]) -> Iterator[bytes]:
-        for item in items:
-            with self.database.open() as session:
-                stored = session.column(
-                    f"SELECT message_data FROM {self.config['messages_table']} WHERE session_id = ? ORDER BY id",
-                    item.handle,
-                )
-            yield self.line(item, [_chat(each) for each in stored])
+        return transcripts.dumps(
+            [_chat(each) for each in self._messages([item.handle])[item.handle]]
+        ).encode()
 
     def delete(self, items: Sequence[Item]) -> int:
-        with self.database.open(write=True) as session:
-            main = [table for table in self.tables(session) if table not in _SIDE_TABLES]
+        with self._database.open(write=True) as connection:
+            main = [name for name in self._tables(connection) if name not in _SIDE_TABLES]
 
             def delete(item: Item) -> bool:
-                tables = main if item.kind == Kind.CONVERSATIONS else [item.version]
+                names = main if item.kind == Kind.CONVERSATIONS else [item.version]
+                tables = (sql.table(name, "session_id") for name in names)
                 return (
                     sum(
-                        session.run(f"DELETE FROM {table} WHERE session_id = ?", item.handle)
-                        for table in tables
+                        connection.execute(each.delete().where(each.c.session_id == item.handle)).rowcount
+                        for each in tables
                     )
                     > 0
                 )
 
             return sum(map(delete, items))
 
-    def tables(self, session: sql.Session) -> list[str]:
-        """In an order that no foreign key objects to."""
-        main = {
-            self.config["messages_table"]: "id session_id message_data created_at",
-            self.config["sessions_table"]: "session_id",
+    def scrub(self) -> Scrub:
+        with self._database.open() as connection:
+            tables = self._tables(connection)
+        return self._database.scrub(tables)
+
+    @cached_property
+    def _database(self) -> sql.Database:
+        return sql.Database(self.settings.url, self.settings.schema_name)
+
+    @cached_property
+    def _patterns(self) -> list[patterns.Pattern]:
+        return patterns.several(self.settings.session)
+
+    def _also_read_as_theirs(self, keys: set[str], subject: Subject) -> set[str]:
+        """Under `{id}:*`, `a:b:1` is `a:b`'s but may be `a`'s. Under `{id}-*`, `cust-1` may be its own."""
+        spellings = subject.names.spellings
+        forms = [
+            re.escape(each.strip()).replace(r"\{id\}", f"(?:{'|'.join(map(re.escape, spellings))})")
+            for each in self.settings.session.split(",")
+            if "{id}" in each and spellings
+        ]
+        loose = re.compile(
+            re.sub(r"(?:\\\*)+|\\\{conv\\\}", ".+", "|".join(forms)) if forms else "(?!)", re.DOTALL
+        )
+        return {key for key in keys if subject.names.might_have(key) or loose.fullmatch(key)}
+
+    def _keys(self, connection: sa.Connection) -> dict[str, set[str]]:
+        """The session IDs in each table."""
+        columns = {name: sql.table(name, "session_id").c.session_id for name in self._tables(connection)}
+        return {
+            name: set(connection.scalars(sa.select(column).where(column.is_not(None)).distinct()))
+            for name, column in columns.items()
         }
+
+    def _items(
+        self, connection: sa.Connection, tables: dict[str, set[str]], keys: set[str], *, measured: bool
+    ) -> list[Item]:
+        sessions = keys & (tables[self.settings.messages_table] | tables[self.settings.sessions_table])
+        facts = self._measure(connection, sessions) if measured else {}
+        items = [
+            self._item(Kind.CONVERSATIONS, key)._replace(**facts.get(key, {})) for key in sorted(sessions)
+        ]
+        for name in _SIDE_TABLES:
+            for item in (self._item(Kind.DERIVED, key) for key in sorted(keys & tables.get(name, set()))):
+                items.append(
+                    item._replace(version=name, leftover=item.handle not in sessions and not item.owner)
+                )
+        return items
+
+    def _item(self, kind: Kind, key: str) -> Item:
+        user, conversation = patterns.first_fit(self._patterns, key) or ("", "")
+        owner, named = (owner_of(user), (user,)) if user else ("", ())
+        return Item(kind, owner, *PLACE, key, key, named=named, within=conversation or key)
+
+    def _measure(self, connection: sa.Connection, keys: Collection[str]) -> dict[str, dict[str, Any]]:
+        _, session, data, created = sql.table(self.settings.messages_table, _MESSAGE_COLUMNS).c
+        encrypted = sa.func.max(sa.case((data.startswith(_ENCRYPTED, autoescape=True), 1), else_=0))
+        facts = sa.func.count(), sa.func.sum(sa.func.length(data)), sa.func.min(created), sa.func.max(created)
+        return {
+            key: {
+                "messages": count,
+                "size": size or 0,
+                "created_at": transcripts.moment(first),
+                "updated_at": transcripts.moment(last),
+                "undecodable": bool(hidden),
+            }
+            for some in batches(keys)
+            for key, count, size, first, last, hidden in connection.execute(
+                sa.select(session, *facts, encrypted).where(session.in_(some)).group_by(session)
+            )
+        }
+
+    def _messages(self, keys: list[str]) -> dict[str, list[str]]:
+        number, session, data, _ = sql.table(self.settings.messages_table, _MESSAGE_COLUMNS).c
+        found = defaultdict(list)
+        with self._database.open() as connection:
+            for key, stored in connection.execute(
+                sa.select(session, data).where(session.in_(keys)).order_by(number)
+            ):
+                found[key].append(str(stored))
+        return found
+
+    def _tables(self, connection: sa.Connection) -> list[str]:
+        """In an order that no foreign key objects to."""
+        main = {self.settings.messages_table: _MESSAGE_COLUMNS, self.settings.sessions_table: "session_id"}
         known = dict.fromkeys(_SIDE_TABLES, "session_id") | main
-        there = session.schema(known)
+        there = self._database.tables(connection, known)
         if not main.keys() <= there:
             raise SourceError(
                 "It lacks the sessions or the messages table. Check their names in the settings."
             )
-        return [table for table in known if table in there]
+        return [name for name in known if name in there]
+
+
+def _parse(stored: str) -> dict[str, Any]:
+    if stored.startswith(_ENCRYPTED):
+        return {"role": "unknown", "content": "(encrypted, and not decoded)"}
+    try:
+        item = json.loads(stored, parse_constant=str)
+    except (ValueError, RecursionError):
+        item = None
+    return item if isinstance(item, dict) else {"role": "unknown", "content": stored}
 
 
 def _chat(stored: str) -> dict[str, Any]:
     """One of the Responses API's items, in the common chat format."""
-    try:
-        item = json.loads(stored)
-    except ValueError:
-        item = None
-    if not isinstance(item, dict):
-        return {"role": "unknown", "content": stored}
+    item = _parse(stored)
     if item.get("type") == "function_call":
         function = {"name": item.get("name"), "arguments": item.get("arguments")}
         return {

@@ -6,56 +6,57 @@ Its routes are documented and their bodies are not, so an answer counts only if 
 import json
 from collections.abc import Iterator, Sequence
 from functools import cached_property
-from typing import Any
+from typing import Annotated, Any
 from uuid import uuid4
+
+from pydantic import AfterValidator, Field
 
 from memory import http
 from memory.errors import NotFound
 from memory.identity import identifiers
-from memory.sources import outside
-from memory.sources.bare import BareIds, owner_of
-from memory.sources.base import Item, Kind, Limit, Listing
-from memory.sources.outside import Setting
+from memory.identity.names import owner_of
+from memory.identity.subject import Subject
+from memory.sources.base import PLACE, Item, Kind, Limit, Listing, Settings, Source
 from memory.sources.support import remote
-from memory.store.subjects import Subject
+from memory.transcripts import moment
 
 _SANDBOX = "Notes in a live session’s sandbox are out of reach, as are Pantheon’s transcripts and backups."
 _LISTS = ("files", "records", "items", "entries", "notes", "memories")
 
 
-class Pantheon(BareIds):
-    title = "Pantheon"
-    settings = (
-        Setting("url", "Address", "Its address, without /v1"),
-        Setting("api_key", "API key", "A key, pk_…", secret=True),
+class PantheonSettings(Settings):
+    url: Annotated[str, AfterValidator(lambda url: remote.address(url).removesuffix("/v1"))] = Field(
+        title="Address", description="Its address, without /v1"
     )
+    api_key: str = Field(title="API key", description="A key, pk_…", pattern=r"^[ -~]+$", repr=False)
+
+
+class Pantheon(Source):
+    title = "Pantheon"
+    settings: PantheonSettings
+    bare_names = all_owned = True
+    searchable = False  # It documents no way to list its users.
     limits = dict.fromkeys([Kind.FILES, Kind.CONVERSATIONS], Limit(_SANDBOX, can_delete=True, always=True))
     batch_size = 1_000_000  # One call erases a whole scope, so a scope must not span two batches.
 
-    @classmethod
-    def clean(cls, config: dict[str, str]) -> dict[str, str]:
-        outside.require(
-            config["api_key"].isascii() and config["api_key"].isprintable(), "api_key", "It is not a key."
-        )
-        return config | {"url": remote.address(config["url"]).removesuffix("/v1")}
-
     @cached_property
     def _client(self) -> remote.Service:
-        headers = {"Authorization": f"Bearer {self.config['api_key']}", "Accept": "application/json"}
-        return remote.Service(self.config["url"], headers)
+        headers = {"Authorization": f"Bearer {self.settings.api_key}", "Accept": "application/json"}
+        return remote.Service(self.settings.url, headers)
 
     def check(self) -> None:
         self._report(_user_route(f"expunge-check-{uuid4()}"))
 
     def find(self, subject: Subject) -> Listing:
-        names = self.names_for(subject)
-        routes = {_user_route(name): owner_of(name) for name in names.sure}
-        # Only sessions that were named: an ID from another store could be someone else's here.
-        for key in identifiers.suffixes(subject.ids, identifiers.CONVERSATION):
+        routes = {_user_route(name): owner_of(name) for name in subject.names.spellings}
+        # Only sessions that were named or linked: an ID from another store could be someone else's here.
+        for key in subject.named_conversations:
             routes[f"/v1/sessions/{remote.segment(key)}/memory"] = identifiers.conversation_key(key)
         items = [item for route, owner in sorted(routes.items()) for item in self._items(route, owner)]
-        unclear = any(self._report(_user_route(name)) != [] for name in names.doubtful)
-        return Listing(items, (outside.AMBIGUOUS,) if unclear else ())
+        return Listing(items)
+
+    def inventory(self) -> list[Item]:
+        return []
 
     def read(self, item: Item) -> bytes:
         for position, entry in enumerate(self._report(item.handle) or ()):
@@ -65,9 +66,6 @@ class Pantheon(BareIds):
                     errors="replace"
                 )
         raise NotFound("Pantheon does not show that file.")
-
-    def export(self, items: Sequence[Item]) -> Iterator[bytes]:
-        return iter(())  # It documents no way to list a user's sessions.
 
     def delete(self, items: Sequence[Item]) -> int:
         deleted = 0
@@ -80,7 +78,7 @@ class Pantheon(BareIds):
         return max(deleted, 0)
 
     def _items(self, route: str, owner: str) -> Iterator[Item]:
-        place = (Kind.FILES, owner, *outside.PLACE)
+        place = (Kind.FILES, owner, *PLACE)
         report = self._report(route)
         if report is None:
             yield Item(*place, "(not reported)", route, unconfirmed=True)
@@ -94,7 +92,7 @@ class Pantheon(BareIds):
                 _name(entry, position),
                 route,
                 size=size,
-                updated_at=outside.moment(facts.get("updated_at")),
+                updated_at=moment(facts.get("updated_at")),
                 is_template=facts.get("is_template") is True,
             )
 

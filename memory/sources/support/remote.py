@@ -33,10 +33,11 @@ class Service:
 
 
 def address(url: str) -> str:
+    """Raises ValueError."""
     try:
         return str(http.check_url(url)).rstrip("/")
     except Invalid as problem:
-        raise Invalid(f"url: {problem}", field="url") from None
+        raise ValueError(str(problem)) from None
 
 
 def expect(response: http.Response, *statuses: int) -> http.Response:

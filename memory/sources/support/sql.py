@@ -1,116 +1,132 @@
-"""The small SQL layer that the sources over an agent framework's own database share."""
+"""Other programs' databases, through SQLAlchemy Core."""
 
-from abc import abstractmethod
-from collections.abc import Collection, Iterator, Mapping, Sequence
+import sqlite3
+import time
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager, suppress
+from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
 import psycopg
+import sqlalchemy as sa
+from pydantic import AfterValidator, Field
 
-from memory.sources import outside
-from memory.sources.bare import BareIds
-from memory.sources.base import Scrub, SourceError
-from memory.sources.outside import Setting
-from memory.sources.support import sqlite
-from memory.store.subjects import Subject
+from memory.sources.abilities import Scrub
+from memory.sources.base import PLACE, Item, Kind, Settings, SourceError
+from memory.sources.support import files, sqlite
 
 SQLITE = "sqlite:///"
-URL = Setting("url", "Database address", "sqlite:///PATH or postgresql://…")
 REWRITTEN = Scrub(
     True, "Its SQLite files were rewritten and their logs emptied, so they hold no deleted byte."
 )
 _DEAD_ROWS = "PostgreSQL keeps dead rows in its files until VACUUM FULL, and in its write-ahead log."
+_SCHEMES = {"postgres": "postgresql", "postgresql": "postgresql", "mysql": "mysql", "mariadb": "mysql"}
 
 
-class Session:
-    """One transaction. Statements mark their values with `?` on either database."""
+class DatabaseError(SourceError):
+    """`said` is the database's own message. It can quote a value, so it is shown to the operator and never stored."""
 
-    def __init__(self, connection: Any, postgresql: bool) -> None:
-        self._connection, self.postgresql = connection, postgresql
+    def __init__(self, why: str, said: str) -> None:
+        super().__init__(f"Its database cannot be used ({why}).")
+        self.said = said
 
-    def rows(self, statement: str, *values: Any) -> list[tuple[Any, ...]]:
-        return self._execute(statement, values).fetchall()
 
-    def column(self, statement: str, *values: Any) -> list[Any]:
-        return [row[0] for row in self.rows(statement, *values)]
+def clean_url(url: str, *, mysql: bool = False) -> str:
+    """Without a driver's name, and with an absolute path. Raises ValueError."""
+    scheme, found, rest = url.partition("://")
+    scheme = scheme.partition("+")[0]
+    if scheme == "sqlite" and rest.startswith("/"):
+        path = Path(rest[1:]).expanduser()
+        rooted = Path("/") / path  # Three slashes before an absolute path are an easy slip.
+        return SQLITE + files.absolute(str(rooted if rooted.is_file() and not path.is_file() else path))
+    if not found or _SCHEMES.get(scheme) not in ("postgresql", "mysql" if mysql else ""):
+        raise ValueError(f"Give sqlite:///PATH{', mariadb://…' * mysql} or postgresql://…")
+    return f"{_SCHEMES[scheme]}://{rest}"
 
-    def run(self, statement: str, *values: Any) -> int:
-        return self._execute(statement, values).rowcount
 
-    def schema(self, known: Mapping[str, str], family: tuple[str, ...] = ()) -> set[str]:
-        """Which of the known tables are there. Refuses one that lacks a column, or a new one of their family."""
-        listing = (
-            "SELECT m.name, c.name FROM sqlite_master m, pragma_table_info(m.name) c WHERE m.type = 'table'"
-        )
-        if self.postgresql:  # information_schema would leave out the tables that this role cannot read.
-            listing = (
-                "SELECT relname::text, attname::text FROM pg_class c JOIN pg_attribute a ON attrelid = c.oid "
-                "WHERE relkind IN ('r', 'p') AND pg_table_is_visible(c.oid) AND NOT relispartition"
-            )
-        found = set(
-            self.rows(listing if self.postgresql else f"{listing} AND m.sql NOT LIKE 'CREATE VIRTUAL%'")
-        )
-        tables = {table for table, _ in found}
-        odd = {table for table in tables - known.keys() if table.startswith(family)} if family else set()
-        odd |= {
-            table
-            for table in tables & known.keys()
-            for column in known[table].split()
-            if (table, column) not in found
-        }
-        if odd:
-            raise SourceError(f"Its schema is not one that Expunge knows: see the table {min(odd)}.")
-        if not tables & known.keys():
-            raise SourceError("It has none of the framework’s tables. Is it the right database?")
-        return tables & known.keys()
+class SqlSettings(Settings):
+    url: Annotated[str, AfterValidator(clean_url)] = Field(
+        title="Database address", description="sqlite:///PATH or postgresql://…"
+    )
+    schema_name: str = Field(
+        "",
+        alias="schema",
+        title="Schema",
+        description="On PostgreSQL, if its tables are not on the search path",
+    )
 
-    def _execute(self, statement: str, values: Sequence[Any]) -> Any:
-        return self._connection.execute(
-            statement.replace("?", "%s") if self.postgresql else statement, values
-        )
+
+def table(name: str, columns: str) -> sa.TableClause:
+    return sa.table(name, *map(sa.column, columns.split()))
 
 
 class Database:
-    def __init__(self, url: str) -> None:
-        self._url = url
+    def __init__(self, url: str, schema: str = "", *, seconds: float = 300) -> None:
+        """A statement is stopped after `seconds`."""
+        self._url, self._schema, self._seconds = url, schema, seconds
         self.path = Path(url.removeprefix(SQLITE)) if url.startswith(SQLITE) else None
+        self.postgresql = url.startswith("postgresql:")
 
     @contextmanager
-    def open(self, *, write: bool = False) -> Iterator[Session]:
-        """Read-only unless asked. A database that is missing is never created."""
-        if self.path:
-            if not self.path.is_file():
-                raise SourceError("Its database file is missing.")
-            with sqlite.connect(self.path, write=write) as database:
-                yield Session(database, False)
-            return
-        with self._postgresql() as connection:
-            connection.read_only = not write
-            # With row security on, a policy would hide rows without a word. Off, it is an error.
-            connection.execute(
-                "SET LOCAL lock_timeout = '10s'; "
-                "SET LOCAL statement_timeout = '5min'; SET LOCAL row_security = off"
+    def open(self, *, write: bool = False) -> Iterator[sa.Connection]:
+        """One transaction, which the database itself keeps read-only unless asked. A missing one is never created."""
+        if self.path and not self.path.is_file():
+            raise SourceError("Its database file is missing.")
+        with _errors(), (self._writer if write else self._reader).begin() as connection:
+            if self.path:
+                self._begin_sqlite(connection, write)
+            elif self.postgresql:
+                self._begin_postgresql(connection, write)
+            else:
+                self._begin_mysql(connection, write)
+            yield connection
+
+    def tables(
+        self, connection: sa.Connection, known: Mapping[str, str], family: tuple[str, ...] = ()
+    ) -> set[str]:
+        """Which of the known tables are there. Refuses one that lacks a column, or a new one of their family."""
+        there = set(sa.inspect(connection).get_table_names())
+        odd = {name for name in there - known.keys() if name.startswith(family)}
+        odd |= {
+            name for name in there & known.keys() if not set(known[name].split()) <= columns(connection, name)
+        }
+        if odd:
+            raise SourceError(f"Its schema is not one that Expunge knows: see the table {min(odd)}.")
+        if not there & known.keys():
+            others = ", ".join(self._other_schemas(connection, known))
+            hint = (
+                f"They are in: {others}. Name one in the `schema` setting."
+                if others
+                else "Is it the right database?"
             )
-            yield Session(connection, True)
+            raise SourceError(f"It has none of the framework’s tables. {hint}")
+        return there & known.keys()
+
+    def elsewhere(self, connection: sa.Connection, known: Collection[str]) -> list[Item]:
+        """An item that cannot be read, for each other schema with such tables, unless the settings name a schema.
+
+        They are not searched, since each may be another tenant's, whose users have the same IDs.
+        """
+        return [
+            Item(Kind.RECORDS, "", *PLACE, f"schema {name}", f"schema {name}", fixed=True, undecodable=True)
+            for name in ([] if self._schema else self._other_schemas(connection, known))
+        ]
 
     def scrub(self, tables: Collection[str]) -> Scrub:
         if self.path:
             sqlite.scrub([self.path])
             return REWRITTEN
         warnings: list[object] = []
-        with self._postgresql(autocommit=True) as connection:
+        stale = False
+        with self.open(write=True) as connection:
             # For a role that owns no table, ANALYZE only warns.
-            connection.add_notice_handler(warnings.append)
-            stale = False
-            for table in sorted(tables):
-                connection.execute(f"ANALYZE {table}")
-                if not connection.execute(f"SELECT 1 FROM {table} LIMIT 1").fetchone():
-                    # ANALYZE leaves an empty table's old samples, and only a superuser can drop them.
-                    with suppress(psycopg.errors.InsufficientPrivilege):
-                        connection.execute("DELETE FROM pg_statistic WHERE starelid = %s::regclass", [table])
-                    sampled = "SELECT 1 FROM pg_stats WHERE tablename = %s AND schemaname = ANY(current_schemas(false))"
-                    stale |= bool(connection.execute(sampled, [table]).fetchone())
+            _driver(connection).add_notice_handler(warnings.append)
+            for name in sorted(tables):
+                quoted = connection.dialect.identifier_preparer.quote(name)
+                connection.exec_driver_sql(f"ANALYZE {quoted}")
+                if not connection.execute(sa.select(1).select_from(sa.table(name)).limit(1)).first():
+                    stale |= _keeps_samples(connection, name)
         if stale or warnings:
             return Scrub(
                 False,
@@ -119,49 +135,99 @@ class Database:
             )
         return Scrub(False, f"Its planner statistics were renewed. {_DEAD_ROWS}")
 
-    @contextmanager
-    def _postgresql(self, *, autocommit: bool = False) -> Iterator[psycopg.Connection[Any]]:
-        """The server's own message can quote a value or a password, so only its kind is passed on."""
-        try:
-            with psycopg.connect(self._url, connect_timeout=5, autocommit=autocommit) as connection:
-                yield connection
-        except psycopg.Error as error:
-            why = type(error).__name__ if error.sqlstate else "no connection, or the sign-in was refused"
-            raise SourceError(f"Its database cannot be used ({why}).") from None
+    def _other_schemas(self, connection: sa.Connection, known: Collection[str]) -> list[str]:
+        if not self.postgresql:
+            return []
+        listing = sa.text(
+            "SELECT DISTINCT nspname::text FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace "
+            "WHERE relkind IN ('r', 'p') AND relname = ANY(:names) AND NOT pg_table_is_visible(c.oid) ORDER BY 1"
+        )
+        return list(connection.scalars(listing, {"names": list(known)}))
+
+    @cached_property
+    def _reader(self) -> sa.Engine:
+        return self._engine(write=False)
+
+    @cached_property
+    def _writer(self) -> sa.Engine:
+        return self._engine(write=True) if self.path else self._reader
+
+    def _engine(self, *, write: bool) -> sa.Engine:
+        # An error must not quote the values, which are IDs.
+        common: dict[str, Any] = {"poolclass": sa.NullPool, "hide_parameters": True}
+        if path := self.path:
+            return sa.create_engine("sqlite://", creator=lambda: sqlite.opened(path, write=write), **common)
+        if self.postgresql:  # libpq reads the address, so that all of its options work.
+            return sa.create_engine(
+                "postgresql+psycopg://",
+                creator=lambda: psycopg.connect(self._url, connect_timeout=5),
+                use_native_hstore=False,
+                **common,
+            )
+        waits = {"connect_timeout": 5, "read_timeout": self._seconds + 5}
+        return sa.create_engine(self._url.replace("mysql", "mysql+pymysql", 1), connect_args=waits, **common)
+
+    def _begin_sqlite(self, connection: sa.Connection, write: bool) -> None:
+        deadline, driver = time.monotonic() + self._seconds, _driver(connection)
+        driver.set_progress_handler(lambda: time.monotonic() > deadline, 100_000)
+        driver.text_factory = lambda raw: raw.decode(errors="replace")
+        connection.exec_driver_sql("BEGIN IMMEDIATE" if write else "BEGIN")
+
+    def _begin_postgresql(self, connection: sa.Connection, write: bool) -> None:
+        connection.exec_driver_sql(f"SET TRANSACTION READ {'WRITE' if write else 'ONLY'}")
+        # With row security on, a policy would hide rows without a word. Off, it is an error.
+        wanted = {
+            "lock_timeout": "10s",
+            "statement_timeout": f"{self._seconds * 1000:.0f}",
+            "row_security": "off",
+        }
+        if self._schema:
+            wanted["search_path"] = '"' + self._schema.replace('"', '""') + '"'
+        connection.execute(
+            sa.select(*(sa.func.set_config(name, value, True) for name, value in wanted.items()))
+        )
+
+    def _begin_mysql(self, connection: sa.Connection, write: bool) -> None:
+        mariadb = getattr(connection.dialect, "is_mariadb", False)
+        limit = (
+            f"max_statement_time = {self._seconds}"
+            if mariadb
+            else f"max_execution_time = {self._seconds * 1000:.0f}"
+        )
+        connection.exec_driver_sql(f"SET SESSION {limit}")
+        connection.exec_driver_sql(f"START TRANSACTION READ {'WRITE' if write else 'ONLY'}")
 
 
-class SqlSource(BareIds):
-    """A source that is one database, named by the setting `URL`."""
-
-    batch_size = 1000
-
-    @classmethod
-    def clean(cls, config: dict[str, str]) -> dict[str, str]:
-        return config | {"url": _clean_url(config["url"])}
-
-    @property
-    def database(self) -> Database:
-        return Database(self.config["url"])
-
-    @abstractmethod
-    def tables(self, session: Session) -> Collection[str]:
-        """Those of its tables that are there and hold people's data. See `Session.schema`."""
-
-    def check(self) -> None:
-        self.find(Subject(()))
-
-    def scrub(self) -> Scrub:
-        with self.database.open() as session:
-            tables = self.tables(session)
-        return self.database.scrub(tables)
+def columns(connection: sa.Connection, name: str) -> set[str]:
+    return set(connection.execute(sa.select(sa.text("*")).select_from(sa.table(name)).limit(0)).keys())
 
 
-def _clean_url(url: str) -> str:
-    if url.startswith(SQLITE):
-        path = Path(url.removeprefix(SQLITE)).expanduser()
-        rooted = Path("/") / path  # Three slashes before an absolute path are an easy slip.
-        return SQLITE + outside.absolute(str(rooted if rooted.is_file() and not path.is_file() else path))
-    scheme, found, rest = url.partition("://")
-    known = found and scheme.partition("+")[0] in ("postgres", "postgresql")
-    outside.require(known, "url", "Give sqlite:///PATH or postgresql://…")
-    return f"postgresql://{rest}"
+def _keeps_samples(connection: sa.Connection, name: str) -> bool:
+    """ANALYZE leaves an empty table's old samples, and only a superuser can drop them."""
+    with suppress(sa.exc.ProgrammingError), connection.begin_nested():
+        connection.execute(
+            sa.text("DELETE FROM pg_statistic WHERE starelid = CAST(:name AS regclass)"), {"name": name}
+        )
+    sampled = sa.text(
+        "SELECT 1 FROM pg_stats WHERE tablename = :name AND schemaname = ANY(current_schemas(false))"
+    )
+    return bool(connection.execute(sampled, {"name": name}).first())
+
+
+def _driver(connection: sa.Connection) -> Any:
+    return connection.connection.driver_connection
+
+
+@contextmanager
+def _errors() -> Iterator[None]:
+    try:
+        yield
+    except sa.exc.DBAPIError as error:
+        cause = error.orig
+        if isinstance(cause, sqlite3.Error):
+            why = getattr(cause, "sqlite_errorname", "error")
+        elif isinstance(cause, psycopg.Error):
+            why = type(cause).__name__ if cause.sqlstate else "no connection, or the sign-in was refused"
+        else:
+            why = f"error {next((each for each in getattr(cause, 'args', ()) if isinstance(each, int)), 0)}"
+        raise DatabaseError(why, str(cause).strip()) from None

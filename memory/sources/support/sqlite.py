@@ -11,15 +11,16 @@ from memory.sources.base import SourceError
 _PATIENCE = 5  # Seconds to wait for another writer.
 
 
+def opened(path: Path, *, write: bool = False, immutable: bool = False) -> sqlite3.Connection:
+    """With no transaction begun. A database that is missing is never created."""
+    address = f"{path.as_uri()}?mode={'rw' if write else 'ro'}&immutable={immutable:d}"
+    return sqlite3.connect(address, uri=True, timeout=_PATIENCE, isolation_level=None)
+
+
 @contextmanager
 def connect(path: Path, *, write: bool = False, immutable: bool = False) -> Iterator[sqlite3.Connection]:
-    """One transaction, committed unless it raises. A database that is missing is never created."""
-    address = f"{path.as_uri()}?mode={'rw' if write else 'ro'}&immutable={immutable:d}"
-    with (
-        errors(),
-        closing(sqlite3.connect(address, uri=True, timeout=_PATIENCE, isolation_level=None)) as database,
-        database,
-    ):
+    """One transaction, committed unless it raises."""
+    with errors(), closing(opened(path, write=write, immutable=immutable)) as database, database:
         database.execute("BEGIN IMMEDIATE" if write else "BEGIN")
         yield database
 

@@ -25,7 +25,7 @@ def load(job: Job, path: Path) -> Iterator[None]:
     """Yields after each batch."""
     confirmed: set[UUID] = set()
     for batch in batches(map(_parse, records.read(path)), BATCH_ROWS):
-        confirmed.update(tie.uuid for tie in batch if owners.is_made_up(tie.uuid))
+        confirmed.update(tie.uuid for tie in batch if identifiers.is_made_up(tie.uuid))
         _store(job, batch, confirmed)
         yield
 
@@ -69,7 +69,7 @@ def _store(job: Job, ties: list[Tie], confirmed: set[UUID]) -> None:
         holder = holders.get(external_id)
         if holder is None:
             new.append(ExternalId(workspace=job.workspace, member=members[uuid], value=external_id))
-        elif owners.is_made_up(holder) and holder not in confirmed and len(ids[holder]) == 1:
+        elif identifiers.is_made_up(holder) and holder not in confirmed and len(ids[holder]) == 1:
             _fold(job, members[holder], members[uuid])
             # Someone who only gains their real UUID is not a new member.
             job.counts["members"] -= fresh.pop(identifiers.member_key(uuid), None) is not None

@@ -9,16 +9,10 @@ from memory.identity import identifiers
 from memory.models import ExternalId, Member, Owner
 from memory.store.importing.job import Job
 
-_MADE_UP = "80008000"
-
 
 def made_up_uuid() -> UUID:
     """For a member known only by an external ID: version 8, as xxxxxxxx-xxxx-8000-8000-xxxxxxxxxxxx."""
-    return UUID(secrets.token_hex(6) + _MADE_UP + secrets.token_hex(6))
-
-
-def is_made_up(uuid: UUID) -> bool:
-    return uuid.hex[12:20] == _MADE_UP
+    return UUID(secrets.token_hex(6) + identifiers.MADE_UP + secrets.token_hex(6))
 
 
 def resolve(job: Job, named: Mapping[str, str]) -> dict[str, int]:

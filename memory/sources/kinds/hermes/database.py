@@ -59,7 +59,17 @@ class Database:
     def unrecognised(self) -> Iterator[Row]:
         for table in sorted(self.tables - _KNOWN):
             yield from self.select(table)
-        yield from (row for row in self.select("extension_metadata") if row.get("key") not in _METADATA)
+        known = {*_METADATA, *self.sync_keys()}
+        yield from (row for row in self.select("extension_metadata") if row.get("key") not in known)
+
+    def sync_keys(self) -> list[str]:
+        """Of the rows that hold a hash of a memory file, and name its project. Hermes makes a missing one again."""
+        keys = (str(row.get("key")) for row in self.select("extension_metadata"))
+        return [key for key in keys if key.startswith("mdsync:v1:")]
+
+    def transcript_paths(self) -> list[tuple[str, Path]]:
+        """Each session that was indexed from a file, with that file."""
+        return [(row["session_id"], Path(str(row["path"]))) for row in self.select("session_files")]
 
     def tell_indexes(self, command: str, rank: int | None = None) -> None:
         for index in self.tables.intersection(INDEXES):

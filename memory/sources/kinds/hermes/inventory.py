@@ -134,6 +134,18 @@ def prompts(store: Store) -> list[Path]:
     return found
 
 
+def transcripts_elsewhere(store: Store, indexed: list[tuple[str, Path]]) -> set[str]:
+    """The sessions whose transcript the index places outside `sessions/`, unless it has plainly been deleted."""
+
+    def elsewhere(path: Path) -> bool:
+        if os.path.lexists(path):
+            return not path.resolve().is_relative_to((store.root / SESSIONS).resolve())
+        # A store that was moved, or is mounted from a container, has its own transcripts under another root.
+        return SESSIONS not in path.parts[-3:-1] and not os.path.isdir(path.parent)  # noqa: PTH112  # It may be unreadable.
+
+    return {session for session, path in indexed if elsewhere(path)}
+
+
 def linked_elsewhere(found: list[File]) -> set[Path]:
     """Files whose bytes have another name outside the store, which would keep them."""
     regular = [file for file in found if stat.S_ISREG(file.facts.st_mode)]
@@ -145,7 +157,8 @@ def linked_elsewhere(found: list[File]) -> set[Path]:
 
 def shown(store: Store, path: Path) -> str:
     base = store.root if path.is_relative_to(store.root) else store.memory.parent
-    return os.fsencode(path.relative_to(base).as_posix()).decode(errors="backslashreplace")
+    known = path.relative_to(base) if path.is_relative_to(base) else path
+    return os.fsencode(known.as_posix()).decode(errors="backslashreplace")
 
 
 def _classify(store: Store, top: Path, path: Path, facts: os.stat_result, *, in_project: bool) -> File | None:

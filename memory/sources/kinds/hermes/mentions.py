@@ -152,6 +152,9 @@ class Sweep:
             projects = self.names.among([row.get("project")])
             if found and self._entry_goes(str(row.get("content")), projects, list(found.values())):
                 changes.append(("DELETE FROM memories WHERE rowid = ?", [row["rowid"]]))
+        for key in self.names.among(opened.sync_keys()):
+            if self.goes(Kind.DERIVED, "extension_metadata", "value", key):
+                changes.append(("DELETE FROM extension_metadata WHERE key = ?", [key]))
         for table, session in database.SESSION_TABLES.items():
             for row in opened.select(table, "rowid AS rowid, *"):
                 for column, text in self._named_cells(row).items():

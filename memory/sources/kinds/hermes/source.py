@@ -1,58 +1,70 @@
 """One person's Hermes store as a source: all of it is its owner's, and it can mention anyone."""
 
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import nullcontext, suppress
 from pathlib import Path
+
+from pydantic import Field, field_validator
 
 from memory import disk
 from memory.cleanup.base import Label, Place
 from memory.cleanup.on_disk import OnDisk
 from memory.errors import Invalid, NotFound
 from memory.identity import identifiers
+from memory.identity.subject import Subject
 from memory.search.matcher import Matcher
 from memory.search.passages import Part
-from memory.sources import documents, outside
-from memory.sources.base import Item, Kind, Listing, Scrub, SourceError
+from memory.sources.abilities import GroupsMentions, HasPlaces, Scrub, Scrubs
+from memory.sources.base import PLACE, Doubt, Item, Kind, Listing, Settings, Source, SourceError, Why
+from memory.sources.findings import Code, Finding
 from memory.sources.kinds.hermes import database, inventory, transcripts, writing
 from memory.sources.kinds.hermes.database import Database
 from memory.sources.kinds.hermes.inventory import File, Form, Stage
 from memory.sources.kinds.hermes.mentions import Sweep
 from memory.sources.kinds.hermes.names import Names
 from memory.sources.kinds.hermes.store import CONFIG, Store
-from memory.sources.outside import Outside, Setting, on_disk
-from memory.store.subjects import Subject
+from memory.sources.support import hits
+from memory.sources.support.files import AbsolutePath, on_disk
+from memory.transcripts import dumps, moment
 
-ROW = "row:"  # Any other handle is an absolute path, or is empty.
+ROW, SYNC = "row:", "sync:"  # Any other handle is an absolute path, or is empty.
+ELSEWHERE = "Its index places transcripts outside sessions/, and those are not reached."
 SCRUBBED = (
     "Its search indexes were rebuilt and its databases compacted. A running agent can write erased facts "
     "back, even as it quits: stop it, then check again."
 )
 
 
-class Hermes(Outside):
-    title = "Hermes store"
-    settings = (
-        Setting("path", "Folder", "Pi’s folder, usually ~/.pi/agent"),
-        Setting("owner", "Owner", "The external ID of the person whose agent it is"),
-    )
-    searches = True
-    batch_size = documents.MAX_HITS  # Each batch is a pass over the whole store.
-    _concerned = False  # It has been asked about its owner or a session, or searched.
-    _hard_links = 0  # Remembered, since once a file is erased here nothing shows that it had another name.
+class HermesSettings(Settings):
+    path: AbsolutePath = Field(title="Folder", description="Pi’s folder, usually ~/.pi/agent")
+    owner: str = Field(title="Owner", description="The external ID of the person whose agent it is")
 
+    @field_validator("owner")
     @classmethod
-    def clean(cls, config: dict[str, str]) -> dict[str, str]:
+    def _an_external_id(cls, text: str) -> str:
         try:
-            owner = identifiers.parse_id(config["owner"])
+            owner = identifiers.parse_id(text)
         except Invalid as error:
-            raise Invalid(f"owner: {error}", field="owner") from None
-        outside.require(identifiers.is_external(owner), "owner", "Give an external ID, such as user:ana.")
-        return {"path": outside.absolute(config["path"]), "owner": owner}
+            raise ValueError(str(error)) from None
+        if not identifiers.is_external(owner):
+            raise ValueError("Give an external ID, such as user:ana.")
+        return owner
+
+
+class Hermes(Source, GroupsMentions, Scrubs, HasPlaces):
+    title = "Hermes store"
+    settings: HermesSettings
+    all_owned = True
+    batch_size = hits.MAX_HITS  # Each batch is a pass over the whole store.
+    _concerned = False  # It has been asked about its owner or a session, searched for a name, or edited.
+    _hard_links: frozenset[Path] = (
+        frozenset()
+    )  # Remembered: once a file is erased, nothing shows its other name.
 
     @property
     def store(self) -> Store:
-        return Store(Path(self.config["path"]).resolve())
+        return Store(Path(self.settings.path).resolve())
 
     @on_disk()
     def check(self) -> None:
@@ -63,7 +75,7 @@ class Hermes(Outside):
     @on_disk()
     def find(self, subject: Subject) -> Listing:
         store = self.store
-        if self.config["owner"] not in subject.ids:
+        if self.settings.owner not in subject.ids:
             inventory.check(store)
             return self._of_another(subject)
         self._concerned = True
@@ -80,59 +92,75 @@ class Hermes(Outside):
         with database.reading(store.database) as opened:
             for row in opened.select("memories", "rowid AS rowid, *"):
                 item = self._item(Kind.DERIVED, f"memories/{row['rowid']}", f"{ROW}{row['rowid']}")
-                items.append(item._replace(updated_at=outside.moment(row.get("last_referenced"))))
-            sessions = opened.sessions()
-        items += self._conversations(files, sessions)
-        return Listing(items, self._doubts(files, None))
+                items.append(item._replace(updated_at=moment(row.get("last_referenced"))))
+            items += [
+                self._item(Kind.DERIVED, f"extension_metadata/{key}", SYNC + key)
+                for key in opened.sync_keys()
+            ]
+            items += self._conversations(files, opened)
+        elsewhere = [Finding(Code.REMARK, detail=ELSEWHERE)] if any(item.fixed for item in items) else []
+        return Listing(items, self._doubts(files, None), elsewhere)
+
+    def inventory(self) -> list[Item]:
+        return self.find(Subject((self.settings.owner,))).items
+
+    def ids_like(self, fragments: set[str]) -> list[str]:
+        return [self.settings.owner]
 
     def _of_another(self, subject: Subject) -> Listing:
         """For anyone but the owner: the sessions that were asked for by name."""
-        meant = self.config["owner"] in {identifiers.USER + uuid for uuid in outside.typed_uuids(subject)}
-        doubts = [outside.AMBIGUOUS] if meant else []
-        if not (asked := identifiers.suffixes(subject.ids, identifiers.CONVERSATION)):
-            return Listing([], tuple(doubts))
-        self._concerned = True
+        if not (asked := subject.named_conversations):
+            return Listing([])
         files = inventory.files(self.store)
         with database.reading(self.store.database) as opened:
-            sessions = opened.sessions()
-        others = (disk.read(file.path) for file in files if file.form in (Form.OPAQUE, Form.UNKNOWN))
-        if copies := sum(any(name.encode() in content for name in asked) for content in others):
-            doubts.append(f"Copies that cannot be edited and have the session’s ID, left alone: {copies:,}.")
-        return Listing(
-            [item for item in self._conversations(files, sessions) if item.name in asked], tuple(doubts)
-        )
+            items = [item for item in self._conversations(files, opened) if item.name in asked]
+        self._concerned |= bool(items)
+        # A link gives IDs from other systems too, and a short one is in any file by chance.
+        sure = {
+            *(item.name for item in items),
+            *identifiers.suffixes(subject.asked, identifiers.CONVERSATION),
+        }
+        telling = [name.encode() for name in asked if len(name) > 8 or name in sure]
+        copies = (file.path for file in files if telling and file.form in (Form.OPAQUE, Form.UNKNOWN))
+        having = (path for path in copies if any(map(disk.read(path).__contains__, telling)))
+        return Listing(items, [self._left_alone(path) for path in having])
 
-    def _conversations(self, files: list[File], indexed: dict[str, database.Row]) -> Iterator[Item]:
-        seen = set()
+    def _conversations(self, files: list[File], opened: Database) -> Iterator[Item]:
+        seen, elsewhere = set(), inventory.transcripts_elsewhere(self.store, opened.transcript_paths())
         for file in (each for each in files if each.form == Form.TRANSCRIPT):
             with suppress(FileNotFoundError):
                 lines = transcripts.read(disk.read(file.path))
                 name = transcripts.session_id(lines, file.path)
                 yield self._item(Kind.CONVERSATIONS, name, str(file.path))._replace(
                     size=file.facts.st_size,
-                    created_at=outside.moment(transcripts.header(lines).get("timestamp")),
+                    created_at=moment(transcripts.header(lines).get("timestamp")),
                     updated_at=disk.moment(file.facts.st_mtime),
                     messages=len(transcripts.messages(lines)),
                     version=inventory.shown(self.store, file.path) if name in seen else "",
+                    fixed=name in elsewhere,
                 )
                 seen.add(name)
-        for name, row in indexed.items():
+        for name, row in opened.sessions().items():
             if name not in seen:
-                began = outside.moment(row.get("started_at"))
+                began = moment(row.get("started_at"))
+                # Its rows are the only way to a transcript that lies elsewhere, so they stay with it.
                 yield self._item(Kind.CONVERSATIONS, str(name))._replace(
-                    created_at=began, updated_at=began, messages=row.get("messages", 0)
+                    created_at=began,
+                    updated_at=began,
+                    messages=row.get("messages", 0),
+                    fixed=name in elsewhere,
                 )
 
     def _item(self, kind: Kind, name: str, handle: str = "") -> Item:
         """All are in one scope, so an approval covers a snapshot that is made after it."""
-        return Item(kind, self.config["owner"], *outside.PLACE, name, handle)
+        return Item(kind, self.settings.owner, *PLACE, name, handle)
 
     def folders(self) -> list[Path]:
         store = self.store
         return [store.root, store.memory, *(live.path.resolve() for live in store.live())]
 
     @on_disk()
-    def places(self, *, limit: int, key: str = "") -> list[Place]:
+    def places(self, *, limit: int, key: str, hasher: Callable[[str], str]) -> list[Place]:
         store = self.store
         inventory.check(store)
         size = sum(live.path.stat().st_size for live in store.live())
@@ -143,7 +171,7 @@ class Hermes(Outside):
         inside = any(map(Path(address).is_relative_to, self.folders()))
         return self._item(Kind.FILES, Path(address).name, address) if inside else None
 
-    def _doubts(self, files: list[File], names: Names | None) -> tuple[str, ...]:
+    def _doubts(self, files: list[File], names: Names | None) -> list[Doubt]:
         """What is left alone. With `names`, only what holds one of them."""
 
         def holds(path: Path, chosen: Sequence[str] = ()) -> bool:
@@ -152,44 +180,40 @@ class Hermes(Outside):
             return False
 
         store = self.store
-        self._hard_links = max(self._hard_links, sum(map(holds, inventory.linked_elsewhere(files))))
-        policy = store.config["memoryPolicyCustomText"].strip()
-        with database.reading(store.database) as opened:
-            rows = sum(not names or bool(names.among(row.values())) for row in opened.unrecognised())
-            sessions = len(names.among(opened.sessions())) if names else 0
-        counts = {
-            "Links and unrecognised files in its folders": sum(
-                holds(file.path, file.names) for file in files if file.form == Form.UNKNOWN
-            ),
-            "Unrecognised rows in its database": rows,
-            "Sessions whose ID names the person": sessions,
-            "Custom policy texts in its configuration": bool(policy) and (not names or names.finds(policy)),
-            "Configuration files that cannot be read": store.config_is_broken and holds(store.root / CONFIG),
-            "Hard links to its files from elsewhere": self._hard_links,
-            "Prompts in the system’s temporary folder": sum(map(holds, inventory.prompts(store))),
-        }
-        return tuple(
-            f"{what}, which may hold their data and were left alone: {count:,}."
-            for what, count in counts.items()
-            if count
+        self._hard_links |= set(filter(holds, inventory.linked_elsewhere(files)))
+        paths = [file.path for file in files if file.form == Form.UNKNOWN and holds(file.path, file.names)]
+        paths += filter(
+            holds, [*inventory.prompts(store), *([store.root / CONFIG] if store.config_is_broken else [])]
         )
+        texts = {
+            f"Another name for {inventory.shown(store, path)}, outside the store": ""
+            for path in self._hard_links
+        }
+        if (policy := store.config["memoryPolicyCustomText"].strip()) and (not names or names.finds(policy)):
+            texts["The custom policy text in its configuration"] = policy
+        with database.reading(store.database) as opened:
+            rows = [row for row in opened.unrecognised() if not names or names.among(row.values())]
+            sessions = names.among(opened.sessions()) if names else []
+        if rows:
+            texts["Unrecognised rows in its database"] = "\n".join(map(dumps, rows[:10]))
+        return [
+            *map(self._left_alone, paths),
+            *(Doubt(Why.UNRECOGNISED, name, excerpt=text) for name, text in sorted(texts.items())),
+            *(Doubt(Why.IN_NAME, session, owner=self.settings.owner) for session in sessions),
+        ]
+
+    def _left_alone(self, path: Path) -> Doubt:
+        name = inventory.shown(self.store, path)
+        return Doubt(Why.UNRECOGNISED, name, (self._item(Kind.FILES, name, str(path))._replace(fixed=True),))
 
     @on_disk()
     def read(self, item: Item) -> bytes:
-        try:
-            return disk.read(disk.inside(Path(Path(item.handle).anchor), item.handle))
-        except FileNotFoundError:
-            raise NotFound("That file has just been deleted.") from None
-
-    def export(self, items: Sequence[Item]) -> Iterator[bytes]:
-        for item in items:
-            with suppress(NotFound):
-                yield self.line(item, self._messages(item))
+        return dumps(self._messages(item)).encode() if item.kind == Kind.CONVERSATIONS else _bytes(item)
 
     @on_disk()
     def _messages(self, item: Item) -> list[transcripts.Line]:
         if item.handle:
-            return transcripts.messages(transcripts.read(self.read(item)))
+            return transcripts.messages(transcripts.read(_bytes(item)))
         with database.reading(self.store.database) as opened:
             rows = opened.select("messages", "*", "WHERE session_id = ? ORDER BY rowid", item.name)
             return [_indexed_message(row) for row in rows]
@@ -210,34 +234,39 @@ class Hermes(Outside):
 
     @on_disk()
     def mentions(self, subject: Subject, matcher: Matcher) -> Listing:
-        if self.config["owner"] in subject.ids:
+        if self.settings.owner in subject.ids:
             return Listing([])
-        self._concerned = True
+        self._concerned |= matcher.has_terms  # Its indexes can hold a name that its rows no longer do.
         names, files = Names(matcher), inventory.files(self.store)
-        return Listing(list(self._hits(files, names).values()), self._doubts(files, names))
+        with database.reading(self.store.database) as opened:
+            elsewhere = len(inventory.transcripts_elsewhere(self.store, opened.transcript_paths()))
+        unread = (
+            [Finding(Code.OUT_OF_REACH, Kind.CONVERSATIONS, elsewhere, detail=ELSEWHERE)] if elsewhere else []
+        )
+        return Listing(list(self._hits(files, names).values()), self._doubts(files, names), unread)
 
     def _hits(self, files: list[File], names: Names) -> dict[str, Item]:
-        hits: dict[str, Item] = {}
+        found: dict[str, Item] = {}
 
         def note(kind: Kind, document: str, part: Part) -> bool:
-            hit = documents.hit_in(self._item(kind, document), part, names)
-            hits[hit.identity] = hit
-            if len(hits) > documents.MAX_HITS:
-                raise SourceError(documents.TOO_MANY)
+            hit = hits.hit_in(self._item(kind, document), part, names)
+            found[hit.identity] = hit
+            if len(found) > hits.MAX_HITS:
+                raise SourceError(hits.TOO_MANY)
             return False
 
         Sweep(self.store, names, note).run(files)
-        return hits
+        return found
 
     @on_disk()
-    @outside.in_turn()  # Hermes locks only its live files.
     def remove_mentions(self, items: Sequence[Item], matcher: Matcher) -> int:
         names, files = Names(matcher), inventory.files(self.store)
+        self._concerned = True
         # Counted first, because putting the mirror in step drops rows that the sweep then never sees.
         due = self._hits(files, names).keys() & {item.identity for item in items}
 
         def goes(kind: Kind, document: str, part: Part) -> bool:
-            return documents.hit_in(self._item(kind, document), part, names).identity in due
+            return hits.hit_in(self._item(kind, document), part, names).identity in due
 
         Sweep(self.store, names, goes).run(files)
         return len(due)
@@ -255,7 +284,16 @@ class Hermes(Outside):
         )
 
 
+def _bytes(item: Item) -> bytes:
+    try:
+        return disk.read(disk.inside(Path(Path(item.handle).anchor), item.handle))
+    except FileNotFoundError:
+        raise NotFound("That file has just been deleted.") from None
+
+
 def _delete_rows(opened: Database, item: Item) -> bool:
+    if item.handle.startswith(SYNC):
+        return opened.delete("extension_metadata", "key", item.handle.removeprefix(SYNC)) > 0
     if item.kind == Kind.CONVERSATIONS:
         return sum(opened.delete(*each, item.name) for each in database.SESSION_TABLES.items()) > 0
     return (

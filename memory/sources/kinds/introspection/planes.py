@@ -6,7 +6,6 @@ from typing import Any
 from uuid import uuid4
 
 from memory import http
-from memory.errors import Invalid
 from memory.sources.base import SourceError
 from memory.sources.support import remote
 
@@ -121,8 +120,8 @@ class Planes:
     def _use(self, url: str) -> remote.Service:
         try:
             if self._config["url"].startswith("https:") and not url.startswith("https:"):
-                raise Invalid("The token would travel in the clear.")
+                raise ValueError("The token would travel in the clear.")
             self._data = remote.Service(remote.address(url))
-        except Invalid:
+        except ValueError:
             raise SourceError("It named a data plane whose address is not safe to use.") from None
         return self._data

@@ -3,21 +3,22 @@
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
-from typing import Any
+from typing import Annotated, Any
 from uuid import UUID
+
+from pydantic import AfterValidator, Field
 
 from memory import transcripts
 from memory.errors import NotFound
 from memory.identity import identifiers
-from memory.sources import outside
-from memory.sources.base import Item, Kind, Limit, Listing, Selection, SourceError
-from memory.sources.findings import Code
+from memory.identity.subject import Subject
+from memory.sources.abilities import ListsByAge, Selection
+from memory.sources.base import Doubt, Item, Kind, Limit, Listing, Settings, Source, SourceError, Why
+from memory.sources.findings import Code, Finding
 from memory.sources.kinds.introspection import spans
 from memory.sources.kinds.introspection.planes import Denied, Planes, Row
-from memory.sources.outside import Outside, Setting
 from memory.sources.support import remote
-from memory.store.importing.owners import is_made_up
-from memory.store.subjects import Subject
+from memory.transcripts import moment
 
 _NAME = re.compile(r"memory/([^/]+)/(.+)", re.DOTALL)
 _SOFT = Limit(
@@ -32,27 +33,31 @@ _UNCHECKED = Limit(
     f"{_SOFT.reason} The member’s UUID could not be checked.", True, always=True, code=Code.SOFT_DELETE
 )
 _MEMBER = Limit("Introspection keeps the member’s own record and their tasks’ outputs.", True, always=True)
+_NO_EXTERNAL_ID = Finding(
+    Code.OUT_OF_REACH,
+    detail="Their conversations are filed under an external ID. Give that as well as the UUID.",
+)
 
 
-class Introspection(Outside):
-    title = "Introspection"
-    settings = (
-        Setting("url", "Address", "The control plane, such as https://api.introspection.dev"),
-        Setting("client_id", "Client ID", "The service account’s ID"),
-        Setting("client_secret", "Client secret", "Its secret", secret=True),
-        Setting("project", "Project", "The project’s slug or ID"),
+class IntrospectionSettings(Settings):
+    url: Annotated[str, AfterValidator(remote.address)] = Field(
+        title="Address", description="The control plane, such as https://api.introspection.dev"
     )
-    lists_all = True
+    client_id: str = Field(title="Client ID", description="The service account’s ID")
+    client_secret: str = Field(title="Client secret", description="Its secret", repr=False)
+    project: str = Field(title="Project", description="The project’s slug or ID")
+
+
+class Introspection(Source, ListsByAge):
+    title = "Introspection"
+    settings: IntrospectionSettings
+    all_owned = True
     limits = {Kind.FILES: _SOFT, Kind.CONVERSATIONS: _KEPT}
     _named: Mapping[str, str] = {}  # The keys and owners of the last listing.
 
-    @classmethod
-    def clean(cls, config: dict[str, str]) -> dict[str, str]:
-        return config | {"url": remote.address(config["url"])}
-
     @cached_property
     def _planes(self) -> Planes:
-        return Planes(self.config)
+        return Planes(self.settings.model_dump())
 
     def check(self) -> None:
         self._planes.prove_privilege()
@@ -79,17 +84,29 @@ class Introspection(Outside):
             for file in self._files(owner, name_contains=f"/{owner}/")
         ]
         sure = [file for file in files if not self._may_be_anothers(file)]
-        if unsure := len(files) - len(sure):
-            doubts.append(f"Files that may be another conversation’s, whose ID has a slash: {unsure:,}.")
+        doubts += (Doubt(Why.SEVERAL, file.name, (file,), file.owner) for file in files if file not in sure)
         if not self._planes.reads_members and not any(
             item.owner in members for item in [*files, *talks.values()]
         ):
             self.limits = {**self.limits, Kind.FILES: _UNCHECKED}
-        if members and not any(map(identifiers.is_external, owner_of)):
-            doubts.append(
-                "Their conversations are filed under an external ID. Give that as well as the UUID."
-            )
-        return Listing([*{file.handle: file for file in sure}.values(), *talks.values()], tuple(doubts))
+        by_uuid_alone = members and not any(map(identifiers.is_external, owner_of))
+        items = [*{file.handle: file for file in sure}.values(), *talks.values()]
+        return Listing(items, doubts, [_NO_EXTERNAL_ID] if by_uuid_alone else [])
+
+    def inventory(self) -> list[Item]:
+        self._planes.prove_privilege()
+        rows = self._planes.rows("/v1/conversations")
+        return [*self._files(None), *(self._conversation(row, _owner_key(row)) for row in rows)]
+
+    def ids_like(self, fragments: set[str]) -> list[str]:
+        """Listing every member is slow, so only an address, which people type in any case, is worth it."""
+        if not any(map(identifiers.is_address, fragments)):
+            return []
+        try:
+            rows = self._planes.rows("/v1/members", control=True, member_type="customer")
+            return [row["external_user_id"] for row in rows if row.get("external_user_id")]
+        except Denied:
+            return []
 
     def find_all(self, wanted: Selection) -> Listing:
         self._planes.prove_privilege()
@@ -102,18 +119,21 @@ class Introspection(Outside):
         return Listing([*files, *(self._conversation(row, _owner_key(row)) for row in rows)])
 
     def read(self, item: Item) -> bytes:
+        if item.kind == Kind.CONVERSATIONS:
+            return self._messages(item)
         response = self._planes.call("GET", f"/v1/files/{remote.segment(item.handle)}/content", accept="*/*")
         if response.status == 404:
             raise NotFound("That file has just been deleted.")
         return remote.expect(response, 200).body
 
     def export(self, items: Sequence[Item]) -> Iterator[bytes]:
-        for item in items:
-            try:
-                messages = spans.messages(self._spans(item))
-            except (AttributeError, TypeError, ValueError, KeyError):
-                raise SourceError("It gave a conversation in a form that Expunge does not know.") from None
-            yield self.line(item, messages, owner_key=item.version)
+        return (self.line(item, self.read(item), owner_key=item.version) for item in items)
+
+    def _messages(self, item: Item) -> bytes:
+        try:
+            return transcripts.dumps(spans.messages(self._spans(item))).encode()
+        except (AttributeError, TypeError, ValueError, KeyError):
+            raise SourceError("It gave a conversation in a form that Expunge does not know.") from None
 
     def delete(self, items: Sequence[Item]) -> int:
         self._planes.prove_privilege()  # Without it, 404 could mean “not yours to see”.
@@ -125,24 +145,25 @@ class Introspection(Outside):
     def names(self, owners: set[str]) -> dict[str, list[str]]:
         return {key: [value] for value, key in self._named.items() if key in owners and key != value}
 
-    def _identify(self, subject: Subject) -> tuple[dict[str, str], list[str]]:
+    def _identify(self, subject: Subject) -> tuple[dict[str, str], list[Doubt]]:
         """Each key under which their data may be filed there, with the owner that it stands for; and doubts."""
         owner_of, doubts = {value: value for value in subject.external_ids}, []
         uuids = identifiers.suffixes(subject.ids, identifiers.MEMBER)
         try:
             rows = [row for value in subject.external_ids for row in self._members("external_user_id", value)]
             for row in (
-                row for uuid in uuids if not is_made_up(UUID(uuid)) for row in self._members("id", uuid)
+                row
+                for uuid in uuids
+                if not identifiers.is_made_up(UUID(uuid))
+                for row in self._members("id", uuid)
             ):
                 typed = identifiers.MEMBER + row["id"] in subject.asked
                 if typed or row.get("external_user_id") in (None, *subject.ids):
                     rows.append(row)
                 else:
-                    doubts.append("It and the built-in store give one UUID to different people.")
-            for uuid in outside.typed_uuids(subject):
-                doubts += [
-                    outside.AMBIGUOUS for _ in self._members("external_user_id", identifiers.USER + uuid)
-                ]
+                    doubts.append(
+                        Doubt(Why.CONFLICT, identifiers.MEMBER + row["id"], owner=row["external_user_id"])
+                    )
         except Denied:
             self._planes.reads_members = False
             # Only those that were typed: another store's UUID proves nothing.
@@ -181,12 +202,12 @@ class Introspection(Outside):
         return Item(
             Kind.CONVERSATIONS,
             owner,
-            self.config["project"],
+            self.settings.project,
             row.get("environment") or identifiers.DEFAULT_ENVIRONMENT,
             _id(row),
             _id(row),
-            created_at=outside.moment(row.get("created_at")),
-            updated_at=outside.moment(row.get("updated_at")),
+            created_at=moment(row.get("created_at")),
+            updated_at=moment(row.get("updated_at")),
             agent=row.get("service_name") or "",
             version=_owner_key(row),
         )
@@ -201,12 +222,12 @@ class Introspection(Outside):
                 yield Item(
                     Kind.FILES,
                     folder,
-                    self.config["project"],
+                    self.settings.project,
                     name[1],
                     name[2].removeprefix(f"{folder}/"),
                     str(row["id"]),
                     size=row.get("size_bytes") or 0,
-                    updated_at=outside.moment(row.get("updated_at")),
+                    updated_at=moment(row.get("updated_at")),
                     version=str(row["id"]),
                 )
 

@@ -3,220 +3,298 @@
 import json
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cached_property
+from typing import Any
 
+import sqlalchemy as sa
+from pydantic import Field, field_validator
+
+from memory import transcripts
+from memory.batching import batches
 from memory.errors import NotFound
 from memory.identity import identifiers
-from memory.sources import bare, outside
-from memory.sources.base import Item, Kind, Listing
-from memory.sources.kinds.langgraph import threads
-from memory.sources.outside import PLACE, Setting
-from memory.sources.support import sql
-from memory.store.subjects import Subject
+from memory.identity.names import owner_of
+from memory.identity.subject import Subject
+from memory.search.matcher import Matcher
+from memory.sources.abilities import Scrub, Scrubs
+from memory.sources.base import PLACE, Doubt, Item, Kind, Listing, Piece, Source, Why
+from memory.sources.findings import Code, Finding
+from memory.sources.kinds.langgraph import serialised, threads
+from memory.sources.support import patterns, sql
 
-_THREAD_TABLES = ("checkpoint_writes", "checkpoint_blobs", "writes", "checkpoints")
-_TABLES = {
-    "store": "prefix key value updated_at",
-    "store_vectors": "prefix key embedding",
-    "store_migrations": "v",
-    "checkpoints": "thread_id checkpoint_ns checkpoint_id type checkpoint metadata",
-    "checkpoint_blobs": "thread_id checkpoint_ns channel version type blob",
-    "checkpoint_writes": "thread_id checkpoint_id task_id idx channel type blob",
-    "checkpoint_migrations": "v",
-    "writes": "thread_id checkpoint_id task_id idx channel type value",
-}
+_COLUMNS = {"store": "prefix key value updated_at", "store_vectors": "prefix key embedding"} | threads.TABLES
+_MIGRATIONS = {"store_migrations": "v", "checkpoint_migrations": "v"}
+_STORE, _VECTORS = (sql.table(name, _COLUMNS[name]) for name in ("store", "store_vectors"))
+_CACHE = sql.table("cache", "ns key encoding val")
 DOTTED = (
     "A namespace cannot hold a dot, so the app must file this ID under another spelling. Add that as an ID."
 )
 
 
-class LangGraph(sql.SqlSource):
-    title = "LangGraph"
-    settings = (
-        sql.URL,
-        Setting(
-            "namespace",
-            "Namespace",
-            "Where a user’s store items are, such as memories.{id}. A * is any one segment",
-            "",
-        ),
-        Setting("user_key", "User key", "The key in a checkpoint’s metadata that names its user", "user_id"),
+class LangGraphSettings(sql.SqlSettings):
+    namespace: str = Field(
+        "",
+        title="Namespace",
+        description="Where a user’s store items are, such as memories.{id}, or users/{id} if the ID is the key. "
+        "A * is any one segment, a final ** is anything deeper, and commas separate several",
+    )
+    user_key: str = Field(
+        "user_id",
+        title="User key",
+        description="The key in a checkpoint’s metadata that names its user",
+        pattern=r"^[\w-]+$",
     )
 
+    @field_validator("namespace")
     @classmethod
-    def clean(cls, config: dict[str, str]) -> dict[str, str]:
-        sound = not config["namespace"] or config["namespace"].count("{id}") == 1
-        sound = sound and not any("*" in part and "{id}" in part for part in config["namespace"].split("."))
-        outside.require(
-            sound, "namespace", "It needs {id} once, in a segment with no *, as in memories.{id}."
-        )
-        outside.require(
-            re.fullmatch(r"[\w-]+", config["user_key"]), "user_key", "Use letters, digits, - and _."
-        )
-        return super().clean(config)
+    def _patterns(cls, text: str) -> str:
+        _Namespaces(text)
+        return text
 
-    def owners(self, subject: Subject) -> set[str]:
-        """With every thread that might be theirs: in doubt, a hold keeps it."""
-        names = self.names_for(subject)
-        with self.database.open() as session:
-            users = self._users(session, self.tables(session))[0]
-        possible = names.possible
-        talks = {thread for thread, named in users.items() if named & possible}
-        talks |= bare.hinting((thread for thread, named in users.items() if not named), names, subject)
-        return super().owners(subject) | set(map(identifiers.conversation_key, talks))
+
+class _Namespaces:
+    """The `namespace` setting. A pattern with a slash goes on to the item's key."""
+
+    def __init__(self, text: str) -> None:
+        self._texts = [each.strip() for each in text.split(",") if each.strip()]
+        self._patterns = patterns.several(",".join(each.replace("/", ".\0") for each in self._texts), ".")
+        self._by_key = ["/" in each for each in self._texts]
+        self._deeper = [
+            patterns.Pattern(f"{each}.**", ".") for each in self._texts if not re.search(r"/|\*\*", each)
+        ]
+        self.spell_ids = any("{id}" in each.partition("/")[0] for each in self._texts)
+
+    def fit(self, prefix: str, key: str) -> patterns.Fit | None:
+        for pattern, by_key in zip(self._patterns, self._by_key, strict=True):
+            # A key may hold dots, which a segment cannot.
+            if found := pattern.fit(f"{prefix}.\0{key.replace('.', chr(1))}" if by_key else prefix):
+                return patterns.Fit(*(part.replace(chr(1), ".") for part in found))
+        return None
+
+    def above(self, prefix: str) -> str:
+        """The user below whose namespace this one lies."""
+        return (patterns.first_fit(self._deeper, prefix) or patterns.Fit("", "")).user
+
+
+class LangGraph(Source, Scrubs):
+    title = "LangGraph"
+    settings: LangGraphSettings
+    bare_names = True
+    batch_size = 1000
+
+    def check(self) -> None:
+        with self._database.open() as connection:
+            self._tables(connection)
 
     def find(self, subject: Subject) -> Listing:
-        names = self.names_for(subject)
-        with self.database.open() as session:
-            tables = self.tables(session)
-            stored = self._stored(session, tables, names)
-            talks = _threads(*self._users(session, tables), names, subject)
-        doubts = tuple(dict.fromkeys(stored.doubts + talks.doubts))
-        return Listing(stored.items + talks.items, doubts, stored.remarks + talks.remarks)
-
-    def _stored(self, session: sql.Session, tables: set[str], names: bare.Names) -> Listing:
-        prefixes = {
-            table: session.column(f"SELECT DISTINCT prefix FROM {table}") if table in tables else []
-            for table in ("store", "store_vectors")
+        names, asked = subject.names, subject.named_conversations
+        with self._database.open() as connection:
+            tables = self._tables(connection)
+            stored = self._stored(connection, tables)
+            talks = [
+                item
+                for item in self._threads(connection, tables)
+                if item.name in asked or (item.owner and all(map(names.has_name, item.named)))
+            ]
+            unread = threads.undecodable(connection, tables, [item.name for item in talks])
+        theirs = {
+            item.handle for item in stored if item.within in asked or any(map(names.has_name, item.named))
         }
-        if not (every := set().union(*prefixes.values())):
-            return Listing([])
-        if not self.config["namespace"]:
-            return Listing([], ("Its store has items, but no `namespace` setting says whose they are.",))
-        pattern = re.escape(self.config["namespace"]).replace(r"\*", "[^.]+").replace(r"\{id\}", "([^.]+)")
-        # Deeper namespaces are theirs too: a segment has no dots, so `a.x` cannot be another user.
-        fits = re.compile(rf"{pattern}(?:\..*)?", re.DOTALL)
-        user_of = {found[0]: found[1] for found in map(fits.fullmatch, every) if found}
-        theirs = {prefix: bare.owner_of(user) for prefix, user in user_of.items() if user in names.sure}
-        items = []
-        for prefix in filter(theirs.__contains__, prefixes["store"]):
-            rows = session.rows(
-                "SELECT key, length(CAST(value AS text)), updated_at FROM store WHERE prefix = ?", prefix
-            )
-            items += [_item(Kind.FILES, theirs[prefix], prefix, *row) for row in rows]
-        for prefix in filter(theirs.__contains__, prefixes["store_vectors"]):
-            keys = session.column("SELECT DISTINCT key FROM store_vectors WHERE prefix = ?", prefix)
-            items += [_item(Kind.DERIVED, theirs[prefix], prefix, key) for key in keys]
-        unfit = every - user_of.keys()
-        remark = f"Namespaces that do not fit the `namespace` setting, and were not searched: {len(unfit):,}."
-        return Listing(items, tuple(self._doubts(session, user_of, unfit, names)), (remark,) if unfit else ())
-
-    def _doubts(
-        self, session: sql.Session, user_of: dict[str, str], unfit: set[str], names: bare.Names
-    ) -> Iterator[str]:
-        """`user_of` has the namespaces that fit the setting, and `unfit` the rest."""
-        users, possible = set(user_of.values()), names.possible
-        if users & names.doubtful:
-            yield outside.AMBIGUOUS
-        dotted = {re.sub(r"[\W_]", "", name) for name in names.sure if "." in name}
-        respelt = any(re.sub(r"[\W_]", "", user) in dotted for user in users - names.sure)
-        if respelt or (dotted and all("." in name for name in names.sure)):
-            yield DOTTED
-        segment = next(part for part in self.config["namespace"].split(".") if "{id}" in part)
-        spellings = possible | {segment.replace("{id}", name) for name in possible}
-        others = unfit | {prefix for prefix, user in user_of.items() if user not in possible}
-        strays = {prefix for prefix in others if not spellings.isdisjoint(prefix.split("."))}
-        for key in spellings if unfit else ():  # As in `store.put(("users",), user_id, profile)`.
-            strays |= unfit.intersection(session.column("SELECT prefix FROM store WHERE key = ?", key))
-        if strays:
-            yield f"Other namespaces that have their ID in a name or as a key, and were left alone: {len(strays):,}."
-
-    def _users(
-        self, session: sql.Session, tables: set[str]
-    ) -> tuple[dict[str, set[str]], dict[str, list[str]]]:
-        """For each thread, the users that it names, and the IDs of its first and last checkpoints."""
-        key = self.config["user_key"]
-        user = (
-            "metadata ->> CAST(? AS text)"
-            if session.postgresql
-            else "json_extract(CAST(metadata AS text), ?)"
+        items = [item for item in stored if item.handle in theirs]
+        items += [item._replace(undecodable=item.name in unread) for item in talks]
+        doubts = list(self._doubts((item for item in stored if item.handle not in theirs), subject))
+        accounts = [each for each in subject.external_ids if not each.startswith(identifiers.EMAIL)]
+        unspellable = (
+            stored and self._namespaces.spell_ids and accounts and all("." in each for each in accounts)
         )
-        statement = (
-            f"SELECT thread_id, {user}, min(checkpoint_id), max(checkpoint_id) FROM checkpoints GROUP BY 1, 2"
-        )
-        users: dict[str, set[str]] = defaultdict(set)
-        ids: dict[str, list[str]] = defaultdict(list)
-        for table in tables & set(_THREAD_TABLES[:-1]):  # A late write can outlive its thread's checkpoints.
-            users |= {thread: set() for thread in session.column(f"SELECT DISTINCT thread_id FROM {table}")}
-        path = key if session.postgresql else f'$."{key}"'
-        for thread, named, *ends in session.rows(statement, path) if "checkpoints" in tables else ():
-            users[thread] |= set() if named is None else {str(named)}
-            ids[thread] += ends
-        return users, ids
+        found = [Finding(Code.OUT_OF_REACH, detail=DOTTED)] if unspellable and not doubts else []
+        return Listing(items, doubts, found)
+
+    def inventory(self) -> list[Item]:
+        with self._database.open() as connection:
+            tables = self._tables(connection)
+            return [
+                *self._stored(connection, tables),
+                *self._threads(connection, tables),
+                *self._cached(connection, tables),
+                *self._database.elsewhere(connection, ["checkpoints", "store"]),
+            ]
+
+    def scan(self, wanted: Matcher) -> Iterator[Piece]:
+        by_kind = defaultdict(list)
+        for item in self.inventory():
+            by_kind[item.kind].append(item)
+        # Short transactions, so that the agent's writes never wait long.
+        for some in batches(by_kind[Kind.FILES], 400):
+            values = self._values(some)
+            yield from (Piece(item, values[item.handle]) for item in some if item.handle in values)
+        for some in batches(by_kind[Kind.CONVERSATIONS], 50):
+            loaded = self._load(some)
+            for item, thread in zip(some, loaded, strict=True):
+                yield Piece(
+                    item._replace(undecodable=thread.undecodable),
+                    transcripts.dumps(thread.everything()).encode(),
+                )
+        for item in (each for each in by_kind[Kind.RECORDS] if not each.fixed):
+            try:
+                yield Piece(item, self.read(item))
+            except NotFound:
+                continue
 
     def read(self, item: Item) -> bytes:
-        with self.database.open() as session:
-            for value in session.column(
-                "SELECT value FROM store WHERE prefix = ? AND key = ?", *json.loads(item.handle)
-            ):
-                if session.postgresql:
-                    return json.dumps(value, ensure_ascii=False, indent=2).encode()
-                return value if isinstance(value, bytes) else value.encode()
-        raise NotFound("That item has just been deleted.")
-
-    def export(self, items: Sequence[Item]) -> Iterator[bytes]:
-        for item in items:
-            with self.database.open() as session:
-                messages = threads.messages(session, item.handle)
-            yield self.line(item, messages)
+        if item.kind == Kind.CONVERSATIONS:
+            return transcripts.dumps(self._load([item])[0].transcript()).encode()
+        if item.kind == Kind.FILES and (value := self._values([item]).get(item.handle)) is not None:
+            return value
+        if item.kind == Kind.RECORDS and not item.fixed:
+            with self._database.open() as connection:
+                for row in connection.execute(
+                    sa.select(_CACHE.c.encoding, _CACHE.c.val).where(*_cache_key(item))
+                ):
+                    return transcripts.dumps({"cached": serialised.decode(*row)}).encode()
+        raise NotFound("That item has just been deleted, or cannot be read from here.")
 
     def delete(self, items: Sequence[Item]) -> int:
-        with self.database.open(write=True) as session:
-            tables = self.tables(session)
-            return sum(self._delete(session, tables, item) for item in items)
+        with self._database.open(write=True) as connection:
+            tables = self._tables(connection)
+            return sum(_delete(connection, tables, item) for item in items)
 
-    def _delete(self, session: sql.Session, tables: set[str], item: Item) -> bool:
-        if item.kind == Kind.CONVERSATIONS:
-            statements = (
-                f"DELETE FROM {table} WHERE thread_id = ?" for table in _THREAD_TABLES if table in tables
+    def scrub(self) -> Scrub:
+        with self._database.open() as connection:
+            tables = self._tables(connection)
+        return self._database.scrub(tables)
+
+    @cached_property
+    def _database(self) -> sql.Database:
+        return sql.Database(self.settings.url, self.settings.schema_name)
+
+    @cached_property
+    def _namespaces(self) -> _Namespaces:
+        return _Namespaces(self.settings.namespace)
+
+    def _tables(self, connection: sa.Connection) -> set[str]:
+        tables = (
+            self._database.tables(connection, _COLUMNS | _MIGRATIONS, ("checkpoint_",)) - _MIGRATIONS.keys()
+        )
+        # The app may have a table of its own by this name.
+        cache = sa.inspect(connection).has_table("cache") and set(_CACHE.c.keys()) <= sql.columns(
+            connection, "cache"
+        )
+        return tables | {"cache"} if cache else tables
+
+    def _stored(self, connection: sa.Connection, tables: set[str]) -> list[Item]:
+        size = sa.func.length(sa.cast(_STORE.c.value, sa.Text))
+        listing = sa.select(_STORE.c.prefix, _STORE.c.key, size, _STORE.c.updated_at)
+        items = [
+            self._item(Kind.FILES, *row) for row in (connection.execute(listing) if "store" in tables else ())
+        ]
+        there = {item.handle for item in items}
+        embedded = sa.select(_VECTORS.c.prefix, _VECTORS.c.key).distinct()
+        vectors = (
+            self._item(Kind.DERIVED, *row)
+            for row in (connection.execute(embedded) if "store_vectors" in tables else ())
+        )
+        return items + [item._replace(leftover=item.handle not in there) for item in vectors]
+
+    def _item(self, kind: Kind, prefix: str, key: str, size: int = 0, updated_at: object = None) -> Item:
+        handle = json.dumps([prefix, key])
+        user, conversation = self._namespaces.fit(prefix, key) or ("", "")
+        return Item(
+            kind,
+            owner_of(user) if user else "",
+            *PLACE,
+            f"{prefix}/{key}",
+            handle,
+            size,
+            updated_at=transcripts.moment(updated_at),
+            version=handle,
+            named=(user,) if user else (),
+            within=conversation,
+            group=prefix,
+        )
+
+    def _threads(self, connection: sa.Connection, tables: set[str]) -> Iterator[Item]:
+        """A thread has an owner only if every one of its checkpoints names a user."""
+        for name, outline in threads.outlines(connection, tables, self.settings.user_key).items():
+            first, last = (threads.taken_at(end(outline.ends, default="")) for end in (min, max))
+            owner = owner_of(min(outline.users)) if outline.users and not outline.anonymous else ""
+            item = Item(Kind.CONVERSATIONS, owner, *PLACE, name, name, 0, first, last)
+            yield item._replace(named=tuple(sorted(outline.users)), leftover=not outline.ends)
+
+    def _cached(self, connection: sa.Connection, tables: set[str]) -> Iterator[Item]:
+        """Results of nodes, which name no thread or user, and outlive both."""
+        for namespace, key in (
+            connection.execute(sa.select(_CACHE.c.ns, _CACHE.c.key)) if "cache" in tables else ()
+        ):
+            handle = json.dumps(["cache", namespace, key])
+            yield Item(
+                Kind.RECORDS, "", *PLACE, f"cache/{key}", handle, version=handle, group="cache", leftover=True
             )
-            return sum(session.run(statement, item.handle) for statement in statements) > 0
-        # The library leaves vectors to a cascade that it never turns on in SQLite.
-        table = "store" if item.kind == Kind.FILES else "store_vectors"
-        return session.run(f"DELETE FROM {table} WHERE prefix = ? AND key = ?", *json.loads(item.handle)) > 0
 
-    def tables(self, session: sql.Session) -> set[str]:
-        return {
-            each for each in session.schema(_TABLES, ("checkpoint_",)) if not each.endswith("_migrations")
-        }
+    def _doubts(self, others: Iterable[Item], subject: Subject) -> Iterator[Doubt]:
+        """One for each namespace that may be theirs."""
+        by_namespace = defaultdict(list)
+        for item in others:
+            by_namespace[item.group].append(item)
+        names = subject.names
+        dotted = {_letters(name) for name in names.spellings if "." in name}
+        for prefix, items in by_namespace.items():
+            users = {user for item in items for user in item.named}
+            above = "" if users else self._namespaces.above(prefix)
+            if above and names.has_name(above):
+                owned = tuple(item._replace(owner=owner_of(above)) for item in items)
+                yield Doubt(Why.DEEPER, prefix, owned)
+            elif respelt := tuple(item for item in items if item.named and _letters(item.named[0]) in dotted):
+                yield Doubt(Why.RESPELT, prefix, respelt, respelt[0].owner)
+            elif (
+                len(users) == 1
+                and not any(map(names.might_have, users))
+                and any(map(names.has_name, prefix.split(".")[1:]))
+            ):
+                yield Doubt(Why.IN_NAME, prefix, tuple(items), items[0].owner)
 
-
-def _threads(
-    users: dict[str, set[str]], ids: dict[str, list[str]], names: bare.Names, subject: Subject
-) -> Listing:
-    asked, items = set(identifiers.suffixes(subject.ids, identifiers.CONVERSATION)), []
-    left: dict[str, set[str]] = {}
-    for thread, named in users.items():
-        theirs = bool(named) and named <= names.sure
-        if theirs or thread in asked:
-            owner = bare.owner_of(min(named)) if theirs else identifiers.conversation_key(thread)
-            first, last = (threads.taken_at(end(ids[thread], default="")) for end in (min, max))
-            items.append(Item(Kind.CONVERSATIONS, owner, *PLACE, thread, thread, 0, first, last))
-        else:
-            left[thread] = named
-    nobodys = [thread for thread, named in left.items() if not named]
-    doubts = [outside.AMBIGUOUS] if any(named & names.doubtful for named in left.values()) else []
-    if shared := sum(bool(named & names.sure) for named in left.values()):
-        doubts.append(
-            f"Threads that name both this person and someone else, and were left alone: {shared:,}."
+    def _values(self, items: list[Item]) -> dict[str, bytes]:
+        keys = sa.tuple_(_STORE.c.prefix, _STORE.c.key).in_(
+            [tuple(json.loads(item.handle)) for item in items]
         )
-    if hinted := len(bare.hinting(nobodys, names, subject)):
-        doubts.append(
-            f"Threads that name no user but may be theirs by their ID, and were left alone: {hinted:,}."
-        )
-    remark = f"Unattributed threads, which name no user and were not searched: {len(nobodys):,}."
-    return Listing(items, tuple(doubts), (remark,) if nobodys else ())
+        prefixes = _STORE.c.prefix.in_({item.group for item in items})  # SQLite uses no index for the pairs.
+        with self._database.open() as connection:
+            rows = connection.execute(
+                sa.select(_STORE.c.prefix, _STORE.c.key, _STORE.c.value).where(prefixes, keys)
+            )
+            return {
+                json.dumps([prefix, key]): _as_bytes(value, self._database.postgresql)
+                for prefix, key, value in rows
+            }
+
+    def _load(self, items: list[Item]) -> list[threads.Thread]:
+        with self._database.open() as connection:
+            return list(
+                threads.load(connection, self._tables(connection), [item.handle for item in items]).values()
+            )
 
 
-def _item(kind: Kind, owner: str, prefix: str, key: str, size: int = 0, updated_at: object = None) -> Item:
-    handle = json.dumps([prefix, key])
-    return Item(
-        kind,
-        owner,
-        *PLACE,
-        f"{prefix}/{key}",
-        handle,
-        size,
-        updated_at=outside.moment(updated_at),
-        version=handle,
-    )
+def _delete(connection: sa.Connection, tables: set[str], item: Item) -> bool:
+    if item.kind == Kind.CONVERSATIONS:
+        return threads.delete(connection, tables, item.handle)
+    if item.kind == Kind.RECORDS:
+        return connection.execute(_CACHE.delete().where(*_cache_key(item))).rowcount > 0
+    # The library leaves vectors to a cascade that it never turns on in SQLite.
+    table, (prefix, key) = _STORE if item.kind == Kind.FILES else _VECTORS, json.loads(item.handle)
+    return connection.execute(table.delete().where(table.c.prefix == prefix, table.c.key == key)).rowcount > 0
+
+
+def _cache_key(item: Item) -> tuple[Any, ...]:
+    _, namespace, key = json.loads(item.handle)
+    return _CACHE.c.ns == namespace, _CACHE.c.key == key
+
+
+def _as_bytes(value: Any, parsed: bool) -> bytes:
+    if parsed:
+        return json.dumps(value, ensure_ascii=False, indent=2).encode()
+    return value if isinstance(value, bytes) else value.encode()
+
+
+def _letters(name: str) -> str:
+    return re.sub(r"[\W_]", "", name).lower()

@@ -1,44 +1,240 @@
-"""Reading a thread's checkpoints as plain data. Nothing that they name is imported, built or unpickled."""
+"""A LangGraph database's threads: whose each is, and all that its checkpoints and writes hold."""
 
 import json
 import re
-from collections.abc import Iterator
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
 from typing import Any
 
-import ormsgpack
+import sqlalchemy as sa
 
-from memory.sources.support.sql import Session
+from memory.batching import batches
+from memory.sources.kinds.langgraph.serialised import NOT_DECODED, PLAIN, chat, decode
+from memory.sources.support import sql
 
-_ROLES = {"human": "user", "ai": "assistant", "system": "system", "tool": "tool"}
-_NOT_DECODED = "(stored in a form that is not plain data, and not decoded)"
+TABLES = {  # In the order of deleting.
+    "checkpoint_writes": "thread_id checkpoint_ns checkpoint_id task_id idx channel type blob",
+    "checkpoint_blobs": "thread_id checkpoint_ns channel version type blob",
+    "writes": "thread_id checkpoint_ns checkpoint_id task_id idx channel type value",
+    "checkpoints": "thread_id checkpoint_ns checkpoint_id type checkpoint metadata",
+}
+_OWN_METADATA = {"source", "step", "parents", "counters_since_delta_snapshot"}
 
 
-def messages(session: Session, thread: str) -> list[dict[str, Any]]:
-    """Every message that any checkpoint holds, trimmed ones too, then the rest of the newest state."""
-    state: dict[str, Any] = {}
-    merged: dict[str, Any] = {}
-    for state in _states(session, thread):
-        listed = state.pop("messages") if isinstance(state.get("messages"), list) else []
-        for place, each in enumerate(listed):
-            merged[str(each["id"]) if isinstance(each, dict) and each.get("id") else f"{place}:{each}"] = each
-    said = list(merged.values())
-    if not said:  # Its checkpoints keep only changes, so the messages are in its writes.
-        table, column = ("checkpoint_writes", "blob") if session.postgresql else ("writes", "value")
-        statement = f"SELECT type, {column} FROM {table} WHERE thread_id = ? AND channel = 'messages'"
-        written = [
-            decode(*row) for row in session.rows(f"{statement} ORDER BY checkpoint_id, task_id, idx", thread)
+@dataclass
+class Outline:
+    """What a thread's metadata says."""
+
+    users: set[str] = field(default_factory=set)
+    anonymous: bool = False  # One of its checkpoints names nobody.
+    ends: list[str] = field(default_factory=list)  # IDs of its first and last checkpoints, among others.
+
+
+@dataclass
+class Step:
+    """One checkpoint."""
+
+    values: dict[str, Any] = field(default_factory=dict)
+    metadata: dict[str, Any] = field(default_factory=dict)
+    writes: list[tuple[str, Any]] = field(default_factory=list)
+
+
+class Thread:
+    def __init__(self) -> None:
+        self.steps: dict[tuple[str, str], Step] = defaultdict(Step)  # By namespace and checkpoint ID.
+        self.blobs: dict[tuple[str, str, str], Any] = {}  # By namespace, channel and version.
+
+    def transcript(self) -> list[dict[str, Any]]:
+        """Every message that it has held, trimmed ones too, then the rest of the newest state."""
+        merged, rest = _Messages(), {}
+        for (namespace, _), step in sorted(self.steps.items(), key=lambda each: each[0][1]):
+            listed = step.values.get("messages")
+            merged.add_state(listed if isinstance(listed, list) else [])
+            # A channel that keeps only changes has its newest messages in the writes alone.
+            for channel, value in step.writes:
+                if channel == "messages":
+                    merged.add_written(value)
+            if step.values and not namespace:
+                rest = {
+                    name: value
+                    for name, value in step.values.items()
+                    if value is not None
+                    and not (
+                        name.startswith(("branch:", "__")) or (name == "messages" and isinstance(value, list))
+                    )
+                }
+        # Writes to a channel that the newest state lacks, such as a second one that keeps only changes.
+        written = defaultdict(list)
+        for _, step in sorted(self.steps.items(), key=lambda each: each[0][1]):
+            for channel, value in step.writes:
+                if (
+                    value is not None
+                    and channel not in (*rest, "messages")
+                    and not channel.startswith(("branch:", "__"))
+                ):
+                    written[channel].append(value)
+        state = json.dumps(rest | written, ensure_ascii=False)
+        return [
+            *merged.chat(),
+            *([{"role": "system", "name": "state", "content": state}] if rest or written else []),
         ]
-        said = [each for value in written for each in (value if isinstance(value, list) else [value])]
-    rest = {
-        name: value
-        for name, value in state.items()
-        if value is not None and not name.startswith(("branch:", "__"))
+
+    def everything(self) -> list[dict[str, Any]]:
+        """Each distinct value that it stores anywhere, earlier versions too, as one message."""
+        found: dict[str, dict[str, Any]] = {}
+        for channel, value in self._values():
+            for each in value if channel == "messages" and isinstance(value, list) else [value]:
+                message = (
+                    _said(each) if channel == "messages" else {"role": "system", "state": {channel: each}}
+                )
+                found.setdefault(json.dumps(message), message)
+        return list(found.values())
+
+    @property
+    def undecodable(self) -> bool:
+        return any(value == NOT_DECODED for _, value in self._values())
+
+    def _values(self) -> Iterator[tuple[str, Any]]:
+        for step in self.steps.values():
+            for channel, value in step.values.items():
+                if channel == "__start__" and isinstance(value, dict):  # The input, which the writes repeat.
+                    yield from value.items()
+                else:
+                    yield channel, value
+            yield from step.writes
+            yield from ((key, value) for key, value in step.metadata.items() if key not in _OWN_METADATA)
+        yield from (
+            (channel, value) for (_, channel, _), value in self.blobs.items() if channel != "__start__"
+        )
+
+
+class _Messages:
+    """Each message once. One may be written with no ID, and have one by the time that a checkpoint holds it."""
+
+    def __init__(self) -> None:
+        self._said: list[Any] = []
+        self._by_id: dict[str, int] = {}
+        self._by_text: dict[str, list[int]] = defaultdict(list)
+
+    def add_state(self, messages: list[Any]) -> None:
+        repeats: Counter[str] = Counter()
+        for message in messages:
+            key, text = _id_of(message), _text_of(message)
+            if key in self._by_id:
+                self._said[self._by_id[key]] = message
+                continue
+            # One that was written with no ID, or that an earlier state had at this count.
+            waiting = self._by_text[text]
+            if key and waiting:
+                self._by_id[key] = waiting.pop(0)
+                self._said[self._by_id[key]] = message
+            elif key or repeats[text] >= len(waiting):
+                self._append(message)
+            repeats[text] += not key
+
+    def add_written(self, value: Any) -> None:
+        pair = (
+            isinstance(value, list)
+            and len(value) == 2
+            and value[0] in ("user", "human", "ai", "assistant", "system")
+        )
+        for message in value if isinstance(value, list) and not pair else [value]:
+            removal = isinstance(message, dict) and message.get("type") == "remove"
+            if message is not None and not removal and _id_of(message) not in self._by_id:
+                self._append(message)
+
+    def chat(self) -> list[dict[str, Any]]:
+        return [chat(message) for message in self._said]
+
+    def _append(self, message: Any) -> None:
+        if key := _id_of(message):
+            self._by_id[key] = len(self._said)
+        else:
+            self._by_text[_text_of(message)].append(len(self._said))
+        self._said.append(message)
+
+
+def outlines(connection: sa.Connection, tables: set[str], user_key: str) -> dict[str, Outline]:
+    found: dict[str, Outline] = defaultdict(Outline)
+    if "checkpoints" in tables:
+        checkpoints = _table("checkpoints").c
+        if connection.dialect.name == "postgresql":
+            user = checkpoints.metadata.op("->>")(sa.cast(user_key, sa.Text)).label("named")
+        else:
+            user = sa.func.json_extract(sa.cast(checkpoints.metadata, sa.Text), f'$."{user_key}"').label(
+                "named"
+            )
+        ends = sa.func.min(checkpoints.checkpoint_id), sa.func.max(checkpoints.checkpoint_id)
+        listing = sa.select(checkpoints.thread_id, user, *ends).group_by(
+            checkpoints.thread_id, sa.text("named")
+        )
+        for thread, named, first, last in connection.execute(listing):
+            outline = found[thread]
+            outline.anonymous |= named in (None, "")
+            outline.users |= set() if named in (None, "") else {str(named)}
+            outline.ends += [first, last]
+    for name in tables & TABLES.keys() - {
+        "checkpoints"
+    }:  # A late write can outlive its thread's checkpoints.
+        for thread in connection.scalars(sa.select(_table(name).c.thread_id).distinct()):
+            found.setdefault(thread, Outline())
+    return found
+
+
+def undecodable(connection: sa.Connection, tables: set[str], threads: Collection[str]) -> set[str]:
+    """Those of these threads that hold something encrypted or pickled."""
+    return {
+        thread
+        for stored in map(_table, tables & TABLES.keys())
+        for some in batches(threads)
+        for thread in connection.scalars(
+            sa.select(stored.c.thread_id)
+            .where(stored.c.thread_id.in_(some), stored.c.type.not_in(PLAIN))
+            .distinct()
+        )
     }
-    other = (
-        [{"role": "system", "name": "state", "content": json.dumps(rest, ensure_ascii=False)}] if rest else []
+
+
+def load(connection: sa.Connection, tables: set[str], names: list[str]) -> dict[str, Thread]:
+    def rows(name: str) -> Iterator[Any]:
+        if name in tables:
+            stored = _table(name)
+            yield from connection.execute(
+                sa.select(stored).where(stored.c.thread_id.in_(names)).order_by(*list(stored.c)[:-3])
+            )
+
+    threads = {name: Thread() for name in names}
+    for thread, namespace, channel, version, kind, blob in rows("checkpoint_blobs"):
+        threads[thread].blobs[namespace, channel, version] = decode(kind, blob)
+    for thread, namespace, key, kind, stored, metadata in rows("checkpoints"):
+        step, blobs = threads[thread].steps[namespace, key], threads[thread].blobs
+        checkpoint = stored if isinstance(stored, dict) else decode(kind, stored)
+        if not isinstance(checkpoint, dict):
+            checkpoint = {"channel_values": {"state": NOT_DECODED}}
+        step.values = dict(checkpoint.get("channel_values") or {})
+        for channel, version in (checkpoint.get("channel_versions") or {}).items():
+            if (value := blobs.get((namespace, channel, str(version)))) is not None:
+                step.values[channel] = value
+        metadata = (
+            decode("json", metadata.encode() if isinstance(metadata, str) else metadata)
+            if not isinstance(metadata, dict)
+            else metadata
+        )
+        step.metadata = metadata if isinstance(metadata, dict) else {"metadata": metadata}
+    for name in ("checkpoint_writes", "writes"):
+        for thread, namespace, key, _, _, channel, kind, blob in rows(name):
+            threads[thread].steps[namespace, key].writes.append((channel, decode(kind, blob)))
+    return threads
+
+
+def delete(connection: sa.Connection, tables: set[str], thread: str) -> bool:
+    there = (_table(name) for name in TABLES if name in tables)
+    return (
+        sum(connection.execute(each.delete().where(each.c.thread_id == thread)).rowcount for each in there)
+        > 0
     )
-    return [*map(_chat, said), *other]
 
 
 def taken_at(checkpoint_id: str) -> datetime | None:
@@ -51,69 +247,23 @@ def taken_at(checkpoint_id: str) -> datetime | None:
     )
 
 
-def decode(kind: str | None, blob: bytes | None) -> Any:
-    if kind in ("empty", "null") or blob is None:
-        return None
-    try:
-        if kind == "json":
-            return json.loads(bytes(blob))
-        return (
-            json.loads(json.dumps(_unpack(bytes(blob)), default=repr)) if kind == "msgpack" else _NOT_DECODED
-        )
-    except (ValueError, TypeError, RecursionError):
-        return _NOT_DECODED
+def _table(name: str) -> sa.TableClause:
+    return sql.table(name, TABLES[name])
 
 
-def _unpack(blob: bytes) -> Any:
-    def as_data(_: int, packed: bytes) -> Any:
-        """An object is stored as its module, its class and its fields."""
-        value = _unpack(packed)
-        is_object = (
-            isinstance(value, list) and len(value) >= 3 and all(isinstance(each, str) for each in value[:2])
-        )
-        return value[2] if is_object else value
-
-    return ormsgpack.unpackb(blob, ext_hook=as_data, option=ormsgpack.OPT_NON_STR_KEYS)
+def _id_of(message: Any) -> str:
+    return str(message.get("id") or "") if isinstance(message, dict) else ""
 
 
-def _states(session: Session, thread: str) -> Iterator[dict[str, Any]]:
-    """Oldest first, and the main graph's after its subgraphs'."""
-    listing = "SELECT checkpoint_ns, checkpoint_id FROM checkpoints WHERE thread_id = ? ORDER BY checkpoint_ns = '', 2"
-    one = "SELECT type, checkpoint FROM checkpoints WHERE thread_id = ? AND checkpoint_ns = ? AND checkpoint_id = ?"
-    blob = "SELECT type, blob FROM checkpoint_blobs "
-    blob += "WHERE thread_id = ? AND checkpoint_ns = ? AND channel = ? AND version = ?"
-    for namespace, key in session.rows(listing, thread):
-        for kind, stored in session.rows(one, thread, namespace, key):
-            checkpoint = stored if session.postgresql else decode(kind, stored)
-            if not isinstance(checkpoint, dict):
-                checkpoint = {"channel_values": {"state": _NOT_DECODED}}
-            state = dict(checkpoint.get("channel_values") or {})
-            versions = checkpoint.get("channel_versions") if session.postgresql else None
-            for channel, version in (versions or {}).items():
-                for row in session.rows(blob, thread, namespace, channel, str(version)):
-                    state[channel] = decode(*row)
-            yield state
+def _text_of(message: Any) -> str:
+    said = chat(message)
+    role = str(said.get("role"))
+    return json.dumps([{"human": "user", "ai": "assistant"}.get(role, role), said.get("content") or ""])
 
 
-def _chat(message: Any) -> dict[str, Any]:
-    if isinstance(message, list) and len(message) == 2:
-        return {"role": _ROLES.get(str(message[0]), message[0]), "content": message[1]}
-    if not isinstance(message, dict):
-        return {"role": "user", "content": message}
-    if "role" in message or message.get("type") not in _ROLES:
-        return message
-    chat = {"role": _ROLES[message["type"]], "content": message.get("content")}
-    chat |= {
-        key: message[key]
-        for key in ("name", "tool_call_id", "additional_kwargs", "artifact")
-        if message.get(key)
-    }
-    calls = [
-        {
-            "id": call.get("id"),
-            "type": "function",
-            "function": {"name": call.get("name"), "arguments": json.dumps(call.get("args"))},
-        }
-        for call in message.get("tool_calls") or ()
-    ]
-    return chat | ({"tool_calls": calls} if calls else {})
+def _said(message: Any) -> dict[str, Any]:
+    """In the chat format, with any field that the format drops, so that two forms of one message are one."""
+    extra = message.get("response_metadata") if isinstance(message, dict) else None
+    said = {key: value for key, value in chat(message).items() if key != "id"}
+    invalid = message.get("invalid_tool_calls") if isinstance(message, dict) else None
+    return said | ({"more": [extra, invalid]} if extra or invalid else {})

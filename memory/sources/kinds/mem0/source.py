@@ -3,101 +3,121 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 from urllib.parse import unquote
 
+import sqlalchemy as sa
+from pydantic import Field, field_validator
+
+from memory import transcripts
 from memory.errors import NotFound
+from memory.identity.names import owner_of
+from memory.identity.subject import Subject
 from memory.search import passages
 from memory.search.matcher import Matcher
-from memory.search.passages import Part
-from memory.sources import documents, outside
-from memory.sources.bare import BareIds, owner_of
-from memory.sources.base import Item, Kind, Listing, Scrub, SourceError
+from memory.sources.abilities import RemovesMentions, Scrub, Scrubs
+from memory.sources.base import PLACE, Item, Kind, Listing, Piece, Settings, Source, SourceError
+from memory.sources.findings import Code, Finding
 from memory.sources.kinds.mem0 import vectors
-from memory.sources.outside import PLACE, Setting
-from memory.sources.support import remote, sql, sqlite
-from memory.store.subjects import Subject
+from memory.sources.support import files, remote, sql, sqlite
 
-_TABLES = {
-    "history": "id memory_id old_memory new_memory actor_id",
+_COLUMNS = {
+    "history": "id memory_id actor_id old_memory new_memory",
     "messages": "id session_scope role content name created_at",
 }
-_SCOPES = (
-    "SELECT session_scope, count(*), sum(length(content)), min(created_at), max(created_at) "
-    "FROM messages GROUP BY 1"
-)
-NOBODY = "unattributed"
+_HISTORY, _MESSAGES = (sql.table(*each) for each in _COLUMNS.items())
 # The keys of a payload that are not searched for names. The rest are the text and the app's own metadata.
 _MACHINE = {"user_id", "agent_id", "run_id", "role", "attributed_to", "hash", "text_lemmatized"}
 _MACHINE |= {"created_at", "updated_at", "expiration_date", "entity_type", "linked_memory_ids"}
+_GRAPH = Finding(
+    Code.OUT_OF_REACH, detail="Its graph store is not reached, so delete the person there by hand."
+)
 
 
-class Mem0(BareIds):
-    title = "mem0"
-    settings = (
-        Setting("qdrant", "Qdrant", "Its folder, or its server’s address"),
-        Setting("collection", "Collection", "The collection of memories", "mem0"),
-        Setting("history", "History file", "The SQLite file with its history and messages"),
-        Setting("api_key", "API key", "Qdrant’s key, if it has one", "", secret=True),
+class Mem0Settings(Settings):
+    qdrant: str = Field(title="Qdrant", description="Its folder, or its server’s address")
+    collection: str = Field("mem0", title="Collection", description="The collection of memories")
+    history: files.AbsolutePath = Field(
+        title="History file", description="The SQLite file with its history and messages"
     )
-    searches = True
-    batch_size = 10_000  # Opening a local folder reads all of it.
+    api_key: str = Field("", title="API key", description="Qdrant’s key, if it has one", repr=False)
+    graph: str = Field(
+        "",
+        title="Graph store",
+        description="Its name, if mem0 1 keeps one. Each erasure then raises a task for it",
+    )
 
+    @field_validator("qdrant")
     @classmethod
-    def clean(cls, config: dict[str, str]) -> dict[str, str]:
-        where = (
-            remote.address(config["qdrant"])
-            if vectors.is_server(config["qdrant"])
-            else outside.absolute(config["qdrant"])
-        )
-        return config | {"qdrant": where, "history": outside.absolute(config["history"])}
+    def _folder_or_server(cls, where: str) -> str:
+        return remote.address(where) if vectors.is_server(where) else files.absolute(where)
 
-    @property
-    def _collections(self) -> dict[str, str]:
-        return {"memory": self.config["collection"], "entity": f"{self.config['collection']}_entities"}
 
-    @property
-    def _history(self) -> sql.Database:
-        return sql.Database(sql.SQLITE + self.config["history"])
+class _Opened(NamedTuple):
+    points: vectors.Vectors
+    history: sa.Connection
+    tables: set[str]
 
-    @contextmanager
-    def _open(self, *, write: bool = False) -> Iterator[tuple[vectors.Vectors, sql.Session, set[str]]]:
-        with (
-            vectors.connect(self.config["qdrant"], self.config["api_key"]) as points,
-            self._history.open(write=write) as session,
-        ):
-            tables = session.schema(_TABLES)
-            if "history" not in tables or not points.has(self.config["collection"]):
-                raise SourceError("It has no history table, or no collection of that name.")
-            yield points, session, tables
+
+class Mem0(Source, RemovesMentions, Scrubs):
+    title = "mem0"
+    settings: Mem0Settings
+    bare_names = True
+    batch_size = 10_000  # Opening a local folder reads all of it.
 
     def check(self) -> None:
         with self._open():
             pass
 
     def find(self, subject: Subject) -> Listing:
-        names = self.names_for(subject)
-        with self._open() as (points, session, tables):
-            memories, entities = (points.points(each, names.sure) for each in self._collections.values())
-            remembered = set(session.column("SELECT DISTINCT memory_id FROM history"))
-            orphans = remembered - points.points(self.config["collection"], payloads=False).keys()
-            scopes = session.rows(_SCOPES) if "messages" in tables else []
-            unsure = any(points.points(each, names.doubtful) for each in self._collections.values())
-        items = [_point("memory", key, payload) for key, payload in memories.items()]
-        # A memory's ID is the history's only tie to a person, so the history is deleted first.
-        items += [_point("history", key, memories[key]) for key in remembered & memories.keys()]
-        items += [_point("entity", key, payload) for key, payload in entities.items()]
-        items += [_conversation(*row) for row in scopes if _user_in(row[0]) in names.sure]
-        unsure = unsure or any(_user_in(row[0]) in names.doubtful for row in scopes)
-        remark = (
-            f"Deleted memories’ histories, tied to nobody: {len(orphans):,}. A search for names reaches them."
+        asked = subject.named_conversations
+        items = [
+            item
+            for item in self.inventory()
+            if (item.owner and subject.names.has_name(item.named[0]))
+            or (item.within and item.within in asked)
+        ]
+        return Listing(
+            items, findings=[_GRAPH] if self.settings.graph.lower() not in ("", "no", "false") else []
         )
-        return Listing(items, (outside.AMBIGUOUS,) if unsure else (), (remark,) if orphans else ())
+
+    def inventory(self) -> list[Item]:
+        with self._open() as (points, history, tables):
+            memories = {
+                key: _point("memory", key, payload)
+                for key, payload in points.points(self.settings.collection)
+            }
+            entities = [_point("entity", *each) for each in points.points(self._collections["entity"])]
+            # A memory's ID is the history's only tie to a person, so the history is deleted first.
+            remembered = history.scalars(sa.select(_HISTORY.c.memory_id).distinct())
+            histories = [_history(str(key), str(key), memories.get(key)) for key in remembered]
+            scope, content, created = _MESSAGES.c.session_scope, _MESSAGES.c.content, _MESSAGES.c.created_at
+            facts = (
+                sa.func.count(),
+                sa.func.sum(sa.func.length(content)),
+                sa.func.min(created),
+                sa.func.max(created),
+            )
+            scopes = history.execute(sa.select(scope, *facts).group_by(scope)) if "messages" in tables else ()
+            return [*memories.values(), *histories, *entities, *(_conversation(*row) for row in scopes)]
+
+    def scan(self, wanted: Matcher) -> Iterator[Piece]:
+        with self._open() as opened:  # Read in full first, since a local folder admits one client at a time.
+            pieces = list(self._pieces(opened))
+        return iter(pieces)
 
     def read(self, item: Item) -> bytes:
-        with self._open() as (points, _, _):
-            for payload in points.get(self.config["collection"], [item.handle]).values():
+        if item.kind == Kind.CONVERSATIONS:
+            return transcripts.dumps(self._messages(item.handle)).encode()
+        with self._open() as (points, history, _):
+            if item.version == "history":
+                rows = history.execute(
+                    sa.select(*list(_HISTORY.c)[2:]).where(_HISTORY.c.memory_id == item.handle)
+                )
+                return "\n".join(dict.fromkeys(str(text) for row in rows for text in row if text)).encode()
+            for payload in points.get(self._collections[item.version], [item.handle]).values():
                 facts = (
                     f"{key}: {value}"
                     for key, value in payload.items()
@@ -106,130 +126,145 @@ class Mem0(BareIds):
                 return "\n".join([str(payload.get("data")), "", *facts, ""]).encode(errors="replace")
         raise NotFound("That memory has just been deleted.")
 
-    def export(self, items: Sequence[Item]) -> Iterator[bytes]:
-        for item in items:
-            with self._history.open() as session:
-                rows = session.rows(
-                    "SELECT role, content, name FROM messages WHERE session_scope = ? ORDER BY created_at, rowid",
-                    item.handle,
-                )
-            yield self.line(
-                item,
-                [
-                    {"role": role, "content": text, **({"name": name} if name else {})}
-                    for role, text, name in rows
-                ],
-            )
-
     def delete(self, items: Sequence[Item]) -> int:
         keys = defaultdict(list)
         for item in items:
             keys[item.version].append(item.handle)
-        with self._open(write=True) as (points, session, _):
-            deleted = sum(
-                session.run("DELETE FROM messages WHERE session_scope = ?", key) > 0 for key in keys[""]
-            )
-            deleted += sum(
-                session.run("DELETE FROM history WHERE memory_id = ?", key) > 0 for key in keys["history"]
-            )
-            for key in keys["memory"]:  # In case an update has added a row since.
-                session.run("DELETE FROM history WHERE memory_id = ?", key)
-            return deleted + sum(
-                points.delete(collection, keys[part]) for part, collection in self._collections.items()
-            )
-
-    def mentions(self, subject: Subject, matcher: Matcher) -> Listing:
-        theirs = self.owners(subject)
-        with self._open() as opened:
-            others = [(record, text) for record, text in self._records(*opened) if record.owner not in theirs]
-            memory_of = dict(opened[1].rows("SELECT id, memory_id FROM history"))
-        found = [(record, text) for record, text in others if matcher.finds(text)]
-        # A memory that goes takes all of its history, which nothing would tie to its own user afterwards.
-        going = {record.handle for record, _ in found if record.version == "memory"}
-        found += [each for each in others if memory_of.get(each[0].handle) in going and each not in found]
-        if len(found) > documents.MAX_HITS:
-            raise SourceError(documents.TOO_MANY)
-        return Listing([documents.hit_in(record, Part("entry", text), matcher) for record, text in found])
+        with self._open(write=True) as opened:
+            deleted = sum(_delete(opened.history, _MESSAGES.c.session_scope, key) for key in keys[""])
+            deleted += sum(_delete(opened.history, _HISTORY.c.memory_id, key) for key in keys["history"])
+            return deleted + self._delete_points(opened, keys)
 
     def remove_mentions(self, items: Sequence[Item], matcher: Matcher) -> int:
         """A record goes whole: part of a memory cannot be cut without a model to embed the rest."""
-        shown = {
-            (each.document.version, each.document.handle, each.part.text)
-            for item in items
-            if (each := item.mention)
-        }
+        shown = {(each.document.name, each.part.text) for item in items if (each := item.mention)}
         keys = defaultdict(list)
-        with self._open(write=True) as (points, session, tables):
-            for record, text in list(self._records(points, session, tables)):
-                if (record.version, record.handle, text) in shown:
-                    keys[record.version].append(record.handle)
-            deleted = sum(
-                session.run(f"DELETE FROM {table} WHERE id = ?", key)
-                for table in tables
-                for key in keys[table]
-            )
-            return deleted + sum(
-                points.delete(collection, keys[part]) for part, collection in self._collections.items()
-            )
-
-    def _records(
-        self, points: vectors.Vectors, session: sql.Session, tables: set[str]
-    ) -> Iterator[tuple[Item, str]]:
-        """Everything that holds text, with that text."""
-        everyone = {part: points.points(collection) for part, collection in self._collections.items()}
-        for part, payloads in everyone.items():
-            yield from ((_point(part, key, payload), _text(payload)) for key, payload in payloads.items())
-        for key, memory, *texts in session.rows(
-            "SELECT id, memory_id, actor_id, old_memory, new_memory FROM history"
-        ):
-            record = _point("history", key, everyone["memory"].get(memory, {}))
-            yield record, "\n".join(dict.fromkeys(map(str, filter(None, texts))))
-        for key, scope, *texts in (
-            session.rows("SELECT id, session_scope, name, content FROM messages")
-            if "messages" in tables
-            else ()
-        ):
-            yield (
-                _point("messages", key, {"user_id": _user_in(scope)}),
-                ": ".join(map(str, filter(None, texts))),
-            )
+        with self._open(write=True) as opened:
+            for record, text, _ in list(self._pieces(opened)):
+                if (record.name, text.decode()) in shown:
+                    keys[record.version].append(record.name.partition("/")[2])
+            deleted = sum(_delete(opened.history, _HISTORY.c.id, key) for key in keys["history"])
+            deleted += sum(_delete(opened.history, _MESSAGES.c.id, key) for key in keys["messages"])
+            return deleted + self._delete_points(opened, keys)
 
     def scrub(self) -> Scrub:
-        history = Path(self.config["history"])
-        if vectors.is_server(self.config["qdrant"]):
+        history = Path(self.settings.history)
+        if vectors.is_server(self.settings.qdrant):
             sqlite.scrub([history])
             return Scrub(
                 False,
                 "Its history file was rewritten. Qdrant keeps deleted points on disk until it optimises them away.",
             )
-        files = [
-            Path(self.config["qdrant"], "collection", name, "storage.sqlite")
+        paths = [
+            Path(self.settings.qdrant, "collection", name, "storage.sqlite")
             for name in self._collections.values()
         ]
         # Holding its lock keeps an agent from starting meanwhile.
-        with vectors.connect(self.config["qdrant"], ""):
-            sqlite.scrub([history, *filter(Path.is_file, files)])
+        with vectors.connect(self.settings.qdrant, ""):
+            sqlite.scrub([history, *filter(Path.is_file, paths)])
         return sql.REWRITTEN
+
+    @property
+    def _collections(self) -> dict[str, str]:
+        return {"memory": self.settings.collection, "entity": f"{self.settings.collection}_entities"}
+
+    @cached_property
+    def _history(self) -> sql.Database:
+        return sql.Database(sql.SQLITE + self.settings.history)
+
+    @contextmanager
+    def _open(self, *, write: bool = False) -> Iterator[_Opened]:
+        with (
+            vectors.connect(self.settings.qdrant, self.settings.api_key) as points,
+            self._history.open(write=write) as history,
+        ):
+            tables = self._history.tables(history, _COLUMNS)
+            if "history" not in tables or not points.has(self.settings.collection):
+                raise SourceError("It has no history table, or no collection of that name.")
+            yield _Opened(points, history, tables)
+
+    def _delete_points(self, opened: _Opened, keys: dict[str, list[str]]) -> int:
+        """A memory takes all of its history, which nothing would tie to its user afterwards."""
+        for key in keys["memory"]:
+            _delete(opened.history, _HISTORY.c.memory_id, key)
+        return sum(
+            opened.points.delete(collection, keys[part]) for part, collection in self._collections.items()
+        )
+
+    def _messages(self, scope: str) -> list[dict[str, Any]]:
+        said = _MESSAGES.c
+        listing = sa.select(said.role, said.content, said.name).where(said.session_scope == scope)
+        with self._history.open() as history:
+            rows = history.execute(listing.order_by(said.created_at, sa.text("rowid")))
+            return [
+                {"role": role, "content": text, **({"name": name} if name else {})}
+                for role, text, name in rows
+            ]
+
+    def _pieces(self, opened: _Opened) -> Iterator[Piece]:
+        memories = {}
+        for part, collection in self._collections.items():
+            for key, payload in opened.points.points(collection):
+                item = _point(part, key, payload)
+                memories.update({key: item} if part == "memory" else {})
+                labels = {
+                    name: value for name, value in payload.items() if name not in ("data", "text_lemmatized")
+                }
+                yield Piece(item, _encoded(_text(payload)), transcripts.dumps(labels))
+        for key, memory, actor, *texts in opened.history.execute(sa.select(_HISTORY)):
+            text = "\n".join(dict.fromkeys(map(str, filter(None, [actor, *texts]))))
+            item = _history(key, str(memory), memories.get(memory))
+            yield Piece(item, _encoded(text), transcripts.dumps({"actor_id": actor}))
+        for key, scope, _, content, name, _ in (
+            opened.history.execute(sa.select(_MESSAGES)) if "messages" in opened.tables else ()
+        ):
+            item = _point("messages", key, _fields(scope))._replace(handle=scope or "")
+            text = ": ".join(map(str, filter(None, [name, content])))
+            yield Piece(item, _encoded(text), transcripts.dumps({"actor_id": name} | _fields(scope)))
+
+
+def _delete(history: sa.Connection, column: sa.ColumnClause[Any], value: str) -> bool:
+    assert isinstance(column.table, sa.TableClause)
+    return history.execute(column.table.delete().where(column == value)).rowcount > 0
 
 
 def _point(part: str, key: str, payload: dict[str, Any]) -> Item:
+    """A memory with no user belongs to its run, if a link says whose that is."""
+    user, actor = (
+        str(payload[name]) if payload.get(name) is not None else "" for name in ("user_id", "actor_id")
+    )
+    scope = [f"{name}={payload[name]}" for name in ("agent_id", "run_id") if payload.get(name)]
     return Item(
         Kind.FILES if part == "memory" else Kind.DERIVED,
-        _owner(payload.get("user_id")),
+        owner_of(user) if user else "",
         *PLACE,
         f"{part}/{key}",
         key,
-        size=len(str(payload.get("data") or "").encode(errors="replace")),
-        updated_at=outside.moment(payload.get("updated_at") or payload.get("created_at")),
+        size=len(_encoded(str(payload.get("data") or ""))),
+        updated_at=transcripts.moment(payload.get("updated_at") or payload.get("created_at")),
         agent=str(payload.get("agent_id") or ""),
         version=part,
+        named=tuple(filter(None, [user, actor if payload.get("role") != "assistant" else ""])),
+        within="" if user else str(payload.get("run_id") or ""),
+        group="" if user else "&".join(scope),
     )
 
 
-def _conversation(scope: str, count: int, size: int | None, first: object, last: object) -> Item:
-    times = outside.moment(first), outside.moment(last)
-    return Item(
-        Kind.CONVERSATIONS, _owner(_user_in(scope)), *PLACE, scope, scope, size or 0, *times, messages=count
+def _history(key: str, memory_id: str, memory: Item | None) -> Item:
+    item = memory or Item(Kind.DERIVED, "", *PLACE, "", memory_id, leftover=True)
+    return item._replace(kind=Kind.DERIVED, name=f"history/{key}", version="history")
+
+
+def _conversation(scope: str | None, count: int, size: int | None, first: object, last: object) -> Item:
+    return _point("", "", _fields(scope))._replace(
+        kind=Kind.CONVERSATIONS,
+        name=scope or "",
+        handle=scope or "",
+        size=size or 0,
+        created_at=transcripts.moment(first),
+        updated_at=transcripts.moment(last),
+        messages=count,
+        agent="",
     )
 
 
@@ -242,11 +277,11 @@ def _text(payload: dict[str, Any]) -> str:
     return "\n".join([str(payload.get("data") or ""), *facts])
 
 
-def _owner(user: object) -> str:
-    return NOBODY if user is None else owner_of(str(user))
+def _encoded(text: str) -> bytes:
+    return text.encode(errors="replace")
 
 
-def _user_in(scope: str | None) -> str | None:
+def _fields(scope: str | None) -> dict[str, Any]:
     """A scope is `key=value` pairs joined by `&`, with `%`, `&` and `=` escaped in the values."""
     pairs = (pair.partition("=") for pair in (scope or "").split("&"))
-    return next((unquote(value) for key, _, value in pairs if key == "user_id"), None)
+    return {key: unquote(value) for key, _, value in pairs}

@@ -1,10 +1,9 @@
 """mem0's Qdrant collections, through qdrant-client alone. mem0 itself, and its delete_all, are never called."""
 
 import json
-import re
 import threading
 import warnings
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -14,6 +13,7 @@ from memory.sources.base import SourceError
 
 # A local folder admits one client at a time, so this process's own look-ups take turns.
 _LOCAL = threading.RLock()
+PAGE = 10_000
 LOCKED = "A running agent has locked its Qdrant folder. Stop the agent, or run Qdrant as a server."
 
 
@@ -28,34 +28,21 @@ class Vectors:
     def has(self, collection: str) -> bool:
         return bool(self._client.collection_exists(collection))
 
-    def points(
-        self, collection: str, users: Collection[str] | None = None, *, payloads: bool = True
-    ) -> dict[str, dict[str, Any]]:
-        """Every page of these users' payloads, or of everyone's, expired ones too."""
-        from qdrant_client import models
+    def points(self, collection: str) -> Iterator[tuple[str, dict[str, Any]]]:
+        """Every point's ID and payload, expired ones too.
 
-        if not self.has(collection) or (users is not None and not users):
-            return {}
-        # mem0 1 stores a user ID as the app gave it, which may be a number.
-        numbers = [int(each) for each in users or () if re.fullmatch(r"-?[0-9]{1,18}", each)]
-        match = [
-            models.FieldCondition(key="user_id", match=models.MatchAny(any=values))
-            for values in (sorted(users or ()), numbers)
-            if values
-        ]
-        found: dict[str, dict[str, Any]] = {}
-        offset = None
+        No filter is sent: mem0 1 may store a user ID as a number, and a server in strict mode refuses a filter
+        that it has no index for, as it does a page that is too long.
+        """
+        if not self.has(collection):
+            return
+        strict = getattr(self._client.get_collection(collection).config, "strict_mode_config", None)
+        size, offset = min(PAGE, getattr(strict, "max_query_limit", None) or PAGE), None
         while True:
-            page, offset = self._client.scroll(
-                collection, models.Filter(should=match or None), 10_000, offset=offset, with_payload=payloads
-            )
-            found |= {str(each.id): each.payload or {} for each in page}
+            page, offset = self._client.scroll(collection, limit=size, offset=offset)
+            yield from ((str(each.id), each.payload or {}) for each in page)
             if offset is None:
-                return {
-                    key: each
-                    for key, each in found.items()
-                    if users is None or str(each.get("user_id")) in users
-                }
+                return
 
     def get(self, collection: str, keys: Sequence[str]) -> dict[str, dict[str, Any]]:
         return (

@@ -1,0 +1,149 @@
+"""What only some sources can do. A kind inherits those that it has, beside `Source`."""
+
+from abc import ABC, abstractmethod
+from collections import defaultdict
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from memory.identity.subject import Subject
+from memory.search import passages
+from memory.search.matcher import Matcher
+from memory.sources.base import Item, Kind, Listing
+
+if TYPE_CHECKING:
+    from memory.cleanup.base import Place
+
+Edit = Callable[[bytes], bytes | None]
+
+
+@dataclass(frozen=True)
+class Selection:
+    """Narrows a listing. An empty field allows anything."""
+
+    kinds: tuple[str, ...] = ()
+    project: str = ""
+    environment: str = ""
+    updated_before: datetime | None = None
+
+    def wants(self, kind: Kind) -> bool:
+        return not self.kinds or kind in self.kinds
+
+    def allows(self, item: Item) -> bool:
+        before = self.updated_before
+        return (
+            self.wants(item.kind)
+            and self.project in ("", item.project)
+            and self.environment in ("", item.environment)
+            and (before is None or (item.updated_at is not None and item.updated_at < before))
+        )
+
+
+class ListsByAge(ABC):
+    """Retention rules work on it."""
+
+    @abstractmethod
+    def find_all(self, wanted: Selection) -> Listing:
+        """Everyone's items. It may give more than is wanted, and the caller drops the rest."""
+
+
+class RemovesMentions(ABC):
+    """Without this, a mention in it is reported as remaining."""
+
+    @abstractmethod
+    def remove_mentions(self, items: Sequence[Item], matcher: Matcher) -> int:
+        """Take out those parts whose text is still as it was found, and say how many."""
+
+
+class Rewrites(RemovesMentions):
+    """It can replace a file or a transcript, so only the passage with a mention goes."""
+
+    @abstractmethod
+    def rewrite(self, item: Item, edit: Edit) -> None:
+        """Replace the item's bytes with `edit` of them. None removes it, and a missing one is skipped."""
+
+    def index_of(self, file: Item) -> tuple[Item, bytes] | None:
+        """The MEMORY.md that may point to the file."""
+        return None
+
+    def remove_mentions(self, items: Sequence[Item], matcher: Matcher) -> int:
+        by_document: dict[Item, list[str]] = defaultdict(list)
+        for hit in filter(None, (item.mention for item in items)):
+            by_document[hit.document].append(hit.part.digest)
+        return sum(self._cut(document, digests, matcher) for document, digests in by_document.items())
+
+    def _cut(self, document: Item, digests: list[str], matcher: Matcher) -> int:
+        found: set[str] = set()
+
+        def edit(content: bytes) -> bytes | None:
+            if document.kind == Kind.CONVERSATIONS:
+                text, cut = passages.redacted(content.decode(), digests, matcher)
+                left: bytes | None = text.encode()
+            else:
+                left, cut = passages.without(content, digests)
+            found.update(cut)
+            return left
+
+        self.rewrite(document, edit)
+        return sum(digest in found for digest in digests)
+
+
+class GroupsMentions(RemovesMentions):
+    """It keeps many copies of each passage, so it applies the matcher itself and gives one hit for them all."""
+
+    @abstractmethod
+    def mentions(self, subject: Subject, matcher: Matcher) -> Listing:
+        """Where data that is not the subject's names them."""
+
+
+class CountsShared(ABC):
+    """For a source that is `all_owned`, and whose contract lets a conversation be its own owner."""
+
+    @abstractmethod
+    def count_shared(self) -> Mapping[Kind, int]: ...
+
+
+@dataclass(frozen=True)
+class Scrub:
+    """What was done about the bytes that deleted data leaves on a source's disk."""
+
+    clean: bool  # None is left in its files.
+    note: str
+    readable: bool = False  # A query may still show some of it.
+
+
+class Scrubs(ABC):
+    @abstractmethod
+    def scrub(self) -> Scrub | None:
+        """Clear freed space, after an erasure's deletes. None if there was nothing to do."""
+
+
+class HasPlaces(ABC):
+    """Its memory can be examined and cleaned up."""
+
+    @abstractmethod
+    def places(self, *, limit: int, key: str, hasher: Callable[[str], str]) -> "list[Place]":
+        """The largest places, or the one with this key. A key that would name someone goes through `hasher`."""
+
+    @abstractmethod
+    def item_at(self, address: str) -> Item | None:
+        """Whose file a place's address is, so that holds and erasure apply to its clean-up."""
+
+    def folders(self) -> list[Path]:
+        """Where on disk its places are, with its root first."""
+        return []
+
+
+class WorkedByHand(ABC):
+    """Someone on the staff stands in for it."""
+
+    @property
+    @abstractmethod
+    def keeper(self) -> str:
+        """The name of the staff member who gets its tasks, if any."""
+
+    @property
+    @abstractmethod
+    def instructions(self) -> str: ...

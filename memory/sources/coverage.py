@@ -1,0 +1,120 @@
+"""Accounting for all of a source's data: what is somebody's, what is shared, and what is neither."""
+
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterable, Iterator
+from enum import StrEnum
+
+from memory.identity import identifiers
+from memory.identity.links import Walk
+from memory.models import SharedData, Workspace
+from memory.sources.base import CONTENT, Item, Source
+from memory.sources.findings import Code, Finding, counted
+from memory.sources.support import patterns
+from memory.store.subjects import resolve
+
+# What ends a segment in a pattern that declares data shared.
+SEPARATORS = ".:/"
+
+
+class Tie(StrEnum):
+    OWNED = "owned"
+    SHARED = "shared"
+    UNATTRIBUTED = "unattributed"
+
+
+class Declarations:
+    """What officers have declared shared in one source."""
+
+    def __init__(self, workspace: Workspace, source: str) -> None:
+        rows = list(SharedData.objects.filter(source__workspace=workspace, source__name=source))
+        self.mark = workspace.hasher(f"shared:{source}")
+        self._marks = {mark for row in rows for mark in row.items}
+        self._patterns = [patterns.Pattern(row.pattern, SEPARATORS) for row in rows if row.pattern]
+
+    def cover(self, item: Item) -> bool:
+        by_name = patterns.first_fit(self._patterns, *filter(None, [item.name, item.group, item.within]))
+        return by_name is not None or (bool(self._marks) and self.mark(item.handle) in self._marks)
+
+
+class Coverage:
+    """One source's inventory, sorted into the three classes."""
+
+    def __init__(self, workspace: Workspace, source: Source, items: Iterable[Item], walk: Walk) -> None:
+        self.items = list(items)
+        self.by_handle: dict[str, list[Item]] = defaultdict(list)
+        for item in self.items:
+            self.by_handle[item.handle].append(item)
+        self.declarations = Declarations(workspace, source.name)
+        untied = (item for item in self.items if identifiers.kind_of(item.owner) in ("", "conv"))
+        self._linked = walk.owners({item.conversation for item in untied} - {""}, source.name)
+        self._nameless = _nameless_members(workspace, source, {item.owner for item in self.items})
+        # What is derived from an item is in the item's class.
+        self._shared = {
+            item.handle for item in self.items if self.is_loose(item) and self.declarations.cover(item)
+        }
+
+    def owner(self, item: Item) -> str:
+        """By the source or, failing that, by a link. Empty if it is nobody's."""
+        linked = self._linked.get(item.conversation)
+        return min(linked) if linked and identifiers.kind_of(item.owner) in ("", "conv") else item.owner
+
+    def tie(self, item: Item) -> Tie:
+        if item.leftover and item.conversation not in self._linked:
+            return Tie.UNATTRIBUTED
+        if self.is_loose(item):
+            shared = item.handle in self._shared or self.declarations.cover(item)
+            return Tie.SHARED if shared else Tie.UNATTRIBUTED
+        return Tie.SHARED if self.owner(item).startswith(identifiers.CONVERSATION) else Tie.OWNED
+
+    def of(self, tie: Tie) -> list[Item]:
+        return [item for item in self.items if self.tie(item) == tie]
+
+    @property
+    def leftovers(self) -> list[Item]:
+        return [item for item in self.of(Tie.UNATTRIBUTED) if item.leftover]
+
+    @property
+    def shareable(self) -> list[Item]:
+        """What an officer's word would change: the unattributed, less leftovers."""
+        return [item for item in self.of(Tie.UNATTRIBUTED) if not item.leftover]
+
+    def counts(self, but: Collection[str] = ()) -> dict[Tie, Counter[str]]:
+        """By kind, less the items with the handles in `but`. What is derived from another item is not counted."""
+        counts: dict[Tie, Counter[str]] = {tie: Counter() for tie in Tie}
+        for item in self._counted(but):
+            counts[self.tie(item)][item.kind] += 1
+        return counts
+
+    def findings(self, but: Collection[str]) -> list[Finding]:
+        """About all but the items with these handles, which are the person's own."""
+        counts: dict[Code, Counter[str]] = defaultdict(Counter)
+        for item in self._counted(but):
+            if (tie := self.tie(item)) == Tie.UNATTRIBUTED:
+                counts[Code.LEFTOVERS if item.leftover else Code.UNATTRIBUTED][item.kind] += 1
+            elif tie == Tie.SHARED:
+                counts[Code.SHARED][item.kind] += 1
+        return [finding for code, kinds in counts.items() for finding in counted(code, kinds)]
+
+    def shapes(self) -> list[tuple[str, int]]:
+        """The forms of the unattributed names. They can name people, so they are never stored."""
+        loose = (
+            item for item in self._counted(()) if self.tie(item) == Tie.UNATTRIBUTED and not item.leftover
+        )
+        return patterns.shapes(item.group or item.name for item in loose)
+
+    def _counted(self, but: Collection[str]) -> Iterator[Item]:
+        for handle, alike in self.by_handle.items():
+            if handle not in but:
+                yield next((item for item in alike if item.kind in CONTENT), alike[0])
+
+    def is_loose(self, item: Item) -> bool:
+        """Whether neither the source nor a link ties it to anyone."""
+        owner = self.owner(item)
+        return not owner or owner in self._nameless
+
+
+def _nameless_members(workspace: Workspace, source: Source, owners: set[str]) -> set[str]:
+    """Member keys that neither the source nor the built-in store ties to an ID. Any one may be the person's."""
+    keys = {owner for owner in owners if owner.startswith(identifiers.MEMBER)}
+    keys -= source.names(keys).keys() if keys and not source.all_owned else keys
+    return keys - {key for key, ids in resolve(workspace, keys).members.items() if ids} if keys else keys

@@ -1,0 +1,80 @@
+"""LangGraph's stored values as plain data. Nothing that they name is imported, built or unpickled."""
+
+import json
+from typing import Any
+
+import ormsgpack
+
+PLAIN = ("msgpack", "json", "bytes", "bytearray", "empty", "null")  # The rest are pickled or encrypted.
+NOT_DECODED = "(stored in a form that is not plain data, and not decoded)"
+_DELTA_SNAPSHOT = 7
+_ROLES = {"human": "user", "ai": "assistant", "system": "system", "tool": "tool"}
+
+
+def decode(kind: str | None, blob: bytes | None) -> Any:
+    """Gives NOT_DECODED for what it cannot read."""
+    if kind in ("empty", "null") or blob is None:
+        return None
+    try:
+        if kind == "msgpack":
+            return _plain(_unpack(bytes(blob)))
+        if kind == "json":
+            return json.loads(bytes(blob), parse_constant=str)
+    except (ValueError, TypeError, RecursionError):
+        return NOT_DECODED
+    return _plain(bytes(blob)) if kind in PLAIN else NOT_DECODED
+
+
+def _unpack(blob: bytes) -> Any:
+    def as_data(code: int, packed: bytes) -> Any:
+        """An object is stored as its module, its class and its fields."""
+        value = _unpack(packed)
+        if code == _DELTA_SNAPSHOT or not isinstance(value, list) or len(value) < 3:
+            return value
+        if value[:2] == ["uuid", "UUID"] and isinstance(value[2], str):  # Stored without its dashes.
+            return "-".join(
+                value[2][start:end] for start, end in ((0, 8), (8, 12), (12, 16), (16, 20), (20, 32))
+            )
+        return value[2] if all(isinstance(each, str) for each in value[:2]) else value
+
+    return ormsgpack.unpackb(blob, ext_hook=as_data, option=ormsgpack.OPT_NON_STR_KEYS)
+
+
+def _plain(value: Any) -> Any:
+    """With only what JSON can hold."""
+    if isinstance(value, dict):
+        return {
+            key if isinstance(key, str) else str(_plain(key)): _plain(each) for key, each in value.items()
+        }
+    if isinstance(value, list | tuple):
+        return [_plain(each) for each in value]
+    if isinstance(value, bytes):
+        return value.decode(errors="backslashreplace")
+    finite = not isinstance(value, float) or abs(value) < float("inf")
+    return value if finite and isinstance(value, str | int | float | None) else str(value)
+
+
+def chat(message: Any) -> dict[str, Any]:
+    """One of LangChain's messages, in any of its forms, in the common chat format."""
+    if isinstance(message, list) and len(message) == 2:
+        return {"role": _ROLES.get(str(message[0]), message[0]), "content": message[1]}
+    if not isinstance(message, dict):
+        return {"role": "user", "content": message}
+    if "role" in message or str(message.get("type")) not in _ROLES:
+        return message
+    said = {"role": _ROLES[message["type"]], "content": message.get("content")}
+    said |= {
+        key: message[key]
+        for key in ("name", "tool_call_id", "additional_kwargs", "artifact")
+        if message.get(key)
+    }
+    calls = [
+        {
+            "id": call.get("id"),
+            "type": "function",
+            "function": {"name": call.get("name"), "arguments": json.dumps(call.get("args"))},
+        }
+        for call in message.get("tool_calls") or ()
+        if isinstance(call, dict)
+    ]
+    return said | ({"tool_calls": calls} if calls else {})

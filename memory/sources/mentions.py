@@ -1,0 +1,263 @@
+"""The search: a second look at a source, through its text and not its listing. One pass serves everyone."""
+
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import replace
+from itertools import repeat
+from typing import NamedTuple
+
+from memory import prompt
+from memory.models import Workspace
+from memory.search import encodings, passages
+from memory.search.matcher import Matcher
+from memory.search.passages import Part
+from memory.search.terms import Terms
+from memory.sources.abilities import CountsShared, GroupsMentions, Rewrites
+from memory.sources.base import CONTENT, STRUCK, Doubt, Item, Kind, Listing, Piece, Source, Why
+from memory.sources.coverage import Tie
+from memory.sources.findings import Code, Finding, counted
+from memory.sources.holdings import Holding, referrer, side_by_side
+from memory.sources.support.hits import MAX_HITS, TOO_MANY, hit_in
+from memory.sources.survey import Survey, doubt_about, with_doubts
+
+EXCERPT = 2000  # Characters. Staff can open the whole item.
+_OWNER_LEVEL = (Why.OTHER_READING, Why.OTHER_CASE, Why.SAME_ADDRESS, Why.LINKED_TO_SEVERAL)
+
+
+class Search:
+    """For one person in one source, which has been surveyed."""
+
+    def __init__(self, survey: Survey, holding: Holding, names: Iterable[str] = ()) -> None:
+        self._survey, self.holding, self._source = survey, holding, holding.source
+        subject, coverage = survey.subject, holding.coverage
+        known = {item.owner for item in coverage.items} if coverage else set()
+        self.terms = Terms.of(subject, names, known.union(self._source.ids_like(subject.names.fragments)))
+        # Another person's data is searched like anyone's once staff have said that it is not theirs.
+        doubts = (d for d in holding.listing.doubts if not (d.decision == STRUCK and d.why in _OWNER_LEVEL))
+        self._listed = {self._place(item) for item in holding.listing.items}
+        self._listed.update(self._place(item) for doubt in doubts for item in doubt.items)
+        self._unlisted: list[Item] = []
+        self._hits: dict[str, Item] = {}
+        self._hints: dict[str, Item] = {}
+        self._doubts: dict[tuple[str, str], Doubt] = {}
+        self._unread: dict[Code, Counter[str]] = defaultdict(Counter)
+
+    def see(self, piece: Piece) -> None:
+        item, coverage = piece.item, self.holding.coverage
+        if self._place(item) in self._listed:
+            return
+        if item.undecodable:
+            declared = coverage is not None and coverage.declarations.cover(item)
+            self._unread[Code.SHARED_UNDECODABLE if declared else Code.UNDECODABLE][item.kind] += 1
+        if item.owner and item.owner in self._survey.subject.ids and item.kind in CONTENT:
+            self._unlisted.append(item)  # The listing missed it, or it has just been written.
+            return
+        tie = coverage.tie(item) if coverage else Tie.OWNED
+        loose = self.terms.hints if tie == Tie.OWNED else self.terms.any_hint
+        named = loose.finds(f"{item.name}\0{item.group}")
+        if len(self._hits) > MAX_HITS or not (named or loose.may_find(piece.content + piece.labels.encode())):
+            return
+        if tie == Tie.UNATTRIBUTED:
+            parts = self._parts(piece, loose, removable=False)
+            if parts or named or loose.finds_id(piece.labels):
+                self._doubt(Why.IN_TEXT if parts else Why.IN_NAME, item, parts[0].text if parts else "")
+        else:
+            self._in_anothers(piece, loose, named)
+
+    def ask_the_source(self, source: GroupsMentions) -> None:
+        every = source.mentions(self._survey.subject, self.terms.hints)
+        sure = source.mentions(self._survey.subject, self.terms.mentions).items if every.items else []
+        self._hits = {hit.identity: hit for hit in sure}
+        self._hints = {hit.identity: hit for hit in every.items if hit.identity not in self._hits}
+        self._doubts = {(doubt.owner, doubt.name): doubt for doubt in every.doubts}
+        self.holding = self.holding.noting(*every.findings)
+
+    def result(self) -> Holding:
+        """The survey's holding, with the mentions among its items."""
+        if len(self._hits) > MAX_HITS:
+            return Holding.unknown(self._source, TOO_MANY)
+        survey, source, listing = self._survey, self._source, self.holding.listing
+        key_of = hit_keys(survey.workspace, source.name)
+        findings = [
+            Finding(Code.SEARCHED),
+            *(f for code, kinds in self._unread.items() for f in counted(code, kinds)),
+        ]
+        if isinstance(source, CountsShared):
+            findings += counted(Code.SHARED, source.count_shared())
+        written = self._written_since()
+        doubts = [survey.decide(source, doubt) for doubt in self._doubts.values()]
+        doubts += (
+            survey.decide(source, self._as_doubt(hint), key_of(hint)) for hint in self._telling_hints()
+        )
+        # Past the limit, those that remain show once these are decided.
+        doubts = [d for d in doubts if d.decision] + [d for d in doubts if not d.decision][:MAX_HITS]
+        hits = _strike(list(self._hits.values()), key_of, survey.struck)
+        found = Listing([*listing.items, *written, *hits], listing.doubts, [*listing.findings, *findings])
+        return replace(self.holding, listing=with_doubts(found, doubts), terms=self.terms)
+
+    def _written_since(self) -> list[Item]:
+        """Of what is filed under their IDs and was not listed, that which a new listing has. The rest is in doubt."""
+        again = self._survey.ask_one(self._source).listing.items if self._unlisted else []
+        listed = set(map(self._place, again))
+        for item in self._unlisted:
+            if self._place(item) not in listed:
+                self._doubt(Why.UNLISTED, item)
+        return [item for item in again if self._place(item) not in self._listed]
+
+    def _in_anothers(self, piece: Piece, loose: Matcher, named: bool) -> None:
+        item, sure = piece.item, self.terms.mentions
+        parts = self._parts(piece, sure, removable=item.name != prompt.INDEX)
+        for part in parts:
+            self._hits.update((hit.identity, hit) for hit in self._hits_of(item, part))
+        if any(part.kind == "file" for part in parts):
+            return
+        if named:
+            self._doubt(Why.IN_NAME, item)
+        weaker = [part for part in self._parts(piece, loose, removable=False) if part not in parts]
+        if not (parts or weaker) and loose.finds_id(piece.labels):
+            weaker = [Part("entry", encodings.decode(piece.content)[0])]
+        hints = (hit_in(item, part, loose) for part in weaker if part.kind != "file")
+        self._hints.update((hint.identity, hint) for hint in hints)
+
+    def _parts(self, piece: Piece, matcher: Matcher, *, removable: bool) -> list[Part]:
+        if piece.item.kind == Kind.CONVERSATIONS:
+            return passages.in_messages(piece.content.decode(), matcher)
+        if isinstance(self._source, Rewrites):
+            return passages.in_file(
+                piece.item.name if removable else _suffix(piece.item),
+                piece.content,
+                matcher,
+                removable=removable,
+            )
+        text = encodings.decode(piece.content)[0]
+        return [Part("entry", text)] if matcher.finds(text) else []
+
+    def _hits_of(self, document: Item, part: Part) -> Iterator[Item]:
+        matcher, source = self.terms.mentions, self._source
+        hit = hit_in(document, part, matcher)
+        # The index goes first: once the file is gone, nothing would lead to its line.
+        if part.kind == "file" and isinstance(source, Rewrites) and (index := source.index_of(document)):
+            lines = passages.pointing_to(document.name, index[1])
+            yield from (
+                hit_in(index[0], line, matcher, hit) for line in lines if not matcher.finds(line.text)
+            )
+        yield hit
+
+    def _doubt(self, why: Why, item: Item, text: str = "") -> None:
+        alike = self.holding.coverage.by_handle.get(item.handle) if self.holding.coverage else None
+        doubt = doubt_about(why, alike or [item], "" if item.restricted else text[:EXCERPT])
+        self._doubts.setdefault(self._place(item), doubt)
+
+    def _as_doubt(self, hint: Item) -> Doubt:
+        assert hint.mention
+        claimed = hint._replace(mention=hint.mention._replace(claimed=True))
+        return Doubt(
+            Why.HINT,
+            hint.name,
+            (claimed,),
+            hint.owner,
+            "" if hint.restricted else hint.mention.part.text[:EXCERPT],
+        )
+
+    def _telling_hints(self) -> list[Item]:
+        """A name that another account has too says nothing in that account's own data."""
+        subject = self._survey.subject
+        namesakes = {other for others in subject.linked.shared.values() for other in others}
+        if not namesakes or subject.only_an_address:
+            return list(self._hints.values())
+        names, coverage = (
+            self._source.names({hint.owner for hint in self._hints.values()}),
+            self.holding.coverage,
+        )
+
+        def owners(hint: Item) -> list[str]:
+            assert hint.mention
+            return names.get(hint.owner) or [
+                coverage.owner(hint.mention.document) if coverage else hint.owner
+            ]
+
+        return [hint for hint in self._hints.values() if namesakes.isdisjoint(owners(hint))]
+
+    def _place(self, item: Item) -> tuple[str, str]:
+        return item.kind if self._source.all_owned else "", item.handle
+
+
+def run(searches: Sequence[Search], progress: Callable[[], object] = lambda: None) -> list[Holding]:
+    """Read one source once for all of these. `progress` is called for each piece. Raises SourceError."""
+    source = searches[0].holding.source
+    if not source.searchable:
+        return [each.holding.noting(Finding(Code.NOT_SEARCHED)) for each in searches]
+    wanted = [each for each in searches if each.terms]
+    if isinstance(source, GroupsMentions):
+        for search in wanted:
+            search.ask_the_source(source)
+    elif wanted:
+        for piece in source.scan(Terms.together([each.terms for each in wanted]).any_hint):
+            progress()
+            for search in wanted:
+                search.see(piece)
+    return [each.result() if each.terms else each.holding for each in searches]
+
+
+class Surveyed(NamedTuple):
+    survey: Survey
+    holdings: list[Holding]
+    names: Sequence[str] = ()  # Those that staff confirmed.
+
+
+def everywhere(
+    people: Sequence[Surveyed], progress: Callable[[], object] = lambda: None
+) -> list[list[Holding]]:
+    """Each person's holdings once they are searched. The sources are read side by side, each once."""
+    waiting: dict[str, list[tuple[Surveyed, Holding]]] = defaultdict(list)
+    for person in people:
+        for holding in person.holdings:
+            if not holding.error:
+                waiting[holding.source.name].append((person, holding))
+    results: dict[str, Iterator[Holding]] = {}
+
+    def read(source: Source) -> Holding:
+        searches = [Search(person.survey, holding, person.names) for person, holding in waiting[source.name]]
+        results[source.name] = iter(run(searches, progress))
+        return Holding(source, Listing([]))
+
+    sources = [each[0][1].source for each in waiting.values()]
+    for failed in filter(lambda each: each.error, side_by_side(sources, read, patient=True)):
+        results[failed.source.name] = repeat(failed)
+    return [
+        [each if each.error else next(results[each.source.name]) for each in one.holdings] for one in people
+    ]
+
+
+def hit_keys(workspace: Workspace, source: str) -> Callable[[Item], str]:
+    """Makes the key by which a hit is struck out. A file's covers its index line, and outlasts edits to it."""
+    refer = referrer(workspace, source)
+
+    def key(hit: Item) -> str:
+        if hit.mention is None:
+            return refer(hit)
+        if hit.mention.because:
+            return key(hit.mention.because)
+        document = hit.mention.document
+        return refer(
+            document._replace(version=f"{document.version}:{hit.mention.anchor}")
+            if hit.mention.anchor
+            else document
+        )
+
+    return key
+
+
+def _strike(hits: list[Item], key_of: Callable[[Item], str], struck: set[str]) -> Iterator[Item]:
+    """A namesake's file keeps all of its lines, and a file with a namesake's line in it cannot go whole."""
+    found = [(hit, hit.mention) for hit in hits if hit.mention]
+    lines = (mention for hit, mention in found if not mention.because and key_of(hit) in struck)
+    spared = struck | {key_of(mention.document) for mention in lines}
+    for hit, mention in found:
+        stays = key_of(hit) in spared or key_of(mention.document) in struck
+        yield hit._replace(mention=mention._replace(struck=True)) if stays else hit
+
+
+def _suffix(file: Item) -> str:
+    """Enough of a path to tell the file's format by."""
+    return "." + file.name.rpartition(".")[2]

@@ -1,0 +1,224 @@
+"""Asking a source about one person: what is theirs, what may be, and what is nobody's. No content is read."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
+
+from memory.identity import identifiers
+from memory.identity.identifiers import conversation_key
+from memory.identity.links import CONV, Linked, Walk
+from memory.identity.names import bare
+from memory.identity.subject import Subject
+from memory.models import Workspace
+from memory.search.matcher import reveal
+from memory.sources import linking
+from memory.sources.base import CLAIMED, CONTENT, STRUCK, Doubt, Item, Listing, Source, Why
+from memory.sources.coverage import Coverage
+from memory.sources.findings import Code, Finding, gaps
+from memory.sources.holdings import Holding, side_by_side
+from memory.store.subjects import resolve
+
+NOBODY = "unattributed"  # The owner, in a plan, of what was tied to nobody.
+
+
+class Survey:
+    def __init__(
+        self,
+        workspace: Workspace,
+        subject: Subject,
+        *,
+        claimed: Collection[str] = (),
+        struck: Collection[str] = (),
+        erased: Mapping[str, Collection[str]] | None = None,
+        finds_nothing: bool | None = None,
+        follow_links: bool = True,
+    ) -> None:
+        """`claimed` and `struck` are staff's decisions, by key.
+
+        `erased` has the conversations that an erasure found in each source, since a late write brings one back
+        with no owner. `finds_nothing` says whether their IDs found nothing anywhere; `ask` works it out.
+        """
+        self.workspace, self.subject, self.finds_nothing = workspace, subject, finds_nothing
+        self.claimed, self.struck, self._erased = set(claimed), set(struck), erased or {}
+        links = linking.links_of(workspace) if follow_links else []
+        self._links = [link for link in links if CONV in link.kinds]
+
+    def ask(self, sources: Sequence[Source], *, patient: bool = False) -> list[Holding]:
+        holdings = side_by_side(sources, self._list, patient=patient)
+        if self.finds_nothing is None:
+            known = self.subject.members or self.subject.linked.used
+            self.finds_nothing = not (known or any(each.listing.counts() for each in holdings))
+        return [self._decided(holding) for holding in holdings]
+
+    def with_gaps(self, holdings: Iterable[Holding]) -> list[Holding]:
+        """For an answer that is given source by source: what is missing from all is missing from each."""
+        return [holding.noting(*gaps(self.findings)) for holding in holdings]
+
+    def ask_one(self, source: Source) -> Holding:
+        """In this thread, with no time limit. Raises SourceError."""
+        return self._decided(self._list(source))
+
+    @property
+    def findings(self) -> list[Finding]:
+        """Those that are about no one source. Call it after `ask`."""
+        subject = self.subject
+        found = [
+            Finding(Code.LINK_FAILED, name=name, detail=why) for name, why in subject.linked.failed.items()
+        ]
+        if subject.only_an_address and (self.finds_nothing or subject.linked.undecided):
+            found.append(Finding(Code.ADDRESS_UNRESOLVED))
+        return found + [Finding(Code.LINK_OUTSIDE, name=name) for name in subject.linked.used]
+
+    def decide(self, source: Source, doubt: Doubt, key: str = "") -> Doubt:
+        """With its key and decision and, if it is claimed, with an owner for each item."""
+        key = key or self.workspace.hasher(f"match:{source.name}")(f"{doubt.owner}\0{doubt.name}")
+        decision = STRUCK if key in self.struck else CLAIMED if key in self.claimed else ""
+        items = tuple(item if item.owner else item._replace(owner=_own_key(item)) for item in doubt.items)
+        return doubt._replace(key=key, decision=decision, items=items)
+
+    def _decided(self, holding: Holding) -> Holding:
+        doubts = [
+            self.decide(holding.source, doubt)
+            for doubt in holding.listing.doubts
+            if doubt.why != Why.OTHER_CASE or self.finds_nothing
+        ]
+        return replace(holding, listing=with_doubts(replace(holding.listing, doubts=()), doubts))
+
+    def _list(self, source: Source) -> Holding:
+        subject, walk = self.subject, Walk([each for each in self._links if each.source in ("", source.name)])
+        coverage = Coverage(self.workspace, source, () if source.all_owned else source.inventory(), walk)
+        has_address = any(map(identifiers.address_in, subject.ids))
+        known = {item.owner for item in coverage.items}
+        known.update(source.ids_like(subject.names.fragments) if has_address else ())
+        spelt = tuple(sorted(set(filter(subject.names.has_id, known)) - set(subject.ids)))
+        listing = self._find(source, replace(subject, ids=subject.ids + spelt), walk)
+        if not (listing.items or has_address or self.finds_nothing is False):
+            known.update(source.ids_like(subject.names.fragments))
+        doubts = [
+            *listing.doubts,
+            *self._other_owners(source, known, listing),
+            *self._other_ids(source, listing),
+        ]
+        theirs = {item.handle for item in listing.items}
+        in_doubt = {item.handle for doubt in doubts for item in doubt.items}
+        doubts += self._by_name(coverage, theirs | in_doubt)
+        failed = [Finding(Code.LINK_FAILED, name=name, detail=why) for name, why in walk.failed.items()]
+        return Holding(
+            source, Listing(listing.items, doubts, [*listing.findings, *failed]), coverage=coverage
+        )
+
+    def _find(self, source: Source, subject: Subject, walk: Walk) -> Listing:
+        """Their items, with the conversations that links give, less those that may be someone else's."""
+        resolved = subject.linked.conversations_in(source.name)
+        accounts = list(filter(subject.names.has_id, subject.ids))
+        newer = Linked(conversations=walk.conversations(accounts, accounts)).conversations_in(source.name)
+        asked, linked = subject.named_conversations, resolved.keys() | newer.keys()
+        more = (linked | set(self._erased.get(source.name, ()))) - asked
+        listing = source.find(replace(subject, ids=subject.ids + tuple(map(conversation_key, sorted(more)))))
+        if not (more or asked or walk.has_links):
+            return listing
+        by_conversation: dict[str, list[Item]] = defaultdict(list)
+        for item in listing.items:
+            by_conversation[item.conversation].append(item)
+        items, doubts = by_conversation.pop("", []), list(listing.doubts)
+        own = source.owners(subject) if by_conversation else set()
+        link_owners = walk.owners(by_conversation.keys() - asked, source.name)
+        for name, alike in by_conversation.items():
+            by_links = resolved.get(name, set()) | link_owners.get(name, set())
+            others = {each for each in by_links if not subject.names.has_id(each)}
+            named = {who for item in alike for who in item.named if not subject.names.has_name(who)}
+            named |= {item.owner for item in alike} - own - {"", conversation_key(name)}
+            if name in asked:
+                items += (_as_asked(source, item, own) for item in alike)
+            elif not (others or (named and name in more)):
+                # One that is newer than the plan gets a scope of its own, and so needs an approval of its own.
+                owner = min(by_links) if name in resolved else conversation_key(name)
+                items += (item if item.owner else item._replace(owner=owner) for item in alike)
+            else:
+                why = Why.SEVERAL if by_links - others and others else Why.CONFLICT
+                doubt = Doubt(why, name, tuple(alike), min(filter(None, others | named), default=""))
+                # After an erasure, someone else may take a conversation's ID.
+                if name in linked or name not in more or self.decide(source, doubt).decision == CLAIMED:
+                    doubts.append(doubt)
+        listed = {item.handle for item in items}
+        kept = [
+            each for each in doubts if not (each.items and listed >= {item.handle for item in each.items})
+        ]
+        return replace(listing, items=items, doubts=kept)
+
+    def _other_owners(self, source: Source, known: set[str], listing: Listing) -> Iterator[Doubt]:
+        """What is filed under another ID that may be theirs."""
+        names = self.subject.names
+        whys = dict.fromkeys(() if listing.items else names.misspelt(known), Why.OTHER_CASE)
+        whys |= dict.fromkeys(names.same_address(known), Why.SAME_ADDRESS)
+        readings = names.other_readings(bare_names=source.bare_names or (source.local and not listing.items))
+        # A UUID that is a member's here was not meant as anything else.
+        members = (
+            identifiers.suffixes({item.owner for item in listing.items}, identifiers.MEMBER)
+            if readings
+            else ()
+        )
+        whys |= {other: Why.OTHER_READING for other in readings if bare(other).lower() not in members}
+        whys |= dict.fromkeys(self.subject.linked.undecided, Why.LINKED_TO_SEVERAL)
+        seen = {(item.kind, item.handle) for item in listing.items} if whys else set()
+        for other, why in sorted(whys.items()):
+            found = source.find(replace(resolve(self.workspace, [other]), contested=frozenset())).items
+            if items := tuple(item for item in found if (item.kind, item.handle) not in seen):
+                seen.update((item.kind, item.handle) for item in items)
+                yield Doubt(why, other, items, other)
+
+    def _other_ids(self, source: Source, listing: Listing) -> Iterator[Doubt]:
+        """A source's own word that they have a further ID counts there, but not in the built-in store."""
+        if source.local:
+            return
+        names = source.names(source.owners(self.subject)) if listing.items else {}
+        further = {value for values in names.values() for value in values} - set(self.subject.ids)
+        for ids in resolve(self.workspace, further).members.values() if further else ():
+            for value in sorted(further.intersection(ids)):
+                yield Doubt(Why.OTHER_ID, value, owner=value)
+
+    def _by_name(self, coverage: Coverage, but: set[str]) -> Iterator[Doubt]:
+        """Other items that record their ID, or are nobody's and hold it in their name."""
+        names = self.subject.names
+        for handle, alike in coverage.by_handle.items():
+            if handle in but:
+                continue
+            item = alike[0]
+            if any(map(names.might_have, item.named)):
+                yield doubt_about(Why.SEVERAL if coverage.owner(item) else Why.NAMED, alike)
+            elif coverage.is_loose(item) and (
+                names.appear_in(reveal(f"{item.name}\0{item.group}"))
+                or item.conversation in self.subject.conversations
+            ):
+                yield doubt_about(Why.IN_NAME, alike)
+
+
+def doubt_about(why: Why, alike: Sequence[Item], excerpt: str = "") -> Doubt:
+    """About one item, with what is derived from it."""
+    main = next((item for item in alike if item.kind in CONTENT), alike[0])
+    return Doubt(why, main.name, tuple(alike), main.owner, excerpt)
+
+
+def with_doubts(listing: Listing, doubts: Iterable[Doubt]) -> Listing:
+    """With these decided doubts too. What is claimed joins its items."""
+    doubts = list(doubts)
+    claimed = [doubt for doubt in doubts if doubt.decision == CLAIMED]
+    beyond = "Staff claimed something here that Expunge cannot delete."
+    return Listing(
+        [*listing.items, *(item for doubt in claimed for item in doubt.items)] if claimed else listing.items,
+        [*listing.doubts, *doubts],
+        [
+            *listing.findings,
+            *(Finding(Code.OUT_OF_REACH, detail=beyond) for each in claimed if not each.items),
+        ],
+    )
+
+
+def _own_key(item: Item) -> str:
+    return conversation_key(item.conversation) if item.conversation else NOBODY
+
+
+def _as_asked(source: Source, item: Item, own: set[str]) -> Item:
+    """A conversation that was asked for by name. Where an owner is only read from a name, the plan names none."""
+    unowned = not item.owner or (source.bare_names and item.owner not in own)
+    return item._replace(owner=_own_key(item)) if unowned else item
