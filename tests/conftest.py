@@ -7,6 +7,8 @@ between tests is slow and the log refuses it, so the `database` fixture empties 
 import json
 import os
 import shutil
+import sqlite3
+from contextlib import closing
 from dataclasses import dataclass
 from datetime import timedelta
 from pathlib import Path
@@ -29,6 +31,7 @@ from console.audit import triggers
 from console.audit.actors import Via
 from console.desk import decisions, intake, progress
 from console.management import main
+from console.upkeep import links
 from tests.support import PASSWORD, drop_triggers
 
 hypothesis_settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
@@ -180,6 +183,25 @@ def erased(submitted, officer):
         return request
 
     return erased
+
+
+@pytest.fixture
+def link(operator, tmp_path):
+    """Add a link to a new table of these rows, in an app's SQLite database. Gives a function that runs SQL there."""
+
+    def run(statement, *rows):
+        with closing(sqlite3.connect(tmp_path / "app.db")) as app, app:
+            app.executemany(statement, rows) if rows else app.execute(statement)
+
+    def link(name, from_kind, to_kind, rows, **more):
+        run(f"CREATE TABLE {name} (a, b)")
+        for row in rows:
+            run(f"INSERT INTO {name} VALUES (?, ?)", row)
+        terms = {"url": f"sqlite:///{tmp_path}/app.db", "query": f"SELECT a, b FROM {name}"}
+        links.add(actor=operator, name=name, from_kind=from_kind, to_kind=to_kind, **terms, **more)
+        return run
+
+    return link
 
 
 @pytest.fixture

@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 
 from console import spreadsheets
 from console.accounts.guard import action
@@ -15,8 +15,11 @@ from console.audit.events import Event
 from console.audit.models import Entry, Head
 from console.proof import notes
 from console.proof.notes import Checkpoint
+from memory.errors import Invalid
 from memory.identity import identifiers
+from memory.identity.links import Walk
 from memory.models import Workspace
+from memory.sources.linking import links_of
 
 _COLUMNS = ["index", "at", "event", "actor", "via", "reference", "subjects", "details", "changes"]
 
@@ -43,10 +46,19 @@ def entries(*, actor: Actor) -> QuerySet[Entry]:
 
 @action(May.READ_LOG)
 def history_of(*, actor: Actor, identifier: str) -> QuerySet[Entry]:
-    """What was done about one ID, erased or not, found by its keyed hash."""
-    [pseudonym] = actor.workspace.pseudonyms([identifiers.parse_id(identifier)])
-    log.record(actor, Event.HISTORY_SEARCHED, subjects=[pseudonym])
-    return actor.workspace.entries.filter(subjects__contains=pseudonym)
+    """What was done about one ID and those that links give for it, erased or not, found by their keyed hashes."""
+    value = identifiers.parse_id(identifier)
+    linked = Walk(links_of(actor.workspace)).follow([value])
+    for name, cause in linked.failed.items():
+        raise Invalid(f"The link {name} failed, so the history would have gaps. {cause}", code="link_failed")
+    # The log keeps the hash of an `email:` ID from release 1.0 in the case in which it was typed.
+    pseudonyms = actor.workspace.pseudonyms(
+        {value, *linked.ids, *([identifier.strip()] if "@" in value else [])}
+    )
+    log.record(actor, Event.HISTORY_SEARCHED, subjects=actor.workspace.pseudonyms([value, *linked.ids]))
+    return actor.workspace.entries.filter(
+        Q(*(("subjects__contains", each) for each in pseudonyms), _connector=Q.OR)
+    )
 
 
 @action(May.READ_LOG)

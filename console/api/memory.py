@@ -15,7 +15,8 @@ from console.api.places import Using, Where
 from console.erasure import deletes
 from console.erasure.deletes import Deleted
 from memory.errors import NotFound
-from memory.sources.base import Kind, Selection
+from memory.sources.abilities import Selection
+from memory.sources.base import Kind
 from memory.sources.kinds.builtin import Builtin
 from memory.store import files
 from memory.store.files import Place

@@ -39,6 +39,8 @@ class Using(Where):
 def user_id(text: str) -> str:
     """A bare ID is the app's own, even a UUID. Nothing is trimmed or corrected, since that could merge two users."""
     value = text if ":" in text else identifiers.USER + text
+    if value.startswith(identifiers.EMAIL) and identifiers.address_in(value):
+        return value.lower()
     if identifiers.parse_id(value) != value or value.startswith(identifiers.CONVERSATION):
         raise Invalid(f"“{text}” is not a user’s exact ID.")
     return value

@@ -7,10 +7,13 @@ from uuid import UUID
 from django.http import HttpResponse
 from ninja import Field, Header, Query, Schema, Status
 
+from console.accounts.roles import May
 from console.api import base
 from console.api.base import Call, Strict
+from console.api.lookups import CandidateRecord
 from console.api.paging import Paged, Pager
-from console.desk import intake, reading
+from console.audit.actors import Actor
+from console.desk import intake, matches, planning, reading
 from console.desk.models import ErasureRequest, Regime, RequestKind, State, Verification
 from console.desk.packages import access
 from console.erasure import receipts
@@ -20,15 +23,34 @@ router = base.router("Requests")
 
 class NewRequest(Strict):
     ids: list[str] = Field(
-        min_length=1, max_length=intake.MAX_IDS, description="One person’s IDs.", examples=[["user:cust-123"]]
+        [],
+        max_length=intake.MAX_IDS,
+        description="One person’s e-mail address or IDs. With none, the clock still runs.",
+        examples=[["user:cust-123"]],
     )
     kind: RequestKind = Field(RequestKind.ERASURE, description="A copy of their data, its erasure, or both.")
     verified: Verification | None = Field(
-        None, description="How identity was confirmed. With it, the plan is submitted for approval at once."
+        None,
+        description="How identity was confirmed. With it, the plan is submitted for approval at once, "
+        "unless an address leads to no one account.",
     )
     ticket: str = Field("", description="The helpdesk’s reference.")
     received: date | None = Field(None, description="Default: today, in the workspace’s time zone.")
     regime: Regime = Field(Regime.GDPR, description="The law that sets the due date.")
+
+
+class Confirmation(Strict):
+    verified: Verification
+    ids: list[str] = Field(
+        [], max_length=intake.MAX_IDS, description="IDs to add first, such as a candidate’s."
+    )
+
+
+class Decisions(Strict):
+    claim: list[str] = Field([], description="The keys of possible matches that are the person’s.")
+    strike: list[str] = Field(
+        [], description="The keys of possible matches or mentions that are someone else’s."
+    )
 
 
 class RequestQuery(Paged):
@@ -50,6 +72,7 @@ class RequestRecord(Schema):
 
 class SourceRecord(Schema):
     name: str
+    label: str
     result: str | None = Field(
         description="`verified`, `attested`, `retained`, `unsupported` or `failed`. For access: `read` or `failed`."
     )
@@ -58,12 +81,31 @@ class SourceRecord(Schema):
     counts: dict[str, int] = Field(description="How many of each kind were deleted.")
     kinds: dict[str, str] = Field(description="The result for each kind.")
     remaining: dict[str, int] = Field(description="How many of each kind the read-back found.")
+    findings: list[dict[str, Any]] = Field(description="Codes and counts, from which `notes` are worded.")
     notes: list[str]
     read_back_at: str | None
 
 
+class MatchRecord(Schema):
+    key: str
+    source: str
+    owner: str | None
+    name: str
+    why: str
+    counts: dict[str, int] = Field(description="What claiming it adds to the plan, by kind.")
+
+
 class RequestDetail(RequestRecord):
     sources: list[SourceRecord]
+    findings: list[dict[str, Any]] = Field(
+        description="Those that are about no one source, such as an open task."
+    )
+    on_word: bool = Field(description="It is partial only because part of it rests on someone’s word.")
+    planning: bool = Field(description="The sources are still being searched. Ask again later.")
+    matches: list[MatchRecord] = Field(
+        description="Undecided possible matches in the last plan. Empty without `store`."
+    )
+    candidates: list[CandidateRecord] = Field(description="Whose the address may be. Empty without `store`.")
 
 
 class RequestPage(Schema):
@@ -96,7 +138,7 @@ def open_request(request: Call, body: NewRequest, once: Once = None) -> Status[d
         regime=body.regime.value,
         once=UUID(actor.workspace.hasher("idempotency")(once)) if once else None,
     )
-    return Status(201, _detail(opened))
+    return Status(201, _detail(actor, opened))
 
 
 @router.get("/requests", response=RequestPage)
@@ -110,7 +152,23 @@ def list_requests(request: Call, query: Query[RequestQuery]) -> dict[str, Any]:
 @router.get("/requests/{reference}", response=RequestDetail)
 def get_request(request: Call, reference: str) -> dict[str, Any]:
     """A request’s state, and its result in each source. Needs `requests`."""
-    return _detail(reading.view(actor=request.auth, reference=reference))
+    return _detail(request.auth, reading.view(actor=request.auth, reference=reference))
+
+
+@router.post("/requests/{reference}/confirm", response=RequestDetail)
+def confirm_request(request: Call, reference: str, body: Confirmation) -> dict[str, Any]:
+    """Record that all of the request’s IDs are the requester’s, and submit the plan. Needs `requests`."""
+    case = reading.get(actor=request.auth, reference=reference)
+    intake.confirm_and_submit(actor=request.auth, request=case, method=body.verified.value, ids=body.ids)
+    return _detail(request.auth, case)
+
+
+@router.post("/requests/{reference}/matches", response=RequestDetail)
+def decide_matches(request: Call, reference: str, body: Decisions) -> dict[str, Any]:
+    """Claim or strike out possible matches, and search again. Needs `requests` and `store`."""
+    case = reading.get(actor=request.auth, reference=reference)
+    matches.decide(actor=request.auth, request=case, claim=body.claim, strike=body.strike)
+    return _detail(request.auth, case)
 
 
 _RECEIPT = {
@@ -136,9 +194,15 @@ def get_receipt(request: Call, reference: str) -> HttpResponse:
     return HttpResponse(receipts.encode(document), content_type="application/json")
 
 
-def _detail(case: ErasureRequest) -> dict[str, Any]:
+def _detail(actor: Actor, case: ErasureRequest) -> dict[str, Any]:
     case.refresh_from_db()
-    if case.kind == RequestKind.ACCESS:
-        return case.summary() | {"sources": access.sources(case)}
-    results = case.erasure.results.all() if case.erasure else []
-    return case.summary() | {"sources": [row.summary() for row in results]}
+    erasure, plan = case.erasure, matches.last_seen(case) if actor.may(May.LOOK_UP) else None
+    results = [row.summary() for row in erasure.results.all()] if erasure else []
+    return case.summary() | {
+        "sources": access.sources(case) if case.kind == RequestKind.ACCESS else results,
+        "findings": erasure.stored_findings if erasure else [],
+        "on_word": bool(erasure and erasure.on_word),
+        "planning": planning.under_way(case) is not None,
+        "matches": [match.summary() for match in plan.undecided] if plan else [],
+        "candidates": [each._asdict() for each in plan.candidates] if plan else [],
+    }

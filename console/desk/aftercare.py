@@ -6,19 +6,23 @@ from typing import Any, NamedTuple
 
 from django.db import transaction
 from django.db.models import Max, QuerySet
+from django.utils import timezone
 
 from console.accounts.guard import action
 from console.accounts.roles import May
 from console.audit.actors import Actor
 from console.audit.events import Event
 from console.desk import deadlines, decisions, manual, traces, workflow
-from console.desk.models import Cause, ErasureRequest, RequestId, State
+from console.desk.models import UNDECIDED, Cause, ErasureRequest, RequestId, State, Verification
 from console.erasure import holds, references, watch
-from console.erasure.approvals import Draft
+from console.erasure.drafts import Draft
 from console.erasure.models import Erasure
+from console.erasure.obstacles import Left
 from console.erasure.targets import Target
-from memory.errors import Invalid
+from memory.errors import Invalid, Refused
 from memory.identity import identifiers
+from memory.sources import registry
+from memory.sources.base import SourceError
 
 
 @dataclass
@@ -56,8 +60,8 @@ def recheck_by_id(*, actor: Actor, request: ErasureRequest, ids: Iterable[str]) 
     covered = request.erasure.subjects.split() if request.erasure else []
     if not set(workspace.pseudonyms(ids)) <= set(covered):
         raise Invalid(f"Give only IDs that {request.reference} covered, exactly as they were.", field="ids")
-    draft = Draft.of(workspace, Target(ids))
-    found = len(draft.learned) + sum(line.total for line in draft.plan.staying)
+    draft = Draft.of(workspace, Target(ids, struck=tuple(request.struck)))
+    found = len(draft.learned) + sum(line.total for line in draft.plan.staying if line.stays != Left.STRUCK)
     result = ById(found, len(draft.plan.unsettled), len(ids), len(covered))
     workflow.record(actor, request, Event.RECHECKED, last=False, **result._asdict())
     return result
@@ -71,6 +75,30 @@ def release_hold(*, actor: Actor, reference: str) -> list[str]:
     for erasure in watch.watched(due_only=True).filter(workspace=actor.workspace, hold_released=True):
         check(erasure, report)
     return report.raised
+
+
+@action(May.WORK_REQUESTS)
+def purge(*, actor: Actor, source: str) -> ErasureRequest:
+    """Ask an officer to approve erasing what a library's own deletes have left in a source."""
+    workspace = actor.workspace
+    target = Target(leftovers=True, only=(registry.named(workspace, source).name,))
+    draft = Draft.of(workspace, target)
+    for cause in (*draft.plan.unknown.values(), *draft.plan.doubts.get(source, ())):
+        raise SourceError(f"{source} could not be checked. {cause}")
+    if not draft.plan.lines:
+        raise Refused(f"{source} holds no leftovers of its library’s own deletes.", code="no_leftovers")
+    with transaction.atomic():
+        workspace.lock()
+        known = {"leftovers": True, "only": [source], "finds_nothing": False}
+        waiting = workspace.erasurerequest_set.filter(cause=Cause.LEFTOVERS, state__in=UNDECIDED)
+        request = next((each for each in waiting if each.known["only"] == [source]), None)
+        by = {"verification": Verification.OTHER, "verified_by": actor.name, "verified_at": timezone.now()}
+        request = request or raise_request(
+            actor, (), Cause.LEFTOVERS, authors=[actor.name], known=known, **by
+        )
+        with workflow.locked(actor, request, *UNDECIDED):
+            decisions.propose(actor, request, draft)
+    return request
 
 
 def check(erasure: Erasure, report: Report) -> None:
@@ -107,7 +135,7 @@ def _returned(follow_ups: QuerySet[ErasureRequest], found: Draft) -> Cause | Non
     unseen = any(
         not dismissed or not item.updated_at or item.changed_since(dismissed) for item in found.learned
     )
-    return Cause.RETURNED if unseen else None
+    return Cause.RETURNED if unseen or found.plan.left_to_people - set(found.target.seen) else None
 
 
 def _follow_up(original: ErasureRequest, found: Draft, cause: Cause) -> ErasureRequest:
@@ -115,6 +143,8 @@ def _follow_up(original: ErasureRequest, found: Draft, cause: Cause) -> ErasureR
     inherited = ("ticket", "regime", "authors", "verification", "verified_by", "verified_at")
     fields = {name: getattr(original, name) for name in inherited}
     fields |= {"mentions": found.target.mentions or None, "struck": found.target.struck}
+    known = {name: getattr(found.target, name) for name in ("links", "link_rows", "finds_nothing", "erased")}
+    fields |= {"claimed": found.target.claimed, "known": known}
     request = raise_request(
         system, found.target.ids, cause, follows=original, linked=found.target.linked, **fields
     )

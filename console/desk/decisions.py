@@ -1,6 +1,9 @@
 """Submitting a plan, and what an officer decides about it."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import datetime
 
 from console.accounts.guard import action
 from console.accounts.roles import May
@@ -8,14 +11,13 @@ from console.audit import checkpoints
 from console.audit.actors import Actor
 from console.audit.events import Event
 from console.celery import wake
-from console.desk import clock, workflow
-from console.desk.models import UNDECIDED, ErasureRequest, Refusal, RequestKind, State
+from console.desk import clock, manual, planning, requester, traces, workflow
+from console.desk.models import UNDECIDED, ErasureRequest, Planning, Refusal, RequestKind, State, TaskKind
 from console.desk.packages import access
 from console.erasure import approvals
-from console.erasure.approvals import Draft
-from console.erasure.models import Erasure, Ground
+from console.erasure.drafts import Draft
+from console.erasure.models import PAST_DELETING, Erasure, Ground
 from console.erasure.plans import Changes, Plan
-from console.erasure.targets import Target
 from memory.errors import Invalid, Refused
 from memory.identity import identifiers
 
@@ -33,13 +35,14 @@ class Review:
     draft: Draft
     changes: Changes | None  # Since it was submitted.
     refusal: str  # Why this actor cannot approve; empty if they can.
+    cautions: Sequence[str] = ()
 
 
 @action(May.WORK_REQUESTS)
 def review(*, actor: Actor, request: ErasureRequest) -> Review:
     """A fresh plan, for a request that is about to be submitted or approved."""
     workflow.expect(actor, request, *UNDECIDED)
-    draft = plan_afresh(request)
+    draft = plan_afresh(actor, request)
     workflow.record(actor, request, Event.PLAN_VIEWED, plan=draft.digest)
     if request.erasure is None:
         return Review(draft, None, "It has not been submitted.")
@@ -48,24 +51,45 @@ def review(*, actor: Actor, request: ErasureRequest) -> Review:
         if actor.may(May.APPROVE)
         else "An officer approves it."
     )
-    return Review(draft, draft.changes_since(request.erasure), refusal or access.erasure_refusal(request))
+    refusal = refusal or access.erasure_refusal(request)
+    return Review(draft, draft.changes_since(request.erasure), refusal, cautions(request, draft.plan))
 
 
 @action(May.WORK_REQUESTS)
-def submit(*, actor: Actor, request: ErasureRequest) -> None:
-    """Plan afresh and ask for approval. A plan that was submitted earlier is replaced."""
+def submit(*, actor: Actor, request: ErasureRequest, if_identified: bool = False) -> None:
+    """Plan afresh and ask for approval. A plan that was submitted earlier is replaced.
+
+    With `if_identified`, a request stays open while nobody knows whose its address is. A slow plan is
+    submitted later, by the worker.
+    """
     workflow.expect(actor, request, *UNDECIDED)
-    if request.kind == RequestKind.ACCESS:
-        access.submit(actor, request)
-        return
-    ids = workflow.confirmed_ids(request)
-    draft = plan_afresh(request)
-    with workflow.locked(actor, request, *UNDECIDED):
-        if ids != workflow.confirmed_ids(request):
-            raise Refused(
-                "Someone changed the IDs just now. Check them and submit again.", code="plan_changed"
-            )
-        propose(actor, request, draft)
+    plan_then(actor, request, Planning.Then.SUBMIT_IF_IDENTIFIED if if_identified else Planning.Then.SUBMIT)
+
+
+def plan_then(actor: Actor, request: ErasureRequest, then: Planning.Then) -> None:
+    with suppress(planning.StillPlanning):
+        _one_person(request, planning.fresh(actor, request, then))
+        carry_on(request)
+
+
+def carry_on(request: ErasureRequest) -> None:
+    """Do what a finished plan was ordered for. Safe to repeat."""
+    with workflow.locked(Actor.system(request.workspace), request):
+        waiting = Planning.objects.filter(request=request, finished_at__isnull=False).exclude(then="")
+        job = waiting.defer("draft").first()
+        draft = planning.latest(request) if job else None
+        waiting.update(then="")
+        if job is None or draft is None or request.state not in UNDECIDED or _is_channel(request, draft):
+            return
+        actor = Actor(request.workspace, job.actor_name, job.actor_via)
+        if job.then == Planning.Then.STRIKE:
+            if request.erasure:
+                approvals.strike(request.erasure, draft)
+        elif job.then == Planning.Then.SUBMIT or not draft.plan.unidentified:
+            if request.kind == RequestKind.ACCESS:
+                access.submit(actor, request)
+            else:
+                propose(actor, request, draft)
 
 
 def propose(actor: Actor, request: ErasureRequest, draft: Draft) -> None:
@@ -79,20 +103,26 @@ def propose(actor: Actor, request: ErasureRequest, draft: Draft) -> None:
     kept = ("ticket", "regime", "received", "due", "cause", "verification", "verified_by", "verified_at")
     request.erasure.context = {name: getattr(request, name) for name in ("kind", *kept, *clock.FIELDS)}
     approvals.propose(request.erasure, draft, [*request.authors, actor.name])
+    if request.kind == RequestKind.BOTH:
+        manual.raise_for_sources(request, TaskKind.SUPPLY)
     workflow.move(actor, request, State.AWAITING_APPROVAL, Event.SUBMITTED, plan=draft.digest)
 
 
 @action(May.APPROVE)
-def approve(*, actor: Actor, request: ErasureRequest, digest: str | None = None) -> None:
-    """Approve the plan with this digest or, with none, the plan as submitted, and queue the erasure."""
+def approve(*, actor: Actor, request: ErasureRequest, digest: str | None = None) -> list[str]:
+    """Approve the plan with this digest or, with none, the plan as submitted, and queue the erasure.
+
+    Gives its `cautions`.
+    """
     workflow.expect(actor, request, State.AWAITING_APPROVAL)
     checkpoints.refuse_if_restored(actor.workspace)
     if request.kind == RequestKind.ACCESS:
+        requester.follow_links(request)
         access.approve(actor, request, digest)
         wake(ADVANCE, request.pk)
-        return
+        return []
     seen = Plan.load(_erasure(request).plan)
-    fresh = plan_afresh(request)
+    fresh = plan_afresh(actor, request)
     with workflow.locked(actor, request, State.AWAITING_APPROVAL):
         if Plan.load(_erasure(request).plan) != seen:
             raise Refused(
@@ -100,11 +130,15 @@ def approve(*, actor: Actor, request: ErasureRequest, digest: str | None = None)
             )
         if reason := access.erasure_refusal(request):
             raise Refused(reason, code="package_not_collected")
-        erasure = _erasure(request)
+        if (fresh.target.struck, fresh.target.claimed) != (tuple(request.struck), tuple(request.claimed)):
+            raise Refused(planning.CHANGED, code="plan_changed")
+        erasure, said = _erasure(request), cautions(request, fresh.plan)
         approved = approvals.approve(actor, erasure, fresh, digest)
         alone = erasure.approvals[-1]["self_approved"]
         workflow.move(actor, request, State.RUNNING, Event.APPROVED, plan=approved, self_approved=alone)
+        manual.raise_for_sources(request, TaskKind.DELETE)
         wake(ADVANCE, request.pk)
+    return said
 
 
 @action(May.APPROVE)
@@ -152,10 +186,11 @@ def retry(*, actor: Actor, request: ErasureRequest) -> None:
     """Resume under the same approval or, where the run met a new ID or scope, ask for another."""
     workflow.expect(actor, request, State.NEEDS_ATTENTION)
     if request.kind == RequestKind.ACCESS:
+        requester.follow_links(request)
         access.retry(actor, request)
         wake(ADVANCE, request.pk)
         return
-    draft = plan_afresh(request) if request.erasure and request.erasure.needs_approval else None
+    draft = plan_afresh(actor, request) if request.erasure and request.erasure.needs_approval else None
     with workflow.locked(actor, request, State.NEEDS_ATTENTION):
         erasure, request.outcome = _erasure(request), ""
         if draft:
@@ -199,17 +234,36 @@ def _erasure(request: ErasureRequest) -> Erasure:
     return request.erasure
 
 
-def plan_afresh(request: ErasureRequest) -> Draft:
+def plan_afresh(actor: Actor, request: ErasureRequest) -> Draft:
     if request.kind == RequestKind.ACCESS:
         raise Refused("An access request erases nothing, so it has no erasure plan.", code="access_only")
-    if request.erasure and request.erasure.started:
-        target = Target.load(request.erasure.target)
-    else:
-        target = Target(
-            workflow.confirmed_ids(request), tuple(request.linked or ()), tuple(request.mentions or ())
-        )
-    draft = Draft.of(request.workspace, replace(target, struck=tuple(request.struck)))
-    shared = any(map(identifiers.is_shared, draft.plan.ids))
-    if draft.plan.mixes_in_a_channel or (shared and target.mentions):
+    return _one_person(request, planning.fresh(actor, request))
+
+
+def cautions(request: ErasureRequest, fresh: Plan) -> list[str]:
+    """What has happened since the request came in, or was submitted, that its approver may not expect."""
+    earlier = traces.about(request.workspace, request.workspace.pseudonyms(fresh.ids)).filter(
+        erasure__state__in=PAST_DELETING
+    )
+    earlier = earlier.exclude(pk__in=filter(None, [request.pk, request.follows_id])).order_by("pk")
+    said = [
+        f"{reference} has already erased this person. Anything listed here has been written since, or was left."
+        for reference in earlier.values_list("reference", flat=True)
+    ]
+    submitted = Plan.load(_erasure(request).plan)
+    newer = fresh.newest and datetime.fromisoformat(fresh.newest) > datetime.fromisoformat(submitted.made_at)
+    if newer or fresh.totals - submitted.totals:
+        said.append(f"Some of the data is newer than the plan that was submitted. It is now {fresh.summary}.")
+    return said
+
+
+def _one_person(request: ErasureRequest, draft: Draft) -> Draft:
+    if _is_channel(request, draft):
         raise Refused(CHANNEL, code="shared_channel")
     return draft
+
+
+def _is_channel(request: ErasureRequest, draft: Draft) -> bool:
+    shared = any(map(identifiers.is_shared, draft.plan.ids))
+    mixed = draft.plan.mixes_in_a_channel or (shared and bool(draft.target.mentions))
+    return mixed and request.kind != RequestKind.ACCESS

@@ -13,7 +13,17 @@ from console.accounts.roles import May
 from console.audit.actors import Actor
 from console.audit.events import Event
 from console.desk import deadlines, decisions, workflow
-from console.desk.models import UNDECIDED, ErasureRequest, Regime, RequestId, RequestKind, State, Verification
+from console.desk.models import (
+    UNDECIDED,
+    Cause,
+    ErasureRequest,
+    LinkedId,
+    Regime,
+    RequestId,
+    RequestKind,
+    State,
+    Verification,
+)
 from console.erasure import references
 from console.people import lookups
 from memory.errors import Invalid, NotFound
@@ -38,8 +48,14 @@ def open_request(
     mentions: Iterable[str] = (),
     once: UUID | None = None,
 ) -> ErasureRequest:
-    """Open a request. If identity is confirmed already, it is planned and submitted at once."""
-    workspace, ids = actor.workspace, identifiers.parse_ids(ids)
+    """Open a request, even with no ID yet, so that its clock runs.
+
+    If identity is confirmed already, it is planned, and submitted unless its address leads to no one account.
+    """
+    workspace, typed = actor.workspace, [each for each in ids if each.strip()]
+    ids = identifiers.parse_ids(typed) if typed else ()
+    if verified and not ids:
+        raise Invalid("Give the e-mail address or ID that was confirmed as theirs.", field="ids")
     names = check_terms(mentions)
     if names and kind == RequestKind.ACCESS:
         raise Invalid("Mentions are searched for only to erase them. Leave the names out.", field="mentions")
@@ -60,7 +76,7 @@ def open_request(
         if verified:
             confirm_identity(actor=actor, request=request, method=verified, evidence=evidence)
     if verified:
-        decisions.submit(actor=actor, request=request)
+        decisions.submit(actor=actor, request=request, if_identified=True)
     return request
 
 
@@ -123,18 +139,34 @@ def add_id(*, actor: Actor, request: ErasureRequest, value: str) -> RequestId:
 
 
 @action(May.WORK_REQUESTS)
+def confirm_and_submit(
+    *, actor: Actor, request: ErasureRequest, method: str, evidence: str = "", ids: Iterable[str] = ()
+) -> None:
+    """Add these IDs, such as a candidate for the request's address, confirm all of its IDs, and submit it."""
+    with transaction.atomic():
+        for value in ids:
+            add_id(actor=actor, request=request, value=value)
+        confirm_identity(actor=actor, request=request, method=method, evidence=evidence)
+    decisions.submit(actor=actor, request=request, if_identified=True)
+
+
+@action(May.WORK_REQUESTS)
 def remove_id(*, actor: Actor, request: ErasureRequest, row: int) -> None:
     with workflow.locked(actor, request, *UNDECIDED):
         if not request.ids.filter(pk=row).delete()[0]:
             raise NotFound("That ID is not on this request.")
         if not request.ids.filter(confirmed=True).exists():
             request.verification, request.verified_by, request.verified_at = "", "", None
-        request.linked = None  # They may have come through the ID that is now gone.
+        # These may have come through the ID that is now gone.
+        request.linked, request.known, request.claimed = None, None, []
+        LinkedId.objects.filter(request=request).delete()
         lookups.end_purpose(request.workspace, request.reference)
         changed(actor, request, Event.ID_REMOVED)
 
 
 def _attach(request: ErasureRequest, value: str) -> RequestId:
+    if request.cause == Cause.LEFTOVERS:
+        raise Invalid("A purge is about no one person, so it takes no IDs.")
     if request.ids.count() >= MAX_IDS:
         raise Invalid(f"A request is one person’s, and takes at most {MAX_IDS} IDs.")
     [pseudonym] = request.workspace.pseudonyms([value])

@@ -1,10 +1,14 @@
 """The sentences in letters that depend on the law, or on how a source ended."""
 
+from collections.abc import Iterable
+
 from console.desk.models import Extension, Refusal, Regime, RequestKind
 from console.erasure import verdicts
-from console.erasure.models import Ground, Hold, Result, SourceResult
+from console.erasure.models import Erasure, Ground, Hold, Result, SourceResult
+from memory.models import Owner, Workspace
 from memory.sources.base import Kind
-from memory.sources.findings import Code, amounts, in_words
+from memory.sources.findings import Code, Finding, amounts, in_words
+from memory.sources.kinds import builtin
 
 # Marks what only staff can supply.
 BLANK = "[Complete before sending: {}.]"
@@ -61,6 +65,7 @@ GAPS = {
     Code.UNDECODABLE: "Some of its data is stored in a form that we could not read or search.",
     Code.OUT_OF_REACH: "Part of it is beyond the reach of our tools, so data may remain.",
     Code.MANUAL: "Our tools cannot reach it, so it is handled by hand. That is not finished yet.",
+    Code.UNCONFIRMED: "We could not understand all of its answer, so it may hold more.",
     Code.FAULT: "We could not finish checking it, so data may remain.",
     Code.ADDRESS_UNRESOLVED: "We could not tie your e-mail address to an account, so we may have missed data "
     "that is filed under one. If you can tell us your account details, we will look again.",
@@ -75,6 +80,31 @@ def exception(ground: str, regime: str, *, erasing: bool = True) -> str:
     if erasing and regime in (Regime.GDPR, Regime.UK_GDPR):
         return f"{name} (Article 17(3)({_POINTS[ground]}) of the {Regime(regime).label})"
     return name
+
+
+def is_in_use(workspace: Workspace, source: str) -> bool:
+    """Many teams keep nothing in the built-in store, and a letter that named it would puzzle the person."""
+    others = workspace.sources.exists()
+    return source != builtin.NAME or not others or Owner.objects.filter(workspace=workspace).exists()
+
+
+def about_gaps(findings: Iterable[Finding]) -> list[str]:
+    codes = {finding.code for finding in findings}
+    return [sentence for code, sentence in GAPS.items() if code in codes]
+
+
+def about_request(erasure: Erasure) -> list[str]:
+    """What is true of no one source."""
+    by_hand = [each for each in erasure.findings if each.code == Code.TASK_OPEN]
+    said = about_gaps(erasure.findings)
+    said += ["Some data must be deleted by hand or by a supplier, and that is not finished yet."] * bool(
+        by_hand
+    )
+    if erasure.has(Code.TASK_DONE) and not any(row.has(Code.ATTESTED) for row in erasure.results.all()):
+        said.append("Some data was deleted by hand or by a supplier. We could not check that ourselves.")
+    if erasure.has(Code.LINK_OUTSIDE):
+        said.append("We used our account records to find your data. They are not covered by this answer.")
+    return said
 
 
 def glossary(rows: list[SourceResult]) -> str:
@@ -104,7 +134,7 @@ def about_source(row: SourceResult, regime: str) -> str:
         said += [
             text.format(in_words(amounts(findings, code))) for code, text in _LEFT.items() if code in codes
         ]
-        said += [sentence for code, sentence in GAPS.items() if code in codes]
+        said += about_gaps(findings)
         said += [_TECHNICAL] if codes & GAPS.keys() and not codes & _LEFT.keys() else []
     return " ".join(said)
 

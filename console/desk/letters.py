@@ -38,7 +38,7 @@ class Letter:
     signature: list[str]
     # These two are for staff, and no part of the letter.
     cautions: list[str]
-    systems: list[str]  # The sources that it numbers, as their names would mean nothing to the person.
+    systems: list[str]  # The sources that it covers, in order.
 
     @property
     def text(self) -> str:
@@ -92,13 +92,19 @@ def _cautions(request: ErasureRequest, paragraphs: list[str]) -> Iterator[str]:
         yield "The letter is unsigned. An admin can name your organisation in Settings."
     if request.state == State.COMPLETED and (package := _package(request)) and not package.collected_at:
         yield "Nobody has downloaded the package that this letter promises. Get it from the request’s page."
+    if unnamed := [row.name for row in _results(request) if row.label in ("", row.name) and request.closed]:
+        yield f"Give {get_text_list([*unnamed], 'and')} a label, so that later letters use no technical name."
     for later in request.follow_ups.filter(cause__in=[Cause.RETURNED, Cause.HOLD_RELEASED]):
         yield f"Things have changed since these results. See {later.reference}: {later.get_cause_display()}."
 
 
 def _results(request: ErasureRequest) -> list[SourceResult]:
-    erasing = request.erasure and request.kind != RequestKind.ACCESS
-    return list(request.erasure.results.all()) if erasing and request.erasure else []
+    rows = request.erasure.results.all() if request.erasure and request.kind != RequestKind.ACCESS else []
+    return [
+        row
+        for row in rows
+        if row.counts or row.result != Result.VERIFIED or wording.is_in_use(request.workspace, row.name)
+    ] or list(rows)
 
 
 def _ending(request: ErasureRequest) -> Kind:
@@ -149,19 +155,21 @@ def _result(request: ErasureRequest) -> Iterator[str]:
     rows, partial = _results(request), _ending(request) == Kind.PARTIAL
     if request.kind != RequestKind.ERASURE:
         yield from _copy(request)
-    if rows:
+    if rows and request.erasure:
         day, several = written(clock.closed_on(request)), len(rows) > 1
         systems = f"the {apnumber(len(rows))} systems" if several else "the system"
         where = f"{systems} that we searched for our AI assistants’ memory and conversations"
-        if any(row.result != Result.VERIFIED for row in rows):
+        if request.erasure.on_word:
+            yield f"The erasure is done in {where}, but part of that rests on the word of others."
+        elif request.erasure.outcome == Outcome.PARTIAL:
             yield f"We ended our own work on {day}, but cannot show that everything is erased from {where}."
         elif _ending(request) == Kind.NOTHING_HELD:
             yield f"As of {day}, {where} held no data under the account details that we confirmed."
         else:
             yield f"We completed the erasure on {day}, in {where}."
-        for number, row in enumerate(rows, 1):
-            yield f"System {number}: " * several + wording.about_source(row, request.regime)
-        yield from filter(None, [wording.glossary(rows)])
+        for row in rows:
+            yield f"In {row.label or row.name}: {wording.about_source(row, request.regime)}"
+        yield from filter(None, [" ".join(wording.about_request(request.erasure)), wording.glossary(rows)])
         yield from _limits(rows)
     yield "We keep a record of this request and of how we answered it."
     if rows:
@@ -196,11 +204,12 @@ def _package(request: ErasureRequest) -> Package | None:
 def _limits(rows: list[SourceResult]) -> Iterator[str]:
     if any(row.has(Code.SEARCHED) for row in rows):
         yield (
-            "We also searched other records for your name and contact details. A text search misses "
+            "We also searched other records for the identifiers and contact details that we know are yours. "
+            "A text search misses "
             "paraphrase, so a passage that describes you in other words may remain."
         )
-    if unsearched := [f"system {at}" for at, row in enumerate(rows, 1) if row.has(Code.NOT_SEARCHED)]:
-        names = get_text_list(unsearched, "or") if len(rows) > 1 else "that system"
+    if unsearched := [row.label or row.name for row in rows if row.has(Code.NOT_SEARCHED)]:
+        names = get_text_list([*unsearched], "or")
         yield f"We could not search {names} for mentions of you, so some may remain there."
     if all(row.result == Result.VERIFIED and not any(row.counts.values()) for row in rows):
         yield "Our backups were not searched."

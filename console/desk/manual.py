@@ -1,23 +1,27 @@
 """Manual tasks: what a person must do because Expunge cannot, such as asking a vendor to delete."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from datetime import date
 
+from django.db import transaction
 from django.db.models import QuerySet
 from django.utils import timezone
 
 from console.accounts.guard import action, require
 from console.accounts.roles import May
 from console.audit import log
-from console.audit.actors import Actor
+from console.audit.actors import Actor, Via
 from console.audit.events import Event
 from console.desk import teamwork, workflow
-from console.desk.models import ErasureRequest, ManualTask, TaskKind
+from console.desk.models import Cause, ErasureRequest, ManualTask, RequestKind, State, TaskKind
 from console.erasure import attesting, references
-from console.erasure.models import Result
+from console.erasure.models import PAST_DELETING, Erasure, Result
 from console.erasure.targets import Target
 from memory.errors import Invalid, NotFound, Refused
 from memory.identity import identifiers
 from memory.sources import registry
+from memory.sources.abilities import WorkedByHand
 
 MAX_REFERENCE = 100
 
@@ -59,14 +63,16 @@ def add(
         raise Invalid(f"The kind must be one of: {', '.join(TaskKind.values)}.", field="kind")
     if not (description := identifiers.check_text(description, "description", workflow.MAX_NOTE)):
         raise Invalid("Say what must be done.", field="description")
-    if source and kind != TaskKind.DELETE:
-        raise Invalid("Only a task to delete names a source.", field="source")
+    if source and kind not in (TaskKind.DELETE, TaskKind.SUPPLY):
+        raise Invalid("Only a task to delete, or to get a copy, names a source.", field="source")
+    if kind == TaskKind.SUPPLY and request.kind == RequestKind.ERASURE:
+        raise Invalid("This request asks for no copy of the person’s data.", field="kind")
     if source and source not in (names := sources(request)):
         raise Invalid(f"The source must be one of: {', '.join(names)}.", field="source")
     if due and due < actor.workspace.today():
         raise Invalid("The due date must be today or later.", field="due")
     with workflow.locked(actor, request):
-        return _open(
+        task = _open(
             actor,
             request,
             kind=kind,
@@ -78,45 +84,90 @@ def add(
             due=due or max(request.due, actor.workspace.today()),
             vendor_reference=_checked(vendor_reference, request),
         )
+        _restate(request)
+    return task
 
 
-def raise_for_unsupported(request: ErasureRequest) -> None:
-    """In the transaction that completes the request."""
-    if request.erasure is None:
+def raise_for_sources(request: ErasureRequest, kind: TaskKind) -> None:
+    """Once for each source that is worked by hand. Nobody is asked to delete before the approval."""
+    for source in registry.connected(request.workspace) if request.cause != Cause.LEFTOVERS else ():
+        if isinstance(source, WorkedByHand):
+            _raise(request, kind, source.name, source.keeper, source.instructions)
+
+
+@transaction.atomic
+def before_receipt(request: ErasureRequest) -> None:
+    """Raise a task for each source that Expunge could not clear, so that the receipt names it."""
+    erasure = Erasure.objects.select_for_update().defer("plan", "target").get(pk=request.erasure_id or 0)
+    if erasure.state == Erasure.State.DONE:
         return
-    raised = request.tasks.filter(automatic=True).values("source")
-    for row in request.erasure.results.filter(result=Result.UNSUPPORTED).exclude(name__in=raised):
-        able = teamwork.workers(request.workspace)
-        owner = next(
-            (each for each in able if each == request.assignee),
-            next((each for each in able if each.actor_name == request.opened_by), None),
-        )
-        fields = {"kind": TaskKind.DELETE, "source": row.name, "owner": owner, "due": request.due}
-        _open(Actor.system(request.workspace), request, automatic=True, **fields)
+    raise_for_sources(request, TaskKind.DELETE)
+    for row in erasure.results.filter(result=Result.UNSUPPORTED):
+        task = _raise(request, TaskKind.DELETE, row.name)
+        if task.state == "closed":  # While the erasure ran.
+            attesting.attest(
+                Actor(request.workspace, task.closed_by, Via.WORKER),
+                erasure,
+                row.name,
+                task.reference,
+                task.closed_at or timezone.now(),
+            )
+    _restate(request)
 
 
 @action(May.WORK_REQUESTS)
 def close(*, actor: Actor, task: ManualTask, vendor_reference: str = "") -> bool:
-    """Record that it is done. Gives whether that attested a source, and so issued a further receipt."""
+    """Record that it is done. Gives whether a further receipt now rests on the actor's word."""
     request = task.request
-    with workflow.locked(actor, request):
-        task.refresh_from_db()
-        if task.closed_at:
-            raise Refused(f"{task.reference} is closed already.", code="task_closed")
+    with changing(actor, task):
         task.vendor_reference = _checked(vendor_reference, request) or task.vendor_reference
-        if not task.vendor_reference:
+        if not (task.vendor_reference or task.attachments.exists()):
             raise Invalid(
                 "Give a reference that shows it was done, such as the vendor’s case number.",
                 field="vendor_reference",
             )
-        task.closed_by, task.closed_at = actor.name, timezone.now()
-        if teamwork.cleared(request):
-            task.description = None
-        task.save()
-        erasure = request.erasure if task.source else None
-        attested = erasure is not None and attesting.attest(actor, erasure, task.source, task.reference)
+        _end(actor, task)
+        reissued = _restate(request, actor, task)
         workflow.record(actor, request, Event.TASK_CLOSED, task=task.reference, kind=task.kind)
-    return attested
+    return reissued
+
+
+@action(May.WORK_REQUESTS)
+def cancel(*, actor: Actor, task: ManualTask) -> None:
+    """Close it without saying that it was done. What its source holds is still reported as remaining."""
+    with changing(actor, task):
+        task.cancelled = True
+        task.attachments.all().delete()
+        _end(actor, task)
+        _restate(task.request)
+        workflow.record(actor, task.request, Event.TASK_CANCELLED, task=task.reference, kind=task.kind)
+
+
+@action(May.WORK_REQUESTS)
+def change(*, actor: Actor, task: ManualTask, owner: str = "", due: date | None = None) -> None:
+    """Give it to a name, `me` or `nobody`, or move its date."""
+    if not (owner or due):
+        raise Invalid("Give a new owner or a new due date.")
+    with changing(actor, task):
+        if due and due != task.due and due < actor.workspace.today():
+            raise Invalid("The due date must be today or later.", field="due")
+        task.owner = teamwork.worker(actor, owner, "owner") if owner else task.owner
+        task.due = due or task.due
+        task.save(update_fields=["owner", "due"])
+        now = {"staff": task.owner.username if task.owner else "", "due": task.due.isoformat()}
+        workflow.record(actor, task.request, Event.TASK_CHANGED, task=task.reference, **now)
+
+
+@contextmanager
+def changing(actor: Actor, task: ManualTask) -> Iterator[None]:
+    """A transaction in which the task is fresh and open."""
+    request = task.request
+    with workflow.locked(actor, request):
+        task.refresh_from_db()
+        task.request = request
+        if task.closed_at:
+            raise Refused(f"{task.reference} is {task.state} already.", code="task_closed")
+        yield
 
 
 @action(May.WORK_REQUESTS)
@@ -139,6 +190,43 @@ def any_open(request: ErasureRequest) -> bool:
     return request.tasks.filter(closed_at=None).exists()
 
 
+def _raise(
+    request: ErasureRequest, kind: TaskKind, source: str, keeper: str = "", text: str = ""
+) -> ManualTask:
+    if task := request.tasks.filter(automatic=True, kind=kind, source=source).first():
+        return task
+    able = {each.actor_name: each for each in teamwork.workers(request.workspace)}
+    wanted = f"staff:{keeper}", request.assignee.actor_name if request.assignee else "", request.opened_by
+    owner = next((able[name] for name in wanted if name in able), None)
+    fields = {"kind": kind, "source": source, "owner": owner, "due": request.due, "description": text or None}
+    return _open(Actor.system(request.workspace), request, automatic=True, **fields)
+
+
+def _end(actor: Actor, task: ManualTask) -> None:
+    task.closed_by, task.closed_at = actor.name, timezone.now()
+    if teamwork.cleared(task.request):
+        task.description = None
+    task.save()
+
+
+def _restate(request: ErasureRequest, actor: Actor | None = None, done: ManualTask | None = None) -> bool:
+    """Bring the erasure's findings, and so its receipt and outcome, in line with the tasks to delete."""
+    erasures = Erasure.objects.filter(pk=request.erasure_id or 0, state__in=PAST_DELETING)
+    erasure = erasures.select_for_update().first()
+    if erasure is None:
+        return False
+    attested = False
+    if actor and done and done.kind == TaskKind.DELETE:
+        attested = attesting.attest(actor, erasure, done.source, done.reference, timezone.now())
+    tasks = request.tasks.filter(kind=TaskKind.DELETE).order_by("pk")
+    named = ([task.reference for task in tasks if task.state == state] for state in ("open", "closed"))
+    reissued = attesting.restate(erasure, *named, attested=attested)
+    if request.state == State.COMPLETED:
+        request.outcome = erasure.outcome
+        request.save(update_fields=["outcome"])
+    return reissued
+
+
 def _open(actor: Actor, request: ErasureRequest, **fields: object) -> ManualTask:
     task = request.tasks.create(
         workspace=request.workspace, reference=references.new("T"), opened_by=actor.name, **fields
@@ -152,7 +240,7 @@ def _known_ids(request: ErasureRequest) -> list[str]:
     if request.erasure and request.erasure.target:
         target = Target.load(request.erasure.target)
         return [*target.ids, *sorted(target.linked, key=lambda value: not identifiers.is_external(value))]
-    return list(request.confirmed_ids())
+    return [*request.confirmed_ids(), *(request.known or {}).get("links", {}).get("ids", ())]
 
 
 def _checked(reference: str, request: ErasureRequest) -> str:

@@ -66,6 +66,7 @@ class Cause(models.TextChoices):
     RETURNED = "returned", "Data came back"
     HOLD_RELEASED = "hold_released", "Hold released"
     AGENT_REMOVED = "agent_removed", "Slack agent removed"
+    LEFTOVERS = "leftovers", "Purge of leftovers"
 
 
 class ErasureRequest(models.Model):
@@ -78,7 +79,12 @@ class ErasureRequest(models.Model):
     follows = models.ForeignKey("self", models.PROTECT, null=True, blank=True, related_name="follow_ups")
     linked = SealedField(null=True)  # The other IDs and conversations that the earlier erasure knew.
     mentions = SealedField(null=True)  # Their confirmed names and addresses.
-    struck = models.JSONField(default=list)  # Keyed hashes of the hits that are about a namesake.
+    known = SealedField(
+        null=True
+    )  # Further fields of its `Target`: what links, and an earlier erasure, gave.
+    # Keyed hashes of the mentions and possible matches that are someone else's, and of those that are theirs.
+    struck = models.JSONField(default=list)
+    claimed = models.JSONField(default=list)
     kind = models.CharField(max_length=10, choices=RequestKind, default=RequestKind.ERASURE)
     # What staff chose for the access package. Items are named by keyed hashes, and passages as item:mark.
     left_out = models.JSONField(default=list)
@@ -186,6 +192,29 @@ class RequestId(models.Model):
         ordering = ["pk"]
 
 
+class Planning(models.Model):
+    """The job of making a request's fresh plan and, for a while, its result."""
+
+    class Then(models.TextChoices):
+        SUBMIT = "submit"
+        SUBMIT_IF_IDENTIFIED = "if_identified"
+        STRIKE = "strike"  # Take what is struck out into the submitted plan.
+
+    request = models.OneToOneField(ErasureRequest, models.CASCADE, related_name="+")
+    terms = models.CharField(max_length=32)  # A keyed hash of whom the request was about when it was ordered.
+    setup = models.CharField(max_length=32)  # The same, of the sources, links and holds.
+    then = models.CharField(max_length=16, choices=Then, blank=True)  # What is still to be done with it.
+    actor_name = models.CharField(max_length=160, blank=True)  # On whose behalf.
+    actor_via = models.CharField(max_length=10, blank=True)
+    draft = SealedField(null=True)  # Null once it has finished means that it failed.
+    subjects = models.TextField(blank=True)  # Pseudonyms of everyone whose text the draft quotes.
+    searched = models.PositiveBigIntegerField(default=0)  # Pieces of text so far.
+    lease = models.UUIDField(null=True, blank=True)
+    lease_until = models.DateTimeField(null=True, blank=True)
+    ordered_at = models.DateTimeField(default=timezone.now)
+    finished_at = models.DateTimeField(null=True, blank=True)
+
+
 class Note(models.Model):
     """What staff typed about a request. Erasure deletes it."""
 
@@ -286,7 +315,7 @@ class Package(models.Model):
 
 
 class LinkedId(models.Model):
-    """The pseudonym of an ID that a request's erasure covered, by which a repeat is recognised."""
+    """The pseudonym of an ID that a link gave or an erasure covered, by which the person's requests are found."""
 
     request = models.ForeignKey(ErasureRequest, models.CASCADE, related_name="+", db_index=False)
     pseudonym = models.CharField(max_length=32, db_index=True)
@@ -297,6 +326,7 @@ class LinkedId(models.Model):
 
 class TaskKind(models.TextChoices):
     DELETE = "delete", "Delete by hand or through the vendor"
+    SUPPLY = "supply", "Get a copy of their data"
     TELL = "tell", "Tell a recipient"
     OTHER = "other", "Something else"
 
@@ -320,11 +350,14 @@ class ManualTask(models.Model):
     created_at = models.DateTimeField(default=timezone.now)
     closed_by = models.CharField(max_length=160, blank=True)
     closed_at = models.DateTimeField(null=True, blank=True)
+    cancelled = models.BooleanField(default=False)  # It was closed without being done.
 
     class Meta:
         constraints = [
             models.UniqueConstraint(
-                fields=["request", "source"], condition=models.Q(automatic=True), name="one_task_per_source"
+                fields=["request", "source", "kind"],
+                condition=models.Q(automatic=True),
+                name="one_task_per_source",
             )
         ]
         indexes = [
@@ -335,13 +368,31 @@ class ManualTask(models.Model):
 
     @property
     def title(self) -> str:
+        if self.source and self.kind == TaskKind.SUPPLY:
+            return f"Get a copy of their data from {self.source}"
         return (
             f"Delete in {self.source}, by hand or by its vendor" if self.source else self.get_kind_display()
         )
 
     @property
+    def state(self) -> str:
+        return "cancelled" if self.cancelled else "closed" if self.closed_at else "open"
+
+    @property
     def overdue(self) -> bool:
         return not self.closed_at and self.due < self.workspace.today()
+
+
+class Attachment(models.Model):
+    """A file that someone got by hand, for the access package."""
+
+    task = models.ForeignKey(ManualTask, models.CASCADE, related_name="attachments")
+    name = SealedField()
+    content = SealedField()  # In Base64.
+    size = models.PositiveIntegerField()
+
+    class Meta:
+        ordering = ["pk"]
 
 
 class Pulse(models.Model):

@@ -27,6 +27,7 @@ def advance(request: ErasureRequest) -> None:
     if erasure.state == Erasure.State.ERASED:
         traces.clear_person(request, Target.load(erasure.target).pseudonyms(request.workspace))
     if erasure.state in (Erasure.State.ERASED, Erasure.State.CLEARED):
+        manual.before_receipt(request)
         finishing.finish(erasure)
     system = Actor.system(request.workspace)
     # A refusal here means that another worker has closed it.
@@ -35,7 +36,6 @@ def advance(request: ErasureRequest) -> None:
         request.outcome = erasure.outcome
         if erasure.state == Erasure.State.DONE:
             duplicates.keep_links(request)
-            manual.raise_for_unsupported(request)
             workflow.move(system, request, State.COMPLETED, Event.COMPLETED, outcome=erasure.outcome)
         elif erasure.state == Erasure.State.STALLED:
             workflow.move(system, request, State.NEEDS_ATTENTION, Event.NEEDS_ATTENTION)

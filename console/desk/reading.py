@@ -14,7 +14,7 @@ from console.erasure import references
 from console.people import lookups
 from console.people.lookups import Person
 from memory.errors import NotFound, Refused
-from memory.store.subjects import resolve
+from memory.sources.linking import identify
 
 
 @action(May.READ_REQUESTS)
@@ -56,8 +56,9 @@ def about(*, actor: Actor, person: Person) -> QuerySet[ErasureRequest]:
 
 def covers(request: ErasureRequest, person: Person) -> bool:
     """Whether the request is open, and all of this person's IDs are confirmed as its requester's."""
-    theirs = resolve(request.workspace, request.confirmed_ids()).ids
-    return not request.closed and set(person.subject.ids) <= set(theirs)
+    if request.closed:
+        return False
+    return set(person.subject.ids) <= set(identify(request.workspace, request.confirmed_ids()).ids)
 
 
 @action(May.LOOK_UP)

@@ -102,6 +102,7 @@ def close_workspace(actor: Actor) -> None:
     Agent.objects.filter(workspace=workspace).delete()
     with log.changing(actor, Event.SOURCE_REMOVED):
         workspace.sources.all().delete()
+    workspace.links.all().delete()
     ApiKey.objects.filter(workspace=workspace).update(revoked=True)
     Workspace.objects.filter(pk=workspace.pk).update(deleted_at=timezone.now())
     log.record(actor, Event.WORKSPACE_DELETED)

@@ -33,6 +33,10 @@ FIGURES = {
         "Median days",
         "Calendar days from receipt to closing, if completed, partial or refused.",
     ),
+    "on_word": (
+        "On someone’s word",
+        "Of the partial ones: done, in part on someone’s word. In the others, something remains.",
+    ),
 }
 
 
@@ -50,6 +54,7 @@ class Row(NamedTuple):
     refusal: str
     late: bool
     self_approved: bool
+    on_word: bool
 
     @property
     def figure(self) -> str:
@@ -132,7 +137,7 @@ def _rows(actor: Actor, since: date, until: date) -> Iterator[Row]:
     )
     alone = set(approved.values_list("reference", flat=True))
     for each in found.order_by("received", "pk").values(
-        *same, "regime", "closed_at", "answered_on", "erasure__approvals"
+        *same, "regime", "closed_at", "answered_on", "erasure__approvals", "erasure__on_word"
     ):
         at = each["closed_at"] if each["state"] in CLOSED else None
         closed = at.astimezone(zone).date() if at else None
@@ -144,12 +149,15 @@ def _rows(actor: Actor, since: date, until: date) -> Iterator[Row]:
             late=(each["answered_on"] or closed or today) > each["due"],
             self_approved=each["reference"] in alone
             or any(approval["self_approved"] for approval in each["erasure__approvals"] or ()),
+            on_word=bool(each["erasure__on_word"]),
         )
 
 
 def _figures(rows: Sequence[Row]) -> dict[str, Any]:
     counts = Counter(row.figure for row in rows)
-    counts.update(received=len(rows), late=sum(row.late for row in rows))
+    counts.update(
+        received=len(rows), late=sum(row.late for row in rows), on_word=sum(row.on_word for row in rows)
+    )
     days = [(row.closed - row.received).days for row in rows if row.closed and row.figure != "cancelled"]
     median = statistics.median(days) if days else None
     return {name: counts[name] for name in FIGURES} | {

@@ -1,6 +1,6 @@
 from console.celery import app, wake
-from console.desk import aftercare, notices, outbox, progress, webhooks
-from console.desk.models import ErasureRequest, Package, State
+from console.desk import aftercare, attachments, decisions, notices, outbox, planning, progress, webhooks
+from console.desk.models import ErasureRequest, Package, Planning, State
 from console.desk.packages import building, shelf
 from console.erasure import leases, watch
 from console.erasure.models import Erasure
@@ -11,6 +11,17 @@ from memory.models import Workspace
 def advance(request_pk: int) -> None:
     for request in ErasureRequest.objects.filter(pk=request_pk):
         progress.advance(request)
+
+
+@app.task
+def plan(workspace_pk: int) -> None:
+    jobs = Planning.objects.filter(request__workspace=workspace_pk)
+    for workspace in Workspace.objects.filter(pk=workspace_pk):
+        planning.work(workspace, jobs)
+    for job in (
+        jobs.filter(finished_at__isnull=False).exclude(then="").select_related("request").defer("draft")
+    ):
+        decisions.carry_on(job.request)
 
 
 @app.task(expires=60)
@@ -24,6 +35,9 @@ def sweep() -> None:
             wake(advance.name, pk)
     for pk in leases.to_wake(Package.objects.filter(state=Package.State.BUILDING), 100):
         wake(build_package.name, pk)
+    plans = leases.to_wake(Planning.objects.exclude(finished_at__isnull=False, then=""), 100)
+    for pk in set(Planning.objects.filter(pk__in=plans).values_list("request__workspace", flat=True)):
+        wake(plan.name, pk)
 
 
 @app.task
@@ -35,6 +49,8 @@ def build_package(package_pk: int) -> None:
 @app.task(expires=60)
 def tidy_packages() -> None:
     shelf.tidy()
+    planning.expire()
+    attachments.expire()
 
 
 @app.task(expires=300)

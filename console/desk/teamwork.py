@@ -12,7 +12,7 @@ from console.audit.actors import Actor
 from console.audit.events import Event
 from console.desk import workflow
 from console.desk.models import ErasureRequest, Regime
-from console.erasure.models import Erasure
+from console.erasure.models import PAST_DELETING
 from memory.errors import Invalid, Refused
 from memory.models import Workspace
 
@@ -75,8 +75,7 @@ def add_note(*, actor: Actor, request: ErasureRequest, text: str) -> None:
 
 def cleared(request: ErasureRequest) -> bool:
     """Whether the person's erasure is past, so that nothing would delete text that is stored now."""
-    past = (Erasure.State.ERASED, Erasure.State.CLEARED, Erasure.State.DONE)
-    if request.erasure and request.erasure.state in past:
+    if request.erasure and request.erasure.state in PAST_DELETING:
         return True
     return request.closed and (request.clear_on_close or request.ids.filter(value__isnull=True).exists())
 

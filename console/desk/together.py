@@ -34,7 +34,7 @@ def review(*, actor: Actor, request: ErasureRequest) -> decisions.Review:
 @action(May.APPROVE)
 def approve(*, actor: Actor, request: ErasureRequest, digest: str) -> None:
     _expect_erasure(actor, request)
-    fresh = decisions.plan_afresh(request)
+    fresh = decisions.plan_afresh(actor, request)
     _expect_plain(fresh.plan)
     # Or the plan that gets approved might not be the one that was just found to be plain.
     if digest != fresh.digest:
@@ -63,5 +63,6 @@ def _expect_erasure(actor: Actor, request: ErasureRequest) -> None:
 
 def _expect_plain(plan: Plan) -> None:
     reasons = [*plan.warnings, *(["It has mentions in other people’s data."] if plan.hits else [])]
+    reasons += ["It has possible matches."] * bool(plan.matches)
     if reasons:
         raise Refused(" ".join([*reasons, "This plan must be approved on its own."]), code="approve_singly")

@@ -3,7 +3,7 @@
 from django.db import transaction
 from django.db.models import QuerySet
 
-from console.desk.models import ErasureRequest, RequestId
+from console.desk.models import Attachment, ErasureRequest, LinkedId, Planning, RequestId
 from console.desk.packages import shelf
 from memory.batching import batches
 from memory.models import Workspace
@@ -11,7 +11,8 @@ from memory.models import Workspace
 
 def about(workspace: Workspace, pseudonyms: list[str]) -> QuerySet[ErasureRequest]:
     named = RequestId.objects.filter(pseudonym__in=pseudonyms).values("request")
-    return ErasureRequest.objects.filter(workspace=workspace, pk__in=named)
+    linked = LinkedId.objects.filter(pseudonym__in=pseudonyms).values("request")
+    return ErasureRequest.objects.filter(workspace=workspace, pk__in=named.order_by().union(linked))
 
 
 @transaction.atomic
@@ -19,6 +20,10 @@ def clear_person(request: ErasureRequest, pseudonyms: list[str]) -> None:
     """Clear this request and the person's closed ones. Their open ones still need an answer."""
     clear(request)
     shelf.discard_person(request.workspace, pseudonyms)
+    plans = Planning.objects.filter(request__workspace=request.workspace, then="")
+    theirs = set(pseudonyms)
+    quoting = [pk for pk, subjects in plans.values_list("pk", "subjects") if theirs & set(subjects.split())]
+    plans.filter(pk__in=quoting).delete()
     found = {
         pk
         for some in batches(pseudonyms)
@@ -37,8 +42,9 @@ def clear_person(request: ErasureRequest, pseudonyms: list[str]) -> None:
 def clear(request: ErasureRequest, *, keep_package: bool = False) -> None:
     """What stays is the record that a regulator asks for: dates, decisions and the ticket's reference."""
     request.ids.update(value=None, evidence=None)
-    request.linked = request.mentions = None
-    request.save(update_fields=["linked", "mentions"])
+    request.linked = request.mentions = request.known = None
+    request.save(update_fields=["linked", "mentions", "known"])
+    Attachment.objects.filter(task__request=request).delete()
     request.notes.all().delete()
     if not keep_package:
         shelf.discard(request.packages.all(), "erased")

@@ -10,7 +10,7 @@ from console.audit import log
 from console.audit.actors import Actor
 from console.audit.events import Event
 from console.desk import notices, traces
-from console.desk.models import CLOSED, ErasureRequest, Note, State
+from console.desk.models import CLOSED, UNDECIDED, Attachment, ErasureRequest, LinkedId, Note, Planning, State
 from console.desk.packages import shelf
 from console.people import lookups
 from memory.errors import NotFound, Refused
@@ -68,20 +68,30 @@ def move(actor: Actor, request: ErasureRequest, state: State, event: Event, **de
     expect(actor, request, *(State(start) for start, ends in TRANSITIONS.items() if state in ends))
     notices.moving(request, state)
     request.state = state
+    if state not in UNDECIDED:
+        Planning.objects.filter(request=request).delete()
     if state in CLOSED:
         request.closed_at = timezone.now()
         lookups.end_purpose(request.workspace, request.reference)
         if request.clear_on_close:
             traces.clear(request, keep_package=True)  # It may be the answer that they are still owed.
         if state != State.COMPLETED:
+            unwanted = request.tasks.filter(automatic=True, closed_at=None)
+            unwanted.update(cancelled=True, closed_by=actor.name, closed_at=request.closed_at)
+            Attachment.objects.filter(task__request=request).delete()
             shelf.discard(request.packages.all(), "closed")
     request.save()
     record(actor, request, event, **details)
 
 
 def record(actor: Actor, request: ErasureRequest, event: Event, **details: int | str) -> None:
-    subjects = sorted(request.ids.values_list("pseudonym", flat=True))
-    log.record(actor, event, reference=request.reference, subjects=subjects, **details)
+    log.record(actor, event, reference=request.reference, subjects=pseudonyms(request), **details)
+
+
+def pseudonyms(request: ErasureRequest) -> list[str]:
+    """Of its own IDs, and of those that links gave."""
+    linked = LinkedId.objects.filter(request=request).values_list("pseudonym")
+    return sorted(each for (each,) in request.ids.order_by().values_list("pseudonym").union(linked))
 
 
 def note(actor: Actor, request: ErasureRequest, text: str) -> None:

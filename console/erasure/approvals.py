@@ -1,41 +1,21 @@
 """Proposing an erasure, and a second person's approval of what they saw."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from django.utils import timezone
 
 from console.accounts.guard import require
 from console.accounts.roles import May
 from console.audit.actors import Actor
-from console.erasure import plans
+from console.erasure.drafts import Draft
 from console.erasure.models import Erasure, Result, SourceResult
-from console.erasure.plans import Changes, Plan
+from console.erasure.plans import Plan
 from console.erasure.targets import Target
 from memory import transcripts
 from memory.errors import Forbidden, Refused
-from memory.models import Workspace
-from memory.sources.base import Item, Kind
+from memory.sources.base import CLAIMED, Kind
 
 ABOUT_YOU = "This request is about you, so a different person must approve it."
-
-
-@dataclass(frozen=True)
-class Draft:
-    """A fresh plan. Making one calls the sources, so it is done with no transaction open."""
-
-    target: Target
-    plan: Plan
-    digest: str
-    learned: list[Item]  # What would go that says something about the person.
-
-    @classmethod
-    def of(cls, workspace: Workspace, target: Target) -> "Draft":
-        subject = target.subject(workspace)
-        plan, learned = plans.build(workspace, target, subject)
-        return cls(target.remembering(subject.owners), plan, plan.digest(workspace), learned)
-
-    def changes_since(self, erasure: Erasure) -> Changes:
-        return plans.compare(Plan.load(erasure.plan), self.plan)
 
 
 def propose(erasure: Erasure, draft: Draft, authors: list[str]) -> None:
@@ -48,12 +28,14 @@ def propose(erasure: Erasure, draft: Draft, authors: list[str]) -> None:
 
 
 def strike(erasure: Erasure, draft: Draft) -> None:
-    """Take a new choice of struck hits into the submitted plan, and nothing else that has changed since."""
+    """Take a new choice of what is struck out into the submitted plan, and nothing else that has changed."""
     plan, now = Plan.load(erasure.plan), {hit.ref: hit for hit in draft.plan.hits}
     hits = tuple(now[hit.ref] for hit in plan.hits if hit.ref in now)
     lines = [line for line in plan.lines if line.kind != Kind.MENTIONS]
     lines += [line for line in draft.plan.lines if line.kind == Kind.MENTIONS]
-    erasure.plan = replace(plan, hits=hits, lines=tuple(lines)).dump()
+    matches = tuple(each for each in draft.plan.matches if each.key not in draft.plan.claims - plan.claims)
+    findings = draft.plan.findings | {"": plan.overall}
+    erasure.plan = replace(plan, hits=hits, lines=tuple(lines), matches=matches, findings=findings).dump()
     erasure.target = replace(Target.load(erasure.target), struck=draft.target.struck).dump()
     erasure.save(update_fields=["plan", "target"])
 
@@ -84,6 +66,11 @@ def approve(actor: Actor, erasure: Erasure, fresh: Draft, digest: str | None) ->
             "The plan has changed: it now has an ID or a scope that you have not seen. Review it again.",
             code="plan_changed",
         )
+    else:
+        target = replace(Target.load(erasure.target), struck=fresh.target.struck)
+        if not fresh.target.links.get("failed"):  # So that a conversation begun since goes with the others.
+            target = replace(target, links=fresh.target.links, link_rows=fresh.target.link_rows)
+        erasure.target = target.dump()
     plan = Plan.load(erasure.plan)
     approval = {
         "by": actor.name,
@@ -124,4 +111,9 @@ def give_up(erasure: Erasure) -> None:
 def _adopt(erasure: Erasure, draft: Draft) -> None:
     erasure.target = draft.target.dump()
     erasure.plan = draft.plan.dump()
-    erasure.subjects = " ".join(erasure.workspace.pseudonyms(draft.plan.ids))
+    erasure.findings = draft.plan.overall
+    # A match that is named for its owner takes in all that is filed under that ID.
+    claimed = (
+        each.name for each in draft.plan.matches if each.decision == CLAIMED and each.name == each.owner
+    )
+    erasure.subjects = " ".join(erasure.workspace.pseudonyms([*draft.plan.ids, *claimed]))

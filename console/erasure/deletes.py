@@ -58,19 +58,21 @@ def everything_of(*, actor: Actor, owner: str, project: str = "", environment: s
 
 
 @action(May.USE_STORE)
-@transaction.atomic
 def compact(*, actor: Actor, conversation_id: str, summary: str, began: datetime) -> Conversation:
     """Compacting destroys the messages, so it passes the hold check too."""
     workspace, source = actor.workspace, builtin.Builtin(actor.workspace)
-    workspace.lock()
-    conversation = sessions.locked(workspace, conversation_id, began)
+    in_force = holds.InForce(workspace, source)
     own = identifiers.conversation_key(conversation_id)
-    items = (item for item in source.find(resolve(workspace, [own])).items if item.kind == Kind.CONVERSATIONS)
-    if any(map(holds.InForce(workspace, source).covers, items)):
-        raise Refused("A legal hold covers this conversation, so it cannot be compacted.", code="held")
-    count = conversation.message_count
-    sessions.compact(conversation, summary)
-    log.record(actor, Event.COMPACTED, subjects=workspace.pseudonyms([own]), messages=count)
+    with transaction.atomic():
+        if not in_force.still_so():
+            in_force = holds.InForce(workspace, source, follow_links=False)
+        conversation = sessions.locked(workspace, conversation_id, began)
+        items = source.find(resolve(workspace, [own])).items
+        if any(in_force.covers(item) for item in items if item.kind == Kind.CONVERSATIONS):
+            raise Refused("A legal hold covers this conversation, so it cannot be compacted.", code="held")
+        count = conversation.message_count
+        sessions.compact(conversation, summary)
+        log.record(actor, Event.COMPACTED, subjects=workspace.pseudonyms([own]), messages=count)
     return conversation
 
 

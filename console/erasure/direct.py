@@ -8,12 +8,13 @@ from console.audit.actors import Actor
 from console.audit.events import Event
 from console.celery import wake
 from console.erasure import approvals, finishing, references, run
-from console.erasure.approvals import Draft
+from console.erasure.drafts import Draft
 from console.erasure.models import Erasure, Origin
 from console.erasure.plans import Plan
 from console.erasure.targets import Target
 from memory import transcripts
 from memory.errors import Refused
+from memory.sources.base import SourceError
 
 ADVANCE = "console.erasure.tasks.advance"
 
@@ -63,8 +64,11 @@ def erase(actor: Actor, target: Target, scope: str, *, finish_soon: bool = True)
     The scrub and the receipt follow in the background: at once or, to share one scrub, at the next sweep.
     """
     found = draft(actor, target, whole=True)
-    if doubts := [doubt for each in found.plan.doubts.values() for doubt in each]:
-        raise Refused(f"Nothing was deleted. {' '.join(doubts)}", code="doubtful_id")
+    for match in found.plan.matches:
+        meant = f"Data is also filed under {match.name}. If that was meant, give it in that form."
+        raise Refused(f"Nothing was deleted. {meant}", code="doubtful_id")
+    for cause in found.plan.unknown.values():
+        raise SourceError(f"Nothing was deleted. {cause}")
     if not found.plan.lines:
         subjects = actor.workspace.pseudonyms(found.plan.ids)
         log.record(actor, Event.NOTHING_TO_ERASE, subjects=subjects, scope=scope)

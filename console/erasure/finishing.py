@@ -45,7 +45,7 @@ def clear(erasure: Erasure) -> None:
     clearing.send(Erasure, erasure=erasure, target=target)
     Batch.objects.filter(result__erasure=erasure).delete()
     erasure.plan, erasure.state = None, Erasure.State.CLEARED
-    if erasure.origin != Origin.REQUEST:  # Only a request's erasure is checked again.
+    if erasure.origin != Origin.REQUEST or target.leftovers:  # Only a person's erasure is checked again.
         erasure.target = None
     erasure.save(update_fields=["plan", "target", "state"])
 

@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterable
 from datetime import date, timedelta
+from functools import cache
 
 from django.db import transaction
 from django.db.models import QuerySet
@@ -15,12 +16,16 @@ from console.audit.actors import Actor
 from console.audit.events import Event
 from console.erasure import ledger, references
 from console.erasure.models import Erasure, Ground, Hold
-from console.erasure.targets import Target
+from console.erasure.targets import LEFTOVERS, Target
 from memory.errors import Invalid, NotFound, Refused
 from memory.identity import identifiers
+from memory.identity.links import Linked
 from memory.models import Workspace
 from memory.sources import registry
-from memory.sources.base import Item, Kind, Selection, Source
+from memory.sources.abilities import Selection
+from memory.sources.base import Item, Kind, Source, SourceError
+from memory.sources.findings import Code
+from memory.sources.survey import NOBODY
 from memory.store.subjects import resolve
 
 REVIEW_AFTER = timedelta(days=90)
@@ -38,9 +43,10 @@ _LEDGERED = (
 
 
 class InForce:
-    """The holds on one source at one moment. Making it may call the source."""
+    """The holds on one source at one moment. Making it may call the source and the links, and raise SourceError."""
 
-    def __init__(self, workspace: Workspace, source: Source) -> None:
+    def __init__(self, workspace: Workspace, source: Source, *, follow_links: bool = True) -> None:
+        """Without `follow_links`, what they said when each hold was placed still counts."""
         self._workspace = workspace
         holds = list(active(workspace))
         self._seen = {hold.pk for hold in holds}
@@ -48,28 +54,58 @@ class InForce:
         for hold in holds:
             if hold.source in ("", source.name):
                 places[hold.project, hold.environment].append(Target.load(hold.target))
-        self._owners = {}
-        for place, targets in places.items():
-            # All of a hold's IDs are followed, not only the typed one: in doubt, data is kept.
-            everyone = resolve(workspace, {name for each in targets for name in each.names})
-            self._owners[place] = source.owners(everyone)
+        linking = follow_links and bool(places) and workspace.links.exists()
+        self._held = {
+            place: _Held(
+                workspace, source, [*targets, *(_afresh(workspace, each) for each in targets if linking)]
+            )
+            for place, targets in places.items()
+        }
 
     def covers(self, item: Item) -> bool:
-        for (project, environment), owners in self._owners.items():
-            here = project in ("", item.project) and environment in ("", item.environment)
-            # What is derived from a conversation has its name.
-            itself = (
-                item.kind in (Kind.CONVERSATIONS, Kind.DERIVED)
-                and identifiers.conversation_key(item.name) in owners
-            )
-            if here and (item.owner in owners or itself):
-                return True
-        return False
+        return any(
+            project in ("", item.project) and environment in ("", item.environment) and held.covers(item)
+            for (project, environment), held in self._held.items()
+        )
 
     def still_so(self) -> bool:
         """Whether no hold has been placed since. No other can be until this transaction ends."""
         self._workspace.lock()
         return set(active(self._workspace).values_list("pk", flat=True)) <= self._seen
+
+
+class _Held:
+    """Everything that may belong to the people under some holds. In doubt, data is kept."""
+
+    def __init__(self, workspace: Workspace, source: Source, targets: list[Target]) -> None:
+        linked = [Linked(**each.links) for each in targets]
+        names = {name for each in targets for name in each.names}
+        everyone = resolve(workspace, names.union(*({*each.ids, *each.undecided} for each in linked)))
+        self._owners = source.owners(everyone).union(
+            *(map(identifiers.conversation_key, each.conversations_in(source.name)) for each in linked)
+        )
+        self._names, self._might_have = everyone.names, cache(everyone.names.might_have)
+
+    def covers(self, item: Item) -> bool:
+        # What is derived from a conversation has its name.
+        conversation = item.conversation or (item.name if item.kind == Kind.DERIVED else "")
+        return (
+            item.owner in self._owners
+            or item.owner == LEFTOVERS  # Nobody can say whose they were.
+            or identifiers.conversation_key(conversation) in self._owners
+            or any(map(self._might_have, (item.owner, *item.named)))
+            or (
+                identifiers.kind_of(item.owner) in ("", "conv", NOBODY)
+                and self._names.appear_in(conversation or item.name)
+            )
+        )
+
+
+def _afresh(workspace: Workspace, target: Target) -> Target:
+    target = target.following_links(workspace)
+    for name, cause in Linked(**target.links).failed.items():
+        raise SourceError(f"The link {name} failed, so what the legal holds cover is not known. {cause}")
+    return target
 
 
 def active(workspace: Workspace) -> QuerySet[Hold]:
@@ -107,7 +143,7 @@ def place(
         raise Invalid("Give the reason for the hold.", field="reason")
     if ground not in Ground.values:
         raise Invalid(f"The ground must be one of: {', '.join(Ground.values)}.", field="ground")
-    target = Target((identifiers.parse_id(identifier),))
+    target = Target((identifiers.parse_id(identifier),)).following_links(workspace)
     subject = target.subject(workspace)
     hold = Hold(
         workspace=workspace,
@@ -134,10 +170,10 @@ def place(
 
 @action(May.HOLD)
 def coverage(*, actor: Actor, hold: Hold) -> tuple[Counter[str], list[str]]:
-    """What the hold covers now, and the sources that could not say. Nothing is a sign of a typing mistake."""
-    subject = Target.load(hold.target).subject(actor.workspace)
+    """What the hold covers now, and the sources that could not say. No data usually means a mistyped ID."""
+    survey = Target.load(hold.target).following_links(actor.workspace).survey(actor.workspace)
     sources = [source for source in registry.connected(actor.workspace) if hold.source in ("", source.name)]
-    holdings = registry.survey(sources, lambda source: source.find(subject))
+    holdings = survey.with_gaps(survey.ask(sources))
     here = Selection(project=hold.project, environment=hold.environment)
     covered: Counter[str] = Counter(
         item.kind for each in holdings for item in each.listing.items if here.allows(item)
@@ -177,7 +213,8 @@ def end(hold: Hold, by: str) -> None:
     for erasure in begun.exclude(outcome="complete").defer("plan"):
         target = Target.load(erasure.target)
         # A mention is kept by a hold on whoever's data it is in.
-        if erasure.started and (target.mentions or not held.isdisjoint(target.names)):
+        kept = not erasure.finished_at or any(row.has(Code.HELD) for row in erasure.results.all())
+        if erasure.started and (kept or not held.isdisjoint(target.names)):
             Erasure.objects.filter(pk=erasure.pk).update(hold_released=True)
     # From here on the hold is history. The log has its ground and dates; the ID and the reason go.
     hold.target = hold.reason = None

@@ -66,7 +66,15 @@ INVENTORY = {
         personal="key owner_key messages project environment agent",
         other="id workspace owner restricted message_count size created_at updated_at written_at",
     ),
-    "memory.SourceConfig": Fields(secret="values", other="id workspace name kind problem checked_at"),
+    "memory.SourceConfig": Fields(
+        secret="values", other="id workspace name kind problem coverage checked_at"
+    ),
+    "memory.LinkConfig": Fields(
+        secret="values", other="id workspace uuid name from_kind to_kind source problem checked_at"
+    ),
+    "memory.SharedData": Fields(
+        secret="pattern reason", pseudonymous="items", other="id source declared_by declared_at"
+    ),
     "memory.Agent": Fields(other="id workspace name template updated_at"),
     "memory.Fence": Fields(pseudonymous="pseudonym", other="id workspace reference lifted_at"),
     "people.Lookup": Fields(
@@ -99,8 +107,8 @@ INVENTORY = {
     ),
     "upkeep.CleanupBackup": Fields(sealed="copy", other="id workspace source stamp twins erased"),
     "desk.ErasureRequest": Fields(
-        sealed="linked mentions",
-        pseudonymous="left_out reviewed submitted_ids struck",
+        sealed="linked mentions known",
+        pseudonymous="left_out reviewed submitted_ids struck claimed",
         other="basis kind assignee "
         "calendar identified_on extension extension_told_on acknowledged_on answered_on exception "
         "id workspace reference once state cause follows ticket helpdesk regime received due opened_by opened_via "
@@ -120,7 +128,13 @@ INVENTORY = {
     "desk.ManualTask": Fields(
         sealed="description",
         other="id workspace request reference kind source automatic owner due vendor_reference opened_by "
-        "created_at closed_by closed_at",
+        "created_at closed_by closed_at cancelled",
+    ),
+    "desk.Attachment": Fields(sealed="name content", other="id task size"),
+    "desk.Planning": Fields(
+        sealed="draft",
+        pseudonymous="terms setup subjects",
+        other="id request then actor_name actor_via searched lease lease_until ordered_at finished_at",
     ),
     "desk.Pulse": Fields(other="part at"),
     "desk.Note": Fields(sealed="text", other="id request author created_at"),

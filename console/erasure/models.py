@@ -107,8 +107,17 @@ class Erasure(WithFindings):
     hold_released = models.BooleanField(default=False)  # Since the last check.
 
     @property
+    def scope(self) -> str:
+        """A code for how much it covers."""
+        purge = self.context.get("cause") == "leftovers"
+        return self.context.get("scope", "leftovers" if purge else "person")
+
+    @property
     def started(self) -> bool:
         return bool(self.approvals)
+
+
+PAST_DELETING = (Erasure.State.ERASED, Erasure.State.CLEARED, Erasure.State.DONE)
 
 
 class SourceResult(WithFindings):

@@ -1,21 +1,22 @@
 """Which of a source's items cannot be deleted, and why. The plan and the run both ask here."""
 
 from collections.abc import Callable, Iterable
-from enum import Enum, auto
+from enum import StrEnum
 
 from console.erasure.holds import InForce
 from memory.identity import identifiers
+from memory.sources.abilities import RemovesMentions
 from memory.sources.base import Item, Kind, Source
 
 
-class Left(Enum):
-    """Why an item is still there."""
+class Left(StrEnum):
+    """Why an item is still there. Plans store these values."""
 
-    STRUCK = auto()
-    HELD = auto()
-    UNSUPPORTED = auto()
-    UNAPPROVED = auto()
-    DUE = auto()  # Nothing stands in the way of deleting it.
+    STRUCK = "struck"
+    HELD = "held"
+    UNSUPPORTED = "unsupported"
+    UNAPPROVED = "unapproved"
+    DUE = ""  # Nothing stands in the way of deleting it.
 
 
 def sort_out(
@@ -25,6 +26,8 @@ def sort_out(
     approved: Callable[[Item], bool] = lambda item: True,
 ) -> list[tuple[Item, Left]]:
     deletable = {kind for kind in Kind if source.can_delete(kind)}
+    if not isinstance(source, RemovesMentions):
+        deletable.discard(Kind.MENTIONS)
 
     # What stays must remain findable: `conv:` memory keeps its conversation, and anything keeps its member.
     kept: dict[str, Left] = {}
@@ -34,7 +37,7 @@ def sort_out(
             return Left.STRUCK
         if holds.covers(item.mention.document if item.mention else item):
             return Left.HELD
-        if item.kind not in deletable:
+        if item.kind not in deletable or (item.mention.document if item.mention else item).fixed:
             return Left.UNSUPPORTED
         if item.kind == Kind.CONVERSATIONS and (left := kept.get(identifiers.conversation_key(item.name))):
             return left

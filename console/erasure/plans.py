@@ -2,23 +2,17 @@
 
 import json
 from collections import Counter
-from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from console.erasure import obstacles
-from console.erasure.holds import InForce
 from console.erasure.obstacles import Left
-from console.erasure.targets import Target, hit_keys
-from console.people import content
 from memory.identity import identifiers
 from memory.models import Workspace
-from memory.sources import registry
-from memory.sources.base import Item, Kind, Source, SourceError
-from memory.sources.findings import in_words
-from memory.store.subjects import Subject
+from memory.sources.base import CLAIMED, Kind
+from memory.sources.candidates import Candidate
+from memory.sources.findings import Code, Finding, gaps, in_words, sentences
 
-STAYS = {
+STAYS: dict[str, str] = {
     Left.DUE: "",
     Left.STRUCK: "Struck out as someone else’s",
     Left.HELD: "A legal hold",
@@ -34,8 +28,12 @@ class Line(NamedTuple):
     project: str
     environment: str
     kind: str
-    stays: str  # Why they will not be deleted; empty if they will.
+    stays: str  # A `Left`: why they will not be deleted, or empty if they will.
     total: int
+
+    @property
+    def why(self) -> str:
+        return STAYS[self.stays]
 
     @property
     def scope(self) -> tuple[str, str, str, str]:
@@ -56,6 +54,34 @@ class Hit(NamedTuple):
     text: str  # Empty for a restricted conversation.
     stays: str
 
+    @property
+    def why(self) -> str:
+        return STAYS[self.stays]
+
+
+class Match(NamedTuple):
+    """A possible match: what may be the person's or someone else's."""
+
+    key: str
+    source: str
+    owner: str | None
+    name: str
+    why: str
+    counts: dict[str, int]  # Of what claiming it adds to the plan, by kind.
+    excerpt: str
+    decision: str  # `claimed`, `struck` or empty.
+
+    @property
+    def what(self) -> str:
+        return in_words(self.counts)
+
+    @property
+    def is_passage(self) -> bool:
+        return Kind.MENTIONS in self.counts
+
+    def summary(self) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in ("key", "source", "owner", "name", "why", "counts")}
+
 
 @dataclass(frozen=True)
 class Plan:
@@ -63,26 +89,70 @@ class Plan:
     sources: tuple[str, ...]
     lines: tuple[Line, ...]
     unknown: dict[str, str] = field(default_factory=dict)  # Why a source could not be checked.
-    doubts: dict[str, list[str]] = field(default_factory=dict)
+    # By source, with "" for those that are about no one source.
+    findings: dict[str, list[Finding]] = field(default_factory=dict)
     members: dict[str, list[str]] = field(default_factory=dict)  # The external IDs of each member's key.
+    origins: dict[str, str] = field(default_factory=dict)  # The link that gave each ID.
     hits: tuple[Hit, ...] = ()
-    remarks: list[str] = field(default_factory=list)
+    matches: tuple[Match, ...] = ()
+    candidates: tuple[Candidate, ...] = ()  # Only where the IDs lead to no account.
+    unidentified: bool = False  # It has only an address, and someone should say whose that is.
+    made_at: str = ""
+    newest: str = ""  # When the last of what would go was written.
     # In place of `lines` after a restore: for each source, the items that went before, and when.
     repeat: dict[str, dict[str, str]] | None = None
 
     @classmethod
     def load(cls, stored: dict[str, Any]) -> "Plan":
-        lines = tuple(Line(*line) for line in stored["lines"])
-        tuples: dict[str, Any] = {
-            "ids": tuple(stored["ids"]),
-            "sources": tuple(stored["sources"]),
-            "lines": lines,
+        rows = {"lines": Line, "hits": Hit, "matches": Match, "candidates": Candidate}
+        typed: dict[str, Any] = {
+            name: tuple(row(*each) for each in stored.get(name, ())) for name, row in rows.items()
         }
-        tuples["hits"] = tuple(Hit(*hit) for hit in stored["hits"])
-        return cls(**stored | tuples)
+        typed |= {"ids": tuple(stored["ids"]), "sources": tuple(stored["sources"])}
+        typed["findings"] = {name: [*map(Finding.load, each)] for name, each in stored["findings"].items()}
+        return cls(**stored | typed)
 
     def dump(self) -> dict[str, Any]:
-        return vars(self).copy()
+        findings = {name: [each.dump() for each in found] for name, found in self.findings.items()}
+        return vars(self) | {"findings": findings}
+
+    @property
+    def overall(self) -> list[Finding]:
+        return self.findings.get("", [])
+
+    @property
+    def doubts(self) -> dict[str, list[str]]:
+        """Why each source may hold more than is listed."""
+        return {name: sentences(gaps(found)) for name, found in self.findings.items() if name and gaps(found)}
+
+    @property
+    def missing(self) -> list[str]:
+        """Why any source may."""
+        return sentences(gaps(self.overall))
+
+    @property
+    def remarks(self) -> list[str]:
+        return [
+            f"{name}: {sentence}" if name else sentence
+            for name, found in self.findings.items()
+            for sentence in sentences(
+                each for each in found if not each.is_gap and each.code != Code.SEARCHED
+            )
+        ]
+
+    @property
+    def undecided(self) -> list[Match]:
+        return [match for match in self.matches if not match.decision]
+
+    @property
+    def claims(self) -> set[str]:
+        return {match.key for match in self.matches if match.decision == CLAIMED}
+
+    @property
+    def left_to_people(self) -> set[str]:
+        """The keys of what Expunge finds, and cannot remove by itself."""
+        fixed = (hit.key for hit in self.hits if hit.stays == Left.UNSUPPORTED)
+        return {*fixed, *(match.key for match in self.undecided)}
 
     @property
     def going(self) -> list[Line]:
@@ -95,11 +165,11 @@ class Plan:
     @property
     def unsettled(self) -> set[str]:
         """The sources that could not say all that they hold."""
-        return {*self.unknown, *self.doubts}
+        return set(self.sources) if self.missing else {*self.unknown, *self.doubts}
 
     @property
     def held(self) -> bool:
-        return any(line.stays == STAYS[Left.HELD] for line in self.lines)
+        return any(line.stays == Left.HELD for line in self.lines)
 
     @property
     def scopes(self) -> set[tuple[str, str, str, str]]:
@@ -136,7 +206,7 @@ class Plan:
 
     @property
     def warnings(self) -> list[str]:
-        """Signs that this is more than one person's data."""
+        """Signs that this is more than one person's data, or the wrong ID."""
         warnings = []
         if any(map(identifiers.is_shared, self.ids)):
             warnings.append(
@@ -144,6 +214,11 @@ class Plan:
             )
         if self.people > 1:
             warnings.append(f"These are {self.people} separate members. Check that all are one person.")
+        if len(self.candidates) == 1 and not self.unidentified:
+            warnings.append(
+                f"Nothing is filed under these IDs, and everything that names them belongs to {self.candidates[0].id}. "
+                "That is probably the person. If so, add that ID."
+            )
         return warnings
 
     def name_of(self, owner: str) -> str:
@@ -153,9 +228,9 @@ class Plan:
     def digest(self, workspace: Workspace) -> str:
         """Names the IDs and scopes, but not their counts, which a busy agent changes by the second."""
         kept = sorted(line[:-1] for line in self.staying)
-        return workspace.hasher("plan")(
-            json.dumps([self.ids, sorted(self.scopes), sorted(self.cuts), kept, sorted(self.unknown)])
-        )
+        open_ends = [sorted(self.unknown), [each[:1] for each in gaps(self.overall)]]
+        terms = [self.ids, sorted(self.scopes), sorted(self.cuts), sorted(self.claims), kept, open_ends]
+        return workspace.hasher("plan")(json.dumps(terms))
 
 
 @dataclass(frozen=True)
@@ -167,70 +242,11 @@ class Changes:
     removed: list[Line]
     recounted: list[tuple[Line, int]]  # With the earlier count.
     new_hits: int  # Mentions that are new, or whose text has changed.
+    lost_ids: list[str]  # A link gave these, and no longer says that they are the person's.
     widens: bool  # It has an ID or a scope that the earlier one's approval would not cover.
 
     def __bool__(self) -> bool:
         return bool(self.new_ids or self.added or self.removed or self.recounted or self.widens)
-
-
-def build(workspace: Workspace, target: Target, subject: Subject) -> tuple[Plan, list[Item]]:
-    """Ask every source now. Also gives what would go, less bare member rows and untouched templates."""
-    holdings = registry.survey(
-        target.sources(workspace), lambda source: target.find(workspace, source, subject)
-    )
-    totals: Counter[tuple[str, str, str, str, str, str]] = Counter()
-    unknown = {holding.source.name: holding.error for holding in holdings if holding.error}
-    learned: list[Item] = []
-    hits: list[Hit] = []
-    members = subject.members
-    for source, items in ((each.source, each.listing.items) for each in holdings if each.listing.items):
-        try:
-            sorted_out = obstacles.sort_out(source, items, InForce(workspace, source))
-        except SourceError as error:
-            unknown[source.name] = str(error)
-            continue
-        totals.update((source.name, *item.scope, item.kind, STAYS[left]) for item, left in sorted_out)
-        members = source.names({item.owner for item in items if not item.mention}) | members
-        hits += _hits(workspace, source, sorted_out)
-        due = (item for item, left in sorted_out if left == Left.DUE)
-        learned += (
-            item for item in due if item.kind != Kind.IDENTITY and not (item.is_template or item.unconfirmed)
-        )
-    plan = Plan(
-        ids=subject.ids,
-        members=members,
-        sources=tuple(holding.source.name for holding in holdings),
-        lines=tuple(sorted((Line(*key, total) for key, total in totals.items()), key=_reading_order)),
-        unknown=unknown,
-        hits=tuple(hits),
-        remarks=[f"{each.source.name}: {remark}" for each in holdings for remark in each.listing.remarks],
-        doubts={each.source.name: each.notes for each in holdings if each.notes and not each.error},
-    )
-    return plan, learned
-
-
-def _hits(workspace: Workspace, source: Source, sorted_out: list[tuple[Item, Left]]) -> Iterator[Hit]:
-    found = [(item, item.mention, left) for item, left in sorted_out if item.mention]
-    if not found:
-        return
-    names = source.names({item.owner for item, *_ in found})
-    refer, key_of = content.referrer(workspace, source.name), hit_keys(workspace, source.name)
-    for item, mention, left in found:
-        owner = max(names.get(item.owner) or [item.owner])
-        part = "index" if mention.because else mention.part.kind
-        text = "" if item.restricted else mention.part.text
-        yield Hit(
-            refer(item),
-            key_of(item),
-            source.name,
-            owner,
-            item.project,
-            item.environment,
-            item.name,
-            part,
-            text,
-            STAYS[left],
-        )
 
 
 def compare(earlier: Plan, now: Plan) -> Changes:
@@ -238,17 +254,14 @@ def compare(earlier: Plan, now: Plan) -> Changes:
     after = {line[:-1]: line for line in now.lines}
     new_ids = [value for value in now.ids if value not in earlier.ids]
     freed = {line.scope for line in earlier.staying if line[:-1] not in after}
+    lost_ids = [value for value in earlier.origins if value not in now.ids]
+    more = now.scopes - earlier.scopes or freed & now.scopes or now.cuts - earlier.cuts
     return Changes(
+        lost_ids=lost_ids,
         new_ids=new_ids,
         added=[line for key, line in after.items() if key not in before],
         removed=[line for key, line in before.items() if key not in after],
         recounted=[(line, before[key].total) for key, line in after.items() if before.get(key, line) != line],
         new_hits=len(now.cuts - earlier.cuts),
-        widens=bool(new_ids or now.scopes - earlier.scopes or freed & now.scopes or now.cuts - earlier.cuts),
+        widens=bool(new_ids or lost_ids or more or now.claims - earlier.claims),
     )
-
-
-def _reading_order(line: Line) -> tuple[object, ...]:
-    is_conversation_memory = line.owner.startswith("conv:")
-    place = line.project, line.environment, is_conversation_memory, line.owner
-    return line.source, line.kind == Kind.IDENTITY, *place, line.kind != Kind.FILES, line.kind

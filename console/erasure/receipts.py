@@ -97,7 +97,7 @@ def _statement(erasure: Erasure) -> dict[str, Any]:
         "reference": erasure.reference,
         "workspace": {"name": erasure.workspace.name, "id": str(erasure.workspace.uuid)},
         "origin": erasure.origin,
-        "scope": erasure.context.get("scope", "person"),
+        "scope": erasure.scope,
         "rule": erasure.context.get("rule"),
         "terms": erasure.context.get("terms"),
         "replayed": erasure.replayed,
@@ -119,7 +119,7 @@ def _statement(erasure: Erasure) -> dict[str, Any]:
         "limits": [
             "Backups are outside this receipt. They hold the data until they expire.",
             "It covers only the sources named, and not model providers or copies made elsewhere.",
-            "Mentions in other people’s data are found only by a search for given names, which misses paraphrase.",
+            "Mentions in other people’s data are found only by a search of the text, which misses paraphrase.",
             *([kept] if erasure.subjects else []),
             *([watched] if erasure.recheck_at else []),
             "The log keeps keyed hashes of the IDs. They are pseudonymous, not anonymous.",

@@ -3,18 +3,21 @@
 Invariants:
 - Nothing is deleted outside the approved scopes, or under an ID that the approver did not see.
 - Holds are checked just before each batch, and none can be placed between the check and the delete.
-- A result comes from a listing made after the last delete.
+- A result comes from a listing, and for a person a search, made after the last delete.
 - A delete is counted and logged exactly once, wherever the worker dies.
 """
 
-import logging
 from collections import defaultdict
 from collections.abc import Callable, Iterator
+from contextlib import contextmanager, nullcontext
+from dataclasses import replace
 from datetime import datetime
 from itertools import groupby
 
-from django.db import DatabaseError, InterfaceError, transaction
+from django.conf import settings
+from django.db import DatabaseError, InterfaceError, connection, transaction
 from django.utils import timezone
+from filelock import FileLock
 
 from console.audit import checkpoints, log
 from console.audit.actors import Actor
@@ -25,15 +28,13 @@ from console.erasure.obstacles import Left
 from console.erasure.plans import Plan
 from console.erasure.targets import Target
 from console.erasure.verdicts import Verdict
-from console.people import content
 from memory.batching import batches
-from memory.search.matcher import Matcher
-from memory.sources import registry
-from memory.sources.base import Item, Kind, Listing, Source, SourceError
+from memory.sources import mentions
+from memory.sources.abilities import RemovesMentions, Scrubs
+from memory.sources.base import CLAIMED, Item, Kind, Listing, Source, SourceError
 from memory.sources.findings import Code, Finding
+from memory.sources.holdings import Holding, referrer, unexpected
 from memory.store import fences
-
-logger = logging.getLogger(__name__)
 
 # Content, then the member's row, with room to sweep up after an agent that is still writing.
 PASSES = 5
@@ -47,6 +48,7 @@ _LEDGERED = [
     "authors",
     "approvals",
     "created_at",
+    "stored_findings",
 ]
 NEW_ID = "The person has an ID that the approver did not see. Nothing more was deleted."
 
@@ -80,15 +82,20 @@ class _Run:
         with self.lease.step():
             if self.target.fenced:
                 fences.put_up(self.workspace, erasure.reference, self.target.fenced)
-            for name in sources:  # A source connected since the approval must be read back too.
-                SourceResult.objects.get_or_create(erasure=erasure, name=name)
+            for source in sources.values():  # One connected since the approval must be read back too.
+                SourceResult.objects.update_or_create(
+                    {"label": source.label}, erasure=erasure, name=source.name
+                )
         for row in erasure.results.filter(result=""):
             self._conclude(row, self._attempt(row, sources.get(row.name)))
         with self.lease.step():
-            results = list(erasure.results.values_list("result", flat=True))
+            results = [*erasure.results.values_list("result", flat=True), verdicts.result(erasure.findings)]
+            erasure.needs_approval |= erasure.has(
+                Code.LINK_FAILED
+            )  # Only a new plan follows the links again.
             erasure.state = Erasure.State.STALLED if Result.FAILED in results else Erasure.State.ERASED
             erasure.outcome = Outcome.PARTIAL if Result.FAILED in results else ""
-            erasure.save(update_fields=["state", "outcome"])
+            erasure.save(update_fields=["state", "outcome", "needs_approval"])
             fences.lift(self.workspace, erasure.reference)
             self._ledger()
 
@@ -122,40 +129,47 @@ class _Run:
         except (leases.Lost, DatabaseError, InterfaceError):
             raise  # The console's own trouble: the sweep will try again.
         except Exception as error:
-            logger.exception("Erasure %s failed in the source %s", self.erasure.reference, row.name)
-            return Verdict.failed(registry.unexpected(error))
+            return Verdict.failed(unexpected(row.name, error))
 
     def _clear(self, row: SourceResult, source: Source) -> Verdict:
-        refer = content.referrer(self.workspace, source.name)
+        refer = referrer(self.workspace, source.name)
         approved = self._approval(source, refer)
-        listing = self._list(source)
-        self._settle(row, listing, refer)
+        searched = self._needs_search_first(source)
+        holding = self._look(source, search=searched)
+        self._settle(row, holding.listing, refer)
         tried: set[Item] = set()
-        for remaining_passes in range(PASSES, -1, -1):
+        passes = PASSES
+        while True:
             in_force = holds.InForce(self.workspace, source)
-            sorted_out = obstacles.sort_out(source, listing.items, in_force, approved)
+            sorted_out = obstacles.sort_out(source, holding.listing.items, in_force, approved)
             sorted_out = (
                 [(item, why) for item, why in sorted_out if item not in tried] if tried else sorted_out
             )
             due = [item for item, why in sorted_out if why == Left.DUE]
             # The member's row is how the rest is found, so it goes only after a listing shows nothing else.
             due = [item for item in due if item.kind != Kind.IDENTITY] or due
-            if not (due and remaining_passes):
-                break
-            for items in _batches(due, source.batch_size):
-                if not self._delete(row, source, items, refer, in_force):
-                    break
-                tried.update(item for item in items if item.unconfirmed)
-            listing = self._list(source)
+            if due and passes:
+                passes, searched = passes - 1, False
+                self._remember_conversations(source, due)
+                for items in _batches(due, source.batch_size):
+                    if not self._delete(row, holding, items, refer, in_force):
+                        break
+                    tried.update(item for item in items if item.unconfirmed)
+            elif searched or not self.target.whole_person:
+                return self._judge(row, holding, sorted_out)
+            else:
+                searched = True
+            holding = self._look(source, search=searched)
+
+    def _judge(self, row: SourceResult, holding: Holding, sorted_out: list[tuple[Item, Left]]) -> Verdict:
+        source, found = holding.source, holding.findings
         if self.erasure.origin != Origin.REQUEST:  # After a restore, newer data is none of its business.
             sorted_out = [(item, why) for item, why in sorted_out if why != Left.UNAPPROVED]
-        found = [Finding(Code.OUT_OF_REACH, detail=doubt) for doubt in listing.doubts]
-        found += [Finding(Code.REMARK, detail=remark) for remark in listing.remarks]
-        if any(item.unconfirmed for item in listing.items):
-            found.append(Finding(Code.UNCONFIRMED))
-        if self.target.mentions:
-            found.append(Finding(Code.SEARCHED if source.searches else Code.NOT_SEARCHED))
-        if scrub := source.scrub():
+        key_of = mentions.hit_keys(self.workspace, source.name)
+        fixed = (key_of(item) for item, why in sorted_out if item.mention and why == Left.UNSUPPORTED)
+        self._keep(self.target.having_seen([*fixed, *(doubt.key for doubt in holding.undecided)]))
+        scrub = source.scrub() if isinstance(source, Scrubs) else None
+        if scrub:
             found.append(Finding(Code.UNCHECKABLE if scrub.readable else Code.SCRUBBED, detail=scrub.note))
         left = [(item.kind, why) for item, why in sorted_out]
         if any(why == Left.HELD for _, why in left):
@@ -163,6 +177,12 @@ class _Run:
         verdict = verdicts.judge(source, row.counts, left, found, self.target.kinds)
         verdict.kinds.update({"bytes": Result.VERIFIED} if scrub and scrub.clean else {})
         return verdict
+
+    def _needs_search_first(self, source: Source) -> bool:
+        """Whether the plan has something there that only the search finds."""
+        planned = {match.source for match in self.plan.matches if match.decision == CLAIMED}
+        planned.update(hit.source for hit in self.plan.hits)
+        return self.target.whole_person and (self.plan.repeat is not None or source.name in planned)
 
     def _holds_on(self, source: Source) -> list[Finding]:
         here = holds.active(self.workspace).filter(source__in=["", source.name])
@@ -176,26 +196,48 @@ class _Run:
             return lambda item: True  # What was asked for is the target itself, not a plan that someone read.
         if self.plan.repeat is None:
             scopes, cuts = self.plan.scopes, self.plan.cuts
-            return lambda item: refer(item) in cuts if item.mention else (source.name, *item.scope) in scopes
+            return lambda item: (
+                refer(item) in cuts
+                if item.mention
+                else (source.name, *item.scope) in scopes or self._begun(source, item)
+            )
         went = {ref: datetime.fromisoformat(at) for ref, at in self.plan.repeat.get(source.name, {}).items()}
         return lambda item: (at := went.get(refer(item))) is not None and not item.changed_since(at)
 
-    def _list(self, source: Source) -> Listing:
-        subject = self.target.subject(self.workspace)
-        if self.erasure.origin == Origin.REQUEST and set(subject.ids) - set(self.plan.ids):
+    def _begun(self, source: Source, item: Item) -> bool:
+        """Whether it is what a crash or a late write has left of a conversation that was approved."""
+        return item.conversation in self.target.erased.get(source.name, ())
+
+    def _look(self, source: Source, *, search: bool) -> Holding:
+        survey = self.target.survey(self.workspace)
+        if self.erasure.origin == Origin.REQUEST and set(survey.subject.ids) - set(self.plan.ids):
             raise _NewId
-        listing = self.target.find(self.workspace, source, subject)
-        if (target := self.target.remembering(subject.owners)) != self.target:
+        holding = self.target.find(survey, source)
+        if search:
+            [holding] = mentions.run([mentions.Search(survey, holding, self.target.mentions)])
+        if holding.error:
+            raise SourceError(holding.error)
+        self._keep(self.target.remembering(survey.subject.owners))
+        return holding
+
+    def _remember_conversations(self, source: Source, due: list[Item]) -> None:
+        """Before they go, since what a crash or a late write leaves of one may name nobody."""
+        if self.target.whole_person and not source.local:
+            names = {item.conversation for item in due if not item.mention} - {""}
+            names.update(self.target.erased.get(source.name, ()))
+            self._keep(replace(self.target, erased=self.target.erased | {source.name: sorted(names)}))
+
+    def _keep(self, target: Target) -> None:
+        if target != self.target:
             self.target = target
             with self.lease.step():
                 self.erasure.target = target.dump()
                 self.erasure.save(update_fields=["target"])
-        return listing
 
     def _delete(
         self,
         row: SourceResult,
-        source: Source,
+        holding: Holding,
         items: list[Item],
         refer: Callable[[Item], str],
         in_force: holds.InForce,
@@ -205,23 +247,19 @@ class _Run:
         with self.lease.step():
             if not in_force.still_so():
                 return False
-            if source.local:
-                if self._remove(source, items) != len(items):
+            if holding.source.local:
+                if _remove(holding, items) != len(items):
                     transaction.set_rollback(True)  # So that the ledger names exactly what went.
                     return False
                 self._count(row, batch, len(items))
                 return True
             batch.save()
             record(self.erasure, Event.DELETE_INTENDED, source=row.name, kind=batch.kind, count=len(items))
-        deleted = self._remove(source, items)
+        with _in_turn() if batch.kind in (Kind.MENTIONS, Kind.IDENTITY) else nullcontext():
+            deleted = _remove(holding, items)
         with self.lease.step():
             self._count(row, batch, deleted)
         return True
-
-    def _remove(self, source: Source, items: list[Item]) -> int:
-        if items[0].mention:
-            return source.remove_mentions(items, Matcher(self.target.mentions))
-        return source.delete(items)
 
     def _settle(self, row: SourceResult, listing: Listing, refer: Callable[[Item], str]) -> None:
         """Count what an interrupted call did delete: whatever it named that is no longer listed."""
@@ -242,7 +280,7 @@ class _Run:
             record(
                 self.erasure,
                 event,
-                scope=self.erasure.context.get("scope", "person"),
+                scope=self.erasure.scope,
                 source=row.name,
                 kind=batch.kind,
                 count=deleted,
@@ -262,9 +300,33 @@ class _Run:
 
 
 def _batches(items: list[Item], size: int) -> Iterator[list[Item]]:
-    """`items` are in the order of their kinds, and a batch has only one."""
-    for _, alike in groupby(items, lambda item: item.kind):
+    """`items` are in the order of their kinds. A batch has only one, and its mentions need only one matcher."""
+    for _, alike in groupby(items, lambda item: (item.kind, item.mention and item.mention.claimed)):
         yield from batches(alike, size)
+
+
+def _remove(holding: Holding, items: list[Item]) -> int:
+    source, terms, mention = holding.source, holding.terms, items[0].mention
+    if mention is None:
+        return source.delete(items)
+    assert isinstance(source, RemovesMentions)
+    assert terms is not None
+    return source.remove_mentions(items, terms.any_hint if mention.claimed else terms.mentions)
+
+
+@contextmanager
+def _in_turn() -> Iterator[None]:
+    """Keep other workers, on any host, out while a shared file is read and replaced. They would undo the change."""
+    if connection.vendor != "postgresql":
+        with FileLock(settings.DATA_DIR / "rewrite.lock"):
+            yield
+        return
+    with connection.cursor() as cursor:
+        cursor.execute("SELECT pg_advisory_lock(hashtext('expunge:rewrite'))")
+        try:
+            yield
+        finally:
+            cursor.execute("SELECT pg_advisory_unlock(hashtext('expunge:rewrite'))")
 
 
 class _NewId(Exception):

@@ -1,17 +1,24 @@
-"""What an erasure is aimed at."""
+"""What an erasure is aimed at, and finding it in a source."""
 
-from collections.abc import Callable, Iterator
-from dataclasses import asdict, dataclass, replace
+from collections.abc import Iterable
+from dataclasses import asdict, dataclass, field, replace
 from datetime import datetime
 from typing import Any
 
-from console.people import content
+from memory.identity.links import Linked, Walk
+from memory.identity.subject import Subject
 from memory.models import Workspace
-from memory.search.matcher import Matcher
-from memory.sources import registry
-from memory.sources.base import Item, Listing, Selection, Source
+from memory.sources import linking, registry
+from memory.sources.abilities import ListsByAge, Selection
+from memory.sources.base import Item, Listing, Source, SourceError, Why
+from memory.sources.coverage import Coverage
+from memory.sources.findings import Code, Finding
+from memory.sources.holdings import Holding, side_by_side
+from memory.sources.survey import Survey
 from memory.store import fences
-from memory.store.subjects import Subject, resolve
+from memory.store.subjects import resolve
+
+LEFTOVERS = "leftovers"  # The owner, in a purge, of what is tied to nobody.
 
 
 @dataclass(frozen=True)
@@ -21,8 +28,17 @@ class Target:
     # ties what is left in other sources to the person.
     linked: tuple[str, ...] = ()
     mentions: tuple[str, ...] = ()  # Their confirmed names and addresses, to look for in others' data.
-    struck: tuple[str, ...] = ()  # The keys of hits that are about a namesake.
-    everyone: bool = False  # In place of `ids`.
+    struck: tuple[str, ...] = ()  # The keys of mentions and possible matches that are someone else's.
+    claimed: tuple[str, ...] = ()  # The keys of possible matches that are theirs.
+    links: dict[str, Any] = field(default_factory=dict)  # A `Linked`. A run never follows the links anew.
+    link_rows: dict[str, Any] = field(default_factory=dict)  # A `Walk.seen`.
+    finds_nothing: bool | None = False  # When it was planned. None lets the next plan decide.
+    # By source, the conversations that went. A late write brings one back with no owner.
+    erased: dict[str, list[str]] = field(default_factory=dict)
+    seen: tuple[str, ...] = ()  # The keys of what had to be left, so that a re-check raises only what is new.
+    # Either of these takes the place of `ids`.
+    everyone: bool = False
+    leftovers: bool = False
     # The rest narrow it, and allow anything when empty. Times are in ISO form.
     only: tuple[str, ...] = ()  # Names of sources.
     kinds: tuple[str, ...] = ()
@@ -43,12 +59,28 @@ class Target:
     def dump(self) -> dict[str, Any]:
         return asdict(self)
 
+    @property
+    def whole_person(self) -> bool:
+        """Only then are links followed, text searched and all other data accounted for."""
+        return not (self.everyone or self.only)
+
     def subject(self, workspace: Workspace) -> Subject:
-        """The person as the store knows them now."""
-        return resolve(workspace, self.ids, self.linked)
+        """The person as the store knows them now, and as the links last did."""
+        return resolve(workspace, self.ids, self.linked, Linked(**self.links))
+
+    def following_links(self, workspace: Workspace) -> "Target":
+        """It calls other databases, so no transaction may be open."""
+        walk = Walk(linking.links_of(workspace) if self.whole_person else [], self.link_rows)
+        if not walk.has_links:
+            return replace(self, links={}, link_rows={})
+        linked = linking.identify(workspace, self.ids, self.linked, walk).linked
+        return replace(self, links=linked.dump(), link_rows=walk.seen)
 
     def remembering(self, owners: set[str]) -> "Target":
         return replace(self, linked=tuple(sorted(owners - set(self.ids))))
+
+    def having_seen(self, keys: Iterable[str]) -> "Target":
+        return replace(self, seen=tuple(sorted({*self.seen, *keys})))
 
     @property
     def names(self) -> set[str]:
@@ -58,24 +90,6 @@ class Target:
         """Of every name, conversations included, under which the console may have filed something."""
         return workspace.pseudonyms(self.names)
 
-    def sources(self, workspace: Workspace) -> list[Source]:
-        return [each for each in registry.connected(workspace) if not self.only or each.name in self.only]
-
-    def find(self, workspace: Workspace, source: Source, subject: Subject) -> Listing:
-        before = datetime.fromisoformat(self.updated_before) if self.updated_before else None
-        wanted = Selection(self.kinds, self.project, self.environment, before)
-        listing = source.find_all(wanted) if self.everyone else source.find(subject)
-        items = listing.items if wanted == Selection() else list(filter(wanted.allows, listing.items))
-        if self.path:
-            items = [item for item in items if (item.owner, item.name) == (self.owner, self.path)]
-        if self.as_of:
-            items = [item for item in items if not item.changed_since(datetime.fromisoformat(self.as_of))]
-        if not (self.mentions and source.searches):
-            return replace(listing, items=items)
-        hits = source.mentions(subject, Matcher(self.mentions))
-        marked = _strike(hits.items, hit_keys(workspace, source.name), set(self.struck))
-        return Listing([*items, *marked], listing.doubts + hits.doubts, listing.remarks + hits.remarks)
-
     @property
     def fenced(self) -> set[str]:
         """Whose writes must wait. Deleting one file, or by age, passes over whatever is written meanwhile."""
@@ -83,31 +97,58 @@ class Target:
             return set()
         return {fences.EVERYONE} if self.everyone else self.names
 
+    def sources(self, workspace: Workspace) -> list[Source]:
+        return [each for each in registry.connected(workspace) if not self.only or each.name in self.only]
 
-def hit_keys(workspace: Workspace, source: str) -> Callable[[Item], str]:
-    """Makes the key by which a hit is struck out. A file's covers its index line, and outlasts edits to it."""
-    refer = content.referrer(workspace, source)
-
-    def key(hit: Item) -> str:
-        if hit.mention is None:
-            return refer(hit)
-        if hit.mention.because:
-            return key(hit.mention.because)
-        document = hit.mention.document
-        return refer(
-            document._replace(version=f"{document.version}:{hit.mention.anchor}")
-            if hit.mention.anchor
-            else document
+    def survey(self, workspace: Workspace) -> Survey:
+        return Survey(
+            workspace,
+            self.subject(workspace),
+            claimed=self.claimed,
+            struck=self.struck,
+            erased=self.erased,
+            finds_nothing=self.finds_nothing,
+            follow_links=self.whole_person,
         )
 
-    return key
+    def find_everywhere(self, survey: Survey) -> list[Holding]:
+        sources = self.sources(survey.workspace)
+        if self.whole_person:
+            return survey.ask(sources)
+        return side_by_side(sources, lambda source: self.find(survey, source))
+
+    def find(self, survey: Survey, source: Source) -> Holding:
+        """Without the search. Raises SourceError."""
+        if self.whole_person:
+            return survey.ask_one(source)
+        if self.leftovers:
+            return Holding(source, _leftovers(survey.workspace, source))
+        before = datetime.fromisoformat(self.updated_before) if self.updated_before else None
+        wanted = Selection(self.kinds, self.project, self.environment, before)
+        if not self.everyone:
+            listing = survey.ask_one(source).listing
+        elif isinstance(source, ListsByAge):
+            listing = source.find_all(wanted)
+        else:
+            source.check()
+            raise SourceError("It cannot list its data by age.")
+        doubts = [doubt for doubt in listing.doubts if doubt.why == Why.OTHER_READING]
+        return Holding(source, Listing(self._narrow(listing.items, wanted), doubts, listing.findings))
+
+    def _narrow(self, items: list[Item], wanted: Selection) -> list[Item]:
+        items = items if wanted == Selection() else list(filter(wanted.allows, items))
+        if self.path:
+            items = [item for item in items if (item.owner, item.name) == (self.owner, self.path)]
+        if self.as_of:
+            items = [item for item in items if not item.changed_since(datetime.fromisoformat(self.as_of))]
+        return items
 
 
-def _strike(hits: list[Item], key_of: Callable[[Item], str], struck: set[str]) -> Iterator[Item]:
-    """A namesake's file keeps all of its lines, and a file with a namesake's line in it cannot go whole."""
-    found = [(hit, hit.mention) for hit in hits if hit.mention]
-    lines = (mention for hit, mention in found if not mention.because and key_of(hit) in struck)
-    spared = struck | {key_of(mention.document) for mention in lines}
-    for hit, mention in found:
-        stays = key_of(hit) in spared or key_of(mention.document) in struck
-        yield hit._replace(mention=mention._replace(struck=True)) if stays else hit
+def _leftovers(workspace: Workspace, source: Source) -> Listing:
+    walk = Walk(linking.links_of(workspace))
+    items = Coverage(workspace, source, source.inventory(), walk).leftovers
+    if walk.failed:  # It may tie some of them to a person.
+        return Listing(
+            [], findings=[Finding(Code.LINK_FAILED, name=a, detail=b) for a, b in walk.failed.items()]
+        )
+    return Listing([item._replace(owner=item.owner or LEFTOVERS) for item in items])

@@ -21,12 +21,14 @@ REMAINING = (Code.HELD, Code.UNDELETABLE, Code.UNAPPROVED, Code.STILL_THERE)
 UNPROVEN = (Code.SOFT_DELETE, Code.UNCHECKABLE, Code.UNCONFIRMED)
 # The best result that each allows. Any other gap allows `unsupported`, and the rest change nothing.
 _AT_BEST = dict.fromkeys([*UNPROVEN, Code.ATTESTED], Result.ATTESTED) | {
+    Code.TASK_DONE: Result.ATTESTED,
     Code.HELD: Result.RETAINED,
     Code.UNDELETABLE: Result.UNSUPPORTED,
     Code.TASK_OPEN: Result.UNSUPPORTED,
     Code.UNAPPROVED: Result.FAILED,
     Code.STILL_THERE: Result.FAILED,
     Code.FAULT: Result.FAILED,
+    Code.LINK_FAILED: Result.FAILED,
 }
 
 

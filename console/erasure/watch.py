@@ -6,7 +6,7 @@ from django.db.models import Q, QuerySet
 from django.utils import timezone
 
 from console.audit.events import Event
-from console.erasure.approvals import Draft
+from console.erasure.drafts import Draft
 from console.erasure.models import Erasure
 from console.erasure.run import record
 from console.erasure.targets import Target
@@ -36,8 +36,8 @@ def look(erasure: Erasure) -> Draft:
 
 def note(erasure: Erasure, found: Draft, *, still_needed: bool = False) -> None:
     """Log a check and set the next. After the last one, the IDs are dropped."""
-    now, unknown = timezone.now(), found.plan.unknown
-    erasure.target = found.target.dump()
+    now, unknown = timezone.now(), found.plan.unknown or found.target.links.get("failed")
+    erasure.target = found.target.having_seen(found.plan.left_to_people).dump()
     if unknown:
         erasure.recheck_at = min(next_check(erasure.finished_at or now) or now + SOON, now + SOON)
     elif erasure.recheck_at and erasure.recheck_at <= now:
@@ -50,7 +50,7 @@ def note(erasure: Erasure, found: Draft, *, still_needed: bool = False) -> None:
     record(
         erasure,
         Event.RECHECKED,
-        found=len(found.learned),
+        found=len(found.learned) + len(found.plan.left_to_people - set(found.target.seen)),
         unknown=len(found.plan.unsettled),
         last=erasure.recheck_at is None,
     )

@@ -45,10 +45,13 @@ def show(request: ErasureRequest) -> shell.Answer:
 
 
 def _lines(package: Package) -> list[Any]:
-    rows = [(each["name"], each["files"], each["conversations"]) for each in package.sources]
+    rows = [
+        (each["name"], each["files"], each["conversations"], each.get("records", 0))
+        for each in package.sources
+    ]
     return [
         package.error,
-        shell.table(["Source", "Files", "Conversations"], rows) if rows else "",
+        shell.table(["Source", "Files", "Conversations", "Records"], rows) if rows else "",
         *(f"Not complete. {each['name']}: {note}" for each in package.sources for note in each["notes"]),
         *(f"{why}: {count:,}." for why, count in contents.reasons(package.left_out)),
     ]

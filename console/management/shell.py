@@ -27,6 +27,7 @@ from console.audit import checkpoints
 from console.audit.actors import Actor
 from memory.disk import whole_file
 from memory.errors import Invalid, Problem
+from memory.search import encodings
 
 USAGE = 2
 INCOMPLETE = 3
@@ -40,7 +41,9 @@ As = Annotated[
 ]
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON document and nothing else.")]
 Confirm = Annotated[bool, typer.Option("--confirm", help="Do it. Without this, nothing changes.")]
-Ids = Annotated[list[str], typer.Argument(metavar="ID...", help="External IDs or UUIDs of one person.")]
+Ids = Annotated[
+    list[str], typer.Argument(metavar="ID...", help="One person's e-mail address, external IDs or UUIDs.")
+]
 Output = Annotated[
     Path, typer.Option("--output", "-o", metavar="FILE", help="The file to write, or - for standard output.")
 ]
@@ -154,6 +157,13 @@ def table(columns: Sequence[str], rows: Iterable[Sequence[object]]) -> Table:
     for row in body:
         built.add_row(*(Text(printable("" if cell is None else str(cell))) for cell in row))
     return built
+
+
+def or_file(value: str) -> str:
+    """A value written @FILE is that file's text, which keeps a secret out of the shell's history."""
+    if not value.startswith("@"):
+        return value
+    return encodings.decode(Path(value[1:]).expanduser().read_bytes())[0].removeprefix("\ufeff")
 
 
 def printable(text: str) -> str:

@@ -2,7 +2,8 @@
 
 import heapq
 import json
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Collection, Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from itertools import groupby, repeat
@@ -18,10 +19,13 @@ from console.audit.actors import Actor, Via
 from console.audit.events import Event
 from console.people.lookups import Person
 from memory.errors import Invalid, NotFound, Refused
-from memory.models import Conversation, Workspace
-from memory.sources import registry
-from memory.sources.base import Item, Kind, Source, SourceError
-from memory.sources.registry import Holding
+from memory.models import Conversation
+from memory.search import encodings
+from memory.sources import candidates, mentions, registry
+from memory.sources.base import CONTENT, Item, Kind, Source, SourceError
+from memory.sources.candidates import Candidate
+from memory.sources.holdings import Holding, referrer
+from memory.sources.survey import Survey
 
 _UNDATED = datetime.min.replace(tzinfo=UTC)
 
@@ -43,8 +47,13 @@ class Restricted(Refused):
 class Preview:
     holding: Holding
     item: Item
-    content: bytes = b""  # Of a file.
+    content: bytes = b""  # Of a file or a record.
     messages: list[Any] = field(default_factory=list)  # Of a conversation.
+
+    @property
+    def text(self) -> str:
+        lines = (json.dumps(message, ensure_ascii=False) for message in self.messages)
+        return "\n".join(lines) or encodings.decode(self.content)[0]
 
 
 @dataclass(frozen=True)
@@ -56,16 +65,46 @@ class Export:
     withheld: int = 0  # Restricted conversations that were left out.
 
 
-def referrer(workspace: Workspace, source: str) -> Callable[[Item], str]:
-    """Makes the opaque reference by which a page, a log entry or a ledger names an item."""
-    hasher = workspace.hasher(f"item:{source}")
-    return lambda item: hasher(item.identity)
-
-
 @action(May.LOOK_UP)
 def holdings(*, actor: Actor, person: Person, source: str | None = None) -> list[Holding]:
     """What each source holds, or one. Show only counts from it until there is a purpose."""
     found = _survey(actor, person, source)
+    _record_listing(actor, person, found, source)
+    return found
+
+
+@action(May.LOOK_UP)
+def identified(*, actor: Actor, person: Person) -> tuple[list[Holding], list[Candidate]]:
+    """As `holdings`. For an address that leads to no account, every source is also searched for it."""
+    survey = Survey(actor.workspace, person.subject)
+    found, likely = survey.ask(registry.connected(actor.workspace)), []
+    if person.subject.has_no_account:
+        [found] = mentions.everywhere([mentions.Surveyed(survey, found)])
+        likely = candidates.among(person.subject, found)
+    found = survey.with_gaps(found)
+    _record_listing(actor, person, found, None)
+    return found, likely
+
+
+def summary(person: Person, found: list[Holding], likely: list[Candidate]) -> dict[str, Any]:
+    """What programs are told of a look-up."""
+    sources = [
+        {
+            "name": holding.source.name,
+            "label": holding.source.label,
+            "status": holding.status,
+            "files": holding.files,
+            "conversations": holding.conversations,
+            "records": holding.records,
+            "findings": [finding.dump() for finding in holding.findings],
+            "notes": [*holding.notes, *holding.remarks],
+        }
+        for holding in found
+    ]
+    return {"ids": person.subject.ids, "candidates": [each._asdict() for each in likely], "sources": sources}
+
+
+def _record_listing(actor: Actor, person: Person, found: list[Holding], source: str | None) -> None:
     _record(
         actor,
         person,
@@ -75,7 +114,6 @@ def holdings(*, actor: Actor, person: Person, source: str | None = None) -> list
         conversations=sum(holding.conversations for holding in found),
         unknown=sum(not holding.complete for holding in found),
     )
-    return found
 
 
 @action(May.LOOK_UP)
@@ -86,15 +124,20 @@ def preview(*, actor: Actor, person: Person, source: str, ref: str) -> Preview:
     if holding.error:
         raise SourceError(holding.error)
     refer = referrer(actor.workspace, source)
-    readable = (item for item in holding.listing.items if item.kind in (Kind.FILES, Kind.CONVERSATIONS))
+    readable = (item for item in holding.listing.items if item.kind in CONTENT)
     item = next((item for item in readable if refer(item) == ref), None)
     if item is None:
         raise NotFound("That item is no longer held for this person.")
     if item.restricted and not person.basis:
         raise Restricted
-    event = Event.FILE_PREVIEWED if item.kind == Kind.FILES else Event.CONVERSATION_PREVIEWED
+    event = Event.CONVERSATION_PREVIEWED if item.kind == Kind.CONVERSATIONS else Event.FILE_PREVIEWED
     _record(actor, person, event, source=source, item=ref)
-    if item.kind == Kind.FILES:
+    return read(holding, item)
+
+
+def read(holding: Holding, item: Item) -> Preview:
+    """For a caller that has checked the actor's right to, and logs it."""
+    if item.kind != Kind.CONVERSATIONS:
         return Preview(holding, item, content=holding.source.read(item))
     for line in holding.source.export([item]):
         return Preview(holding, item, messages=json.loads(line, parse_int=_integer)["messages"])
@@ -110,7 +153,7 @@ def export(
     if refs is not None and not refs:
         raise Invalid("Choose at least one conversation.")
     wanted = None if refs is None else set(refs)
-    found = registry.survey(_sources(actor, source), lambda each: each.conversations(person.subject))
+    found = _survey(actor, person, source)
     chosen: dict[Source, list[Item]] = {}
     withheld = 0
     for holding in found:
@@ -128,6 +171,30 @@ def export(
     messages = sum(item.messages for items in chosen.values() for item in items)
     _record(actor, person, Event.EXPORTED, conversations=count, messages=messages, unknown=len(incomplete))
     return Export(count, messages, incomplete, _lines(chosen), withheld)
+
+
+@action(May.LOOK_UP)
+def export_records(*, actor: Actor, person: Person) -> tuple[Iterator[bytes], list[Holding]]:
+    """A line of JSON for each of the person's records, and the sources that could not say what they hold."""
+    _need_purpose(person)
+    found = _survey(actor, person, None)
+    incomplete = [holding for holding in found if not holding.complete]
+    count = sum(holding.records for holding in found)
+    _record(actor, person, Event.RECORDS_EXPORTED, records=count, unknown=len(incomplete))
+    return (line for holding in found for line in _record_lines(holding)), incomplete
+
+
+def _record_lines(holding: Holding) -> Iterator[bytes]:
+    for item in (item for item in holding.listing.items if item.kind == Kind.RECORDS):
+        with suppress(NotFound):
+            record = json.loads(holding.source.read(item), parse_int=_integer)
+            line = {
+                "source": holding.source.name,
+                "owner_key": item.owner,
+                "name": item.name,
+                "record": record,
+            }
+            yield json.dumps(line).encode() + b"\n"
 
 
 @action(May.LOOK_UP)
@@ -164,7 +231,14 @@ def _sources(actor: Actor, name: str | None) -> list[Source]:
 
 
 def _survey(actor: Actor, person: Person, name: str | None) -> list[Holding]:
-    return registry.survey(_sources(actor, name), lambda source: source.find(person.subject))
+    survey = Survey(actor.workspace, person.subject, claimed=person.claimed)
+    found = survey.with_gaps(survey.ask(_sources(actor, name)))
+    if name and survey.finds_nothing and not found[0].error and (found[0].undecided or survey.findings):
+        # These doubts hold only if nothing is found anywhere.
+        return [holding for holding in _survey(actor, person, None) if holding.source.name == name]
+    if person.claimed:  # Only the search finds some of them.
+        return mentions.everywhere([mentions.Surveyed(survey, found)])[0]
+    return found
 
 
 def _need_purpose(person: Person) -> None:

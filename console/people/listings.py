@@ -19,6 +19,7 @@ from memory.errors import Invalid, NotFound
 from memory.identity import identifiers
 from memory.models import Conversation, Member, MemoryFile, MemoryScope, Owner, Workspace
 from memory.sources.base import Kind
+from memory.sources.holdings import referrer
 from memory.sources.kinds.builtin import Builtin
 from memory.store import fast
 from memory.store.subjects import resolve
@@ -125,7 +126,7 @@ def export(
         person = lookups.record_basis(actor=actor, person=person, basis=basis)
     store, keys = Builtin(workspace), wanted or keys
     items = [i for i in store.find(person.subject).items if i.kind == Kind.CONVERSATIONS and i.name in keys]
-    refer = content.referrer(workspace, store.name)
+    refer = referrer(workspace, store.name)
     refs = [refer(item) for item in items if person.basis or not item.restricted]
     withheld = len(items) - len(refs)
     _record(actor, "export", named, withheld=withheld)

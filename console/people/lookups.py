@@ -17,8 +17,9 @@ from console.audit.events import Event
 from console.people.models import Basis, Lookup, Reason
 from memory.errors import Invalid, NotFound
 from memory.identity import identifiers
+from memory.identity.subject import Subject
 from memory.models import Workspace
-from memory.store.subjects import Subject, resolve
+from memory.sources.linking import identify
 
 # A working day. After it the look-up's link stops working and a purpose must be given again.
 LIFETIME = timedelta(hours=12)
@@ -36,13 +37,17 @@ class Person:
     reference: str = ""  # Of the request that is the purpose.
     token: UUID | None = None
     basis: str = ""  # For reading their restricted conversations.
+    claimed: tuple[str, ...] = ()  # The keys of possible matches that a request has taken as theirs.
 
 
 @action(May.LOOK_UP)
-@transaction.atomic
 def look_up(*, actor: Actor, ids: Iterable[str]) -> Person:
     """In the browser the result has a token, and keeps a purpose given for the same person earlier."""
-    person = _person(actor.workspace, identifiers.parse_ids(ids))
+    return _begin(actor, _person(actor.workspace, identifiers.parse_ids(ids)))
+
+
+@transaction.atomic
+def _begin(actor: Actor, person: Person) -> Person:
     if actor.via == Via.WEB:
         subjects = " ".join(person.pseudonyms)
         row = _live(actor).filter(subjects=subjects).first()
@@ -120,7 +125,7 @@ def expire() -> None:
 
 
 def _person(workspace: Workspace, typed: tuple[str, ...]) -> Person:
-    subject = resolve(workspace, typed)
+    subject = identify(workspace, typed)
     return Person(typed, subject, workspace.pseudonyms(subject.ids))
 
 

@@ -26,11 +26,12 @@ from console.upkeep.sites import Claim, Site, at, names_of
 from memory.cleanup.drawers import Copy, moment_of, stamp_of
 from memory.models import Workspace
 from memory.search import encodings
-from memory.search.matcher import Matcher
+from memory.search.terms import Terms
 from memory.sources import registry
+from memory.sources.abilities import HasPlaces
 from memory.sources.base import Item, Kind, SourceError
 from memory.sources.kinds.builtin import Builtin
-from memory.sources.outside import on_disk
+from memory.sources.support.files import on_disk
 
 KEPT = timedelta(days=30)
 
@@ -123,7 +124,7 @@ def expire(workspace: Workspace) -> None:
     if checkpoints.restored(workspace):  # It may have forgotten a hold.
         return
     _expire_rows(workspace)
-    for source in registry.connected(workspace):
+    for source in (each for each in registry.connected(workspace) if isinstance(each, HasPlaces)):
         try:
             for folder in filter(lambda each: each.is_dir(), source.folders()[:1]):
                 # By its path, since another workspace may have connected the same folder, and hold it.
@@ -134,12 +135,12 @@ def expire(workspace: Workspace) -> None:
 
 def forget(*, erasure: Erasure, target: Target, **_: object) -> None:
     """Delete the copies of what an erasure was aimed at. One that is held can no longer be restored."""
-    matcher = Matcher(target.mentions)
+    terms = Terms.of(target.subject(erasure.workspace), target.mentions) if target.whole_person else Terms()
 
     def concerns(row: CleanupBackup) -> bool:
         held = row.copy
         project, environment, name = held["file"]
-        if target.mentions and matcher.finds(
+        if terms and terms.mentions.finds(
             f"{name}\n{encodings.decode(base64.b64decode(held['content']))[0]}"
         ):
             return True
@@ -206,7 +207,9 @@ def _delete(workspace: Workspace, twins: list[UUID], reason: str, reference: str
             # The copy lists its owner's names, so the source, which may be gone, need not be asked for them.
             stand_in = Builtin(row.workspace)
             stand_in.name = row.source
-            checks[row.workspace_id, row.source] = holds.InForce(row.workspace, stand_in).covers
+            checks[row.workspace_id, row.source] = holds.InForce(
+                row.workspace, stand_in, follow_links=False
+            ).covers
         project, environment, name = row.copy["file"]
         items = (Item(Kind.FILES, owner, project, environment, name, "") for owner in row.copy["owners"])
         if not any(map(checks[row.workspace_id, row.source], items)):

@@ -25,7 +25,9 @@ from memory.cleanup.drawers import Copy
 from memory.errors import NotFound, Problem, Refused
 from memory.health import plans, restoring
 from memory.health.shelf import File, Shelf
+from memory.models import Workspace
 from memory.sources import registry
+from memory.sources.abilities import HasPlaces
 from memory.sources.base import Source, SourceError
 
 LISTED = 50
@@ -44,7 +46,7 @@ def listed(*, actor: Actor, limit: int = LISTED) -> list[Places]:
     found = []
     for source in registry.connected(actor.workspace):
         try:
-            found.append(Places(source, source.places(limit=limit)))
+            found.append(Places(source, places_of(actor.workspace, source, limit=limit)))
         except SourceError as error:
             found.append(Places(source, [], str(error)))
     log.record(actor, Event.MEMORY_EXAMINED, view="places", places=sum(len(each.places) for each in found))
@@ -54,9 +56,15 @@ def listed(*, actor: Actor, limit: int = LISTED) -> list[Places]:
 @action(May.RETAIN)
 def find(*, actor: Actor, source: str, key: str) -> Site:
     named = registry.named(actor.workspace, source)
-    for place in named.places(key=key, limit=1) if key else ():
+    for place in places_of(actor.workspace, named, key=key, limit=1) if key else ():
         return Site(place, (Claim(actor, named),))
     raise NotFound("That memory is no longer there.")
+
+
+def places_of(workspace: Workspace, source: Source, *, limit: int, key: str = "") -> list[Place]:
+    if not isinstance(source, HasPlaces):
+        return []
+    return source.places(limit=limit, key=key, hasher=workspace.hasher(f"place:{source.name}"))
 
 
 def read(*, site: Site, view: str = "report") -> Shelf:

@@ -19,7 +19,7 @@ from console.audit import log
 from console.audit.actors import Actor
 from console.audit.events import Event
 from console.erasure import direct, references
-from console.erasure.approvals import Draft
+from console.erasure.drafts import Draft
 from console.erasure.plans import Plan
 from console.erasure.targets import Target
 from console.upkeep.models import MAX_DAYS, Data, RetentionRule
@@ -27,6 +27,7 @@ from memory.errors import Invalid, NotFound, Refused
 from memory.identity import identifiers
 from memory.models import Workspace
 from memory.sources import registry
+from memory.sources.abilities import ListsByAge
 from memory.sources.base import Kind
 from memory.sources.findings import in_words
 from memory.sources.kinds import builtin
@@ -57,7 +58,7 @@ class Preview:
         reasons: Counter[str] = Counter()
         for line in plan.lines:
             totals[line.project, line.environment, bool(line.stays)] += line.total
-            reasons[line.stays] += line.total
+            reasons[line.why] += line.total
         places = sorted({key[:2] for key in totals})
         return cls(
             rule,
@@ -108,7 +109,7 @@ def propose(
         raise Invalid(f"The kind must be one of: {', '.join(Data.values)}.", field="kind")
     if not 1 <= days <= MAX_DAYS:
         raise Invalid(DAYS_WANTED, field="days")
-    if not registry.named(actor.workspace, source).lists_all:
+    if not isinstance(registry.named(actor.workspace, source), ListsByAge):
         raise Invalid(f"The source “{source}” cannot list its data by age.", field="source")
     place = {
         "workspace": actor.workspace,

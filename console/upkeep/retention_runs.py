@@ -13,7 +13,7 @@ from console.audit import checkpoints, log
 from console.audit.actors import Actor
 from console.audit.events import Event
 from console.erasure import direct
-from console.erasure.approvals import Draft
+from console.erasure.drafts import Draft
 from console.erasure.models import Erasure, Origin
 from console.upkeep import retention
 from console.upkeep.models import Ran, RetentionRule

@@ -19,6 +19,7 @@ from memory.cleanup import on_disk
 from memory.cleanup.base import Place
 from memory.models import SourceConfig, Workspace
 from memory.sources import registry
+from memory.sources.abilities import HasPlaces
 from memory.sources.base import Item, Source
 
 
@@ -28,6 +29,7 @@ class Claim(NamedTuple):
 
     def item(self, address: str) -> Item | None:
         """The file as the source knows it, if it does."""
+        assert isinstance(self.source, HasPlaces)
         found = self.source.item_at(address)
         return found if found or self.source.local else self.source.item_at(os.path.realpath(address))
 
@@ -66,12 +68,13 @@ def at(path: Path | None, actor_in: Callable[[Workspace], Actor] | None) -> Site
     if actor_in is None:
         return Site(on_disk.at(path))
     rows = SourceConfig.objects.filter(workspace__deleted_at=None).select_related("workspace")
-    sources = [(source, source.folders()) for source in map(registry.build, rows.order_by("pk"))]
-    place = on_disk.at(path, [folder for _, folders in sources for folder in folders])
+    built = ((row.workspace, registry.build(row)) for row in rows.order_by("pk"))
+    sources = [(workspace, each, each.folders()) for workspace, each in built if isinstance(each, HasPlaces)]
+    place = on_disk.at(path, [folder for *_, folders in sources for folder in folders])
     extent = place.extent()
     claims = (
-        Claim(actor_in(source.workspace), source)
-        for source, folders in sources
+        Claim(actor_in(workspace), source)
+        for workspace, source, folders in sources
         if any(ours.is_relative_to(its) or its.is_relative_to(ours) for ours in extent for its in folders)
     )
     return Site(place, tuple(claims))

@@ -2,33 +2,63 @@
 
 import re
 from collections.abc import Mapping
+from typing import NamedTuple
 
 from django.db.models import QuerySet
 from django.utils import timezone
 
 from console.accounts.guard import action
+from console.accounts.models import Membership
 from console.accounts.roles import May
 from console.audit import log
 from console.audit.actors import Actor
 from console.audit.events import Event
 from console.erasure import holds
+from console.upkeep import coverage
+from console.upkeep.coverage import Account
 from console.upkeep.models import RetentionRule
 from memory.errors import Invalid, NotFound, Refused
 from memory.identity import identifiers
 from memory.models import SourceConfig
 from memory.sources import registry
+from memory.sources.abilities import WorkedByHand
 from memory.sources.base import Listing, Source
+from memory.sources.coverage import Tie
+from memory.sources.holdings import Holding, side_by_side
 from memory.sources.kinds import builtin
 
 
+class Checked(NamedTuple):
+    row: SourceConfig
+    account: Account | None = None  # Of its data, where that has just been counted.
+
+    @property
+    def ok(self) -> bool:
+        return not (self.row.problem or self.untied or (self.account and self.account.error))
+
+    @property
+    def untied(self) -> int:
+        return (self.row.coverage or {}).get(Tie.UNATTRIBUTED, 0)
+
+    @property
+    def health(self) -> str:
+        if self.ok or self.row.problem:
+            return self.row.problem or "Working"
+        if self.account and self.account.error:
+            return f"Reachable, but its data could not be counted. {self.account.error}"
+        return (
+            f"Reachable, but {self.untied:,} of {sum(self.row.coverage.values()):,} items are tied to nobody"
+        )
+
+
 @action(May.OPERATE)
-def add(*, actor: Actor, name: str, kind: str, values: Mapping[str, str]) -> SourceConfig:
+def add(*, actor: Actor, name: str, kind: str, values: Mapping[str, str]) -> Checked:
     """Connect a source and test it. One that is down is kept, and says so in `problem`."""
     if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9_-]{0,49}", name) or name.lower() == builtin.NAME:
         raise Invalid(
             "A source’s name has up to 50 letters, digits, - and _, and is not builtin.", field="name"
         )
-    row = SourceConfig(workspace=actor.workspace, name=name, kind=kind, values=_checked(kind, values))
+    row = SourceConfig(workspace=actor.workspace, name=name, kind=kind, values=_checked(actor, kind, values))
     with log.changing(actor, Event.SOURCE_ADDED):
         actor.workspace.lock()
         if actor.workspace.sources.filter(name__iexact=name).exists():
@@ -38,10 +68,10 @@ def add(*, actor: Actor, name: str, kind: str, values: Mapping[str, str]) -> Sou
 
 
 @action(May.OPERATE)
-def change(*, actor: Actor, name: str, values: Mapping[str, str]) -> SourceConfig:
+def change(*, actor: Actor, name: str, values: Mapping[str, str]) -> Checked:
     """Replace some settings, such as a secret that was rotated."""
     row = _find(actor, name)
-    row.values = _checked(row.kind, {**row.values, **values})
+    row.values = _checked(actor, row.kind, {**row.values, **values})
     with log.changing(actor, Event.SOURCE_CHANGED):
         row.save(update_fields=["values"])
         log.record(actor, Event.SOURCE_CHANGED, source=row.name, settings=len(values))
@@ -67,35 +97,51 @@ def listed(*, actor: Actor) -> QuerySet[SourceConfig]:
 
 
 @action(May.MANAGE)
-def check(*, actor: Actor, name: str | None = None) -> list[SourceConfig]:
+def check(*, actor: Actor, name: str | None = None) -> list[Checked]:
     """Test one source, or all of them side by side."""
     return examine(actor, [_find(actor, name)] if name else list(actor.workspace.sources.all()))
 
 
-def examine(actor: Actor, rows: list[SourceConfig], *, quietly: bool = False) -> list[SourceConfig]:
-    """With `quietly`, only a change of health is logged."""
+def examine(actor: Actor, rows: list[SourceConfig], *, quietly: bool = False) -> list[Checked]:
+    """With `quietly`, only health is tested, and only a change of it is logged."""
 
-    def test(source: Source) -> Listing:
+    def test(source: Source) -> Holding:
         source.check()
-        return Listing([])
+        return Holding(source, Listing([]))
 
-    for row, holding in zip(rows, registry.survey([registry.build(row) for row in rows], test), strict=True):
-        changed = bool(row.problem) != bool(holding.error)
+    found = side_by_side([registry.build(row) for row in rows], test)
+    working = [] if quietly else [each.source for each in found if not each.error]
+    counted = {each.source.name: each for each in coverage.count(actor, working)}
+    checked = []
+    for row, holding in zip(rows, found, strict=True):
+        changed, account = bool(row.problem) != bool(holding.error), counted.get(row.name)
         row.problem, row.checked_at = holding.error, timezone.now()
-        SourceConfig.objects.filter(pk=row.pk).update(problem=row.problem, checked_at=row.checked_at)
+        row.coverage = row.coverage if quietly else account.totals if account else None
+        SourceConfig.objects.filter(pk=row.pk).update(
+            problem=row.problem, checked_at=row.checked_at, coverage=row.coverage
+        )
         if changed or not quietly:
             log.record(actor, Event.SOURCE_CHECKED, source=row.name, healthy=not row.problem)
-    return rows
+        checked.append(Checked(row, account))
+    return checked
 
 
 def shown(actor: Actor, row: SourceConfig) -> dict[str, str]:
     """Its settings without their secrets, for the operator alone."""
-    if not actor.may(May.OPERATE):
-        return {}
-    public = [setting.name for setting in registry.kind(row.kind).settings if not setting.secret]
-    # A database's address can carry its password.
-    hidden = r"(?<=://)[^/]*@|(?<=password=)[^&]*"
-    return {name: re.sub(hidden, "…", row.values[name]) for name in public if name in row.values}
+    public = (setting.name for setting in settings_of(row) if not setting.secret and actor.may(May.OPERATE))
+    return {name: without_password(row.values[name]) for name in public if name in row.values}
+
+
+def settings_of(row: SourceConfig) -> list[registry.Setting]:
+    """There are none for a kind that is not installed."""
+    try:
+        return registry.settings(row.kind)
+    except Invalid:
+        return []
+
+
+def without_password(url: str) -> str:
+    return re.sub(r"(?<=://)[^?]*@|(?<=password=)[^&]*", "…", url)
 
 
 def _find(actor: Actor, name: str) -> SourceConfig:
@@ -105,15 +151,10 @@ def _find(actor: Actor, name: str) -> SourceConfig:
     return row
 
 
-def _checked(kind: str, values: Mapping[str, str]) -> dict[str, str]:
-    source = registry.kind(kind)
-    known = {setting.name: setting for setting in source.settings}
-    if unknown := sorted(values.keys() - known.keys()):
-        raise Invalid(f"A {kind} source has no setting {unknown[0]}. It has: {', '.join(known)}.")
-    config = {}
-    for name, setting in known.items():
-        value = identifiers.check_text(values.get(name, ""), name, 4000) or setting.default
-        if value is None:
-            raise Invalid(f"A {kind} source needs {name}: {setting.help}", field=name)
-        config[name] = value
-    return source.clean(config)
+def _checked(actor: Actor, kind: str, values: Mapping[str, str]) -> dict[str, str]:
+    given = {name: identifiers.check_text(value, name, 4000) for name, value in values.items()}
+    settings = registry.checked(kind, given)
+    source, staff = registry.kind(kind)("", settings), Membership.objects.filter(workspace=actor.workspace)
+    if isinstance(source, WorkedByHand) and source.keeper and not staff.filter(staff__username=source.keeper):
+        raise Invalid(f"“{source.keeper}” is not on this workspace’s staff.", field="owner")
+    return {name: str(value) for name, value in settings.model_dump(by_alias=True).items() if value != ""}

@@ -37,11 +37,11 @@ class DateInput(forms.DateInput):
 
 
 class IdField(forms.CharField):
-    """One external ID or member UUID, cleaned to its exact form."""
+    """One e-mail address, external ID or member UUID, cleaned to its exact form."""
 
     def __init__(self, *, help_text: str) -> None:
         super().__init__(
-            label="External ID or UUID",
+            label="E-mail address, external ID or UUID",
             help_text=help_text,
             error_messages={"required": "Enter an ID, such as user:cust-123."},
             widget=forms.TextInput(EXACT),

@@ -37,6 +37,7 @@ SECTIONS = [
         tabs=[
             Link("Holds", "/policies/holds/", May.READ_REQUESTS),
             Link("Retention", "/policies/retention/", May.READ_REQUESTS),
+            Link("Coverage", "/policies/coverage/", May.APPROVE),
             Link("Data handling", "/policies/data-handling/", May.READ_REQUESTS),
         ],
     ),
@@ -63,6 +64,7 @@ SECTIONS = [
             Link("Agents", "/settings/agents/", May.MANAGE),
             Link("Notices", "/settings/notices/", May.MANAGE),
             Link("Sources", "/settings/sources/", May.MANAGE),
+            Link("Links", "/settings/links/", May.MANAGE),
             Link("Workspace", "/settings/workspace/", May.MANAGE),
         ],
     ),

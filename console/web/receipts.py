@@ -20,6 +20,7 @@ COVERS = {
     "retention": "Only data that was older than the rule allowed, in the rule’s kind, project and environment.",
     "user": "Only what the call named of one user’s data, in the built-in store.",
     "session": "Only what the call named of one session’s data, in the built-in store.",
+    "leftovers": "Only what a library’s own deletes had left behind in one source.",
     "file": "One memory file in the built-in store.",
 }
 

@@ -9,6 +9,7 @@ from django.urls import path
 from console.accounts.roles import May
 from console.audit.actors import Actor
 from console.upkeep import sources
+from console.upkeep.sources import Checked
 from console.web.forms import EXACT, errors_on, posted
 from console.web.frame import page
 from memory.models import SourceConfig
@@ -27,8 +28,8 @@ class SourceForm(forms.Form):
                 "Plans and receipts show it. Use letters, digits, hyphens and underscores.",
                 required=True,
             )
-        for setting in registry.kind(kind).settings:
-            hint = setting.help if setting.help.endswith("…") else f"{setting.help}."
+        for setting in registry.settings(kind):
+            hint = setting.help if setting.help.endswith(("…", ".")) else f"{setting.help}."
             kept = present is not None and setting.name not in present
             if setting.secret:
                 hint += " It is stored encrypted and never shown again."
@@ -54,9 +55,10 @@ class SourceForm(forms.Form):
 @page(May.MANAGE)
 def listing(request: HttpRequest, actor: Actor) -> HttpResponse:
     rows = [
-        (row, registry.kind(row.kind).title, _labelled(actor, row)) for row in sources.listed(actor=actor)
+        (row, registry.title(row.kind), _labelled(actor, row), Checked(row))
+        for row in sources.listed(actor=actor)
     ]
-    kinds = [(name, registry.kind(name).title) for name in registry.KINDS]
+    kinds = [(name, registry.title(name)) for name in registry.kinds()]
     return render(request, "sources/list.html", {"rows": rows, "kinds": kinds})
 
 
@@ -102,16 +104,18 @@ def remove(request: HttpRequest, actor: Actor, name: str) -> HttpResponse:
 
 def _labelled(actor: Actor, row: SourceConfig) -> list[tuple[str, str]]:
     shown = sources.shown(actor, row)
-    return [
-        (each.label, shown[each.name]) for each in registry.kind(row.kind).settings if shown.get(each.name)
-    ]
+    return [(each.label, shown[each.name]) for each in sources.settings_of(row) if shown.get(each.name)]
 
 
-def _tested(request: HttpRequest, row: SourceConfig) -> HttpResponse:
+def _tested(request: HttpRequest, checked: Checked) -> HttpResponse:
+    row, said = checked.row, " ".join(checked.account.sentences if checked.account else ())
     if row.problem:
         messages.warning(request, f"{row.name} is connected, but does not work. {row.problem}")
+    elif checked.ok:
+        messages.success(request, f"{row.name} is working. {said}".strip())
     else:
-        messages.success(request, f"{row.name} is working.")
+        messages.warning(request, f"{row.name} is connected, but cannot yet give a complete result.")
+        return redirect("coverage", row.name)
     return redirect("source-list")
 
 

@@ -31,19 +31,25 @@ BODIES = {
     "POST /v1/sessions/{session_id}/compact": {"summary": "They said hello."},
     "PATCH /v1/sessions/{session_id}": {"restricted": True},
     "POST /v1/requests": {"ids": ["user:a"], "verified": "login"},
+    "POST /v1/requests/{reference}/confirm": {"ids": ["anon:1"], "verified": "login"},
+    "POST /v1/requests/{reference}/matches": {},
+    "POST /v1/lookups": {"ids": ["user:a"]},
 }
+NEED_BOTH = {"POST /v1/lookups", "POST /v1/requests/{reference}/matches"}
 each_operation = pytest.mark.parametrize("operation", OPERATIONS)
 
 
 def needs(operation):
     """Worked out from the route, apart from what the product says of it."""
     method, path = operation.split()
+    if operation in NEED_BOTH:
+        return {"requests", "store"}
     by_noun = {"receipts": {"requests", "erase", "audit"}, "requests": {"requests"}, "audit": {"audit"}}
     return by_noun.get(path.split("/")[2], {"erase" if method == "DELETE" else "store"})
 
 
 @pytest.fixture
-def call(workspace, erased):
+def call(workspace, erased, submitted):
     """Make a sound call to an operation, about real things in the first workspace."""
     remember(workspace, "user:a", content=SECRET, project="default", agent="helper")
     remember(workspace, "user:a", f"{SECRET}.md")
@@ -54,6 +60,8 @@ def call(workspace, erased):
 
     def call(client, operation, **more):
         method, path = operation.split()
+        if method == "POST" and "{reference}" in path:
+            more.setdefault("reference", submitted("user:waiting").reference)
         if "{reference}" in path and "reference" not in values | more:
             values["reference"] = erased("user:b", ticket=SECRET).reference
         query = {"owner_key": "user:a"} if path.endswith("/export") else {}
@@ -82,11 +90,13 @@ def test_each_scope(operation, api, call):
     for scope in sorted(SCOPES, key=lambda scope: scope in needs(operation)):
         before = len(logged("action.refused"))
         response = call(api(scope), operation)
-        if scope in needs(operation):
+        if scope in needs(operation) and operation not in NEED_BOTH:
             assert response.status_code in (200, 201), response.text
         else:
             assert (response.status_code, len(logged("action.refused"))) == (403, before + 1), scope
         assert response.headers["Cache-Control"] == "no-store"
+    if operation in NEED_BOTH:
+        assert call(api("requests,store"), operation).status_code == 200
 
 
 def test_another_workspaces_key_sees_and_changes_nothing(api, call, workspace, elsewhere):

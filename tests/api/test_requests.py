@@ -91,7 +91,7 @@ def test_requests_are_listed_newest_first_and_by_state(client):
 @pytest.mark.parametrize(
     "change",
     [
-        {"ids": []},
+        {"ids": [], "verified": "login"},
         {"ids": ["cust-1"]},
         {"verified": ""},
         {"received": "2999-01-01"},

@@ -26,9 +26,9 @@ from console.audit import checkpoints
 from console.desk import decisions, intake
 from console.people import content, imports, lookups
 from console.proof import verify
+from memory.identity.subject import Subject
 from memory.search.matcher import Matcher
 from memory.sources.kinds.builtin import Builtin
-from memory.store.subjects import Subject
 from tests.benchmarks import data, load
 from tests.faults import servers
 from tests.serving import CHECKOUT, environment

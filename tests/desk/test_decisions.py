@@ -75,7 +75,7 @@ def test_two_approvers_at_once_give_one_erasure(submitted, officer, admin):
         return lambda: decisions.approve(actor=actor, request=request)
 
     outcomes = at_once(approve(officer), approve(admin))
-    assert sorted(type(each).__name__ for each in outcomes) == ["NoneType", "Refused"]
+    assert sorted(type(each).__name__ for each in outcomes) == ["Refused", "list"]
     assert len(logged("request.approved")) == len(logged("memory.erased")) == Erasure.objects.count() == 1
 
 
@@ -163,7 +163,7 @@ def test_erasure_clears_the_desk_but_leaves_an_open_request_answerable(submitted
 def test_bad_input_opens_nothing(workspace, support):
     for wrong in (
         {"ids": ["user:a", "cust-1"]},
-        {"ids": [" "]},
+        {"ids": [" "], "verified": "login"},
         {"ids": ["user:a"], "received": workspace.today() + timedelta(days=1)},
         {"ids": ["user:a"], "ticket": "a\x00b"},
         {"ids": ["user:a"], "verified": "guess"},

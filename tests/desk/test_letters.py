@@ -68,10 +68,11 @@ UNDELETABLE, ATTESTED = Finding(Code.UNDELETABLE, "conversations", 2), Finding(C
 )
 def test_a_source_that_was_not_verified_is_never_nothing_held(erased, letter, result, findings, said):
     request = erased("user:a")
-    request.erasure.results.create(name="vendor", result=result, findings=findings)
+    request.erasure.results.create(name="vendor", label="our chat supplier", result=result, findings=findings)
     written = letter(request)
     assert written["kind"] == "partial"
     assert said in written["text"]
+    assert "In our chat supplier: " in written["text"]
     assert written["systems"] == ["builtin", "vendor"]
     assert not any(word in written["text"] for word in ("Article 17", "builtin", "vendor"))
 

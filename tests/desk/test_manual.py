@@ -9,7 +9,7 @@ from console.desk.models import ManualTask
 from console.erasure import holds, receipts
 from memory.errors import Refused
 from memory.sources import registry
-from memory.sources.base import Item, Kind, Limit, Listing, Source
+from memory.sources.base import Doubt, Item, Kind, Limit, Listing, Settings, Source, Why
 from memory.sources.kinds.builtin import Builtin
 from tests.support import at_once, logged, owner, remember
 
@@ -18,11 +18,11 @@ pytestmark = pytest.mark.usefixtures("no_worker")
 
 
 class Vendor(Source):
-    name = "vendor"
     limits = {Kind.CONVERSATIONS: Limit("The vendor has no delete for conversations.", can_delete=False)}
     doubts = ()
 
     def __init__(self):
+        super().__init__("vendor", Settings())
         self.items = [self.item(Kind.FILES), self.item(Kind.CONVERSATIONS)]
 
     def item(self, kind, environment="production"):
@@ -34,11 +34,11 @@ class Vendor(Source):
     def find(self, subject):
         return Listing([item for item in self.items if item.owner in subject.ids], self.doubts)
 
-    def read(self, item):
-        return b""
+    def inventory(self):
+        return self.items
 
-    def export(self, items):
-        return iter(())
+    def read(self, item):
+        return b"[]"
 
     def delete(self, items):
         self.items = [item for item in self.items if item not in items]
@@ -128,7 +128,7 @@ def test_attesting_leaves_a_failure_as_it_is(vendor, erased, expunge):
 
 
 def test_doubtful_items_end_attested_never_verified(vendor, erased, expunge):
-    vendor.items, vendor.doubts = [], ("1 item may be someone else’s.",)
+    vendor.items, vendor.doubts = [], [Doubt(Why.UNRECOGNISED, "export.bin")]
     request = erased(ANA)
     close(expunge, request.tasks.get())
     assert request.erasure.results.get(name="vendor").result == "attested"

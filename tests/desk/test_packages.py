@@ -192,7 +192,7 @@ def test_an_unreadable_source_is_named(submitted, collect, monkeypatch, method):
     monkeypatch.setattr(Builtin, method, down)
     files = collect(submitted(ANN, kind="access"), status=3)
     assert json.loads(files["manifest.json"])["unread_sources"] == ["builtin"]
-    assert b"It is down." in files["cover-sheet.html"]
+    assert "could not read all of our assistants’ memory store" in files["cover-sheet.html"].decode()
 
 
 def test_with_both_erasure_waits_for_a_whole_download(

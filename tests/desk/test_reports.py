@@ -54,6 +54,7 @@ def test_the_figures_cover_what_people_asked_in_the_period(quarter, expunge):
         "open": 2,
         "late": 2,
         "median_days": 33,
+        "on_word": 0,
     }
     months = [(each["month"], each["received"], each["median_days"]) for each in report["months"]]
     assert months == [("2025-01", 4, 33), ("2025-02", 0, None), ("2025-03", 2, None)]

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from console.desk import aftercare, decisions, intake, mentions, progress
+from console.desk import aftercare, decisions, intake, matches, progress
 from console.erasure import holds, receipts
 from memory.errors import Invalid, Refused
 from memory.models import Conversation, MemoryFile
@@ -151,7 +151,7 @@ def test_the_officer_strikes_out_a_namesake(expunge, submitted, officer):
 def test_a_struck_line_keeps_its_file(workspace, submitted, officer):
     remember(workspace, "user:bob", "friends.md", "Zoë Straße rides\nZoë Straße sings\n")
     request = submitted("user:zoe", mentions=NAMES)
-    mentions.strike(actor=officer, request=request, keys=[hits(request, officer)[-1].key])
+    matches.decide(actor=officer, request=request, strike=[hits(request, officer)[-1].key])
     decisions.approve(actor=officer, request=request)
     assert (request.erasure.results.get().result, contents()) == (
         "verified",
@@ -212,8 +212,8 @@ def test_wiping_a_channel_is_a_request_of_its_own(workspace, submitted, support,
 def test_a_new_name_takes_the_plan_back_and_a_short_one_is_refused(submitted, support):
     request = submitted("user:zoe")
     with pytest.raises(Invalid, match="too short"):
-        mentions.set_names(actor=support, request=request, names=["Z."])
-    mentions.set_names(actor=support, request=request, names=NAMES)
+        matches.set_names(actor=support, request=request, names=["Z."])
+    matches.set_names(actor=support, request=request, names=NAMES)
     assert request.state == "open"
 
 
@@ -228,13 +228,13 @@ def test_a_json_file_stays_valid_and_a_number_is_found(workspace, erased):
 def test_a_struck_entry_stays_struck_when_it_is_the_last_one_left(workspace, submitted, officer):
     remember(workspace, "user:bob", "USER.md", "Zoë Straße owes money\n§\nMy dentist\nis Zoë Straße")
     request = submitted("user:zoe", mentions=NAMES)
-    mentions.strike(actor=officer, request=request, keys=[hits(request, officer)[-1].key])
+    matches.decide(actor=officer, request=request, strike=[hits(request, officer)[-1].key])
     decisions.approve(actor=officer, request=request)
     assert request.erasure.results.get().result == "verified"
 
 
 def test_too_many_hits_is_unknown_and_never_attested(workspace, erased, monkeypatch):
-    monkeypatch.setattr("memory.sources.documents.MAX_HITS", 1)
+    monkeypatch.setattr("memory.sources.mentions.MAX_HITS", 1)
     remember(workspace, CHANNEL, content="Zoë Straße 1\nZoë Straße 2\n")
     assert erased("user:zoe", mentions=NAMES).state == "needs_attention"
 

@@ -1,3 +1,4 @@
+import base64
 import logging
 import random
 import sqlite3
@@ -8,7 +9,7 @@ import pytest
 from django.apps import apps
 from django.db import connection, transaction
 
-from console.desk import aftercare, decisions, intake, manual, progress, tasks
+from console.desk import aftercare, attachments, decisions, intake, manual, progress, tasks
 from console.erasure import holds, receipts
 from console.erasure.inventory import INVENTORY, personal_columns
 from console.people import content, lookups
@@ -44,7 +45,8 @@ def columns_with(text):
             for row in cursor.fetchall():
                 for name, value in zip(names, row, strict=True):
                     sealed = isinstance(value, str) and value.startswith(vault.FORMAT)
-                    if text in str(vault.decrypt(value) if sealed else value):
+                    plain = str(vault.decrypt(value) if sealed else value)
+                    if text in plain or base64.b64encode(text.encode()).decode() in plain:
                         found.add((table, name))
     return found
 
@@ -84,8 +86,9 @@ def planted(workspace, monkeypatch):
 
 @pytest.mark.usefixtures("planted", "no_worker")
 def test_a_marker_in_every_personal_field_is_found_nowhere_after_erasure(
-    workspace, support, officer, settings, caplog, travel, signed_in
+    workspace, support, officer, settings, caplog, travel, signed_in, link
 ):
+    link("names", "user", "name", [(MARKER, f"Ms {MARKER}")])
     caplog.set_level(logging.DEBUG)
     member = str(ExternalId.objects.get(value=MARKED).member.uuid)
     digest = MemoryFile.objects.filter(path__contains=MARKER).first().sha256
@@ -99,6 +102,9 @@ def test_a_marker_in_every_personal_field_is_found_nowhere_after_erasure(
     task = manual.add(actor=support, request=earlier, kind="tell", description=MARKER)
     manual.close(actor=support, task=task, vendor_reference="CASE-1")
     copy = intake.open_request(actor=support, ids=[MARKED], kind="access", verified="email")
+    task = manual.add(actor=support, request=copy, kind="supply", description="Ask the shop.")
+    attachments.add(actor=support, task=task, name=MARKER, content=MARKER.encode())
+    manual.close(actor=support, task=task)
     decisions.approve(actor=officer, request=copy)
     progress.wait(copy)
     assert packages(settings.DATA_DIR)

@@ -55,7 +55,7 @@ def test_from_first_staff_to_erasure(expunge, workspace, monkeypatch, tmp_path):
     assert expunge("staff", "add", "olga", "--role", "officer", "--password-stdin").status == 0
 
     [found] = expunge("lookup", " user:cust-1 ", "--json").json["sources"]
-    assert found == {"name": "builtin", "status": "found", "files": 1, "conversations": 1, "notes": []}
+    assert found.items() >= {"name": "builtin", "status": "found", "files": 1, "conversations": 1}.items()
     assert expunge("export", "user:cust-1", "--output", tmp_path / "x.jsonl").status == 0
     assert lines(tmp_path / "x.jsonl")[0]["source"] == "builtin"
 

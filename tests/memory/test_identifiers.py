@@ -75,7 +75,7 @@ def test_what_is_no_id_is_refused(text):
 
 def test_several_ids_keep_their_order_without_repeats_or_blanks():
     assert identifiers.parse_ids(["user:b", " ", "user:a", " user:b"]) == ("user:b", "user:a")
-    with pytest.raises(Invalid, match="Enter an ID"):
+    with pytest.raises(Invalid, match="Enter an e-mail address, or an ID"):
         identifiers.parse_ids([" "])
 
 

@@ -8,6 +8,7 @@ from console.desk import decisions, progress
 from console.people import content, lookups
 from memory.sources import registry
 from memory.sources.base import Kind
+from memory.sources.holdings import referrer
 from memory.store.subjects import resolve
 from tests.sources import worlds
 
@@ -15,7 +16,7 @@ PERSON = "user:user-1"
 NEIGHBOURS = ["user:user-10", "user:USER-1", "user:user_1", "user:user%", "user:*"]
 
 # A second world for one kind, such as on PostgreSQL, is a module named <kind>_<variant>.
-KINDS = ["builtin", *registry.KINDS]
+KINDS = ["builtin", *(kind for kind in registry.kinds() if kind != "manual")]
 OTHER_WORLDS = {module.name for module in pkgutil.iter_modules(worlds.__path__)}
 OTHER_WORLDS -= {kind.replace("-", "_") for kind in KINDS}
 KINDS += ["+".join(name.rsplit("_", 1)).replace("_", "-") for name in sorted(OTHER_WORLDS)]
@@ -85,7 +86,7 @@ def test_staff_can_read_what_it_holds(world, support, workspace):
     )
     seen = [b"".join(content.export(actor=support, person=person).lines)]
     for holding in content.holdings(actor=support, person=person):
-        refer = content.referrer(workspace, holding.source.name)
+        refer = referrer(workspace, holding.source.name)
         for item in holding.listing.items:
             if world.readable and item.kind in (Kind.FILES, Kind.CONVERSATIONS):
                 preview = content.preview(

@@ -1,19 +1,19 @@
 import json
 import os
 import threading
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing, suppress
+from contextlib import suppress
+from functools import partial
 
 import pytest
-from django.db import connection
 
+from console.desk import decisions, progress
 from console.erasure import holds
 from memory import disk
+from memory.identity.subject import Subject
 from memory.models import SourceConfig
 from memory.sources.base import Listing, SourceError
-from memory.sources.kinds.folder import Folder
-from memory.store.subjects import Subject
-from tests.support import converse, logged, owner, remember, sql
+from memory.sources.kinds.folder import Folder, FolderSettings
+from tests.support import at_once, converse, logged, owner, remember, sql
 
 ANA, BEN = "11111111-1111-4111-8111-111111111111", "22222222-2222-4222-8222-222222222222"
 
@@ -58,27 +58,25 @@ def test_a_members_folders_conversation_memory_and_line_go(root, workspace, eras
     ).read_bytes() == f'{{"id": "{BEN}", "external_id": "user:ben"}}\r\n'.encode()
 
 
-def test_two_workers_do_not_put_back_each_others_lines(root, workspace, monkeypatch):
+@pytest.mark.usefixtures("no_worker")
+def test_two_workers_do_not_put_back_each_others_lines(root, submitted, officer, monkeypatch):
     members(root, (ANA, "user:ana"), (BEN, "user:ben"))
-    source, both, replace = (
-        Folder(workspace, "outside", {"path": str(root)}),
-        threading.Barrier(2),
-        disk.replace,
-    )
+    both, replace = threading.Barrier(2), disk.replace
 
     def replace_together(path, content, was):
         with suppress(threading.BrokenBarrierError):
             both.wait(0.5)
         replace(path, content, was=was)
 
-    def forget(items):
-        with closing(connection):
-            source.delete(items)
-
     monkeypatch.setattr(disk, "replace", replace_together)
-    with ThreadPoolExecutor(2) as workers:
-        list(workers.map(forget, [source.find(Subject((name,))).items for name in ("user:ana", "user:ben")]))
-    assert (root / "members.jsonl").read_text() == ""
+    requests = [submitted(name) for name in ("user:ana", "user:ben")]
+    for request in requests:
+        decisions.approve(actor=officer, request=request)
+    at_once(*(partial(progress.wait, request) for request in requests))
+    assert ([each.outcome for each in requests], (root / "members.jsonl").read_text()) == (
+        ["complete"] * 2,
+        "",
+    )
 
 
 def test_2500_files_in_three_environments_go_in_one_approval(open_world, erased):
@@ -106,9 +104,10 @@ def test_a_folder_that_may_be_theirs_is_reported_and_left(root, expunge, erased,
         ("memory/.cleanup-backups/1/production/user:ana/MEMORY.md", "user:ana"),
     ],
 )
-def test_what_is_misplaced_prevents_verified_for_them_alone(root, erased, path, identifier):
+def test_what_is_misplaced_is_a_possible_match_for_them_alone(root, erased, path, identifier):
     write(root, path)
-    assert [erased(each).outcome for each in (identifier, "user:ben")] == ["partial", "complete"]
+    rows = [result(erased(each)) for each in (identifier, "user:ben")]
+    assert ([row.has("possible_match") for row in rows], rows[0].result) == ([True, False], "unsupported")
 
 
 @pytest.mark.parametrize(
@@ -116,13 +115,16 @@ def test_what_is_misplaced_prevents_verified_for_them_alone(root, erased, path, 
 )
 def test_a_mention_outside_any_owners_folder_is_reported_and_left(root, erased, path):
     file = write(root, path, "Ana Lima called")
-    outcomes = [erased("user:ana", mentions=[name]).outcome for name in ("Ana Lima", "Ana Reis")]
-    assert (outcomes, file.read_text()) == (["partial", "complete"], "Ana Lima called")
+    rows = [result(erased("user:ana", mentions=[name])) for name in ("Ana Lima", "Ana Reis")]
+    assert ([row.has("possible_match") for row in rows], file.read_text()) == (
+        [True, False],
+        "Ana Lima called",
+    )
 
 
 def test_a_member_who_joins_while_a_line_is_dropped_is_kept(root, workspace, monkeypatch):
     members(root, (ANA, "user:ana"))
-    source = Folder(workspace, "outside", {"path": str(root)})
+    source = Folder("outside", FolderSettings(path=str(root)))
     items = source.find(Subject(("user:ana",))).items
     monkeypatch.setattr(os, "fsync", lambda handle: members(root, (ANA, "user:ana"), (BEN, "user:ben")))
     with pytest.raises(SourceError, match="wrote to a file"):

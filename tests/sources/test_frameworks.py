@@ -10,7 +10,8 @@ import pytest
 from console.desk import decisions, progress
 from console.erasure import holds
 from memory import scrubbing
-from memory.sources.kinds.langgraph import threads
+from memory.sources.findings import Code, Finding
+from memory.sources.kinds.langgraph import serialised
 from tests.support import converse
 
 FRAMEWORKS = ["langgraph", "langgraph+postgresql", "openai-agents", "mem0"]
@@ -30,6 +31,11 @@ def result(request):
     return request.erasure.results.get(name="outside")
 
 
+def purge(expunge):
+    reference = expunge("source", "purge", "outside", "--as", "sam", "--json").json["reference"]
+    return expunge("request", "approve", reference, "--as", "olga", "--wait", "--json").json
+
+
 def outside(expunge, *ids):
     return expunge("lookup", *ids, "--json").json["sources"][1]
 
@@ -41,13 +47,15 @@ def change(path, statement):
 
 @pytest.mark.parametrize("kind", FRAMEWORKS)
 @pytest.mark.parametrize("library_first", [False, True], ids=["", "after the library's delete"])
-def test_nothing_is_left_and_the_library_still_works(open_world, erased, kind, library_first):
+def test_nothing_is_left_and_the_library_still_works(open_world, expunge, erased, kind, library_first):
     world = open_world(kind)
     fill(world)
     assert world.rows_with(MARKER)
     if library_first:
         world.library_delete(PERSON)
-    row = result(erased(PERSON, mentions=[MARKER] if library_first else []))
+    if library_first and kind == "mem0":  # Its history names nobody once the memories have gone.
+        assert (expunge("source", "check").status, purge(expunge)["outcome"]) == (3, "complete")
+    row = result(erased(PERSON))
     assert (row.result, row.kinds.get("bytes")) == ("verified", None if "postgresql" in kind else "verified")
     assert library_first or "postgresql" in kind or row.counts["derived"]
     assert (world.count(PERSON), world.rows_with(MARKER), world.bytes_with(MARKER) or 0) == (0, 0, 0)
@@ -87,9 +95,7 @@ def test_a_conversation_exports_in_the_chat_format(open_world, expunge, tmp_path
 def test_threads_with_no_user_are_counted_and_shared_ones_are_left(open_world, expunge, erased, kind):
     world = open_world(kind)
     world.talk("nobodys", "Hello")
-    assert (
-        "Unattributed threads, which name no user and were not searched: 1." in result(erased(PERSON)).notes
-    )
+    assert Finding(Code.UNATTRIBUTED, "conversations", 1) in result(erased(PERSON)).findings
     for user in ("user-1", "other"):
         world.talk("shared", "Hello", user_id=user)
     assert (outside(expunge, PERSON)["status"], erased(PERSON).outcome) == ("unknown", "partial")
@@ -103,7 +109,7 @@ def test_an_id_with_a_dot_never_reaches_anothers_namespace(open_world, erased):
 
 
 def test_a_pickle_is_never_loaded():
-    assert "not decoded" in threads.decode("pickle", pickle.dumps({"a": 1}))
+    assert "not decoded" in serialised.decode("pickle", pickle.dumps({"a": 1}))
 
 
 def test_a_session_that_could_be_two_peoples_is_left(open_world, erased):
@@ -134,12 +140,12 @@ def test_mem0s_expired_memories_messages_and_orphans(open_world, expunge, erased
         memory.delete(memory.add("Ana Lima moved", user_id="user-1", infer=False)["results"][0]["id"])
         assert "locked" in outside(expunge, PERSON)["notes"][0]
     found = outside(expunge, PERSON)
-    assert (found["files"], found["conversations"], "tied to nobody: 1" in found["notes"][0]) == (2, 1, True)
+    assert (found["files"], found["conversations"], found["findings"][0]["code"]) == (2, 1, "leftovers")
     expunge("export", PERSON, "--output", tmp_path / "out")
     assert json.loads((tmp_path / "out").read_text())["messages"] == [
         {"role": "user", "content": "I like tea"}
     ]
-    assert result(erased(PERSON, mentions=["ana lima"])).counts["mentions"] == 2
+    assert (purge(expunge)["sources"][0]["counts"], erased(PERSON).outcome) == ({"derived": 1}, "complete")
     assert [world.bytes_with(text) for text in ("Ana Lima", "I like tea", "Expired")] == [0, 0, 0]
 
 
@@ -213,8 +219,13 @@ def test_a_late_write_and_a_trimmed_message_are_not_missed(open_world, expunge, 
     assert "Trimmed" in (tmp_path / "out").read_text()
     erased(PERSON)
     world.saver.put_writes(state.config, [("messages", MARKER)], "task")
-    assert "Unattributed" in outside(expunge, PERSON)["notes"][0]
-    assert (result(erased("conv:t")).deleted, world.bytes_with(MARKER)) == (1, 0)
+    [raised] = expunge("recheck", "--all", "--json").json["raised"]
+    expunge("request", "submit", raised, "--as", "sam")
+    assert (
+        expunge("request", "approve", raised, "--as", "olga", "--wait", "--json").json["outcome"]
+        == "complete"
+    )
+    assert world.bytes_with(MARKER) == 0
 
 
 def test_cutting_a_mention_orphans_no_history_and_a_lost_file_is_unknown(open_world, expunge, erased):
@@ -266,36 +277,42 @@ def test_a_thread_shared_with_a_doubtful_name_is_left(open_world, erased):
 
 
 @pytest.mark.parametrize(
-    ("namespace", "key", "outcome"),
+    ("namespace", "key", "matches"),
     [
-        (("users",), "ana", "partial"),
-        (("prefs", "user_ana"), "tea", "partial"),
-        (("memories", "user_shop", "ana"), "tea", "partial"),
-        (("memories", "user_ben"), "ana", "complete"),
-        (("users", "user_anabel"), "anabel", "complete"),
+        (("users",), "ana", True),
+        (("prefs", "user_ana"), "tea", True),
+        (("memories", "user_shop", "ana"), "tea", True),
+        (("memories", "user_ben"), "banana", False),
+        (("users", "user_anabel"), "anabel", False),
     ],
 )
-def test_an_item_filed_under_their_id_elsewhere_prevents_verified(
-    open_world, expunge, erased, namespace, key, outcome
+def test_an_item_filed_under_their_id_elsewhere_is_a_possible_match(
+    open_world, expunge, erased, namespace, key, matches
 ):
     world = open_world("langgraph")
     expunge("source", "set", "outside", "--set", "namespace=memories.user_{id}")
     world.store.put(namespace, key, {"text": "x"})
-    assert (erased("user:ana").outcome, bool(world.store.get(namespace, key))) == (outcome, True)
+    assert (result(erased("user:ana")).has("possible_match"), bool(world.store.get(namespace, key))) == (
+        matches,
+        True,
+    )
 
 
 @pytest.mark.parametrize("kind", ["langgraph", "openai-agents"])
 @pytest.mark.parametrize(
-    ("key", "outcome"),
-    [("ana_2", "partial"), ("chat-ana", "partial"), ("c-1", "partial"), ("anabel", "complete")],
+    ("key", "matches"),
+    [("ana_2", True), ("chat-ana", True), ("c-1", True), ("anabel", False)],
 )
 def test_a_conversation_that_only_its_id_ties_to_them_is_reported(
-    open_world, workspace, erased, kind, key, outcome
+    open_world, workspace, erased, kind, key, matches
 ):
     world = open_world(kind)
     converse(workspace, "user:ana", "c-1")
     world.talk(key, MARKER)
-    assert (erased("user:ana").outcome, bool(world.rows_with(MARKER))) == (outcome, True)
+    assert (result(erased("user:ana")).has("possible_match"), bool(world.rows_with(MARKER))) == (
+        matches,
+        True,
+    )
 
 
 @pytest.mark.parametrize(
@@ -331,7 +348,7 @@ def test_a_name_in_mem0s_metadata_or_as_a_speaker_is_found(open_world, erased):
     with world.agent() as memory:
         memory.add("Owes a call", user_id="bob", metadata={"to": [{"name": "Ana Lima"}]}, infer=False)
         said = [{"role": "user", "name": "Ana Lima", "content": "Hello"}]
-        memory.delete(memory.add(said, user_id="bob", infer=False)["results"][0]["id"])
+        memory.add(said, user_id="bob", infer=False)
         memory.add("Likes tea", user_id="bob", agent_id="ana-lima", infer=False)
     assert erased(PERSON, mentions=["Ana Lima"]).outcome == "complete"
     assert (world.bytes_with("Ana Lima"), world.count("user:bob")) == (0, 1)

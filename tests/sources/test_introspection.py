@@ -85,7 +85,7 @@ def test_a_credential_that_cannot_read_members_needs_the_uuid(fake, expunge):
 def test_a_file_that_could_be_another_conversations_is_left(fake, erased):
     fake.conversation("c-1/x", "user:ben")
     fake.file("conv:c-1/x")
-    assert "has a slash" in " ".join(result(erased("user:ana")).notes)
+    assert result(erased("user:ana")).has("possible_match")
     assert len(fake.files) == 3
 
 

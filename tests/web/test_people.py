@@ -10,7 +10,7 @@ from django.test.utils import CaptureQueriesContext
 from console.audit.events import Event
 from console.desk import intake
 from memory.sources import registry
-from memory.sources.base import Item, Kind, Listing, Source, SourceError
+from memory.sources.base import Doubt, Item, Kind, Listing, Settings, Source, SourceError, Why
 from tests.support import converse, logged, owner, remember
 
 ID = "user:cust-1"
@@ -19,9 +19,8 @@ HOSTILE = "<script>alert(1)</script> **bold** \u202egnp\x1b"
 
 
 class Remote(Source):
-    name = "remote"
-
     def __init__(self):
+        super().__init__("remote", Settings())
         self.listing, self.down = Listing([]), False
 
     def find(self, subject):
@@ -31,6 +30,9 @@ class Remote(Source):
     def check(self):
         if self.down:
             raise SourceError("It did not answer in time.")
+
+    def inventory(self):
+        return []
 
     def read(self, item):
         return b"Held elsewhere"
@@ -100,10 +102,16 @@ def test_a_look_up_shows_every_id_and_counts_but_no_names(sam, workspace):
     assert "talk-1" not in text
 
 
-@pytest.mark.parametrize("typed", ["user:cust-10", "user:CUST-1", "user:cust_1", "user:cust-%", "user:cust"])
+@pytest.mark.parametrize("typed", ["user:cust-10", "user:cust_1", "user:cust-%", "user:cust"])
 def test_an_id_must_match_exactly(sam, workspace, typed):
     remember(workspace, ID)
     assert "Nothing found" in sam.get(look_up(sam, typed)).text
+
+
+def test_an_id_in_another_case_is_a_possible_match_and_shows_nothing(sam, workspace):
+    remember(workspace, ID)
+    page = sam.get(look_up(sam, "user:CUST-1")).text
+    assert ("Possible matches" in page, "Browse files" in page) == (True, False)
 
 
 def test_a_bare_id_offers_the_full_one(sam):
@@ -159,10 +167,10 @@ def test_an_outside_source_loads_on_its_own_and_a_failure_is_not_nothing(sam, wo
 
 def test_a_source_that_fails_during_a_preview_says_so(sam, remote):
     remote.listing = Listing(
-        [Item(Kind.FILES, ID, "default", "production", "a.md", "1")], ("2 may be theirs.",)
+        [Item(Kind.FILES, ID, "default", "production", "a.md", "1")], [Doubt(Why.IN_NAME, "b.md")]
     )
     listed = sam.get(look_up(sam) + "sources/remote/files/")
-    assert "2 may be theirs." in listed.text
+    assert "Possible matches" in listed.text
     assert "Held elsewhere" in sam.get(items(listed)[0]).text
     remote.down = True
     assert "Could not read it from remote" in sam.get(items(listed)[0]).text

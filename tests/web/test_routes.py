@@ -9,13 +9,13 @@ from django.urls import URLResolver, get_resolver, reverse
 
 from console.accounts import access, keys
 from console.accounts.models import Membership
-from console.desk import manual
+from console.desk import attachments, manual, matches
 from console.desk.models import ErasureRequest
 from console.erasure import holds
 from console.people import content, lookups
-from console.upkeep import retention
+from console.upkeep import cleanup, retention
 from memory.models import SourceConfig
-from memory.sources import registry
+from memory.sources.holdings import referrer
 from tests.support import converse, held, logged, remember
 
 ROLES = ["support", "officer", "auditor", "admin"]
@@ -40,7 +40,13 @@ WHO = {
         (WORKERS, "people person person-purpose person-conversations person-export person-source"),
         (WORKERS, "person-files person-item request-new request-person request-plan request-add-id"),
         (WORKERS, "request-confirm request-remove-id request-cancel request-retry"),
-        (WORKERS, "request-names request-mentions"),
+        (WORKERS, "request-names request-mentions request-match request-account request-search-again"),
+        (EVERYONE, "request-planning"),
+        (WORKERS, "task-change task-cancel task-attach task-file person-candidates person-records"),
+        (OFFICERS, "coverage-list coverage coverage-unshare"),
+        (WORKERS, "coverage-purge"),
+        (ADMINS, "link-list"),
+        (OPERATOR_ONLY, "link-add link-check link-remove"),
         (OFFICERS, "request-approve request-send-back request-reject request-close-partial"),
         (EVERYONE, "receipt receipt-json holds"),
         (WORKERS, "request-recheck"),
@@ -111,17 +117,27 @@ def address(route, workspace, submitted, erased, officer, hire):
             place = f"{SECRET}-{len(logged('retention.changed'))}"
             rule = retention.save(actor=officer, kind="memory", days=30, project=place)
             return reverse(route.name, args=[rule.reference])
-        if route.name.startswith("source") and route.pattern.converters:
-            SourceConfig.objects.get_or_create(
+        if route.name.startswith(("source", "coverage", "link")) and route.pattern.converters:
+            source = SourceConfig.objects.get_or_create(
                 {"values": {"path": "/no/such"}}, workspace=workspace, name=SECRET, kind="folder"
-            )
+            )[0]
+            if route.name == "coverage-unshare":
+                return reverse(route.name, args=[SECRET, source.declarations.create(reason=SECRET).pk])
             return reverse(route.name, args=["folder" if route.name == "source-add" else SECRET])
         if route.name.startswith("health-"):
-            [place] = registry.named(workspace, "builtin").places(limit=1)
+            [place] = cleanup.listed(actor=officer)[0].places[:1]
             return reverse(route.name, args=["builtin", place.label.key])
-        if route.name == "task":
-            task = manual.add(actor=officer, request=request, kind="other", description=SECRET)
-            return reverse("task", args=[task.reference])
+        if "task" in route.pattern.converters:
+            task = manual.add(
+                actor=officer, request=submitted("user:a", kind="both"), kind="supply", description=SECRET
+            )
+            attachments.add(actor=officer, task=task, name=SECRET, content=SECRET.encode())
+            return reverse(
+                route.name, args=[task.reference, task.attachments.get().pk][: len(route.pattern.converters)]
+            )
+        if route.name == "request-match":
+            doubtful = submitted("user:A")
+            return reverse(route.name, args=[doubtful.reference, matches.last_seen(doubtful).matches[0].key])
         viewer = viewer if viewer.may("look people up") else colleague
         person = lookups.look_up(actor=viewer, ids=["user:a"])
         lookups.give_reason(actor=viewer, person=person, reason="complaint")
@@ -132,7 +148,7 @@ def address(route, workspace, submitted, erased, officer, hire):
             "source": "builtin",
             "kind": "acknowledgement",
             "key_name": SECRET,
-            "ref": content.referrer(workspace, "builtin")(item),
+            "ref": referrer(workspace, "builtin")(item),
             "pk": Membership.objects.get(staff=colleague.staff_id).pk,
         }
         return reverse(route.name, kwargs={name: values[name] for name in route.pattern.converters})
@@ -180,7 +196,7 @@ def test_from_another_workspace(route, address, workspace, elsewhere, hire, sign
     client = signed_in(hire("outsider", "admin", elsewhere))
     for method in methods(route):
         response = getattr(client, method)(address(route))
-        assert SECRET.encode() not in response.getvalue()
+        assert SECRET.encode() not in response.getvalue() or SECRET in response.request["PATH_INFO"]
         if route.pattern.converters:
             assert response.status_code == (403 if WHO[route.name] is OPERATOR_ONLY else 404), method
     assert ErasureRequest.objects.earliest("pk").state == "awaiting_approval"

@@ -35,7 +35,7 @@ def test_a_change_starts_from_the_present_settings_and_can_clear_one(root, opera
     values = {"url": f"sqlite:///{tmp_path}/agent.db", "namespace": "memories.{id}", "user_key": "customer"}
     sources.add(actor=operator, name="agent", kind="langgraph", values=values)
     assert "User key: <code>customer</code>" in root.get("/settings/sources/").text
-    assert filled_in(root.get(CHANGE)) == values
+    assert filled_in(root.get(CHANGE)) == values | {"schema": "", "label": ""}
     root.post(CHANGE, values | {"user_key": ""})
     assert stored() == values | {"user_key": "user_id"}
 
@@ -44,13 +44,15 @@ def test_a_secret_is_never_sent_back_and_is_kept_when_left_blank(root, operator)
     with Pantheon() as fake:
         sources.add(actor=operator, name="agent", kind="pantheon", values={"url": fake.url, "api_key": KEY})
         shown = filled_in(root.get(CHANGE))
-        assert shown == {"url": fake.url, "api_key": ""}
+        assert shown == {"url": fake.url, "api_key": "", "label": ""}
         assert "agent is working" in root.post(CHANGE, shown, follow=True).text
     assert stored()["api_key"] == KEY
 
 
 def test_an_address_with_a_password_is_treated_as_a_secret(root, workspace, monkeypatch):
-    monkeypatch.setattr(sources, "examine", lambda actor, rows: rows)  # There is no such server.
+    monkeypatch.setattr(
+        sources, "examine", lambda actor, rows: [*map(sources.Checked, rows)]
+    )  # There is no such server.
     url = "postgresql://agent:invented-word@db.invalid/agent"
     values = {"url": url, "namespace": "memories.{id}", "user_key": "user_id"}
     SourceConfig.objects.create(workspace=workspace, name="agent", kind="langgraph", values=values)

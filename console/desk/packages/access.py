@@ -5,12 +5,13 @@ from typing import Any
 
 from console.audit.actors import Actor
 from console.audit.events import Event
-from console.desk import workflow
-from console.desk.models import UNDECIDED, ErasureRequest, Package, RequestKind, State
+from console.desk import manual, workflow
+from console.desk.models import UNDECIDED, ErasureRequest, Package, RequestKind, State, TaskKind
 from console.desk.packages import building, contents, shelf
 from console.erasure.approvals import ABOUT_YOU
 from console.erasure.models import Outcome
 from memory.errors import Forbidden, Refused
+from memory.sources.base import CONTENT
 
 UNCOLLECTED = (
     "The person also asked for a copy of their data. Erasure waits until an up-to-date package "
@@ -50,6 +51,7 @@ def submit(actor: Actor, request: ErasureRequest) -> None:
     with workflow.locked(actor, request, *UNDECIDED):
         request.submitted_ids = _pseudonyms(request)
         request.authors = sorted({*request.authors, actor.name})
+        manual.raise_for_sources(request, TaskKind.SUPPLY)
         workflow.move(actor, request, State.AWAITING_APPROVAL, Event.SUBMITTED)
 
 
@@ -102,7 +104,9 @@ def sources(request: ErasureRequest) -> list[dict[str, Any]]:
         {
             "name": source["name"],
             "result": "failed" if source["notes"] else "read",
-            "included": source["files"] + source["conversations"],
+            "included": sum(source.get(kind, 0) for kind in CONTENT),
+            "label": source.get("label", source["name"]),
+            "findings": source.get("findings", []),
             "notes": source["notes"],
             "deleted": 0,
             "counts": {},

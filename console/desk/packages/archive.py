@@ -17,8 +17,9 @@ from console.desk.packages.contents import Entry, Out, Share
 from console.desk.packages.paths import Paths
 from memory import transcripts
 from memory.errors import NotFound
-from memory.sources.base import Kind, Source, SourceError
-from memory.store.subjects import Subject
+from memory.identity.subject import Subject
+from memory.sources.base import CONTENT, Kind, Source, SourceError
+from memory.sources.findings import Code, Finding
 
 FORMAT = "expunge-package/1"
 CHUNK = 2**18
@@ -33,7 +34,13 @@ class Archive:
         self.request, self.shares = request, shares
         self.left_out = contents.left_out(shares)
         self.sources: list[dict[str, Any]] = [
-            {"name": share.source.name, "files": 0, "conversations": 0, "notes": list(share.notes)}
+            {
+                "name": share.source.name,
+                "label": share.source.label,
+                **{kind.value: 0 for kind in CONTENT},
+                "findings": [finding.dump() for finding in share.findings],
+                "notes": share.notes,
+            }
             for share in shares
         ]
         self.manifest: dict[str, Any] = {
@@ -80,7 +87,7 @@ class Archive:
     def _memory(self, copy: IO[bytes]) -> Iterator[bytes]:
         paths = Paths("memory")
         for share, tally in zip(self.shares, self.sources, strict=True):
-            going = sorted(share.going(Kind.FILES), key=lambda entry: entry.item.identity)
+            going = sorted(share.going(Kind.FILES, Kind.RECORDS), key=lambda entry: entry.item.identity)
             try:
                 for entry in going:
                     before = self._redactor.blanked
@@ -93,16 +100,17 @@ class Archive:
                         "environment": item.environment,
                         "owner": entry.owner,
                     }
-                    path = paths.place([*filter(None, place.values()), *item.name.split("/")])
+                    name = f"{item.name}.json" if item.kind == Kind.RECORDS else item.name
+                    path = paths.place([*filter(None, place.values()), *name.split("/")])
                     facts = place | {"original_path": item.name, "untouched_template": item.is_template}
                     redacted = self._redactor.blanked > before
                     yield from self._add(path, [data], len(data), redacted=redacted, **facts)
                     copy.write(readable.file(entry, path, data))
-                    tally["files"] += 1
+                    tally[item.kind] += 1
             except SourceError as error:
-                tally["notes"].append(str(error))
-            self.left_out[Out.UNREAD.value] += len(going) - tally["files"]
-        if not any(tally["files"] for tally in self.sources):
+                _note_fault(tally, error)
+            self.left_out[Out.UNREAD.value] += len(going) - tally["files"] - tally["records"]
+        if not any(tally["files"] or tally["records"] for tally in self.sources):
             copy.write(b"<p>This package holds no memory files.</p>")
 
     def _conversations(self, copy: IO[bytes]) -> Iterator[bytes]:
@@ -114,7 +122,7 @@ class Archive:
                     tally["conversations"] += 1
                     yield line
             except SourceError as error:
-                tally["notes"].append(str(error))
+                _note_fault(tally, error)
             self.left_out[Out.UNREAD.value] += len(going) - tally["conversations"]
         if not any(tally["conversations"] for tally in self.sources):
             copy.write(b"<p>This package holds no conversations.</p>")
@@ -144,6 +152,11 @@ class Archive:
         self.manifest["files"].append(
             {"path": path, "size": info.file_size, "sha256": digest.hexdigest(), **facts}
         )
+
+
+def _note_fault(tally: dict[str, Any], error: SourceError) -> None:
+    tally["findings"].append(Finding(Code.FAULT, detail=str(error)).dump())
+    tally["notes"].append(str(error))
 
 
 class _Pending(io.RawIOBase):

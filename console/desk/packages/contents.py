@@ -2,20 +2,22 @@
 
 import json
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from django.db.models import TextChoices
 
-from console.desk import workflow
+from console.desk import requester
 from console.desk.models import ErasureRequest, Package
-from console.desk.packages import redaction
-from console.people import content
+from console.desk.packages import redaction, supplied
 from memory.errors import Refused
 from memory.identity import identifiers
-from memory.sources import registry
-from memory.sources.base import Item, Kind, Source, SourceError
-from memory.store.subjects import Subject, resolve
+from memory.identity.subject import Subject
+from memory.sources import mentions
+from memory.sources.base import CLAIMED, CONTENT, Doubt, Item, Kind, Source, SourceError
+from memory.sources.findings import Code, Finding, gaps, sentences
+from memory.sources.holdings import referrer
+from memory.store.subjects import resolve
 
 
 class Out(TextChoices):
@@ -37,6 +39,7 @@ class Entry(NamedTuple):
     shared: str
     out: str  # An `Out`, or empty if it goes in.
     redacted: int  # How many passages were chosen in it.
+    match: str = ""  # The key of the possible match by which it was claimed.
 
 
 @dataclass
@@ -45,20 +48,27 @@ class Share:
 
     source: Source
     entries: list[Entry]
-    notes: list[str]  # Why it may hold more than is listed.
+    findings: list[Finding]
 
-    def going(self, kind: Kind) -> list[Entry]:
-        return [entry for entry in self.entries if entry.item.kind == kind and not entry.out]
+    @property
+    def notes(self) -> list[str]:
+        """Why it may hold more than is listed."""
+        return sentences(gaps(self.findings))
+
+    def going(self, *kinds: Kind) -> list[Entry]:
+        return [entry for entry in self.entries if entry.item.kind in kinds and not entry.out]
 
 
 def subject(request: ErasureRequest) -> Subject:
-    return resolve(request.workspace, workflow.confirmed_ids(request))
+    return requester.target(request).subject(request.workspace)
 
 
 def digest(request: ErasureRequest, person: Subject) -> str:
     """Names the IDs and the choices, but not the data, which a busy agent changes by the second."""
     terms = [person.ids, sorted(request.left_out), sorted(request.reviewed), request.basis]
-    return request.workspace.hasher("package")(json.dumps(terms))
+    return request.workspace.hasher("package")(
+        json.dumps([*terms, *request.claimed, *supplied.terms(request)])
+    )
 
 
 def for_present_terms(request: ErasureRequest) -> list[Package]:
@@ -77,13 +87,23 @@ def current(request: ErasureRequest) -> Package | None:
 
 def survey(request: ErasureRequest, person: Subject) -> list[Share]:
     """Ask every source now, with no transaction open."""
+    target = requester.target(request)
+    asking = target.survey(request.workspace)
+    holdings = asking.with_gaps(target.find_everywhere(asking))
+    if target.claimed:  # Only the search finds some of them.
+        [holdings] = mentions.everywhere([mentions.Surveyed(asking, holdings, target.mentions)])
     shares = []
-    for holding in registry.survey(registry.connected(request.workspace), lambda each: each.find(person)):
+    for holding in supplied.added_to(holdings, request, person):
+        doubts = [each for each in holding.listing.doubts if not (each.items and each.items[0].mention)]
+        items = [item for item in holding.listing.items if not item.mention]
+        holding = replace(holding, listing=replace(holding.listing, items=items, doubts=doubts))
         try:
-            entries = _sort_out(request, person, holding.source, holding.listing.items)
-            shares.append(Share(holding.source, entries, holding.notes))
+            entries = _sort_out(request, person, holding.source, items, doubts)
+            shares.append(
+                Share(holding.source, entries, list(dict.fromkeys([*holding.findings, *holding.gaps])))
+            )
         except SourceError as error:
-            shares.append(Share(holding.source, [], [str(error)]))
+            shares.append(Share(holding.source, [], [Finding(Code.FAULT, detail=str(error))]))
     return shares
 
 
@@ -97,7 +117,9 @@ def reasons(counts: dict[str, int]) -> list[tuple[str, int]]:
     return [(str(why.label), counts[why]) for why in Out if counts.get(why)]
 
 
-def _sort_out(request: ErasureRequest, person: Subject, source: Source, items: list[Item]) -> list[Entry]:
+def _sort_out(
+    request: ErasureRequest, person: Subject, source: Source, items: list[Item], doubts: list[Doubt]
+) -> list[Entry]:
     items = [item for item in items if item.kind != Kind.IDENTITY and not item.unconfirmed]
     if not items:
         return []
@@ -105,17 +127,18 @@ def _sort_out(request: ErasureRequest, person: Subject, source: Source, items: l
         {item.owner for item in items if not item.owner.startswith(identifiers.CONVERSATION)}
     )
     channels = _channels(request, person, source, items, names)
-    refer, stamp = content.referrer(request.workspace, source.name), request.workspace.hasher("reviewed")
+    refer, stamp = referrer(request.workspace, source.name), request.workspace.hasher("reviewed")
     left, reviewed, marks = set(request.left_out), set(request.reviewed), redaction.chosen(request)
     referred = [(item, refer(item)) for item in items]
     # Every version of a file goes with the one that was left out, as a later write can make a new one.
     dropped = {(item.kind, item.scope, item.name) for item, ref in referred if ref in left}
+    claimed = {item: each.key for each in doubts if each.decision == CLAIMED for item in each.items}
     entries = []
     for item, ref in referred:
         shared, out = "", ""
         if item.owner in channels:
             shared = f"{ref}.{stamp(f'{ref} {item.size} {item.written_at or item.updated_at}')}"
-        if item.kind not in (Kind.FILES, Kind.CONVERSATIONS):
+        if item.kind not in CONTENT:
             out = Out.DERIVED.value
         elif (item.kind, item.scope, item.name) in dropped:
             out = Out.STAFF.value
@@ -124,7 +147,7 @@ def _sort_out(request: ErasureRequest, person: Subject, source: Source, items: l
         elif item.restricted and not request.basis:
             out = Out.RESTRICTED.value
         owner = max(names.get(item.owner) or [item.owner])
-        entries.append(Entry(item, owner, ref, shared, out, len(marks.get(ref, ()))))
+        entries.append(Entry(item, owner, ref, shared, out, len(marks.get(ref, ())), claimed.get(item, "")))
     return entries
 
 

@@ -15,7 +15,7 @@ from console.audit import checkpoints
 from console.audit.actors import Actor
 from console.audit.events import Event
 from console.celery import wake
-from console.desk import progress, reading, workflow
+from console.desk import progress, reading, requester, workflow
 from console.desk.models import UNDECIDED, ErasureRequest, Package, RequestKind, State
 from console.desk.packages import access, building, contents, redaction, shelf
 from console.desk.packages.archive import CHUNK
@@ -24,6 +24,7 @@ from console.people import content, lookups
 from console.people.lookups import Person
 from console.storage import StorageError
 from memory.errors import Invalid, Refused
+from memory.identity.subject import Subject
 from memory.search import passages
 from memory.sources.base import Item
 
@@ -34,6 +35,7 @@ _REF = re.compile(rf"{_HASH.pattern}(\.{_HASH.pattern})?")
 @dataclass(frozen=True)
 class Review:
     person: Person
+    subject: Subject
     shares: list[Share]
     digest: str
 
@@ -42,11 +44,12 @@ class Review:
 def review(*, actor: Actor, request: ErasureRequest) -> Review:
     """What a package built now would hold, and what it would not."""
     _expect(actor, request, *UNDECIDED)
+    requester.follow_links(request)
     subject = contents.subject(request)
     person = reading.requester(actor=actor, request=request)
     digest = contents.digest(request, subject)
     workflow.record(actor, request, Event.PLAN_VIEWED, plan=digest)
-    return Review(person, contents.survey(request, subject), digest)
+    return Review(person, subject, contents.survey(request, subject), digest)
 
 
 @action(May.LOOK_UP)
@@ -79,7 +82,8 @@ def redactable(
     """An item, and its lines or messages, each after its mark. Reading them is logged as a preview."""
     _expect(actor, request, *UNDECIDED)
     person = reading.requester(actor=actor, request=request)
-    person = replace(person, basis=person.basis or request.basis)
+    theirs = {"subject": contents.subject(request), "claimed": tuple(request.claimed)}
+    person = replace(person, basis=person.basis or request.basis, **theirs)  # type: ignore[arg-type]
     preview = content.preview(actor=actor, person=person, source=source, ref=ref)
     parts = preview.messages or [
         line.text for line in passages.lines(preview.content, delimited=False) if line.text.strip()
@@ -109,10 +113,11 @@ def _save_choices(actor: Actor, request: ErasureRequest) -> None:
 @action(May.LOOK_UP)
 def record_basis(*, actor: Actor, request: ErasureRequest, basis: str) -> None:
     """Let the person's restricted conversations into the package."""
-    with workflow.locked(actor, request):
-        _expect(actor, request, *UNDECIDED)
-        contents.subject(request)
-        lookups.record_basis(actor=actor, person=reading.requester(actor=actor, request=request), basis=basis)
+    _expect(actor, request, *UNDECIDED)
+    workflow.confirmed_ids(request)
+    person = reading.requester(actor=actor, request=request)
+    with workflow.locked(actor, request, *UNDECIDED):
+        lookups.record_basis(actor=actor, person=person, basis=basis)
         request.basis = basis
         request.save(update_fields=["basis"])
 
@@ -135,6 +140,7 @@ def build(*, actor: Actor, request: ErasureRequest, here: bool = False) -> Packa
     """Order a fresh package from a worker or, with `here`, build it before returning."""
     _expect(actor, request)
     checkpoints.refuse_if_restored(actor.workspace)
+    requester.follow_links(request)
     with workflow.locked(actor, request):
         if reason := build_refusal(request):
             raise Refused(reason, code="no_package")

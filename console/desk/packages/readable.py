@@ -7,10 +7,12 @@ from django.template.loader import render_to_string
 from django.utils import timezone
 from django.utils.html import escape
 
+from console.desk import letter_wording as wording
 from console.desk.models import ErasureRequest
 from console.desk.packages import contents
 from console.desk.packages.contents import Entry
 from console.upkeep.models import Data, RetentionRule
+from memory.sources.findings import Finding
 
 END = b"</main></body></html>\n"
 
@@ -25,7 +27,15 @@ def cover(request: ErasureRequest, manifest: dict[str, Any]) -> bytes:
         manifest=manifest,
         file_count=sum(source["files"] for source in sources),
         conversation_count=sum(source["conversations"] for source in sources),
-        unread=[source for source in sources if source["notes"]],
+        record_count=sum(source["records"] for source in sources),
+        labels=[
+            source["label"] for source in sources if wording.is_in_use(request.workspace, source["name"])
+        ],
+        unread=[
+            (source["label"], wording.about_gaps(map(Finding.load, source["findings"])))
+            for source in sources
+            if source["notes"]
+        ],
         left_out=contents.reasons({row["reason"]: row["count"] for row in manifest["left_out"]}),
         retention=[(kind.label, [rule for rule in rules if rule.kind == kind]) for kind in Data],
     )

@@ -4,6 +4,13 @@ import re
 
 from django.db import migrations, models
 
+BUILTIN = "our assistants’ memory store"
+STAYS = {
+    "": "",
+    "Struck out as someone else’s": "struck",
+    "A legal hold": "held",
+    "This source has no way to delete it": "unsupported",
+}
 KINDS = {
     "file": "files",
     "conversation": "conversations",
@@ -80,6 +87,20 @@ def code_the_notes(apps, _):
         row.save(update_fields=["stored_findings"])
     partial = apps.get_model("erasure", "Erasure").objects.filter(state="done", outcome="partial")
     partial.exclude(results__result__in=["retained", "unsupported", "failed", ""]).update(on_word=True)
+    apps.get_model("erasure", "SourceResult").objects.filter(name="builtin").update(label=BUILTIN)
+
+
+def code_the_plans(apps, _):
+    for erasure in apps.get_model("erasure", "Erasure").objects.filter(plan__isnull=False).iterator(20):
+        plan, found = erasure.plan, {}
+        for source, doubts in plan.pop("doubts").items():
+            found[source] = [{"code": "out_of_reach", "detail": doubt} for doubt in doubts]
+        for source, _, remark in (each.partition(": ") for each in plan.pop("remarks")):
+            found.setdefault(source, []).append({"code": "remark", "detail": remark})
+        plan["findings"], plan["made_at"] = found, erasure.created_at.isoformat()
+        plan["lines"] = [[*line[:5], STAYS[line[5]], line[6]] for line in plan["lines"]]
+        plan["hits"] = [[*hit[:-1], STAYS[hit[-1]]] for hit in plan["hits"]]
+        erasure.save(update_fields=["plan"])
 
 
 class Migration(migrations.Migration):
@@ -91,4 +112,5 @@ class Migration(migrations.Migration):
         migrations.AddField("erasure", "stored_findings", models.JSONField(default=list)),
         migrations.AddField("erasure", "on_word", models.BooleanField(default=False)),
         migrations.RunPython(code_the_notes),
+        migrations.RunPython(code_the_plans),
     ]

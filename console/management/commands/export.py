@@ -1,5 +1,6 @@
-"""Write a person's conversations to a JSON Lines file."""
+"""Write a person's conversations, or records, to a JSON Lines file."""
 
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -22,8 +23,13 @@ class Command(shell.Base):
         basis: Annotated[
             Basis | None, typer.Option(help="Records why restricted conversations may be included.")
         ] = None,
+        records: Annotated[
+            bool, typer.Option("--records", help="Their records, in place of conversations.")
+        ] = False,
     ) -> shell.Answer:
         person = lookups.look_up(actor=actor, ids=ids)
+        if records:
+            return _records(actor, person, output)
         if basis:
             person = lookups.record_basis(actor=actor, person=person, basis=basis.value)
         written = 0
@@ -46,3 +52,16 @@ class Command(shell.Base):
             f"Restricted, and left out without --basis: {export.withheld}." if export.withheld else "",
             incomplete=bool(missing or export.withheld) or written < export.conversations,
         )
+
+
+def _records(actor: Actor, person: lookups.Person, output: Path) -> shell.Answer:
+    with shell.writing(output) as stream:
+        lines, incomplete = content.export_records(actor=actor, person=person)
+        written = sum(bool(stream.write(line)) for line in lines)
+    missing = {holding.source.name: holding.notes for holding in incomplete}
+    return shell.Answer(
+        {"output": str(output), "records": written, "incomplete": missing},
+        f"Wrote {written:,} record{'' if written == 1 else 's'} to {output}.",
+        *(f"Not complete. {name}: {' '.join(notes)}" for name, notes in missing.items()),
+        incomplete=bool(missing),
+    )

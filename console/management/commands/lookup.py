@@ -2,8 +2,9 @@
 
 from console.audit.actors import Actor
 from console.management import shell
+from console.management.request_answers import ids_line
 from console.people import content, lookups
-from memory.sources.registry import Holding
+from memory.sources.holdings import Holding
 
 _WORDS = {"found": "Found", "empty": "Nothing found", "unknown": "Could not check"}
 
@@ -14,30 +15,25 @@ class Command(shell.Base):
     @shell.answers
     def handle(self, actor: Actor, ids: shell.Ids) -> shell.Answer:
         person = lookups.look_up(actor=actor, ids=ids)
-        holdings = content.holdings(actor=actor, person=person)
-        sources = [
-            {
-                "name": holding.source.name,
-                "status": holding.status,
-                "files": holding.files,
-                "conversations": holding.conversations,
-                "notes": [*holding.notes, *holding.listing.remarks],
-            }
-            for holding in holdings
-        ]
+        holdings, candidates = content.identified(actor=actor, person=person)
+        notes = [[*each.notes, *each.remarks] for each in holdings]
+        everywhere = [note for note in notes[0] if len(notes) > 1 and all(note in each for each in notes)]
         return shell.Answer(
-            {"ids": person.subject.ids, "sources": sources},
-            "IDs: " + ", ".join(person.subject.ids),
-            shell.table(["Source", "Status", "Files", "Conversations"], map(_row, holdings)),
+            content.summary(person, holdings, candidates),
+            ids_line(person.subject.ids, person.subject.linked.ids),
+            shell.table(["Source", "Status", "Files", "Conversations", "Records"], map(_row, holdings)),
+            *(f"Every source: {note}" for note in everywhere),
             *(
-                f"{each.source.name}: {note}"
-                for each in holdings
-                for note in [*each.notes, *each.listing.remarks]
+                f"{holding.source.name}: {note}"
+                for holding, own in zip(holdings, notes, strict=True)
+                for note in own
+                if note not in everywhere
             ),
-            incomplete=not all(holding.complete for holding in holdings),
+            shell.table(["Candidate", "Why"], candidates) if candidates else "",
+            incomplete=bool(candidates) or not all(holding.complete for holding in holdings),
         )
 
 
 def _row(holding: Holding) -> list[object]:
-    counts = ["?", "?"] if holding.status == "unknown" else [holding.files, holding.conversations]
-    return [holding.source.name, _WORDS[holding.status], *counts]
+    counts = [holding.files, holding.conversations, holding.records]
+    return [holding.source.name, _WORDS[holding.status], *("???" if holding.status == "unknown" else counts)]

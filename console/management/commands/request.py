@@ -6,21 +6,18 @@ from typing import Annotated, Any
 import typer
 from django_typer.management import command
 
-from console.accounts.roles import May
 from console.audit.actors import Actor
-from console.desk import decisions, intake, mentions, progress, reading, teamwork
+from console.desk import decisions, intake, matches, reading, teamwork
 from console.desk.models import ErasureRequest, Refusal, Regime, RequestKind, State, Verification
-from console.desk.packages import access
 from console.desk.teamwork import Due
-from console.erasure.models import Ground, Outcome
-from console.erasure.plans import Plan
+from console.erasure.models import Ground
 from console.management import packages, shell
+from console.management.request_answers import show_request
 from console.management.request_clock import ClockCommands, Note, Ref
 from console.management.request_import import TicketImport
 from console.people.models import Basis
-from memory.errors import Invalid
-from memory.sources.findings import in_words
 
+Keys = Annotated[list[str], typer.Argument(metavar="KEY...", help="As `show` prints them.")]
 Wait = Annotated[bool, typer.Option("--wait", help="Run the erasure now and wait. No server is needed.")]
 
 
@@ -32,7 +29,9 @@ class Command(TicketImport, ClockCommands):
     def open_request(
         self,
         actor: Actor,
-        ids: shell.Ids,
+        ids: Annotated[
+            list[str] | None, typer.Argument(metavar="[ID]...", help="One person's e-mail address or IDs.")
+        ] = None,
         kind: RequestKind = RequestKind.ERASURE,
         verified: Annotated[
             Verification | None, typer.Option(help="How identity was confirmed. Submits the plan at once.")
@@ -47,10 +46,10 @@ class Command(TicketImport, ClockCommands):
             typer.Option(metavar="TEXT", help="A confirmed name or address to remove from others’ data."),
         ] = None,
     ) -> shell.Answer:
-        """Open a request for one person's IDs."""
+        """Open a request for one person. With no address or ID yet, its clock still runs."""
         request = intake.open_request(
             actor=actor,
-            ids=ids,
+            ids=ids or (),
             kind=kind.value,
             verified=verified.value if verified else "",
             ticket=ticket,
@@ -58,7 +57,7 @@ class Command(TicketImport, ClockCommands):
             regime=regime.value,
             mentions=mention or (),
         )
-        return _show(actor, request)
+        return show_request(actor, request)
 
     @command()
     @shell.answers
@@ -74,11 +73,10 @@ class Command(TicketImport, ClockCommands):
     ) -> shell.Answer:
         """Record how identity was confirmed, and submit the plan."""
         request = reading.get(actor=actor, reference=reference)
-        for value in ids or ():
-            intake.add_id(actor=actor, request=request, value=value)
-        intake.confirm_identity(actor=actor, request=request, method=verified.value, evidence=note)
-        decisions.submit(actor=actor, request=request)
-        return _show(actor, request)
+        intake.confirm_and_submit(
+            actor=actor, request=request, method=verified.value, evidence=note, ids=ids or ()
+        )
+        return show_request(actor, request)
 
     @command()
     @shell.answers
@@ -86,33 +84,57 @@ class Command(TicketImport, ClockCommands):
         """Plan afresh and submit for approval."""
         request = reading.get(actor=actor, reference=reference)
         decisions.submit(actor=actor, request=request)
-        return _show(actor, request)
+        return show_request(actor, request)
 
     @command()
     @shell.answers
-    def strike(
-        self, actor: Actor, reference: Ref, keys: Annotated[list[str], typer.Argument(metavar="KEY...")]
-    ) -> shell.Answer:
-        """Leave mentions of a namesake out of the plan, by the keys that `show` prints."""
+    def strike(self, actor: Actor, reference: Ref, keys: Keys) -> shell.Answer:
+        """Leave out mentions and possible matches that are someone else's."""
         request = reading.get(actor=actor, reference=reference)
-        mentions.strike(actor=actor, request=request, keys=[*request.struck, *keys])
-        if unknown := set(keys) - set(request.struck):
-            raise Invalid(f"No mention has the key {', '.join(sorted(unknown))}.")
-        return _show(actor, request)
+        matches.decide(actor=actor, request=request, strike=keys)
+        return show_request(actor, request)
+
+    @command()
+    @shell.answers
+    def claim(self, actor: Actor, reference: Ref, keys: Keys) -> shell.Answer:
+        """Take possible matches as the person's. They join the plan, which someone else must approve."""
+        request = reading.get(actor=actor, reference=reference)
+        matches.decide(actor=actor, request=request, claim=keys)
+        return show_request(actor, request)
+
+    @command()
+    @shell.answers
+    def preview(
+        self, actor: Actor, reference: Ref, key: Annotated[str, typer.Argument(metavar="KEY")]
+    ) -> shell.Answer:
+        """Read a possible match before you decide on it."""
+        found = matches.preview(actor=actor, request=reading.get(actor=actor, reference=reference), key=key)
+        items = [
+            {"name": each.item.name, "kind": each.item.kind, "text": each.text} for each in found.previews
+        ]
+        return shell.Answer(
+            found.match.summary() | {"excerpt": found.match.excerpt, "items": items, "not_shown": found.more},
+            f"{found.match.name}, in {found.match.source}. {found.match.why}",
+            *(f"\n{each['name']}:\n{each['text']}" for each in items),
+            "" if items else found.match.excerpt,
+            f"Not shown: {found.more:,}." if found.more else "",
+        )
 
     @command()
     @shell.answers
     def approve(self, actor: Actor, reference: Ref, wait: Wait = False) -> shell.Answer:
         """Approve the plan as submitted. Refuses if an ID or scope was added since."""
         request = reading.get(actor=actor, reference=reference)
-        decisions.approve(actor=actor, request=request)
-        return _show(actor, request, wait)
+        cautions = decisions.approve(actor=actor, request=request)
+        answer = show_request(actor, request, wait)
+        answer.data["cautions"], answer.lines = cautions, (*cautions, *answer.lines)
+        return answer
 
     @command()
     @shell.answers
     def show(self, actor: Actor, reference: Ref, wait: Wait = False) -> shell.Answer:
         """Show a request's state, plan and results."""
-        return _show(actor, reading.view(actor=actor, reference=reference), wait)
+        return show_request(actor, reading.view(actor=actor, reference=reference), wait, afresh=True)
 
     @command("list")
     @shell.answers
@@ -202,7 +224,7 @@ class Command(TicketImport, ClockCommands):
         request = reading.get(actor=actor, reference=reference)
         ground = exception.value if exception else ""
         decisions.reject(actor=actor, request=request, reason=reason.value, note=note, exception=ground)
-        return _show(actor, request)
+        return show_request(actor, request)
 
     @command()
     @shell.answers
@@ -210,7 +232,7 @@ class Command(TicketImport, ClockCommands):
         """Close a request that was taken back or opened by mistake."""
         request = reading.get(actor=actor, reference=reference)
         decisions.cancel(actor=actor, request=request, note=note)
-        return _show(actor, request)
+        return show_request(actor, request)
 
     @command()
     @shell.answers
@@ -218,7 +240,7 @@ class Command(TicketImport, ClockCommands):
         """Resume a request that needs attention."""
         request = reading.get(actor=actor, reference=reference)
         decisions.retry(actor=actor, request=request)
-        return _show(actor, request, wait)
+        return show_request(actor, request, wait)
 
     @command()
     @shell.answers
@@ -226,7 +248,7 @@ class Command(TicketImport, ClockCommands):
         """Stop retrying, and finish a request as partial."""
         request = reading.get(actor=actor, reference=reference)
         decisions.close_as_partial(actor=actor, request=request, note=note)
-        return _show(actor, request, wait)
+        return show_request(actor, request, wait)
 
     @command()
     @shell.answers
@@ -247,63 +269,3 @@ class Command(TicketImport, ClockCommands):
 
 def _with_assignee(request: ErasureRequest) -> dict[str, Any]:
     return request.summary() | {"assignee": request.assignee and request.assignee.username}
-
-
-def _show(actor: Actor, request: ErasureRequest, wait: bool = False) -> shell.Answer:
-    if wait:
-        progress.wait(request, work=actor.may(May.WORK_REQUESTS))
-    request.refresh_from_db()
-    if request.kind == RequestKind.ACCESS:
-        return packages.show(request)
-    erasure = request.erasure
-    results = list(erasure.results.all()) if erasure else []
-    data: dict[str, Any] = request.summary() | {"sources": [row.summary() for row in results]}
-    lines: list[Any] = [f"{request.reference}: {request.get_state_display().lower()}, due {request.due}."]
-    unknown = False
-    if erasure and request.state == State.AWAITING_APPROVAL:
-        plan = Plan.load(erasure.plan)
-        unknown = bool(plan.unsettled)
-        data["plan"] = {"totals": plan.totals, "unknown": plan.unknown, "doubts": plan.doubts}
-        data["plan"]["hits"] = [hit._asdict() for hit in plan.hits if actor.may(May.LOOK_UP)]
-        lines += [*_plan_lines(plan, actor.may(May.LOOK_UP)), access.erasure_refusal(request)]
-    elif erasure and erasure.state == erasure.State.CLEARED:
-        lines.append(
-            "The data is deleted, but a program that is reading the database keeps its bytes on disk."
-        )
-        lines.append("Close that program, then run `expunge request show REF --wait`.")
-        unknown = wait
-    elif request.state == State.RUNNING:
-        lines.append("A running server carries it out. With none, use `expunge request show REF --wait`.")
-    elif results:
-        cells = [(row.name, row.result, in_words(row.counts) or "nothing") for row in results]
-        lines += [f"Outcome: {request.outcome}.", shell.table(["Source", "Result", "Deleted"], cells)]
-        lines += [f"{row.name}: {note}" for row in results for note in row.notes]
-    return shell.Answer(data, *lines, incomplete=unknown or request.outcome == Outcome.PARTIAL)
-
-
-def _plan_lines(plan: Plan, with_ids: bool) -> list[Any]:
-    lines: list[Any] = [f"Plan: erase {plan.summary}." if plan.summary else "Plan: nothing to erase."]
-    if with_ids:
-        lines.append("IDs: " + ", ".join(plan.ids))
-    if with_ids and plan.lines:
-        rows = [
-            (
-                line.source,
-                plan.name_of(line.owner),
-                *line.scope[2:],
-                in_words({line.kind: line.total}),
-                line.stays,
-            )
-            for line in plan.lines
-        ]
-        lines.append(
-            shell.table(["Source", "Owner", "Project", "Environment", "Items", "Stays because"], rows)
-        )
-    if with_ids and plan.hits:
-        hits = [
-            (hit.key, hit.source, hit.owner, hit.name, hit.part, hit.text, hit.stays) for hit in plan.hits
-        ]
-        lines.append(shell.table(["Key", "Source", "Owner", "In", "Part", "Text", "Stays because"], hits))
-    lines += plan.warnings + plan.remarks
-    lines += [f"Could not check {name}: {cause}" for name, cause in plan.unknown.items()]
-    return lines + [f"{name}: {doubt}" for name, doubts in plan.doubts.items() for doubt in doubts]

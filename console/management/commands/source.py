@@ -1,16 +1,18 @@
 """Connect, test and remove the places where agents keep data."""
 
-from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 from django_typer.management import command
 
+from console.accounts.roles import May
 from console.audit.actors import Actor
+from console.desk import aftercare
 from console.management import shell
-from console.upkeep import sources
-from memory.models import SourceConfig
-from memory.search import encodings
+from console.management.request_answers import show_request
+from console.upkeep import coverage, sources
+from console.upkeep.coverage import Account
+from console.upkeep.sources import Checked
 from memory.sources import registry
 
 Values = Annotated[
@@ -29,32 +31,59 @@ class Command(shell.Base):
         actor: Actor,
         context: typer.Context,
         name: str,
-        kind: Annotated[str, typer.Option(help=f"One of: {', '.join(registry.KINDS)}.")],
+        kind: Annotated[str, typer.Option(help=f"One of: {', '.join(registry.kinds())}.")],
         values: Values = None,
     ) -> shell.Answer:
         """Connect a source, and test it."""
         row = sources.add(actor=actor, name=name, kind=kind, values=_values([*(values or ()), *context.args]))
-        return _answer(actor, [row], f"Added {name}.")
+        return _answer(actor, [row], f"Added {name}.", incomplete=bool(row.row.problem))
 
     @command("set")
     @shell.answers
     def change(self, actor: Actor, name: str, values: Values = None) -> shell.Answer:
         """Change some of a source's settings, and test it."""
-        return _answer(actor, [sources.change(actor=actor, name=name, values=_values(values or []))])
+        checked = sources.change(actor=actor, name=name, values=_values(values or []))
+        return _answer(actor, [checked], incomplete=bool(checked.row.problem))
 
     @command("list")
     @shell.answers
     def list_all(self, actor: Actor) -> shell.Answer:
         """List the sources, with their health when last tested."""
-        answer = _answer(actor, list(sources.listed(actor=actor)))
-        answer.incomplete = False
-        return answer
+        return _answer(actor, [Checked(row) for row in sources.listed(actor=actor)], incomplete=False)
 
     @command()
     @shell.answers
     def check(self, actor: Actor, name: Annotated[str | None, typer.Argument()] = None) -> shell.Answer:
-        """Test that a source, or each one, is reachable and sees everyone's data."""
-        return _answer(actor, sources.check(actor=actor, name=name))
+        """Test that a source, or each one, is reachable, and count how much of its data is someone's."""
+        checked = sources.check(actor=actor, name=name)
+        return _answer(actor, checked, incomplete=not all(each.ok for each in checked))
+
+    @command()
+    @shell.answers
+    def share(
+        self,
+        actor: Actor,
+        name: str,
+        reason: Annotated[str, typer.Option(help="Why it belongs to no one person.")],
+        pattern: Annotated[
+            str, typer.Option(help="Such as faq.**. Default: what is unattributed today.")
+        ] = "",
+    ) -> shell.Answer:
+        """Declare data shared. It is still searched, and no longer prevents a complete result."""
+        account = coverage.share(actor=actor, name=name, reason=reason, pattern=pattern)
+        return _counted(account, "The declaration is recorded.")
+
+    @command()
+    @shell.answers
+    def unshare(self, actor: Actor, name: str) -> shell.Answer:
+        """Withdraw every declaration that a source's data is shared."""
+        return _counted(coverage.unshare(actor=actor, name=name), "The declarations are withdrawn.")
+
+    @command()
+    @shell.answers
+    def purge(self, actor: Actor, name: str) -> shell.Answer:
+        """Open a request to erase what the library's own deletes left behind. A second person approves it."""
+        return show_request(actor, aftercare.purge(actor=actor, source=name))
 
     @command()
     @shell.answers
@@ -69,25 +98,48 @@ def _values(pairs: list[str]) -> dict[str, str]:
     for key, equals, value in (pair.partition("=") for pair in pairs):
         if not equals:
             raise typer.BadParameter("write each setting as --set KEY=VALUE.")
-        if value.startswith("@"):
-            value = encodings.decode(Path(value[1:]).expanduser().read_bytes())[0].removeprefix("\ufeff")
-        values[key.strip()] = value
+        values[key.strip()] = shell.or_file(value)
     return values
 
 
-def _answer(actor: Actor, rows: list[SourceConfig], said: str = "") -> shell.Answer:
+def _answer(actor: Actor, checked: list[Checked], said: str = "", *, incomplete: bool) -> shell.Answer:
     data: list[dict[str, Any]] = [
         {
-            "name": row.name,
-            "kind": row.kind,
-            "ok": not row.problem,
-            "problem": row.problem or None,
-            "checked_at": row.checked_at,
-            "settings": sources.shown(actor, row),
+            "name": each.row.name,
+            "kind": each.row.kind,
+            "ok": each.ok,
+            "problem": None if each.ok else each.health,
+            "coverage": each.row.coverage,
+            "shapes": dict(each.account.shapes) if each.account and actor.may(May.LOOK_UP) else {},
+            "checked_at": each.row.checked_at,
+            "settings": sources.shown(actor, each.row),
         }
-        for row in rows
+        for each in checked
     ]
     table = shell.table(
-        ["Source", "Kind", "Health"], [(row.name, row.kind, row.problem or "Working") for row in rows]
+        ["Source", "Kind", "Health"], [(each.row.name, each.row.kind, each.health) for each in checked]
     )
-    return shell.Answer({"sources": data}, said, table, incomplete=any(row.problem for row in rows))
+    lines = [line for each in checked if each.account for line in _coverage_lines(each.account)]
+    return shell.Answer({"sources": data}, said, table, *lines, incomplete=incomplete)
+
+
+def _counted(account: Account, said: str) -> shell.Answer:
+    data = {"name": account.source.name, "coverage": account.totals}
+    return shell.Answer(data, said, account.error, *_coverage_lines(account), incomplete=bool(account.error))
+
+
+def _coverage_lines(account: Account) -> list[str]:
+    name = account.source.name
+    lines = [f"{name}: {sentence}" for sentence in account.sentences]
+    if account.untied:
+        lines += [
+            "Names that are tied to nobody look like: "
+            + ", ".join(f"{shape} ({count:,})" for shape, count in account.shapes),
+            "Until that is mended, every erasure is partial. You can:",
+            "  say whose each conversation is:  expunge link add NAME --from user --to conv --url URL --query SQL",
+            f"  mend a pattern in its settings:  expunge source set {name} --set KEY=VALUE",
+            f"  declare the data nobody’s:       expunge source share {name} [--pattern P] --reason TEXT",
+        ]
+    if account.leftovers:
+        lines.append(f"Leftovers make every erasure partial. Erase them with: expunge source purge {name}")
+    return lines

@@ -1,6 +1,7 @@
-"""Add, list and close the tasks that people must do by hand."""
+"""Add, change and close the tasks that people must do by hand."""
 
 from datetime import datetime
+from pathlib import Path
 from typing import Annotated, Any
 
 import typer
@@ -8,7 +9,7 @@ from django_typer.management import command
 
 from console.accounts.roles import May
 from console.audit.actors import Actor
-from console.desk import manual, reading, teamwork
+from console.desk import attachments, manual, reading, teamwork
 from console.desk.models import ManualTask, TaskKind
 from console.management import shell
 
@@ -48,7 +49,7 @@ class Command(shell.Base):
         request: Annotated[str, typer.Argument(metavar="REF", help="The request's reference.")],
         description: Annotated[str, typer.Option(help="What must be done. Stored encrypted.")],
         kind: TaskKind = TaskKind.OTHER,
-        source: Annotated[str, typer.Option(help="Where a task to delete is done.")] = "",
+        source: Annotated[str, typer.Option(help="Where it is to delete, or get a copy.")] = "",
         owner: Annotated[str, typer.Option(help="Default: you.")] = "",
         due: Annotated[
             datetime | None, typer.Option(formats=["%Y-%m-%d"], help="Default: with the request.")
@@ -76,10 +77,47 @@ class Command(shell.Base):
         ids = manual.ids(actor=actor, task=found)
         return shell.Answer(
             _summary(actor, found) | {"ids": ids},
-            f"{found.reference}: {found.title}, " + ("closed." if found.closed_at else f"due {found.due}."),
+            f"{found.reference}: {found.title}, "
+            + (f"{found.state}." if found.closed_at else f"due {found.due}."),
             found.description,
             "IDs: " + ", ".join(ids) if ids else "",
         )
+
+    @command()
+    @shell.answers
+    def change(
+        self,
+        actor: Actor,
+        task: Ref,
+        owner: Annotated[str, typer.Option(help="A name, me or nobody.")] = "",
+        due: Annotated[datetime | None, typer.Option(formats=["%Y-%m-%d"])] = None,
+    ) -> shell.Answer:
+        """Give a task to someone else, or move its date."""
+        found = manual.get(actor=actor, reference=task)
+        manual.change(actor=actor, task=found, owner=owner, due=due.date() if due else None)
+        said = f"{found.reference} is assigned to {found.owner or 'nobody'}, and due {found.due}."
+        return shell.Answer(_summary(actor, found), said)
+
+    @command()
+    @shell.answers
+    def attach(self, actor: Actor, task: Ref, file: Path) -> shell.Answer:
+        """Add a file of the person's data to a task to get a copy. It goes into their package."""
+        found = manual.get(actor=actor, reference=task)
+        with file.open("rb") as stream:
+            attachments.add(
+                actor=actor, task=found, name=file.name, content=stream.read(attachments.MAX_BYTES + 1)
+            )
+        return shell.Answer(
+            _summary(actor, found), f"The file is attached. Close {found.reference} once it has them all."
+        )
+
+    @command()
+    @shell.answers
+    def cancel(self, actor: Actor, task: Ref) -> shell.Answer:
+        """Close a task without saying that it was done."""
+        found = manual.get(actor=actor, reference=task)
+        manual.cancel(actor=actor, task=found)
+        return shell.Answer(_summary(actor, found), f"{found.reference} is cancelled.")
 
     @command()
     @shell.answers
@@ -90,7 +128,7 @@ class Command(shell.Base):
         return shell.Answer(
             _summary(actor, found) | {"attested": attested},
             f"{found.reference} is closed.",
-            f"Your word about {found.source} is on record, and there is a new receipt." if attested else "",
+            "Your word is on record, and there is a new receipt." if attested else "",
         )
 
 
@@ -103,7 +141,7 @@ def _summary(actor: Actor, task: ManualTask) -> dict[str, Any]:
         "description": task.description if actor.may(May.LOOK_UP) else None,
         "owner": task.owner.username if task.owner else None,
         "due": task.due,
-        "state": "closed" if task.closed_at else "open",
+        "state": task.state,
         "overdue": task.overdue,
         "vendor_reference": task.vendor_reference or None,
     }

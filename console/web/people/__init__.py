@@ -7,6 +7,8 @@ from console.web.people import browse, overview, purpose, restricted
 urlpatterns = [
     path("people/", overview.look_up, name="people"),
     path("people/<uuid:token>/", overview.show, name="person"),
+    path("people/<uuid:token>/candidates/", overview.candidates, name="person-candidates"),
+    path("people/<uuid:token>/records/", browse.export_records, name="person-records"),
     path("people/<uuid:token>/purpose/", purpose.choose, name="person-purpose"),
     path("people/<uuid:token>/basis/", restricted.record, name="person-basis"),
     path("people/<uuid:token>/restrict/", restricted.mark, {"restricted": True}, name="person-restrict"),

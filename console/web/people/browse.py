@@ -19,8 +19,8 @@ from console.web.people import display, purpose, restricted, text
 from memory import prompt
 from memory.errors import Invalid
 from memory.sources.base import Item, Kind, SourceError
+from memory.sources.holdings import Holding
 from memory.sources.kinds import builtin
-from memory.sources.registry import Holding
 
 PER_PAGE = 200
 REMEMBERED = 50  # References that fit in an address, under the 4 KB that gunicorn allows.
@@ -92,6 +92,14 @@ def export(request: HttpRequest, actor: Actor, person: Person) -> HttpResponseBa
     suffix = "-incomplete" if made.incomplete or made.withheld else ""
     name = f"conversations-{actor.workspace.today()}{suffix}.jsonl"
     return downloads.attachment(name, downloads.JSONL, made.lines)
+
+
+@page(May.LOOK_UP, methods=("POST",))
+@purpose.required
+def export_records(request: HttpRequest, actor: Actor, person: Person) -> HttpResponseBase:
+    lines, incomplete = content.export_records(actor=actor, person=person)
+    name = f"records-{actor.workspace.today()}{'-incomplete' if incomplete else ''}.jsonl"
+    return downloads.attachment(name, downloads.JSONL, lines)
 
 
 def _file_list(

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Any
 
-from console.people import content
 from console.people.lookups import Person
 from console.people.models import Basis, Reason
 from console.web.transcript import visible
@@ -14,11 +13,12 @@ from memory import prompt
 from memory.identity import identifiers
 from memory.models import Workspace
 from memory.sources.base import Item, Kind
-from memory.sources.registry import Holding
+from memory.sources.holdings import Holding, referrer
 
 _UNDATED = datetime.min.replace(tzinfo=UTC)
 _ID_FORMS = {
     "user": "Customer ID",
+    "email": "E-mail address",
     "anon": "Anonymous visitor",
     "slack": "Slack channel",
     "member": "Member UUID",
@@ -35,6 +35,7 @@ class Place:
     files: int
     conversation_files: int
     conversations: int
+    records: int
     other: int
     size: int | None  # None if the source does not measure what it holds.
     updated_at: datetime | None
@@ -84,10 +85,14 @@ def heading(person: Person) -> dict[str, Any]:
     }
 
 
-def ids(person: Person) -> list[tuple[str, str]]:
-    """Each ID with its form in plain words."""
+def ids(person: Person) -> list[tuple[str, str, str]]:
+    """Each ID with its form in plain words, and the link that gave it."""
     return [
-        (_ID_FORMS.get(value.partition(":")[0], "Single sign-on ID"), visible(value))
+        (
+            _ID_FORMS.get(value.partition(":")[0], "Single sign-on ID"),
+            visible(value),
+            person.subject.linked.ids.get(value, ""),
+        )
         for value in person.subject.ids
     ]
 
@@ -103,13 +108,13 @@ def summary(holding: Holding) -> dict[str, Any]:
 
 
 def files(holding: Holding) -> list[Item]:
-    """Scope by scope, with a person's own memory before their conversations' and each index on top."""
+    """And records. Scope by scope, with a person's own memory before their conversations' and each index on top."""
 
     def order(item: Item) -> tuple[object, ...]:
         scope = item.project, item.environment, _of_conversation(item), item.owner
         return *scope, item.name != prompt.INDEX, item.name
 
-    return sorted((item for item in _found(holding) if item.kind == Kind.FILES), key=order)
+    return sorted((item for item in _found(holding) if item.kind in (Kind.FILES, Kind.RECORDS)), key=order)
 
 
 def conversations(holdings: Sequence[Holding]) -> list[tuple[str, Item]]:
@@ -125,7 +130,7 @@ def conversations(holdings: Sequence[Holding]) -> list[tuple[str, Item]]:
 
 def rows(workspace: Workspace, found: Iterable[tuple[str, Item]]) -> list[Row]:
     pairs = list(found)
-    refer = {source: content.referrer(workspace, source) for source in {source for source, _ in pairs}}
+    refer = {source: referrer(workspace, source) for source in {source for source, _ in pairs}}
     return [Row(source, refer[source](item), item) for source, item in pairs]
 
 
@@ -143,6 +148,7 @@ def _place(project: str, environment: str, items: list[Item]) -> Place:
         files=len(held),
         conversation_files=sum(map(_of_conversation, held)),
         conversations=sum(item.kind == Kind.CONVERSATIONS for item in items),
+        records=sum(item.kind == Kind.RECORDS for item in items),
         other=sum(item.kind == Kind.DERIVED for item in items),
         size=sum(item.size for item in items) if measured else None,
         updated_at=max(filter(None, (item.updated_at or item.created_at for item in items)), default=None),

@@ -19,11 +19,13 @@ from console.web.people import display
 from memory.errors import Invalid
 from memory.identity import identifiers
 from memory.sources import registry
-from memory.sources.registry import Holding
+from memory.sources.holdings import Holding
 
 
 class LookupForm(forms.Form):
-    id = forms.CharField(error_messages={"required": "Enter an ID, such as user:cust-123."})
+    id = forms.CharField(
+        error_messages={"required": "Enter an e-mail address, or an ID such as user:cust-123."}
+    )
 
 
 @page(May.LOOK_UP, methods=("GET", "POST"))
@@ -63,6 +65,19 @@ def one_source(request: HttpRequest, actor: Actor, token: UUID, source: str) -> 
     [holding] = content.holdings(actor=actor, person=person, source=source)
     template = "people/_source.html" if wants_fragment(request) else "people/source.html"
     context = {"source": source, "summary": display.summary(holding)}
+    return render(request, template, display.heading(person) | context)
+
+
+@page(May.LOOK_UP)
+def candidates(request: HttpRequest, actor: Actor, token: UUID) -> HttpResponse:
+    """The search is slow, so it loads on its own."""
+    person = lookups.resume(actor=actor, token=token)
+    holdings, found = content.identified(actor=actor, person=person)
+    context = {
+        "candidates": found,
+        "unsearched": [each.source.name for each in holdings if each.terms is None],
+    }
+    template = "people/_candidates.html" if wants_fragment(request) else "people/candidates.html"
     return render(request, template, display.heading(person) | context)
 
 

@@ -2,7 +2,7 @@
 
 from django.urls import path
 
-from console.web.policies import handling, holds, placing, retention
+from console.web.policies import coverage, handling, holds, placing, retention
 
 urlpatterns = [
     path("policies/holds/", holds.listed, name="holds"),
@@ -16,4 +16,5 @@ urlpatterns = [
     path("policies/retention/<str:reference>/off/", retention.turn_off, name="rule-off"),
     path("policies/retention/<str:reference>/remove/", retention.remove, name="rule-remove"),
     path("policies/data-handling/", handling.show, name="data-handling"),
+    *coverage.urlpatterns,
 ]

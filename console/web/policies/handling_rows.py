@@ -7,7 +7,7 @@ from typing import NamedTuple
 from django.conf import settings
 
 from console.accounts.roles import May
-from console.desk import outbox
+from console.desk import outbox, planning
 from console.erasure import watch
 from console.people import lookups
 from console.upkeep import backups
@@ -78,7 +78,7 @@ def casework(setup: Setup) -> Iterator[Row]:
     )
     yield Row(
         "IDs and notes in requests",
-        "Encrypted IDs, evidence, notes and plans.",
+        "Encrypted addresses, IDs, rows from links, evidence, notes and plans.",
         setup.readers(May.WORK_REQUESTS),
         note="Cleared when the person is erased and the request is closed.",
     )
@@ -90,6 +90,20 @@ def casework(setup: Setup) -> Iterator[Row]:
             *(f"The description: {line}" for line in setup.readers(May.LOOK_UP, keys=False)),
         ],
         note="The description is cleared once the task is closed and the person is erased.",
+    )
+    yield Row(
+        "Draft plans",
+        "Encrypted results of a search, with passages from other people’s data.",
+        setup.readers(May.WORK_REQUESTS),
+        [count(planning.KEPT // timedelta(hours=1), "hour")],
+        "Deleted sooner once the request is approved or closed.",
+    )
+    yield Row(
+        "Files on tasks",
+        "Encrypted copies of a person’s data that staff got by hand.",
+        setup.readers(May.LOOK_UP, keys=False),
+        [f"{count(settings.PACKAGE_DAYS, 'day')} after the request closes"],
+        "Deleted sooner if the person is erased.",
     )
     yield Row(
         "Access packages",
@@ -140,6 +154,7 @@ def accounts(setup: Setup) -> Iterator[Row]:
     yield Row("Staff’s own IDs", "Keyed hashes, so that nobody approves a request about themselves.", NOBODY)
     yield Row("Passwords and API keys", "Only their hashes.", NOBODY)
     yield Row("Webhook", "Its address and signing secret, encrypted.", NOBODY, note="Kept until turned off.")
+    yield Row("Sources and links", "Their addresses, passwords and queries, encrypted.", ["The operator"])
     yield Row("Secret keys", "For encryption, keyed hashes and signatures.", NOBODY, where=KEYS)
 
 

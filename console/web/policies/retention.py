@@ -17,6 +17,7 @@ from console.web.forms import EXACT, errors_on, posted
 from console.web.frame import page
 from memory.models import Workspace
 from memory.sources import registry
+from memory.sources.abilities import ListsByAge
 from memory.sources.findings import in_words
 from memory.sources.kinds import builtin
 
@@ -43,7 +44,11 @@ class RuleForm(forms.Form):
 
     def __init__(self, workspace: Workspace, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
-        names = [(source.name, source.name) for source in registry.connected(workspace) if source.lists_all]
+        names = [
+            (source.name, source.name)
+            for source in registry.connected(workspace)
+            if isinstance(source, ListsByAge)
+        ]
         self.fields["source"].choices = names  # type: ignore[attr-defined]
 
 

@@ -5,11 +5,11 @@ from functools import wraps
 
 from django.contrib import messages
 from django.http import HttpRequest, HttpResponseBase
-from django.shortcuts import redirect
+from django.shortcuts import redirect, render
 
 from console.accounts.roles import May
 from console.audit.actors import Actor
-from console.desk import reading
+from console.desk import planning, reading
 from console.desk.models import ErasureRequest
 from console.web.frame import View, page
 from memory.errors import Forbidden, Refused
@@ -24,6 +24,10 @@ def case_page(permission: May, *, methods: Sequence[str] = ("GET", "POST")) -> C
             case = reading.get(actor=actor, reference=reference)
             try:
                 return view(request, actor, case, **more)
+            except planning.StillPlanning:
+                return render(
+                    request, "requests/planning.html", {"case": case, "job": planning.under_way(case)}
+                )
             except Forbidden:
                 raise
             except Refused as refusal:

@@ -8,7 +8,7 @@ from django.shortcuts import redirect, render
 
 from console.accounts.roles import May
 from console.audit.actors import Actor
-from console.desk import decisions, workflow
+from console.desk import decisions, planning, workflow
 from console.desk.models import ErasureRequest, RequestKind, State
 from console.web.forms import errors_on, posted
 from console.web.frame import needs_recent_sign_in
@@ -21,7 +21,8 @@ from console.web.requests.forms import ApproveForm
 def plan(request: HttpRequest, actor: Actor, case: ErasureRequest) -> HttpResponse:
     if request.method == "POST":
         decisions.submit(actor=actor, request=case)
-        messages.success(request, "The plan is submitted for approval.")
+        if not planning.under_way(case):
+            messages.success(request, "The plan is submitted for approval.")
         return redirect("request", case.reference)
     workflow.expect(actor, case, State.OPEN)
     if case.kind == RequestKind.ACCESS:

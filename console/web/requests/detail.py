@@ -9,7 +9,7 @@ from django_htmx.http import HttpResponseClientRefresh
 from console.accounts.roles import May
 from console.audit.actors import Actor
 from console.audit.events import Event
-from console.desk import reading
+from console.desk import matches, planning, reading, workflow
 from console.desk.models import ErasureRequest, State
 from console.erasure import holds
 from console.erasure.plans import Plan
@@ -24,12 +24,15 @@ def show(request: HttpRequest, actor: Actor, reference: str) -> HttpResponse:
     entries = list(reading.timeline(actor=actor, request=case))
     timeline = wording.timeline(entries)
     facts = standing.Facts.of(case)
+    seen = matches.last_seen(case)
     context = {
         "case": case,
         "next": standing.next_action(actor, case, facts),
         "steps": standing.steps(case, facts, entries),
         "can": actions.offered(actor, case),
         "plan": _plan(case),
+        "undecided": len(seen.undecided) if seen else 0,
+        "job": planning.under_way(case),
         "results": _results(case),
         **clock.context(actor, case),
         **packages.status(case),
@@ -50,6 +53,14 @@ def progress(request: HttpRequest, actor: Actor, case: ErasureRequest) -> HttpRe
     return render(request, "requests/_progress.html", {"case": case, "results": _results(case)})
 
 
+@case_page(May.READ_REQUESTS, methods=("GET",))
+def planning_progress(request: HttpRequest, actor: Actor, case: ErasureRequest) -> HttpResponse:
+    if not wants_fragment(request):
+        return redirect("request", case.reference)
+    job = planning.under_way(case)
+    return render(request, "requests/_searched.html", {"job": job}) if job else HttpResponseClientRefresh()
+
+
 @case_page(May.LOOK_UP, methods=("POST",))
 def person(request: HttpRequest, actor: Actor, case: ErasureRequest) -> HttpResponse:
     return redirect(f"/people/{reading.requester(actor=actor, request=case).token}/")
@@ -64,7 +75,7 @@ def _plan(case: ErasureRequest) -> dict[str, Any] | None:
 def _related(case: ErasureRequest) -> dict[str, Any]:
     in_force = holds.active(case.workspace).defer("target", "reason")
     return {
-        "holds": holds.concerning(in_force, case.ids.values_list("pseudonym", flat=True)),
+        "holds": holds.concerning(in_force, workflow.pseudonyms(case)),
         "follow_ups": list(case.follow_ups.order_by("pk")),
     }
 
@@ -79,6 +90,7 @@ def _personal(actor: Actor, case: ErasureRequest) -> dict[str, Any]:
     ids = list(case.ids.all())
     return {
         "ids": ids,
+        "linked_ids": list((case.known or {}).get("links", {}).get("ids", {}).items()),
         "any_id": any(row.value for row in ids),
         "any_unconfirmed": not all(row.confirmed for row in ids),
         "notes": list(case.notes.all()),

@@ -1,5 +1,6 @@
 """The forms. Their field names are the argument names of the desk's functions."""
 
+from collections.abc import Sequence
 from typing import Any
 from uuid import uuid4
 
@@ -9,10 +10,11 @@ from console.desk.models import ErasureRequest, Refusal, Regime, RequestKind, Ve
 from console.desk.workflow import MAX_NOTE
 from console.erasure import references
 from console.erasure.models import Ground
-from console.web.forms import EXACT, DateInput, IdField
+from console.web.forms import EXACT, DateInput, IdField, explained
 from memory.errors import Invalid, Refused
 from memory.identity import identifiers
 from memory.search.matcher import check_terms
+from memory.sources.candidates import Candidate
 
 
 def _prose(label: str, hint: str) -> forms.CharField:
@@ -43,9 +45,10 @@ class NamesField(forms.CharField):
 
 
 class IdsField(forms.CharField):
-    def __init__(self, help_text: str) -> None:
+    def __init__(self, help_text: str, label: str = "The person’s IDs", *, required: bool = True) -> None:
         super().__init__(
-            label="The person’s IDs",
+            label=label,
+            required=required,
             help_text=help_text,
             error_messages={"required": "Enter at least one ID."},
             widget=forms.Textarea({"rows": 3, **EXACT}),
@@ -53,13 +56,19 @@ class IdsField(forms.CharField):
 
     def clean(self, value: Any) -> tuple[str, ...]:
         try:
-            return identifiers.parse_ids(super().clean(value).split("\n"))
+            text = super().clean(value)
+            return identifiers.parse_ids(text.split("\n")) if text else ()
         except Invalid as problem:
             raise forms.ValidationError(str(problem)) from problem
 
 
 class NewRequestForm(forms.Form):
-    ids = IdsField("One on each line, such as user:cust-123. A request is about one person.")
+    ids = IdsField(
+        "One on each line, such as ana@example.org or user:cust-123. A request is about one person. If the ticket "
+        "has neither yet, leave this blank: the deadline still runs.",
+        "The person’s IDs or e-mail address",
+        required=False,
+    )
     kind = forms.TypedChoiceField(
         label="What do they ask for?",
         help_text="Access is a copy of their data. With both, erasure waits until the copy is downloaded.",
@@ -118,7 +127,7 @@ class CaseForm(forms.Form):
 
 
 class AddIdForm(CaseForm):
-    value = IdField(help_text="Such as user:cust-123.")
+    value = IdField(help_text="Such as ana@example.org or user:cust-123.")
 
 
 class ConfirmForm(CaseForm):
@@ -143,6 +152,36 @@ class ConfirmForm(CaseForm):
         offered = self.offer_ids("only", "No ID on this request is waiting to be confirmed.", confirmed=False)
         # Each of several IDs is a claim of its own, so none is ticked in advance.
         self.initial["only"] = offered if len(offered) == 1 else []
+
+
+class AccountForm(CaseForm):
+    candidates = forms.Field(
+        label="Which accounts are theirs?", required=False, widget=forms.CheckboxSelectMultiple
+    )
+    ids = IdsField(
+        "If you found it in your own app. Such as user:cust-123.", "Another ID (optional)", required=False
+    )
+    method = forms.ChoiceField(
+        label="How was it confirmed?",
+        help_text="Data that holds an address may be a friend’s or a colleague’s, so check the account itself.",
+        choices=Verification.choices,
+        error_messages={"required": "Choose how identity was confirmed."},
+        widget=forms.RadioSelect,
+    )
+    evidence = _evidence()
+
+    def offer(self, candidates: Sequence[Candidate]) -> None:
+        self.fields["candidates"].widget.choices = [
+            (each.id, explained(each.id, each.why)) for each in candidates
+        ]
+        if not candidates:
+            del self.fields["candidates"]
+
+    def clean(self) -> None:
+        ids = [*(self.cleaned_data.pop("candidates", None) or ()), *self.cleaned_data.get("ids", ())]
+        self.cleaned_data["ids"] = list(dict.fromkeys(ids))
+        if not ids and not self.has_error("ids"):
+            self.add_error("ids", "Choose an account, or enter its ID.")
 
 
 class RemoveIdForm(CaseForm):

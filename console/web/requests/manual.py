@@ -1,17 +1,20 @@
 """Adding a manual task to a request, and working on one."""
 
+import re
+
 from django import forms
 from django.contrib import messages
-from django.http import HttpRequest, HttpResponse
+from django.http import HttpRequest, HttpResponse, HttpResponseBase
 from django.shortcuts import redirect, render
 from django.urls import path
 
 from console.accounts.roles import May
 from console.audit.actors import Actor
-from console.desk import manual, teamwork
-from console.desk.models import ErasureRequest, TaskKind
+from console.desk import attachments, manual, teamwork
+from console.desk.models import ErasureRequest, ManualTask, TaskKind
 from console.desk.workflow import MAX_NOTE
 from console.erasure import attesting, holds
+from console.web import downloads
 from console.web.forms import DateInput, errors_on, posted
 from console.web.frame import page
 from console.web.requests.cases import case_page
@@ -26,7 +29,7 @@ class TaskForm(forms.Form):
         error_messages={"required": "Choose a kind of task."},
         widget=forms.RadioSelect,
     )
-    source = forms.ChoiceField(label="Source (only for a task to delete)", required=False)
+    source = forms.ChoiceField(label="Source (only to delete, or to get a copy)", required=False)
     description = forms.CharField(
         label="What must be done?",
         help_text="It is deleted once the task is closed and the person is erased.",
@@ -46,7 +49,20 @@ class CloseForm(forms.Form):
         label="Reference",
         help_text=_KEPT,
         max_length=manual.MAX_REFERENCE,
-        error_messages={"required": "Give a reference that shows it was done."},
+        required=False,
+    )
+
+
+class ChangeForm(forms.Form):
+    owner = forms.ChoiceField(label="Owner")
+    due = forms.DateField(label="Due date", widget=DateInput)
+
+
+class FileForm(forms.Form):
+    file = forms.FileField(
+        label="File",
+        help_text=f"Only this person’s data. It goes into their package as it is. {attachments.TOO_LARGE}",
+        error_messages={"required": f"Choose a file. {attachments.TOO_LARGE}"},
     )
 
 
@@ -84,13 +100,77 @@ def work(request: HttpRequest, actor: Actor, task: str) -> HttpResponse:
         "task": found,
         "form": form,
         "ids": ids,
-        "result": attesting.awaited(case.erasure, found.source),
+        "files": attachments.listed(found),
+        "takes_files": attachments.takes_files(found),
+        "result": attesting.awaited(case.erasure, found.source) if found.kind == TaskKind.DELETE else None,
         "holds": holds.concerning(in_force, actor.workspace.pseudonyms(ids)),
     }
     return render(request, "requests/task.html", context)
 
 
+@page(May.WORK_REQUESTS, methods=("GET", "POST"))
+def change(request: HttpRequest, actor: Actor, task: str) -> HttpResponse:
+    found = manual.get(actor=actor, reference=task)
+    form = ChangeForm(posted(request), initial={"owner": found.owner or teamwork.NOBODY, "due": found.due})
+    staff = teamwork.choices(teamwork.workers(actor.workspace))
+    form.fields["owner"].choices = [(teamwork.NOBODY, "Nobody"), *staff]  # type: ignore[attr-defined]
+    if form.is_valid():
+        with errors_on(form):
+            manual.change(actor=actor, task=found, **form.cleaned_data)
+            return _back(request, found, "The task is changed.")
+    return _form_page(request, found, form, "Change the task", found.title)
+
+
+@page(May.WORK_REQUESTS, methods=("GET", "POST"))
+def cancel(request: HttpRequest, actor: Actor, task: str) -> HttpResponse:
+    found, form = manual.get(actor=actor, reference=task), forms.Form(posted(request))
+    if form.is_valid():
+        with errors_on(form):
+            manual.cancel(actor=actor, task=found)
+            return _back(request, found, "The task is cancelled.")
+    why = "It is closed without saying that it was done. Whatever its source holds is still reported as remaining."
+    return _form_page(request, found, form, "Cancel the task", why)
+
+
+@page(May.LOOK_UP, methods=("GET", "POST"))
+def attach(request: HttpRequest, actor: Actor, task: str) -> HttpResponse:
+    found, form = manual.get(actor=actor, reference=task), FileForm(posted(request), request.FILES or None)
+    if form.is_valid():
+        with errors_on(form):
+            file = form.cleaned_data["file"]
+            attachments.add(actor=actor, task=found, name=file.name, content=file.read())
+            return _back(request, found, "The file is attached. Close the task once it has them all.")
+    return _form_page(request, found, form, "Attach a file", found.title)
+
+
+@page(May.LOOK_UP, methods=("POST",))
+def file(request: HttpRequest, actor: Actor, task: str, pk: int) -> HttpResponseBase:
+    found = manual.get(actor=actor, reference=task)
+    if "remove" in request.POST:
+        attachments.remove(actor=actor, task=found, pk=pk)
+        return _back(request, found, "The file is removed.")
+    name, content = attachments.download(actor=actor, task=found, pk=pk)
+    suffix = "".join(re.findall(r"\.[A-Za-z0-9]{1,8}\Z", name))
+    return downloads.attachment(f"{found.reference}-{pk}{suffix}", "application/octet-stream", [content])
+
+
+def _back(request: HttpRequest, task: ManualTask, said: str) -> HttpResponse:
+    messages.success(request, said)
+    return redirect("task", task.reference)
+
+
+def _form_page(
+    request: HttpRequest, task: ManualTask, form: forms.Form, title: str, why: str
+) -> HttpResponse:
+    action = {"title": title, "explanation": why}
+    return render(request, "requests/action.html", {"case": task.request, "action": action, "form": form})
+
+
 urlpatterns = [
     path("requests/<str:reference>/add-task/", add, name="task-add"),
     path("requests/tasks/<str:task>/", work, name="task"),
+    path("requests/tasks/<str:task>/change/", change, name="task-change"),
+    path("requests/tasks/<str:task>/cancel/", cancel, name="task-cancel"),
+    path("requests/tasks/<str:task>/attach/", attach, name="task-attach"),
+    path("requests/tasks/<str:task>/files/<int:pk>/", file, name="task-file"),
 ]

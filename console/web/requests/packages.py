@@ -14,13 +14,14 @@ from console.accounts.roles import May
 from console.audit.actors import Actor
 from console.desk.models import UNDECIDED, ErasureRequest, Package, RequestKind
 from console.desk.packages import access, contents, handling, redaction
+from console.desk.packages.supplied import Supplied
 from console.people.models import Basis
 from console.web import downloads
 from console.web.frame import wants_fragment
 from console.web.requests import actions, wording
 from console.web.requests.cases import case_page
-from memory.sources.base import Kind
-from memory.sources.findings import in_words
+from memory.sources.base import CONTENT, Kind
+from memory.sources.findings import Code, amounts, in_words
 
 PAGE_SIZE = 100
 
@@ -114,11 +115,13 @@ def review(request: HttpRequest, actor: Actor, case: ErasureRequest) -> dict[str
         "case": case,
         "person": found.person,
         "digest": found.digest,
-        "who": wording.who(case, found.person.subject.ids),
+        "who": wording.who(case, found.subject.ids, found.subject.linked.ids),
         "going": in_words(going),
         "staying": contents.reasons(contents.left_out(found.shares)),
         "unread": [share for share in found.shares if share.notes],
         "restricted": any(entry.item.restricted for _, entry in rows),
+        "by_hand": [share.source.name for share in found.shares if isinstance(share.source, Supplied)],
+        "undecided": sum(amounts(share.findings, Code.POSSIBLE_MATCH).total() for share in found.shares),
         "page": Paginator(rows, PAGE_SIZE).get_page(request.GET.get("page")),
     }
 
@@ -129,7 +132,7 @@ def status(case: ErasureRequest) -> dict[str, Any]:
         return {}
     newest = case.packages.last()
     sources = newest.sources if newest else []
-    counts = {kind: sum(each[kind] for each in sources) for kind in ("files", "conversations")}
+    counts = {kind.value: sum(each.get(kind, 0) for each in sources) for kind in CONTENT}
     return {
         "package": {
             "row": newest,

@@ -6,6 +6,7 @@ from console.accounts.roles import May
 from console.audit.actors import Actor
 from console.audit.events import Event
 from console.audit.models import Entry
+from console.desk import planning, requester
 from console.desk.models import UNDECIDED, Cause, ErasureRequest, Package, RequestKind, State
 from console.desk.packages import access, contents
 from console.erasure import approvals
@@ -19,14 +20,22 @@ class Facts:
     has_id: bool
     package: Package | None
     downloaded: bool
+    unidentified: bool = False  # It has only an address, and nobody has said whose that is.
 
     @classmethod
     def of(cls, case: ErasureRequest) -> "Facts":
+        unidentified = case.state == State.OPEN and _unidentified(case)
         if case.kind == RequestKind.ERASURE:
-            return cls(case.ids.exists(), None, False)
+            return cls(case.ids.exists(), None, False, unidentified)
         package = contents.current(case)
         downloaded = bool(package and package.collected_at) or access.collected(case)
-        return cls(case.ids.exists(), package, downloaded)
+        return cls(case.ids.exists(), package, downloaded, unidentified)
+
+
+def _unidentified(case: ErasureRequest) -> bool:
+    if draft := planning.latest(case):
+        return draft.plan.unidentified
+    return bool(case.confirmed_ids()) and requester.target(case).subject(case.workspace).only_an_address
 
 
 @dataclass(frozen=True)
@@ -51,9 +60,14 @@ def next_action(actor: Actor, case: ErasureRequest, facts: Facts) -> NextAction 
     copy_only = case.kind == RequestKind.ACCESS
     if case.state == State.OPEN and not case.verification:
         if not facts.has_id:
-            return work("Add an ID", "This request does not say whom it is about.", "request-add-id")
+            return work(
+                "Add an ID or address", "This request does not say whom it is about.", "request-add-id"
+            )
         why = "Nothing is exported or erased until an ID is shown to be the requester’s."
         return work("Confirm identity", why, "request-confirm")
+    if facts.unidentified:
+        why = "The address does not lead to exactly one account. See whose data holds it, and confirm theirs."
+        return work("Find their account", why, "request-account")
     if _package_is_next(case) and not facts.downloaded:
         if facts.package and facts.package.state == Package.State.BUILDING:
             return NextAction("Wait for the package", "Once it is downloaded, erasure can be approved.")
@@ -114,6 +128,7 @@ def steps(case: ErasureRequest, facts: Facts, entries: list[Entry]) -> list[Step
         last = (
             "Closed as partial" if completed and case.outcome == Outcome.PARTIAL else "Erased and read back"
         )
+        last = "Done, in part on someone’s word" if case.erasure and case.erasure.on_word else last
         path += [("Approved", Event.APPROVED, approved), (last, Event.COMPLETED, completed)]
     if case.state in (State.REJECTED, State.CANCELLED):
         ending = Event.REJECTED if case.state == State.REJECTED else Event.CANCELLED

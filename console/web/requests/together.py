@@ -11,6 +11,7 @@ from console.accounts.roles import May
 from console.audit.actors import Actor
 from console.desk import together
 from console.desk.models import ErasureRequest
+from console.desk.planning import StillPlanning
 from console.web.forms import EXACT, posted
 from console.web.frame import needs_recent_sign_in, page
 from console.web.requests import wording
@@ -42,7 +43,7 @@ def approve(request: HttpRequest, actor: Actor) -> HttpResponse:
     for case in together.chosen(actor=actor, typed=request.GET.getlist("reference") or seen):
         try:
             ready.append(_reviewed(actor, case))
-        except Refused as refusal:
+        except (Refused, StillPlanning) as refusal:
             left_out.append((case, str(refusal)))
     # The page carries the digests of the plans it shows, so a mistyped confirmation must not hide a change.
     for each in ready:

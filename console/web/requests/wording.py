@@ -2,7 +2,7 @@
 
 import json
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import date
 from itertools import groupby
@@ -17,7 +17,7 @@ from console.desk.decisions import Review
 from console.desk.models import Cause, ErasureRequest, Refusal, Verification
 from console.erasure.models import Result, SourceResult
 from console.erasure.obstacles import Left
-from console.erasure.plans import STAYS, Changes, Hit, Line, Plan
+from console.erasure.plans import Changes, Hit, Line, Plan
 from memory.identity import identifiers
 from memory.sources.base import Kind
 from memory.sources.findings import in_words
@@ -31,10 +31,10 @@ _CUTS = {
     "index": "The line goes with its file",
 }
 MEANINGS: dict[str, str] = {
-    Result.VERIFIED: "A fresh, complete listing found nothing left.",
+    Result.VERIFIED: "It was checked again, and nothing was left.",
     Result.ATTESTED: "Gone on someone’s word. Expunge could not check it.",
     Result.RETAINED: "Kept for a hold or a legal exception.",
-    Result.UNSUPPORTED: "Expunge has no way to delete it.",
+    Result.UNSUPPORTED: "Expunge cannot delete it, or cannot show that none is left.",
     Result.FAILED: "It did not finish, so data may remain.",
 }
 
@@ -68,13 +68,13 @@ def places(lines: Iterable[Line], name_of: Callable[[str], str] = str) -> list[P
     ]
 
 
-def who(case: ErasureRequest, reached: Sequence[str]) -> dict[str, Any]:
-    """For `requests/_who.html`. `reached` are all the IDs that the confirmed ones lead to."""
+def who(case: ErasureRequest, reached: Sequence[str], origins: Mapping[str, str]) -> dict[str, Any]:
+    """For `requests/_who.html`. `reached` are all the IDs that the confirmed ones lead to, some by a link."""
     rows = [row for row in case.ids.all() if row.value]
     confirmed = {row.value: row for row in rows if row.confirmed}
     return {
         "confirmed": list(confirmed.values()),
-        "linked": [value for value in reached if value not in confirmed],
+        "linked": [(value, origins.get(value)) for value in reached if value not in confirmed],
         "left_out": [row.value for row in rows if row.value not in reached],
     }
 
@@ -84,12 +84,13 @@ def review(case: ErasureRequest, review: Review) -> dict[str, Any]:
     fresh = review.draft.plan
     return {
         "case": case,
-        "who": who(case, fresh.ids),
+        "who": who(case, fresh.ids, fresh.origins),
         "notes": list(case.notes.all()),
         "plan": plan(fresh),
         "changes": _changes(review.changes, fresh.name_of),
         "digest": review.draft.digest,
         "refusal": review.refusal,
+        "cautions": review.cautions,
         "button": _button(fresh),
     }
 
@@ -99,9 +100,11 @@ def plan(plan: Plan) -> dict[str, Any]:
         "summary": plan.summary,
         "going": places(_whole(plan.going), plan.name_of),
         "staying": places(_whole(plan.staying), plan.name_of),
-        "hits": [
-            (hit, _readable(hit), _CUTS[hit.part], hit.stays == STAYS[Left.STRUCK]) for hit in plan.hits
-        ],
+        "hits": [(hit, _readable(hit), _CUTS[hit.part], hit.stays == Left.STRUCK) for hit in plan.hits],
+        "matches": [(match, _showable(match.name), _showable(match.excerpt)) for match in plan.matches],
+        "undecided": len(plan.undecided),
+        "missing": plan.missing,
+        "made_at": plan.made_at,
         "warnings": plan.warnings,
         "remarks": plan.remarks,
         "sources": plan.sources,
@@ -119,6 +122,7 @@ def _changes(changes: Changes | None, name_of: Callable[[str], str]) -> dict[str
     before = places(line._replace(total=total) for line, total in changes.recounted)
     return {
         "new_ids": changes.new_ids,
+        "lost_ids": changes.lost_ids,
         "new_hits": changes.new_hits,
         "places": [
             *(("New", place, "") for place in places(changes.added, name_of)),
@@ -178,7 +182,7 @@ def _describe(run: list[Entry]) -> str:
             return f"{in_words({details['kind']: total})} in {details['source']}"
         case Event.ASSIGNED:
             return f"To {details['staff'] or 'nobody'}"
-        case Event.TASK_ADDED | Event.TASK_CLOSED | Event.TASK_VIEWED:
+        case _ if "task" in details and "result" not in details:
             return str(details["task"])
         case Event.READ_BACK | Event.ATTESTED:
             return f"{details['source']}: {details['result']}"
@@ -235,7 +239,7 @@ def _showable(text: str) -> str:
 
 
 def _nothing_held(plan: Plan) -> bool:
-    return not (plan.lines or plan.unsettled)
+    return not (plan.lines or plan.unsettled or plan.unidentified)
 
 
 def _count(lines: Iterable[Line]) -> str:

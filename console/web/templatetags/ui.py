@@ -9,6 +9,8 @@ from django.utils.html import escape, format_html
 from django.utils.safestring import mark_safe
 from django.utils.text import capfirst
 
+from console.web import transcript
+
 register = template.Library()
 
 _TONES = {
@@ -78,3 +80,6 @@ def who(actor_name: str) -> str:
     kind, _, name = actor_name.partition(":")
     plain = {"staff": name, "key": f"API key {name}", "operator": "The operator", "system": "The system"}
     return plain.get(kind, actor_name)
+
+
+register.filter("visible", transcript.visible)

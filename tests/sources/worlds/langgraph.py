@@ -29,7 +29,7 @@ class World(Framework):
 
         self.stack.enter_context(patch("sqlite_vec.load"))
         self.use(SqliteStore(connection(isolation_level=None), index=INDEX), SqliteSaver(connection()))
-        self.connect(url=f"sqlite:///{self.folder}/graph.db", namespace="memories.{id}")
+        self.connect(url=f"sqlite:///{self.folder}/graph.db", namespace="memories.{id}.**")
 
     def use(self, store, saver):
         from langgraph.graph import START, MessagesState, StateGraph

@@ -28,7 +28,7 @@ class World(langgraph.World):
         self.use(
             self.stack.enter_context(store), self.stack.enter_context(PostgresSaver.from_conn_string(url))
         )
-        self.connect(url=url, namespace="memories.{id}")
+        self.connect(url=url, namespace="memories.{id}.**")
 
     def put(self, *args):
         super().put(*args)

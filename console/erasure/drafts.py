@@ -1,0 +1,140 @@
+"""Making a fresh plan. It calls the links and the sources, so it is done with no transaction open."""
+
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from django.utils import timezone
+
+from console.erasure import obstacles, plans
+from console.erasure.holds import InForce
+from console.erasure.models import Erasure
+from console.erasure.obstacles import Left
+from console.erasure.plans import Changes, Hit, Line, Match, Plan
+from console.erasure.targets import Target
+from memory.models import Workspace
+from memory.sources import candidates, mentions
+from memory.sources.base import Item, Kind, SourceError
+from memory.sources.findings import Code
+from memory.sources.holdings import Holding, referrer
+from memory.sources.survey import NOBODY, Survey
+
+
+@dataclass(frozen=True)
+class Draft:
+    target: Target
+    plan: Plan
+    digest: str
+    # What would go that says something about the person. It is not stored.
+    learned: list[Item] = field(default_factory=list)
+
+    @classmethod
+    def of(cls, workspace: Workspace, target: Target) -> "Draft":
+        return of_each(workspace, [target])[0]
+
+    @classmethod
+    def load(cls, stored: dict[str, Any]) -> "Draft":
+        return cls(Target.load(stored["target"]), Plan.load(stored["plan"]), stored["digest"])
+
+    def dump(self) -> dict[str, Any]:
+        return {"target": self.target.dump(), "plan": self.plan.dump(), "digest": self.digest}
+
+    def changes_since(self, erasure: Erasure) -> Changes:
+        return plans.compare(Plan.load(erasure.plan), self.plan)
+
+
+def of_each(
+    workspace: Workspace, targets: Sequence[Target], progress: Callable[[], object] = lambda: None
+) -> list[Draft]:
+    """One search serves them all. `progress` is called for each piece of text, from any thread."""
+    began = timezone.now().isoformat()
+    targets = [target.following_links(workspace) for target in targets]
+    surveys = [target.survey(workspace) for target in targets]
+    found = [target.find_everywhere(survey) for target, survey in zip(targets, surveys, strict=True)]
+    people = [at for at, target in enumerate(targets) if target.whole_person]
+    waiting = [mentions.Surveyed(surveys[at], found[at], targets[at].mentions) for at in people]
+    for at, searched in zip(people, mentions.everywhere(waiting, progress), strict=True):
+        found[at] = searched
+    return [_draft(*each, began) for each in zip(targets, surveys, found, strict=True)]
+
+
+def _draft(target: Target, survey: Survey, holdings: list[Holding], began: str) -> Draft:
+    workspace, subject = survey.workspace, survey.subject
+    totals: Counter[tuple[str, str, str, str, str, str]] = Counter()
+    unknown = {holding.source.name: holding.error for holding in holdings if holding.error}
+    learned: list[Item] = []
+    hits: list[Hit] = []
+    matches: list[Match] = []
+    members = subject.members
+    for holding in holdings:
+        source, items = holding.source, holding.listing.items
+        try:
+            matches += _matches(holding)
+            if not items:
+                continue
+            sorted_out = obstacles.sort_out(source, items, InForce(workspace, source))
+            members = source.names({item.owner for item in items if not item.mention}) | members
+            hits += _hits(workspace, holding, sorted_out)
+        except SourceError as error:
+            unknown[source.name] = str(error)
+            continue
+        totals.update((source.name, *item.scope, item.kind, left.value) for item, left in sorted_out)
+        due = (item for item, left in sorted_out if left == Left.DUE)
+        learned += (
+            item for item in due if item.kind != Kind.IDENTITY and not (item.is_template or item.unconfirmed)
+        )
+    overall = survey.findings if target.whole_person else []
+    lost = survey.finds_nothing or (subject.has_no_account and subject.linked.undecided)
+    likely = candidates.among(subject, holdings) if lost else []
+    unresolved = any(finding.code == Code.ADDRESS_UNRESOLVED for finding in overall)
+    newest = max(filter(None, (item.written_at or item.updated_at for item in learned)), default=None)
+    plan = Plan(
+        ids=subject.ids,
+        members=members,
+        origins=subject.linked.ids,
+        sources=tuple(holding.source.name for holding in holdings),
+        lines=tuple(sorted((Line(*key, total) for key, total in totals.items()), key=_reading_order)),
+        unknown=unknown,
+        findings={"": overall} | {each.source.name: each.findings for each in holdings if not each.error},
+        hits=tuple(hits),
+        matches=tuple(matches),
+        candidates=tuple(likely),
+        unidentified=unresolved or bool(subject.has_no_account and likely),
+        made_at=began,
+        newest=newest.isoformat() if newest else "",
+    )
+    target = replace(target.remembering(subject.owners), finds_nothing=survey.finds_nothing)
+    return Draft(target, plan, plan.digest(workspace), learned)
+
+
+def _hits(workspace: Workspace, holding: Holding, sorted_out: list[tuple[Item, Left]]) -> Iterator[Hit]:
+    found = [(item, item.mention, left) for item, left in sorted_out if item.mention]
+    source = holding.source.name
+    owners = holding.name_owners([mention.document for _, mention, _ in found])
+    refer, key_of = referrer(workspace, source), mentions.hit_keys(workspace, source)
+    for (item, mention, left), owner in zip(found, owners, strict=True):
+        part = "index" if mention.because else mention.part.kind
+        text = "" if item.restricted else mention.part.text
+        place = item.project, item.environment, item.name
+        yield Hit(refer(item), key_of(item), source, owner or "shared", *place, part, text, left.value)
+
+
+def _matches(holding: Holding) -> Iterator[Match]:
+    doubts = holding.listing.doubts
+    passages = [item.mention.document for each in doubts for item in each.items[:1] if item.mention]
+    in_whose = iter(holding.name_owners(passages))
+    owners = {doubt.owner for doubt in doubts} - {"", NOBODY}
+    names = holding.source.names(owners) if owners else {}
+    for doubt in doubts:
+        passage = doubt.items and doubt.items[0].mention
+        owner = next(in_whose) if passage else max(names.get(doubt.owner) or [doubt.owner])
+        counts = dict(Counter(item.kind.value for item in doubt.items))
+        facts = doubt.name, doubt.why.value, counts, doubt.excerpt, doubt.decision
+        yield Match(doubt.key, holding.source.name, owner or None, *facts)
+
+
+def _reading_order(line: Line) -> tuple[object, ...]:
+    is_conversation_memory = line.owner.startswith("conv:")
+    place = line.project, line.environment, is_conversation_memory, line.owner
+    return line.source, line.kind == Kind.IDENTITY, *place, line.kind != Kind.FILES, line.kind

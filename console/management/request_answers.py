@@ -1,0 +1,131 @@
+"""What the shell says about a request: its plan, what awaits a decision, and its results."""
+
+from typing import Any
+
+from console.accounts.roles import May
+from console.audit.actors import Actor
+from console.desk import matches, progress
+from console.desk.models import UNDECIDED, ErasureRequest, RequestKind, State
+from console.desk.packages import access
+from console.erasure.models import Erasure, Outcome
+from console.erasure.plans import Plan
+from console.management import packages, shell
+from memory.sources.findings import in_words
+
+
+def show_request(
+    actor: Actor, request: ErasureRequest, wait: bool = False, *, afresh: bool = False
+) -> shell.Answer:
+    """With `afresh`, a request that has no submitted plan is planned, to show what awaits a decision."""
+    if wait:
+        progress.wait(request, work=actor.may(May.WORK_REQUESTS))
+    request.refresh_from_db()
+    plan, personal = matches.last_seen(request), actor.may(May.LOOK_UP)
+    if afresh and personal and request.state in UNDECIDED and not request.erasure and request.confirmed_ids():
+        plan = matches.review(actor=actor, request=request)
+    answer = (
+        packages.show(request) if request.kind == RequestKind.ACCESS else _erasure(request, wait, personal)
+    )
+    shown = plan if personal else None
+    answer.data["matches"] = [match.summary() for match in shown.undecided] if shown else []
+    answer.data["candidates"] = [each._asdict() for each in shown.candidates] if shown else []
+    if shown:
+        answer.lines = (*answer.lines, *_decisions(request, shown))
+    answer.incomplete |= bool(plan and (plan.unidentified or plan.unsettled))
+    return answer
+
+
+def _erasure(request: ErasureRequest, wait: bool, personal: bool) -> shell.Answer:
+    erasure = request.erasure
+    results = list(erasure.results.all()) if erasure else []
+    data: dict[str, Any] = request.summary() | {"sources": [row.summary() for row in results]}
+    data |= {
+        "on_word": bool(erasure and erasure.on_word),
+        "findings": erasure.stored_findings if erasure else [],
+    }
+    lines: list[Any] = [f"{request.reference}: {request.get_state_display().lower()}, due {request.due}."]
+    blocked = False
+    if erasure and request.state == State.AWAITING_APPROVAL:
+        plan = Plan.load(erasure.plan)
+        data["plan"] = _plan_data(plan, personal)
+        lines += [*_plan_lines(plan, personal), access.erasure_refusal(request)]
+    elif erasure and erasure.state == Erasure.State.CLEARED:
+        lines.append(
+            "The data is deleted, but a program that is reading the database keeps its bytes on disk."
+        )
+        lines.append("Close that program, then run `expunge request show REF --wait`.")
+        blocked = wait
+    elif request.state == State.RUNNING:
+        lines.append("A running server carries it out. With none, use `expunge request show REF --wait`.")
+    elif erasure and results:
+        cells = [(row.name, row.result, in_words(row.counts) or "nothing") for row in results]
+        word = " It is done, in part on someone’s word." if erasure.on_word else ""
+        lines += [f"Outcome: {request.outcome}.{word}", shell.table(["Source", "Result", "Deleted"], cells)]
+        lines += [*(f"{row.name}: {note}" for row in results for note in row.notes), *erasure.notes]
+    return shell.Answer(data, *lines, incomplete=blocked or request.outcome == Outcome.PARTIAL)
+
+
+def _plan_data(plan: Plan, personal: bool) -> dict[str, Any]:
+    data = {
+        "totals": plan.totals,
+        "unknown": plan.unknown,
+        "doubts": plan.doubts,
+        "findings": plan.dump()["findings"],
+    }
+    if not personal:
+        return data | {"hits": []}
+    hits = [hit._asdict() | {"stays": hit.why} for hit in plan.hits]
+    return data | {"hits": hits, "ids": plan.ids, "origins": plan.origins, "warnings": plan.warnings}
+
+
+def _plan_lines(plan: Plan, personal: bool) -> list[Any]:
+    lines: list[Any] = [f"Plan: erase {plan.summary}." if plan.summary else "Plan: nothing to erase."]
+    if personal and plan.ids:
+        lines.append(ids_line(plan.ids, plan.origins))
+    if personal and plan.lines:
+        rows = [
+            (
+                line.source,
+                plan.name_of(line.owner),
+                *line.scope[2:],
+                in_words({line.kind: line.total}),
+                line.why,
+            )
+            for line in plan.lines
+        ]
+        lines.append(
+            shell.table(["Source", "Owner", "Project", "Environment", "Items", "Stays because"], rows)
+        )
+    if personal and plan.hits:
+        hits = [(hit.key, hit.source, hit.owner, hit.name, hit.part, hit.text, hit.why) for hit in plan.hits]
+        lines.append(shell.table(["Key", "Source", "Owner", "In", "Part", "Text", "Stays because"], hits))
+    lines += (plan.warnings if personal else []) + plan.remarks + plan.missing
+    lines += [f"Could not check {name}: {cause}" for name, cause in plan.unknown.items()]
+    return lines + [f"{name}: {doubt}" for name, doubts in plan.doubts.items() for doubt in doubts]
+
+
+def ids_line(ids: tuple[str, ...], origins: dict[str, str]) -> str:
+    return "IDs: " + ", ".join(
+        f"{each} (from the link {origins[each]})" if each in origins else each for each in ids
+    )
+
+
+def _decisions(request: ErasureRequest, plan: Plan) -> list[Any]:
+    lines: list[Any] = []
+    if plan.unidentified and request.state == State.OPEN:
+        lines += [*plan.missing, "Nobody knows yet whose address this is, so the request stays open."]
+        if plan.candidates:
+            lines.append(shell.table(["Candidate", "Why"], plan.candidates))
+        lines.append(
+            f"Give their account with `expunge request confirm {request.reference} --id ID --verified METHOD`, "
+            f"or go on without one with `expunge request submit {request.reference}`."
+        )
+    if plan.undecided:
+        rows = [
+            (each.key, each.source, each.owner, each.name, each.what, each.why) for each in plan.undecided
+        ]
+        lines.append(
+            "Possible matches. Each is left alone until you `claim` or `strike` its key; `preview` shows it."
+        )
+        lines.append(shell.table(["Key", "Source", "Owner", "Name", "Holds", "Why"], rows))
+    return lines

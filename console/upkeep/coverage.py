@@ -1,0 +1,147 @@
+"""How much of a source's data can be tied to a person, and declaring the rest shared."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+
+from django.db import transaction
+
+from console.accounts.guard import action
+from console.accounts.roles import May
+from console.audit import log
+from console.audit.actors import Actor, Via
+from console.audit.events import Event
+from memory.errors import Invalid, NotFound, Refused
+from memory.identity import identifiers
+from memory.identity.links import Walk
+from memory.models import SharedData, SourceConfig, Workspace
+from memory.sources import linking, registry
+from memory.sources.base import Listing, Source, SourceError
+from memory.sources.coverage import SEPARATORS, Coverage, Tie
+from memory.sources.findings import in_words
+from memory.sources.holdings import Holding, side_by_side
+from memory.sources.support.patterns import Pattern
+
+
+@dataclass(frozen=True)
+class Account:
+    """With an `error`, nothing is known."""
+
+    source: Source
+    counts: dict[Tie, Counter[str]] = field(default_factory=dict)
+    shapes: list[tuple[str, int]] = field(default_factory=list)
+    leftovers: int = 0
+    error: str = ""
+
+    @property
+    def totals(self) -> dict[str, int] | None:
+        return None if self.error else {tie.value: kinds.total() for tie, kinds in self.counts.items()}
+
+    @property
+    def untied(self) -> int:
+        """What is unattributed, less the leftovers."""
+        return self.counts.get(Tie.UNATTRIBUTED, Counter()).total() - self.leftovers
+
+    @property
+    def sentences(self) -> list[str]:
+        everything = sum(self.counts.values(), Counter[str]())
+        said = [
+            f"{self.counts[Tie.OWNED][kind]:,} of {in_words({kind: total})} can be tied to a person."
+            for kind, total in sorted(everything.items())
+        ]
+        if shared := in_words(self.counts.get(Tie.SHARED, {})):
+            said.append(f"Shared, and only searched: {shared}.")
+        if self.leftovers:
+            said.append(f"Left behind by the library’s own deletes: {self.leftovers:,}.")
+        return said
+
+
+def count(actor: Actor, sources: list[Source]) -> list[Account]:
+    """A page waits only as long as for a look-up."""
+    found = side_by_side(
+        sources,
+        lambda source: Holding(source, Listing([]), coverage=_take(actor.workspace, source)),
+        patient=actor.via == Via.SHELL,
+    )
+    return [
+        _account(each.source, each.coverage) if each.coverage else Account(each.source, error=each.error)
+        for each in found
+    ]
+
+
+@action(May.APPROVE)
+def look(*, actor: Actor, name: str) -> tuple[Account, list[SharedData]]:
+    row = _find(actor, name)
+    log.record(actor, Event.COVERAGE_VIEWED, source=row.name)
+    return _recount(actor, row), list(row.declarations.all())
+
+
+@action(May.APPROVE)
+def share(*, actor: Actor, name: str, reason: str, pattern: str = "") -> Account:
+    """Declare that what fits the pattern or, with none, what is unattributed today belongs to no one person."""
+    row = _find(actor, name)
+    if not (reason := identifiers.check_text(reason, "reason", 2000)):
+        raise Invalid("Say why this data belongs to no one person.", field="reason")
+    pattern, marks = identifiers.check_text(pattern, "pattern", 500), []
+    if pattern:
+        _check_pattern(pattern)
+    else:
+        found = _take(actor.workspace, registry.build(row))
+        marks = sorted({found.declarations.mark(each.handle) for each in found.shareable})
+        if not marks:
+            purge = " Leftovers are purged, not shared." if found.leftovers else ""
+            raise Refused(
+                f"{name} has no unattributed data to declare shared.{purge}", code="nothing_to_share"
+            )
+    with transaction.atomic():
+        row.declarations.create(pattern=pattern or None, items=marks, reason=reason, declared_by=actor.name)
+        log.record(actor, Event.DATA_SHARED, source=row.name, by_pattern=bool(pattern), items=len(marks))
+    return _recount(actor, row)
+
+
+@action(May.APPROVE)
+def unshare(*, actor: Actor, name: str, declaration: int | None = None) -> Account:
+    """Withdraw one of a source's declarations, or all of them."""
+    row = _find(actor, name)
+    with transaction.atomic():
+        rows = row.declarations.all() if declaration is None else row.declarations.filter(pk=declaration)
+        if not (withdrawn := rows.delete()[0]):
+            raise NotFound(f"{name} has no such declaration of shared data.")
+        log.record(actor, Event.DATA_UNSHARED, source=row.name, declarations=withdrawn)
+    return _recount(actor, row)
+
+
+def _check_pattern(text: str) -> None:
+    try:
+        pattern = Pattern(text, SEPARATORS)
+    except ValueError as error:
+        raise Invalid(f"The pattern cannot be used. {error}", field="pattern") from None
+    if pattern.names_user:
+        raise Invalid(
+            "Data with {id} in its name is someone’s. Put that pattern in the source’s settings.",
+            field="pattern",
+        )
+
+
+def _take(workspace: Workspace, source: Source) -> Coverage:
+    walk = Walk(linking.links_of(workspace))
+    found = Coverage(workspace, source, source.inventory(), walk)
+    for name, cause in walk.failed.items():
+        raise SourceError(f"The link {name} failed. {cause}")
+    return found
+
+
+def _account(source: Source, found: Coverage) -> Account:
+    return Account(source, found.counts(), found.shapes(), len({item.handle for item in found.leftovers}))
+
+
+def _recount(actor: Actor, row: SourceConfig) -> Account:
+    [account] = count(actor, [registry.build(row)])
+    SourceConfig.objects.filter(pk=row.pk).update(coverage=account.totals)
+    return account
+
+
+def _find(actor: Actor, name: str) -> SourceConfig:
+    row = actor.workspace.sources.filter(name=name).first()
+    if row is None:
+        raise NotFound(f"There is no connected source named “{name}”.")
+    return row

@@ -1,0 +1,68 @@
+"""How much of each source's data is tied to a person, and the ways to account for the rest."""
+
+from django import forms
+from django.contrib import messages
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+from django.urls import path
+
+from console.accounts.roles import May
+from console.audit.actors import Actor
+from console.desk import aftercare
+from console.upkeep import coverage
+from console.web.forms import EXACT, errors_on, posted
+from console.web.frame import page
+
+
+class ShareForm(forms.Form):
+    pattern = forms.CharField(
+        label="Pattern (optional)",
+        help_text="Such as faq.**, which also covers later data. Leave it blank for all that is tied to nobody today.",
+        required=False,
+        widget=forms.TextInput(EXACT),
+    )
+    reason = forms.CharField(
+        label="Why does it belong to no one person?",
+        error_messages={"required": "Say why this data belongs to no one person."},
+        widget=forms.Textarea({"rows": 2}),
+    )
+
+
+@page(May.APPROVE)
+def listing(request: HttpRequest, actor: Actor) -> HttpResponse:
+    return render(request, "coverage/list.html", {"rows": actor.workspace.sources.defer("values")})
+
+
+@page(May.APPROVE, methods=("GET", "POST"))
+def show(request: HttpRequest, actor: Actor, name: str) -> HttpResponse:
+    form = ShareForm(posted(request))
+    if form.is_valid():
+        with errors_on(form):
+            coverage.share(actor=actor, name=name, **form.cleaned_data)
+            messages.success(request, "The data is declared shared. It is still searched for each person.")
+            return redirect("coverage", name)
+    account, declarations = coverage.look(actor=actor, name=name)
+    context = {"name": name, "account": account, "declarations": declarations, "form": form}
+    return render(request, "coverage/source.html", context)
+
+
+@page(May.APPROVE, methods=("POST",))
+def unshare(request: HttpRequest, actor: Actor, name: str, pk: int) -> HttpResponse:
+    coverage.unshare(actor=actor, name=name, declaration=pk)
+    messages.success(request, "The declaration is withdrawn.")
+    return redirect("coverage", name)
+
+
+@page(May.WORK_REQUESTS, methods=("POST",))
+def purge(request: HttpRequest, actor: Actor, name: str) -> HttpResponse:
+    case = aftercare.purge(actor=actor, source=name)
+    messages.success(request, "The purge awaits a second person’s approval.")
+    return redirect("request", case.reference)
+
+
+urlpatterns = [
+    path("policies/coverage/", listing, name="coverage-list"),
+    path("policies/coverage/<slug:name>/", show, name="coverage"),
+    path("policies/coverage/<slug:name>/withdraw/<int:pk>/", unshare, name="coverage-unshare"),
+    path("policies/coverage/<slug:name>/purge/", purge, name="coverage-purge"),
+]

@@ -1,0 +1,90 @@
+"""The names that a request searches for, whose its address is, and deciding on what the search finds."""
+
+from django import forms
+from django.contrib import messages
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+
+from console.accounts.roles import May
+from console.audit.actors import Actor
+from console.desk import intake, matches, planning
+from console.desk.models import ErasureRequest, State
+from console.web import transcript
+from console.web.forms import errors_on, posted
+from console.web.requests import wording
+from console.web.requests.cases import case_page
+from console.web.requests.forms import AccountForm, NamesField
+from memory.sources.base import CLAIMED, STRUCK
+
+MESSAGES = 200  # Of one conversation in a preview.
+
+
+class NamesForm(forms.Form):
+    names = NamesField("Their names and addresses")
+
+
+@case_page(May.WORK_REQUESTS)
+def names(request: HttpRequest, actor: Actor, case: ErasureRequest) -> HttpResponse:
+    form = NamesForm(posted(request), initial={"names": "\n".join(case.mentions or ())})
+    if form.is_valid():
+        with errors_on(form):
+            matches.set_names(actor=actor, request=case, names=form.cleaned_data["names"])
+            if case.mentions and case.verification:
+                return redirect("request-mentions", case.reference)
+            messages.success(request, "The names are saved.")
+            return redirect("request", case.reference)
+    return render(request, "requests/names.html", {"case": case, "form": form})
+
+
+@case_page(May.WORK_REQUESTS)
+def decide(request: HttpRequest, actor: Actor, case: ErasureRequest) -> HttpResponse:
+    if request.method == "POST":
+        given = {key: request.POST.get(f"match-{key}") for key in request.POST.getlist("match")}
+        claim = {key for key, choice in given.items() if choice == CLAIMED}
+        strike = {
+            *request.POST.getlist("struck"),
+            *(key for key, choice in given.items() if choice == STRUCK),
+        }
+        shown = {*given, *request.POST.getlist("shown")}
+        matches.decide(actor=actor, request=case, claim=claim, strike=strike, reopen=shown)
+        messages.success(request, "Your choices are saved.")
+        if case.state == State.OPEN and not planning.under_way(case):
+            return redirect("request-plan", case.reference)
+        approves = actor.may(May.APPROVE) and case.state == State.AWAITING_APPROVAL and not claim
+        return redirect("request-approve" if approves else "request", case.reference)
+    plan = matches.review(actor=actor, request=case)
+    return render(
+        request, "requests/mentions.html", {"case": case, "plan": wording.plan(plan), "choosing": True}
+    )
+
+
+@case_page(May.WORK_REQUESTS, methods=("GET",))
+def preview(request: HttpRequest, actor: Actor, case: ErasureRequest, key: str) -> HttpResponse:
+    found = matches.preview(actor=actor, request=case, key=key)
+    items = [
+        (each.item, [transcript.turn(message) for message in each.messages[:MESSAGES]], each)
+        for each in found.previews
+    ]
+    context = {"case": case, "match": found.match, "items": items, "more": found.more, "most": MESSAGES}
+    return render(request, "requests/match.html", context)
+
+
+@case_page(May.WORK_REQUESTS)
+def account(request: HttpRequest, actor: Actor, case: ErasureRequest) -> HttpResponse:
+    """Staff say whose the request's address is."""
+    form = AccountForm(case, posted(request))
+    if form.is_valid():
+        with errors_on(form):
+            intake.confirm_and_submit(actor=actor, request=case, **form.cleaned_data)
+            messages.success(request, "The account is confirmed as theirs.")
+            return redirect("request", case.reference)
+    plan = matches.review(actor=actor, request=case)
+    form.offer(plan.candidates)
+    return render(request, "requests/account.html", {"case": case, "form": form, "plan": wording.plan(plan)})
+
+
+@case_page(May.WORK_REQUESTS, methods=("POST",))
+def search_again(request: HttpRequest, actor: Actor, case: ErasureRequest) -> HttpResponse:
+    planning.discard(case)
+    approves = case.state == State.AWAITING_APPROVAL and actor.may(May.APPROVE)
+    return redirect("request-approve" if approves else "request-plan", case.reference)
