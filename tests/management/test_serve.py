@@ -1,9 +1,11 @@
 import json
 import os
 import re
+import sqlite3
 import subprocess
 import sys
 import time
+from contextlib import closing
 
 import httpx
 import pytest
@@ -46,6 +48,25 @@ def test_the_demo_keeps_to_its_own_folder_and_its_worker_runs_what_is_queued(tmp
     with serve(tmp_path, "--demo") as second, second.client("admin"):
         assert second.sign_in_for("admin") != first.sign_in_for("admin")
     assert second.log.read_text() == ""
+
+
+def test_the_demo_leads_from_an_address_to_a_complete_erasure(tmp_path):
+    with serve(tmp_path, "--demo") as server:
+
+        def run(*arguments):
+            return json.loads(command(server.data_dir, "request", *arguments, "--json").stdout)
+
+        by_ticket = {request["ticket"]: request["reference"] for request in run("list")["requests"]}
+        shared = run("show", by_ticket["HELP-4823"])
+        assert shared["state"] == "open"
+        assert [each["id"] for each in shared["candidates"]] == ["user:cust-802", "user:cust-803"]
+
+        erased = run("approve", by_ticket["HELP-4822"], "--as", "olivia", "--wait")
+        assert erased["outcome"] == "complete"
+        assert run("show", by_ticket["HELP-4820"], "--wait")["outcome"] == "complete"
+    with closing(sqlite3.connect(server.data_dir / "website.db")) as database:
+        left = database.execute("SELECT DISTINCT user_id FROM conversations NATURAL JOIN agent_messages")
+        assert sorted(user for (user,) in left) == ["cust-802", "cust-803", "cust-804"]
 
 
 @pytest.mark.skipif(not os.environ.get("TEST_INSTALL"), reason="Installs packages: set TEST_INSTALL=1")

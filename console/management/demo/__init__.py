@@ -5,7 +5,7 @@ from django.conf import settings
 from console.accounts import access, staff, workspaces
 from console.accounts.models import Staff
 from console.accounts.roles import Role
-from console.management.demo import cases, health, people, policies
+from console.management.demo import cases, health, people, policies, website
 from memory.errors import Problem
 
 CAST = {Role.SUPPORT: "sam", Role.OFFICER: "olivia", Role.AUDITOR: "audrey", Role.ADMIN: "adam"}
@@ -24,11 +24,13 @@ def prepare() -> list[tuple[str, str, str]]:
         else:
             staff.add(actor=operator, name=name, role=role, password=password)
     if not loaded.exists():
+        support = access.in_shell(workspaces.DEFAULT, CAST[Role.SUPPORT])
+        officer = access.in_shell(workspaces.DEFAULT, CAST[Role.OFFICER])
         people.load(operator)
-        cases.play(
-            *(access.in_shell(workspaces.DEFAULT, CAST[role]) for role in (Role.SUPPORT, Role.OFFICER))
-        )
-        policies.load(operator, access.in_shell(workspaces.DEFAULT, CAST[Role.OFFICER]))
+        cases.play(support, officer)
+        policies.load(operator, officer)
         health.load(operator)
+        website.load(operator)
+        cases.open_by_address(support)
         loaded.touch()
     return sign_ins

@@ -71,3 +71,9 @@ def play(support: Actor, officer: Actor) -> None:
     aftercare.recheck(actor=officer, everything=True)  # An agent has written about someone who was erased.
 
     approved(opened("user:cust-748", "HELP-4820", 1))  # Running, until the worker takes it.
+
+
+def open_by_address(support: Actor) -> None:
+    """Links lead the first to one account, so it awaits approval. Two accounts share the second, so it stays open."""
+    for address, ticket in (("greta@example.org", "HELP-4822"), ("standins@example.org", "HELP-4823")):
+        intake.open_request(actor=support, ids=[address], ticket=ticket, verified=Verification.EMAIL)

@@ -49,5 +49,5 @@ def load(operator: Actor) -> None:
         actor=operator,
         name="assistant",
         kind="hermes",
-        values={"path": str(root), "owner": "user:staff-robin"},
+        values={"path": str(root), "owner": "user:staff-robin", "label": "our workshop assistant"},
     )
