@@ -82,12 +82,14 @@ def decide(
             request.authors = sorted({*request.authors, actor.name})
         request.save(update_fields=["struck", "claimed", "authors"])
         resubmit = set(request.claimed) != before
-        if resubmit:
+        if resubmit and submitted and not request.erasure_started:
+            decisions.withdraw(
+                actor, request, State.OPEN, Event.MATCHES_CLAIMED, claimed=len(request.claimed)
+            )
+        elif resubmit:
             workflow.record(actor, request, Event.MATCHES_CLAIMED, claimed=len(request.claimed))
         if strike or not resubmit:
             workflow.record(actor, request, Event.HITS_STRUCK, struck=len(request.struck))
-        if submitted and resubmit and not request.erasure_started:
-            decisions.withdraw(actor, request, State.OPEN, Event.RETURNED)
     decisions.plan_then(
         actor, request, Planning.Then.SUBMIT if submitted and resubmit else Planning.Then.STRIKE
     )

@@ -67,7 +67,9 @@ def approve(actor: Actor, erasure: Erasure, fresh: Draft, digest: str | None) ->
             code="plan_changed",
         )
     else:
-        target = replace(Target.load(erasure.target), struck=fresh.target.struck)
+        target = replace(
+            Target.load(erasure.target), struck=fresh.target.struck, claimed=fresh.target.claimed
+        )
         if not fresh.target.links.get("failed"):  # So that a conversation begun since goes with the others.
             target = replace(target, links=fresh.target.links, link_rows=fresh.target.link_rows)
         erasure.target = target.dump()

@@ -1,6 +1,7 @@
 """How much of a source's data can be tied to a person, and declaring the rest shared."""
 
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from django.db import transaction
@@ -72,7 +73,7 @@ def count(actor: Actor, sources: list[Source]) -> list[Account]:
 def look(*, actor: Actor, name: str) -> tuple[Account, list[SharedData]]:
     row = _find(actor, name)
     log.record(actor, Event.COVERAGE_VIEWED, source=row.name)
-    return _recount(actor, row), list(row.declarations.all())
+    return recount(actor, [row])[0], list(row.declarations.all())
 
 
 @action(May.APPROVE)
@@ -95,7 +96,7 @@ def share(*, actor: Actor, name: str, reason: str, pattern: str = "") -> Account
     with transaction.atomic():
         row.declarations.create(pattern=pattern or None, items=marks, reason=reason, declared_by=actor.name)
         log.record(actor, Event.DATA_SHARED, source=row.name, by_pattern=bool(pattern), items=len(marks))
-    return _recount(actor, row)
+    return recount(actor, [row])[0]
 
 
 @action(May.APPROVE)
@@ -107,7 +108,7 @@ def unshare(*, actor: Actor, name: str, declaration: int | None = None) -> Accou
         if not (withdrawn := rows.delete()[0]):
             raise NotFound(f"{name} has no such declaration of shared data.")
         log.record(actor, Event.DATA_UNSHARED, source=row.name, declarations=withdrawn)
-    return _recount(actor, row)
+    return recount(actor, [row])[0]
 
 
 def _check_pattern(text: str) -> None:
@@ -134,10 +135,11 @@ def _account(source: Source, found: Coverage) -> Account:
     return Account(source, found.counts(), found.shapes(), len({item.handle for item in found.leftovers}))
 
 
-def _recount(actor: Actor, row: SourceConfig) -> Account:
-    [account] = count(actor, [registry.build(row)])
-    SourceConfig.objects.filter(pk=row.pk).update(coverage=account.totals)
-    return account
+def recount(actor: Actor, rows: Sequence[SourceConfig]) -> list[Account]:
+    accounts = count(actor, [registry.build(row) for row in rows])
+    for row, account in zip(rows, accounts, strict=True):
+        SourceConfig.objects.filter(pk=row.pk).update(coverage=account.totals)
+    return accounts
 
 
 def _find(actor: Actor, name: str) -> SourceConfig:

@@ -1,6 +1,7 @@
 """Adding, trying and removing links. Only the operator may, since a link runs SQL on a host of their choosing."""
 
 import re
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from django.db import transaction
@@ -11,6 +12,7 @@ from console.accounts.roles import May
 from console.audit import log
 from console.audit.actors import Actor
 from console.audit.events import Event
+from console.upkeep import coverage
 from memory.errors import Invalid, NotFound
 from memory.identity import identifiers, links
 from memory.identity.links import LinkFailed, Row
@@ -25,6 +27,7 @@ class Tried(NamedTuple):
     link: LinkConfig
     rows: list[Row]  # The first few. They name people, so they are shown and never stored.
     said: str = ""  # The database's own words on why it failed. The same goes for these.
+    coverage: Sequence[str] = ()  # Once it is added: how much of each source is now tied to someone.
 
     @property
     def warnings(self) -> list[str]:
@@ -85,7 +88,7 @@ def add(*, actor: Actor, **terms: str) -> Tried:
         _check_name_is_free(actor, tried.link.name)
         tried.link.save()
         log.record(actor, Event.LINK_ADDED, link=tried.link.name)
-    return tried
+    return tried._replace(coverage=_recount(actor, tried.link))
 
 
 @action(May.MANAGE)
@@ -100,9 +103,11 @@ def check(*, actor: Actor, name: str | None = None) -> list[Tried]:
 
 @action(May.OPERATE)
 def remove(*, actor: Actor, name: str) -> None:
+    link = find(actor=actor, name=name)
     with transaction.atomic():
-        find(actor=actor, name=name).delete()
+        link.delete()
         log.record(actor, Event.LINK_REMOVED, link=name)
+    _recount(actor, link)
 
 
 @action(May.MANAGE)
@@ -111,6 +116,14 @@ def find(*, actor: Actor, name: str) -> LinkConfig:
     if link is None:
         raise NotFound(f"There is no link named “{name}”.")
     return link
+
+
+def _recount(actor: Actor, link: LinkConfig) -> list[str]:
+    concerned = links.CONV in (link.from_kind, link.to_kind)
+    rows = [row for row in actor.workspace.sources.all() if concerned and link.source in ("", row.name)]
+    return [
+        f"{each.source.name}: {said}" for each in coverage.recount(actor, rows) for said in each.sentences
+    ]
 
 
 def _try(actor: Actor, link: LinkConfig) -> Tried:

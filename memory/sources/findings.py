@@ -105,8 +105,8 @@ _SENTENCES = {
     Code.SHARED_UNDECODABLE: "Declared shared, and not searched because it could not be read: {what}.",
     Code.ADDRESS_UNRESOLVED: "No link tied the e-mail address to an account, so data filed under the "
     "person’s account was not found.",
-    Code.LINK_FAILED: "The link {name} failed, so IDs and conversations that it would give are missing.",
-    Code.LINK_OUTSIDE: "The tables that the link {name} reads are outside this request. They still name the person.",
+    Code.LINK_FAILED: "The link “{name}” failed, so IDs and conversations that it would give are missing.",
+    Code.LINK_OUTSIDE: "The tables that the link “{name}” reads are outside this request, and may still name the person.",
     Code.TASK_OPEN: "Task {name}, to delete by hand, is still open.",
     Code.TASK_DONE: "Task {name}, to delete by hand, was closed on someone’s word.",
     Code.SUPPLIED: "Staff looked by hand, and attached whatever they found.",

@@ -237,3 +237,8 @@ class TestAWriteThatRacesAnErasure:
         assert client.delete("/v1/users/ana").status_code == 200
         writer.join()
         assert not Member.objects.exists()
+
+
+def test_an_email_id_has_no_case(client):
+    client.put(f"{user('email:Ana@Example.org')}/memory/files/MEMORY.md", content="x")
+    assert client.get(f"{user('email:ana@example.org')}/memory/files/MEMORY.md").text == "x"

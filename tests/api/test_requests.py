@@ -5,7 +5,7 @@ import pytest
 from console.audit import checkpoints
 from console.desk import decisions, progress
 from console.desk.models import ErasureRequest
-from tests.support import held, remember
+from tests.support import converse, held, remember
 
 
 @pytest.fixture
@@ -107,3 +107,27 @@ def test_requests_are_listed_newest_first_and_by_state(client):
 def test_a_wrong_body_opens_nothing(client, change):
     assert client.post("/v1/requests", content=json.dumps({"ids": ["user:a"]} | change)).status_code == 422
     assert not ErasureRequest.objects.exists()
+
+
+def test_from_an_address_through_a_candidate_to_a_struck_match(api, workspace):
+    converse(workspace, "user:42", "c-1", "I am ana@example.org")
+    remember(workspace, "user:7", content="referred_by: 42\n")
+    client, blind = api(), api("requests")
+    assert (
+        client.post("/v1/lookups", json={"ids": ["ana@example.org"]}).json()["candidates"][0]["id"]
+        == "user:42"
+    )
+    opened = client.post("/v1/requests", json={"ids": ["ana@example.org"], "verified": "email"}).json()
+    url = f"/v1/requests/{opened['reference']}"
+    assert (opened["state"], len(opened["candidates"]), blind.get(url).json()["candidates"]) == (
+        "open",
+        1,
+        [],
+    )
+    [match] = client.post(f"{url}/confirm", json={"ids": ["user:42"], "verified": "login"}).json()["matches"]
+    decided = client.post(f"{url}/matches", json={"strike": [match["key"]]}).json()
+    assert (decided["state"], decided["matches"]) == ("awaiting_approval", [])
+
+
+def test_a_request_can_be_opened_with_no_id(client):
+    assert client.post("/v1/requests", json={"ticket": "HELP-1"}).json()["state"] == "open"

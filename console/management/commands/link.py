@@ -79,7 +79,7 @@ def _answer(actor: Actor, found: list[Tried], said: str = "", *, tried: bool = T
             "query": link.values["query"] if operates else None,
             "rows": rows,
         }
-        for link, rows, _ in found
+        for link, rows, *_ in found
     ]
     cells = [
         (link.name, link.from_kind, link.to_kind, link.source, link.problem or "Working")
@@ -93,4 +93,5 @@ def _answer(actor: Actor, found: list[Tried], said: str = "", *, tried: bool = T
                 f"\nThe first rows of {each.link.name}:",
                 shell.table([each.link.from_kind, each.link.to_kind], each.rows),
             ]
+        lines += each.coverage
     return shell.Answer({"links": data}, *lines, incomplete=any(link.problem for link, *_ in found))

@@ -101,7 +101,7 @@ def plan(plan: Plan) -> dict[str, Any]:
         "going": places(_whole(plan.going), plan.name_of),
         "staying": places(_whole(plan.staying), plan.name_of),
         "hits": [(hit, _readable(hit), _CUTS[hit.part], hit.stays == Left.STRUCK) for hit in plan.hits],
-        "matches": [(match, _showable(match.name), _showable(match.excerpt)) for match in plan.matches],
+        "matches": [(match, _showable(match.name), _excerpt(match.excerpt)) for match in plan.matches],
         "undecided": len(plan.undecided),
         "missing": plan.missing,
         "made_at": plan.made_at,
@@ -232,6 +232,13 @@ def _readable(hit: Hit) -> str:
     if hit.part == "message" and hit.text:
         return passage(json.loads(hit.text, parse_int=str))
     return _showable(hit.text)
+
+
+def _excerpt(text: str) -> str:
+    try:
+        return passage(json.loads(text, parse_int=str))
+    except (ValueError, RecursionError):  # It is no message, or only the start of one.
+        return _showable(text)
 
 
 def _showable(text: str) -> str:
