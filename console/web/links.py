@@ -55,9 +55,9 @@ def add(request: HttpRequest, actor: Actor) -> HttpResponse:
             if "save" not in request.POST:
                 tried = links.try_out(actor=actor, **form.cleaned_data)
             else:
-                messages.success(
-                    request, f"{links.add(actor=actor, **form.cleaned_data).link.name} is added."
-                )
+                added = links.add(actor=actor, **form.cleaned_data)
+                said = [f"The link {added.link.name} is added.", *added.coverage]
+                messages.success(request, " ".join(said))
                 return redirect("link-list")
     return render(request, "links/add.html", {"form": form, "tried": tried})
 

@@ -140,9 +140,11 @@ class Survey:
                 # After an erasure, someone else may take a conversation's ID.
                 if name in linked or name not in more or self.decide(source, doubt).decision == CLAIMED:
                     doubts.append(doubt)
-        listed = {item.handle for item in items}
+        listed = {(item.kind, item.handle) for item in items}
         kept = [
-            each for each in doubts if not (each.items and listed >= {item.handle for item in each.items})
+            doubt
+            for doubt in doubts
+            if not (doubt.items and all((item.kind, item.handle) in listed for item in doubt.items))
         ]
         return replace(listing, items=items, doubts=kept)
 
@@ -162,10 +164,15 @@ class Survey:
         whys |= dict.fromkeys(self.subject.linked.undecided, Why.LINKED_TO_SEVERAL)
         seen = {(item.kind, item.handle) for item in listing.items} if whys else set()
         for other, why in sorted(whys.items()):
-            found = source.find(replace(resolve(self.workspace, [other]), contested=frozenset())).items
-            if items := tuple(item for item in found if (item.kind, item.handle) not in seen):
-                seen.update((item.kind, item.handle) for item in items)
-                yield Doubt(why, other, items, other)
+            found = source.find(replace(resolve(self.workspace, [other]), contested=frozenset()))
+            items = tuple(item for item in found.items if (item.kind, item.handle) not in seen)
+            seen.update((item.kind, item.handle) for item in items)
+            doubt = Doubt(why, other, items, other)
+            if items:
+                yield doubt
+            if self.decide(source, doubt).decision == CLAIMED:  # What may be that ID's may now be theirs.
+                known_already = {(each.owner, each.name) for each in listing.doubts}
+                yield from (each for each in found.doubts if (each.owner, each.name) not in known_already)
 
     def _other_ids(self, source: Source, listing: Listing) -> Iterator[Doubt]:
         """A source's own word that they have a further ID counts there, but not in the built-in store."""
