@@ -26,10 +26,12 @@ _PLAIN = {0xDC00 + byte: byte for byte in range(0x80, 0x100)} | dict.fromkeys(
     [0xAD, 0x200B, 0x200C, 0x200D, 0xFEFF]
 )
 _PLAIN |= {0x2019: 0x27, 0x2010: 0x2D, 0x2011: 0x2D}
-# A key, then perhaps the start of a list, then the ID with nothing else in its value.
+# A key, then perhaps the start of a list or of an object with an `id`, then the ID with nothing else in its value.
+# It takes up no text, since one field can lie inside another.
 _FIELD = (
-    r"""(?m)(?<![\w-])(?P<key>[\w-]{1,64})\\*["']?[ \t]*[:=]\s{0,80}(?:\[[^\[\]{}]{0,2000}?(?<=[\[,\s]))?"""
-    r"""(?:\\*["'])?(?P<value>ID)(?:\\*["']|[ \t]*(?=[,}\]&;\r\0]|$))"""
+    r"""(?m)(?<![\w-])(?=(?P<key>[\w-]{1,64})\\*["']?[ \t]*[:=]\s{0,80}"""
+    r"""(?:\[[^\[\]{}]{0,2000}?(?<=[\[,\s])|\{[^{}]{0,500}?(?<![\w-])id\\*["']?[ \t]*:\s{0,80})?"""
+    r"""(?:\\*["'])?(?P<value>ID)(?:\\*["']|[ \t]*(?=[,}\]&;\r\0]|$)))"""
 )
 _NEVER_A_PERSON = {"role", "type", "content", "text", "source", "model", "status", "v"}
 _MEASURE = re.compile(

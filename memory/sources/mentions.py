@@ -67,8 +67,12 @@ class Search:
     def ask_the_source(self, source: GroupsMentions) -> None:
         every = source.mentions(self._survey.subject, self.terms.hints)
         sure = source.mentions(self._survey.subject, self.terms.mentions).items if every.items else []
-        self._hits = {hit.identity: hit for hit in sure}
-        self._hints = {hit.identity: hit for hit in every.items if hit.identity not in self._hits}
+        # While an owner may be the person, all of that owner's data is one possible match.
+        doubts = self.holding.listing.doubts
+        alike = {each.owner for each in doubts if each.why in _OWNER_LEVEL and each.decision != STRUCK}
+        self._hits = {hit.identity: hit for hit in sure if hit.owner not in alike}
+        weaker = (hit for hit in every.items if hit.owner not in alike)
+        self._hints = {hit.identity: hit for hit in weaker if hit.identity not in self._hits}
         self._doubts = {(doubt.owner, doubt.name): doubt for doubt in every.doubts}
         self.holding = self.holding.noting(*every.findings)
 

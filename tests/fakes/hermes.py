@@ -95,6 +95,16 @@ class Root:
             self.row(entry(text) if "\n" in text else text, project=project)  # As Hermes does.
         return self.write(f"{f'projects-memory/{project}' if project else G}/MEMORY.md", joined(*texts))
 
+    def synced(self, *projects):
+        """The rows by which Hermes knows that its mirror of a memory file is up to date. None is the global file."""
+        for project in projects:
+            key = "mdsync:v1:" + json.dumps(["memory", project], separators=(",", ":"))
+            self.sql(
+                "INSERT INTO extension_metadata VALUES (?, ?)",
+                key,
+                json.dumps({"sha256": "0" * 64, "entryCount": 1}),
+            )
+
     def skill(self, slug, body, description="A routine"):
         front = f'---\nname: "{slug}"\ndescription: {json.dumps(description)}\nversion: 1\n---\n'
         return self.write(f"{G}/skills/{slug}/SKILL.md", front + body)

@@ -3,6 +3,8 @@ from importlib import import_module
 
 import pytest
 
+from memory.sources.testing import Desk
+
 
 @pytest.fixture
 def open_world(expunge, workspace, tmp_path):
@@ -27,3 +29,8 @@ def open_world(expunge, workspace, tmp_path):
     yield open_world
     for world in reversed(worlds):
         world.stop()
+
+
+@pytest.fixture
+def desk(expunge):
+    return Desk(expunge)

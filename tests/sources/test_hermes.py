@@ -444,3 +444,47 @@ def test_an_old_project_that_cannot_be_listed_is_unknown(root, expunge, monkeypa
     for name in ("scandir", "listdir"):
         monkeypatch.setattr(os, name, refusing(getattr(os, name)))
     assert looked_up(expunge)["status"] == "unknown"
+
+
+def test_sync_rows_go_with_the_owner_who_ends_verified(root, erase):
+    root.remember(FACT, project="zq9kiln")
+    root.synced(None, "zq9kiln")
+    assert (erase()["result"], root.holding("zq9kiln"), root.holding("mdsync")) == ("verified", [], [])
+    assert root.sql("SELECT key FROM extension_metadata") == [("fts5_tokenizer_version",)]
+
+
+def test_a_sync_row_goes_with_a_project_that_is_named_for_someone(root, erase):
+    root.remember("Glazes", project="ysolde-vantreck")
+    root.synced(None, "ysolde-vantreck")
+    assert (erase(NAME)["result"], root.holding("vantreck")) == ("verified", [])
+    assert len(root.sql("SELECT key FROM extension_metadata WHERE key LIKE 'mdsync:%'")) == 1
+
+
+@pytest.mark.parametrize("names", [(), (NAME,)], ids=["the owner", "someone it names"])
+def test_a_transcript_outside_sessions_is_reported_and_keeps_its_row(root, erase, tmp_path, names):
+    inside, outside = root.session("s-1", FACT), root.session("s-10", FACT).rename(tmp_path / "s-10.jsonl")
+    root.sql("UPDATE session_files SET path = ? WHERE session_id = 's-10'", str(outside))
+    result = erase(*names)
+    assert (result["result"], "outside sessions/" in " ".join(result["notes"])) == ("unsupported", True)
+    assert (NAME in outside.read_text(), inside.exists() and NAME in inside.read_text()) == (True, False)
+    assert root.sql("SELECT path FROM session_files WHERE session_id = 's-10'") == [(str(outside),)]
+
+
+def test_the_row_of_a_transcript_elsewhere_stays_even_if_its_path_names_them(root, erase, tmp_path):
+    outside = root.session("s-1", FACT).rename(tmp_path / "ysolde-vantreck.jsonl")
+    root.sql("UPDATE session_files SET path = ?", str(outside))
+    assert (erase(NAME)["result"], root.sql("SELECT path FROM session_files")) == (
+        "unsupported",
+        [(str(outside),)],
+    )
+
+
+def test_claiming_the_owner_brings_what_is_in_doubt_about_them(root, desk):
+    root.remember(FACT)
+    root.write(f"{G}/diary.txt", "Dear diary")
+    done = desk.approve(desk.decide("claim", desk.open("user:OWNER")))
+    assert (done["outcome"], root.holding(NAME), root.holding("Dear diary")) == (
+        "partial",
+        [],
+        [f"{G}/diary.txt"],
+    )

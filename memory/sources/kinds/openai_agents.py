@@ -82,7 +82,9 @@ class OpenAiAgents(Source, Scrubs):
             return every + self._database.elsewhere(connection, [self.settings.messages_table])
 
     def scan(self, wanted: Matcher) -> Iterator[Piece]:
-        sessions = (item for item in self.inventory() if item.kind == Kind.CONVERSATIONS)
+        items = self.inventory()
+        yield from (Piece(item, b"") for item in items if item.fixed)  # Counted as not searched.
+        sessions = (item for item in items if item.kind == Kind.CONVERSATIONS)
         for some in batches(sessions, 200):  # Short transactions, so that the agent's writes never wait long.
             stored = self._messages([item.handle for item in some])
             for item in some:

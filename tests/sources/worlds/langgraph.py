@@ -62,7 +62,7 @@ class World(Framework):
     def put(self, identifier, text, count):
         user = identifier.removeprefix("user:")
         for number in range(count):
-            if number % 10 == 1:
+            if number % 10 == 1 or "." in user:  # A namespace cannot hold a dot.
                 self.talk(f"{user}/{number}", text, user_id=user)
             else:
                 self.store.put(("memories", user, *["notes"] * (number % 2)), str(number), {"text": text})

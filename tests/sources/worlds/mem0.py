@@ -48,13 +48,13 @@ class World(Framework):
             said = [{"role": "user", "content": f"{text} {number}"} for number in range(count)]
             memory.add(said, user_id=identifier.removeprefix("user:"), infer=False)
 
-    def infer(self, identifier, text):
+    def infer(self, identifier, text, **scope):
         """As with a model: this also stores the raw message and an entity."""
         with self.agent() as memory:
             memory.llm.generate_response.return_value = json.dumps(
                 {"memory": [{"text": f"Inferred: {text}"}]}
             )
-            memory.add(text, user_id=identifier.removeprefix("user:"), agent_id="a&b")
+            memory.add(text, user_id=identifier and identifier.removeprefix("user:"), agent_id="a&b", **scope)
 
     def count(self, identifier):
         with self.agent() as memory:

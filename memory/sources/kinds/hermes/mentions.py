@@ -155,8 +155,11 @@ class Sweep:
         for key in self.names.among(opened.sync_keys()):
             if self.goes(Kind.DERIVED, "extension_metadata", "value", key):
                 changes.append(("DELETE FROM extension_metadata WHERE key = ?", [key]))
+        elsewhere = inventory.transcripts_elsewhere(self.store, opened.transcript_paths())
         for table, session in database.SESSION_TABLES.items():
             for row in opened.select(table, "rowid AS rowid, *"):
+                if table == "session_files" and row[session] in elsewhere:
+                    continue  # Without this row, nothing would show that the transcript remains.
                 for column, text in self._named_cells(row).items():
                     part = "message" if column in ("content", "cwd") else "value"
                     if not self.goes(Kind.CONVERSATIONS, str(row[session]), part, text):

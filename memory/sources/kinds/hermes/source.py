@@ -234,7 +234,7 @@ class Hermes(Source, GroupsMentions, Scrubs, HasPlaces):
 
     @on_disk()
     def mentions(self, subject: Subject, matcher: Matcher) -> Listing:
-        if self.settings.owner in subject.ids:
+        if self.settings.owner in subject.ids or subject.names.has_id(self.settings.owner):
             return Listing([])
         self._concerned |= matcher.has_terms  # Its indexes can hold a name that its rows no longer do.
         names, files = Names(matcher), inventory.files(self.store)

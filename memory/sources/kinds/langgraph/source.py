@@ -136,9 +136,9 @@ class LangGraph(Source, Scrubs):
                     item._replace(undecodable=thread.undecodable),
                     transcripts.dumps(thread.everything()).encode(),
                 )
-        for item in (each for each in by_kind[Kind.RECORDS] if not each.fixed):
+        for item in by_kind[Kind.RECORDS]:
             try:
-                yield Piece(item, self.read(item))
+                yield Piece(item, b"" if item.fixed else self.read(item))
             except NotFound:
                 continue
 

@@ -20,6 +20,7 @@ TABLES = {  # In the order of deleting.
     "writes": "thread_id checkpoint_ns checkpoint_id task_id idx channel type value",
     "checkpoints": "thread_id checkpoint_ns checkpoint_id type checkpoint metadata",
 }
+_ASKED = ("__interrupt__", "__resume__")  # What a paused graph asked the person, and their answer.
 _OWN_METADATA = {"source", "step", "parents", "counters_since_delta_snapshot"}
 
 
@@ -36,6 +37,7 @@ class Outline:
 class Step:
     """One checkpoint."""
 
+    saved: bool = False  # Writes can be stored before their checkpoint is.
     values: dict[str, Any] = field(default_factory=dict)
     metadata: dict[str, Any] = field(default_factory=dict)
     writes: list[tuple[str, Any]] = field(default_factory=list)
@@ -56,7 +58,7 @@ class Thread:
             for channel, value in step.writes:
                 if channel == "messages":
                     merged.add_written(value)
-            if step.values and not namespace:
+            if step.saved and not namespace:
                 rest = {
                     name: value
                     for name, value in step.values.items()
@@ -72,7 +74,7 @@ class Thread:
                 if (
                     value is not None
                     and channel not in (*rest, "messages")
-                    and not channel.startswith(("branch:", "__"))
+                    and (channel in _ASKED or not channel.startswith(("branch:", "__")))
                 ):
                     written[channel].append(value)
         state = json.dumps(rest | written, ensure_ascii=False)
@@ -213,6 +215,7 @@ def load(connection: sa.Connection, tables: set[str], names: list[str]) -> dict[
         checkpoint = stored if isinstance(stored, dict) else decode(kind, stored)
         if not isinstance(checkpoint, dict):
             checkpoint = {"channel_values": {"state": NOT_DECODED}}
+        step.saved = True
         step.values = dict(checkpoint.get("channel_values") or {})
         for channel, version in (checkpoint.get("channel_versions") or {}).items():
             if (value := blobs.get((namespace, channel, str(version)))) is not None:

@@ -1,0 +1,88 @@
+"""Where mem0 keeps a person other than under `user_id`, and the stores beside its own."""
+
+import pytest
+
+from memory.sources.testing import codes
+from tests.fakes.qdrant import LIMIT, StrictQdrant
+
+PERSON, HERS, HIS = "user:cust-1", "zq9hers", "zq9his"
+
+
+@pytest.fixture
+def world(open_world):
+    return open_world("mem0")
+
+
+def add(world, text, *, actor=None, **scope):
+    with world.agent() as memory:
+        said = {"role": "user", "content": text} | ({"name": actor} if actor else {})
+        return memory.add([said], infer=False, **scope)["results"][0]["id"]
+
+
+def places(user):
+    return {
+        "actor_id": {"actor": user, "run_id": "room"},
+        "agent_id": {"agent_id": user},
+        "run_id": {"run_id": f"chat-{user}"},
+        "metadata": {"agent_id": "shop", "metadata": {"customer": {"tier": 2, "id": user}}},
+    }
+
+
+@pytest.mark.parametrize("filed", [None, "desk"], ids=["with no user", "under another user"])
+@pytest.mark.parametrize("her", ["cust-1", "42"])
+def test_her_id_anywhere_but_in_user_id_is_found(world, desk, filed, her):
+    for user, text in [(her, HERS), (f"{her}0", HIS)]:
+        for place, scope in places(user).items():
+            add(world, f"{text} {place}", user_id=filed, **scope)
+    desk.approve(desk.decide("claim", desk.open(f"user:{her}")))
+    # In another user's memory, a small number is more likely an agent's or a run's own.
+    left = ["agent_id", "run_id"] if filed and her == "42" else []
+    assert [place for place in places(her) if world.rows_with(f"{HERS} {place}")] == left
+    assert world.rows_with(HIS) == 8
+
+
+def test_a_link_ties_a_run_to_her(world, desk, link):
+    for run, text in [("run-1", HERS), ("run-10", HIS)]:
+        world.infer(None, text, run_id=run)
+    neighbours = world.rows_with(HIS)
+    assert desk.erase(PERSON)["outcome"] == "partial"
+    link("runs", "user", "conv", [("cust-1", "run-1"), ("cust-10", "run-10")])
+    assert desk.erase(PERSON)["outcome"] == "complete"
+    assert (world.bytes_with(HERS), world.rows_with(HIS)) == (0, neighbours)
+
+
+def test_history_left_by_the_apps_own_delete_is_purged_and_nothing_else(world, desk, expunge):
+    key = add(world, HERS, user_id="cust-1")
+    add(world, HIS, user_id="cust-10")
+    with world.agent() as memory:
+        memory.delete(key)
+    done = desk.erase(PERSON)
+    assert (done["outcome"], "leftovers" in codes(done), bool(world.rows_with(HERS))) == (
+        "partial",
+        True,
+        True,
+    )
+    assert expunge("source", "share", "outside", "--reason", "Old", "--as", "oscar").status == 1
+    assert (desk.purge("outside")["outcome"], world.bytes_with(HERS), world.rows_with(HIS)) == (
+        "complete",
+        0,
+        2,
+    )
+    assert desk.erase(PERSON)["outcome"] == "complete"
+
+
+def test_a_graph_store_raises_a_task(world, desk):
+    add(world, HERS, user_id="cust-1")
+    desk.run("source", "set", "outside", "--set", "graph=Neo4j")
+    done = desk.erase(PERSON)
+    assert (done["outcome"], world.bytes_with(HERS)) == ("partial", 0)
+    assert [task["source"] for task in desk.run("task", "list")["tasks"]] == ["outside"]
+
+
+def test_a_server_in_strict_mode_gives_every_page_for_an_all_digit_id(world, desk):
+    world.put("user:4711", HERS, 2 * LIMIT + 1)
+    world.put("user:47110", HIS, 2)
+    with StrictQdrant(world.folder / "qdrant") as server:
+        desk.run("source", "set", "outside", "--set", f"qdrant={server.url}")
+        assert (desk.erase("user:4711")["outcome"], server.refused) == ("complete", [])
+    assert (world.rows_with(HERS), world.count("user:47110")) == (0, 2)
