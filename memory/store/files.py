@@ -13,7 +13,7 @@ from memory import prompt
 from memory.errors import Invalid, NotFound, TooLarge
 from memory.identity import identifiers
 from memory.models import Conversation, ExternalId, Member, MemoryFile, MemoryScope, Owner, Workspace
-from memory.store import fast, fences, limits, templates
+from memory.store import fast, fences, limits, templates, versions
 from memory.store.importing.owners import made_up_uuid
 
 
@@ -65,6 +65,8 @@ def write(
     created = file is None
     if file is None:
         file = MemoryFile(scope=open_scope(place, owner, seed=path != prompt.INDEX), path=path)
+    elif file.sha256 != hashlib.sha256(content).hexdigest():
+        versions.before_replacing(place.workspace, [file.pk])
     _fill(file, content).save()
     return file, created
 

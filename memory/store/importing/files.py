@@ -9,7 +9,7 @@ from memory.batching import batches
 from memory.errors import TooLarge
 from memory.identity import identifiers
 from memory.models import MemoryFile, MemoryScope
-from memory.store import limits
+from memory.store import limits, versions
 from memory.store.importing import bulk, owners
 from memory.store.importing.folders import Found
 from memory.store.importing.job import BATCH_BYTES, BATCH_ROWS, Job, at
@@ -69,7 +69,7 @@ def _store(job: Job, batch: list[Read]) -> None:
         scope__in={file.scope_id for _, file in batch}, path__in={file.path for _, file in batch}
     )
     kept = {(file.scope_id, file.path): file for file in candidates.defer("content")}
-    new = {}
+    new, replaced = {}, {}
     for found, file in batch:
         place = (file.scope_id, file.path)
         stored = kept.get(place)
@@ -88,7 +88,8 @@ def _store(job: Job, batch: list[Read]) -> None:
             stored.content, stored.size, stored.sha256 = file.content, file.size, file.sha256
             stored.updated_at, stored.written_at, stored.is_template = file.updated_at, job.now, False
             if place not in new:
-                stored.save(
-                    update_fields=["content", "size", "sha256", "updated_at", "written_at", "is_template"]
-                )
+                replaced[stored.pk] = stored
+    versions.before_replacing(job.workspace, replaced)
+    for stored in replaced.values():
+        stored.save(update_fields=["content", "size", "sha256", "updated_at", "written_at", "is_template"])
     bulk.insert(MemoryFile, new.values())
