@@ -1,19 +1,21 @@
-"""What every kind of source must do. A kind joins by having a module in `worlds`."""
+"""The contract suite, for every kind of source. A kind joins by having a module in `worlds`."""
 
+import os
 import pkgutil
+import shutil
+import subprocess
+import sys
 
 import pytest
 
-from console.desk import decisions, progress
+from console.desk.models import ErasureRequest
 from console.people import content, lookups
 from memory.sources import registry
-from memory.sources.base import Kind
+from memory.sources.base import CONTENT
 from memory.sources.holdings import referrer
-from memory.store.subjects import resolve
+from memory.sources.testing import NEIGHBOUR, PERSON, SourceContract
 from tests.sources import worlds
-
-PERSON = "user:user-1"
-NEIGHBOURS = ["user:user-10", "user:USER-1", "user:user_1", "user:user%", "user:*"]
+from tests.support import ROOT
 
 # A second world for one kind, such as on PostgreSQL, is a module named <kind>_<variant>.
 KINDS = ["builtin", *(kind for kind in registry.kinds() if kind != "manual")]
@@ -22,96 +24,41 @@ OTHER_WORLDS -= {kind.replace("-", "_") for kind in KINDS}
 KINDS += ["+".join(name.rsplit("_", 1)).replace("_", "-") for name in sorted(OTHER_WORLDS)]
 
 
-@pytest.fixture(params=KINDS)
-def world(request, open_world):
-    return open_world(request.param)
+class TestContract(SourceContract):
+    @pytest.fixture
+    def expunge(self, expunge, no_worker):
+        """In this process, which is far quicker."""
+        return expunge
 
+    @pytest.fixture(params=KINDS)
+    def world(self, request, open_world):
+        return open_world(request.param)
 
-def found(expunge, identifier):
-    return sum(
-        each["files"] + each["conversations"]
-        for each in expunge("lookup", identifier, "--json").json["sources"]
-    )
+    def test_unreachable_is_unknown_and_a_retry_resumes(self, world, desk):
+        super().test_unreachable_is_unknown_and_a_retry_resumes(world, desk)
+        assert ErasureRequest.objects.get().erasure.receipts.count() == 1
 
-
-def worst(request):
-    results = {row.result for row in request.erasure.results.all()}
-    return next(iter(results - {"verified"}), "verified")
-
-
-def test_every_page_is_erased_for_the_exact_id_and_the_neighbours_are_whole(world, expunge, erased):
-    world.put(PERSON, "their secret", world.many)
-    for each in NEIGHBOURS:
-        world.put(each, "a neighbour", 2)
-    assert [found(expunge, each) for each in [PERSON, *NEIGHBOURS]] == [world.many, *[2] * len(NEIGHBOURS)]
-
-    request = erased(PERSON)
-    assert (request.state, worst(request)) == ("completed", world.result)
-    assert sum(row.deleted for row in request.erasure.results.all()) == world.many
-    assert [world.count(each) for each in [PERSON, *NEIGHBOURS]] == [0, *[2] * len(NEIGHBOURS)]
-
-
-@pytest.mark.parametrize("wildcard", ["user:user%", "user:user_1", "user:*"])
-def test_a_wildcard_is_an_ordinary_character(world, expunge, erased, wildcard):
-    world.put(PERSON, "their secret", 2)
-    assert found(expunge, wildcard) == 0
-    erased(wildcard)
-    assert world.count(PERSON) == 2
-
-
-@pytest.mark.parametrize("spell", [str.lower, str.upper])
-def test_a_uuid_typed_without_its_prefix_is_not_nothing_held(world, erased, spell):
-    uuid = spell("abcdef11-1111-4111-8111-111111111111")
-    world.put(f"user:{uuid}", "their secret", 2)
-    assert (worst(erased(uuid)), world.count(f"user:{uuid}")) == ("unsupported", 2)
-
-
-def test_a_repeated_delete_does_no_harm(world, workspace):
-    world.put(PERSON, "their secret", 2)
-    world.put(NEIGHBOURS[0], "a neighbour", 2)
-    subject = resolve(workspace, [PERSON])
-    for source in registry.connected(workspace):
-        items = source.find(subject).items
-        for kind in filter(source.can_delete, Kind):
-            if alike := [item for item in items if item.kind == kind]:
-                assert [source.delete(alike), source.delete(alike)] == [len(alike), 0]
-    assert (world.count(PERSON), world.count(NEIGHBOURS[0])) == (0, 2)
-
-
-def test_staff_can_read_what_it_holds(world, support, workspace):
-    world.put(PERSON, "their secret", 2)
-    world.put(NEIGHBOURS[0], "a neighbour", 2)
-    person = lookups.give_reason(
-        actor=support, person=lookups.look_up(actor=support, ids=[PERSON]), reason="complaint"
-    )
-    seen = [b"".join(content.export(actor=support, person=person).lines)]
-    for holding in content.holdings(actor=support, person=person):
-        refer = referrer(workspace, holding.source.name)
-        for item in holding.listing.items:
-            if world.readable and item.kind in (Kind.FILES, Kind.CONVERSATIONS):
-                preview = content.preview(
-                    actor=support, person=person, source=holding.source.name, ref=refer(item)
-                )
+    def test_staff_can_preview_what_it_holds(self, world, support, workspace):
+        world.put(PERSON, "their secret", 2)
+        world.put(NEIGHBOUR, "a neighbour", 2)
+        person = lookups.look_up(actor=support, ids=[PERSON])
+        person = lookups.give_reason(actor=support, person=person, reason="complaint")
+        seen = []
+        for holding in content.holdings(actor=support, person=person):
+            source = holding.source.name
+            for item in (each for each in holding.listing.items if each.kind in CONTENT):
+                ref = referrer(workspace, source)(item)
+                preview = content.preview(actor=support, person=person, source=source, ref=ref)
                 seen.append(preview.content or str(preview.messages).encode())
-                assert b"their secret" in seen[-1]
-    assert len(seen) == (3 if world.readable else 1)
-    assert b"neighbour" not in b"".join(seen)
+        assert [(b"their secret" in each, b"neighbour" in each) for each in seen] == [(True, False)] * 2
 
 
-@pytest.mark.usefixtures("no_worker")
-def test_unreachable_is_unknown_and_a_retry_resumes(world, expunge, submitted, support, officer):
-    world.put(PERSON, "their secret", 2)
-    request = submitted(PERSON)
-    decisions.approve(actor=officer, request=request)
-    mend = world.break_down()
-    ran = expunge("lookup", PERSON, "--json")
-    assert (ran.status, ran.json["sources"][-1]["status"]) == (3, "unknown")
-    progress.wait(request)
-    assert (request.state, worst(request)) == ("needs_attention", "failed")
-    assert "user-1" not in str([row.notes for row in request.erasure.results.all()])
-
-    mend()
-    decisions.retry(actor=support, request=request)
-    progress.wait(request)
-    assert (request.state, worst(request), world.count(PERSON)) == ("completed", world.result, 0)
-    assert request.erasure.receipts.count() == 1
+def test_a_plug_in_runs_the_suite_with_none_of_our_fixtures(tmp_path):
+    shutil.copy(ROOT / "tests/fakes/plug_in.py", tmp_path / "notes.py")
+    (installed := tmp_path / "notes-1.dist-info").mkdir()
+    (installed / "METADATA").write_text("Name: notes\nVersion: 1\n")
+    (installed / "entry_points.txt").write_text("[expunge.sources]\nnotes = notes:Notes\n")
+    command = [sys.executable, "-m", "pytest", "-p", "no:django", "notes.py", "-k", "repeated_delete"]
+    own = os.environ | {"PYTHONPATH": str(tmp_path)}
+    ran = subprocess.run(command, cwd=tmp_path, env=own, capture_output=True, text=True)
+    assert "1 passed" in ran.stdout, ran.stdout

@@ -9,42 +9,12 @@ from contextlib import ExitStack, closing
 from importlib.util import find_spec
 from unittest.mock import patch
 
+from memory.sources.testing import World
 from tests.fakes.server import Reply
 from tests.support import need
 
 
-class Base:
-    """One real store of a kind, which a test fills and inspects without going through Expunge."""
-
-    result = "verified"  # The best that an erasure can end as.
-    many = 130  # More items than the store lists in one page, or deletes in one batch.
-    readable = True  # Whether staff can preview or export the text.
-
-    def __init__(self, folder, workspace, connect):
-        """`connect(**settings)` adds the source. Call it here, or in `put` for a store with one owner."""
-        self.folder, self.workspace, self.connect = folder, workspace, connect
-        self.start()
-
-    def start(self):
-        raise NotImplementedError
-
-    def put(self, identifier, text, count):
-        """Store `count` files or conversations that hold `text`, for this external ID."""
-        raise NotImplementedError
-
-    def count(self, identifier):
-        """How many of them are there now."""
-        raise NotImplementedError
-
-    def break_down(self):
-        """Make the store unreachable. Gives a function that brings it back."""
-        raise NotImplementedError
-
-    def stop(self):
-        pass
-
-
-class Served(Base):
+class Served(World):
     """A store behind a fake HTTP server, which is `self.fake`."""
 
     def break_down(self):
@@ -56,7 +26,7 @@ class Served(Base):
         self.fake.__exit__()
 
 
-class Framework(Base):
+class Framework(World):
     """A store that the real library writes, with its telemetry off and SQLite's secure_delete off."""
 
     many = 250
@@ -100,6 +70,9 @@ class Framework(Base):
                 ).fetchall():
                     rows += sum(text in str(row) for row in database.execute(f"SELECT * FROM {table}"))
         return rows
+
+    def holds(self, text):
+        return bool(self.rows_with(text))
 
     def bytes_with(self, text):
         """In another process: closing a database's file here would drop this one's locks on it."""

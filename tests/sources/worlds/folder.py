@@ -1,9 +1,11 @@
+import os
 from urllib.parse import quote
 
-from tests.sources.worlds import Base
+from memory.sources import testing
 
 
-class World(Base):
+class World(testing.World):
+    kind = "folder"
     many = 1100
 
     def start(self):
@@ -11,14 +13,33 @@ class World(Base):
         self.connect(path=self.folder)
 
     def put(self, identifier, text, count):
-        for number in range(count):
+        for number in self.numbers(identifier, count):
             environment = ["production", "staging", "development"][number % 3]
-            path = self.folder / "memory" / environment / quote(identifier, safe=":") / f"notes/{number}.md"
-            path.parent.mkdir(parents=True, exist_ok=True)
-            path.write_text(text)
+            self.write(f"{environment}/{quote(identifier, safe=':')}/notes/{number}.md", text)
+
+    def put_unowned(self, name, text):
+        self.write(f"production/{name}.md", text)
+
+    def talk(self, conversation, text):
+        self.put(f"conv:{conversation}", text, 1)
+
+    def write(self, name, text):
+        path = self.folder / "memory" / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(text)
 
     def count(self, identifier):
-        return len(list(self.folder.glob(f"memory/*/{quote(identifier, safe=':')}/notes/*")))
+        return len(self.files(identifier))
+
+    def files(self, identifier):
+        return list(self.folder.glob(f"memory/*/{quote(identifier, safe=':')}/notes/*"))
+
+    def holds(self, text):
+        return any(text in path.read_text() for path in self.folder.rglob("*") if path.is_file())
+
+    def backdate(self, identifier, moment):
+        for path in self.files(identifier):
+            os.utime(path, (moment.timestamp(),) * 2)
 
     def break_down(self):
         (self.folder / "memory").rename(self.folder / "away")

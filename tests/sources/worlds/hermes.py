@@ -1,21 +1,27 @@
+from memory.sources import testing
 from tests.fakes.hermes import Root
-from tests.sources.worlds import Base
 
 
-class World(Base):
+class World(testing.World):
+    kind = "hermes"
     many = 30
 
     def start(self):
         self.roots = {}
 
     def put(self, identifier, text, count):
-        root = self.roots[identifier] = Root(self.folder / "stores" / str(len(self.roots)))
-        for number in range(count):
+        if identifier not in self.roots:
+            self.roots[identifier] = Root(self.folder / "stores" / str(len(self.roots)))
+            self.connect(path=self.roots[identifier].path, owner=identifier)
+        root = self.roots[identifier]
+        for number in self.numbers(identifier, count):
             if number % 2:
                 root.skill(f"skill-{number}", text)
             else:
                 root.session(f"s-{number}", text)
-        self.connect(path=root.path, owner=identifier)
+
+    def holds(self, text):
+        return any(root.holding(text) for root in self.roots.values())
 
     def count(self, identifier):
         root = self.roots[identifier]

@@ -14,6 +14,7 @@ class Connection(sqlite3.Connection):
 class World(Framework):
     """Every tenth item is a thread, and the rest are in the store."""
 
+    kind = "langgraph"
     needs = "langgraph"
 
     def start(self):
@@ -61,11 +62,17 @@ class World(Framework):
 
     def put(self, identifier, text, count):
         user = identifier.removeprefix("user:")
-        for number in range(count):
+        for number in self.numbers(identifier, count):
             if number % 10 == 1 or "." in user:  # A namespace cannot hold a dot.
                 self.talk(f"{user}/{number}", text, user_id=user)
             else:
                 self.store.put(("memories", user, *["notes"] * (number % 2)), str(number), {"text": text})
+
+    def put_unowned(self, name, text):
+        if self.numbers("", 1)[0] % 2:
+            self.talk(name, text)
+        else:
+            self.store.put(("misc",), name, {"text": text})
 
     def held(self, identifier):
         user = identifier.removeprefix("user:")

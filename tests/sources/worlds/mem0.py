@@ -7,6 +7,7 @@ from tests.sources.worlds import Framework, embedding
 
 
 class World(Framework):
+    kind = "mem0"
     needs = "mem0"
 
     def start(self):
@@ -56,10 +57,17 @@ class World(Framework):
             )
             memory.add(text, user_id=identifier and identifier.removeprefix("user:"), agent_id="a&b", **scope)
 
+    def put_unowned(self, name, text):
+        with self.agent() as memory:
+            memory.add(text, run_id=name, infer=False)
+
+    def talk(self, conversation, text):
+        self.infer(None, text, run_id=conversation)
+
     def count(self, identifier):
         with self.agent() as memory:
             listed = memory.vector_store.list(top_k=10_000)[0]
-            return sum(each.payload["user_id"] == identifier.removeprefix("user:") for each in listed)
+            return sum(each.payload.get("user_id") == identifier.removeprefix("user:") for each in listed)
 
     def library_delete(self, identifier):
         with self.agent() as memory:

@@ -7,13 +7,12 @@ from tests.sources.worlds import Framework
 class World(Framework):
     """One session for each item. Every tenth is an advanced one, which has side tables."""
 
+    kind = "openai-agents"
     needs = "agents"
 
     def start(self):
         self.sessions = defaultdict(dict)
-        self.kept_open = self.session(
-            "agent:0", advanced=True
-        )  # As a running agent would, which keeps the WAL.
+        self.kept_open = self.session("agent:0", advanced=True)  # As an agent would, which keeps the WAL.
         self.stack.callback(self.kept_open.close)
         self.connect(url=f"sqlite:///{self.folder}/sessions.db", session="{id}:*")
 
@@ -42,8 +41,13 @@ class World(Framework):
     def talk(self, key, text):
         self.each({key: False}, lambda session: session.add_items([{"role": "user", "content": text}]))
 
+    put_unowned = talk
+
     def put(self, identifier, text, count):
-        new = {f"{identifier.removeprefix('user:')}:{number}": number % 10 == 1 for number in range(count)}
+        new = {
+            f"{identifier.removeprefix('user:')}:{number}": number % 10 == 1
+            for number in self.numbers(identifier, count)
+        }
         self.sessions[identifier] |= new
         call = {"type": "function_call", "call_id": "t", "name": "note", "arguments": "{}"}
         done = {"type": "function_call_output", "call_id": "t", "output": "Noted"}
