@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING
 
 from memory import prompt
 from memory.health.shelf import File, Other, Shelf
-from memory.search import encodings
 
 if TYPE_CHECKING:
     from memory.cleanup.drawers import Drawer
@@ -62,8 +61,6 @@ class Place(ABC):
         return []
 
 
-def note(path: str, content: bytes) -> File | Other:
+def note(path: str, content: bytes) -> File:
     """A file that is not Hermes' own."""
-    if "\0" in encodings.decode(content)[0]:
-        return Other(path, len(content), "other")
     return File(path, content, "index" if path.rpartition("/")[2] == prompt.INDEX else "note")

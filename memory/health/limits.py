@@ -33,6 +33,8 @@ def warnings(shelf: Shelf) -> list[str]:
             if row["near_cap"]:
                 how = "over its cap" if row["over_cap"] else "near its cap"
                 found.append(f"{file.path} is {how}: {row['used']:,} of {row['cap']:,} {row['unit']}.")
+        if file.has_nul:
+            found.append(f"{file.path} holds a NUL byte. It may be damaged, or not be saved as UTF-8 text.")
         if shelf.hermes and file.role in _CAPPED and "\n§\r\n".encode() in file.content:
             found.append(f"{file.path} has Windows line endings, so Hermes reads several entries as one.")
         if shelf.hermes and file.role == "standing" and shelf.hermes["standingInstructionsEnabled"]:

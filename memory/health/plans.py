@@ -4,23 +4,21 @@ import hashlib
 import posixpath
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import date
-from itertools import pairwise
 from typing import Any, NamedTuple
 
 from memory import prompt
 from memory.errors import Invalid, Refused
+from memory.health import contexts, entries, injection, similarity
 from memory.health import dedupe as duplicates
-from memory.health import entries, injection, similarity
 from memory.health.entries import Entry
 from memory.health.shelf import File, Other, Shelf
 from memory.search import encodings, passages
 
 KEEP = 10
 SNAPSHOT = re.compile(r"\.(.+)\.(recovery|retired|conflict)(?:-local)?-(\d+)-[0-9a-fA-F-]+")
-_LIST_ITEM = re.compile(r"(?:[-*+•]|\d+[.)])\s")
 _MARK = 12  # Hex digits for each entry in a trim's digest.
 
 
@@ -119,9 +117,12 @@ def dedupe(shelf: Shelf, *, today: date, digest: str = "") -> Plan:
                 f"{file.path} was skipped: its § lines have stray spaces or bare CR line endings."
             )
             continue
+        if file.has_nul:
+            warnings.append(f"{file.path} was skipped: it holds a NUL byte, so it may not be text.")
+            continue
         picks = [
             Pick(each.entry, each.kept, each.why)
-            for peers in _peers(file)
+            for peers in ([file.entries()] if is_delimited(file) else contexts.of_lines(file))
             if len(peers) > 1
             for each in duplicates.plan(peers, similarity.analyse(peers))
         ]
@@ -208,41 +209,6 @@ def _marks(file: File) -> list[tuple[str, Entry]]:
 
 def is_delimited(file: File) -> bool:
     return next(passages.pieces(encodings.decode(file.content)[0], file.delimited))[0].kind == "entry"
-
-
-def _peers(file: File) -> Iterator[list[Entry]]:
-    """The groups of entries that can stand in for each other.
-
-    A line of Markdown takes its meaning from its heading, its parent and its paragraph, and code and tables
-    repeat on purpose.
-    """
-    found = file.entries()
-    if not found or is_delimited(file):
-        yield found
-        return
-    every = [part.text for part in passages.lines(file.content)]
-    places = [at for at, line in enumerate(every) if line.strip(entries.SPACE)]
-    lines = [every[at] for at in places]
-    gap_before = [True, *(later > earlier + 1 for earlier, later in pairwise(places)), True]
-    section: list[Entry] = []
-    fence = ""
-    for entry, line, following in zip(found, lines, [*lines[1:], ""], strict=True):
-        at = entry.number
-        # Lines that stand alone are one list. A paragraph of several may be one person's record.
-        if at and gap_before[at] and not (gap_before[at - 1] and gap_before[at + 1]):
-            yield section
-            section = []
-        labels_a_list = _LIST_ITEM.match(following) and not (line[0] in " \t" or _LIST_ITEM.match(line))
-        if fence:
-            fence = "" if entry.raw.startswith(fence) else fence
-        elif opening := re.match(r"`{3,}(?!.*`)|~{3,}" + ("|---$" if entry.number == 0 else ""), entry.raw):
-            fence = opening[0]
-        elif labels_a_list or re.match(r"#|[-=*_]{3,}$|.*:\**$|\*\*[^*]+\*\*$", entry.raw):
-            yield section
-            section = []
-        elif not (line[0] in " \t|" or following.startswith((" ", "\t", "===", "---"))):
-            section.append(entry)
-    yield section
 
 
 def _injected(file: File, content: bytes, config: dict[str, Any] | None, today: date) -> object:

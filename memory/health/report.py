@@ -20,7 +20,7 @@ PAIRS = ("near", "superseded", "conflicts")
 ALWAYS, IN_PROJECT, RECENT = "injected", "injected in its project", "recent entries injected"
 SEARCHABLE = "searchable only"
 _DAY = re.compile(r"\d{4}-\d\d-\d\d")
-_SURROGATE = re.compile("[\ud800-\udfff]")
+_UNPRINTABLE = re.compile("[\0\ud800-\udfff]")
 
 
 def build(shelf: Shelf, *, today: date, project: str = "") -> dict[str, Any]:
@@ -66,7 +66,7 @@ def described(entry: Entry) -> dict[str, Any]:
 def excerpt(text: str, most: int = EXCERPT) -> str:
     """One line that is safe to print. Secrets go before the cut, which could leave half of one."""
     line = " ".join(credentials.masked(text[: most + 2000]).split())
-    return _SURROGATE.sub("\ufffd", line if len(line) <= most else line[: most - 1] + "…")
+    return _UNPRINTABLE.sub("\ufffd", line if len(line) <= most else line[: most - 1] + "…")
 
 
 def alike(kind: str, reason: dict[str, Any]) -> str:

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from memory.health.entries import Entry, parse
+from memory.search import encodings
 
 DELIMITED = ("memory", "user", "failure", "project")  # The roles of Hermes' own files.
 
@@ -18,6 +19,10 @@ class File:
     @property
     def delimited(self) -> bool | None:
         return self.role in DELIMITED or None
+
+    @property
+    def has_nul(self) -> bool:
+        return "\0" in encodings.decode(self.content)[0]
 
     def entries(self) -> list[Entry]:
         return [] if self.role == "standing" else parse(self.path, self.content, delimited=self.delimited)

@@ -208,6 +208,55 @@ def test_dedupe_takes_no_line_from_one_record_because_another_has_it(memory, tmp
     assert memory("dedupe", put(tmp_path / "notes.md", text.encode())).json["removed"] == removed
 
 
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Name: Ann Vik\nDiet: vegan\nName: Bo Ek\nDiet: none\nName: Cy Orr\nDiet: vegan\n",
+        "- **Name:** Ann\n- Takes insulin\n- **Name:** Bo\n- Takes insulin\n",
+        "name = Ann\ndiet = vegan\nname = Bo\ndiet = vegan\n",
+        "Ann Vik\nDiet: vegan\nBo Ek\nDiet: vegan\n",
+        "Ann\n\nTakes insulin\n\nBo\n\nTakes insulin\n",
+        "Ann\n===\nTakes insulin\nthe twins\n===\nTakes insulin\n",
+        "- Ann is her sister\n- Takes insulin\n- Bo is her son\n- Takes insulin\n",
+        "- her aunt rang\n- She takes insulin\n- her niece rang\n- She takes insulin\n",
+        "bot: Order the lamp?\nuser: please do\nbot: Return the rug?\nuser: please do\n",
+        "Order the lamp?\nplease do\nReturn the rug?\nplease do\n",
+        "2026-01-05\ntook the tablet\n2026-01-06\ntook the tablet\n",
+        "> Be brief.\n> \n> Be kind.\n> \n> Be brief.\n",
+        "**Three pets:**\n- a grey cat\n- a dog\n- a grey cat\n",
+        "## Pets (2)\n\n- a grey cat\n- a grey cat\n",
+        "1. stir the pot\n1. add the salt\n1. stir the pot\n",
+        "- paid £20\n- paid £20\n",
+    ],
+)
+def test_dedupe_keeps_a_repeated_line_whose_context_differs(memory, tmp_path, text):
+    assert memory("dedupe", put(tmp_path / "notes.md", text.encode())).json["removed"] == []
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Name: Ann\nDiet: vegan\nDiet: vegan\nName: Bo\nDiet: vegan\n",
+        "## 2026-01-05\n- Likes tea\n- Lives in Leeds\n- Diet: vegan\n- Likes tea\n",
+        "- Diet: vegan\n- Likes tea\n- Diet: vegan\n",
+        "- Chess\n- Rowing\n- Chess\n",
+        "- Ann is vegan\n- Bo has a cat\n- Ann is vegan\n",
+        "- [Tea](tea.md): how she takes it\n- [Cat](cat.md): its vet\n- [Tea](tea.md): how she takes it\n",
+    ],
+)
+def test_dedupe_removes_a_line_that_is_repeated_in_one_context(memory, tmp_path, text):
+    assert len(memory("dedupe", put(tmp_path / "notes.md", text.encode())).json["removed"]) == 1
+
+
+def test_a_file_with_a_nul_byte_is_reported_with_a_warning_and_not_deduped(memory, tmp_path):
+    put(tmp_path / "notes/MEMORY.md", b"- Likes tea\n- Has a\0 cat\n- Likes tea\n")
+    report = memory("report", tmp_path / "notes").json
+    assert (report["entries"], len(report["exact"])) == (3, 1)
+    assert "MEMORY.md holds a NUL byte" in report["warnings"][0]
+    plan = memory("dedupe", tmp_path / "notes").json
+    assert (plan["removed"], "was skipped" in plan["warnings"][0]) == ([], True)
+
+
 @pytest.mark.parametrize("between", [" \n§ \n", "\r§\r"])
 def test_dedupe_skips_a_file_whose_delimiters_are_damaged(memory, tmp_path, between):
     file = put(tmp_path / "MEMORY.md", between.join([TEA, CATS, TEA]).encode())
