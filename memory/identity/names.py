@@ -59,6 +59,11 @@ class Names:
             or identifiers.address_in(owner) in self._possible_addresses
         )
 
+    def is_behind_a_word(self, name: str) -> bool:
+        """Whether it is their name after a prefix that may be the app's own, as in `web:ana`."""
+        prefix, _, rest = name.partition(":")
+        return bool(rest) and prefix != "anon" and self.has_name(rest)
+
     @property
     def spellings(self) -> set[str]:
         """The names to ask for, in a store that cannot list its own."""

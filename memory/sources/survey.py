@@ -118,10 +118,13 @@ class Survey:
         if not (more or asked or walk.has_links):
             return listing
         by_conversation: dict[str, list[Item]] = defaultdict(list)
+        own = source.owners(subject) if any(item.conversation for item in listing.items) else set()
+        only_erased = more - linked
         for item in listing.items:
-            by_conversation[item.conversation].append(item)
+            # One claimed item may be all that went from a conversation, so the others there do not follow it.
+            if item.conversation not in only_erased or item.conversation == item.name or item.owner in own:
+                by_conversation[item.conversation].append(item)
         items, doubts = by_conversation.pop("", []), list(listing.doubts)
-        own = source.owners(subject) if by_conversation else set()
         link_owners = walk.owners(by_conversation.keys() - asked, source.name)
         for name, alike in by_conversation.items():
             by_links = resolved.get(name, set()) | link_owners.get(name, set())
@@ -136,9 +139,10 @@ class Survey:
                 items += (item if item.owner else item._replace(owner=owner) for item in alike)
             else:
                 why = Why.SEVERAL if by_links - others and others else Why.CONFLICT
-                doubt = Doubt(why, name, tuple(alike), min(filter(None, others | named), default=""))
+                rest = tuple(item for item in alike if not self._is_their_part(item))
+                doubt = Doubt(why, name, rest, min(filter(None, others | named), default=""))
                 # After an erasure, someone else may take a conversation's ID.
-                if name in linked or name not in more or self.decide(source, doubt).decision == CLAIMED:
+                if rest and (name not in only_erased or self.decide(source, doubt).decision == CLAIMED):
                     doubts.append(doubt)
         listed = {(item.kind, item.handle) for item in items}
         kept = [
@@ -147,6 +151,11 @@ class Survey:
             if not (doubt.items and all((item.kind, item.handle) in listed for item in doubt.items))
         ]
         return replace(listing, items=items, doubts=kept)
+
+    def _is_their_part(self, item: Item) -> bool:
+        """Whether it lies in a conversation and names only them. It is decided apart from the rest."""
+        is_part = not item.owner and item.name != item.conversation
+        return is_part and bool(item.named) and all(map(self.subject.names.has_name, item.named))
 
     def _other_owners(self, source: Source, known: set[str], listing: Listing) -> Iterator[Doubt]:
         """What is filed under another ID that may be theirs."""

@@ -79,11 +79,9 @@ def test_a_uuid_object_as_the_user_is_unattributed_until_linked(world, desk, lin
 
 
 def test_a_child_graphs_own_thread_is_unattributed_until_linked(world, desk, link):
-    from contextvars import Context as Apart
-
     def delegate(state, config):
         child = "child-" + config["configurable"]["thread_id"][-2:]
-        Apart().run(world.talk, child, state["messages"][0].content)  # As a queue's worker would.
+        world.talk(child, state["messages"][0].content)
 
     for thread, text, user in [(THREAD, HERS, "cust-1"), (OTHER_THREAD, HIS, "cust-10")]:
         say(one_step(delegate, world.saver), thread, text, user_id=user)
@@ -176,6 +174,15 @@ def test_a_user_below_an_organisation_is_found_once_the_pattern_says_so(world, d
     desk.run("source", "set", "outside", "--set", "namespace=memories.*.{id}")
     assert (desk.erase(PERSON)["outcome"], world.rows_with(HERS)) == ("complete", 0)
     assert world.store.get(("memories", "acme", "cust-10"), "tea")
+
+
+def test_items_filed_under_her_thread_are_planned_with_it(world, desk):
+    desk.run("source", "set", "outside", "--set", "namespace=scratch.{conv}")
+    for thread, text, user in [(THREAD, HERS, "cust-1"), (OTHER_THREAD, HIS, "cust-10")]:
+        world.talk(thread, "Hello", user_id=user)
+        world.store.put(("scratch", thread), "draft", {"text": text})
+    assert (desk.coverage("outside"), desk.run("lookup", PERSON)["sources"][1]["files"]) == ((4, 0, 0), 1)
+    assert (desk.erase(PERSON)["outcome"], world.holds(HERS), world.holds(HIS)) == ("complete", False, True)
 
 
 def test_a_thread_that_names_her_only_once_is_a_possible_match(world, desk):

@@ -51,6 +51,23 @@ def test_a_link_ties_a_run_to_her(world, desk, link):
     assert (world.bytes_with(HERS), world.rows_with(HIS)) == (0, neighbours)
 
 
+def test_claiming_one_memory_leaves_the_rest_of_its_run(world, desk):
+    add(world, f"I am cust-1. {HERS}", run_id="room")
+    add(world, HIS, run_id="room")
+    desk.approve(desk.decide("claim", desk.open(PERSON)))
+    assert (world.holds(HERS), world.rows_with(HIS)) == (False, 2)
+
+
+def test_her_words_in_a_linked_run_with_others_are_decided_apart(world, desk, link):
+    add(world, HERS, actor="cust-1", run_id="room")
+    add(world, HIS, actor="cust-10", run_id="room")
+    link("runs", "user", "conv", [("cust-1", "room")])
+    request = desk.open(PERSON)
+    keys = {match["name"].partition("/")[0]: match["key"] for match in request["matches"]}
+    done = desk.approve(desk.act("strike", desk.act("claim", request, keys["memory"]), keys["room"]))
+    assert (done["outcome"], world.holds(HERS), world.rows_with(HIS)) == ("complete", False, 2)
+
+
 def test_history_left_by_the_apps_own_delete_is_purged_and_nothing_else(world, desk, expunge):
     key = add(world, HERS, user_id="cust-1")
     add(world, HIS, user_id="cust-10")

@@ -37,6 +37,12 @@ def test_a_session_that_a_link_gives_to_two_people_waits_for_a_decision(world, d
     )
 
 
+def test_a_short_id_behind_another_word_is_a_possible_match(world, desk):
+    for key in ("web:ana:2026", "web:anabel:2026", "anon:ana:2026"):
+        world.talk(key, "Hello")
+    assert [match["name"] for match in desk.open("user:ana")["matches"]] == ["web:ana:2026"]
+
+
 def test_sharing_what_is_unattributed_today_does_not_cover_tomorrows(world, desk):
     world.talk("faq", "Opening hours")
     desk.share("outside")

@@ -70,7 +70,9 @@ class Store:
         self.world.put_unowned(self.key(f"web-{user}"), self.text(user))
 
     def signed(self, user):
-        self.world.put_unowned(self.key(), self.text(user, f"user_id={user};"))
+        # One of mem0's runs holds many people's memories.
+        name = "room" if self.world.kind == "mem0" else self.key()
+        self.world.put_unowned(name, self.text(user, f"user_id={user};"))
 
     def anonymous(self, user):
         self.world.put_unowned(self.key(), self.text(user))

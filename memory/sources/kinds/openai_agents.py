@@ -66,7 +66,8 @@ class OpenAiAgents(Source, Scrubs):
                 for key, fit in fits.items()
                 if key in asked or (fit and (fit.conversation in asked or names.has_name(fit.user)))
             }
-            maybe = self._also_read_as_theirs({key for key, fit in fits.items() if fit} - theirs, subject)
+            users = {key: fit.user for key, fit in fits.items() if fit and key not in theirs}
+            maybe = self._also_read_as_theirs(users, subject)
             items = self._items(connection, tables, theirs | maybe, measured=True)
         doubts = [
             Doubt(Why.SEVERAL, key, alike, alike[0].owner)
@@ -128,8 +129,8 @@ class OpenAiAgents(Source, Scrubs):
     def _patterns(self) -> list[patterns.Pattern]:
         return patterns.several(self.settings.session)
 
-    def _also_read_as_theirs(self, keys: set[str], subject: Subject) -> set[str]:
-        """Under `{id}:*`, `a:b:1` is `a:b`'s but may be `a`'s. Under `{id}-*`, `cust-1` may be its own."""
+    def _also_read_as_theirs(self, users: dict[str, str], subject: Subject) -> set[str]:
+        """Under `{id}:*`, `a:b:1` is `a:b`'s but may be `a`'s or `b`'s. Under `{id}-*`, `cust-1` may be its own."""
         spellings = subject.names.spellings
         forms = [
             re.escape(each.strip()).replace(r"\{id\}", f"(?:{'|'.join(map(re.escape, spellings))})")
@@ -139,7 +140,12 @@ class OpenAiAgents(Source, Scrubs):
         loose = re.compile(
             re.sub(r"(?:\\\*)+|\\\{conv\\\}", ".+", "|".join(forms)) if forms else "(?!)", re.DOTALL
         )
-        return {key for key in keys if subject.names.might_have(key) or loose.fullmatch(key)}
+        names = subject.names
+        return {
+            key
+            for key, user in users.items()
+            if names.might_have(key) or loose.fullmatch(key) or names.is_behind_a_word(user)
+        }
 
     def _keys(self, connection: sa.Connection) -> dict[str, set[str]]:
         """The session IDs in each table."""

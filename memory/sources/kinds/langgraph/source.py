@@ -91,10 +91,11 @@ class LangGraph(Source, Scrubs):
         names, asked = subject.names, subject.named_conversations
         with self._database.open() as connection:
             tables = self._tables(connection)
-            stored = self._stored(connection, tables)
+            every_thread = list(self._threads(connection, tables))
+            stored = self._stored(connection, tables, every_thread)
             talks = [
                 item
-                for item in self._threads(connection, tables)
+                for item in every_thread
                 if item.name in asked or (item.owner and all(map(names.has_name, item.named)))
             ]
             unread = threads.undecodable(connection, tables, [item.name for item in talks])
@@ -114,9 +115,10 @@ class LangGraph(Source, Scrubs):
     def inventory(self) -> list[Item]:
         with self._database.open() as connection:
             tables = self._tables(connection)
+            every_thread = list(self._threads(connection, tables))
             return [
-                *self._stored(connection, tables),
-                *self._threads(connection, tables),
+                *self._stored(connection, tables, every_thread),
+                *every_thread,
                 *self._cached(connection, tables),
                 *self._database.elsewhere(connection, ["checkpoints", "store"]),
             ]
@@ -183,7 +185,8 @@ class LangGraph(Source, Scrubs):
         )
         return tables | {"cache"} if cache else tables
 
-    def _stored(self, connection: sa.Connection, tables: set[str]) -> list[Item]:
+    def _stored(self, connection: sa.Connection, tables: set[str], every_thread: list[Item]) -> list[Item]:
+        """What a pattern files under a thread, and under no user, belongs to that thread's only user."""
         size = sa.func.length(sa.cast(_STORE.c.value, sa.Text))
         listing = sa.select(_STORE.c.prefix, _STORE.c.key, size, _STORE.c.updated_at)
         items = [
@@ -195,7 +198,14 @@ class LangGraph(Source, Scrubs):
             self._item(Kind.DERIVED, *row)
             for row in (connection.execute(embedded) if "store_vectors" in tables else ())
         )
-        return items + [item._replace(leftover=item.handle not in there) for item in vectors]
+        items += (item._replace(leftover=item.handle not in there) for item in vectors)
+        owned = {each.name: each for each in every_thread if each.owner and len(each.named) == 1}
+        return [
+            item._replace(owner=thread.owner, named=thread.named)
+            if not item.owner and item.within and (thread := owned.get(item.within))
+            else item
+            for item in items
+        ]
 
     def _item(self, kind: Kind, prefix: str, key: str, size: int = 0, updated_at: object = None) -> Item:
         handle = json.dumps([prefix, key])
