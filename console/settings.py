@@ -134,6 +134,7 @@ if DATABASES["default"]["ENGINE"].endswith("sqlite3"):
     }
 else:
     DATABASES["default"] |= {"CONN_MAX_AGE": 300, "CONN_HEALTH_CHECKS": True}
+REWRITE_SHARE = 0.1  # Of the time, at most, for rewriting a SQLite database after erasures.
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 
 # Checkpoints and the ledger. They must survive a restore of the database.
@@ -260,7 +261,7 @@ LEASE_SECONDS = max(1, environment.number("EXPUNGE_LEASE_SECONDS", 30))
 CELERY_IMPORTS = ["console.desk.heartbeat"]
 CELERY_BEAT_SCHEDULE = {
     "requests": {"task": "console.desk.tasks.sweep", "schedule": 3},
-    "erasures": {"task": "console.erasure.tasks.sweep", "schedule": 20},
+    "erasures": {"task": "console.erasure.tasks.sweep", "schedule": 5},
     "sources": {"task": "console.upkeep.tasks.check_sources", "schedule": 900},
     "heartbeat": {"task": "console.desk.heartbeat.heartbeat", "schedule": 15},
     "checkpoints": {"task": "console.audit.tasks.sign_checkpoints", "schedule": 60},

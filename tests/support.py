@@ -36,6 +36,11 @@ def sample(name):
     return path
 
 
+def sqlite_rewrites():
+    """A number that SQLite itself raises by one at each VACUUM."""
+    return sql("PRAGMA schema_version")[0][0]
+
+
 def logged(event, workspace=None):
     """The entries of one event, oldest first."""
     entries = Entry.objects.filter(event=event).order_by("pk")

@@ -8,12 +8,10 @@ from console.audit.events import Event
 from console.desk import duplicates, manual, traces, workflow
 from console.desk.models import ErasureRequest, RequestKind, State
 from console.desk.packages import access
-from console.erasure import finishing, run
+from console.erasure import finishing, rewrites, run
 from console.erasure.models import Erasure
 from console.erasure.targets import Target
 from memory.errors import Refused
-
-BLOCKED_SCRUBS = 4
 
 
 def advance(request: ErasureRequest) -> None:
@@ -24,10 +22,8 @@ def advance(request: ErasureRequest) -> None:
         return
     if erasure.state == Erasure.State.RUNNING:
         run.erase(erasure)
-    if erasure.state == Erasure.State.ERASED:
-        traces.clear_person(request, Target.load(erasure.target).pseudonyms(request.workspace))
-    if erasure.state in (Erasure.State.ERASED, Erasure.State.CLEARED):
-        manual.before_receipt(request)
+    clear(request)
+    if erasure.state == Erasure.State.CLEARED:
         finishing.finish(erasure)
     system = Actor.system(request.workspace)
     # A refusal here means that another worker has closed it.
@@ -43,17 +39,25 @@ def advance(request: ErasureRequest) -> None:
             request.save(update_fields=["outcome"])
 
 
+def clear(request: ErasureRequest) -> None:
+    """Take an erased request as far as its scrub. Clearing several first lets them share one."""
+    erasure = request.erasure
+    if erasure and erasure.state == Erasure.State.ERASED:
+        traces.clear_person(request, Target.load(erasure.target).pseudonyms(request.workspace))
+    if erasure and erasure.state in (Erasure.State.ERASED, Erasure.State.CLEARED):
+        manual.before_receipt(request)
+        finishing.clear(erasure)
+
+
 def wait(request: ErasureRequest, *, work: bool = True) -> None:
     """Do the work here, or wait for the worker that has it. Gives up on a scrub that stays blocked."""
-    patience = BLOCKED_SCRUBS
-    while patience:
+    waiter = rewrites.Waiter()
+    while True:
         request.refresh_from_db()
         if work:
             advance(request)
         if request.kind == RequestKind.ACCESS and request.state == State.RUNNING:
             time.sleep(0.25)
             continue
-        if request.state != State.RUNNING or request.erasure is None:
+        if request.state != State.RUNNING or request.erasure is None or not waiter.pause(request.erasure):
             return
-        patience -= request.erasure.state == Erasure.State.CLEARED and request.erasure.lease is None and work
-        time.sleep(0.25)

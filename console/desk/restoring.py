@@ -65,6 +65,9 @@ def replay_ledger(*, actor: Actor, confirm: bool = False, accept_lost: bool = Fa
     # What one erasure must leave, a later one may delete, so all of them delete before any is judged.
     for erasure in queued:
         run.erase(erasure)
+    for erasure in queued:  # So that one scrub serves them all. It gathers those with no request by itself.
+        if erasure.origin == Origin.REQUEST:
+            progress.clear(ErasureRequest.objects.get(reference=erasure.reference))
     for erasure in queued:
         _see_through(erasure)
     if confirm:

@@ -2,7 +2,7 @@ from console.celery import app, wake
 from console.desk import aftercare, attachments, decisions, notices, outbox, planning, progress, webhooks
 from console.desk.models import ErasureRequest, Package, Planning, State
 from console.desk.packages import building, shelf
-from console.erasure import leases, watch
+from console.erasure import leases, rewrites, watch
 from console.erasure.models import Erasure
 from memory.models import Workspace
 
@@ -28,7 +28,9 @@ def plan(workspace_pk: int) -> None:
 def sweep() -> None:
     """Pick up what a crash, a lost message or another process left."""
     running = ErasureRequest.objects.filter(state=State.RUNNING)
-    idle = leases.to_wake(Erasure.objects.filter(pk__in=running.values("erasure")), 100)
+    idle = leases.to_wake(
+        Erasure.objects.filter(pk__in=running.values("erasure")).exclude(rewrites.postponed()), 100
+    )
     # An access request has no erasure on which to note a waking, so chance gives each its turn.
     for some in running.filter(erasure__in=idle).order_by("pk"), running.filter(erasure=None).order_by("?"):
         for pk in some.values_list("pk", flat=True)[:100]:

@@ -7,7 +7,7 @@ from console.audit import checkpoints, log
 from console.audit.actors import Actor
 from console.audit.events import Event
 from console.celery import wake
-from console.erasure import approvals, finishing, references, run
+from console.erasure import approvals, finishing, references, rewrites, run
 from console.erasure.drafts import Draft
 from console.erasure.models import Erasure, Origin
 from console.erasure.plans import Plan
@@ -61,7 +61,7 @@ def begin(
 def erase(actor: Actor, target: Target, scope: str, *, finish_soon: bool = True) -> Erasure | None:
     """Delete now, for a caller that has checked the actor's right to. None if nothing was held.
 
-    The scrub and the receipt follow in the background: at once or, to share one scrub, at the next sweep.
+    The scrub and the receipt follow in the background: as soon as the pace allows, or from the next sweep.
     """
     found = draft(actor, target, whole=True)
     for match in found.plan.matches:
@@ -88,7 +88,10 @@ def delete(erasure: Erasure) -> None:
         erasure.refresh_from_db()
 
 
-def advance(erasure: Erasure) -> None:
-    """Take it as far as it can go. Safe to repeat."""
+def advance(erasure: Erasure, *, wait: bool = True) -> None:
+    """Take it as far as it can go. Safe to repeat. Without `wait`, a scrub that is not due is the sweep's."""
     delete(erasure)
+    waiter = rewrites.Waiter()
     finishing.finish(erasure)
+    while wait and erasure.state == Erasure.State.CLEARED and waiter.pause(erasure):
+        finishing.finish(erasure)

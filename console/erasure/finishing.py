@@ -20,13 +20,13 @@ clearing = Signal()
 
 
 def finish(erasure: Erasure) -> None:
-    """Take an erased erasure to `done`. If a reader blocks the scrub, it waits in `cleared`."""
+    """Take an erased erasure to `done`. It stays `cleared` while its scrub waits for a turn or a reader."""
     clear(erasure)
     with leases.take(Erasure.objects.filter(pk=erasure.pk), state=Erasure.State.CLEARED) as lease:
         if lease:
             erasure.refresh_from_db()
             ledger.flush(erasure.workspace)
-            if scrub.after(erasure):
+            if scrub.after(erasure, gather=_clear_queued):
                 with lease.step():
                     _conclude(erasure)
                 _checkpoint(erasure)
@@ -48,6 +48,13 @@ def clear(erasure: Erasure) -> None:
     if erasure.origin != Origin.REQUEST or target.leftovers:  # Only a person's erasure is checked again.
         erasure.target = None
     erasure.save(update_fields=["plan", "target", "state"])
+
+
+def _clear_queued() -> None:
+    """Those that are still in a worker's queue. A request's own traces are the desk's to clear first."""
+    queued = Erasure.objects.filter(state=Erasure.State.ERASED).exclude(origin=Origin.REQUEST)
+    for erasure in queued.order_by("pk"):
+        clear(erasure)
 
 
 def _conclude(erasure: Erasure) -> None:

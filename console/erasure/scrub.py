@@ -1,50 +1,36 @@
 """Getting deleted data out of the console's own database, and saying exactly how far that went."""
 
-from pathlib import Path
+from collections.abc import Callable
 
 from django.db import connection
-from filelock import FileLock
 
 from console.accounts.guard import action
 from console.accounts.roles import May
 from console.audit import log
 from console.audit.actors import Actor
 from console.audit.events import Event
+from console.erasure import dead_rows, rewrites
 from console.erasure.inventory import personal_columns
 from console.erasure.models import Erasure
 from memory import scrubbing
-from memory.errors import Problem, Refused
+from memory.errors import Refused
 
 Report = dict[str, list[str]]
 
 _DISK = "Blocks that the file system has freed, snapshots and replicas."
-_SQLITE: Report = {
-    "done": [
-        "The SQLite database was rewritten and its write-ahead log emptied, so its files hold no deleted byte."
-    ],
-    "not_done": [_DISK],
-}
 _NO_STATISTICS = "PostgreSQL keeps no planner statistics for the columns that hold personal data."
 _STATISTICS = "PostgreSQL’s planner statistics, which may hold samples of deleted values."
 _DEAD_ROWS = "Dead rows in PostgreSQL’s table and index files, until `expunge scrub` rewrites them."
 _LOGS = "PostgreSQL’s write-ahead log, its archives and the server’s own log."
 
 
-def after(erasure: Erasure) -> bool:
-    """Scrub for an erasure whose traces are cleared, and for any others that wait. False if blocked."""
-    waiting = Erasure.objects.filter(state=Erasure.State.CLEARED, scrub__isnull=True)
-    if connection.vendor == "sqlite":
-        with FileLock(f"{_sqlite_path()}.scrub-lock"):
-            served = list(waiting.values_list("pk", flat=True))  # Before the scrub starts, not after.
-            if erasure.pk in served:
-                try:
-                    scrubbing.scrub_sqlite(_sqlite_path())
-                except scrubbing.Blocked:
-                    return False
-                waiting.filter(pk__in=served).update(scrub=_SQLITE)
-    else:
+def after(erasure: Erasure, gather: Callable[[], None]) -> bool:
+    """Scrub for an erasure whose traces are cleared. False if it must wait, for its turn or for a reader."""
+    if connection.vendor != "sqlite":
         report = _postgresql(["The rows were deleted, and no query returns them."], [_DEAD_ROWS])
-        waiting.filter(pk=erasure.pk).update(scrub=report)
+        Erasure.objects.filter(pk=erasure.pk, scrub__isnull=True).update(scrub=report)
+    elif not rewrites.serve(erasure, gather):
+        return False
     erasure.refresh_from_db(fields=["scrub"])
     return True
 
@@ -78,37 +64,17 @@ def keep_no_statistics(**_: object) -> None:
 
 def _rewrite_sqlite() -> Report:
     try:
-        scrubbing.scrub_sqlite(_sqlite_path())
+        rewrites.now()
     except scrubbing.Blocked:
         raise Refused(
-            "Another program is reading the database. Close it and try again.", code="blocked"
+            "Another program is using the database. Close it and try again.", code="blocked"
         ) from None
-    return _SQLITE
+    return rewrites.REPORT
 
 
 def _rewrite_postgresql() -> Report:
     tables = sorted({table for table, _ in personal_columns()})
-    with connection.cursor() as cursor:
-        cursor.execute("SELECT pg_current_xact_id()::text")
-        [now] = cursor.fetchone()
-        # VACUUM keeps the dead rows that an older transaction could still see, and does not say so.
-        cursor.execute(
-            "SELECT count(*) FROM pg_stat_activity WHERE datname = current_database() "
-            "AND pid <> pg_backend_pid() AND backend_type IS DISTINCT FROM 'autovacuum worker' "
-            "AND greatest(age(backend_xmin), age(backend_xid)) > age(%s::xid8::xid)",
-            [now],
-        )
-        if cursor.fetchone()[0]:
-            raise Refused("An older transaction can still see deleted rows. Try again later.", code="blocked")
-        for table in tables:
-            cursor.execute("SELECT pg_relation_filenode(%s)", [table])
-            before = cursor.fetchone()
-            cursor.execute(f'VACUUM (FULL, ANALYZE) "{table}"')
-            cursor.execute("SELECT pg_relation_filenode(%s)", [table])
-            if cursor.fetchone() == before:  # For a role that does not own the table, VACUUM only warns.
-                raise Problem(
-                    f"{table} was not rewritten. Run this with the DATABASE_URL of the tables’ owner."
-                )
+    dead_rows.remove(tables)
     return _postgresql(
         [f"{len(tables)} tables and their indexes were rewritten without their dead rows."], []
     )
@@ -124,7 +90,3 @@ def _postgresql(done: list[str], not_done: list[str]) -> Report:
         if cursor.fetchone():
             return {"done": done, "not_done": [_STATISTICS, *not_done, _LOGS, _DISK]}
     return {"done": [*done, _NO_STATISTICS], "not_done": [*not_done, _LOGS, _DISK]}
-
-
-def _sqlite_path() -> Path:
-    return Path(connection.settings_dict["NAME"])

@@ -4,7 +4,7 @@ from datetime import timedelta
 from django.utils import timezone
 
 from console.celery import app, wake
-from console.erasure import direct, finishing, leases, ledger
+from console.erasure import direct, finishing, leases, ledger, rewrites
 from console.erasure.models import Erasure, Origin
 from memory.errors import Problem
 from memory.models import Workspace
@@ -14,14 +14,16 @@ from memory.store import fences
 @app.task
 def advance(erasure_pk: int) -> None:
     for erasure in Erasure.objects.filter(pk=erasure_pk):
-        direct.advance(erasure)
+        direct.advance(erasure, wait=False)
 
 
 @app.task(expires=60)
 def sweep() -> None:
     """Finish the erasures that have no request to do so. One that has just begun is its caller's to run."""
     states = Erasure.State.RUNNING, Erasure.State.STALLED, Erasure.State.ERASED, Erasure.State.CLEARED
-    idle = Erasure.objects.filter(state__in=states).exclude(origin=Origin.REQUEST)
+    idle = (
+        Erasure.objects.filter(state__in=states).exclude(origin=Origin.REQUEST).exclude(rewrites.postponed())
+    )
     idle = idle.exclude(state=Erasure.State.RUNNING, created_at__gt=timezone.now() - timedelta(seconds=10))
     waiting = list(Erasure.objects.filter(pk__in=leases.to_wake(idle, 500)).order_by("pk"))
     for erasure in waiting:  # Clearing them all first lets one scrub serve them all.

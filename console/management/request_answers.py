@@ -7,6 +7,7 @@ from console.audit.actors import Actor
 from console.desk import matches, progress
 from console.desk.models import UNDECIDED, ErasureRequest, RequestKind, State
 from console.desk.packages import access
+from console.erasure import pacing
 from console.erasure.models import Erasure, Outcome
 from console.erasure.plans import Plan
 from console.management import packages, shell
@@ -49,6 +50,9 @@ def _erasure(request: ErasureRequest, wait: bool, personal: bool) -> shell.Answe
         plan = Plan.load(erasure.plan)
         data["plan"] = _plan_data(plan, personal)
         lines += [*_plan_lines(plan, personal), access.erasure_refusal(request)]
+    elif erasure and erasure.state == Erasure.State.CLEARED and not pacing.current().blocked:
+        lines.append("The data is deleted. The receipt follows the next rewrite of the database.")
+        lines.append("A running server sees to that. With none, use `expunge request show REF --wait`.")
     elif erasure and erasure.state == Erasure.State.CLEARED:
         lines.append(
             "The data is deleted, but a program that is reading the database keeps its bytes on disk."

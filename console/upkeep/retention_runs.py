@@ -10,7 +10,7 @@ from django.utils import timezone
 from console.accounts.guard import action
 from console.accounts.roles import May
 from console.audit import checkpoints, log
-from console.audit.actors import Actor
+from console.audit.actors import Actor, Via
 from console.audit.events import Event
 from console.erasure import direct
 from console.erasure.drafts import Draft
@@ -94,7 +94,7 @@ def _run(actor: Actor, rule: RetentionRule) -> Run | None:
             erasure = _begin(actor, now, found)
     if erasure is None:
         return Run(rule, Ran.UNKNOWN if seen.unknown else Ran.RETAINED if seen.kept else Ran.NOTHING, seen)
-    direct.advance(erasure)
+    direct.advance(erasure, wait=actor.via == Via.SHELL)  # There may be no server to finish it.
     return Run(
         rule, Ran(erasure.outcome) if erasure.state == Erasure.State.DONE else Ran.BEGUN, seen, erasure
     )

@@ -16,7 +16,7 @@ from console.people import content, lookups
 from console.upkeep import cleanup
 from memory import scrubbing, vault
 from memory.models import ExternalId, MemoryFile
-from tests.support import converse, only_on, owner, remember, sql
+from tests.support import converse, only_on, owner, remember, sql, sqlite_rewrites
 
 MARKER = "zq9marker"
 MARKED = f"user:{MARKER}"
@@ -161,11 +161,11 @@ def test_a_blocked_scrub_is_not_done_and_one_scrub_serves_several(
             assert (ran.status, ran.json["state"], ran.json["outcome"]) == (3, "running", None)
         assert expunge("receipt", requests[0].reference, "--output", "-").status == 1
 
-    scrubs, real = [], scrubbing.scrub_sqlite
-    monkeypatch.setattr(scrubbing, "scrub_sqlite", lambda path: scrubs.append(real(path)))
+    before = sqlite_rewrites()
     for request in requests:
         progress.wait(request)
-    assert ([request.outcome for request in requests], len(scrubs)) == (["complete", "complete"], 1)
+    assert [request.outcome for request in requests] == ["complete", "complete"]
+    assert sqlite_rewrites() == before + 1
     assert files_with(settings.DATA_DIR, MARKER) == []
 
 

@@ -72,8 +72,8 @@ def redis(folder, port):
 
 
 @contextmanager
-def postgres(folder):
-    """A new cluster in `folder`. Gives its URL."""
+def postgres(folder, *settings, standby_of=None):
+    """A new cluster in `folder`, or a standby of the one at a URL. Gives its URL."""
     programs, port, user = postgres_programs(), free_port(), {}
     folder.mkdir()
     if os.geteuid() == 0:  # PostgreSQL refuses to run as root.
@@ -85,8 +85,11 @@ def postgres(folder):
         command = [programs / program, "-D", "data", *arguments]
         subprocess.run(command, cwd=folder, check=True, stdout=subprocess.DEVNULL, **user)
 
-    run("initdb", "-A", "trust", "-E", "UTF8", "-U", "postgres", "--no-sync")
-    options = f"-p {port} -h 127.0.0.1 -k '' -c fsync=off"
+    if standby_of:
+        run("pg_basebackup", "-d", standby_of, "--write-recovery-conf", "--checkpoint=fast", "--no-sync")
+    else:
+        run("initdb", "-A", "trust", "-E", "UTF8", "-U", "postgres", "--no-sync")
+    options = " -c ".join([f"-p {port} -h 127.0.0.1 -k ''", "fsync=off", *settings])
     run("pg_ctl", "-w", "-l", "log", "-o", options, "start")
     try:
         yield f"postgresql://postgres@127.0.0.1:{port}/postgres"

@@ -154,7 +154,7 @@ def test_two_workers_make_one_run(old, officer):
 def test_an_unfinished_run_is_carried_on(old, officer, run, monkeypatch):
     turn_on(officer)
     with monkeypatch.context() as patch:
-        patch.setattr(direct, "advance", lambda erasure: None)
+        patch.setattr(direct, "advance", lambda erasure, wait: None)
         assert (run()[0], run()[1]["result"]) == (3, "begun")
     assert run()[1]["receipt"] == Erasure.objects.get().reference
 

@@ -122,7 +122,7 @@ def test_a_receipt_needs_a_finished_erasure_but_no_request(aude, submitted, offi
 
 
 def test_progress_tells_of_a_scrub_that_waits(aude, submitted, officer, no_worker, monkeypatch):
-    monkeypatch.setattr("console.erasure.scrub.after", lambda erasure: False)
+    monkeypatch.setattr("console.erasure.scrub.after", lambda erasure, gather: False)
     request = submitted("user:marta")
     decisions.approve(actor=officer, request=request)
     progress.advance(request)
