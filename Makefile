@@ -3,7 +3,7 @@ PYTHON ?= python3
 PORT ?= 8000
 BIN := .venv/bin
 
-.PHONY: run test lint bench faults pins
+.PHONY: run test lint bench bench-embedded faults pins
 
 run: .venv/with-base
 	$(BIN)/expunge serve --demo --port $(PORT)
@@ -24,6 +24,10 @@ bench: .venv/with-test .venv/with-production
 	@test -n "$$TEST_DATABASE_URL" || { echo "Set TEST_DATABASE_URL, as in postgresql://localhost/postgres"; exit 2; }
 	$(BIN)/python -m tests.benchmarks.similarity
 	$(BIN)/pytest -q --tb=line tests/benchmarks/scale.py $(ARGS)
+
+# Needs about 4 GB of disk and ten minutes.
+bench-embedded: .venv/with-test
+	TEST_DATABASE_URL= $(BIN)/pytest -q --tb=short tests/benchmarks/rewrites.py $(ARGS)
 
 # Needs the programs initdb and redis-server. It starts its own servers.
 faults: .venv/with-test .venv/with-production
