@@ -2,6 +2,7 @@
 
 import os
 import sys
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
@@ -13,11 +14,10 @@ from django.http import HttpRequest
 from django.http.request import split_domain_port
 from django.middleware.security import SecurityMiddleware
 
+from console import key_files
 from console.environment import refuse
 from memory import vault
-from memory.models import Workspace
 
-KEYS = ("data", "signing", "session")
 NO_BROKER = (
     "CELERY_BROKER_URL is not set, so no worker would erase anything. Set it and run Celery, "
     "or use `expunge serve`, which has a worker of its own."
@@ -43,6 +43,7 @@ def _plain_loopback(request: HttpRequest) -> bool:
 
 
 def faults() -> list[str]:
+    """Of the settings. The keys' own are apart, since `serve` makes the keys for a new database."""
     public = [host for host in settings.ALLOWED_HOSTS if host.lower() not in settings.LOOPBACK_HOSTS]
     if not public:
         return []
@@ -54,42 +55,24 @@ def faults() -> list[str]:
     issuer = urlsplit(settings.OIDC_URL)
     if settings.OIDC_URL and issuer.scheme != "https" and issuer.hostname not in settings.LOOPBACK_HOSTS:
         found.append("EXPUNGE_OIDC_URL must be an https:// address: only TLS shows who is answering.")
-    return found + [fault for name in KEYS if (fault := _key_fault(_key_file(name)))]
+    exposed = [path for name in key_files.NAMES if _open_to_others(path := vault.path(name))]
+    return found + [f"{path} is open to other users. Run chmod 600 on it." for path in exposed]
 
 
-def _key_file(name: str) -> Path:
-    return Path(settings.KEYS_DIR) / f"{name}.key"
-
-
-def _key_fault(path: Path) -> str:
-    try:
-        with path.open("rb") as file:
-            mode = os.fstat(file.fileno()).st_mode
-    except FileNotFoundError:
-        return (
-            f"{path} is missing, and every host must have the same keys. Copy it from the first host or "
-            "your backup. For a new installation, `expunge migrate` makes it."
-        )
-    except OSError as error:
-        return f"{path} cannot be read: {error.strerror}."
-    # A group may read, since that is how container platforms hand a secret to a process.
-    return f"{path} is open to other users. Run chmod 600 on it." if mode & 0o027 and os.name != "nt" else ""
+def _open_to_others(path: Path) -> bool:
+    """A group may read, since that is how container platforms hand a secret to a process."""
+    with suppress(OSError):
+        return bool(path.stat().st_mode & 0o027) and os.name != "nt"
+    return False
 
 
 def refuse_if_unsafe(*, needs_broker: bool = False, **_: object) -> None:
-    if found := faults() + ([NO_BROKER] if needs_broker and settings.EMBEDDED_WORKER else []):
+    found = faults() + key_files.faults() + ([NO_BROKER] if needs_broker and settings.EMBEDDED_WORKER else [])
+    connection.close()  # The server is about to fork.
+    if found:
         sys.stderr = sys.__stderr__  # Celery's beat has pointed it at a log that drops the text.
         refuse(*found)
 
 
 def check(**_: object) -> list[checks.CheckMessage]:
-    return [checks.Error(fault, id="expunge.E001") for fault in faults()]
-
-
-def make_keys(**_: object) -> None:
-    """Runs before every migration. A database that is in use has its keys somewhere, and gets no new ones."""
-    in_use = Workspace._meta.db_table in connection.introspection.table_names() and Workspace.objects.exists()
-    if in_use and not _key_file("data").exists():
-        raise vault.wrong_key()
-    for name in KEYS:
-        vault.secret(name)
+    return [checks.Error(fault, id="expunge.E001") for fault in faults() + key_files.faults()]

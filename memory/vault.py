@@ -7,6 +7,7 @@ import json
 import os
 import secrets
 import tempfile
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -22,33 +23,55 @@ from memory.errors import Problem
 FORMAT = "v1."
 
 
+def path(name: str) -> Path:
+    return Path(settings.KEYS_DIR) / f"{name}.key"
+
+
 def secret(name: str) -> bytes:
-    """The 32 bytes of a named key, made on first use."""
-    return _read_or_make(Path(settings.KEYS_DIR) / f"{name}.key")
+    """The 32 bytes of a named key, read once in each process. Raises Problem if it is missing or damaged."""
+    return _remembered(path(name))
 
 
-@cache
-def _read_or_make(path: Path) -> bytes:
-    if not path.exists():
-        path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-        # Linking a finished file means that two processes starting together agree on one whole key.
-        with tempfile.NamedTemporaryFile(dir=path.parent) as draft:
-            draft.write(secrets.token_hex(32).encode() + b"\n")
-            draft.flush()
-            os.fsync(draft.fileno())
-            try:
-                os.link(draft.name, path)
-            except FileExistsError:
-                return _read_or_make(path)
+def read(name: str) -> bytes:
+    """The same, from the file as it is now."""
+    return _read(path(name))
+
+
+def create(name: str) -> None:
+    """Unless it exists. Only for a new database: another key would make what was written unreadable."""
+    file = path(name)
+    if file.exists():
+        return
+    file.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+    # Linking a finished file means that two processes starting together agree on one whole key.
+    with tempfile.NamedTemporaryFile(dir=file.parent) as draft, suppress(FileExistsError):
+        draft.write(secrets.token_hex(32).encode() + b"\n")
+        draft.flush()
+        os.fsync(draft.fileno())
+        os.link(draft.name, file)
+
+
+def _read(file: Path) -> bytes:
     try:
-        key = bytes.fromhex(path.read_text())
+        key = bytes.fromhex(file.read_text())
+    except FileNotFoundError:
+        raise Problem(
+            f"{file} is missing. Copy it from your backup or another host, or set EXPUNGE_KEYS_DIR. "
+            "`expunge migrate` makes keys only for a new database.",
+            code="missing_key",
+        ) from None
+    except OSError as error:
+        raise Problem(f"{file} cannot be read: {error.strerror}.", code="bad_key") from None
     except ValueError:
         key = b""
     if len(key) != 32:
         raise Problem(
-            f"{path} does not hold a key of 64 hex digits. Restore it from a backup.", code="bad_key"
+            f"{file} does not hold a key of 64 hex digits. Restore it from a backup.", code="bad_key"
         )
     return key
+
+
+_remembered = cache(_read)
 
 
 def derived(purpose: str) -> bytes:

@@ -113,7 +113,7 @@ def test_no_server_starts_with_unsafe_settings(tmp_path, server):
     }[server]
     said = refusal(tmp_path, program, EXPUNGE_ALLOWED_HOSTS="*")
     assert "EXPUNGE_ALLOWED_HOSTS holds *" in said
-    assert "data.key is missing" in said
+    assert ("data.key is missing" in said) == (server != "serve"), "which would make it, for a new database"
     assert ("no worker would erase" in said) == (server == "gunicorn")
 
 

@@ -22,6 +22,7 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
+from console import key_files
 from console.accounts import access, workspaces
 from console.audit import checkpoints
 from console.audit.actors import Actor
@@ -82,11 +83,15 @@ def actor(workspace: str, name: str | None) -> Actor:
 
 
 def prepare_database() -> None:
-    """Create or migrate the embedded database. An external one is migrated by its operator."""
-    if not settings.EMBEDDED_DATABASE:
-        if _needs_migration():
-            raise Problem("The database is not up to date. Run `expunge migrate`.")
-        return
+    """Create or migrate the embedded database, and check the keys. An external one is migrated by its operator."""
+    if settings.EMBEDDED_DATABASE:
+        _migrate_embedded()
+    elif _needs_migration():
+        raise Problem("The database is not up to date. Run `expunge migrate`.")
+    key_files.require()
+
+
+def _migrate_embedded() -> None:
     settings.DATA_DIR.mkdir(mode=0o700, parents=True, exist_ok=True)
     with FileLock(settings.DATA_DIR / "migrate.lock"):
         database = Path(connection.settings_dict["NAME"])

@@ -12,6 +12,7 @@ from prometheus_client import CONTENT_TYPE_LATEST, CollectorRegistry, generate_l
 from prometheus_client.core import GaugeMetricFamily
 from prometheus_client.registry import Collector
 
+from console import key_files
 from console.desk import pulse
 
 _GAUGES = {
@@ -44,6 +45,8 @@ def healthz(request: HttpRequest) -> HttpResponse:
     parts = pulse.alive()
     if request.GET.get("only") == "database":  # A host can serve pages while the workers are down.
         parts = {"database": parts["database"]}
+    else:
+        parts["keys"] = not key_files.faults()
     return JsonResponse({"ok": all(parts.values()), **parts}, status=200 if all(parts.values()) else 503)
 
 

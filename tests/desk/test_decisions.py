@@ -202,6 +202,7 @@ def test_the_plan_warns_of_several_members_and_tells_them_apart(workspace, submi
 
 def test_another_key_is_noticed_before_anything_is_written(support, settings, tmp_path):
     settings.KEYS_DIR = tmp_path
+    (tmp_path / "data.key").write_text("ab" * 32)
     with pytest.raises(Problem, match="not the key"):
         intake.open_request(actor=support, ids=["user:a"])
     assert not ErasureRequest.objects.exists()

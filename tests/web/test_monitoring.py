@@ -15,7 +15,7 @@ def test_health_needs_the_worker_and_the_scheduler(database, travel):
     answer = Client().get("/healthz")
     assert (answer.status_code, answer.json()) == (
         503,
-        {"ok": False, "database": True, "worker": False, "scheduler": True},
+        {"ok": False, "database": True, "worker": False, "scheduler": True, "keys": True},
     )
     assert Client().get("/healthz?only=database").json() == {"ok": True, "database": True}
     pulse.beat("worker")
