@@ -18,6 +18,11 @@ from console.accounts.models import Staff
 from console.accounts.sign_ins import record_everywhere
 from console.audit.events import Event
 
+UNVERIFIED = (
+    "Your provider did not confirm your e-mail address. Ask an admin to have it send email_verified or, "
+    "for Microsoft Entra ID, the optional claim xms_edov."
+)
+
 
 def turn_back(request: HttpRequest, reason: str) -> HttpResponse:
     messages.error(request, reason)
@@ -32,7 +37,10 @@ class Adapter(DefaultSocialAccountAdapter):
 
     def pre_social_login(self, request: HttpRequest, sociallogin: SocialLogin) -> None:
         linked = sociallogin.is_existing
-        staff = sociallogin.user if linked else _by_address(sociallogin)
+        address = _verified_address(sociallogin)
+        if not linked and not address:
+            _refuse(request, None, UNVERIFIED)
+        staff = sociallogin.user if linked else _by_address(address)
         if staff is None or not access.memberships(staff).exists():
             _refuse(request, staff, "That account belongs to no active staff member. Ask an admin.")
         if request.user.is_authenticated and request.user.pk != staff.pk:
@@ -54,13 +62,28 @@ class Adapter(DefaultSocialAccountAdapter):
         _refuse(request, None, "The sign-in at your provider was cancelled or failed. Try again.")
 
 
-def _by_address(sociallogin: SocialLogin) -> Staff | None:
-    for address in sociallogin.email_addresses:
-        # Case folding maps some other letters onto ASCII ones.
-        if address.verified and address.email.isascii():
-            found = Staff.objects.filter(email__iexact=address.email)
-            return found[0] if len(found) == 1 else None
-    return None
+def _verified_address(sociallogin: SocialLogin) -> str:
+    """Empty if the provider vouches for none. A claim counts only for the address that came with it."""
+    data = sociallogin.account.extra_data
+    answers = [data.get("userinfo") or {}, data.get("id_token") or {}]
+    # Microsoft Entra ID sends xms_edov in place of email_verified, and only in the ID token.
+    said = [
+        (claims.get("email"), str(claims[name]).lower() in ("true", "1"))
+        for claims in answers
+        for name in ("email_verified", "xms_edov")
+        if claims.get(name) is not None
+    ]
+    if not said or not all(verified for _, verified in said):
+        return ""
+    if len({claims.get("sub") for claims in answers if claims}) != 1:
+        return ""
+    return next((address for address, _ in said if address and isinstance(address, str)), "")
+
+
+def _by_address(address: str) -> Staff | None:
+    # Case folding maps some other letters onto ASCII ones.
+    found = list(Staff.objects.filter(email__iexact=address)) if address.isascii() else []
+    return found[0] if len(found) == 1 else None
 
 
 @transaction.atomic

@@ -47,7 +47,7 @@ class Handler(BaseHTTPRequestHandler):
         claims = {"iss": provider.url, "aud": CLIENT_ID, "iat": now, "exp": now + 60}
         if "max_age" in asked:
             claims["auth_time"] = now
-        id_token = jwt.encode(claims | provider.claims, CLIENT_SECRET)
+        id_token = jwt.encode(claims | provider.claims | provider.token_claims, CLIENT_SECRET)
         self.answer(200, {"access_token": provider.token, "token_type": "Bearer", "id_token": id_token})
 
     def answer(self, status, body, **headers):
@@ -66,6 +66,7 @@ def running(**claims):
     with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as provider:
         provider.url = f"http://127.0.0.1:{provider.server_port}"
         provider.claims, provider.asked, provider.token = claims, {}, secrets.token_hex()
+        provider.token_claims = {}  # In the ID token only, like Microsoft Entra ID's optional claims.
         threading.Thread(target=provider.serve_forever, args=[0.01], daemon=True).start()
         try:
             yield provider

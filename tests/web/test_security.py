@@ -169,6 +169,30 @@ def test_the_provider_admits_no_doubtful_account(provider, claims):
     assert Staff.objects.count() == 1
 
 
+@pytest.mark.parametrize(
+    ("in_token", "admitted"),
+    [
+        ({"xms_edov": True}, True),
+        ({"xms_edov": "1"}, True),
+        ({"xms_edov": False}, False),
+        ({"xms_edov": "0"}, False),
+        ({}, False),
+        ({"xms_edov": True, "email": "someone@example.com"}, False),
+        ({"xms_edov": True, "email_verified": False}, False),
+        ({"xms_edov": True, "sub": "s-2"}, False),
+    ],
+)
+def test_entra_id_signs_in_an_address_whose_domain_it_has_verified(provider, in_token, admitted):
+    del provider.claims["email_verified"]
+    provider.token_claims = in_token
+    assert is_in(through_provider()) == admitted
+
+
+def test_an_unconfirmed_address_is_told_which_claim_is_needed(provider):
+    del provider.claims["email_verified"]
+    assert "xms_edov" in through_provider().get(SIGN_IN).text
+
+
 def test_a_shared_address_links_nobody(provider, operator, admin):
     staff.set_email(actor=operator, name="ada", email="olga@example.com")
     assert through_provider().get("/").status_code == 302
