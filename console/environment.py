@@ -3,12 +3,16 @@
 import math
 import os
 import re
+import ssl
 import sys
 from importlib.util import find_spec
 from typing import Any, NoReturn, TypeVar
 from urllib.parse import SplitResult, urlsplit
 
 import environ
+from django.core.exceptions import ImproperlyConfigured
+
+from memory import addresses
 
 Number = TypeVar("Number", int, float)
 _DATABASES = ("postgres", "postgresql", "psql", "pgsql", "sqlite")
@@ -47,7 +51,7 @@ def url(name: str, schemes: tuple[str, ...], example: str, default: str = "") ->
 
 
 def database() -> dict[str, Any]:
-    given = os.environ["DATABASE_URL"]
+    given = addresses.escaped(os.environ["DATABASE_URL"])
     try:
         if given.partition("://")[0] in _DATABASES:
             return environ.Env.db_url_config(given)
@@ -56,12 +60,43 @@ def database() -> dict[str, Any]:
     refuse("DATABASE_URL must name PostgreSQL or SQLite, as in postgresql://user:password@host:5432/expunge.")
 
 
+def email() -> dict[str, Any]:
+    try:
+        found = environ.Env.email_url_config(addresses.escaped(os.environ["EMAIL_URL"]))
+    except (ValueError, ImproperlyConfigured):
+        refuse("EMAIL_URL must be an address like smtp+tls://user:password@mail.example.com:587.")
+    return {name: value for name, value in found.items() if value}
+
+
+def broker() -> str:
+    """Empty if there is none. Several addresses, to fail over between, are joined by semicolons."""
+    given = re.split(r";(?=\w+://)", os.environ.get("CELERY_BROKER_URL", "").strip())
+    urls = [re.sub(r"^\w+(?=://)", lambda scheme: scheme[0].lower(), addresses.escaped(url)) for url in given]
+    try:
+        for url in urls:
+            _ = urlsplit(url).port
+    except ValueError:
+        refuse("CELERY_BROKER_URL must be an address like rediss://:password@redis.example.com:6379/0.")
+    os.environ["CELERY_BROKER_URL"] = ";".join(urls)  # Celery prefers the variable to its setting.
+    return os.environ["CELERY_BROKER_URL"]
+
+
+def broker_tls(broker: str) -> dict[str, Any] | None:
+    """Without these, kombu encrypts but accepts any certificate."""
+    if broker.startswith("rediss://"):
+        return {"ssl_cert_reqs": ssl.CERT_REQUIRED, "ssl_check_hostname": True}
+    if broker.startswith("amqps://"):
+        return {"cert_reqs": ssl.CERT_REQUIRED, "server_hostname": None}  # kombu fills in the host's name.
+    return None
+
+
 def redis_cache(broker: str) -> dict[str, Any]:
     _need("redis", "CELERY_BROKER_URL")
     options = {"socket_connect_timeout": 0.5, "socket_timeout": 0.5}
     return {
         "BACKEND": "console.cache.Shared",
-        "LOCATION": broker,
+        # Celery's manual spells it CERT_REQUIRED, which redis-py refuses.
+        "LOCATION": re.sub(r"(?<=ssl_cert_reqs=)CERT_(\w+)", lambda name: name[1].lower(), broker),
         "KEY_PREFIX": "expunge",
         "OPTIONS": options,
     }

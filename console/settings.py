@@ -238,12 +238,14 @@ DEFAULT_FROM_EMAIL = env.str("EXPUNGE_EMAIL_FROM", "")
 EMAIL_TIMEOUT = 20
 EMAIL_URL_SET = bool(env.str("EMAIL_URL", ""))
 if EMAIL_URL_SET:
-    vars().update({name: value for name, value in env.email_url("EMAIL_URL").items() if value})
+    vars().update(environment.email())
 
 # Background work. Job state is in the database; a message only wakes a worker.
 
-EMBEDDED_WORKER = not env.str("CELERY_BROKER_URL", "")
-CELERY_BROKER_URL = env.str("CELERY_BROKER_URL", "") or "memory://localhost/"
+_broker = environment.broker()
+EMBEDDED_WORKER = not _broker
+CELERY_BROKER_URL = _broker or "memory://localhost/"
+CELERY_BROKER_USE_SSL = environment.broker_tls(_broker)
 if CELERY_BROKER_URL.startswith(("redis://", "rediss://")):
     CACHES = {"default": environment.redis_cache(CELERY_BROKER_URL)}
 CELERY_TASK_IGNORE_RESULT = True

@@ -17,6 +17,7 @@ from console.erasure import holds
 from console.upkeep import coverage
 from console.upkeep.coverage import Account
 from console.upkeep.models import RetentionRule
+from memory.addresses import without_password
 from memory.errors import Invalid, NotFound, Refused
 from memory.identity import identifiers
 from memory.models import SourceConfig
@@ -138,10 +139,6 @@ def settings_of(row: SourceConfig) -> list[registry.Setting]:
         return registry.settings(row.kind)
     except Invalid:
         return []
-
-
-def without_password(url: str) -> str:
-    return re.sub(r"(?<=://)[^?]*@|(?<=password=)[^&]*", "…", url)
 
 
 def _find(actor: Actor, name: str) -> SourceConfig:

@@ -9,9 +9,9 @@ from django.urls import path
 from console.accounts.roles import May
 from console.audit.actors import Actor
 from console.upkeep import links
-from console.upkeep.sources import without_password
 from console.web.forms import EXACT, errors_on, posted
 from console.web.frame import page
+from memory.addresses import without_password
 from memory.identity.links import KINDS
 from memory.sources import registry
 

@@ -10,7 +10,7 @@ from console.audit.actors import Actor
 from console.management import shell
 from console.upkeep import links
 from console.upkeep.links import Tried
-from console.upkeep.sources import without_password
+from memory.addresses import without_password
 from memory.identity.links import KINDS
 
 _KINDS = f"{', '.join(KINDS)}, or an identity provider's prefix."

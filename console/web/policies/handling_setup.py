@@ -36,7 +36,7 @@ class Setup:
     def places(self) -> list[tuple[str, str, str]]:
         """Each one's name, what it is and, for the operator, its address."""
         database = connection.settings_dict
-        # The host field is never the whole URL, so no user name or password is in it.
+        # The address was escaped before it was parsed, so no part of a password is in these fields.
         host = ":".join(str(database[key]) for key in ("HOST", "PORT") if database[key])
         places = [
             (DATABASE, connection.display_name, "/".join(filter(None, [host, str(database["NAME"])]))),

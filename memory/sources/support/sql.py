@@ -12,6 +12,7 @@ import psycopg
 import sqlalchemy as sa
 from pydantic import AfterValidator, Field
 
+from memory import addresses
 from memory.sources.abilities import Scrub
 from memory.sources.base import PLACE, Item, Kind, Settings, SourceError
 from memory.sources.support import files, sqlite
@@ -64,7 +65,7 @@ def table(name: str, columns: str) -> sa.TableClause:
 class Database:
     def __init__(self, url: str, schema: str = "", *, seconds: float = 300) -> None:
         """A statement is stopped after `seconds`."""
-        self._url, self._schema, self._seconds = url, schema, seconds
+        self._url, self._schema, self._seconds = addresses.escaped(url), schema, seconds
         self.path = Path(url.removeprefix(SQLITE)) if url.startswith(SQLITE) else None
         self.postgresql = url.startswith("postgresql:")
 
@@ -230,4 +231,4 @@ def _errors() -> Iterator[None]:
             why = type(cause).__name__ if cause.sqlstate else "no connection, or the sign-in was refused"
         else:
             why = f"error {next((each for each in getattr(cause, 'args', ()) if isinstance(each, int)), 0)}"
-        raise DatabaseError(why, str(cause).strip()) from None
+        raise DatabaseError(why, addresses.without_password(str(cause).strip())) from None
