@@ -8,6 +8,7 @@ from functools import wraps
 from typing import Any, NoReturn
 from urllib.parse import unquote
 
+from django.db import OperationalError
 from django.http import HttpRequest, HttpResponse
 from django.urls import register_converter
 from django.urls.converters import PathConverter
@@ -25,7 +26,7 @@ from console.api.gate import error
 from console.api.rate import TooFast
 from console.audit.actors import Actor
 from memory.errors import Forbidden, Invalid, NotFound, Problem, Refused, TooLarge
-from memory.store import limits
+from memory.store import limits, waiting
 
 
 class Call(HttpRequest):
@@ -93,7 +94,7 @@ class _Router(Router):
     ) -> None:
         given = options.get("response")
         responses = given if isinstance(given, dict) else {200: given}
-        options["response"] = responses | dict.fromkeys([401, 411, *_STATUS.values()], Error)
+        options["response"] = responses | dict.fromkeys([401, 411, 503, *_STATUS.values()], Error)
         known: set[str] = set()
 
         @wraps(view_func)
@@ -151,6 +152,14 @@ def build() -> NinjaAPI:
         response = error(request, status, cause.code, str(cause))
         if cause.code in (TooFast.code, "erasing"):
             response["Retry-After"] = 60 - int(time.time()) % 60 if status == 429 else 1
+        return response
+
+    @api.exception_handler(OperationalError)
+    def busy(request: HttpRequest, cause: OperationalError) -> HttpResponse:
+        if not waiting.gave_up(cause):
+            raise cause
+        response = error(request, 503, "busy", "The store is busy, as during an import. Send this again.")
+        response["Retry-After"] = waiting.RETRY_SECONDS
         return response
 
     @api.exception_handler(AuthenticationError)

@@ -37,6 +37,7 @@ ERRORS = {
     413: "The body, or what it would add up to, is too large.",
     422: "The input is wrong: an unknown or empty filter, a damaged cursor, an unsafe path.",
     429: "Too many calls. Wait for the seconds in `Retry-After`.",
+    503: "The store is busy, as during an import. Wait for the seconds in `Retry-After`.",
 }
 
 

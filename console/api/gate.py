@@ -9,6 +9,7 @@ from django.http import HttpRequest, HttpResponseBase, JsonResponse
 from django.utils import timezone
 
 from console.logs import Handler, request_id
+from memory.store import waiting
 
 PREFIX = "/v1/"
 MAX_BODY = 8 * 2**20
@@ -22,10 +23,11 @@ def error(request: HttpRequest, status: int, code: str, message: str) -> JsonRes
 def middleware(get_response: Handler) -> Handler:
     def handle(request: HttpRequest) -> HttpResponseBase:
         vars(request).update(began=_began(request))
-        if not request.path_info.startswith(PREFIX):
-            return get_response(request)
-        request.path_info = _still_encoded(request)
-        response = _refusal(request) or get_response(request)
+        with waiting.for_a_request():
+            if not request.path_info.startswith(PREFIX):
+                return get_response(request)
+            request.path_info = _still_encoded(request)
+            response = _refusal(request) or get_response(request)
         if response.status_code >= 400 and not response.get("Content-Type", "").startswith(
             "application/json"
         ):

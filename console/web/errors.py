@@ -1,5 +1,6 @@
 """Errors in plain words: a whole page, or a notice for htmx to swap in."""
 
+import sys
 from collections.abc import Sequence
 
 from django.http import HttpRequest, HttpResponse
@@ -9,6 +10,7 @@ from django_htmx.middleware import HtmxDetails
 
 from console.logs import request_id
 from memory.errors import Forbidden, NotFound, Problem, Refused
+from memory.store import waiting
 
 # Narrowest first: Forbidden is a kind of Refused.
 _KINDS = [
@@ -53,6 +55,11 @@ def not_found(request: HttpRequest, exception: Exception) -> HttpResponse:
 
 
 def server_error(request: HttpRequest) -> HttpResponse:
+    if waiting.gave_up(sys.exception()):
+        text = "Long work, such as an import, has the database. Wait a little, then try again."
+        response = _show(request, 503, "The console is busy", text, framed=False)
+        response["Retry-After"] = waiting.RETRY_SECONDS
+        return response
     text = (
         "Check whether your last action went through, then try again. If this goes on, give the operator "
         f"this code, which is in the server’s log: {request_id.get()}"

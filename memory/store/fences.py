@@ -13,6 +13,7 @@ from django.utils import timezone
 
 from memory.errors import Refused
 from memory.models import Fence, Workspace
+from memory.store import waiting
 
 EVERYONE = "*"
 # Longer than any request can be in flight.
@@ -38,6 +39,7 @@ def lift(workspace: Workspace, reference: str) -> None:
 
 def check(workspace: Workspace, names: Iterable[str], began: datetime) -> None:
     """Call this first in a write's transaction, with each ID or owner key by which it names its owner."""
+    waiting.for_a_write(workspace)
     _lock(workspace, "pg_advisory_xact_lock_shared")
     fences = Fence.objects.filter(workspace=workspace, pseudonym__in=workspace.pseudonyms([*names, EVERYONE]))
     if fences.filter(Q(lifted_at=None) | Q(lifted_at__gte=began)).exists():
