@@ -159,8 +159,10 @@ class Conversation(models.Model):
     # A JSON array on one line. It is text because PostgreSQL's jsonb reorders keys and refuses \u0000,
     # and because an export can then copy it without parsing it.
     messages = models.TextField(default="[]")
+    # The other top-level keys that it was imported with: a JSON object on one line, or nothing.
+    extras = models.TextField(blank=True, default="")
     message_count = models.PositiveIntegerField(default=0)
-    size = models.PositiveIntegerField(default=2)  # Of `messages`, in UTF-8 bytes.
+    size = models.PositiveIntegerField(default=2)  # Of `messages` and `extras`, in UTF-8 bytes.
     created_at = models.DateTimeField(default=timezone.now)
     updated_at = models.DateTimeField(default=timezone.now)  # An import takes this from its input.
     written_at = models.DateTimeField(default=timezone.now)  # Always by this server's clock.

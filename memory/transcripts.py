@@ -2,7 +2,23 @@
 
 import json
 from datetime import UTC, datetime
+from itertools import islice
 from typing import Any
+
+from memory import json_text
+
+# What `line` writes. A conversation's other keys are its extras.
+KEYS = [
+    "conversation_id",
+    "owner_key",
+    "project",
+    "environment",
+    "agent",
+    "created_at",
+    "source",
+    "restricted",
+    "messages",
+]
 
 _encode = json.JSONEncoder(ensure_ascii=False, separators=(",", ":")).encode
 
@@ -27,8 +43,9 @@ def line(
     source: str,
     messages: str | bytes,
     restricted: bool = False,
+    extras: str = "",
 ) -> bytes:
-    """One line of an export. `messages` is a JSON array, already encoded on one line."""
+    """One line of an export. `messages` is a JSON array and `extras` an object, each already on one line."""
     envelope = _encode(
         {
             "conversation_id": conversation_id,
@@ -42,7 +59,36 @@ def line(
         }
     )
     body = messages if isinstance(messages, bytes) else messages.encode(errors="backslashreplace")
-    return b"".join((envelope[:-1].encode(errors="backslashreplace"), b',"messages":', body, b"}\n"))
+    head = f"{envelope[:-1]},{extras[1:-1]}" if extras else envelope[:-1]
+    return b"".join((head.encode(errors="backslashreplace"), b',"messages":', body, b"}\n"))
+
+
+def split(exported: bytes) -> tuple[dict[str, str], str, str]:
+    """A line's own keys, its extras and its messages, each as it is spelt."""
+    spelt = json_text.members(exported.decode())
+    messages = spelt.pop("messages")
+    extras = {key: value for key, value in spelt.items() if key not in KEYS}
+    own = {key: value for key, value in spelt.items() if key in KEYS}
+    return own, json_text.joined(extras) if extras else "", messages
+
+
+def passages(extras: str, messages: str) -> str:
+    """One JSON array to search or redact: an object for each of the extras, then the messages."""
+    if not extras:
+        return messages
+    keys = ",".join(json_text.joined({key: spelt}) for key, spelt in json_text.members(extras).items())
+    return f"[{keys}]" if next(json_text.children(messages), None) is None else f"[{keys},{messages[1:]}"
+
+
+def from_passages(edited: str, extras: str) -> tuple[str, str]:
+    """The extras and the messages again, after an edit to `passages` that kept their number."""
+    if not extras:
+        return "", edited
+    kept: dict[str, str] = {}
+    end = 1
+    for _, start, end in islice(json_text.children(edited), len(json_text.members(extras))):
+        kept |= json_text.members(edited[start:end])
+    return json_text.joined(kept) if kept else "", "[" + edited[end:].lstrip().removeprefix(",")
 
 
 def moment(value: object) -> datetime | None:

@@ -5,6 +5,7 @@ from typing import Any
 from uuid import uuid4
 
 from ninja import Field, Query, Schema, Status
+from pydantic import field_validator
 
 from console.accounts.roles import May
 from console.api import base, places
@@ -14,10 +15,10 @@ from console.api.places import Using, Where
 from console.desk import removals
 from console.erasure import deletes
 from console.people import content, lookups
-from memory.errors import Refused
+from memory.errors import Refused, TooLarge
 from memory.identity import identifiers
 from memory.models import Conversation
-from memory.store import sessions
+from memory.store import limits, sessions
 from memory.store.files import Place
 from memory.store.importing import records
 
@@ -36,7 +37,16 @@ class Start(Strict):
 
 
 class Messages(Strict):
-    messages: list[dict[str, Any]] = Field(description="In the common chat format. Unknown keys are kept.")
+    messages: list[dict[str, Any]] = Field(
+        description="In the common chat format. Unknown keys are kept.", max_length=limits.MAX_APPENDED
+    )
+
+    @field_validator("messages", mode="before")
+    @classmethod
+    def few_enough(cls, messages: Any) -> Any:
+        if isinstance(messages, list) and len(messages) > limits.MAX_APPENDED:
+            raise TooLarge(f"One call can add at most {limits.MAX_APPENDED:,} messages. Send them in parts.")
+        return messages
 
 
 class Summary(Strict):
@@ -87,7 +97,7 @@ def add_messages(request: Call, session_id: str, body: Messages, where: Query[Wh
     place = sessions.place_of(workspace, session_id)
     if place.session and any(getattr(place, name) != value for name, value in where.named().items()):
         raise Refused("That session is in another project or environment.", code="wrong_place")
-    spelt = records.one(request.body).source("messages")
+    spelt = records.one(request.body).spellings["messages"]
     return sessions.append(workspace, session_id, spelt, len(body.messages), request.began)
 
 

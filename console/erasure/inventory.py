@@ -63,7 +63,7 @@ INVENTORY = {
         personal="path content sha256", other="id scope size is_template created_at updated_at written_at"
     ),
     "memory.Conversation": Fields(
-        personal="key owner_key messages project environment agent",
+        personal="key owner_key messages extras project environment agent",
         other="id workspace owner restricted message_count size created_at updated_at written_at",
     ),
     "memory.SourceConfig": Fields(

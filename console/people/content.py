@@ -4,7 +4,7 @@ import heapq
 import json
 from collections.abc import Collection, Iterator
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from datetime import UTC, datetime
 from itertools import groupby, repeat
 from operator import itemgetter
@@ -18,6 +18,7 @@ from console.audit import log
 from console.audit.actors import Actor, Via
 from console.audit.events import Event
 from console.people.lookups import Person
+from memory import json_text, transcripts
 from memory.errors import Invalid, NotFound, Refused
 from memory.models import Conversation
 from memory.search import encodings
@@ -48,7 +49,13 @@ class Preview:
     holding: Holding
     item: Item
     content: bytes = b""  # Of a file or a record.
-    messages: list[Any] = field(default_factory=list)  # Of a conversation.
+    passages: str = "[]"  # Of a conversation, as in `transcripts.passages`.
+    extras: int = 0  # How many of those are not messages.
+
+    @property
+    def messages(self) -> list[Any]:
+        """Every passage, parsed."""
+        return list(json_text.READABLE.decode(self.passages))
 
     @property
     def text(self) -> str:
@@ -140,7 +147,9 @@ def read(holding: Holding, item: Item) -> Preview:
     if item.kind != Kind.CONVERSATIONS:
         return Preview(holding, item, content=holding.source.read(item))
     for line in holding.source.export([item]):
-        return Preview(holding, item, messages=json.loads(line, parse_int=_integer)["messages"])
+        _, extras, messages = transcripts.split(line)
+        passages = transcripts.passages(extras, messages)
+        return Preview(holding, item, passages=passages, extras=len(json_text.members(extras)))
     raise NotFound("That conversation has just been deleted.")
 
 

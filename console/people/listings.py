@@ -106,7 +106,7 @@ def conversations(*, actor: Actor, filters: Filters) -> QuerySet[Conversation]:
     """Conversations without their messages."""
     rows = _conversations(actor.workspace, filters.owner).filter(filters.narrowed())
     _record(actor, "conversations", filters.owner)
-    return rows.select_related("owner").defer("messages")
+    return rows.select_related("owner").defer("messages", "extras")
 
 
 @action(May.USE_STORE)

@@ -20,6 +20,9 @@ _UNSEEN = re.compile(
     "\ud800-\udfff\ufeff\ufff9-\ufffb\U000e0000-\U000e007f]"
 )
 _PROMPTS = ("system", "developer")
+_USERS = ("user", "human")
+_SPEAKERS = ("from", "sender", "speaker", "author")
+_WORDS = ("content", "text", "value", "message")
 _RESULTS = ("tool", "function")
 _TEXT_PARTS = ("text", "input_text", "output_text")
 _PART_LABELS = {"tool_use": "Tool call", "tool_result": "Tool result", "thinking": "Reasoning"}
@@ -29,15 +32,28 @@ _PART_LABELS = {"tool_use": "Tool call", "tool_result": "Tool result", "thinking
 class Block:
     """Part of a message. With a label, it is folded under it."""
 
-    text: SafeString
+    text: str
     label: str = ""
+    open: bool = False
+
+    @property
+    def html(self) -> SafeString:
+        return visible(self.text)
+
+    @property
+    def label_html(self) -> SafeString:
+        return visible(self.label)
 
 
 @dataclass(frozen=True)
 class Turn:
-    speaker: SafeString
+    speaker: str
     blocks: list[Block]
     from_user: bool = False
+
+    @property
+    def speaker_html(self) -> SafeString:
+        return visible(self.speaker)
 
 
 def visible(text: str) -> SafeString:
@@ -47,11 +63,44 @@ def visible(text: str) -> SafeString:
 
 
 def turn(message: Any) -> Turn:
-    role = message.get("role") if isinstance(message, dict) else None
+    common = _in_common_form(message) if isinstance(message, dict) else {}
+    role = common.get("role")
     if not isinstance(role, str) or not role.strip():
-        return Turn(visible("Unknown"), [_folded("Message in an unfamiliar form", message)])
-    blocks = list(_blocks(role, message)) or [_folded("Message with no text", message)]
-    return Turn(visible(role[:MAX_LABEL].capitalize()), blocks, from_user=role == "user")
+        return Turn("Unknown", [_folded("Message in an unfamiliar form", message)])
+    blocks = list(_blocks(role, common)) or [_folded("Message with no text", message)]
+    return Turn(role[:MAX_LABEL].capitalize(), blocks, from_user=role in _USERS)
+
+
+def detail(extra: dict[str, Any]) -> Turn:
+    """One of the other keys that a conversation was imported with."""
+    return Turn("Imported with it", [_folded(key[:MAX_LABEL] or '""', value) for key, value in extra.items()])
+
+
+def _in_common_form(message: dict[str, Any]) -> dict[str, Any]:
+    """Other formats' names for who spoke and what they said. No value is left out."""
+    match message:
+        case {"role": _}:
+            return message
+        case {
+            "message": {
+                "author": {"role": str(role), **who},
+                "content": {"parts": list(said), **how},
+                **more,
+            },
+            **rest,
+        }:
+            return {
+                "role": role,
+                "content": said,
+                "message": more | {"author": who, "content": how},
+                "node": rest,
+            }
+    speaker = next((key for key in _SPEAKERS if isinstance(message.get(key), str)), None)
+    words = next((key for key in _WORDS if message.get(key)), None)
+    if "content" in message and words != "content":
+        words = None
+    names = {speaker: "role", words: "content"}
+    return {names.get(key, key): value for key, value in message.items()}
 
 
 def _blocks(role: str, message: dict[str, Any]) -> Iterator[Block]:
@@ -89,7 +138,7 @@ def _said(role: str, text: str) -> Block:
         return _folded(f"System prompt, {len(text):,} characters", text)
     if len(text) > LONG_TEXT:
         return _folded(f"Long message, {len(text):,} characters", text)
-    return Block(visible(text))
+    return Block(text)
 
 
 def _call(call: Any) -> Block:
@@ -106,4 +155,4 @@ def _named(label: str, name: Any) -> str:
 
 def _folded(label: str, value: Any) -> Block:
     text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False, indent=2)
-    return Block(visible(text or "(empty)"), visible(label))
+    return Block(text or "(empty)", label)

@@ -241,7 +241,7 @@ class Source(ABC):
             except NotFound:
                 continue
 
-    def line(self, item: Item, messages: bytes, owner_key: str = "") -> bytes:
+    def line(self, item: Item, messages: bytes, owner_key: str = "", extras: str = "") -> bytes:
         return transcripts.line(
             conversation_id=item.name,
             owner_key=owner_key or item.owner,
@@ -252,6 +252,7 @@ class Source(ABC):
             source=self.name,
             restricted=item.restricted,
             messages=messages,
+            extras=extras,
         )
 
     def names(self, owners: set[str]) -> dict[str, list[str]]:

@@ -33,8 +33,8 @@ def files(workspace: Workspace, matcher: Matcher) -> Iterator[int]:
 
 def conversations(workspace: Workspace, matcher: Matcher) -> Iterator[int]:
     mine = Conversation.objects.filter(workspace=workspace)
-    for pk, key, messages in _rows(mine, "key", fast.utf8("messages")):
-        if matcher.may_find(messages) or matcher.finds(key):
+    for pk, key, *texts in _rows(mine, "key", fast.utf8("extras"), fast.utf8("messages")):
+        if any(map(matcher.may_find, filter(None, texts))) or matcher.finds(key):
             yield pk
 
 

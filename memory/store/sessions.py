@@ -46,7 +46,7 @@ def start(place: Place, key: str, restricted: bool, began: datetime) -> tuple[Co
         raise taken
     fields = {"project": place.project, "environment": place.environment, "agent": place.agent}
     try:
-        conversation, created = Conversation.objects.defer("messages").get_or_create(
+        conversation, created = Conversation.objects.defer("messages", "extras").get_or_create(
             {"owner": owner, "owner_key": place.owner, "restricted": restricted, **fields},
             workspace=workspace,
             key=key,
@@ -93,7 +93,7 @@ def _store(conversation: Conversation, messages: str, count: int) -> Conversatio
     conversation.messages, conversation.message_count, conversation.size = (
         messages,
         count,
-        len(messages.encode()),
+        len(messages.encode()) + len(conversation.extras.encode()),
     )
     if conversation.size > limits.MAX_CONVERSATION:
         raise TooLarge(f"A conversation holds at most {limits.MAX_CONVERSATION // 2**20} MiB. Compact it.")

@@ -92,3 +92,14 @@ def test_a_slow_upload_that_began_before_an_erasure_is_refused(tmp_path):
             yield b"ld"
 
         assert client.put(FILES + "a", content=slowly()).status_code == 409
+
+
+def test_one_call_adds_a_stated_number_of_messages(api):
+    agent = api()
+    agent.post("/v1/sessions", json={"id": "a"})
+    refused = agent.post("/v1/sessions/a/messages", json={"messages": [{}] * 10_001})
+    assert (refused.status_code, "at most 10,000 messages" in refused.text) == (413, True)
+    assert (
+        agent.post("/v1/sessions/a/messages", json={"messages": [{}] * 10_000}).json()["message_count"]
+        == 10_000
+    )

@@ -120,3 +120,14 @@ def test_another_persons_item_cannot_be_read_through_this_request(sam, package, 
     address = redaction_pages(sam, package)[0]
     other = f"/requests/{submitted('user:anna', kind='access').reference}/package/"
     assert sam.get(address.replace(package, other)).status_code == 404
+
+
+def test_a_conversations_other_keys_are_in_the_package_and_can_be_redacted(sam, package):
+    Conversation.objects.filter(key="c-1").update(
+        extras='{"run":{"n":1,"messages":"Kiln"},"cc":"Bo Invented"}'
+    )
+    assert b"Bo Invented" in built(sam, package)["conversations.jsonl"].splitlines()[0]
+    redact_bo(sam, package)
+    files = built(sam, package)
+    assert b"Bo Invented" not in b"".join(files.values())
+    assert (b"Kiln" in files["conversations.jsonl"], b"Kiln" in files["your-data.html"]) == (True, True)

@@ -79,7 +79,7 @@ def planted(workspace, monkeypatch):
             place = {"project": f"p-{who}", "environment": f"e-{who}"}
             remember(workspace, f"user:{who}", name, text, agent=who, **place)
             if number % 4 == 0:
-                converse(workspace, f"user:{who}", name, text, agent=who, **place)
+                converse(workspace, f"user:{who}", name, text, agent=who, extras=f'{{"a":"{who}"}}', **place)
                 remember(workspace, f"conv:{name}", name, text)
     sql("ANALYZE")
 

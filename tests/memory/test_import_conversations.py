@@ -36,16 +36,6 @@ def stored():
     return {row.key: json.loads(row.messages) for row in Conversation.objects.order_by("created_at", "pk")}
 
 
-@pytest.fixture
-def load(expunge, tmp_path):
-    def load(content, *options):
-        path = tmp_path / "talks.jsonl"
-        path.write_bytes(content.encode() if isinstance(content, str) else content)
-        return expunge("import", path, "--json", *options)
-
-    return load
-
-
 def test_the_airline_sample_imports_once(expunge):
     path = sample("airline/conversations.jsonl")
     assert added(expunge("import", path, "--json")) == [34, 100, 2658]
@@ -225,7 +215,7 @@ def test_a_longer_copy_extends_a_conversation_and_a_shorter_one_adds_nothing(loa
     row = Conversation.objects.get()
     assert (row.message_count, row.size, row.created_at.day, row.updated_at.day) == (
         2,
-        len(row.messages),
+        len(row.messages + row.extras),
         1,
         5,
     )
@@ -261,7 +251,7 @@ def test_only_an_admin_imports_and_the_log_gets_the_counts(load, officer, admin)
     assert "Your role" in load(FORMS["lines"], "--as", "olga").err
     ran = load(FORMS["lines"], "--as", "ada")
     (entry,) = logged("store.imported")
-    assert entry.additional_data | {"skips": []} == ran.json
+    assert entry.additional_data | {"skips": [], "read_as": {}, "warnings": []} == ran.json
 
 
 def test_progress_shows_only_on_a_terminal(load, monkeypatch):

@@ -356,6 +356,40 @@ def test_messages_of_any_shape_are_shown(sam, workspace):
     assert "U+DFFF" in text
 
 
+def every_page(client, url):
+    pages = [client.get(url).text]
+    while 'rel="next"' in pages[-1]:
+        pages.append(client.get(url, {"page": len(pages) + 1}).text)
+    return pages
+
+
+@pytest.mark.parametrize(
+    "messages",
+    [
+        [{"role": "user", "content": "§" * 500_000}],
+        [{"role": "user", "content": "§" * 10_000}] * 50,
+        [{"role": "user", "content": [{"type": "text", "text": "§" * 10_000}] * 50}],
+        [{"role": "tool", "content": [7] * 150_000, "note": "§" * 500_000}],
+    ],
+    ids=["one text", "many messages", "many parts", "many values"],
+)
+def test_long_messages_are_paged_with_nothing_left_out(sam, workspace, messages):
+    converse(workspace, ID, "talk-1", messages=[*messages, {"role": "user", "content": "The end"}])
+    pages = every_page(sam, first_conversation(sam))
+    assert max(map(len, pages)) < 250_000
+    assert ("".join(pages).count("§"), "The end" in pages[-1]) == (500_000, True)
+
+
+def test_a_transcript_shows_imported_keys_and_other_formats_messages(sam, workspace):
+    node = {"message": {"author": {"role": "user"}, "content": {"parts": ["Bye"]}}}
+    messages = [{"from": "human", "value": "Hi"}, node]
+    converse(workspace, ID, "talk-1", messages=messages, extras='{"title":"Kiln repair"}')
+    text = sam.get(first_conversation(sam)).text
+    assert re.findall(r'<p class="said">(.*?)<', text) == ["Hi", "Bye"]
+    assert "<summary>title</summary><pre>Kiln repair" in text
+    assert "<dt>Messages</dt><dd>2<" in text
+
+
 def test_a_download_streams_their_conversations_under_a_name_with_no_id(sam, workspace):
     converse(workspace, ID, "talk-1")
     converse(workspace, "user:cust-10", "talk-2")

@@ -12,6 +12,7 @@ from console.desk.models import ErasureRequest
 from console.desk.packages import contents
 from console.desk.packages.contents import Entry
 from console.upkeep.models import Data, RetentionRule
+from memory import transcripts
 from memory.sources.findings import Finding
 
 END = b"</main></body></html>\n"
@@ -61,7 +62,9 @@ def file(entry: Entry, path: str, data: bytes) -> bytes:
 def conversation(line: bytes) -> bytes:
     try:
         record = json.loads(line)
-        turns = "".join(map(_turn, record.pop("messages")))
+        extras = {key: value for key, value in record.items() if key not in transcripts.KEYS}
+        details = f"<h4>Other details</h4>{_as_json(extras)}\n" if extras else ""
+        turns = details + "".join(map(_turn, record.pop("messages")))
     except (ValueError, RecursionError):  # Valid JSON that Python will not parse, such as a huge integer.
         record, turns = {}, f"<pre>{escape(line.decode(errors='replace'))}</pre>"
     return _render("_conversation", record=record) + _encode(f"{turns}</section>\n")
@@ -83,6 +86,10 @@ def _block(part: Any) -> str:
             isinstance(part, str) or len(part) == 2
         ):
             return f'<p class="said" dir="auto">{escape(text)}</p>'
+    return _as_json(part)
+
+
+def _as_json(part: Any) -> str:
     return f"<pre>{escape(json.dumps(part, ensure_ascii=False, indent=2))}</pre>"
 
 

@@ -11,11 +11,10 @@ from collections.abc import Iterable
 from typing import Any
 
 from console.desk.models import ErasureRequest
-from memory import transcripts
+from memory import json_text, transcripts
 from memory.search import encodings, passages
 
 REDACTED = "[Redacted]"
-_MESSAGES = ',"messages":'  # The last key of an exported line.
 
 
 def chosen(request: ErasureRequest) -> defaultdict[str, set[str]]:
@@ -56,12 +55,15 @@ class Redactor:
         """The other messages keep their spelling, so no number is rounded."""
         if not self._every:
             return line
-        envelope, _, rest = line.decode().partition(_MESSAGES)
-        messages = list(passages.each_message(rest))
-        if (going := self._going(ref, [message for _, _, message in messages])) is None:
+        own, extras, messages = transcripts.split(line)
+        found = list(passages.each_message(transcripts.passages(extras, messages)))
+        if (going := self._going(ref, [value for _, _, value in found])) is None:
             return None
-        kept = (_blank(message) if at in going else spelt for at, (_, spelt, message) in enumerate(messages))
-        return f"{envelope}{_MESSAGES}[{','.join(kept)}]}}\n".encode()
+        keys = len(json_text.members(extras))
+        blanks = {at: _blank(found[at][2]) if at >= keys else _blank_key(at) for at in going}
+        kept = ",".join(blanks.get(at, spelt) for at, (_, spelt, _) in enumerate(found))
+        extras, messages = transcripts.from_passages(f"[{kept}]", extras)
+        return f"{json_text.joined(own | json_text.members(extras) | {'messages': messages})}\n".encode()
 
     def _going(self, ref: str, parts: list[Any]) -> set[int] | None:
         found = marks(self._request, parts)
@@ -70,6 +72,11 @@ class Redactor:
         going = {at for at, mark in enumerate(found) if mark in self._every}
         self.blanked += len(going)
         return going
+
+
+def _blank_key(number: int) -> str:
+    """The key's name goes too, since it may be what names someone."""
+    return transcripts.dumps({f"redacted_{number + 1}": REDACTED})
 
 
 def _blank(message: Any) -> str:

@@ -1,7 +1,9 @@
 """Load conversations and memory folders into the built-in store."""
 
+import shlex
 import sys
 from collections.abc import Iterator, Mapping
+from itertools import islice
 from pathlib import Path
 from typing import Annotated
 
@@ -10,10 +12,11 @@ from rich.console import Console
 from rich.progress import Progress, SpinnerColumn, TimeElapsedColumn
 
 from console.audit.actors import Actor
+from console.erasure import returning
 from console.management import shell
 from console.people import imports
 from memory.identity.identifiers import DEFAULT_ENVIRONMENT, DEFAULT_PROJECT
-from memory.store.importing.job import Job
+from memory.store.importing.job import SKIPS_NAMED, Job
 
 _ADDED = ("members", "files", "conversations", "messages")
 _REMARKS = {
@@ -21,6 +24,7 @@ _REMARKS = {
     "unchanged": "Files and conversations already there",
     "merged": "Members given their UUID from members.jsonl",
     "ownerless": "Conversations that name no member, and so are found only by conv:<id>",
+    "erased": "Erased IDs that have data again",
     "skipped": "Skipped",
 }
 
@@ -49,6 +53,15 @@ class Command(shell.Base):
         environment: Annotated[
             str, typer.Option(metavar="NAME", help="The environment of data that names none.")
         ] = DEFAULT_ENVIRONMENT,
+        maps: Annotated[
+            list[str] | None,
+            typer.Option(
+                "--map",
+                metavar="FIELD=KEY",
+                help="Where the file keeps a field, as a dotted path: owner_key=meta.customer. "
+                "With no KEY, it has none.",
+            ),
+        ] = None,
     ) -> shell.Answer:
         with Progress(
             SpinnerColumn(),
@@ -66,9 +79,25 @@ class Command(shell.Base):
                 owner=owner,
                 project=project,
                 environment=environment,
+                maps=maps or (),
+                erased=returning.erased(actor.workspace),
                 progress=lambda counts: display.update(task, description=_added(counts)),
             )
-        return shell.Answer({**job.counts, "skips": job.skips}, *_summary(job), incomplete=bool(job.skips))
+        warnings = list(_warnings(job))
+        for warning in warnings:
+            print(f"expunge: {shell.printable(warning)}", file=sys.stderr)
+        data = {**job.counts, "skips": job.skips, "read_as": job.read_as, "warnings": warnings}
+        return shell.Answer(data, *_summary(job), incomplete=bool(job.skips))
+
+
+def _warnings(job: Job) -> Iterator[str]:
+    for identifier, reference in islice(job.returned.items(), SKIPS_NAMED):
+        yield (
+            f"Warning: {identifier} was erased under {reference}, and this import brings data about them back. "
+            f"Unless it is new, erase it again: expunge request open {shlex.quote(identifier)}"
+        )
+    if len(job.returned) > SKIPS_NAMED:
+        yield f"Warning: it also brings back {len(job.returned) - SKIPS_NAMED:,} more erased IDs."
 
 
 def _added(counts: Mapping[str, int]) -> str:
@@ -77,6 +106,8 @@ def _added(counts: Mapping[str, int]) -> str:
 
 def _summary(job: Job) -> Iterator[str]:
     yield f"Added {_added(job.counts)}."
+    if job.read_as:
+        yield "Read as: " + " ".join(f"--map {name}={path}" for name, path in job.read_as.items())
     yield from (f"{remark}: {job.counts[name]:,}" for name, remark in _REMARKS.items() if job.counts[name])
     yield from (f"  {skip['path']}: {skip['reason']}" for skip in job.skips)
     if unnamed := job.counts["skipped"] - len(job.skips):

@@ -13,9 +13,9 @@ from console.audit.actors import Actor
 from console.people import content
 from console.people.content import Preview
 from console.people.lookups import Person
-from console.web import downloads, transcript
+from console.web import downloads
 from console.web.frame import page, wants_fragment
-from console.web.people import display, purpose, restricted, text
+from console.web.people import display, purpose, restricted, text, transcript_pages
 from memory import prompt
 from memory.errors import Invalid
 from memory.sources.base import Item, Kind, SourceError
@@ -124,5 +124,5 @@ def _file(found: Preview, part: str | None) -> dict[str, Any]:
 
 
 def _transcript(found: Preview, number: str | None) -> dict[str, Any]:
-    shown = Paginator(found.messages, PER_PAGE).get_page(number)
-    return {"page": shown, "turns": [transcript.turn(message) for message in shown]}
+    shown = transcript_pages.page_of(found, number)
+    return {"page": shown.page, "turns": shown.turns, "message_count": shown.messages}

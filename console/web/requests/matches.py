@@ -9,14 +9,12 @@ from console.accounts.roles import May
 from console.audit.actors import Actor
 from console.desk import intake, matches, planning
 from console.desk.models import ErasureRequest, State
-from console.web import transcript
 from console.web.forms import errors_on, posted
+from console.web.people import transcript_pages
 from console.web.requests import wording
 from console.web.requests.cases import case_page
 from console.web.requests.forms import AccountForm, NamesField
 from memory.sources.base import CLAIMED, STRUCK
-
-MESSAGES = 200  # Of one conversation in a preview.
 
 
 class NamesForm(forms.Form):
@@ -61,11 +59,8 @@ def decide(request: HttpRequest, actor: Actor, case: ErasureRequest) -> HttpResp
 @case_page(May.WORK_REQUESTS, methods=("GET",))
 def preview(request: HttpRequest, actor: Actor, case: ErasureRequest, key: str) -> HttpResponse:
     found = matches.preview(actor=actor, request=case, key=key)
-    items = [
-        (each.item, [transcript.turn(message) for message in each.messages[:MESSAGES]], each)
-        for each in found.previews
-    ]
-    context = {"case": case, "match": found.match, "items": items, "more": found.more, "most": MESSAGES}
+    items = [(each, transcript_pages.page_of(each, 1)) for each in found.previews]
+    context = {"case": case, "match": found.match, "items": items, "more": found.more}
     return render(request, "requests/match.html", context)
 
 

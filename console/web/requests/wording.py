@@ -18,6 +18,7 @@ from console.desk.models import Cause, ErasureRequest, Refusal, Verification
 from console.erasure.models import Result, SourceResult
 from console.erasure.obstacles import Left
 from console.erasure.plans import Changes, Hit, Line, Plan
+from console.web.people.transcript_pages import CHARACTERS
 from memory.identity import identifiers
 from memory.sources.base import Kind
 from memory.sources.findings import in_words
@@ -229,6 +230,10 @@ def _whole(lines: list[Line]) -> list[Line]:
 
 
 def _readable(hit: Hit) -> str:
+    if len(hit.text) > CHARACTERS:
+        return (
+            f"{_showable(hit.text[:CHARACTERS])}… (the first {CHARACTERS:,} of {len(hit.text):,} characters)"
+        )
     if hit.part == "message" and hit.text:
         return passage(json.loads(hit.text, parse_int=str))
     return _showable(hit.text)

@@ -10,7 +10,7 @@ from django.db import transaction
 from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.utils import timezone
 
-from memory import prompt
+from memory import prompt, transcripts
 from memory.batching import batches
 from memory.cleanup import scope as scope_places
 from memory.cleanup.base import Place
@@ -128,12 +128,14 @@ class Builtin(Source, Rewrites, ListsByAge, HasPlaces, CountsShared):
             )
             stored = {
                 str(pk): row
-                for pk, *row in fast.rows(rows.values_list("pk", "owner_key", fast.utf8("messages")))
+                for pk, *row in fast.rows(
+                    rows.values_list("pk", "owner_key", "extras", fast.utf8("messages"))
+                )
             }
             for item in some:
                 if item.handle in stored:
-                    owner_key, messages = stored[item.handle]
-                    yield self.line(item, messages, owner_key)
+                    owner_key, extras, messages = stored[item.handle]
+                    yield self.line(item, messages, owner_key, extras)
 
     @transaction.atomic
     def delete(self, items: Sequence[Item]) -> int:
@@ -168,10 +170,8 @@ class Builtin(Source, Rewrites, ListsByAge, HasPlaces, CountsShared):
                 yield Piece(*found)
         for pk in searching.conversations(self.workspace, wanted):
             row = Conversation.objects.filter(pk=pk)
-            for item, messages in zip(
-                _conversations(row), row.values_list("messages", flat=True), strict=False
-            ):
-                yield Piece(item, messages.encode())
+            for item, texts in zip(_conversations(row), row.values_list("extras", "messages"), strict=False):
+                yield Piece(item, transcripts.passages(*texts).encode())
 
     def index_of(self, file: Item) -> tuple[Item, bytes] | None:
         return next(
@@ -189,9 +189,11 @@ class Builtin(Source, Rewrites, ListsByAge, HasPlaces, CountsShared):
         now = timezone.now()
         if item.kind == Kind.CONVERSATIONS:
             row = Conversation.objects.filter(pk=item.handle, owner=owner).select_for_update()
-            for messages in row.values_list("messages", flat=True):
-                left = edit(messages.encode()) or b"[]"
-                row.update(messages=left.decode(), size=len(left), written_at=now)
+            for extras, messages in row.values_list("extras", "messages"):
+                left = edit(transcripts.passages(extras, messages).encode()) or b"[]"
+                extras, messages = transcripts.from_passages(left.decode(), extras)
+                size = len(extras.encode()) + len(messages.encode())
+                row.update(extras=extras, messages=messages, size=size, written_at=now)
             return
         for file in MemoryFile.objects.filter(pk=item.handle, scope__owner=owner).select_for_update(
             of=["self"]

@@ -13,7 +13,7 @@ from urllib.parse import unquote
 
 from pydantic import Field, field_validator
 
-from memory import disk, layout, prompt, transcripts
+from memory import disk, json_text, layout, prompt
 from memory.cleanup import folders as folder_places
 from memory.cleanup.base import Place
 from memory.errors import Invalid, NotFound
@@ -298,12 +298,8 @@ class Folder(Source, Rewrites, ListsByAge, HasPlaces):
             theirs = {part for part, (key, _) in zip(lines, rows, strict=True) if key in keys}
             disk.replace(path, passages.cut(content, theirs.__contains__), was=content)
         else:  # An array, or several records on a line: the others' values are kept, but not the layout.
-            kept = (row for key, row in rows if key not in keys)
-            fields = (
-                ",".join(f"{transcripts.dumps(name)}:{row.source(name)}" for name in row.values)
-                for row in kept
-            )
-            disk.replace(path, "".join(f"{{{each}}}\n" for each in fields).encode(), was=content)
+            kept = (json_text.joined(row.spellings) for key, row in rows if key not in keys)
+            disk.replace(path, "".join(f"{each}\n" for each in kept).encode(), was=content)
 
 
 def _shown(name: str) -> str:

@@ -4,77 +4,130 @@ from collections.abc import Iterator
 from operator import itemgetter
 from pathlib import Path
 
+from memory import json_text
 from memory.batching import batches
 from memory.errors import Invalid
 from memory.identity import identifiers
-from memory.models import Conversation
-from memory.store.importing import bulk, envelopes, owners, records
-from memory.store.importing.job import BATCH_BYTES, BATCH_ROWS, Job
+from memory.models import Conversation, Owner
+from memory.store import limits
+from memory.store.importing import bulk, envelopes, extras, owners, records, shapes
+from memory.store.importing.envelopes import Line
+from memory.store.importing.job import BATCH_BYTES, BATCH_ROWS, Job, at
 
-Line = tuple[str, Conversation]  # Where it was read, and what it says.
+_OWN_ID = "give it an ID of its own. With --map conversation_id= each gets one from its content."
+_CHANGING = [
+    "owner",
+    "owner_key",
+    "restricted",
+    "messages",
+    "extras",
+    "message_count",
+    "size",
+    "updated_at",
+    "written_at",
+]
 
 
 def load(job: Job, path: Path) -> Iterator[None]:
     """Yields after each batch."""
-    lines = ((record.where, envelopes.parse(job, record)) for record in records.read(path))
+    lines = (envelopes.parse(job, found) for found in shapes.read(job, path))
     batch = None
-    for batch in batches(lines, BATCH_ROWS, weigh=lambda line: line[1].size, weight=BATCH_BYTES):
+    for batch in batches(lines, BATCH_ROWS, weigh=lambda line: line.row.size, weight=BATCH_BYTES):
+        _recognise(job, batch)
         _store(job, batch)
         yield
     if batch is None:
         job.skip(path, "it holds no conversations")
 
 
+def _recognise(job: Job, batch: list[Line]) -> None:
+    """A conversation that an earlier import stored without its other keys keeps the ID that it got then."""
+    lines = [line for line in batch if line.plain_key != line.row.key]
+    if not lines:
+        return
+    keys = {key for line in lines for key in (line.plain_key, line.row.key)}
+    rows = Conversation.objects.filter(workspace=job.workspace, key__in=keys)
+    stored = {key: (owner, when) for key, owner, when in rows.values_list("key", "owner_key", "written_at")}
+    renamed: dict[str, str] = {}
+    for _, row, plain_key in lines:
+        owner_key, written_at = stored.get(plain_key, ("", job.now))
+        free = written_at < job.now and owner_key in (row.owner_key, identifiers.conversation_key(plain_key))
+        if row.key in stored or not free or renamed.setdefault(plain_key, row.key) != row.key:
+            continue
+        row.owner_key = owner_key if _ownerless(row) else row.owner_key
+        row.key = plain_key
+
+
 def _store(job: Job, batch: list[Line]) -> None:
-    owner_of = owners.resolve(job, {row.owner_key: where for where, row in reversed(batch)})
+    owner_of = owners.resolve(job, {line.row.owner_key: line.where for line in reversed(batch)})
     copies: dict[str, list[Line]] = {}
-    for where, row in batch:
-        row.owner_id = owner_of[row.owner_key]
-        copies.setdefault(row.key, []).append((where, row))
+    for line in batch:
+        line.row.owner_id = owner_of[line.row.owner_key]
+        copies.setdefault(line.row.key, []).append(line)
 
     sizes = Conversation.objects.filter(workspace=job.workspace, key__in=copies).values_list("pk", "size")
     # The stored copies may be far longer than the ones in this batch.
     for part in batches(sizes, weigh=itemgetter(1), weight=BATCH_BYTES):
         for stored in Conversation.objects.select_for_update().filter(pk__in=[pk for pk, _ in part]):
-            if _extend(job, stored, copies.pop(stored.key)):
-                stored.save(update_fields=["messages", "message_count", "size", "updated_at", "written_at"])
+            if sum(_extend(job, stored, line) for line in copies.pop(stored.key)):
+                stored.save(update_fields=_CHANGING)
+                job.wrote(stored.owner_key, identifiers.conversation_key(stored.key))
 
     new = []
-    for (_, row), *repeats in copies.values():
+    for (_, row, _), *repeats in copies.values():
         job.counts["conversations"] += 1
         job.counts["messages"] += row.message_count
-        job.counts["ownerless"] += row.owner_key.startswith(identifiers.CONVERSATION)
-        _extend(job, row, repeats)
+        for line in repeats:
+            _extend(job, row, line)
+        job.counts["ownerless"] += _ownerless(row)
+        job.wrote(row.owner_key, identifiers.conversation_key(row.key))
         new.append(row)
     bulk.insert(Conversation, new)
+    if job.vacated:
+        Owner.objects.filter(pk__in=job.vacated, scopes=None, conversations=None).delete()
+        job.vacated.clear()
 
 
-def _extend(job: Job, kept: Conversation, copies: list[Line]) -> bool:
-    """Take the messages that these copies add at the end, and say whether there were any."""
-    before = kept.message_count
-    for where, copy in copies:
-        if copy.owner_id != kept.owner_id:
+def _extend(job: Job, kept: Conversation, line: Line) -> bool:
+    """Take what a copy adds: later messages, other keys, an owner or a restriction. Says whether it had any."""
+    copy = line.row
+    with at(line.where):
+        adopts = _ownerless(kept) and not _ownerless(copy) and kept.message_count > 0
+        if copy.owner_id != kept.owner_id and not adopts:
             raise Invalid(
-                f"{where}: The conversation “{kept.key}” already belongs to {kept.owner_key}, "
-                f"not to {copy.owner_key}. Correct its owner_key, or give it an ID of its own."
+                f"The conversation “{kept.key}” already belongs to {kept.owner_key}, "
+                f"not to {copy.owner_key}. Correct its owner_key, or {_OWN_ID}"
             )
         if number := _first_difference(kept.messages, copy.messages):
             raise Invalid(
-                f"{where}: The conversation “{kept.key}” is already there with a different "
-                f"message {number}. If this is another conversation, give it an ID of its own."
+                f"The conversation “{kept.key}” is already there with a different "
+                f"message {number}. If this is another conversation, {_OWN_ID}"
             )
-        if copy.message_count <= kept.message_count:
+        added = max(copy.message_count - kept.message_count, 0)
+        others = extras.merged(kept.extras, copy.extras, newer=added > 0)
+        if not (added or adopts or others != kept.extras or copy.restricted > kept.restricted):
             job.counts["unchanged"] += 1
-            continue
-        job.counts["updated"] += 1
-        job.counts["messages"] += copy.message_count - kept.message_count
-        kept.messages, kept.message_count, kept.size = copy.messages, copy.message_count, copy.size
-        kept.updated_at, kept.written_at = max(kept.updated_at, copy.updated_at), job.now
-    return kept.message_count > before
+            return False
+        job.counts.update(updated=1, messages=added)
+        if adopts:
+            job.vacated.append(kept.owner_id)
+            kept.owner_id, kept.owner_key = copy.owner_id, copy.owner_key
+        if added:
+            kept.messages, kept.message_count = copy.messages, copy.message_count
+            kept.updated_at = max(kept.updated_at, copy.updated_at)
+        kept.extras, kept.restricted, kept.written_at = others, kept.restricted or copy.restricted, job.now
+        kept.size = len(kept.messages.encode()) + len(others.encode())
+        if kept.size > limits.MAX_CONVERSATION:
+            raise records.too_large()
+    return True
+
+
+def _ownerless(row: Conversation) -> bool:
+    return row.owner_key.startswith(identifiers.CONVERSATION)
 
 
 def _first_difference(one: str, other: str) -> int | None:
     if one == other:
         return None
-    pairs = zip(records.DECODER.decode(one), records.DECODER.decode(other), strict=False)
-    return next((number for number, (left, right) in enumerate(pairs, 1) if left != right), None)
+    pairs = enumerate(zip(json_text.items(one), json_text.items(other), strict=False), 1)
+    return next((number for number, pair in pairs if not extras.same(*pair)), None)

@@ -1,95 +1,131 @@
-"""One record of a conversation file, checked and made into a row."""
+"""One conversation of a file, checked and made into a row."""
 
 import hashlib
 import json
-import math
-from datetime import UTC, datetime
-from typing import Any
+from collections.abc import Iterable
+from datetime import datetime
+from itertools import chain
+from typing import NamedTuple
 
+from memory import json_text
 from memory.errors import Invalid
 from memory.identity import identifiers
 from memory.models import Conversation
 from memory.store import limits
-from memory.store.importing import records
+from memory.store.importing import extras, records, values
 from memory.store.importing.job import Job, at
+from memory.store.importing.mapping import Field
+from memory.store.importing.shapes import Found
 
-# Wider dates are placeholders, such as year 1, that overflow when shown in another time zone.
-_YEARS = range(1900, 3000)
+_FLAGS = {"true": True, "1": True, "false": False, "0": False}
 
 
-def parse(job: Job, record: records.Record) -> Conversation:
-    """The unsaved row, with its `owner_key` but not yet its owner."""
-    with at(record.where):
-        messages = _messages(record)
-        text = record.source("messages")
-        size = len(text.encode())
+class Line(NamedTuple):
+    where: str
+    row: Conversation  # Unsaved, with its `owner_key` but not yet its owner.
+    plain_key: str  # The ID that it would have without its other keys.
+
+
+def parse(job: Job, found: Found) -> Line:
+    fields = found.fields
+    with at(found.where):
+        messages, others = fields["messages"].spelt, extras.of(found)
+        count = _count(messages)
+        size = len(messages.encode()) + len(others.encode())
         if size > limits.MAX_CONVERSATION:
             raise records.too_large()
-        named = record.text("owner_key")
-        owner = identifiers.parse_loose_id(named) if named else job.owner
-        names = {
-            key: identifiers.check_name(value, key)
-            for key in ("project", "environment", "agent")
-            if (value := record.text(key))
-        }
-        place = {"project": job.project, "environment": job.environment} | names
-        created = _moment(record, "created_at")
-        key = record.text("conversation_id") or _derive_id([owner, place, str(created), messages])
+        owner, key = _owner(job, fields), _text(fields, "conversation_id")
+        ours = {name: field for name, field in fields.items() if field.path == name}
+        plain_key = key if key and "conversation_id" in ours else _plain_key(job, ours, messages)
+        key = key or (_digest([plain_key], json_text.canonical(others)) if others else plain_key)
         own_key = identifiers.conversation_key(identifiers.check_conversation_id(key))
         if owner and owner.startswith(identifiers.CONVERSATION) and owner != own_key:
             raise Invalid(f"Its owner is {owner}, but a conversation can only own itself ({own_key}).")
-        return Conversation(
+        created = _moment(fields, "created_at")
+        row = Conversation(
             workspace_id=job.workspace.pk,
             key=key,
             owner_key=owner or own_key,
-            messages=text,
-            message_count=len(messages),
+            messages=messages,
+            extras=others,
+            message_count=count,
             size=size,
-            restricted=record.values.get("restricted") is True,
+            restricted=_restricted(fields),
             created_at=created or job.now,
-            updated_at=_moment(record, "updated_at") or created or job.now,
-            **place,
+            updated_at=_moment(fields, "updated_at") or created or job.now,
+            **_place(job, fields),
         )
+    job.read_as.update((name, field.path) for name, field in fields.items() if field.path != name)
+    job.unmet.difference_update(fields)
+    job.first_keys = job.first_keys or list(found.record)
+    return Line(found.where, row, plain_key)
 
 
-def _messages(record: records.Record) -> list[Any]:
-    messages = record.values.get("messages")
-    if not isinstance(messages, list):
-        raise Invalid("A conversation needs “messages”, an array of objects.")
-    for number, message in enumerate(messages, 1):
-        if not isinstance(message, dict):
+def _count(messages: str) -> int:
+    number = 0
+    for number, (_, start, _) in enumerate(json_text.children(messages), 1):
+        if messages[start] != "{":
             raise Invalid(f"Message {number} is not a JSON object.")
-    level = messages
-    for _ in range(limits.MAX_NESTING - 1):
-        level = [
-            child
-            for parent in level
-            for child in (parent.values() if type(parent) is dict else parent)
-            if type(child) is dict or type(child) is list
-        ]
-        if not level:
-            return messages
-    raise records.too_deep()
+    return number
 
 
-def _moment(record: records.Record, key: str) -> datetime | None:
-    value = record.values.get(key)
-    if value is None or value == "":
-        return None
+def _owner(job: Job, fields: dict[str, Field]) -> str | None:
+    named = _text(fields, "owner_key")
+    if not named:
+        return job.owner
+    # An app's own UUID for a user is not one of our members'.
+    if fields["owner_key"].path != "owner_key" and identifiers.UUID_FORM.fullmatch(named.strip()):
+        return identifiers.USER + named.strip()
+    return identifiers.parse_loose_id(named)
+
+
+def _place(job: Job, fields: dict[str, Field]) -> dict[str, str]:
+    return {"project": job.project, "environment": job.environment} | {
+        name: identifiers.check_name(value, name)
+        for name in ("project", "environment", "agent")
+        if (value := _text(fields, name))
+    }
+
+
+def _text(fields: dict[str, Field], name: str) -> str | None:
     try:
-        moment = datetime.fromisoformat(value.strip().upper()) if isinstance(value, str) else None
-    except ValueError:
-        moment = None
-    if not moment or moment.year not in _YEARS:
-        raise Invalid(
-            f"“{key}” is {record.source(key)[:60]}. It must be an ISO 8601 date or time from the years "
-            f"{_YEARS[0]} to {_YEARS[-1]}, such as 2026-03-01T09:00:00Z."
-        )
-    return moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)
+        return values.text(*fields[name]) if name in fields else None
+    except Invalid as error:
+        raise Invalid(f"{error} {_or_map(name)}") from None
 
 
-def _derive_id(content: list[Any]) -> str:
+def _moment(fields: dict[str, Field], name: str) -> datetime | None:
+    if name not in fields:
+        return None
+    path, spelt = fields[name]
+    if moment := values.moment(spelt):
+        return moment
+    raise Invalid(
+        f"“{path}” is {spelt[:60]}. It must be Unix time, or an ISO 8601 date or time from the years "
+        f"{values.YEARS[0]} to {values.YEARS[-1]}, such as 2026-03-01T09:00:00Z. {_or_map(name)}"
+    )
+
+
+def _restricted(fields: dict[str, Field]) -> bool:
+    path, spelt = fields.get("restricted", ("", "false"))
+    flag = _FLAGS.get(spelt.strip('"').lower())
+    if flag is None:
+        raise Invalid(f"“{path}” is {spelt[:60]}. It must be true or false. {_or_map('restricted')}")
+    return flag
+
+
+def _or_map(name: str) -> str:
+    return f"If it means something else, add --map {name}=KEY, or --map {name}= for none."
+
+
+def _plain_key(job: Job, ours: dict[str, Field], messages: str) -> str:
     """Changing this recipe would make every conversation without an ID import a second time."""
-    # NaN marks a number's spelling, because no input can hold one.
-    canonical = json.dumps(content, sort_keys=True, default=lambda number: [math.nan, number.decode()])
-    return hashlib.sha256(canonical.encode()).hexdigest()[:32]
+    facts = [_owner(job, ours), _place(job, ours), str(_moment(ours, "created_at"))]
+    return _digest([json.dumps(facts, sort_keys=True)[:-1], ", "], json_text.canonical(messages), "]")
+
+
+def _digest(*pieces: Iterable[str]) -> str:
+    digest = hashlib.sha256()
+    for piece in chain(*pieces):
+        digest.update(piece.encode())
+    return digest.hexdigest()[:32]

@@ -75,6 +75,7 @@ def _store(job: Job, batch: list[Read]) -> None:
         stored = kept.get(place)
         if stored is None:
             job.counts["files"] += 1
+            job.wrote(found.owner)
             kept[place] = new[place] = file
         elif stored.sha256 == file.sha256:
             job.counts["unchanged"] += 1
@@ -85,6 +86,7 @@ def _store(job: Job, batch: list[Read]) -> None:
                 job.skip(found.source, "this import has two copies of it for one member, and kept this one")
             else:
                 job.counts["updated"] += 1
+            job.wrote(found.owner)
             stored.content, stored.size, stored.sha256 = file.content, file.size, file.sha256
             stored.updated_at, stored.written_at, stored.is_template = file.updated_at, job.now, False
             if place not in new:

@@ -75,6 +75,7 @@ def _store(job: Job, ties: list[Tie], confirmed: set[UUID]) -> None:
             job.counts["members"] -= fresh.pop(identifiers.member_key(uuid), None) is not None
         else:
             raise Invalid(f"{where}: {external_id} already belongs to the member {holder}, not to {uuid}.")
+        job.wrote(external_id, identifiers.member_key(uuid))
         holders[external_id] = uuid
         ids[uuid].add(external_id)
     job.counts["ids"] += len(ExternalId.objects.bulk_create(new))

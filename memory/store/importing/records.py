@@ -4,14 +4,15 @@ import json
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
-from typing import Any, NoReturn
+from typing import Any
 
+from memory import json_text
 from memory.errors import Invalid, TooLarge
 from memory.store import limits
-from memory.store.importing import decoding
+from memory.store.importing import decoding, values
 
-_SPACE = re.compile(r"[ \t\n]*")
 # Joining files leaves a byte-order mark between their records.
 _GAP = re.compile(r"[ \t\n\ufeff]*")
 _BREAK = re.compile(r"\n[ \t]*")
@@ -19,33 +20,18 @@ _BREAK = re.compile(r"\n[ \t]*")
 _TOKEN = 16
 
 
-def _refuse_constant(name: str) -> NoReturn:
-    raise Invalid(f"{name} is not a JSON value. Write null or a string in its place.")
-
-
-# A number becomes the bytes of its spelling: exact at any size, and equal to no string and no boolean.
-DECODER = json.JSONDecoder(parse_int=str.encode, parse_float=str.encode, parse_constant=_refuse_constant)
-
-
 @dataclass
 class Record:
     where: str
-    values: dict[str, Any]
-    spellings: dict[str, str]
+    spellings: dict[str, str]  # Each value as the file spells it, on one line.
+    array: int = 0  # Which of the file's arrays it is in, from 1.
 
-    def source(self, key: str) -> str:
-        """A value as the file spells it, on one line. JSON allows a raw line break only between tokens."""
-        text = self.spellings[key]
-        return _BREAK.sub("", text) if "\n" in text else text
+    @cached_property
+    def values(self) -> dict[str, Any]:
+        return {key: json_text.DECODER.decode(spelt) for key, spelt in self.spellings.items()}
 
     def text(self, key: str) -> str | None:
-        """A string or a whole number, as text. Null and the empty string count as missing."""
-        value = self.values.get(key)
-        if isinstance(value, bytes) and value.removeprefix(b"-").isdigit():
-            return value.decode()
-        if not isinstance(value, str | None):
-            raise Invalid(f"“{key}” must be text.")
-        return value or None
+        return values.text(key, self.spellings.get(key))
 
 
 def too_large() -> TooLarge:
@@ -81,6 +67,7 @@ class _Reader:
         self.text = ""
         self.position = 0
         self.line = 1
+        self.arrays = 0
 
     def peek(self) -> str:
         """The next character past any gap, or nothing at the end of the file."""
@@ -96,20 +83,21 @@ class _Reader:
 
     def items(self) -> Iterator[Record]:
         count = 0
+        self.arrays += 1
         while not self.take("]"):
             if not self.peek() or (count and not self.take(",")):
                 raise Invalid(f"{self.name}, line {self.line}: The array needs “,” or its closing “]” here.")
             count += 1
-            yield self.record(f", item {count}")
+            yield self.record(f", item {count}", self.arrays)
 
-    def record(self, item: str = "") -> Record:
+    def record(self, item: str = "", array: int = 0) -> Record:
         first = self.peek()
         where = f"{self.name}, line {self.line}{item}"
         if first != "{":
             found = repr(first) if first else "the end of the file"
             raise Invalid(f"{where}: Expected a JSON object, starting with “{{”, but found {found}.")
         while True:
-            record = Record(where, {}, {})
+            record = Record(where, {}, array)
             try:
                 self._advance(_parse_object(self.text, self.position, record))
                 return record
@@ -158,27 +146,20 @@ class _Reader:
 
 
 def _parse_object(text: str, position: int, record: Record) -> int:
-    """Fill the record and give the position after it. The standard reader would not keep the spellings."""
-    position = _past(_SPACE, text, position + 1)
-    while not text.startswith("}", position):
-        if record.values:
-            position = _after(",", text, position)
-        if not text.startswith('"', position):
-            raise json.JSONDecodeError("Expecting a key in double quotes", text, position)
-        key, position = DECODER.raw_decode(text, position)
-        if key in record.values:
+    """Fill the record and give the position after it."""
+    end = position + 1
+    spans: dict[str, tuple[int, int]] = {}
+    for key, start, end in json_text.children(text, position, limits.MAX_NESTING):
+        if key in spans:
             raise Invalid(f"The key “{key}” is there twice.")
-        start = _after(":", text, _past(_SPACE, text, position))
-        record.values[key], position = DECODER.raw_decode(text, start)
-        record.spellings[key] = text[start:position]
-        position = _past(_SPACE, text, position)
-    return position + 1
-
-
-def _after(delimiter: str, text: str, position: int) -> int:
-    if not text.startswith(delimiter, position):
-        raise json.JSONDecodeError(f"Expecting '{delimiter}' delimiter", text, position)
-    return _past(_SPACE, text, position + 1)
+        if len(spans) == limits.MAX_KEYS:
+            raise TooLarge(f"It has more than {limits.MAX_KEYS:,} top-level keys.")
+        spans[key] = start, end
+    for key, span in spans.items():
+        # JSON allows a raw line break only between tokens.
+        spelt = text[slice(*span)]
+        record.spellings[key] = _BREAK.sub("", spelt) if "\n" in spelt else spelt
+    return text.index("}", end) + 1
 
 
 def _past(pattern: re.Pattern[str], text: str, position: int) -> int:

@@ -4,7 +4,8 @@ from collections.abc import Callable, Iterable, Mapping
 from itertools import chain
 from pathlib import Path
 
-from memory.store.importing import conversations, files, folders, members
+from memory.errors import Invalid
+from memory.store.importing import conversations, files, folders, mapping, members
 from memory.store.importing.job import Job
 
 Progress = Callable[[Mapping[str, int]], None]
@@ -12,6 +13,7 @@ Progress = Callable[[Mapping[str, int]], None]
 
 def load(job: Job, paths: Iterable[Path], progress: Progress | None = None) -> None:
     """Call it inside a transaction. `progress` is given the counts after each batch."""
+    job.unmet = {name for name, path in job.paths.items() if path}
     contents = folders.Contents()
     for path in paths:
         folders.survey(job, path, contents)
@@ -23,3 +25,6 @@ def load(job: Job, paths: Iterable[Path], progress: Progress | None = None) -> N
     ):
         if progress:
             progress(job.counts)
+    for name in sorted(job.unmet):
+        keys = f" The first has {mapping.quoted(job.first_keys)}." if job.first_keys else ""
+        raise Invalid(f"No conversation has “{job.paths[name]}”, which --map gives for {name}.{keys}")
