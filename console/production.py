@@ -16,6 +16,7 @@ from django.middleware.security import SecurityMiddleware
 
 from console import key_files
 from console.environment import refuse
+from console.erasure import records
 from memory import vault
 
 NO_BROKER = (
@@ -66,8 +67,12 @@ def _open_to_others(path: Path) -> bool:
     return False
 
 
+def _lost_files() -> list[str]:
+    return key_files.faults() or records.faults()
+
+
 def refuse_if_unsafe(*, needs_broker: bool = False, **_: object) -> None:
-    found = faults() + key_files.faults() + ([NO_BROKER] if needs_broker and settings.EMBEDDED_WORKER else [])
+    found = faults() + _lost_files() + ([NO_BROKER] if needs_broker and settings.EMBEDDED_WORKER else [])
     connection.close()  # The server is about to fork.
     if found:
         sys.stderr = sys.__stderr__  # Celery's beat has pointed it at a log that drops the text.
@@ -75,4 +80,4 @@ def refuse_if_unsafe(*, needs_broker: bool = False, **_: object) -> None:
 
 
 def check(**_: object) -> list[checks.CheckMessage]:
-    return [checks.Error(fault, id="expunge.E001") for fault in faults() + key_files.faults()]
+    return [checks.Error(fault, id="expunge.E001") for fault in faults() + _lost_files()]

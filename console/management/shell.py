@@ -26,6 +26,7 @@ from console import key_files
 from console.accounts import access, workspaces
 from console.audit import checkpoints
 from console.audit.actors import Actor
+from console.erasure import records
 from memory.disk import whole_file
 from memory.errors import Invalid, Problem
 from memory.search import encodings
@@ -74,9 +75,11 @@ class Base(TyperCommand):
         sys.exit(USAGE)
 
 
-def actor(workspace: str, name: str | None) -> Actor:
+def actor(workspace: str, name: str | None, *, needs_records: bool = True) -> Actor:
     prepare_database()
     acting = access.in_shell(workspace, name)
+    if needs_records:
+        records.require(acting.workspace)
     if checkpoints.restored(acting.workspace):
         print(f"expunge: {checkpoints.RESTORED}", file=sys.stderr)
     return acting
@@ -141,7 +144,11 @@ def answers(method: Callable[..., Answer]) -> Callable[..., None]:
     @wraps(method)
     def run(self: Base, *, as_json: bool, **arguments: Any) -> None:
         if acts:
-            arguments["actor"] = actor(arguments.pop("workspace"), arguments.pop("acting_as"))
+            arguments["actor"] = actor(
+                arguments.pop("workspace"),
+                arguments.pop("acting_as"),
+                needs_records=not arguments.get("accept_lost"),
+            )
         method(self, **arguments).give(as_json)
 
     # Typer builds the command line from these two.

@@ -17,6 +17,7 @@ from waitress.server import TcpWSGIServer
 from console import production
 from console.accounts.models import Staff
 from console.audit.tasks import sign_checkpoints
+from console.erasure import records
 from console.management import demo as demo_data
 from console.management import embedded, shell
 from memory.errors import Problem
@@ -67,6 +68,8 @@ class Command(shell.Base):
                 raise
             raise Problem(f"Port {port} is in use. Pick another with --port.") from None
         shell.prepare_database()
+        if lost := records.faults():
+            raise Problem("\n".join(lost))
         sign_ins = demo_data.prepare() if demo else []
         lines = [
             f"Expunge is at http://127.0.0.1:{server.getsockname()[1]}/",
