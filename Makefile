@@ -25,7 +25,7 @@ bench: .venv/with-test .venv/with-production
 	$(BIN)/python -m tests.benchmarks.similarity
 	$(BIN)/pytest -q --tb=line tests/benchmarks/scale.py $(ARGS)
 
-# Needs about 4 GB of disk and ten minutes.
+# Needs about 4 GB of disk and ten minutes, and no server.
 bench-embedded: .venv/with-test
 	TEST_DATABASE_URL= $(BIN)/pytest -q --tb=short tests/benchmarks/rewrites.py $(ARGS)
 
