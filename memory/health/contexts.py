@@ -39,6 +39,12 @@ def of_lines(file: File) -> Iterator[list[Entry]]:
         yield from _records(section)
 
 
+def is_one_list(file: File) -> bool:
+    """Whether a line would mean the same anywhere in the file."""
+    sections = list(filter(None, _sections(file)))
+    return len(sections) <= 1 and all(len(list(_records(section))) == 1 for section in sections)
+
+
 def _sections(file: File) -> Iterator[list[tuple[Entry, bool]]]:
     """Each heading's, list's or paragraph's lines, and whether the layout would let each one go."""
     found = file.entries()

@@ -330,6 +330,19 @@ def test_a_restore_does_not_guess_a_heading(memory, tmp_path):
     assert "written since" in memory("restore", file, stamp, "--confirm").err
 
 
+def test_a_restore_puts_a_line_back_in_its_own_record_or_refuses(memory, tmp_path):
+    before, added = b"Name: Ann\nDiet: vegan\nName: Bo\nDiet: vegan\n", b"Name: Cy\n"
+    file = put(tmp_path / "notes.md", before)
+    stamp = memory("trim", file, "--remove", "notes.md#1", "--confirm").json["backup"]
+    trimmed = file.read_bytes()
+    file.write_bytes(trimmed.replace(b"Ann", b"Di"))
+    assert "written since" in memory("restore", file, stamp, "--confirm").err
+    file.write_bytes(trimmed + added)
+    for _ in range(2):
+        assert memory("restore", file, stamp, "--confirm").status == 0
+        assert file.read_bytes() == before + added
+
+
 def test_backups_expire_at_a_later_clean_up(memory, root, travel):
     file = hermes(root, TEA, CATS, MAPS)
     old = memory("trim", root, "--remove", "MEMORY.md#0", "--confirm").json["backup"]
