@@ -1,7 +1,7 @@
 """The conversation format: UTF-8 JSON Lines, one conversation a line."""
 
 import json
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from itertools import islice
 from typing import Any
 
@@ -15,10 +15,15 @@ KEYS = [
     "environment",
     "agent",
     "created_at",
+    "updated_at",
     "source",
     "restricted",
     "messages",
 ]
+
+# An import takes the start for a missing `updated_at`, which would let retention delete a long conversation early.
+_AT_ONCE = timedelta(minutes=1)
+_MESSAGES = ',"messages":'  # The last key.
 
 _encode = json.JSONEncoder(ensure_ascii=False, separators=(",", ":")).encode
 
@@ -44,6 +49,7 @@ def line(
     messages: str | bytes,
     restricted: bool = False,
     extras: str = "",
+    updated_at: datetime | None = None,
 ) -> bytes:
     """One line of an export. `messages` is a JSON array and `extras` an object, each already on one line."""
     envelope = _encode(
@@ -58,15 +64,23 @@ def line(
             **({"restricted": True} if restricted else {}),
         }
     )
+    if created_at and updated_at and updated_at - created_at > _AT_ONCE:
+        kept = json_text.members(extras)
+        if moment(kept.get("updated_at", "").strip('"')) != updated_at:
+            extras = json_text.joined(kept | {"updated_at": dumps(timestamp(updated_at))})
     body = messages if isinstance(messages, bytes) else messages.encode(errors="backslashreplace")
     head = f"{envelope[:-1]},{extras[1:-1]}" if extras else envelope[:-1]
-    return b"".join((head.encode(errors="backslashreplace"), b',"messages":', body, b"}\n"))
+    return b"".join((head.encode(errors="backslashreplace"), _MESSAGES.encode(), body, b"}\n"))
 
 
 def split(exported: bytes) -> tuple[dict[str, str], str, str]:
     """A line's own keys, its extras and its messages, each as it is spelt."""
-    spelt = json_text.members(exported.decode())
-    messages = spelt.pop("messages")
+    text, spelt, end = exported.decode(), {}, 0
+    for key, start, end in json_text.children(text):
+        spelt[key] = text[start:end]
+        if text.startswith(_MESSAGES, end):
+            break
+    messages = text[end + len(_MESSAGES) : text.rindex("}")]
     extras = {key: value for key, value in spelt.items() if key not in KEYS}
     own = {key: value for key, value in spelt.items() if key in KEYS}
     return own, json_text.joined(extras) if extras else "", messages

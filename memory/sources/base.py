@@ -253,6 +253,7 @@ class Source(ABC):
             restricted=item.restricted,
             messages=messages,
             extras=extras,
+            updated_at=item.updated_at,
         )
 
     def names(self, owners: set[str]) -> dict[str, list[str]]:

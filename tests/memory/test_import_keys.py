@@ -1,5 +1,7 @@
 """A conversation's other top-level keys: kept, exported, searched and erased."""
 
+from datetime import UTC, datetime
+
 import pytest
 
 from memory.models import Conversation, Owner
@@ -31,6 +33,12 @@ def test_an_export_of_the_first_release_round_trips(load, exported, tmp_path):
     load(old)
     exported("user:invented-kept")
     assert (tmp_path / "out.jsonl").read_bytes() == old
+
+
+def test_an_export_says_when_a_conversation_was_last_written_to(load, exported):
+    load([talk(created_at="2020-01-01", updated_at="2020-01-02")])
+    Conversation.objects.update(updated_at=datetime(2026, 3, 1, tzinfo=UTC))
+    assert exported("user:ana")[0]["updated_at"] == "2026-03-01T00:00:00Z"
 
 
 def test_a_key_whose_name_an_export_uses_is_kept_under_another(load, exported):

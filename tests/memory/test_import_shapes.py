@@ -148,7 +148,8 @@ def test_another_shape_is_told_its_keys_and_a_map_that_works(load, record):
     assert "Hi" in Conversation.objects.get().messages
 
 
-def test_a_wrapper_around_whole_conversations_is_explained(load):
+def test_a_shape_that_no_map_can_read_is_explained(load):
+    assert "inside a string" in load([{"messages": json.dumps([HI])}]).err
     assert "seems to hold whole conversations" in load([{"conversations": [{"messages": [HI]}]}]).err
 
 

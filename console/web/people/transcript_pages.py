@@ -1,5 +1,6 @@
 """A conversation a page at a time. A page limits both messages and text, so a long message has several."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any, NamedTuple
@@ -15,6 +16,7 @@ MESSAGES = 200
 CHARACTERS = 200_000
 # A message with more values is shown as it is spelt. Parsed and laid out, each takes some hundred bytes.
 VALUES = 100_000
+_STRING = re.compile(r'"(?:[^"\\]++|\\.)*+"')
 
 
 class _Span(NamedTuple):
@@ -24,6 +26,7 @@ class _Span(NamedTuple):
     start: int
     end: int
     part: int | None = None  # Of one long message.
+    as_spelt: bool = False
 
 
 class Shown(NamedTuple):
@@ -45,8 +48,8 @@ def _spans(preview: Preview) -> tuple[list[_Span], int]:
     for at, (_, start, end) in enumerate(json_text.children(preview.passages)):
         last = spans[-1] if spans else None
         if end - start > CHARACTERS:
-            parts = sum(1 for _ in _parts(_long(preview, at, start, end)))
-            spans += (_Span(at, start, end, part) for part in range(parts))
+            whole = _Span(at, start, end, as_spelt=_has_many_values(preview.passages[start:end]))
+            spans += (whole._replace(part=part) for part, _ in enumerate(_parts(_long(preview, whole))))
         elif last and last.part is None and at - last.first < MESSAGES and end - last.start <= CHARACTERS:
             spans[-1] = _Span(last.first, last.start, end)
         else:
@@ -58,7 +61,7 @@ def _turns(preview: Preview, span: _Span) -> list[Turn]:
     if span.part is None:
         values = json_text.READABLE.decode(f"[{preview.passages[span.start : span.end]}]")
         return [_turn(preview, at, value) for at, value in enumerate(values, span.first)]
-    turn = _long(preview, span.first, span.start, span.end)
+    turn = _long(preview, span)
     for number, blocks in enumerate(_parts(turn)):
         if number == span.part:
             return [replace(turn, speaker=turn.speaker + ", continued" * bool(number), blocks=blocks)]
@@ -69,17 +72,16 @@ def _turn(preview: Preview, at: int, value: Any) -> Turn:
     return transcript.detail(value) if at < preview.extras else transcript.turn(value)
 
 
-def _long(preview: Preview, at: int, start: int, end: int) -> Turn:
-    text = preview.passages
-    spelt = json_text.members(text[start:end]).values() or [text[start:end]]
-    if sum(map(_values_in, spelt)) <= VALUES:
-        return _turn(preview, at, json_text.READABLE.raw_decode(text, start)[0])
-    return Turn("Long message", [Block(text[start:end], f"As it is stored, {end - start:,} characters")])
+def _long(preview: Preview, span: _Span) -> Turn:
+    spelt = preview.passages[span.start : span.end]
+    if span.as_spelt:
+        return Turn("Long message", [Block(spelt, f"As it is stored, {len(spelt):,} characters")])
+    return _turn(preview, span.first, json_text.READABLE.decode(spelt))
 
 
-def _values_in(spelt: str) -> int:
-    """At most."""
-    return 1 if spelt[0] == '"' else sum(map(spelt.count, ",[{"))
+def _has_many_values(message: str) -> bool:
+    outside, strings = _STRING.subn("", message, VALUES)
+    return strings + sum(map(outside.count, ",[{")) > VALUES
 
 
 def _parts(turn: Turn) -> Iterator[list[Block]]:

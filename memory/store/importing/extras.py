@@ -14,9 +14,9 @@ def of(found: Found) -> str:
     """As a JSON object, or nothing."""
     kept = {}
     for key, spelt in found.record.items():
-        # An export does not write this one, and an import reads it.
+        # An export writes this one only if it has changed.
         dates_it = key == "updated_at" and (spelt in values.MISSING or values.moment(spelt))
-        if key in transcripts.KEYS or (key == "updated_at" and not dates_it):
+        if key in transcripts.KEYS and not dates_it:
             used = key in found.fields and found.fields[key].path == key
             if used or spelt in values.MISSING or (key, spelt) == ("source", _OUR_SOURCE):
                 continue

@@ -151,6 +151,8 @@ def unfamiliar(record: Spellings, paths: Mapping[str, str]) -> Invalid:
             f"“{lists[0].path}” seems to hold whole conversations. Write one a line first, as "
             f"jq -c '.{lists[0].path}[]' does. If they are messages, try --map messages={lists[0].path}."
         )
+    elif record.get(paths.get("messages", "messages"), "").startswith('"['):
+        advice = "Its messages are JSON inside a string. Unpack them first, as jq's fromjson does."
     elif lists:
         advice = "Try " + " or ".join(f"--map messages={each.path}" for each in lists[:3]) + "."
     else:
