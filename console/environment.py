@@ -82,7 +82,7 @@ def broker() -> str:
 
 
 def broker_tls(broker: str) -> dict[str, Any] | None:
-    """Without these, kombu encrypts but accepts any certificate."""
+    """Without these, kombu accepts any certificate for Redis, and any host's for AMQP."""
     if broker.startswith("rediss://"):
         return {"ssl_cert_reqs": ssl.CERT_REQUIRED, "ssl_check_hostname": True}
     if broker.startswith("amqps://"):

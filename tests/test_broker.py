@@ -81,8 +81,12 @@ def test_redis_with_a_trusted_certificate_works(tmp_path, port, certificate):
     assert connect(tmp_path, f"{url}?ssl_cert_reqs=CERT_REQUIRED&ssl_ca_certs={certificate}") == [True, True]
 
 
-@pytest.mark.parametrize("trusted", [False, True])
-def test_amqp_speaks_only_to_a_trusted_certificate(tmp_path, certificate, trusted):
+@pytest.mark.parametrize(
+    ("host", "trusted"), [("127.0.0.1", False), ("127.0.0.1", True), ("127.0.0.2", True)]
+)
+def test_amqp_speaks_only_to_a_trusted_certificate_for_its_host(tmp_path, certificate, host, trusted):
+    if host != "127.0.0.1" and sys.platform != "linux":
+        pytest.skip("Needs a second loopback address")
     context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
     context.load_cert_chain(certificate, certificate.with_name("key.pem"))
 
@@ -91,8 +95,8 @@ def test_amqp_speaks_only_to_a_trusted_certificate(tmp_path, certificate, truste
         with listener, suppress(ssl.SSLError, ConnectionError):
             return context.wrap_socket(listener.accept()[0], server_side=True).recv(4)
 
-    with socket.create_server(("127.0.0.1", 0)) as listener, ThreadPoolExecutor() as pool:
-        url = f"amqps://127.0.0.1:{listener.getsockname()[1]}/"
+    with socket.create_server((host, 0)) as listener, ThreadPoolExecutor() as pool:
+        url = f"amqps://{host}:{listener.getsockname()[1]}/"
         heard = pool.submit(first_bytes, listener)
         connect(tmp_path, url, **({"SSL_CERT_FILE": str(certificate)} if trusted else {}))
-        assert (heard.result() == b"AMQP") == trusted
+        assert (heard.result() == b"AMQP") == (trusted and host == "127.0.0.1")
