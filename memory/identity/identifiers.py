@@ -76,9 +76,9 @@ def parse_ids(texts: Iterable[str]) -> tuple[str, ...]:
 
 
 def parse_loose_id(text: str) -> str:
-    """As `parse_id`, for files, where a bare `cust-1` means `user:cust-1`."""
+    """As `parse_id`, for a store's names, where a bare `cust-1` or `ana@example.org` is a `user:` ID."""
     try:
-        return parse_id(text)
+        return parse_id(USER + text.strip() if is_address(text.strip()) else text)
     except Misspelt as error:
         return parse_id(error.suggestion)
 

@@ -11,7 +11,7 @@ from dataclasses import asdict, dataclass, field
 from typing import Any
 
 from memory.errors import Problem
-from memory.identity import identifiers
+from memory.identity import identifiers, uuids
 from memory.identity.identifiers import kind_of
 from memory.identity.names import bare
 
@@ -56,6 +56,10 @@ class Linked:
     def dump(self) -> dict[str, Any]:
         return asdict(self)
 
+    def unplaced_in(self, source: str) -> set[str]:
+        """The conversations that only a link with no source gives."""
+        return self.conversations.get("", {}).keys() - self.conversations.get(source, {}).keys()
+
     def conversations_in(self, source: str) -> dict[str, set[str]]:
         found: dict[str, set[str]] = defaultdict(set)
         for conversations in (self.conversations.get(name, {}) for name in ("", source)):
@@ -78,6 +82,7 @@ class Walk:
         self._links = links
         self._rows = {link.key: {(a, b) for a, b in (earlier or {}).get(link.key, ())} for link in links}
         self._asked: set[tuple[str, int, str]] = set()
+        self._spelling: dict[str, str] = {}  # The first of each UUID's, so that one account is one ID.
         self.failed: dict[str, str] = {}
         self.has_links = bool(links)
 
@@ -87,6 +92,7 @@ class Walk:
 
     def follow(self, ids: Iterable[str]) -> Linked:
         theirs = set(filter(identifiers.is_external, ids))
+        self._spelling |= {uuids.canonical(value): value for value in sorted(theirs)}
         origins: dict[str, str] = {}
         while True:
             joining, undecided = self._step(theirs)
@@ -147,6 +153,21 @@ class Walk:
                 found[child] |= above[parent]
         return dict(found)
 
+    def strangers(self, ids: Collection[str]) -> set[str]:
+        """Those of these IDs that a link could know, by their kind, and none does."""
+        columns = [
+            (link, side) for link in self._links for side in (0, 1) if link.kinds[side] not in _NO_ACCOUNT
+        ]
+        unknown = {
+            value for value in ids if any(kind_of(value) == link.kinds[side] for link, side in columns)
+        }
+        for link, side in columns:
+            prefix = f"{link.kinds[side]}:"
+            unknown -= {
+                prefix + row[side] for row in self._ask(link, side, identifiers.suffixes(unknown, prefix))
+            }
+        return unknown
+
     def _step(self, theirs: set[str]) -> tuple[dict[str, str], dict[str, str]]:
         """The IDs one link away that are surely theirs, and those that may be."""
         joining: dict[str, str] = {}
@@ -203,7 +224,8 @@ class Walk:
                 if link.kinds[side] == kind_of(identifier) and CONV not in link.kinds:
                     kind = link.kinds[1 - side]
                     for row in self._ask(link, side, [bare(identifier)]):
-                        found[kind][f"{kind}:{row[1 - side]}"] = link.name
+                        other = f"{kind}:{row[1 - side]}"
+                        found[kind][self._spelling.setdefault(uuids.canonical(other), other)] = link.name
         return found
 
     def _conversation_links(self, source: str) -> list[tuple[Link, int]]:
@@ -219,12 +241,22 @@ class Walk:
         return [link for link in self._links if link.kinds == (CONV, CONV) and link.source in ("", source)]
 
     def _ask(self, link: Link, side: int, values: Iterable[str]) -> list[Row]:
+        """The rows that have one of these values, spelt as it was asked."""
         wanted = set(values)
         new = {value for value in wanted if (link.key, side, value) not in self._asked}
         if new and link.name not in self.failed:
             self._asked.update((link.key, side, value) for value in new)
             try:
-                self._rows[link.key].update(link.rows(side, new))
+                self._rows[link.key].update(
+                    link.rows(side, {each for value in new for each in uuids.spellings(value)})
+                )
             except LinkFailed as error:
                 self.failed[link.name] = str(error)
-        return [row for row in self._rows[link.key] if row[side] in wanted]
+        asked = defaultdict(list)
+        for value in wanted:
+            asked[uuids.canonical(value)].append(value)
+        return [
+            (row[0], value) if side else (value, row[1])
+            for row in self._rows[link.key]
+            for value in asked.get(uuids.canonical(row[side]), ())
+        ]

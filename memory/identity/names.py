@@ -6,8 +6,10 @@ Many stores drop `user:`, so there `user:anon:7` and `anon:7` have one name. It 
 import re
 from collections.abc import Collection, Iterable
 
-from memory.identity import identifiers
+from memory.identity import identifiers, uuids
 from memory.identity.identifiers import CONVERSATION, EMAIL, USER
+
+_LABEL = re.compile(r"(?:user|usr|uid|u|customer|cust|client|member|account|id)[_.-]", re.IGNORECASE)
 
 
 def owner_of(name: str) -> str:
@@ -32,15 +34,15 @@ class Names:
         self, ids: Iterable[str], asked: Iterable[str], contested: Collection[str], shared: Collection[str]
     ) -> None:
         """`ids` are external. An address in `shared` is another account's too."""
-        every = set(ids)
+        every = {each for value in ids for each in uuids.spellings(value)}
         addresses = {identifiers.address_in(value) for value in every} - {""}
         self._contested = set(contested)
         self._ids = {value for value in every if not (value.startswith(EMAIL) and bare(value) in shared)}
         self._addresses = {bare(value) for value in self._ids if value.startswith(EMAIL)} & addresses
         self._possible_addresses, self._every = addresses, every
         # Reading a typed UUID lost its case.
-        uuids = identifiers.suffixes(asked, identifiers.MEMBER)
-        self.uuids = {spelling for each in uuids for spelling in (each, each.upper())}
+        typed = identifiers.suffixes(asked, identifiers.MEMBER)
+        self.uuids = {spelling for each in typed for spelling in uuids.spellings(each)}
 
     def has_id(self, identifier: str) -> bool:
         """For a store that keeps whole IDs."""
@@ -63,6 +65,11 @@ class Names:
         """Whether it is their name after a prefix that may be the app's own, as in `web:ana`."""
         prefix, _, rest = name.partition(":")
         return bool(rest) and prefix != "anon" and self.has_name(rest)
+
+    def is_with_a_label(self, name: str) -> bool:
+        """Whether it is their name behind a word for a person, as in `user_42`."""
+        label = _LABEL.match(name)
+        return bool(label and self.has_name(name[label.end() :]))
 
     @property
     def spellings(self) -> set[str]:

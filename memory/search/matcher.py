@@ -8,7 +8,7 @@ from collections.abc import Collection, Iterable
 from urllib.parse import unquote
 
 from memory.errors import Invalid
-from memory.identity import identifiers
+from memory.identity import identifiers, uuids
 from memory.identity.names import bare
 from memory.search.encodings import decode
 
@@ -75,7 +75,7 @@ def is_full(term: str) -> bool:
 def is_distinctive(name: str) -> bool:
     """Whether an ID, less its prefix, is unlikely to stand in a text by chance. `cust-1` is; `ana` and `42` are not."""
     if not re.search(r"[^\W\d_]", name):
-        return bool(identifiers.UUID_FORM.fullmatch(name))
+        return uuids.is_one(name)
     return (
         len(name) >= 6 if re.search(r"\d", name) else len(name) >= 8 and bool(re.search(r"\w[._@-]\w", name))
     )
@@ -117,6 +117,9 @@ class Matcher:
         self.has_terms = bool(words)
         long = {name for name in map(bare, ids) if is_distinctive(name)}
         short = {value for value in ids if loosely and bare(value) not in long}
+        long = {
+            each.lower() if uuids.is_one(each) else each for name in long for each in uuids.spellings(name)
+        }
         self._names = {name.lower() for name in (*long, *map(bare, short))}
         self._ids = re.compile(
             "|".join([*(_id(each, loosely) for each in long), *(_id(each) for each in short)]) or "(?!)"
@@ -169,7 +172,7 @@ class Matcher:
 
 
 def _id(name: str, loosely: bool = False) -> str:
-    spelt = f"(?i:{name})" if identifiers.UUID_FORM.fullmatch(name) else re.escape(name)
+    spelt = f"(?i:{name})" if uuids.is_one(name) else re.escape(name)
     if loosely:
         return f"(?<!{_LETTER}){spelt}(?!{_LETTER})"
     return rf"(?<!{_LETTER}|[_@])(?<!{_LETTER}[.+-]){spelt}(?!{_LETTER}|[_@]|[.+-]{_LETTER})"

@@ -118,6 +118,8 @@ class Why(StrEnum):
     RESPELT = "It is filed under a name that may be how the app spells their ID."
     DEEPER = "It lies below their namespace, where the app may file other people."
     SEVERAL = "It is tied to this person and to someone else."
+    UNCONFIRMED_ACCOUNT = "A link gives it to an account that is not confirmed as the person’s."
+    WHICH_SOURCE = "A link gives this ID, but several sources use such IDs. Limit the link to its source."
     CONFLICT = "The source and a link disagree on whose it is."
     UNLISTED = "It is filed under one of their IDs, but the source does not list it as theirs."
     NAMED = "It records their ID, but not as its only owner."
@@ -195,6 +197,7 @@ class Source(ABC):
     bare_names = False  # It may know a user by the external ID without `user:`.
     all_owned = False  # Everything in it has an owner by design, so a look-up need not take its inventory.
     searchable = True  # It can give all of its text.
+    holds: ClassVar[tuple[Kind, ...]] = (Kind.FILES, Kind.CONVERSATIONS)  # For the data-handling page.
     batch_size = 100
     limits: Mapping[Kind, Limit] = {}
 

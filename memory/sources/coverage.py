@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Iterator
 from enum import StrEnum
 
-from memory.identity import identifiers
+from memory.identity import identifiers, uuids
 from memory.identity.links import Walk
 from memory.models import SharedData, Workspace
 from memory.sources.base import CONTENT, Item, Source
@@ -57,6 +57,14 @@ class Coverage:
         """By the source or, failing that, by a link. Empty if it is nobody's."""
         linked = self._linked.get(item.conversation)
         return min(linked) if linked and identifiers.kind_of(item.owner) in ("", "conv") else item.owner
+
+    def as_spelt(self, conversations: dict[str, set[str]]) -> dict[str, set[str]]:
+        """What a link gave, and each UUID among it once more as this source spells it."""
+        given = {
+            uuids.canonical(name): owners for name, owners in conversations.items() if uuids.is_one(name)
+        }
+        ours = {item.conversation for item in self.items} if given else ()
+        return {name: given[key] for name in ours if (key := uuids.canonical(name)) in given} | conversations
 
     def tie(self, item: Item) -> Tie:
         if item.leftover and item.conversation not in self._linked:

@@ -14,6 +14,8 @@ class Code(StrEnum):
     # The person's data that is still there.
     HELD = "held"
     HOLD = "hold"  # Names a hold that keeps it, and its ground.
+    HELD_BY_HAND = "held_by_hand"  # The same, in a source that Expunge cannot list.
+    COPY_OWED = "copy_owed"
     UNDELETABLE = "undeletable"
     UNAPPROVED = "unapproved"
     STILL_THERE = "still_there"
@@ -24,6 +26,7 @@ class Code(StrEnum):
     LEFTOVERS = "leftovers"
     UNDECODABLE = "undecodable"
     OUT_OF_REACH = "out_of_reach"
+    OWNERS_UNKNOWN = "owners_unknown"
     MANUAL = "manual"
     FAULT = "fault"
     # What a source says of its own deletes.
@@ -34,6 +37,7 @@ class Code(StrEnum):
     # How far the search went.
     SEARCHED = "searched"
     NOT_SEARCHED = "not_searched"
+    UNLINKED_OWNERS = "unlinked_owners"
     SHARED = "shared"
     SHARED_UNDECODABLE = "shared_undecodable"
     # About the request as a whole.
@@ -78,6 +82,7 @@ _GAPS = {
     Code.LEFTOVERS,
     Code.UNDECODABLE,
     Code.OUT_OF_REACH,
+    Code.OWNERS_UNKNOWN,
     Code.MANUAL,
     Code.FAULT,
     Code.UNCONFIRMED,
@@ -88,6 +93,12 @@ _GAPS = {
 _SENTENCES = {
     Code.HELD: "Kept under a legal hold: {what}.",
     Code.HOLD: "Hold {hold}: {detail}.",
+    Code.HELD_BY_HAND: "Hold {hold} ({detail}) covers their data there. Delete nothing until it is released.",
+    Code.OWNERS_UNKNOWN: "No link knows any of the IDs that it files data under, so an address cannot lead to "
+    "that data. Mend the link, or give the person’s ID.",
+    Code.UNLINKED_OWNERS: "IDs there that no link knows, and no address leads to: {count:,}. One could be an "
+    "account of theirs that the app has deleted.",
+    Code.COPY_OWED: "Kept until a copy that the person has asked for is delivered, refused or cancelled: {what}.",
     Code.UNDELETABLE: "Cannot be deleted from here: {what}.",
     Code.UNAPPROVED: "Outside the approved plan, and left for a new approval: {what}.",
     Code.STILL_THERE: "Still there after the delete: {what}.",
@@ -103,10 +114,11 @@ _SENTENCES = {
     Code.NOT_SEARCHED: "This source cannot be searched, so mentions in other people’s data may remain.",
     Code.SHARED: "Shared data, which belongs to no one person and was only searched: {what}.",
     Code.SHARED_UNDECODABLE: "Declared shared, and not searched because it could not be read: {what}.",
-    Code.ADDRESS_UNRESOLVED: "No link tied the e-mail address to an account, so data filed under the "
+    Code.ADDRESS_UNRESOLVED: "No link tied the e-mail address to exactly one account, so data filed under the "
     "person’s account was not found.",
     Code.LINK_FAILED: "The link “{name}” failed, so IDs and conversations that it would give are missing.",
-    Code.LINK_OUTSIDE: "The tables that the link “{name}” reads are outside this request, and may still name the person.",
+    Code.LINK_OUTSIDE: "The tables that the link “{name}” reads are outside this request, "
+    "and may still name the person.",
     Code.TASK_OPEN: "Task {name}, to delete by hand, is still open.",
     Code.TASK_DONE: "Task {name}, to delete by hand, was closed on someone’s word.",
     Code.SUPPLIED: "Staff looked by hand, and attached whatever they found.",

@@ -21,7 +21,7 @@ from memory.sources.support.hits import MAX_HITS, TOO_MANY, hit_in
 from memory.sources.survey import Survey, doubt_about, with_doubts
 
 EXCERPT = 2000  # Characters. Staff can open the whole item.
-_OWNER_LEVEL = (Why.OTHER_READING, Why.OTHER_CASE, Why.SAME_ADDRESS, Why.LINKED_TO_SEVERAL)
+_OWNER_LEVEL = (Why.OTHER_READING, Why.OTHER_CASE, Why.SAME_ADDRESS, Why.LINKED_TO_SEVERAL, Why.RESPELT)
 
 
 class Search:

@@ -4,18 +4,19 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 
-from memory.identity import identifiers
+from memory.identity import identifiers, uuids
 from memory.identity.identifiers import conversation_key
 from memory.identity.links import CONV, Linked, Walk
-from memory.identity.names import bare
+from memory.identity.names import bare, inside
 from memory.identity.subject import Subject
 from memory.models import Workspace
 from memory.search.matcher import reveal
-from memory.sources import linking
+from memory.sources import link_fit, linking
 from memory.sources.base import CLAIMED, CONTENT, STRUCK, Doubt, Item, Listing, Source, Why
 from memory.sources.coverage import Coverage
 from memory.sources.findings import Code, Finding, gaps
 from memory.sources.holdings import Holding, side_by_side
+from memory.sources.link_fit import Misfits
 from memory.store.subjects import resolve
 
 NOBODY = "unattributed"  # The owner, in a plan, of what was tied to nobody.
@@ -31,21 +32,24 @@ class Survey:
         struck: Collection[str] = (),
         erased: Mapping[str, Collection[str]] | None = None,
         finds_nothing: bool | None = None,
+        misfits: Misfits | None = None,
         follow_links: bool = True,
     ) -> None:
         """`claimed` and `struck` are staff's decisions, by key.
 
         `erased` has the conversations that an erasure found in each source, since a late write brings one back
-        with no owner. `finds_nothing` says whether their IDs found nothing anywhere; `ask` works it out.
+        with no owner. `finds_nothing` says whether their IDs found nothing anywhere. If that is not given, `ask`
+        works it out, and adds to `misfits`.
         """
         self.workspace, self.subject, self.finds_nothing = workspace, subject, finds_nothing
         self.claimed, self.struck, self._erased = set(claimed), set(struck), erased or {}
-        links = linking.links_of(workspace) if follow_links else []
-        self._links = [link for link in links if CONV in link.kinds]
+        self.misfits = misfits or Misfits()
+        self._links = linking.links_of(workspace) if follow_links else []
 
     def ask(self, sources: Sequence[Source], *, patient: bool = False) -> list[Holding]:
         holdings = side_by_side(sources, self._list, patient=patient)
         if self.finds_nothing is None:
+            holdings = self._fit_links(holdings, patient)
             known = self.subject.members or self.subject.linked.used
             self.finds_nothing = not (known or any(each.listing.counts() for each in holdings))
         return [self._decided(holding) for holding in holdings]
@@ -76,6 +80,20 @@ class Survey:
         items = tuple(item if item.owner else item._replace(owner=_own_key(item)) for item in doubt.items)
         return doubt._replace(key=key, decision=decision, items=items)
 
+    def _fit_links(self, holdings: list[Holding], patient: bool) -> list[Holding]:
+        unreached = [
+            each.source.name
+            for each in holdings
+            if any(f.code == Code.OWNERS_UNKNOWN for f in each.listing.findings)
+        ]
+        alike = link_fit.overlapping(holdings) if self.subject.linked.conversations.get("") else []
+        again = [
+            each.source for each in holdings if each.source.name in {*alike} - {*self.misfits.overlapping}
+        ]
+        self.misfits = Misfits(sorted({*alike, *self.misfits.overlapping}), unreached)
+        anew = {each.source.name: each for each in side_by_side(again, self._list, patient=patient)}
+        return [anew.get(each.source.name, each) for each in holdings]
+
     def _decided(self, holding: Holding) -> Holding:
         doubts = [
             self.decide(holding.source, doubt)
@@ -87,35 +105,59 @@ class Survey:
     def _list(self, source: Source) -> Holding:
         subject, walk = self.subject, Walk([each for each in self._links if each.source in ("", source.name)])
         coverage = Coverage(self.workspace, source, () if source.all_owned else source.inventory(), walk)
-        has_address = any(map(identifiers.address_in, subject.ids))
+        has_forms = any(
+            identifiers.address_in(each) or uuids.is_one(bare(each)) for each in subject.external_ids
+        )
         known = {item.owner for item in coverage.items}
-        known.update(source.ids_like(subject.names.fragments) if has_address else ())
+        known.update(source.ids_like(subject.names.fragments) if has_forms else ())
         spelt = tuple(sorted(set(filter(subject.names.has_id, known)) - set(subject.ids)))
-        listing = self._find(source, replace(subject, ids=subject.ids + spelt), walk)
-        if not (listing.items or has_address or self.finds_nothing is False):
+        listing = self._find(source, replace(subject, ids=subject.ids + spelt), walk, coverage)
+        if not (listing.items or has_forms or self.finds_nothing is False):
             known.update(source.ids_like(subject.names.fragments))
         doubts = [
             *listing.doubts,
-            *self._other_owners(source, known, listing),
+            *self._other_owners(source, known, listing, walk),
             *self._other_ids(source, listing),
         ]
         theirs = {item.handle for item in listing.items}
         in_doubt = {item.handle for doubt in doubts for item in doubt.items}
         doubts += self._by_name(coverage, theirs | in_doubt)
-        failed = [Finding(Code.LINK_FAILED, name=name, detail=why) for name, why in walk.failed.items()]
-        return Holding(
-            source, Listing(listing.items, doubts, [*listing.findings, *failed]), coverage=coverage
+        findings = [*listing.findings, *self._reach(source, known, walk)]
+        findings += (Finding(Code.LINK_FAILED, name=name, detail=why) for name, why in walk.failed.items())
+        return Holding(source, Listing(listing.items, doubts, findings), coverage=coverage)
+
+    def _reach(self, source: Source, known: set[str], walk: Walk) -> list[Finding]:
+        """With only an address to go by, an owner that no link knows may be the person."""
+        subject, planning = self.subject, self.finds_nothing is None
+        if not planning and source.name in self.misfits.unreached:
+            return [Finding(Code.OWNERS_UNKNOWN)]
+        by_address = subject.linked.answered and all(map(identifiers.address_in, subject.asked))
+        if not (by_address and source.bare_names and (planning or subject.has_no_account)):
+            return []
+        owners = set(filter(identifiers.is_external, known))
+        strangers = {each for each in walk.strangers(owners) if not identifiers.address_in(each)}
+        if planning and strangers and strangers == owners:
+            return [Finding(Code.OWNERS_UNKNOWN)]
+        return (
+            [Finding(Code.UNLINKED_OWNERS, count=len(strangers))]
+            if strangers and subject.has_no_account
+            else []
         )
 
-    def _find(self, source: Source, subject: Subject, walk: Walk) -> Listing:
+    def _find(self, source: Source, subject: Subject, walk: Walk, coverage: Coverage) -> Listing:
         """Their items, with the conversations that links give, less those that may be someone else's."""
-        resolved = subject.linked.conversations_in(source.name)
+        resolved = coverage.as_spelt(subject.linked.conversations_in(source.name))
         accounts = list(filter(subject.names.has_id, subject.ids))
-        newer = Linked(conversations=walk.conversations(accounts, accounts)).conversations_in(source.name)
+        now = Linked(conversations=walk.conversations(accounts, accounts))
+        newer = coverage.as_spelt(now.conversations_in(source.name))
+        overlaps = source.name in self.misfits.overlapping
+        unplaced = (
+            subject.linked.unplaced_in(source.name) | now.unplaced_in(source.name) if overlaps else set()
+        )
         asked, linked = subject.named_conversations, resolved.keys() | newer.keys()
         more = (linked | set(self._erased.get(source.name, ()))) - asked
         listing = source.find(replace(subject, ids=subject.ids + tuple(map(conversation_key, sorted(more)))))
-        if not (more or asked or walk.has_links):
+        if not (more or asked or any(CONV in link.kinds for link in self._links)):
             return listing
         by_conversation: dict[str, list[Item]] = defaultdict(list)
         own = source.owners(subject) if any(item.conversation for item in listing.items) else set()
@@ -133,12 +175,23 @@ class Survey:
             named |= {item.owner for item in alike} - own - {"", conversation_key(name)}
             if name in asked:
                 items += (_as_asked(source, item, own) for item in alike)
+            elif (
+                name in unplaced
+                and not (others or named or link_fit.is_random(name))
+                and own.isdisjoint(item.owner for item in alike)
+            ):
+                doubts.append(Doubt(Why.WHICH_SOURCE, name, tuple(alike)))
             elif not (others or (named and name in more)):
                 # One that is newer than the plan gets a scope of its own, and so needs an approval of its own.
                 owner = min(by_links) if name in resolved else conversation_key(name)
                 items += (item if item.owner else item._replace(owner=owner) for item in alike)
             else:
-                why = Why.SEVERAL if by_links - others and others else Why.CONFLICT
+                why = (
+                    Why.CONFLICT
+                    if any(item.owner or item.named for item in alike)
+                    else Why.UNCONFIRMED_ACCOUNT
+                )
+                why = Why.SEVERAL if by_links - others and others else why
                 rest = tuple(item for item in alike if not self._is_their_part(item))
                 doubt = Doubt(why, name, rest, min(filter(None, others | named), default=""))
                 # After an erasure, someone else may take a conversation's ID.
@@ -157,10 +210,11 @@ class Survey:
         is_part = not item.owner and item.name != item.conversation
         return is_part and bool(item.named) and all(map(self.subject.names.has_name, item.named))
 
-    def _other_owners(self, source: Source, known: set[str], listing: Listing) -> Iterator[Doubt]:
+    def _other_owners(self, source: Source, known: set[str], listing: Listing, walk: Walk) -> Iterator[Doubt]:
         """What is filed under another ID that may be theirs."""
         names = self.subject.names
         whys = dict.fromkeys(() if listing.items else names.misspelt(known), Why.OTHER_CASE)
+        whys |= dict.fromkeys(self._respelt(source, known, listing, walk), Why.RESPELT)
         whys |= dict.fromkeys(names.same_address(known), Why.SAME_ADDRESS)
         readings = names.other_readings(bare_names=source.bare_names or (source.local and not listing.items))
         # A UUID that is a member's here was not meant as anything else.
@@ -182,6 +236,30 @@ class Survey:
             if self.decide(source, doubt).decision == CLAIMED:  # What may be that ID's may now be theirs.
                 known_already = {(each.owner, each.name) for each in listing.doubts}
                 yield from (each for each in found.doubts if (each.owner, each.name) not in known_already)
+
+    def _respelt(self, source: Source, known: set[str], listing: Listing, walk: Walk) -> set[str]:
+        """Owners that a pattern read from a name which the app made of their ID, or of a conversation's."""
+        if not source.bare_names:
+            return set()
+        names, conversations = self.subject.names, {item.conversation for item in listing.items} - {""}
+        others = {each for each in known if identifiers.is_external(each) and not names.has_id(each)}
+        parts = [each for each in names.fragments if "@" not in each]
+        likely = {
+            each
+            for each in others
+            if names.is_with_a_label(bare(each))
+            or (bare(each) in conversations and link_fit.is_random(bare(each)))
+        }
+        alike = {
+            each
+            for each in others
+            if bare(each) in conversations or any(inside(bare(each), part) for part in parts)
+        }
+        has_accounts = self.subject.linked.used and any(
+            identifiers.kind_of(each) == "user" for each in self.subject.ids
+        )
+        # Where links know the person, they also know who else is a customer.
+        return walk.strangers(alike | likely) if has_accounts else likely
 
     def _other_ids(self, source: Source, listing: Listing) -> Iterator[Doubt]:
         """A source's own word that they have a further ID counts there, but not in the built-in store."""

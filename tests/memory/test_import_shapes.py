@@ -29,7 +29,7 @@ def stored():
         ({"user": {"id": 7, "name": "Ana"}}, "user:7"),
         ({"metadata": {"user_id": "ana"}, "user_id": None}, "user:ana"),
         ({"user_id": UUID}, f"user:{UUID}"),
-        ({"user_id": "Ana@example.org"}, "email:ana@example.org"),
+        ({"user_id": "Ana@example.org"}, "user:Ana@example.org"),
         ({"user_id": "ana", "owner_key": "okta:1"}, "okta:1"),
     ],
 )

@@ -1,0 +1,23 @@
+"""One UUID has several spellings. On SQLite, Django and SQLAlchemy store it with no hyphens."""
+
+import re
+from uuid import UUID
+
+_ANY = re.compile(r"[0-9a-f]{8}(-?)[0-9a-f]{4}\1[0-9a-f]{4}\1[0-9a-f]{4}\1[0-9a-f]{12}", re.IGNORECASE)
+
+
+def is_one(name: str) -> bool:
+    return len(name) in (32, 36) and bool(_ANY.fullmatch(name))
+
+
+def canonical(text: str) -> str:
+    """For comparing. The text is a name, or an ID with its prefix."""
+    prefix, colon, name = text.rpartition(":")
+    return prefix + colon + name.replace("-", "").lower() if is_one(name) else text
+
+
+def spellings(text: str) -> set[str]:
+    """For asking a store that cannot compare."""
+    prefix, colon, name = text.rpartition(":")
+    forms = (str(UUID(name)), UUID(name).hex) if is_one(name) else ()
+    return {text, *(prefix + colon + each for form in forms for each in (form, form.upper()))}
