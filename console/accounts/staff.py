@@ -97,7 +97,7 @@ def reset_password(*, actor: Actor, name: str, password: str) -> None:
     staff = get(actor=actor, name=name).staff
     _check_reach(actor, staff, "reset their password")
     _set_password(staff, password)
-    log.record(actor, Event.PASSWORD_CHANGED, staff=staff.username)
+    log.record(actor, Event.PASSWORD_RESET, staff=staff.username)
 
 
 @action(May.MANAGE)

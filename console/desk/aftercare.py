@@ -61,7 +61,9 @@ def recheck_by_id(*, actor: Actor, request: ErasureRequest, ids: Iterable[str]) 
     if not set(workspace.pseudonyms(ids)) <= set(covered):
         raise Invalid(f"Give only IDs that {request.reference} covered, exactly as they were.", field="ids")
     draft = Draft.of(workspace, Target(ids, struck=tuple(request.struck)))
-    found = len(draft.learned) + sum(line.total for line in draft.plan.staying if line.stays != Left.STRUCK)
+    found = len(draft.learned) + sum(
+        line.total for line in draft.plan.staying if line.stays not in (Left.STRUCK, Left.HELD)
+    )
     result = ById(found, len(draft.plan.unsettled), len(ids), len(covered))
     workflow.record(actor, request, Event.RECHECKED, last=False, **result._asdict())
     return result
@@ -113,19 +115,30 @@ def check(erasure: Erasure, report: Report) -> None:
         follow_ups = traces.about(workspace, workspace.pseudonyms(found.plan.ids)).filter(
             follows__isnull=False
         )
-        cause = Cause.HOLD_RELEASED if released and found.plan.going else _returned(follow_ups, found)
+        cause, going = _returned(follow_ups, found), {line.source for line in found.plan.going}
+        if going and (cause or released) and (going & watch.kept_in(erasure, found)):
+            cause = Cause.HOLD_RELEASED
+        returned = cause is not None and (
+            cause == Cause.RETURNED or bool(going - watch.kept_in(erasure, found))
+        )
         waiting = follow_ups.filter(closed_at=None).select_for_update().first()
         if cause and not waiting:
             report.raised.append(_follow_up(original, found, cause).reference)
-        elif waiting and cause == Cause.HOLD_RELEASED and waiting.state == State.AWAITING_APPROVAL:
+        elif waiting and cause == Cause.HOLD_RELEASED and _is_outgrown(waiting, found):
             decisions.propose(Actor.system(workspace), waiting, found)
             report.raised = list(dict.fromkeys([*report.raised, waiting.reference]))
         watch.note(erasure, found, still_needed=manual.any_open(original))
     report.checked.append(erasure.reference)
-    if cause == Cause.RETURNED and not (waiting and waiting.cause == Cause.HOLD_RELEASED):
+    if returned and not (waiting and waiting.cause == Cause.HOLD_RELEASED):
         report.returned.append(erasure.reference)
     if found.plan.unsettled:
         report.unknown.append(erasure.reference)
+
+
+def _is_outgrown(waiting: ErasureRequest, found: Draft) -> bool:
+    """Whether its submitted plan lacks something that a hold has let go since."""
+    submitted = waiting.erasure if waiting.state == State.AWAITING_APPROVAL else None
+    return submitted is not None and found.changes_since(submitted).widens
 
 
 def _returned(follow_ups: QuerySet[ErasureRequest], found: Draft) -> Cause | None:

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from datetime import date
+from typing import Any
 
 from django.utils import timezone
 
@@ -74,21 +75,23 @@ class Clock:
 def extend(
     *, actor: Actor, request: ErasureRequest, reason: str, told_on: date | None = None, note: str = ""
 ) -> None:
-    """Record the one extension. It moves the deadline only if the person was told in time."""
+    """Record the one extension. It moves the deadline once the person has been told, if that is in time."""
     if reason not in Extension.values:
         raise Invalid(f"The reason must be one of: {', '.join(Extension.values)}.", field="reason")
     with workflow.locked(actor, request, *UNDER_WAY):
         if Clock(request).longest is None:
             raise Refused("The LGPD has no extension.", code="no_extension")
-        _once(request.extension_told_on, "A request is extended only once. The person was told")
-        request.extension_told_on = day = _day(request, told_on, "told_on")
-        request.extension = reason
-        workflow.note(actor, request, note)
-        _recount(request)
-        late = not Clock(request).extended
-        workflow.record(
-            actor, request, Event.EXTENDED, reason=reason, on=str(day), late=late, due=str(request.due)
+        once(request.extension_told_on, "A request is extended only once. The person was told")
+        if request.extension:
+            raise Refused("A request is extended only once. Send the notice.", code="already_recorded")
+        request.extension, request.extension_told_on = (
+            reason,
+            told_on and checked_day(request, told_on, "told_on"),
         )
+        workflow.note(actor, request, note)
+        recount(request)
+        told: dict[str, Any] = {"on": str(told_on), "late": not Clock(request).extended} if told_on else {}
+        workflow.record(actor, request, Event.EXTENDED, reason=reason, due=str(request.due), **told)
 
 
 @action(May.APPROVE)
@@ -100,50 +103,25 @@ def start_later(*, actor: Actor, request: ErasureRequest, arrived_on: date | Non
                 "Only the UK GDPR’s clock waits for identity information. This one runs from receipt.",
                 code="no_later_start",
             )
-        _once(request.identified_on, "The identity information is recorded already. It arrived")
-        day = _day(request, arrived_on, "arrived_on")
+        once(request.identified_on, "The identity information is recorded already. It arrived")
+        day = checked_day(request, arrived_on, "arrived_on")
         if request.verified_at and day > timezone.localdate(request.verified_at, request.workspace.zone):
             raise Invalid("Identity had been confirmed before that day.", field="arrived_on")
         request.identified_on = day
-        _recount(request)
+        recount(request)
         workflow.record(actor, request, Event.CLOCK_STARTED, on=str(day), due=str(request.due))
-
-
-@action(May.WORK_REQUESTS)
-def acknowledge(*, actor: Actor, request: ErasureRequest, sent_on: date | None = None) -> None:
-    with workflow.locked(actor, request):
-        _once(request.acknowledged_on, "The acknowledgement is recorded already. It was sent")
-        request.acknowledged_on = day = _day(request, sent_on, "sent_on")
-        if request.answered_on and day > request.answered_on:
-            raise Invalid("The final reply had been sent before that day.", field="sent_on")
-        request.save(update_fields=["acknowledged_on"])
-        late = Clock(request).acknowledgement_late
-        workflow.record(actor, request, Event.ACKNOWLEDGED, on=str(day), late=late)
-
-
-@action(May.WORK_REQUESTS)
-def answered(*, actor: Actor, request: ErasureRequest, sent_on: date | None = None) -> None:
-    """Record when the final reply was sent, which cannot be before there was a result to tell."""
-    with workflow.locked(actor, request, *DECIDED):
-        _once(request.answered_on, "The reply is recorded already. It was sent")
-        day, closed = _day(request, sent_on, "sent_on"), closed_on(request)
-        if day < closed:
-            raise Invalid(f"The request had no result to tell until {written(closed)}.", field="sent_on")
-        request.answered_on = day
-        request.save(update_fields=["answered_on"])
-        workflow.record(actor, request, Event.ANSWERED, on=str(day), late=Clock(request).answered_late)
 
 
 def closed_on(request: ErasureRequest) -> date:
     return timezone.localdate(request.closed_at, request.workspace.zone)
 
 
-def _once(recorded: date | None, sentence: str) -> None:
+def once(recorded: date | None, sentence: str) -> None:
     if recorded:
         raise Refused(f"{sentence} on {written(recorded)}.", code="already_recorded")
 
 
-def _day(request: ErasureRequest, day: date | None, field: str) -> date:
+def checked_day(request: ErasureRequest, day: date | None, field: str) -> date:
     today = request.workspace.today()
     if day and not request.received <= day <= today:
         raise Invalid(
@@ -152,7 +130,7 @@ def _day(request: ErasureRequest, day: date | None, field: str) -> date:
     return day or today
 
 
-def _recount(request: ErasureRequest) -> None:
+def recount(request: ErasureRequest) -> None:
     clock = Clock(request)
     request.due = clock.longest if clock.extended and clock.longest else clock.first
     request.save(update_fields=FIELDS)

@@ -5,6 +5,8 @@ from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
 
+from django.db.models import F
+
 from console.accounts.guard import action
 from console.accounts.roles import May
 from console.audit import checkpoints
@@ -13,7 +15,7 @@ from console.audit.events import Event
 from console.celery import wake
 from console.desk import clock, manual, planning, requester, traces, workflow
 from console.desk.models import UNDECIDED, ErasureRequest, Planning, Refusal, RequestKind, State, TaskKind
-from console.desk.packages import access
+from console.desk.packages import access, building, owed
 from console.erasure import approvals
 from console.erasure.drafts import Draft
 from console.erasure.models import PAST_DELETING, Erasure, Ground
@@ -51,8 +53,9 @@ def review(*, actor: Actor, request: ErasureRequest) -> Review:
         if actor.may(May.APPROVE)
         else "An officer approves it."
     )
-    refusal = refusal or access.erasure_refusal(request)
-    return Review(draft, draft.changes_since(request.erasure), refusal, cautions(request, draft.plan))
+    refusal = refusal or _copy_refusal(request, draft.plan)
+    said = cautions(request, draft.plan, access.unsupplied(request))
+    return Review(draft, draft.changes_since(request.erasure), refusal, said)
 
 
 @action(May.WORK_REQUESTS)
@@ -70,6 +73,8 @@ def plan_then(actor: Actor, request: ErasureRequest, then: Planning.Then) -> Non
     with suppress(planning.StillPlanning):
         _one_person(request, planning.fresh(actor, request, then))
         carry_on(request)
+        if planning.runs_here(actor):
+            building.wait(request)
 
 
 def carry_on(request: ErasureRequest) -> None:
@@ -86,8 +91,10 @@ def carry_on(request: ErasureRequest) -> None:
             if request.erasure:
                 approvals.strike(request.erasure, draft)
         elif job.then == Planning.Then.SUBMIT or not draft.plan.unidentified:
-            if request.kind == RequestKind.ACCESS:
+            if request.kind != RequestKind.ERASURE and not request.erasure_started:
                 access.submit(actor, request)
+            if request.kind == RequestKind.ACCESS:
+                workflow.move(actor, request, State.AWAITING_APPROVAL, Event.SUBMITTED)
             else:
                 propose(actor, request, draft)
 
@@ -103,8 +110,6 @@ def propose(actor: Actor, request: ErasureRequest, draft: Draft) -> None:
     kept = ("ticket", "regime", "received", "due", "cause", "verification", "verified_by", "verified_at")
     request.erasure.context = {name: getattr(request, name) for name in ("kind", *kept, *clock.FIELDS)}
     approvals.propose(request.erasure, draft, [*request.authors, actor.name])
-    if request.kind == RequestKind.BOTH:
-        manual.raise_for_sources(request, TaskKind.SUPPLY)
     workflow.move(actor, request, State.AWAITING_APPROVAL, Event.SUBMITTED, plan=draft.digest)
 
 
@@ -112,27 +117,28 @@ def propose(actor: Actor, request: ErasureRequest, draft: Draft) -> None:
 def approve(*, actor: Actor, request: ErasureRequest, digest: str | None = None) -> list[str]:
     """Approve the plan with this digest or, with none, the plan as submitted, and queue the erasure.
 
-    Gives its `cautions`.
+    Gives its `cautions`. Where a copy is asked for, the first approval is of its package, by checksum.
     """
     workflow.expect(actor, request, State.AWAITING_APPROVAL)
     checkpoints.refuse_if_restored(actor.workspace)
-    if request.kind == RequestKind.ACCESS:
-        requester.follow_links(request)
+    requester.follow_links(request)
+    if access.awaits_approval(request):
         access.approve(actor, request, digest)
-        wake(ADVANCE, request.pk)
         return []
     seen = Plan.load(_erasure(request).plan)
     fresh = plan_afresh(actor, request)
+    unsupplied = access.unsupplied(request)
     with workflow.locked(actor, request, State.AWAITING_APPROVAL):
         if Plan.load(_erasure(request).plan) != seen:
             raise Refused(
                 "The request was changed and submitted again. Review it again.", code="plan_changed"
             )
-        if reason := access.erasure_refusal(request):
+        if reason := _copy_refusal(request, fresh.plan):
             raise Refused(reason, code="package_not_collected")
         if (fresh.target.struck, fresh.target.claimed) != (tuple(request.struck), tuple(request.claimed)):
             raise Refused(planning.CHANGED, code="plan_changed")
-        erasure, said = _erasure(request), cautions(request, fresh.plan)
+        erasure, said = _erasure(request), cautions(request, fresh.plan, unsupplied)
+        request.packages.filter(collected_at__isnull=False).update(later=F("later") + unsupplied[1])
         approved = approvals.approve(actor, erasure, fresh, digest)
         alone = erasure.approvals[-1]["self_approved"]
         workflow.move(actor, request, State.RUNNING, Event.APPROVED, plan=approved, self_approved=alone)
@@ -160,7 +166,7 @@ def reject(
         raise Invalid(f"Say which legal exception applies: {', '.join(Ground.values)}.", field="exception")
     if reason != Refusal.EXCEPTION and exception:
         raise Invalid("Name an exception only when that is the reason for refusing.", field="exception")
-    with workflow.locked(actor, request, *UNDECIDED):
+    with workflow.locked(actor, request, *closable(request)):
         request.refusal, request.exception = reason, exception
         workflow.note(actor, request, note)
         withdraw(
@@ -176,20 +182,21 @@ def reject(
 @action(May.WORK_REQUESTS)
 def cancel(*, actor: Actor, request: ErasureRequest, note: str = "") -> None:
     """Close a request that was taken back or opened by mistake."""
-    with workflow.locked(actor, request, *UNDECIDED):
+    with workflow.locked(actor, request, *closable(request)):
         workflow.note(actor, request, note)
         withdraw(actor, request, State.CANCELLED, Event.CANCELLED)
 
 
 @action(May.WORK_REQUESTS)
 def retry(*, actor: Actor, request: ErasureRequest) -> None:
-    """Resume under the same approval or, where the run met a new ID or scope, ask for another."""
-    workflow.expect(actor, request, State.NEEDS_ATTENTION)
-    if request.kind == RequestKind.ACCESS:
-        requester.follow_links(request)
-        access.retry(actor, request)
-        wake(ADVANCE, request.pk)
+    """Resume under the same approval or, where the run met a new ID or scope, ask for another.
+
+    A package that awaits approval, or could not be built, is built again.
+    """
+    if access.awaits_approval(request):
+        submit(actor=actor, request=request)
         return
+    workflow.expect(actor, request, State.NEEDS_ATTENTION)
     draft = plan_afresh(actor, request) if request.erasure and request.erasure.needs_approval else None
     with workflow.locked(actor, request, State.NEEDS_ATTENTION):
         erasure, request.outcome = _erasure(request), ""
@@ -218,7 +225,7 @@ def close_as_partial(*, actor: Actor, request: ErasureRequest, note: str = "") -
 
 def withdraw(actor: Actor, request: ErasureRequest, state: State, event: Event, **details: int | str) -> None:
     """Drop the submitted plan, if there is one, and move on. The caller holds the lock."""
-    erasure, request.erasure = request.erasure, None
+    erasure, request.erasure, request.outcome = request.erasure, None, ""
     if erasure and erasure.started:
         raise Refused(
             "Part of this erasure has run. Approve the rest, or close it as partial.", code="already_started"
@@ -240,7 +247,7 @@ def plan_afresh(actor: Actor, request: ErasureRequest) -> Draft:
     return _one_person(request, planning.fresh(actor, request))
 
 
-def cautions(request: ErasureRequest, fresh: Plan) -> list[str]:
+def cautions(request: ErasureRequest, fresh: Plan, unsupplied: tuple[int, int]) -> list[str]:
     """What has happened since the request came in, or was submitted, that its approver may not expect."""
     earlier = traces.about(request.workspace, request.workspace.pseudonyms(fresh.ids)).filter(
         erasure__state__in=PAST_DELETING
@@ -254,7 +261,30 @@ def cautions(request: ErasureRequest, fresh: Plan) -> list[str]:
     newer = fresh.newest and datetime.fromisoformat(fresh.newest) > datetime.fromisoformat(submitted.made_at)
     if newer or fresh.totals - submitted.totals:
         said.append(f"Some of the data is newer than the plan that was submitted. It is now {fresh.summary}.")
-    return said
+    reasons = "were withheld from their copy", "were written after their copy was made"
+    return said + [
+        f"Items that {why}, and go without being supplied: {count:,}. The letter will say so."
+        for count, why in zip(unsupplied, reasons, strict=True)
+        if count
+    ]
+
+
+def _copy_refusal(request: ErasureRequest, plan: Plan) -> str:
+    """Why the erasure must wait for a copy of the data; empty if it need not."""
+    if (reason := access.erasure_refusal(request)) or not plan.owed:
+        return reason
+    theirs = traces.about(request.workspace, request.workspace.pseudonyms(plan.ids))
+    waiting = owed.requests(request.workspace).filter(pk__in=theirs).values_list("reference", flat=True)
+    return (
+        f"A copy of this data is owed under {', '.join(waiting) or 'an access request'}. "
+        "Erasure waits until that is delivered, refused or cancelled."
+    )
+
+
+def closable(request: ErasureRequest) -> tuple[State, ...]:
+    """A copy that nobody collects would otherwise protect its data for ever."""
+    undelivered = request.state == State.COMPLETED and owed.is_owed(request)
+    return (*UNDECIDED, State.COMPLETED) if undelivered else UNDECIDED
 
 
 def _one_person(request: ErasureRequest, draft: Draft) -> Draft:

@@ -1,6 +1,7 @@
 """Opening a request, and settling whose it is."""
 
 from collections.abc import Iterable
+from contextlib import suppress
 from datetime import date
 from typing import Any
 from uuid import UUID, uuid4
@@ -25,10 +26,13 @@ from console.desk.models import (
     Verification,
 )
 from console.erasure import references
+from console.erasure.plans import Plan
 from console.people import lookups
-from memory.errors import Invalid, NotFound
+from memory.errors import Invalid, NotFound, Problem
 from memory.identity import identifiers
+from memory.models import Workspace
 from memory.search.matcher import check_terms
+from memory.store.subjects import resolve
 
 MAX_IDS = 100
 EARLIEST = date(2000, 1, 1)
@@ -47,6 +51,7 @@ def open_request(
     regime: str = Regime.GDPR,
     mentions: Iterable[str] = (),
     once: UUID | None = None,
+    submit: bool = True,
 ) -> ErasureRequest:
     """Open a request, even with no ID yet, so that its clock runs.
 
@@ -59,7 +64,7 @@ def open_request(
     names = check_terms(mentions)
     if names and kind == RequestKind.ACCESS:
         raise Invalid("Mentions are searched for only to erase them. Leave the names out.", field="mentions")
-    if kind != RequestKind.ACCESS and any(map(identifiers.is_shared, ids)) and (len(ids) > 1 or names):
+    if kind != RequestKind.ACCESS and _mixes_in_a_channel(workspace, ids, names):
         raise Invalid(decisions.CHANNEL, field="ids", code="shared_channel")
     fields = opening(actor, ticket, received, regime, kind) | {"mentions": list(names) or None}
     with transaction.atomic():
@@ -75,9 +80,16 @@ def open_request(
         workflow.record(actor, request, Event.REQUEST_OPENED, regime=regime, kind=kind)
         if verified:
             confirm_identity(actor=actor, request=request, method=verified, evidence=evidence)
-    if verified:
-        decisions.submit(actor=actor, request=request, if_identified=True)
+    if verified and submit:
+        with suppress(Problem):  # The request stands, and its page says what is next.
+            decisions.submit(actor=actor, request=request, if_identified=True)
     return request
+
+
+def _mixes_in_a_channel(workspace: Workspace, ids: tuple[str, ...], names: tuple[str, ...]) -> bool:
+    person = resolve(workspace, ids)
+    plan = Plan(person.ids, (), (), members=person.members)
+    return plan.mixes_in_a_channel or (bool(names) and any(map(identifiers.is_shared, person.ids)))
 
 
 def opening(

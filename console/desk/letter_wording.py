@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 
 from console.desk.models import Extension, Refusal, Regime, RequestKind
+from console.desk.packages.contents import Out
 from console.erasure import verdicts
 from console.erasure.models import Erasure, Ground, Hold, Result, SourceResult
 from memory.models import Owner, Workspace
@@ -31,6 +32,13 @@ REFUSALS: dict[str, str] = {
     + BLANK.format("say why"),
     Refusal.OTHER: BLANK.format("give the reason"),
 }
+WITHHELD: dict[str, str] = {
+    Out.STAFF: "We left {} out of the copy after review.",
+    Out.SHARED: "We left {} out of the copy, from a channel that other people share.",
+    Out.RESTRICTED: "We left {} out of the copy, as restricted: we have no consent or legal duty on record for "
+    "releasing such conversations.",
+    Out.UNREAD: "We left {} out of the copy, which we could not read when we made it.",
+}
 ROUTES: dict[str, str] = {
     Regime.GDPR: "You can complain to a data protection authority, in particular where you live or work "
     "(Article 77 of the GDPR). You can also seek a remedy in court (Article 79).",
@@ -55,6 +63,7 @@ _LEFT = {
     Code.UNDELETABLE: f"We could not delete {{}}, as our tools have no way to. {_TECHNICAL}",
     Code.UNAPPROVED: "We found more data late in the work, and have not erased it: {}. No legal exception "
     "is claimed for it.",
+    Code.COPY_OWED: "We are keeping {} until we have given you the copy that you asked for.",
     Code.STILL_THERE: f"We tried to delete {{}}, but that did not work. {_TECHNICAL}",
 }
 # Why data of theirs may remain, though none is known to.
@@ -64,6 +73,8 @@ GAPS = {
     Code.POSSIBLE_MATCH: "It holds data that may be yours or someone else’s, which we left alone.",
     Code.UNDECODABLE: "Some of its data is stored in a form that we could not read or search.",
     Code.OUT_OF_REACH: "Part of it is beyond the reach of our tools, so data may remain.",
+    Code.OWNERS_UNKNOWN: "It files data under account details that we could not match to an e-mail address, so "
+    "we may have missed some of yours.",
     Code.MANUAL: "Our tools cannot reach it, so it is handled by hand. That is not finished yet.",
     Code.UNCONFIRMED: "We could not understand all of its answer, so it may hold more.",
     Code.FAULT: "We could not finish checking it, so data may remain.",
@@ -97,9 +108,9 @@ def about_request(erasure: Erasure) -> list[str]:
     """What is true of no one source."""
     by_hand = [each for each in erasure.findings if each.code == Code.TASK_OPEN]
     said = about_gaps(erasure.findings)
-    said += ["Some data must be deleted by hand or by a supplier, and that is not finished yet."] * bool(
-        by_hand
-    )
+    said += [
+        "Some data must be checked or deleted by hand or by a supplier, and that is not finished yet."
+    ] * bool(by_hand)
     if erasure.has(Code.TASK_DONE) and not any(row.has(Code.ATTESTED) for row in erasure.results.all()):
         said.append("Some data was deleted by hand or by a supplier. We could not check that ourselves.")
     if erasure.has(Code.LINK_OUTSIDE):
@@ -119,6 +130,8 @@ def about_source(row: SourceResult, regime: str) -> str:
     codes = {finding.code for finding in findings}
     if row.result == Result.VERIFIED:
         return f"We erased {erased}, checked again and found nothing left." if erased else "We found nothing."
+    if Code.HELD_BY_HAND in codes:
+        return f"We are keeping any data of yours there under a legal hold. {_grounds(row, regime)}"
     unproven, vouched = not codes.isdisjoint(verdicts.UNPROVEN), Code.ATTESTED in codes
     said = [f"We {'asked for the deletion of' if unproven else 'erased'} {erased}."] if erased else []
     if held := in_words(amounts(findings, Code.HELD)):

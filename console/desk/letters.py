@@ -1,7 +1,9 @@
-"""Letters to the person, built from what happened. They hold no ID and no content, and are not stored."""
+"""Letters to the person, built from what happened. They hold no ID and no content."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from datetime import date
+from typing import Any
 
 from django.conf import settings
 from django.contrib.humanize.templatetags.humanize import apnumber
@@ -16,9 +18,15 @@ from console.desk import clock, workflow
 from console.desk import letter_wording as wording
 from console.desk.deadlines import written
 from console.desk.models import Cause, ErasureRequest, Package, Refusal, Regime, RequestKind, State
+from console.desk.packages import access
+from console.desk.packages.contents import Out
 from console.erasure.models import Outcome, Result, SourceResult
 from memory.errors import NotFound, Refused
 from memory.sources.findings import Code
+
+OVERTAKEN = (
+    "This is the letter as it was sent. Things have changed since, so it would not read the same today."
+)
 
 
 class Kind(TextChoices):
@@ -39,6 +47,11 @@ class Letter:
     # These two are for staff, and no part of the letter.
     cautions: list[str]
     systems: list[str]  # The sources that it covers, in order.
+    sent_on: date | None = None  # If this very text was recorded as sent.
+
+    @property
+    def parts(self) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in ("subject", "paragraphs", "signature", "systems")}
 
     @property
     def text(self) -> str:
@@ -58,25 +71,48 @@ def offered(request: ErasureRequest) -> list[Kind]:
     return [Kind.ACKNOWLEDGEMENT, *([Kind.EXTENSION] if request.extension else [])]
 
 
+def recorded_on(request: ErasureRequest, kind: Kind) -> date | None:
+    """When a letter of this sort was recorded as sent, whether or not its text was kept."""
+    dates = {Kind.ACKNOWLEDGEMENT: request.acknowledged_on, Kind.EXTENSION: None}
+    return dates.get(kind, request.answered_on)
+
+
 @action(May.READ_REQUESTS)
-def write(*, actor: Actor, request: ErasureRequest, kind: str = "") -> Letter:
+def write(*, actor: Actor, request: ErasureRequest, kind: str = "", current: bool = False) -> Letter:
+    """The letter as it was sent. If it has not been, or with `current`, as it reads now."""
     workflow.expect(actor, request)
     if kind and kind not in Kind.values:
         raise NotFound(f"There is no such letter. The kinds are: {', '.join(Kind.values)}.")
-    true = offered(request)
-    if not true:
+    true, sent = offered(request), {} if current else {row.kind: row for row in request.sent_letters.all()}
+    if not (true or kind in sent):
         raise Refused(f"{request.reference} has no letter to send.", code="no_letter")
     chosen = Kind(kind or true[-1])
-    if chosen not in true:
+    if chosen not in (*true, *sent):
         raise Refused(
             f"That letter would not be true of {request.reference}. Use: {', '.join(true)}.", code="no_letter"
         )
-    workspace = actor.workspace
-    paragraphs = ["Hello,", _opening(request), *_BODIES[chosen](request)]
-    signature = ["Kind regards,", workspace.organisation or wording.BLANK.format("your organisation")]
     workflow.record(actor, request, Event.LETTER_VIEWED, kind=chosen.value)
+    now = compose(request, chosen) if chosen in true else None
+    if now and chosen not in sent:
+        day = recorded_on(request, chosen)
+        other = (
+            [f"A letter was recorded as sent on {written(day)}. This is not its text, but today’s."]
+            if day
+            else []
+        )
+        return replace(now, cautions=[*other, *now.cautions])
+    row = sent[chosen]
+    same = now is not None and now.parts == row.parts
+    cautions = now.cautions if now and same else [OVERTAKEN]
+    return Letter(chosen, **row.parts, cautions=cautions, sent_on=row.sent_on)
+
+
+def compose(request: ErasureRequest, kind: Kind) -> Letter:
+    workspace = request.workspace
+    paragraphs = ["Hello,", _opening(request), *_BODIES[kind](request)]
+    signature = ["Kind regards,", workspace.organisation or wording.BLANK.format("your organisation")]
     return Letter(
-        chosen,
+        kind,
         f"Your data request {request.reference}",
         paragraphs,
         [*signature, *filter(None, [workspace.contact])],
@@ -142,7 +178,7 @@ def _acknowledgement(request: ErasureRequest) -> Iterator[str]:
 def _extension(request: ErasureRequest) -> Iterator[str]:
     dates = clock.Clock(request)
     yield f"We need more time for your request, because {wording.DELAYS[request.extension]}."
-    if not dates.extended:
+    if (request.extension_told_on or request.workspace.today()) > dates.first:
         yield f"We should have answered or told you this by {written(dates.first)}. We are sorry."
     if dates.longest and dates.longest >= request.workspace.today():
         yield f"We will answer by {written(dates.longest)}."
@@ -159,6 +195,8 @@ def _result(request: ErasureRequest) -> Iterator[str]:
         day, several = written(clock.closed_on(request)), len(rows) > 1
         systems = f"the {apnumber(len(rows))} systems" if several else "the system"
         where = f"{systems} that we searched for our AI assistants’ memory and conversations"
+        if any(row.has(Code.MANUAL) for row in rows):
+            where = f"{systems} that this answer covers"
         if request.erasure.on_word:
             yield f"The erasure is done in {where}, but part of that rests on the word of others."
         elif request.erasure.outcome == Outcome.PARTIAL:
@@ -183,14 +221,30 @@ def _result(request: ErasureRequest) -> Iterator[str]:
 
 def _copy(request: ErasureRequest) -> Iterator[str]:
     yield "A copy of your data is provided separately, with a cover sheet that says what it includes."
-    package = _package(request)
-    if package and package.partial:
+    if not (package := _package(request)):
+        return
+    if any(source["notes"] for source in package.sources):
         yield (
             "The copy is incomplete, because we could not read everything that we may hold. The cover sheet "
             "says what is missing."
         )
-    if package and any(package.left_out.values()):
-        yield "We left some items or passages out of the copy."
+    erased = request.kind == RequestKind.BOTH
+    for why, sentence in wording.WITHHELD.items():
+        if count := package.left_out.get(why):
+            yield sentence.format(_items(count))
+    if package.left_out.get(Out.REDACTED):
+        yield "We blanked some passages after review, to protect other people."
+    if erased and access.withheld(package):
+        yield "The erasure also covered what we left out of the copy, so we can no longer supply what it took."
+    if erased and package.later:
+        yield (
+            f"After we made the copy, our assistants wrote or changed {_items(package.later)} of yours. The "
+            "erasure covered that newer data, which is not in your copy."
+        )
+
+
+def _items(count: int) -> str:
+    return f"{count:,} item{'s' * (count != 1)}"
 
 
 def _package(request: ErasureRequest) -> Package | None:

@@ -15,13 +15,15 @@ from console.audit.actors import Actor, Via
 from console.audit.events import Event
 from console.desk import teamwork, workflow
 from console.desk.models import Cause, ErasureRequest, ManualTask, RequestKind, State, TaskKind
-from console.erasure import attesting, references
+from console.desk.packages import building
+from console.erasure import attesting, holds, references
 from console.erasure.models import PAST_DELETING, Erasure, Result
 from console.erasure.targets import Target
 from memory.errors import Invalid, NotFound, Refused
 from memory.identity import identifiers
 from memory.sources import registry
 from memory.sources.abilities import WorkedByHand
+from memory.sources.findings import sentences
 
 MAX_REFERENCE = 100
 
@@ -120,6 +122,8 @@ def close(*, actor: Actor, task: ManualTask, vendor_reference: str = "") -> bool
     """Record that it is done. Gives whether a further receipt now rests on the actor's word."""
     request = task.request
     with changing(actor, task):
+        if reason := held(task):
+            raise Refused(reason, code="held")
         task.vendor_reference = _checked(vendor_reference, request) or task.vendor_reference
         if not (task.vendor_reference or task.attachments.exists()):
             raise Invalid(
@@ -128,6 +132,7 @@ def close(*, actor: Actor, task: ManualTask, vendor_reference: str = "") -> bool
             )
         _end(actor, task)
         reissued = _restate(request, actor, task)
+        building.keep_current(actor, request)
         workflow.record(actor, request, Event.TASK_CLOSED, task=task.reference, kind=task.kind)
     return reissued
 
@@ -140,6 +145,7 @@ def cancel(*, actor: Actor, task: ManualTask) -> None:
         task.attachments.all().delete()
         _end(actor, task)
         _restate(task.request)
+        building.keep_current(actor, task.request)
         workflow.record(actor, task.request, Event.TASK_CANCELLED, task=task.reference, kind=task.kind)
 
 
@@ -175,9 +181,17 @@ def ids(*, actor: Actor, task: ManualTask) -> list[str]:
     """Whose data an open task is about. Reading them is logged."""
     require(actor, May.LOOK_UP)
     workflow.expect(actor, task.request)
-    found = [] if task.closed_at else _known_ids(task.request)
+    found = [] if task.closed_at or held(task) else _known_ids(task.request)
     workflow.record(actor, task.request, Event.TASK_VIEWED, task=task.reference, ids=len(found))
     return found
+
+
+def held(task: ManualTask) -> str:
+    """Why an open task to delete by hand must wait; empty if it need not."""
+    if task.closed_at or task.kind != TaskKind.DELETE:
+        return ""
+    found = holds.by_hand(task.workspace, registry.connected(task.workspace), _known_ids(task.request))
+    return " ".join(sentences(found.get(task.source, ())))
 
 
 def sources(request: ErasureRequest) -> list[str]:

@@ -299,6 +299,11 @@ class Package(models.Model):
     sources = models.JSONField(default=list)  # Each one's name, counts and notes.
     left_out = models.JSONField(default=dict)  # A count for each reason.
     partial = models.BooleanField(default=False)
+    # A keyed hash of each item that was there when it was built, in that version, separated by spaces.
+    listed = models.TextField(blank=True)
+    later = models.PositiveIntegerField(default=0)  # Items written since, when the erasure was approved.
+    # An approval is of this one file. Until then it does not leave.
+    approved_by = models.CharField(max_length=160, blank=True)
     error = models.CharField(max_length=300, blank=True)
     lease = models.UUIDField(null=True, blank=True)
     lease_until = models.DateTimeField(null=True, blank=True)
@@ -312,6 +317,19 @@ class Package(models.Model):
     @property
     def available(self) -> bool:
         return self.state == self.State.READY and bool(self.expires_at and self.expires_at > timezone.now())
+
+
+class SentLetter(models.Model):
+    """A letter as it read when it was recorded as sent. Letters hold no ID and no content."""
+
+    request = models.ForeignKey(ErasureRequest, models.CASCADE, related_name="sent_letters", db_index=False)
+    kind = models.CharField(max_length=20)
+    parts = models.JSONField()  # Its subject, paragraphs, signature and systems.
+    sent_on = models.DateField()
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["request", "kind"], name="one_sent_letter_per_kind")]
+        ordering = ["pk"]
 
 
 class LinkedId(models.Model):

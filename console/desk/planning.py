@@ -19,6 +19,7 @@ from console.audit.actors import Actor, Via
 from console.celery import wake
 from console.desk import pulse, requester, workflow
 from console.desk.models import ErasureRequest, Planning, RequestKind, State
+from console.desk.packages import owed
 from console.erasure import drafts, holds, leases
 from console.erasure.drafts import Draft
 from console.erasure.targets import Target
@@ -45,7 +46,7 @@ def fresh(actor: Actor, request: ErasureRequest, then: str = "") -> Draft:
     state = State(request.state)
     job = _order(actor, request, then)
     rows = Planning.objects.filter(pk=job.pk, terms=job.terms)
-    here, began = actor.via not in PATIENCE or not pulse.alive()["worker"], time.monotonic()
+    here, began = runs_here(actor), time.monotonic()
     if not (here or job.finished_at):
         wake(PLAN, request.workspace_id)
     while (now := rows.first()) and not now.finished_at:
@@ -64,6 +65,11 @@ def fresh(actor: Actor, request: ErasureRequest, then: str = "") -> Draft:
     if now.draft is None:
         raise Problem("The plan could not be made. See the server’s log.", code="planning_failed")
     return Draft.load(now.draft)
+
+
+def runs_here(actor: Actor) -> bool:
+    """Whether slow work is done by the caller, and not left to a worker."""
+    return actor.via not in PATIENCE or not pulse.alive()["worker"]
 
 
 def latest(request: ErasureRequest) -> Draft | None:
@@ -152,6 +158,7 @@ def _setup(workspace: Workspace) -> str:
     parts = (
         workspace.sources.values_list("pk", "values"),
         workspace.links.values_list("pk"),
+        owed.requests(workspace).values_list("pk"),
         holds.active(workspace).values_list("pk"),
         SharedData.objects.filter(source__workspace=workspace).values_list("pk"),
     )

@@ -1,13 +1,12 @@
 """Running a request's erasure, then clearing and closing the request. Every step is safe to repeat."""
 
-import time
 from contextlib import suppress
 
 from console.audit.actors import Actor
 from console.audit.events import Event
 from console.desk import duplicates, manual, traces, workflow
-from console.desk.models import ErasureRequest, RequestKind, State
-from console.desk.packages import access
+from console.desk.models import ErasureRequest, State
+from console.desk.packages import erased_names
 from console.erasure import finishing, rewrites, run
 from console.erasure.models import Erasure
 from console.erasure.targets import Target
@@ -15,8 +14,6 @@ from memory.errors import Refused
 
 
 def advance(request: ErasureRequest) -> None:
-    if request.kind == RequestKind.ACCESS and request.state == State.RUNNING:
-        access.advance(request)
     erasure = request.erasure
     if request.state != State.RUNNING or erasure is None:
         return
@@ -42,6 +39,8 @@ def advance(request: ErasureRequest) -> None:
 def clear(request: ErasureRequest) -> None:
     """Take an erased request as far as its scrub. Clearing several first lets them share one."""
     erasure = request.erasure
+    if erasure and erasure.state in (Erasure.State.ERASED, Erasure.State.STALLED):
+        erased_names.withdraw(request, Target.load(erasure.target))
     if erasure and erasure.state == Erasure.State.ERASED:
         traces.clear_person(request, Target.load(erasure.target).pseudonyms(request.workspace))
     if erasure and erasure.state in (Erasure.State.ERASED, Erasure.State.CLEARED):
@@ -56,8 +55,5 @@ def wait(request: ErasureRequest, *, work: bool = True) -> None:
         request.refresh_from_db()
         if work:
             advance(request)
-        if request.kind == RequestKind.ACCESS and request.state == State.RUNNING:
-            time.sleep(0.25)
-            continue
         if request.state != State.RUNNING or request.erasure is None or not waiter.pause(request.erasure):
             return

@@ -72,7 +72,7 @@ def _offer(actor: Actor, channel: str) -> ErasureRequest:
 def delete_workspace(*, actor: Actor) -> Erasure:
     """Erase all of its built-in store and close it for good. Its log and receipts stay."""
     workspace = actor.workspace
-    found = direct.draft(actor, Target(everyone=True, only=(builtin.NAME,)), whole=True)
+    found = direct.draft(actor, Target(everyone=True, only=(builtin.NAME,)), whole=False)
     with transaction.atomic():
         workspace.lock()
         if holds.active(workspace).exists():

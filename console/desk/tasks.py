@@ -31,10 +31,8 @@ def sweep() -> None:
     idle = leases.to_wake(
         Erasure.objects.filter(pk__in=running.values("erasure")).exclude(rewrites.postponed()), 100
     )
-    # An access request has no erasure on which to note a waking, so chance gives each its turn.
-    for some in running.filter(erasure__in=idle).order_by("pk"), running.filter(erasure=None).order_by("?"):
-        for pk in some.values_list("pk", flat=True)[:100]:
-            wake(advance.name, pk)
+    for pk in running.filter(erasure__in=idle).order_by("pk").values_list("pk", flat=True):
+        wake(advance.name, pk)
     for pk in leases.to_wake(Package.objects.filter(state=Package.State.BUILDING), 100):
         wake(build_package.name, pk)
     plans = leases.to_wake(Planning.objects.exclude(finished_at__isnull=False, then=""), 100)

@@ -97,7 +97,7 @@ def narrow(
         Due.OVERDUE: Q(due__lt=today),
         Due.SOON: soon,
         Due.ACKNOWLEDGEMENT: asked & Q(regime=Regime.CCPA, acknowledged_on=None),
-        Due.EXTENSION: asked & soon & Q(extension="") & ~Q(regime=Regime.LGPD),
+        Due.EXTENSION: asked & soon & Q(extension_told_on=None) & ~Q(regime=Regime.LGPD),
     }
     return rows.filter(conditions[Due(due)], closed_at=None)
 

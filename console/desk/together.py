@@ -6,7 +6,8 @@ from console.accounts.guard import action
 from console.accounts.roles import May
 from console.audit.actors import Actor
 from console.desk import decisions, reading, workflow
-from console.desk.models import ErasureRequest, RequestKind, State
+from console.desk.models import ErasureRequest, State
+from console.desk.packages import access
 from console.erasure import references
 from console.erasure.plans import Plan
 from memory.errors import Invalid, Problem, Refused
@@ -51,13 +52,24 @@ def approve_each(*, actor: Actor, digests: Mapping[str, str]) -> list[tuple[Eras
             approve(actor=actor, request=request, digest=seen[request.reference])
             outcomes.append((request, ""))
         except Problem as problem:
-            outcomes.append((request, str(problem)))
+            outcomes.append(
+                (request, "" if _was_approved(actor, request, seen[request.reference]) else str(problem))
+            )
     return outcomes
+
+
+def _was_approved(actor: Actor, request: ErasureRequest, digest: str) -> bool:
+    """By this actor, as when the button is pressed twice."""
+    request.refresh_from_db()
+    last = (
+        request.erasure.approvals[-1:] if request.erasure and request.state != State.AWAITING_APPROVAL else []
+    )
+    return [(each["by"], each["plan"]) for each in last] == [(actor.name, digest)]
 
 
 def _expect_erasure(actor: Actor, request: ErasureRequest) -> None:
     workflow.expect(actor, request, State.AWAITING_APPROVAL)
-    if request.kind == RequestKind.ACCESS:
+    if access.awaits_approval(request):
         raise Refused("An access request must be approved on its own.", code="approve_singly")
 
 

@@ -27,7 +27,8 @@ TRANSITIONS: dict[str, set[State]] = {
     },
     State.RUNNING: {State.COMPLETED, State.NEEDS_ATTENTION},
     State.NEEDS_ATTENTION: {State.RUNNING, State.AWAITING_APPROVAL},
-    State.COMPLETED: set(),
+    # Only while its copy is still owed.
+    State.COMPLETED: {State.AWAITING_APPROVAL, State.REJECTED, State.CANCELLED},
     State.REJECTED: set(),
     State.CANCELLED: set(),
 }
@@ -68,6 +69,8 @@ def move(actor: Actor, request: ErasureRequest, state: State, event: Event, **de
     expect(actor, request, *(State(start) for start, ends in TRANSITIONS.items() if state in ends))
     notices.moving(request, state)
     request.state = state
+    if state == State.OPEN:  # It was built to be approved.
+        shelf.discard(request.packages.filter(collected_at=None), "replaced")
     if state not in UNDECIDED:
         Planning.objects.filter(request=request).delete()
     if state in CLOSED:

@@ -14,6 +14,7 @@ from console.erasure.targets import Target
 from memory import transcripts
 from memory.errors import Forbidden, Refused
 from memory.sources.base import CLAIMED, Kind
+from memory.sources.findings import Code
 
 ABOUT_YOU = "This request is about you, so a different person must approve it."
 
@@ -98,8 +99,11 @@ def start(erasure: Erasure, plan: Plan) -> None:
 
 
 def resume(erasure: Erasure) -> None:
-    """Queue a stalled erasure again. Only its failed sources are redone."""
-    erasure.results.filter(result=Result.FAILED).update(result="")
+    """Queue a stalled erasure again. Only the sources that failed or had to wait are redone."""
+    again = [
+        row.pk for row in erasure.results.all() if row.result == Result.FAILED or row.has(Code.COPY_OWED)
+    ]
+    erasure.results.filter(pk__in=again).update(result="")
     erasure.state, erasure.outcome, erasure.needs_approval = Erasure.State.RUNNING, "", False
     erasure.save(update_fields=["state", "outcome", "needs_approval"])
 

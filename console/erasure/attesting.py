@@ -25,7 +25,8 @@ def attest(actor: Actor, erasure: Erasure, source: str, task: str, at: datetime)
     if row is None:
         return False
     by = f"by {actor.name.removeprefix('staff:')} at {transcripts.timestamp(at)}"
-    row.findings = [*row.findings, Finding(Code.ATTESTED, name=task, detail=by)]
+    still_true = (each for each in row.findings if each.code != Code.HELD_BY_HAND)
+    row.findings = [*still_true, Finding(Code.ATTESTED, name=task, detail=by)]
     row.result, row.kinds = verdicts.result(row.findings), verdicts.by_kind(row.findings, row.kinds)
     row.save(update_fields=["kinds", "result", "stored_findings"])
     log.record(

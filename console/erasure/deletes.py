@@ -13,6 +13,7 @@ from console.audit.events import Event
 from console.erasure import direct, holds
 from console.erasure.models import Erasure, Result
 from console.erasure.targets import Target
+from console.people import ownership
 from memory.errors import Refused
 from memory.identity import identifiers
 from memory.models import Conversation
@@ -68,11 +69,17 @@ def compact(*, actor: Actor, conversation_id: str, summary: str, began: datetime
             in_force = holds.InForce(workspace, source, follow_links=False)
         conversation = sessions.locked(workspace, conversation_id, began)
         items = source.find(resolve(workspace, [own])).items
-        if any(in_force.covers(item) for item in items if item.kind == Kind.CONVERSATIONS):
+        items = [item for item in items if item.kind == Kind.CONVERSATIONS]
+        if any(map(in_force.owes, items)):
+            raise Refused(
+                "A copy of this conversation is owed, so it cannot be compacted yet.", code="copy_owed"
+            )
+        if any(map(in_force.covers, items)):
             raise Refused("A legal hold covers this conversation, so it cannot be compacted.", code="held")
         count = conversation.message_count
         sessions.compact(conversation, summary)
-        log.record(actor, Event.COMPACTED, subjects=workspace.pseudonyms([own]), messages=count)
+        subjects = sorted({*workspace.pseudonyms([own]), *ownership.pseudonyms(workspace, source, items)})
+        log.record(actor, Event.COMPACTED, subjects=subjects, messages=count)
     return conversation
 
 

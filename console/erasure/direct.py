@@ -25,6 +25,8 @@ def draft(actor: Actor, target: Target, *, whole: bool) -> Draft:
     found = Draft.of(actor.workspace, target)
     if whole and found.plan.held:
         raise Refused("A legal hold covers this data, so nothing was deleted.", code="held")
+    if whole and found.plan.owed:
+        raise Refused("The person is owed a copy of this data, so nothing was deleted.", code="copy_owed")
     return found
 
 

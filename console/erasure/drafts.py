@@ -7,7 +7,7 @@ from typing import Any
 
 from django.utils import timezone
 
-from console.erasure import obstacles, plans
+from console.erasure import holds, obstacles, plans
 from console.erasure.holds import InForce
 from console.erasure.models import Erasure
 from console.erasure.obstacles import Left
@@ -66,7 +66,7 @@ def _draft(target: Target, survey: Survey, holdings: list[Holding], began: str) 
     learned: list[Item] = []
     hits: list[Hit] = []
     matches: list[Match] = []
-    members = subject.members
+    members, owed = subject.members, False
     for holding in holdings:
         source, items = holding.source, holding.listing.items
         try:
@@ -74,6 +74,10 @@ def _draft(target: Target, survey: Survey, holdings: list[Holding], began: str) 
             if not items:
                 continue
             sorted_out = obstacles.sort_out(source, items, InForce(workspace, source))
+            if any(left == Left.OWED for _, left in sorted_out):
+                owed = True
+                if target.whole_person:  # Its approval waits, so the plan shows what will go then.
+                    sorted_out = obstacles.sort_out(source, items, InForce(workspace, source, copies=False))
             members = source.names({item.owner for item in items if not item.mention}) | members
             hits += _hits(workspace, holding, sorted_out)
         except SourceError as error:
@@ -84,6 +88,8 @@ def _draft(target: Target, survey: Survey, holdings: list[Holding], began: str) 
         learned += (
             item for item in due if item.kind != Kind.IDENTITY and not (item.is_template or item.unconfirmed)
         )
+    by_hand = holds.by_hand(workspace, [each.source for each in holdings], subject.owners)
+    holdings = [each.noting(*by_hand.get(each.source.name, ())) for each in holdings]
     overall = survey.findings if target.whole_person else []
     lost = survey.finds_nothing or (subject.has_no_account and subject.linked.undecided)
     likely = candidates.among(subject, holdings) if lost else []
@@ -101,10 +107,15 @@ def _draft(target: Target, survey: Survey, holdings: list[Holding], began: str) 
         matches=tuple(matches),
         candidates=tuple(likely),
         unidentified=unresolved or bool(subject.has_no_account and likely),
+        owed=owed,
         made_at=began,
         newest=newest.isoformat() if newest else "",
     )
-    target = replace(target.remembering(subject.owners), finds_nothing=survey.finds_nothing)
+    target = replace(
+        target.remembering(subject.owners),
+        finds_nothing=survey.finds_nothing,
+        misfits=survey.misfits._asdict(),
+    )
     return Draft(target, plan, plan.digest(workspace), learned)
 
 

@@ -1,12 +1,16 @@
 """Legal holds: placing and releasing them, and the check that every delete passes."""
 
+import time
 from collections import Counter, defaultdict
 from collections.abc import Iterable
+from dataclasses import replace
 from datetime import date, timedelta
 from functools import cache
+from typing import Any
 
 from django.db import transaction
 from django.db.models import QuerySet
+from django.dispatch import Signal
 from django.utils import timezone
 
 from console.accounts.guard import action
@@ -15,19 +19,28 @@ from console.audit import log
 from console.audit.actors import Actor
 from console.audit.events import Event
 from console.erasure import ledger, references
-from console.erasure.models import Erasure, Ground, Hold
+from console.erasure.models import Batch, Erasure, Ground, Hold
 from console.erasure.targets import LEFTOVERS, Target
 from memory.errors import Invalid, NotFound, Refused
-from memory.identity import identifiers
+from memory.identity import identifiers, uuids
 from memory.identity.links import Linked
 from memory.models import Workspace
 from memory.sources import registry
-from memory.sources.abilities import Selection
+from memory.sources.abilities import Selection, WorkedByHand
 from memory.sources.base import Item, Kind, Source, SourceError
-from memory.sources.findings import Code
+from memory.sources.findings import Code, Finding, in_words
+from memory.sources.holdings import Holding
 from memory.sources.survey import NOBODY
 from memory.store.subjects import resolve
 
+# The desk answers, by reference, with the people who are owed a copy of their data.
+asking_for_owed = Signal()
+# For a delete that an outside source was sent just before a hold.
+PATIENCE = 20.0
+OUTSIDE = (
+    "In a connected source, a hold stops only Expunge’s deletes. An agent can still change or delete the data "
+    "there, so export the hold now to keep a copy."
+)
 REVIEW_AFTER = timedelta(days=90)
 _LEDGERED = (
     "target",
@@ -43,9 +56,14 @@ _LEDGERED = (
 
 
 class InForce:
-    """The holds on one source at one moment. Making it may call the source and the links, and raise SourceError."""
+    """The holds and owed copies that protect one source's data at one moment.
 
-    def __init__(self, workspace: Workspace, source: Source, *, follow_links: bool = True) -> None:
+    Making it may call the source and the links, and raise SourceError.
+    """
+
+    def __init__(
+        self, workspace: Workspace, source: Source, *, follow_links: bool = True, copies: bool = True
+    ) -> None:
         """Without `follow_links`, what they said when each hold was placed still counts."""
         self._workspace = workspace
         holds = list(active(workspace))
@@ -54,7 +72,13 @@ class InForce:
         for hold in holds:
             if hold.source in ("", source.name):
                 places[hold.project, hold.environment].append(Target.load(hold.target))
-        linking = follow_links and bool(places) and workspace.links.exists()
+        self._owed_to, self._copies = _owed(workspace) if copies else {}, copies
+        linking = follow_links and bool(places or self._owed_to) and workspace.links.exists()
+        owed = [
+            each.following_links(workspace) if linking and not each.links else each
+            for each in self._owed_to.values()
+        ]
+        self._owed = _Held(workspace, source, owed) if owed else None
         self._held = {
             place: _Held(
                 workspace, source, [*targets, *(_afresh(workspace, each) for each in targets if linking)]
@@ -62,16 +86,24 @@ class InForce:
             for place, targets in places.items()
         }
 
+    def __bool__(self) -> bool:
+        return bool(self._held or self._owed)
+
     def covers(self, item: Item) -> bool:
         return any(
             project in ("", item.project) and environment in ("", item.environment) and held.covers(item)
             for (project, environment), held in self._held.items()
         )
 
+    def owes(self, item: Item) -> bool:
+        """Whether someone has asked for a copy of it, and not had one."""
+        return self._owed is not None and item.owner != LEFTOVERS and self._owed.covers(item)
+
     def still_so(self) -> bool:
         """Whether no hold has been placed since. No other can be until this transaction ends."""
         self._workspace.lock()
-        return set(active(self._workspace).values_list("pk", flat=True)) <= self._seen
+        newly_owed = self._copies and _owed(self._workspace).keys() - self._owed_to.keys()
+        return not newly_owed and set(active(self._workspace).values_list("pk", flat=True)) <= self._seen
 
 
 class _Held:
@@ -80,9 +112,12 @@ class _Held:
     def __init__(self, workspace: Workspace, source: Source, targets: list[Target]) -> None:
         linked = [Linked(**each.links) for each in targets]
         names = {name for each in targets for name in each.names}
-        everyone = resolve(workspace, names.union(*({*each.ids, *each.undecided} for each in linked)))
+        names.update(*({*each.ids, *each.undecided} for each in linked))
+        names.update(*[uuids.spellings(name) for name in names if identifiers.is_external(name)])
+        everyone = resolve(workspace, names)
+        conversations = (name for each in linked for name in each.conversations_in(source.name))
         self._owners = source.owners(everyone).union(
-            *(map(identifiers.conversation_key, each.conversations_in(source.name)) for each in linked)
+            *(uuids.spellings(identifiers.conversation_key(name)) for name in conversations)
         )
         self._names, self._might_have = everyone.names, cache(everyone.names.might_have)
 
@@ -101,6 +136,11 @@ class _Held:
         )
 
 
+def _owed(workspace: Workspace) -> dict[str, Target]:
+    answers: list[tuple[Any, Any]] = asking_for_owed.send(Workspace, workspace=workspace)
+    return {reference: target for _, answer in answers for reference, target in answer.items()}
+
+
 def _afresh(workspace: Workspace, target: Target) -> Target:
     target = target.following_links(workspace)
     for name, cause in Linked(**target.links).failed.items():
@@ -115,6 +155,22 @@ def active(workspace: Workspace) -> QuerySet[Hold]:
 def concerning(holds: Iterable[Hold], pseudonyms: Iterable[str]) -> list[Hold]:
     wanted = set(pseudonyms)
     return [hold for hold in holds if wanted.intersection(hold.subjects.split())]
+
+
+def by_hand(
+    workspace: Workspace, sources: Iterable[Source], names: Iterable[str]
+) -> dict[str, list[Finding]]:
+    """For each source that is worked by hand, the holds that keep a person's data there. It lists no items to check."""
+    manual = [source.name for source in sources if isinstance(source, WorkedByHand)]
+    theirs = concerning(active(workspace), workspace.pseudonyms(set(names))) if manual else []
+    return {
+        name: [
+            Finding(Code.HELD_BY_HAND, hold=hold.reference, detail=hold.get_ground_display().lower())
+            for hold in theirs
+            if hold.whole or hold.source == name
+        ]
+        for name in manual
+    }
 
 
 @action(May.READ_REQUESTS)
@@ -163,22 +219,75 @@ def place(
         workspace.lock()
         hold.save()
         _ledger(hold)
-        record(actor, hold, Event.HOLD_PLACED, ground=ground, whole=hold.whole)
+        sent = _sent_already(hold)
+        record(actor, hold, Event.HOLD_PLACED, ground=ground, whole=hold.whole, deletes_under_way=len(sent))
     ledger.flush_if_possible(workspace)
+    hold.overtaken_by = _wait_for(sent)
     return hold
 
 
-@action(May.HOLD)
-def coverage(*, actor: Actor, hold: Hold) -> tuple[Counter[str], list[str]]:
-    """What the hold covers now, and the sources that could not say. No data usually means a mistyped ID."""
-    survey = Target.load(hold.target).following_links(actor.workspace).survey(actor.workspace)
-    sources = [source for source in registry.connected(actor.workspace) if hold.source in ("", source.name)]
-    holdings = survey.with_gaps(survey.ask(sources))
-    here = Selection(project=hold.project, environment=hold.environment)
-    covered: Counter[str] = Counter(
-        item.kind for each in holdings for item in each.listing.items if here.allows(item)
+def _sent_already(hold: Hold) -> list[Batch]:
+    """Deletes that have passed their hold check, and may concern this hold. The caller locks the workspace."""
+    running = Batch.objects.filter(result__erasure__workspace=hold.workspace, done=False)
+    running = running.filter(result__erasure__lease_until__gt=timezone.now(), result__result="")
+    running = running.filter(result__name=hold.source) if hold.source else running
+    theirs = {*hold.subjects.split(), *Target.load(hold.target).pseudonyms(hold.workspace)}
+    return [
+        batch
+        for batch in running.select_related("result__erasure")
+        if not batch.subjects or theirs.intersection(batch.subjects.split())
+    ]
+
+
+def _wait_for(batches: list[Batch]) -> list[str]:
+    """Gives a sentence about each, once it has ended or PATIENCE has."""
+    running, deadline = (
+        Batch.objects.filter(pk__in=[each.pk for each in batches], done=False),
+        time.monotonic() + PATIENCE,
     )
-    return covered, [each.source.name for each in holdings if not each.complete]
+    while running.exists() and time.monotonic() < deadline:
+        time.sleep(0.1)
+    unfinished = set(running.values_list("pk", flat=True))
+    return [
+        f"{each.result.erasure.reference} had already sent {each.result.name} a delete of "
+        f"{in_words({each.kind: len(each.refs.split())})}, which the hold could not stop. "
+        + (
+            "It is still under way, so this count may be too high."
+            if each.pk in unfinished
+            else "That data is gone."
+        )
+        for each in batches
+    ]
+
+
+@action(May.HOLD)
+def coverage(*, actor: Actor, hold: Hold) -> tuple[Counter[str], dict[str, str]]:
+    """What the hold covers now, and why a source could not say. No data usually means a mistyped ID."""
+    found = holdings(hold)
+    covered: Counter[str] = Counter(item.kind for each in found for item in each.listing.items)
+    return covered, {each.source.name: " ".join(each.notes) for each in found if not each.complete}
+
+
+def holdings(hold: Hold) -> list[Holding]:
+    """What each source has under the hold now."""
+    survey = Target.load(hold.target).following_links(hold.workspace).survey(hold.workspace)
+    sources = [source for source in registry.connected(hold.workspace) if hold.source in ("", source.name)]
+    here = Selection(project=hold.project, environment=hold.environment)
+    return [
+        replace(each, listing=replace(each.listing, items=list(filter(here.allows, each.listing.items))))
+        for each in survey.with_gaps(survey.ask(sources))
+    ]
+
+
+def follow_links(workspace: Workspace) -> None:
+    """After a link is added, so that the versions which it ties to a held person are kept too."""
+    for hold in active(workspace):
+        target = Target.load(hold.target).following_links(workspace)
+        subjects = {*hold.subjects.split(), *workspace.pseudonyms(target.subject(workspace).ids)}
+        if not target.links.get("failed"):
+            active(workspace).filter(pk=hold.pk).update(
+                target=target.dump(), subjects=" ".join(sorted(subjects))
+            )
 
 
 @action(May.HOLD)
@@ -219,6 +328,7 @@ def end(hold: Hold, by: str) -> None:
     # From here on the hold is history. The log has its ground and dates; the ID and the reason go.
     hold.target = hold.reason = None
     hold.save()
+    hold.versions.all().delete()
 
 
 def record(actor: Actor, hold: Hold, event: Event, **details: int | str) -> None:
@@ -227,6 +337,11 @@ def record(actor: Actor, hold: Hold, event: Event, **details: int | str) -> None
 
 def _in_force(actor: Actor, reference: str) -> Hold:
     actor.workspace.lock()
+    return find(actor, reference)
+
+
+def find(actor: Actor, reference: str) -> Hold:
+    """One that is in force."""
     hold = actor.workspace.hold_set.filter(reference=references.typed(reference)).first()
     if hold is None:
         raise NotFound(f"There is no hold {reference} in this workspace.")

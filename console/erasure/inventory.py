@@ -92,7 +92,7 @@ INVENTORY = {
     "erasure.SourceResult": Fields(
         other="id erasure name label result planned counts kinds remaining stored_findings read_back_at"
     ),
-    "erasure.Batch": Fields(pseudonymous="refs", other="id result kind done created_at"),
+    "erasure.Batch": Fields(pseudonymous="refs subjects", other="id result kind done created_at"),
     "erasure.Receipt": Fields(pseudonymous="statement", other="id erasure index"),
     "erasure.Hold": Fields(
         sealed="target reason",
@@ -100,6 +100,7 @@ INVENTORY = {
         other="id workspace reference source project environment ground owner review_on placed_by placed_at "
         "released_by released_at",
     ),
+    "erasure.KeptVersion": Fields(sealed="copy", other="id hold replaced_at"),
     "erasure.LedgerRecord": Fields(sealed="unwritten", other="id workspace name"),
     "upkeep.RetentionRule": Fields(
         other="id workspace reference kind source project environment days enabled enabled_by enabled_via "
@@ -120,10 +121,11 @@ INVENTORY = {
         other="id uuid request recipient topic day state outcome status attempts next_at lease error created_at"
     ),
     "desk.Package": Fields(
-        pseudonymous="digest subjects checksum",
+        pseudonymous="digest subjects checksum listed",
         other="id request state folder file size sources left_out partial error lease lease_until created_at "
-        "expires_at collected_at",
+        "expires_at collected_at later approved_by",
     ),
+    "desk.SentLetter": Fields(other="id request kind parts sent_on"),
     "desk.LinkedId": Fields(pseudonymous="pseudonym", other="id request"),
     "desk.ManualTask": Fields(
         sealed="description",

@@ -1,5 +1,6 @@
 """An erasure: one plan, its approval, its run and its result for each source."""
 
+from collections.abc import Sequence
 from typing import Any
 
 from django.core.serializers.json import DjangoJSONEncoder
@@ -163,6 +164,7 @@ class Batch(models.Model):
     result = models.ForeignKey(SourceResult, models.CASCADE, related_name="batches")
     kind = models.CharField(max_length=16)
     refs = models.TextField()  # Keyed hashes of the items, separated by spaces.
+    subjects = models.TextField(blank=True)  # Pseudonyms of their owners, in the same form.
     done = models.BooleanField(default=False)
     created_at = models.DateTimeField(default=timezone.now)
 
@@ -192,6 +194,8 @@ class Hold(models.Model):
     released_by = models.CharField(max_length=160, blank=True)
     released_at = models.DateTimeField(null=True, blank=True)
 
+    overtaken_by: Sequence[str] = ()  # Just after placing it: the deletes that it was too late to stop.
+
     @property
     def identifier(self) -> str | None:
         return self.target["ids"][0] if self.target else None
@@ -199,6 +203,17 @@ class Hold(models.Model):
     @property
     def whole(self) -> bool:
         return not (self.source or self.project or self.environment)
+
+
+class KeptVersion(models.Model):
+    """A held file of the built-in store, as it was before an agent or an import replaced it."""
+
+    hold = models.ForeignKey(Hold, models.CASCADE, related_name="versions")
+    copy = SealedField()  # Its owner, project, environment, path, time of writing, and content in Base64.
+    replaced_at = models.DateTimeField(default=timezone.now)
+
+    class Meta:
+        ordering = ["pk"]
 
 
 class LedgerRecord(models.Model):

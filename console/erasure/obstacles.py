@@ -14,6 +14,7 @@ class Left(StrEnum):
 
     STRUCK = "struck"
     HELD = "held"
+    OWED = "owed"  # A copy of it is.
     UNSUPPORTED = "unsupported"
     UNAPPROVED = "unapproved"
     DUE = ""  # Nothing stands in the way of deleting it.
@@ -37,6 +38,8 @@ def sort_out(
             return Left.STRUCK
         if holds.covers(item.mention.document if item.mention else item):
             return Left.HELD
+        if not item.mention and holds.owes(item):
+            return Left.OWED
         if item.kind not in deletable or (item.mention.document if item.mention else item).fixed:
             return Left.UNSUPPORTED
         if item.kind == Kind.CONVERSATIONS and (left := kept.get(identifiers.conversation_key(item.name))):

@@ -16,6 +16,7 @@ STAYS: dict[str, str] = {
     Left.DUE: "",
     Left.STRUCK: "Struck out as someone else’s",
     Left.HELD: "A legal hold",
+    Left.OWED: "A copy is owed to the person",
     Left.UNSUPPORTED: "This source has no way to delete it",
 }
 
@@ -97,6 +98,7 @@ class Plan:
     matches: tuple[Match, ...] = ()
     candidates: tuple[Candidate, ...] = ()  # Only where the IDs lead to no account.
     unidentified: bool = False  # It has only an address, and someone should say whose that is.
+    owed: bool = False  # A copy of some of it is, so it must wait.
     made_at: str = ""
     newest: str = ""  # When the last of what would go was written.
     # In place of `lines` after a restore: for each source, the items that went before, and when.

@@ -8,7 +8,7 @@ Invariants:
 """
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, nullcontext
 from dataclasses import replace
 from datetime import datetime
@@ -28,12 +28,15 @@ from console.erasure.obstacles import Left
 from console.erasure.plans import Plan
 from console.erasure.targets import Target
 from console.erasure.verdicts import Verdict
+from console.people import ownership
 from memory.batching import batches
+from memory.identity import identifiers
 from memory.sources import mentions
-from memory.sources.abilities import RemovesMentions, Scrubs
+from memory.sources.abilities import RemovesMentions, Scrub, Scrubs
 from memory.sources.base import CLAIMED, Item, Kind, Listing, Source, SourceError
 from memory.sources.findings import Code, Finding
 from memory.sources.holdings import Holding, referrer, unexpected
+from memory.sources.support import sqlite
 from memory.store import fences
 
 # Content, then the member's row, with room to sweep up after an agent that is still writing.
@@ -63,11 +66,15 @@ def erase(erasure: Erasure) -> None:
     erasure.refresh_from_db()
 
 
-def record(erasure: Erasure, event: Event, **details: int | str) -> None:
+def record(erasure: Erasure, event: Event, owners: Iterable[str] = (), **details: int | str) -> None:
+    """`owners` are the pseudonyms of further people whose data it touched."""
     actor = Actor.system(erasure.workspace)
     if event == Event.MEMORY_ERASED and erasure.origin == Origin.API:
         actor = Actor(erasure.workspace, erasure.asked_by, erasure.asked_via)
-    log.record(actor, event, reference=erasure.reference, subjects=erasure.subjects.split(), **details)
+    first, *more = [*batches(dict.fromkeys([*erasure.subjects.split(), *owners]), log.MAX_SUBJECTS)] or [[]]
+    log.record(actor, event, reference=erasure.reference, subjects=first, **details)
+    for subjects in more if owners else ():
+        log.record(actor, Event.MORE_OWNERS, reference=erasure.reference, subjects=subjects)
 
 
 class _Run:
@@ -90,6 +97,10 @@ class _Run:
             self._conclude(row, self._attempt(row, sources.get(row.name)))
         with self.lease.step():
             results = [*erasure.results.values_list("result", flat=True), verdicts.result(erasure.findings)]
+            if erasure.origin == Origin.REQUEST and any(
+                row.has(Code.COPY_OWED) for row in erasure.results.all()
+            ):
+                results.append(Result.FAILED)  # It can go on once the copy is delivered.
             erasure.needs_approval |= erasure.has(
                 Code.LINK_FAILED
             )  # Only a new plan follows the links again.
@@ -140,7 +151,7 @@ class _Run:
         tried: set[Item] = set()
         passes = PASSES
         while True:
-            in_force = holds.InForce(self.workspace, source)
+            in_force = holds.InForce(self.workspace, source, copies=self.plan.repeat is None)
             sorted_out = obstacles.sort_out(source, holding.listing.items, in_force, approved)
             sorted_out = (
                 [(item, why) for item, why in sorted_out if item not in tried] if tried else sorted_out
@@ -168,15 +179,25 @@ class _Run:
         key_of = mentions.hit_keys(self.workspace, source.name)
         fixed = (key_of(item) for item, why in sorted_out if item.mention and why == Left.UNSUPPORTED)
         self._keep(self.target.having_seen([*fixed, *(doubt.key for doubt in holding.undecided)]))
-        scrub = source.scrub() if isinstance(source, Scrubs) else None
+        scrub = self._scrub(row, source) if isinstance(source, Scrubs) else None
         if scrub:
             found.append(Finding(Code.UNCHECKABLE if scrub.readable else Code.SCRUBBED, detail=scrub.note))
         left = [(item.kind, why) for item, why in sorted_out]
         if any(why == Left.HELD for _, why in left):
             found += self._holds_on(source)
+        found += holds.by_hand(self.workspace, [source], self.target.names).get(source.name, ())
         verdict = verdicts.judge(source, row.counts, left, found, self.target.kinds)
         verdict.kinds.update({"bytes": Result.VERIFIED} if scrub and scrub.clean else {})
         return verdict
+
+    def _scrub(self, row: SourceResult, source: Scrubs) -> Scrub | None:
+        """A rewrite locks the agent out, so it is done only where some of the person's bytes may be."""
+        subject = self.target.subject(self.workspace)
+        conversations = subject.named_conversations.union(subject.linked.conversations_in(row.name))
+        traces = {*subject.names.fragments, *conversations, *self.target.mentions}
+        if any(row.counts.values()) or not (files := source.sqlite_files()) or sqlite.hold_any(files, traces):
+            return source.scrub()
+        return Scrub(True, "Its files hold none of the person’s IDs, so they were left as they are.")
 
     def _needs_search_first(self, source: Source) -> bool:
         """Whether the plan has something there that only the search finds."""
@@ -244,9 +265,20 @@ class _Run:
     ) -> bool:
         """False, with nothing deleted, if a hold was placed or an item changed since they were sorted."""
         batch = Batch(result=row, kind=items[0].kind, refs=" ".join(map(refer, items)))
+        named = any(each.startswith(identifiers.CONVERSATION) for each in self.target.ids)
+        batch.subjects = " ".join(
+            ownership.pseudonyms(
+                self.workspace, holding.source, items, follow_links=named or not self.target.ids
+            )
+        )
         with self.lease.step():
             if not in_force.still_so():
                 return False
+            if (
+                self.erasure.origin == Origin.RETENTION
+                and Erasure.objects.filter(pk=self.erasure.pk, needs_approval=True).exists()
+            ):
+                raise SourceError("The rules were changed during this run, so the rest was left.")
             if holding.source.local:
                 if _remove(holding, items) != len(items):
                     transaction.set_rollback(True)  # So that the ledger names exactly what went.
@@ -280,6 +312,7 @@ class _Run:
             record(
                 self.erasure,
                 event,
+                batch.subjects.split(),
                 scope=self.erasure.scope,
                 source=row.name,
                 kind=batch.kind,

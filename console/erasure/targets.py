@@ -14,6 +14,7 @@ from memory.sources.base import Item, Listing, Source, SourceError, Why
 from memory.sources.coverage import Coverage
 from memory.sources.findings import Code, Finding
 from memory.sources.holdings import Holding, side_by_side
+from memory.sources.link_fit import Misfits
 from memory.sources.survey import Survey
 from memory.store import fences
 from memory.store.subjects import resolve
@@ -33,9 +34,11 @@ class Target:
     links: dict[str, Any] = field(default_factory=dict)  # A `Linked`. A run never follows the links anew.
     link_rows: dict[str, Any] = field(default_factory=dict)  # A `Walk.seen`.
     finds_nothing: bool | None = False  # When it was planned. None lets the next plan decide.
+    misfits: dict[str, list[str]] = field(default_factory=dict)  # A `Misfits`, from the same moment.
     # By source, the conversations that went. A late write brings one back with no owner.
     erased: dict[str, list[str]] = field(default_factory=dict)
     seen: tuple[str, ...] = ()  # The keys of what had to be left, so that a re-check raises only what is new.
+    kept_in: tuple[str, ...] | None = None  # The sources where a hold kept data, as of the last re-check.
     # Either of these takes the place of `ids`.
     everyone: bool = False
     leftovers: bool = False
@@ -44,6 +47,7 @@ class Target:
     kinds: tuple[str, ...] = ()
     project: str = ""
     environment: str = ""
+    spared: tuple[list[str], ...] = ()  # Projects with environments that are left alone. Empty means all.
     updated_before: str | None = None
     owner: str = ""  # With `path`: one file.
     path: str = ""
@@ -108,6 +112,7 @@ class Target:
             struck=self.struck,
             erased=self.erased,
             finds_nothing=self.finds_nothing,
+            misfits=Misfits(**self.misfits),
             follow_links=self.whole_person,
         )
 
@@ -137,6 +142,9 @@ class Target:
 
     def _narrow(self, items: list[Item], wanted: Selection) -> list[Item]:
         items = items if wanted == Selection() else list(filter(wanted.allows, items))
+        for project, environment in self.spared:
+            place = Selection(project=project, environment=environment)
+            items = [item for item in items if not place.allows(item)]
         if self.path:
             items = [item for item in items if (item.owner, item.name) == (self.owner, self.path)]
         if self.as_of:

@@ -12,17 +12,19 @@ from memory.sources.findings import Code, Finding, amounts
 _CODES = {
     Left.STRUCK: Code.STRUCK,
     Left.HELD: Code.HELD,
+    Left.OWED: Code.COPY_OWED,
     Left.UNSUPPORTED: Code.UNDELETABLE,
     Left.UNAPPROVED: Code.UNAPPROVED,
     Left.DUE: Code.STILL_THERE,
 }
-REMAINING = (Code.HELD, Code.UNDELETABLE, Code.UNAPPROVED, Code.STILL_THERE)
+REMAINING = (Code.HELD, Code.COPY_OWED, Code.UNDELETABLE, Code.UNAPPROVED, Code.STILL_THERE)
 # The delete was sent, and only the source's word says that it worked.
 UNPROVEN = (Code.SOFT_DELETE, Code.UNCHECKABLE, Code.UNCONFIRMED)
 # The best result that each allows. Any other gap allows `unsupported`, and the rest change nothing.
 _AT_BEST = dict.fromkeys([*UNPROVEN, Code.ATTESTED], Result.ATTESTED) | {
     Code.TASK_DONE: Result.ATTESTED,
     Code.HELD: Result.RETAINED,
+    Code.COPY_OWED: Result.RETAINED,
     Code.UNDELETABLE: Result.UNSUPPORTED,
     Code.TASK_OPEN: Result.UNSUPPORTED,
     Code.UNAPPROVED: Result.FAILED,
@@ -67,7 +69,8 @@ def judge(
         if remaining[kind] or deleted.get(kind) or (limit.always and (not wanted or kind in wanted)):
             findings.append(Finding(limit.code, kind, detail=limit.reason))
     findings += found
-    kinds = [*(wanted or [Kind.FILES, Kind.CONVERSATIONS]), *deleted]
+    # Nothing is read back from a source that holds nothing we can list.
+    kinds = [*(wanted or [Kind.FILES, Kind.CONVERSATIONS]), *deleted] if source.holds else []
     return Verdict(findings, by_kind(findings, kinds), any(why == Left.UNAPPROVED for _, why in tally))
 
 

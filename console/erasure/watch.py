@@ -1,5 +1,6 @@
 """Checking that an erased person stays erased. Nothing here deletes from a source."""
 
+from dataclasses import replace
 from datetime import datetime, timedelta
 
 from django.db.models import Q, QuerySet
@@ -8,8 +9,10 @@ from django.utils import timezone
 from console.audit.events import Event
 from console.erasure.drafts import Draft
 from console.erasure.models import Erasure
+from console.erasure.obstacles import Left
 from console.erasure.run import record
 from console.erasure.targets import Target
+from memory.sources.findings import Code
 
 DAYS = (1, 7, 30)
 AGAIN = timedelta(days=30)  # While a hold or a task remains.
@@ -34,10 +37,24 @@ def look(erasure: Erasure) -> Draft:
     return Draft.of(erasure.workspace, Target.load(erasure.target))
 
 
+def kept_in(erasure: Erasure, found: Draft) -> set[str]:
+    """The sources in which what is found is what a hold kept, and has not come back."""
+    before = found.target.kept_in
+    earlier = [row.name for row in erasure.results.all() if row.has(Code.HELD)] if before is None else before
+    occupied = {*found.plan.unknown, *(line.source for line in found.plan.lines)}
+    return occupied.intersection(earlier) | {
+        line.source for line in found.plan.lines if line.stays == Left.HELD
+    }
+
+
 def note(erasure: Erasure, found: Draft, *, still_needed: bool = False) -> None:
     """Log a check and set the next. After the last one, the IDs are dropped."""
     now, unknown = timezone.now(), found.plan.unknown or found.target.links.get("failed")
-    erasure.target = found.target.having_seen(found.plan.left_to_people).dump()
+    kept = kept_in(erasure, found)
+    erasure.target = replace(
+        found.target.having_seen(found.plan.left_to_people), kept_in=tuple(sorted(kept))
+    ).dump()
+    in_kept = bool(found.plan.going) and {line.source for line in found.plan.going} <= kept
     if unknown:
         erasure.recheck_at = min(next_check(erasure.finished_at or now) or now + SOON, now + SOON)
     elif erasure.recheck_at and erasure.recheck_at <= now:
@@ -51,6 +68,7 @@ def note(erasure: Erasure, found: Draft, *, still_needed: bool = False) -> None:
         erasure,
         Event.RECHECKED,
         found=len(found.learned) + len(found.plan.left_to_people - set(found.target.seen)),
+        kept_by_hold=in_kept,
         unknown=len(found.plan.unsettled),
         last=erasure.recheck_at is None,
     )

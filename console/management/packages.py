@@ -4,17 +4,19 @@ from pathlib import Path
 from typing import Any
 
 from console.audit.actors import Actor
-from console.desk.models import ErasureRequest, Package, State
+from console.desk.models import ErasureRequest, Package
 from console.desk.packages import access, contents, handling
 from console.erasure.models import Outcome
 from console.management import shell
 
 
 def collect(actor: Actor, request: ErasureRequest, output: Path, basis: str, fresh: bool) -> shell.Answer:
+    """A new basis or a fresh build makes a new file, so the download that follows is refused until it is approved."""
     with shell.writing(output) as stream:
         if basis and basis != request.basis:
             handling.record_basis(actor=actor, request=request, basis=basis)
-        handling.ensure(actor=actor, request=request, fresh=fresh)
+        if fresh:
+            handling.build(actor=actor, request=request)
         package, chunks = handling.download(actor=actor, request=request)
         stream.writelines(chunks)
     handling.note_collected(actor=actor, package=package)
@@ -28,20 +30,56 @@ def collect(actor: Actor, request: ErasureRequest, output: Path, basis: str, fre
     return shell.Answer(data, f"Wrote the package to {output}.", *_lines(package), incomplete=package.partial)
 
 
+def read(actor: Actor, request: ErasureRequest, output: Path) -> shell.Answer:
+    with shell.writing(output) as stream:
+        stream.writelines(handling.read(actor=actor, request=request))
+    return shell.Answer(
+        {"reference": request.reference, "output": str(output)},
+        f"Wrote the readable copy to {output}. It is for your review alone: delete it afterwards.",
+    )
+
+
 def show(request: ErasureRequest) -> shell.Answer:
-    lines: list[Any] = [f"{request.reference}: {request.get_state_display().lower()}, due {request.due}."]
-    if request.state == State.RUNNING:
-        lines.append("A running server builds the package. With none, use `expunge request show REF --wait`.")
+    lines = [f"{request.reference}: {request.get_state_display().lower()}, due {request.due}."]
     if request.outcome:
         lines.append(f"Outcome: {request.outcome}.")
-    if package := request.packages.last():
-        lines += _lines(package)
-        if package.available and not package.collected_at:
-            lines.append(f"Download it with `expunge request package {request.reference} --output FILE`.")
-    unfinished = request.outcome == Outcome.PARTIAL or request.state == State.NEEDS_ATTENTION
+    package = contents.current(request)
+    failed = bool(package and package.error and not request.closed)
     return shell.Answer(
-        request.summary() | {"sources": access.sources(request)}, *lines, incomplete=unfinished
+        request.summary() | {"sources": access.sources(request), "package": summary(request)},
+        *lines,
+        *standing(request),
+        incomplete=request.outcome == Outcome.PARTIAL or failed,
     )
+
+
+def summary(request: ErasureRequest) -> dict[str, Any] | None:
+    if not (package := contents.current(request)):
+        return None
+    return {
+        "state": package.state,
+        "counts": access.counts(package),
+        "left_out": package.left_out,
+        "approved_by": package.approved_by or None,
+        "collected_at": package.collected_at,
+    }
+
+
+def standing(request: ErasureRequest) -> list[Any]:
+    """What the package holds, and the command that takes it further."""
+    package, ref = contents.current(request), request.reference
+    if package and package.state == Package.State.BUILDING:
+        return [f"A running server builds the package. With none, use `expunge request show {ref} --wait`."]
+    lines = _lines(package) if package else []
+    if access.awaits_approval(request) and package and package.available:
+        lines.append(
+            f"The package awaits approval. An officer can read it with `expunge request read {ref} --output FILE`."
+        )
+    elif access.awaits_approval(request):
+        lines.append(f"There is no up-to-date package. Build one with `expunge request retry {ref}`.")
+    elif package and package.available and package.approved_by and not package.collected_at:
+        lines.append(f"Download it with `expunge request package {ref} --output FILE`.")
+    return lines
 
 
 def _lines(package: Package) -> list[Any]:

@@ -6,7 +6,7 @@ from console.accounts.roles import May
 from console.audit.actors import Actor
 from console.desk import matches, progress
 from console.desk.models import UNDECIDED, ErasureRequest, RequestKind, State
-from console.desk.packages import access
+from console.desk.packages import access, building
 from console.erasure import pacing
 from console.erasure.models import Erasure, Outcome
 from console.erasure.plans import Plan
@@ -20,6 +20,8 @@ def show_request(
     """With `afresh`, a request that has no submitted plan is planned, to show what awaits a decision."""
     if wait:
         progress.wait(request, work=actor.may(May.WORK_REQUESTS))
+        if actor.may(May.WORK_REQUESTS):
+            building.wait(request)
     request.refresh_from_db()
     plan, personal = matches.last_seen(request), actor.may(May.LOOK_UP)
     if afresh and personal and request.state in UNDECIDED and not request.erasure and request.confirmed_ids():
@@ -30,6 +32,8 @@ def show_request(
     shown = plan if personal else None
     answer.data["matches"] = [match.summary() for match in shown.undecided] if shown else []
     answer.data["candidates"] = [each._asdict() for each in shown.candidates] if shown else []
+    if shown and request.kind == RequestKind.ACCESS and request.state == State.AWAITING_APPROVAL:
+        answer.lines = (*answer.lines, ids_line(shown.ids, shown.origins))
     if shown:
         answer.lines = (*answer.lines, *_decisions(request, shown))
     answer.incomplete |= bool(plan and (plan.unidentified or plan.unsettled))
@@ -50,6 +54,9 @@ def _erasure(request: ErasureRequest, wait: bool, personal: bool) -> shell.Answe
         plan = Plan.load(erasure.plan)
         data["plan"] = _plan_data(plan, personal)
         lines += [*_plan_lines(plan, personal), access.erasure_refusal(request)]
+        if request.kind == RequestKind.BOTH and not request.erasure_started:
+            data["package"] = packages.summary(request)
+            lines += packages.standing(request)
     elif erasure and erasure.state == Erasure.State.CLEARED and not pacing.current().blocked:
         lines.append("The data is deleted. The receipt follows the next rewrite of the database.")
         lines.append("A running server sees to that. With none, use `expunge request show REF --wait`.")

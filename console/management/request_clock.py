@@ -8,7 +8,7 @@ import typer
 from django_typer.management import command
 
 from console.audit.actors import Actor
-from console.desk import clock, letters, reading
+from console.desk import clock, letters, reading, sending
 from console.desk.deadlines import written
 from console.desk.models import ErasureRequest, Extension
 from console.management import shell
@@ -31,10 +31,18 @@ class ClockCommands(shell.Base):
     ) -> shell.Answer:
         """Extend the deadline, once. It moves only if the person was told by the first one."""
         request = reading.get(actor=actor, reference=reference)
-        day = told.date() if told else None
+        day = told.date() if told else actor.workspace.today()
         clock.extend(actor=actor, request=request, reason=reason.value, told_on=day, note=note)
         moved = clock.Clock(request).extended
         return _dates(request, "Extended." if moved else "Recorded, but too late to move the deadline.")
+
+    @command()
+    @shell.answers
+    def notified(self, actor: Actor, reference: Ref, on: Day = None) -> shell.Answer:
+        """Record when the extension notice was sent."""
+        request = reading.get(actor=actor, reference=reference)
+        sending.notified(actor=actor, request=request, sent_on=on.date() if on else None)
+        return _dates(request, "The notice is recorded.")
 
     @command("start-later")
     @shell.answers
@@ -49,7 +57,7 @@ class ClockCommands(shell.Base):
     def acknowledge(self, actor: Actor, reference: Ref, on: Day = None) -> shell.Answer:
         """Record when the acknowledgement was sent."""
         request = reading.get(actor=actor, reference=reference)
-        clock.acknowledge(actor=actor, request=request, sent_on=on.date() if on else None)
+        sending.acknowledge(actor=actor, request=request, sent_on=on.date() if on else None)
         late = clock.Clock(request).acknowledgement_late
         return _dates(request, f"The acknowledgement is recorded{', as late' * late}.")
 
@@ -58,7 +66,7 @@ class ClockCommands(shell.Base):
     def answered(self, actor: Actor, reference: Ref, on: Day = None) -> shell.Answer:
         """Record when the final reply was sent."""
         request = reading.get(actor=actor, reference=reference)
-        clock.answered(actor=actor, request=request, sent_on=on.date() if on else None)
+        sending.answered(actor=actor, request=request, sent_on=on.date() if on else None)
         return _dates(request, f"The reply is recorded{', as late' * clock.Clock(request).answered_late}.")
 
     @command()
@@ -68,10 +76,13 @@ class ClockCommands(shell.Base):
         actor: Actor,
         reference: Ref,
         kind: Annotated[letters.Kind | None, typer.Option(help="Default: the one to send next.")] = None,
+        current: Annotated[
+            bool, typer.Option("--current", help="As it reads now, even if it was sent.")
+        ] = False,
     ) -> shell.Answer:
         """Print a letter to the person, as plain text."""
         request = reading.get(actor=actor, reference=reference)
-        letter = letters.write(actor=actor, request=request, kind=kind.value if kind else "")
+        letter = letters.write(actor=actor, request=request, kind=kind.value if kind else "", current=current)
         for caution in letter.cautions:
             print(f"expunge: {caution}", file=sys.stderr)
         return shell.Answer(
@@ -80,6 +91,7 @@ class ClockCommands(shell.Base):
                 "text": letter.text,
                 "cautions": letter.cautions,
                 "systems": letter.systems,
+                "sent_on": letter.sent_on,
             },
             letter.text,
         )

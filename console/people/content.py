@@ -2,9 +2,9 @@
 
 import heapq
 import json
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from itertools import groupby, repeat
 from operator import itemgetter
@@ -17,6 +17,7 @@ from console.accounts.roles import May
 from console.audit import log
 from console.audit.actors import Actor, Via
 from console.audit.events import Event
+from console.people import ownership
 from console.people.lookups import Person
 from memory import json_text, transcripts
 from memory.errors import Invalid, NotFound, Refused
@@ -138,7 +139,7 @@ def preview(*, actor: Actor, person: Person, source: str, ref: str) -> Preview:
     if item.restricted and not person.basis:
         raise Restricted
     event = Event.CONVERSATION_PREVIEWED if item.kind == Kind.CONVERSATIONS else Event.FILE_PREVIEWED
-    _record(actor, person, event, source=source, item=ref)
+    _record(actor, _with_owners(actor, person, {holding.source: [item]}), event, source=source, item=ref)
     return read(holding, item)
 
 
@@ -178,7 +179,14 @@ def export(
         raise Restricted
     incomplete = [holding for holding in found if not holding.complete] if wanted is None else []
     messages = sum(item.messages for items in chosen.values() for item in items)
-    _record(actor, person, Event.EXPORTED, conversations=count, messages=messages, unknown=len(incomplete))
+    _record(
+        actor,
+        _with_owners(actor, person, chosen),
+        Event.EXPORTED,
+        conversations=count,
+        messages=messages,
+        unknown=len(incomplete),
+    )
     return Export(count, messages, incomplete, _lines(chosen), withheld)
 
 
@@ -248,6 +256,14 @@ def _survey(actor: Actor, person: Person, name: str | None) -> list[Holding]:
     if person.claimed:  # Only the search finds some of them.
         return mentions.everywhere([mentions.Surveyed(survey, found)])[0]
     return found
+
+
+def _with_owners(actor: Actor, person: Person, items: Mapping[Source, list[Item]]) -> Person:
+    """For the log: a conversation that was asked for by name is also its owner's."""
+    if not person.subject.named_conversations:
+        return person
+    owners = (ownership.pseudonyms(actor.workspace, *each, follow_links=True) for each in items.items())
+    return replace(person, pseudonyms=sorted(set(person.pseudonyms).union(*owners)))
 
 
 def _need_purpose(person: Person) -> None:

@@ -173,7 +173,9 @@ def _expire_on_disk(site: Site) -> None:
         old = [(each, copy) for each in site.place.drawers() for copy in each.copies() if copy.stamp < limit]
         if not old or any(checkpoints.restored(claim.actor.workspace) for claim in site.claims):
             return
-        in_force = [(claim, holds.InForce(claim.actor.workspace, claim.source)) for claim in site.claims]
+        in_force = [
+            (claim, holds.InForce(claim.actor.workspace, claim.source, copies=False)) for claim in site.claims
+        ]
         due = [(drawer, copy) for drawer, copy in old if not any(_covers(*pair, copy) for pair in in_force)]
         if due and in_force:
             with transaction.atomic():
@@ -208,7 +210,7 @@ def _delete(workspace: Workspace, twins: list[UUID], reason: str, reference: str
             stand_in = Builtin(row.workspace)
             stand_in.name = row.source
             checks[row.workspace_id, row.source] = holds.InForce(
-                row.workspace, stand_in, follow_links=False
+                row.workspace, stand_in, follow_links=False, copies=False
             ).covers
         project, environment, name = row.copy["file"]
         items = (Item(Kind.FILES, owner, project, environment, name, "") for owner in row.copy["owners"])

@@ -33,6 +33,8 @@ from memory.sources.base import Source, SourceError
 LISTED = 50
 HELD = "A legal hold covers this memory, so it cannot be changed."
 
+OWED = "Its owner is owed a copy of this memory, so it cannot be changed until that is delivered."
+
 
 class Places(NamedTuple):
     source: Source
@@ -134,15 +136,19 @@ def _change(site: Site, plan: plans.Plan, stamp: str, local: bool) -> None:
     paths = [each["path"] for each in plan.files]
     with _unheld(site, paths):
         site.record(
-            Event.CLEANUP_INTENDED, paths, kind=plan.action, files=len(paths), entries=len(plan.picks)
+            Event.CLEANUP_INTENDED,
+            paths,
+            kind=plan.action,
+            files=len(paths),
+            entries=len(plan.picks or plan.restored),
         )
-    done = Counter(files=0, entries=0, bytes=0)
+    done = Counter(files=0, entries=len(plan.restored), bytes=0)
     try:
         for change in plan.changes:
             with _unheld(site, [change.file.path]):
                 pass
             freed = _rewrite(site, change, stamp)
-            done.update(files=1, entries=len(change.picks), bytes=abs(freed))
+            done.update(files=1, entries=0 if plan.restored else len(change.picks), bytes=abs(freed))
         for snapshot in plan.snapshots:
             if site.place.remove(snapshot):
                 done.update(files=1, bytes=snapshot.size)
@@ -198,10 +204,11 @@ def _unheld(site: Site, paths: list[str]) -> Iterator[None]:
 def _check_holds(site: Site, paths: list[str]) -> list[holds.InForce]:
     in_force = [holds.InForce(claim.actor.workspace, claim.source) for claim in site.claims]
     for claim, each in zip(site.claims, in_force, strict=True):
-        if holds.active(claim.actor.workspace).exists():
-            items = (claim.item(site.place.address(path)) for path in paths)
-            if any(each.covers(item) for item in items if item):
-                raise Refused(HELD, code="held")
+        items = list(filter(None, (claim.item(site.place.address(path)) for path in paths))) if each else []
+        if any(map(each.covers, items)):
+            raise Refused(HELD, code="held")
+        if any(map(each.owes, items)):
+            raise Refused(OWED, code="copy_owed")
     return in_force
 
 

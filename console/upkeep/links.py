@@ -12,6 +12,7 @@ from console.accounts.roles import May
 from console.audit import log
 from console.audit.actors import Actor
 from console.audit.events import Event
+from console.erasure import holds
 from console.upkeep import coverage
 from memory.errors import Invalid, NotFound
 from memory.identity import identifiers, links
@@ -88,6 +89,7 @@ def add(*, actor: Actor, **terms: str) -> Tried:
         _check_name_is_free(actor, tried.link.name)
         tried.link.save()
         log.record(actor, Event.LINK_ADDED, link=tried.link.name)
+    holds.follow_links(actor.workspace)
     return tried._replace(coverage=_recount(actor, tried.link))
 
 

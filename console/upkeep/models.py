@@ -76,6 +76,11 @@ class RetentionRule(models.Model):
         alike = self.pk != other.pk and (self.kind, self.source) == (other.kind, other.source)
         return alike and all(ours == theirs or "" in (ours, theirs) for ours, theirs in places)
 
+    def gives_way_to(self, other: "RetentionRule") -> bool:
+        """A longer rule keeps its data from this one, on or off, unless it is for a wider place."""
+        wider = other.project in ("", self.project) and other.environment in ("", self.environment)
+        return self.overlaps(other) and other.days > self.days and not wider
+
     def get_additional_data(self) -> dict[str, str]:
         """django-auditlog adds this to the entry for each change."""
         return {"rule": self.reference}

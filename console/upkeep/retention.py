@@ -20,6 +20,7 @@ from console.audit.actors import Actor
 from console.audit.events import Event
 from console.erasure import direct, references
 from console.erasure.drafts import Draft
+from console.erasure.models import Erasure, Origin
 from console.erasure.plans import Plan
 from console.erasure.targets import Target
 from console.upkeep.models import MAX_DAYS, Data, RetentionRule
@@ -181,6 +182,7 @@ def remove(*, actor: Actor, reference: str) -> RetentionRule:
     with log.changing(actor, Event.RULE_CHANGED):
         actor.workspace.lock()
         rule = find(actor=actor, reference=reference)
+        _halt(rule)
         rule.delete()
     return rule
 
@@ -203,6 +205,9 @@ def draft(actor: Actor, rule: RetentionRule) -> Draft:
         kinds=(KINDS[rule.kind],),
         project=rule.project,
         environment=rule.environment,
+        spared=tuple(
+            [other.project, other.environment] for other in rules(rule.workspace) if rule.gives_way_to(other)
+        ),
         updated_before=(timezone.now() - timedelta(days=rule.days)).isoformat(),
     )
     found = direct.draft(actor, target, whole=False)
@@ -212,16 +217,23 @@ def draft(actor: Actor, rule: RetentionRule) -> Draft:
 
 
 def overlaps(rule: RetentionRule, others: Iterable[RetentionRule] | None = None) -> list[str]:
-    """A warning for each rule that is on and gives some of the same data another period."""
-    return [
-        f"Rule {other.reference} ({other.place}) deletes some of the same data sooner, after {other.period}. "
-        "This rule does not protect it."
-        if other.days < rule.days
-        else f"Rule {other.reference} ({other.place}) allows {other.period}, but where both match, this rule "
-        f"deletes after {rule.period}."
-        for other in (rules(rule.workspace) if others is None else others)
-        if other.enabled and other.days != rule.days and rule.overlaps(other)
-    ]
+    """Which period applies, for each rule that gives some of the same data another one."""
+    said = []
+    for other in rules(rule.workspace) if others is None else others:
+        name = f"Rule {other.reference} ({other.place})"
+        if rule.gives_way_to(other):
+            said.append(f"{name} allows {other.period}, so this rule leaves that data to it.")
+        elif not (other.enabled and rule.overlaps(other)) or other.days == rule.days:
+            continue
+        elif other.gives_way_to(rule):
+            said.append(f"{name} has a shorter period, and leaves this data to this rule.")
+        elif other.days < rule.days:
+            said.append(f"{name} is for a narrower place, and deletes there after {other.period}.")
+        else:
+            said.append(
+                f"{name} allows {other.period}, but this rule is narrower and deletes after {rule.period}."
+            )
+    return said
 
 
 def fingerprint(rule: RetentionRule) -> str:
@@ -247,7 +259,17 @@ def _twin(rule: RetentionRule) -> RetentionRule | None:
     return rules(rule.workspace).filter(**place).first()
 
 
+def _halt(rule: RetentionRule) -> None:
+    """A run that is under way deletes nothing more."""
+    under_way = Erasure.objects.filter(workspace=rule.workspace, state=Erasure.State.RUNNING)
+    under_way.filter(origin=Origin.RETENTION, context__rule=rule.reference).update(needs_approval=True)
+
+
 def _store(rule: RetentionRule, wanted: RetentionRule, approver: Actor | None) -> RetentionRule:
+    for other in rules(rule.workspace):
+        changed = other.pk == rule.pk and (approver is None or other.terms != wanted.terms)
+        if changed or other.gives_way_to(wanted):
+            _halt(other)
     for name, value in wanted.terms.items():
         setattr(rule, name, value)
     rule.enabled = approver is not None

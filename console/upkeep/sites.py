@@ -38,6 +38,7 @@ class Claim(NamedTuple):
 class Site:
     place: Place
     claims: tuple[Claim, ...] = ()  # Empty for a place that is not connected.
+    purpose: str = ""  # Why someone reads it in the browser.
 
     def today(self) -> date:
         return timezone.now().date()  # Hermes' dates are UTC days.
@@ -50,6 +51,7 @@ class Site:
             yield
 
     def record(self, event: Event, paths: Iterable[str] = (), **details: Any) -> None:
+        details |= {"purpose": self.purpose} if self.purpose else {}
         addresses = [self.place.address(path) for path in paths]
         for claim in self.claims:
             owners = {self.place.label.owner} - {""} or {

@@ -54,6 +54,18 @@ class IdField(forms.CharField):
             raise forms.ValidationError(str(problem)) from None
 
 
+class EditForm(forms.Form):
+    """Carries the values that it was opened with, so that an old tab does not undo what was changed since."""
+
+    def remember(self, *names: str) -> None:
+        for name in names:
+            self.fields[name].show_hidden_initial = True
+
+    @property
+    def edits(self) -> dict[str, Any]:
+        return {name: self.cleaned_data[name] for name in self.changed_data}
+
+
 def explained(label: str, hint: str) -> str:
     """The label of a radio button or a checkbox, with a line about it below."""
     return format_html('<span>{} <span class="hint">{}</span></span>', label, hint)

@@ -11,6 +11,7 @@ from django.template.response import SimpleTemplateResponse
 from django.urls import reverse
 from django.utils import timezone
 from django.utils.cache import patch_vary_headers
+from django.utils.http import url_has_allowed_host_and_scheme
 from django_htmx.http import HttpResponseClientRedirect
 from django_htmx.middleware import HtmxDetails
 
@@ -107,3 +108,9 @@ def _to_sign_in(request: HttpRequest) -> HttpResponseBase:
         return HttpResponseClientRedirect(redirect_to_login(htmx.current_url_abs_path or "/").url)
     # The browser comes back with a GET, which an address made for a POST may not answer.
     return redirect_to_login(request.get_full_path() if request.method == "GET" else "/")
+
+
+def local_path(target: str) -> str:
+    """The target, if it is a page of this console, and otherwise nothing."""
+    local = target.startswith("/") and url_has_allowed_host_and_scheme(target, allowed_hosts=None)
+    return target if local and target.isprintable() else ""

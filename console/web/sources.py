@@ -10,13 +10,13 @@ from console.accounts.roles import May
 from console.audit.actors import Actor
 from console.upkeep import sources
 from console.upkeep.sources import Checked
-from console.web.forms import EXACT, errors_on, posted
+from console.web.forms import EXACT, EditForm, errors_on, posted
 from console.web.frame import page
 from memory.models import SourceConfig
 from memory.sources import registry
 
 
-class SourceForm(forms.Form):
+class SourceForm(EditForm):
     """A field for each of a kind's settings. A secret is never put in one, so left blank it is kept."""
 
     def __init__(self, request: HttpRequest, kind: str, present: dict[str, str] | None = None) -> None:
@@ -79,10 +79,10 @@ def change(request: HttpRequest, actor: Actor, name: str) -> HttpResponse:
     row = get_object_or_404(sources.listed(actor=actor), name=name)
     present = {key: value for key, value in sources.shown(actor, row).items() if value == row.values[key]}
     form = SourceForm(request, row.kind, present)
+    form.remember(*(name for name in present if name in form.fields))
     if form.is_valid():
         with errors_on(form):
-            given = {key: form.cleaned_data[key] for key in form.changed_data}
-            return _tested(request, sources.change(actor=actor, name=name, values=given))
+            return _tested(request, sources.change(actor=actor, name=name, values=form.edits))
     return render(request, "sources/form.html", {"form": form, "title": f"Change {name}"})
 
 

@@ -72,7 +72,9 @@ def change(request: HttpRequest, actor: Actor, pk: int) -> HttpResponse:
             changed = staff.change(actor=actor, name=membership.staff.username, **form.cleaned_data)
             return _done(request, actor, changed, f"now has the role {changed.role}")
     context = {"form": form, "membership": membership, "has_mfa": mfa.enrolled(membership.staff_id)}
-    return render(request, "staff/change.html", context)
+    return render(
+        request, "staff/change.html", context | {"password_mark": _password_mark(actor, membership)}
+    )
 
 
 @page(May.MANAGE, methods=("POST",))
@@ -89,6 +91,11 @@ def reset_password(request: HttpRequest, actor: Actor, pk: int) -> HttpResponse:
     if membership.staff_id == actor.staff_id:
         # A reset would sign them out, with the new password on a page that they cannot open again.
         return redirect("account_change_password")
+    if request.POST.get("replaces") != _password_mark(actor, membership):
+        messages.info(
+            request, "Their password has changed since that page was opened, so it was left as it is."
+        )
+        return redirect("staff-change", pk)
     password = staff.new_password()
     staff.reset_password(actor=actor, name=membership.staff.username, password=password)
     return _show_once(request, membership, password, added=False)
@@ -104,6 +111,11 @@ def reset_mfa(request: HttpRequest, actor: Actor, pk: int) -> HttpResponse:
     if mfa.enrolled(membership.staff_id):
         staff.reset_mfa(actor=actor, name=membership.staff.username)
     return _done(request, actor, membership, "now has no two-factor authentication")
+
+
+def _password_mark(actor: Actor, membership: Membership) -> str:
+    """Names the password that a reset replaces, so that sending the form twice resets it once."""
+    return actor.workspace.hasher("password")(membership.staff.password)
 
 
 def _membership(actor: Actor, pk: int) -> Membership:

@@ -12,7 +12,7 @@ from django.urls import path
 from console.accounts import workspaces
 from console.accounts.roles import May
 from console.audit.actors import Actor
-from console.web.forms import errors_on, posted
+from console.web.forms import EditForm, errors_on, posted
 from console.web.frame import needs_recent_sign_in, page
 
 
@@ -28,7 +28,7 @@ def _paragraph(label: str, hint: str = "") -> forms.CharField:
     )
 
 
-class SettingsForm(forms.Form):
+class SettingsForm(EditForm):
     time_zone = forms.ChoiceField(
         choices=_time_zones,
         help_text="Dates and times are shown in this zone to everyone in the workspace.",
@@ -79,9 +79,10 @@ class SettingsForm(forms.Form):
 def configure(request: HttpRequest, actor: Actor) -> HttpResponse:
     present = {name: getattr(actor.workspace, name) for name in SettingsForm.base_fields}
     form = SettingsForm(posted(request), initial=present)
+    form.remember(*present)
     if form.is_valid():
         with errors_on(form):
-            workspaces.configure(actor=actor, **form.cleaned_data)
+            workspaces.configure(actor=actor, **form.edits)
             messages.success(request, "The settings are saved.")
             return redirect("workspace-settings")
     return render(request, "workspace/settings.html", {"form": form})

@@ -119,6 +119,10 @@ class Scrubs(ABC):
     def scrub(self) -> Scrub | None:
         """Clear freed space, after an erasure's deletes. None if there was nothing to do."""
 
+    def sqlite_files(self) -> list[Path]:
+        """Those that a scrub would lock and rewrite. It is skipped if they hold no trace of the person."""
+        return []
+
 
 class HasPlaces(ABC):
     """Its memory can be examined and cleaned up."""

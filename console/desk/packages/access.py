@@ -1,13 +1,18 @@
-"""The course of an access request, from submission to completion. Nothing here erases."""
+"""The course of a copy: built when it is submitted, approved as that very file, and only then delivered."""
 
-from contextlib import suppress
+from collections import Counter
+from datetime import timedelta
 from typing import Any
+
+from django.conf import settings
+from django.utils import timezone
 
 from console.audit.actors import Actor
 from console.audit.events import Event
+from console.celery import wake
 from console.desk import manual, workflow
-from console.desk.models import UNDECIDED, ErasureRequest, Package, RequestKind, State, TaskKind
-from console.desk.packages import building, contents, shelf
+from console.desk.models import ErasureRequest, Package, RequestKind, State, TaskKind
+from console.desk.packages import building, contents
 from console.erasure.approvals import ABOUT_YOU
 from console.erasure.models import Outcome
 from memory.errors import Forbidden, Refused
@@ -15,13 +20,26 @@ from memory.sources.base import CONTENT
 
 UNCOLLECTED = (
     "The person also asked for a copy of their data. Erasure waits until an up-to-date package "
-    "has been built and downloaded."
+    "has been approved and downloaded."
 )
+UNAPPROVED = "Nothing leaves until an officer has approved the package."
 
 
 def collected(request: ErasureRequest) -> bool:
     """Whether a package for the request's present IDs and choices was downloaded to the end."""
-    return any(package.collected_at for package in contents.for_present_terms(request))
+    package = contents.current(request)
+    return bool(package and package.collected_at)
+
+
+def awaits_approval(request: ErasureRequest) -> bool:
+    """Whether the next approval is of the package, and not of an erasure."""
+    if (
+        request.state != State.AWAITING_APPROVAL
+        or request.kind == RequestKind.ERASURE
+        or request.erasure_started
+    ):
+        return False
+    return request.kind == RequestKind.ACCESS or not _is_settled(request)
 
 
 def erasure_refusal(request: ErasureRequest) -> str:
@@ -31,7 +49,7 @@ def erasure_refusal(request: ErasureRequest) -> str:
 
 
 def refusal(actor: Actor, request: ErasureRequest) -> str:
-    """Why this actor cannot be an access request's second person; empty if they can."""
+    """Why this actor cannot be a package's second person; empty if they can."""
     if actor.own_ids and actor.own_ids.intersection(_pseudonyms(request)):
         return ABOUT_YOU
     if actor.name in request.authors and not actor.workspace.self_approval:
@@ -39,62 +57,73 @@ def refusal(actor: Actor, request: ErasureRequest) -> str:
     return ""
 
 
-def within_approval(request: ErasureRequest) -> bool:
-    """Whether the person has no ID now that they lacked when it was submitted or approved."""
-    try:
-        return set(_pseudonyms(request)) <= set(request.submitted_ids)
-    except Refused:
-        return False
-
-
 def submit(actor: Actor, request: ErasureRequest) -> None:
-    with workflow.locked(actor, request, *UNDECIDED):
-        request.submitted_ids = _pseudonyms(request)
-        request.authors = sorted({*request.authors, actor.name})
-        manual.raise_for_sources(request, TaskKind.SUPPLY)
+    """Order the package that an officer will be shown. The caller holds the lock, and moves the request."""
+    request.submitted_ids = _pseudonyms(request)
+    request.authors = sorted({*request.authors, actor.name})
+    manual.raise_for_sources(request, TaskKind.SUPPLY)
+    if request.kind == RequestKind.ACCESS or not _is_settled(request):
+        wake(building.BUILD, building.order(actor, request).pk)
+
+
+def build_again(actor: Actor, request: ErasureRequest) -> None:
+    """A new file needs a new approval, so this reopens a request that was completed. The caller holds the lock."""
+    if request.state == State.COMPLETED:
+        request.closed_at, request.outcome = None, ""
         workflow.move(actor, request, State.AWAITING_APPROVAL, Event.SUBMITTED)
+    wake(building.BUILD, building.order(actor, request).pk)
 
 
-def approve(actor: Actor, request: ErasureRequest, digest: str | None) -> None:
-    """Approve the contents with this digest or, with none, the IDs as submitted."""
+def approve(actor: Actor, request: ErasureRequest, checksum: str | None) -> None:
+    """Approve the package with this checksum or, with none, the one that was built for the IDs as submitted."""
+    if reason := refusal(actor, request):
+        raise Forbidden(reason, code="data_subject" if reason == ABOUT_YOU else "second_person")
+    if checksum is None:
+        with workflow.locked(actor, request, State.AWAITING_APPROVAL):
+            if not request.packages.exists():  # Release 1.0 built none before the approval.
+                building.order(actor, request)
+        building.wait(request)
     with workflow.locked(actor, request, State.AWAITING_APPROVAL):
+        package = _as_seen(request, checksum)
         if reason := refusal(actor, request):
             raise Forbidden(reason, code="second_person")
-        present = contents.digest(request, contents.subject(request))
-        if not (within_approval(request) if digest is None else digest == present):
-            raise Refused(
-                "The person’s IDs, or what was chosen for the package, have changed. Review it again.",
-                code="plan_changed",
-            )
-        request.submitted_ids = _pseudonyms(request)
-        alone = actor.name in request.authors
-        _start(actor, request, Event.ACCESS_APPROVED, plan=present, self_approved=alone)
+        package.approved_by = actor.name
+        package.expires_at = timezone.now() + timedelta(days=settings.PACKAGE_DAYS)
+        package.save(update_fields=["approved_by", "expires_at"])
+        facts: dict[str, Any] = {"plan": package.checksum, "self_approved": actor.name in request.authors}
+        if request.kind == RequestKind.BOTH:
+            workflow.record(actor, request, Event.ACCESS_APPROVED, **facts)
+            return
+        workflow.move(actor, request, State.RUNNING, Event.ACCESS_APPROVED, **facts)
+        request.outcome = Outcome.PARTIAL if package.partial else Outcome.COMPLETE
+        system = Actor.system(request.workspace)
+        workflow.move(system, request, State.COMPLETED, Event.COMPLETED, outcome=request.outcome)
 
 
-def retry(actor: Actor, request: ErasureRequest) -> None:
-    """Build again under the same approval or, if the person has a new ID, ask for another."""
-    with workflow.locked(actor, request, State.NEEDS_ATTENTION):
-        if within_approval(request):
-            _start(actor, request, Event.RETRIED)
-        else:
-            request.submitted_ids = _pseudonyms(request)
-            workflow.move(actor, request, State.AWAITING_APPROVAL, Event.RETRIED)
+def unsupplied(request: ErasureRequest) -> tuple[int, int]:
+    """How many items an erasure would take that the person was not given: withheld ones, and later ones."""
+    package = contents.current(request)
+    if request.kind != RequestKind.BOTH or package is None or request.erasure_started:
+        return 0, 0
+    return withheld(package), len(
+        contents.later(package, contents.survey(request, contents.subject(request)))
+    )
 
 
-def advance(request: ErasureRequest) -> None:
-    """Build the approved package unless it is ready, and close the request."""
-    package = request.packages.last()
-    if package:
-        building.build(package)
-    system = Actor.system(request.workspace)
-    # A refusal here means that another worker has closed it.
-    with suppress(Refused), workflow.locked(system, request, State.RUNNING):
-        package = request.packages.last()
-        if package and package.available:
-            request.outcome = Outcome.PARTIAL if package.partial else Outcome.COMPLETE
-            workflow.move(system, request, State.COMPLETED, Event.COMPLETED, outcome=request.outcome)
-        elif not (package and package.state == Package.State.BUILDING):
-            workflow.move(system, request, State.NEEDS_ATTENTION, Event.NEEDS_ATTENTION)
+def withheld(package: Package) -> int:
+    return sum(
+        count
+        for why, count in package.left_out.items()
+        if why not in (contents.Out.DERIVED, contents.Out.REDACTED)
+    )
+
+
+def counts(package: Package) -> dict[str, int]:
+    """How many of each kind it holds."""
+    held: Counter[str] = Counter()
+    for source in package.sources:
+        held.update({kind.value: source.get(kind, 0) for kind in CONTENT})
+    return held
 
 
 def sources(request: ErasureRequest) -> list[dict[str, Any]]:
@@ -118,13 +147,27 @@ def sources(request: ErasureRequest) -> list[dict[str, Any]]:
     ]
 
 
-def _start(actor: Actor, request: ErasureRequest, event: Event, **details: int | str) -> None:
-    if package := contents.current(request):
-        shelf.discard_if_overtaken(package)
-    workflow.move(actor, request, State.RUNNING, event, **details)
-    # A source that could not be read earlier gets another chance before the answer is called partial.
-    if not (package and package.available) or any(source["notes"] for source in package.sources):
-        building.order(actor, request)
+def _is_settled(request: ErasureRequest) -> bool:
+    """Whether the present package is delivered, or approved and ready to be."""
+    package = contents.current(request)
+    return bool(package and (package.collected_at or (package.approved_by and package.available)))
+
+
+def _as_seen(request: ErasureRequest, checksum: str | None) -> Package:
+    package = contents.current(request)
+    if package and package.error:
+        raise Refused(f"{package.error} Retry, to build it again.", code="no_package")
+    same_ids = set(_pseudonyms(request)) <= set(request.submitted_ids)
+    if not (
+        package and package.available and (same_ids if checksum is None else checksum == package.checksum)
+    ):
+        raise Refused(
+            "The package, or the person’s IDs, have changed. Submit the request, or review it, again.",
+            code="plan_changed",
+        )
+    if package.approved_by:
+        raise Refused("The package is approved already.", code="wrong_state")
+    return package
 
 
 def _pseudonyms(request: ErasureRequest) -> list[str]:

@@ -1,13 +1,12 @@
-"""Making the ZIP piece by piece, so that no more than one item's content is in memory."""
+"""What a package's ZIP holds, and its manifest."""
 
 import hashlib
 import io
 import json
 import tempfile
-from collections.abc import Generator, Iterable, Iterator
+from collections.abc import Generator, Iterator
 from itertools import groupby
 from typing import IO, Any
-from zipfile import ZIP_DEFLATED, ZipFile, ZipInfo
 
 from django.utils import timezone
 
@@ -15,6 +14,7 @@ from console.desk.models import ErasureRequest
 from console.desk.packages import contents, readable, redaction
 from console.desk.packages.contents import Entry, Out, Share
 from console.desk.packages.paths import Paths
+from console.desk.packages.zipping import Zip
 from memory import transcripts
 from memory.errors import NotFound
 from memory.identity.subject import Subject
@@ -23,15 +23,13 @@ from memory.sources.findings import Code, Finding
 
 FORMAT = "expunge-package/1"
 CHUNK = 2**18
-# An entry must say in advance that it may pass 2 GiB, and some older tools cannot read one that does say so.
-ZIP64_FROM = 2**30
 
 
 class Archive:
     """Once `chunks` has ended, `manifest` says what went in."""
 
     def __init__(self, request: ErasureRequest, person: Subject, shares: list[Share]) -> None:
-        self.request, self.shares = request, shares
+        self.request, self.shares, self._zip = request, shares, Zip()
         self.left_out = contents.left_out(shares)
         self.sources: list[dict[str, Any]] = [
             {
@@ -49,9 +47,9 @@ class Archive:
             "built_at": transcripts.timestamp(timezone.now()),
             "ids": list(person.ids),
             "sources": self.sources,
-            "files": [],
+            "files": self._zip.files,
         }
-        self._pending, self._redactor = _Pending(), redaction.Redactor(request)
+        self._redactor = redaction.Redactor(request)
 
     @property
     def partial(self) -> bool:
@@ -60,17 +58,17 @@ class Archive:
 
     def chunks(self) -> Generator[bytes, None, None]:
         # A ZIP takes one entry at a time, so the readable copy waits in a file that has no name.
-        with tempfile.TemporaryFile() as copy, ZipFile(self._pending, "w") as self._zip:
+        with tempfile.TemporaryFile() as copy:
             copy.write(readable.beginning(self.request) + readable.heading("Memory"))
             yield from self._memory(copy)
             copy.write(readable.heading("Conversations"))
             size = sum(each.item.size for share in self.shares for each in share.going(Kind.CONVERSATIONS))
-            yield from self._add("conversations.jsonl", self._conversations(copy), size)
+            yield from self._zip.add("conversations.jsonl", self._conversations(copy), size)
             copy.write(readable.END)
             self.left_out[Out.REDACTED.value] = self._redactor.blanked
             size = copy.tell()
             copy.seek(0)
-            yield from self._add("your-data.html", iter(lambda: copy.read(CHUNK), b""), size)
+            yield from self._zip.add("your-data.html", iter(lambda: copy.read(CHUNK), b""), size)
             self.manifest |= {
                 "complete": not self.partial,
                 "unread_sources": [source["name"] for source in self.sources if source["notes"]],
@@ -80,9 +78,9 @@ class Archive:
                     if self.left_out[why]
                 ],
             }
-            yield from self._add("cover-sheet.html", [readable.cover(self.request, self.manifest)])
-            yield from self._add("manifest.json", [json.dumps(self.manifest, indent=2).encode()])
-        yield self._pending.take()
+            yield from self._zip.add("cover-sheet.html", [readable.cover(self.request, self.manifest)])
+            yield from self._zip.add("manifest.json", [json.dumps(self.manifest, indent=2).encode()])
+        yield from self._zip.end()
 
     def _memory(self, copy: IO[bytes]) -> Iterator[bytes]:
         paths = Paths("memory")
@@ -104,7 +102,7 @@ class Archive:
                     path = paths.place([*filter(None, place.values()), *name.split("/")])
                     facts = place | {"original_path": item.name, "untouched_template": item.is_template}
                     redacted = self._redactor.blanked > before
-                    yield from self._add(path, [data], len(data), redacted=redacted, **facts)
+                    yield from self._zip.add(path, [data], len(data), redacted=redacted, **facts)
                     copy.write(readable.file(entry, path, data))
                     tally[item.kind] += 1
             except SourceError as error:
@@ -140,38 +138,10 @@ class Archive:
                 if kept := self._redactor.conversation(ref, line):
                     yield kept
 
-    def _add(self, path: str, pieces: Iterable[bytes], about: int = 0, **facts: Any) -> Iterator[bytes]:
-        info = ZipInfo(path, timezone.now().timetuple()[:6])
-        info.compress_type, info.external_attr = ZIP_DEFLATED, 0o100600 << 16
-        digest = hashlib.sha256()
-        with self._zip.open(info, "w", force_zip64=about > ZIP64_FROM) as entry:
-            for piece in pieces:
-                entry.write(piece)
-                digest.update(piece)
-                yield self._pending.take()
-        self.manifest["files"].append(
-            {"path": path, "size": info.file_size, "sha256": digest.hexdigest(), **facts}
-        )
-
 
 def _note_fault(tally: dict[str, Any], error: SourceError) -> None:
     tally["findings"].append(Finding(Code.FAULT, detail=str(error)).dump())
     tally["notes"].append(str(error))
-
-
-class _Pending(io.RawIOBase):
-    """What the ZIP writer has put out and nobody has taken yet."""
-
-    def __init__(self) -> None:
-        self._pieces: list[bytes] = []
-
-    def write(self, data: Any) -> int:
-        self._pieces.append(bytes(data))
-        return len(data)
-
-    def take(self) -> bytes:
-        taken, self._pieces = b"".join(self._pieces), []
-        return taken
 
 
 class Stream(io.RawIOBase):

@@ -16,9 +16,10 @@ from django.utils import timezone
 from console.audit import checkpoints
 from console.audit.actors import Actor
 from console.audit.events import Event
+from console.celery import wake
 from console.desk import workflow
-from console.desk.models import ErasureRequest, Package
-from console.desk.packages import contents, shelf
+from console.desk.models import ErasureRequest, Package, RequestKind, State
+from console.desk.packages import contents, sealing, shelf
 from console.desk.packages.archive import Archive, Stream
 from console.erasure import leases
 from console.erasure.models import Erasure
@@ -44,11 +45,18 @@ def order(actor: Actor, request: ErasureRequest) -> Package:
     return package
 
 
+def keep_current(actor: Actor, request: ErasureRequest) -> None:
+    """A package that awaits approval follows a change of choices. The caller holds the lock."""
+    waiting = request.state == State.AWAITING_APPROVAL and not request.erasure_started
+    if waiting and request.kind != RequestKind.ERASURE and not contents.current(request):
+        wake(BUILD, order(actor, request).pk)
+
+
 def build(package: Package) -> None:
     """Take it to `ready` or `failed`, unless another worker is doing so or it is removed meanwhile."""
     with leases.take(Package.objects.filter(pk=package.pk), state=Package.State.BUILDING) as lease:
         if lease:
-            name = f"{package.folder}/{lease.token}.zip"
+            name = f"{package.folder}/{lease.token}.zip{sealing.SUFFIX}"
             try:
                 values = _attempt(package, lease, name)
                 with lease.step():
@@ -59,12 +67,11 @@ def build(package: Package) -> None:
     shelf.discard_if_overtaken(package)
 
 
-def wait(package: Package) -> None:
-    """Build it here, or wait for the worker that has it."""
-    build(package)
-    while package.state == Package.State.BUILDING:
-        time.sleep(0.25)
+def wait(request: ErasureRequest) -> None:
+    """Build the package that is on order here, or wait for the worker that has it."""
+    while package := request.packages.filter(state=Package.State.BUILDING).first():
         build(package)
+        time.sleep(0.25 * (package.state == Package.State.BUILDING))
 
 
 def _attempt(package: Package, lease: leases.Lease, name: str) -> dict[str, Any]:
@@ -100,7 +107,8 @@ def _write(package: Package, lease: leases.Lease, name: str) -> dict[str, Any]:
     archive = Archive(request, person, contents.survey(request, person))
     with closing(archive.chunks()) as chunks:
         stream = Stream(_while_ours(chunks, lease))
-        shelf.storage().save(name, File(io.BufferedReader(stream), name))
+        encrypted = Stream(sealing.sealed(io.BufferedReader(stream)))
+        shelf.storage().save(name, File(io.BufferedReader(encrypted), name))
     return {
         "state": Package.State.READY,
         "file": name,
@@ -109,6 +117,7 @@ def _write(package: Package, lease: leases.Lease, name: str) -> dict[str, Any]:
         "sources": archive.sources,
         "left_out": +archive.left_out,
         "partial": archive.partial,
+        "listed": " ".join(entry.version for share in archive.shares for entry in share.entries),
         "expires_at": timezone.now() + timedelta(days=settings.PACKAGE_DAYS),
     }
 

@@ -39,6 +39,7 @@ class Entry(NamedTuple):
     shared: str
     out: str  # An `Out`, or empty if it goes in.
     redacted: int  # How many passages were chosen in it.
+    version: str  # Changes when the item does.
     match: str = ""  # The key of the possible match by which it was claimed.
 
 
@@ -71,18 +72,17 @@ def digest(request: ErasureRequest, person: Subject) -> str:
     )
 
 
-def for_present_terms(request: ErasureRequest) -> list[Package]:
-    """The builds that are not stale, oldest first."""
-    try:
-        return list(request.packages.filter(digest=digest(request, subject(request))))
-    except Refused:
-        return []
-
-
 def current(request: ErasureRequest) -> Package | None:
-    """The newest build, unless it is stale. A closed request's terms cannot change."""
-    newest = request.packages.last()
-    return newest if newest and (request.closed or newest in for_present_terms(request)) else None
+    """The newest build, unless its IDs or choices are out of date. A closed request's cannot change."""
+    newest = request.packages.defer("listed").last()
+    try:
+        return (
+            newest
+            if newest and (request.closed or newest.digest == digest(request, subject(request)))
+            else None
+        )
+    except Refused:  # No ID is confirmed any longer.
+        return None
 
 
 def survey(request: ErasureRequest, person: Subject) -> list[Share]:
@@ -105,6 +105,17 @@ def survey(request: ErasureRequest, person: Subject) -> list[Share]:
         except SourceError as error:
             shares.append(Share(holding.source, [], [Finding(Code.FAULT, detail=str(error))]))
     return shares
+
+
+def later(package: Package, shares: list[Share]) -> set[str]:
+    """The versions of what has been written since the package was built. One from release 1.0 lists none."""
+    listed = set(package.listed.split())
+    entries = (entry for share in shares for entry in share.entries if entry.item.kind in CONTENT)
+    return {
+        entry.version
+        for entry in entries
+        if (entry.version not in listed if listed else entry.item.changed_since(package.created_at))
+    }
 
 
 def left_out(shares: list[Share]) -> Counter[str]:
@@ -135,9 +146,8 @@ def _sort_out(
     claimed = {item: each.key for each in doubts if each.decision == CLAIMED for item in each.items}
     entries = []
     for item, ref in referred:
-        shared, out = "", ""
-        if item.owner in channels:
-            shared = f"{ref}.{stamp(f'{ref} {item.size} {item.written_at or item.updated_at}')}"
+        version = stamp(f"{ref} {item.size} {item.written_at or item.updated_at}")
+        shared, out = f"{ref}.{version}" if item.owner in channels else "", ""
         if item.kind not in CONTENT:
             out = Out.DERIVED.value
         elif (item.kind, item.scope, item.name) in dropped:
@@ -147,7 +157,9 @@ def _sort_out(
         elif item.restricted and not request.basis:
             out = Out.RESTRICTED.value
         owner = max(names.get(item.owner) or [item.owner])
-        entries.append(Entry(item, owner, ref, shared, out, len(marks.get(ref, ())), claimed.get(item, "")))
+        entries.append(
+            Entry(item, owner, ref, shared, out, len(marks.get(ref, ())), version, claimed.get(item, ""))
+        )
     return entries
 
 

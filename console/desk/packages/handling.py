@@ -1,6 +1,5 @@
 """What staff do with a package: choose its contents, have it built, and collect it."""
 
-import hashlib
 import re
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, replace
@@ -14,15 +13,13 @@ from console.accounts.roles import May
 from console.audit import checkpoints
 from console.audit.actors import Actor
 from console.audit.events import Event
-from console.celery import wake
-from console.desk import progress, reading, requester, workflow
+from console.desk import planning, reading, requester, workflow
 from console.desk.models import UNDECIDED, ErasureRequest, Package, RequestKind, State
-from console.desk.packages import access, building, contents, redaction, shelf
+from console.desk.packages import access, building, contents, owed, redaction, shelf
 from console.desk.packages.archive import CHUNK
 from console.desk.packages.contents import Share
 from console.people import content, lookups
 from console.people.lookups import Person
-from console.storage import StorageError
 from memory.errors import Invalid, Refused
 from memory.identity.subject import Subject
 from memory.search import passages
@@ -37,7 +34,7 @@ class Review:
     person: Person
     subject: Subject
     shares: list[Share]
-    digest: str
+    package: Package | None  # The one that is built for the present IDs and choices.
 
 
 @action(May.LOOK_UP)
@@ -47,9 +44,8 @@ def review(*, actor: Actor, request: ErasureRequest) -> Review:
     requester.follow_links(request)
     subject = contents.subject(request)
     person = reading.requester(actor=actor, request=request)
-    digest = contents.digest(request, subject)
-    workflow.record(actor, request, Event.PLAN_VIEWED, plan=digest)
-    return Review(person, subject, contents.survey(request, subject), digest)
+    workflow.record(actor, request, Event.PLAN_VIEWED, plan=contents.digest(request, subject))
+    return Review(person, subject, contents.survey(request, subject), _checked(request))
 
 
 @action(May.LOOK_UP)
@@ -108,6 +104,7 @@ def _save_choices(actor: Actor, request: ErasureRequest) -> None:
     redacted = sum(map(len, redaction.chosen(request).values()))
     counts = {"left_out": len(request.left_out) - redacted, "reviewed": len(request.reviewed)}
     workflow.record(actor, request, Event.PACKAGE_CHOSEN, redacted=redacted, **counts)
+    building.keep_current(actor, request)
 
 
 @action(May.LOOK_UP)
@@ -120,61 +117,63 @@ def record_basis(*, actor: Actor, request: ErasureRequest, basis: str) -> None:
         lookups.record_basis(actor=actor, person=person, basis=basis)
         request.basis = basis
         request.save(update_fields=["basis"])
+        building.keep_current(actor, request)
 
 
 def build_refusal(request: ErasureRequest) -> str:
     """Why no package can be ordered now, for the page and the POST alike; empty if one can."""
     if request.erasure_started:
         return "The erasure has begun, so no package can be built."
-    if request.state in UNDECIDED:
-        return "" if request.verification else workflow.UNCONFIRMED
-    if request.state != State.COMPLETED:
-        return f"No package can be ordered while the request’s state is “{request.get_state_display()}”."
-    if access.collected(request) or not access.within_approval(request):
-        return "This request is closed. A new copy needs a new request."
-    return ""
+    if request.state == State.OPEN:
+        return "The package is built when the request is submitted."
+    package = contents.current(request)
+    lost = owed.is_owed(request) and not (package and package.available)
+    if request.state == State.AWAITING_APPROVAL or lost:
+        return ""
+    return "This request is closed. A new copy needs a new request."
 
 
 @action(May.LOOK_UP)
-def build(*, actor: Actor, request: ErasureRequest, here: bool = False) -> Package:
-    """Order a fresh package from a worker or, with `here`, build it before returning."""
+def build(*, actor: Actor, request: ErasureRequest) -> None:
+    """Replace the package with a fresh one, which needs an approval of its own."""
     _expect(actor, request)
     checkpoints.refuse_if_restored(actor.workspace)
     requester.follow_links(request)
+    _checked(request)
     with workflow.locked(actor, request):
         if reason := build_refusal(request):
             raise Refused(reason, code="no_package")
-        package = building.order(actor, request)
-        if not here:
-            wake(building.BUILD, package.pk)
-    if here:
-        building.wait(package)
-    return package
+        access.build_again(actor, request)
+    if planning.runs_here(actor):
+        building.wait(request)
 
 
-@action(May.LOOK_UP)
-def ensure(*, actor: Actor, request: ErasureRequest, fresh: bool = False) -> None:
-    """Build a package here, unless a current one is ready. No server is needed."""
-    _expect(actor, request)
-    if request.kind == RequestKind.ACCESS and request.state == State.RUNNING:
-        progress.wait(request)
-        return
-    package = _checked(request)
-    if fresh or not (package and package.available):
-        build(actor=actor, request=request, here=True)
+@action(May.APPROVE)
+def read(*, actor: Actor, request: ErasureRequest) -> Iterator[bytes]:
+    """The readable copy of the package that awaits approval, as HTML."""
+    _expect(actor, request, State.AWAITING_APPROVAL)
+    package = _ready(request)
+    workflow.record(actor, request, Event.PACKAGE_READ)
+
+    def pieces() -> Iterator[bytes]:
+        with shelf.unzipped(package) as archive, archive.open("your-data.html") as page:
+            yield from iter(lambda: page.read(CHUNK), b"")
+
+    return pieces()
 
 
 @action(May.LOOK_UP)
 def download(*, actor: Actor, request: ErasureRequest) -> tuple[Package, Iterator[bytes]]:
-    """The current package and its bytes. Call `note_collected` once they have all been handed over."""
+    """The approved package and its bytes. Call `note_collected` once they have all been handed over."""
     _expect(actor, request)
     checkpoints.refuse_if_restored(actor.workspace)
-    package = _checked(request)
-    if not (package and package.available):
-        why = package.error if package else ""
-        raise Refused(why or "There is no up-to-date package to download.", code="no_package")
+    if request.state == State.OPEN or access.awaits_approval(request):
+        raise Refused(access.UNAPPROVED, code="not_approved")
+    package = _ready(request)
+    if not package.approved_by:
+        raise Refused(access.UNAPPROVED, code="not_approved")
     workflow.record(actor, request, Event.PACKAGE_DOWNLOADED, size=package.size)
-    return package, _chunks(package)
+    return package, shelf.read(package)
 
 
 @action(May.LOOK_UP)
@@ -182,6 +181,16 @@ def download(*, actor: Actor, request: ErasureRequest) -> tuple[Package, Iterato
 def note_collected(*, actor: Actor, package: Package) -> None:
     Package.objects.filter(pk=package.pk, collected_at=None).update(collected_at=timezone.now())
     workflow.record(actor, package.request, Event.PACKAGE_COLLECTED)
+
+
+def _ready(request: ErasureRequest) -> Package:
+    package = _checked(request)
+    if not (package and package.available):
+        again = "" if build_refusal(request) else " Build it again, for a new approval."
+        raise Refused(
+            f"{(package and package.error) or 'There is no up-to-date package.'}{again}", code="no_package"
+        )
+    return package
 
 
 def _checked(request: ErasureRequest) -> Package | None:
@@ -192,17 +201,6 @@ def _checked(request: ErasureRequest) -> Package | None:
             shelf.discard(request.packages.filter(pk=package.pk), "missing")
             package.refresh_from_db()
     return package
-
-
-def _chunks(package: Package) -> Iterator[bytes]:
-    digest = hashlib.sha256()
-    with shelf.storage().open(package.file) as file:
-        for chunk in file.chunks(CHUNK):
-            digest.update(chunk)
-            yield chunk
-    if package.request.workspace.hasher("checksum")(digest.hexdigest()) != package.checksum:
-        shelf.discard(Package.objects.filter(pk=package.pk), "damaged")
-        raise StorageError("The stored package was damaged, and has been deleted. Build it again.")
 
 
 def _expect(actor: Actor, request: ErasureRequest, *states: State) -> None:

@@ -3,9 +3,12 @@
 Each package has a folder of its own, so removing it also catches a draft that is being written.
 """
 
-from collections.abc import Iterable
-from contextlib import suppress
+import hashlib
+import tempfile
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
 from functools import partial
+from zipfile import ZipFile
 
 from django.core.files.storage import Storage, storages
 from django.db import transaction
@@ -16,7 +19,9 @@ from console.audit import log
 from console.audit.actors import Actor
 from console.audit.events import Event
 from console.desk.models import Package
+from console.desk.packages import sealing
 from console.erasure.models import Erasure, Origin
+from console.storage import StorageError
 from memory.models import Workspace
 
 LIVE = (Package.State.BUILDING, Package.State.READY)
@@ -24,6 +29,27 @@ LIVE = (Package.State.BUILDING, Package.State.READY)
 
 def storage() -> Storage:
     return storages["packages"]
+
+
+def read(package: Package) -> Iterator[bytes]:
+    """Its ZIP. One that is damaged is deleted, and raises StorageError after its last piece."""
+    digest = hashlib.sha256()
+    with storage().open(package.file) as file:
+        for piece in sealing.opened(package.file, file):
+            digest.update(piece)
+            yield piece
+    if package.request.workspace.hasher("checksum")(digest.hexdigest()) != package.checksum:
+        discard(Package.objects.filter(pk=package.pk), "damaged")
+        raise StorageError("The stored package was damaged, and has been deleted. Build it again.")
+
+
+@contextmanager
+def unzipped(package: Package) -> Iterator[ZipFile]:
+    """A ZIP is read from its end, so it waits in a file that has no name."""
+    with tempfile.TemporaryFile() as plain:
+        plain.writelines(read(package))
+        with ZipFile(plain) as archive:
+            yield archive
 
 
 @transaction.atomic

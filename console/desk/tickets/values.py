@@ -1,6 +1,7 @@
 """A row's ticket and ID, or the reason that they cannot be trusted."""
 
 import re
+from email.utils import parseaddr
 
 from memory.errors import Invalid
 from memory.identity import identifiers
@@ -42,7 +43,12 @@ def identifier(values: list[str]) -> str:
     if _DAMAGE.fullmatch(value):
         raise Invalid(f"The ID “{value}” was damaged by a spreadsheet. Take it from the ticket.")
     if ":" not in value and "@" in value:
-        raise Invalid("The row has an e-mail address, which is not an ID.")
+        address = (
+            parseaddr(value)[1] if value.count("@") == 1 else ""
+        )  # Helpdesks write `Ana <ana@example.org>`.
+        if not identifiers.is_address(address):
+            raise Invalid(f"“{value}” is not a single e-mail address.")
+        return identifiers.parse_id(address)
     if re.search(r"[,;]" if ":" in value else r"[,;\s]", value):
         raise Invalid(f"“{value}” is not a single ID.")
     # Typed, a UUID means a member of ours. A helpdesk knows only the customer's own.

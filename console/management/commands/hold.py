@@ -1,4 +1,4 @@
-"""Place, review and release legal holds."""
+"""Place, review, export and release legal holds."""
 
 from datetime import datetime
 from typing import Annotated, Any
@@ -8,7 +8,7 @@ from django_typer.management import command
 
 from console.accounts.roles import May
 from console.audit.actors import Actor
-from console.desk import aftercare
+from console.desk import aftercare, hold_export
 from console.erasure import holds
 from console.erasure.models import Ground, Hold
 from console.management import shell
@@ -49,10 +49,30 @@ class Command(shell.Base):
         )
         covers, unknown = holds.coverage(actor=actor, hold=hold)
         return shell.Answer(
-            _summary(actor, hold) | {"covers": covers},
+            _summary(actor, hold) | {"covers": covers, "overtaken_by": hold.overtaken_by},
             f"Placed {hold.reference}, to be reviewed on {hold.review_on}.",
-            f"It covers {in_words(covers)}." if covers else "It covers nothing now. Check the spelling.",
-            *(f"{name} could not be checked." for name in unknown),
+            f"It covers {in_words(covers)}." if covers else "",
+            "" if covers or unknown else "It covers nothing now. Check the spelling.",
+            *(f"{name} could not be checked in full. {why}" for name, why in unknown.items()),
+            *hold.overtaken_by,
+            holds.OUTSIDE if source != "builtin" and actor.workspace.sources.exists() else "",
+            incomplete=bool(hold.overtaken_by),
+        )
+
+    @command()
+    @shell.answers
+    def export(self, actor: Actor, reference: Ref, output: shell.Output) -> shell.Answer:
+        """Write a ZIP of what a hold covers, with every version kept since it was placed."""
+        with shell.writing(output) as stream:
+            made = hold_export.export(actor=actor, reference=reference)
+            stream.writelines(made.chunks())
+        versions = sum("replaced_at" in each for each in made.files)
+        data = {"reference": made.hold.reference, "output": str(output), "items": len(made.files) - versions}
+        return shell.Answer(
+            data | {"versions": versions, "incomplete": made.gaps},
+            f"Wrote {output}. Items: {data['items']:,}. Earlier versions: {versions:,}.",
+            *(f"Not complete. {name}: {' '.join(notes)}" for name, notes in made.gaps.items()),
+            incomplete=bool(made.gaps),
         )
 
     @command("list")

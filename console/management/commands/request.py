@@ -9,6 +9,7 @@ from django_typer.management import command
 from console.audit.actors import Actor
 from console.desk import decisions, intake, matches, reading, teamwork
 from console.desk.models import ErasureRequest, Refusal, Regime, RequestKind, State, Verification
+from console.desk.packages import handling
 from console.desk.teamwork import Due
 from console.erasure.models import Ground
 from console.management import packages, shell
@@ -18,6 +19,9 @@ from console.management.request_import import TicketImport
 from console.people.models import Basis
 
 Keys = Annotated[list[str], typer.Argument(metavar="KEY...", help="As `show` prints them.")]
+WithBasis = Annotated[
+    Basis | None, typer.Option(help="Records why restricted conversations may go in the package.")
+]
 Wait = Annotated[bool, typer.Option("--wait", help="Run the erasure now and wait. No server is needed.")]
 
 
@@ -80,9 +84,11 @@ class Command(TicketImport, ClockCommands):
 
     @command()
     @shell.answers
-    def submit(self, actor: Actor, reference: Ref) -> shell.Answer:
-        """Plan afresh and submit for approval."""
+    def submit(self, actor: Actor, reference: Ref, basis: WithBasis = None) -> shell.Answer:
+        """Plan afresh, build the package if a copy is asked for, and submit for approval."""
         request = reading.get(actor=actor, reference=reference)
+        if basis:
+            handling.record_basis(actor=actor, request=request, basis=basis.value)
         decisions.submit(actor=actor, request=request)
         return show_request(actor, request)
 
@@ -123,7 +129,7 @@ class Command(TicketImport, ClockCommands):
     @command()
     @shell.answers
     def approve(self, actor: Actor, reference: Ref, wait: Wait = False) -> shell.Answer:
-        """Approve the plan as submitted. Refuses if an ID or scope was added since."""
+        """Approve the plan, or the package, as submitted. Refuses if an ID or scope was added since."""
         request = reading.get(actor=actor, reference=reference)
         cautions = decisions.approve(actor=actor, request=request)
         answer = show_request(actor, request, wait)
@@ -237,7 +243,7 @@ class Command(TicketImport, ClockCommands):
     @command()
     @shell.answers
     def retry(self, actor: Actor, reference: Ref, wait: Wait = False) -> shell.Answer:
-        """Resume a request that needs attention."""
+        """Resume a request that needs attention, or build its package again."""
         request = reading.get(actor=actor, reference=reference)
         decisions.retry(actor=actor, request=request)
         return show_request(actor, request, wait)
@@ -252,17 +258,21 @@ class Command(TicketImport, ClockCommands):
 
     @command()
     @shell.answers
+    def read(self, actor: Actor, reference: Ref, output: shell.Output) -> shell.Answer:
+        """For an officer: write the readable copy of the package that awaits approval, as HTML."""
+        return packages.read(actor, reading.get(actor=actor, reference=reference), output)
+
+    @command()
+    @shell.answers
     def package(
         self,
         actor: Actor,
         reference: Ref,
         output: shell.Output,
-        basis: Annotated[
-            Basis | None, typer.Option(help="Records why restricted conversations may be included.")
-        ] = None,
-        fresh: Annotated[bool, typer.Option("--fresh", help="Build it again, even if one is ready.")] = False,
+        basis: WithBasis = None,
+        fresh: Annotated[bool, typer.Option("--fresh", help="Build it again, for a new approval.")] = False,
     ) -> shell.Answer:
-        """Download the access package, building it first if need be."""
+        """Download the approved access package."""
         request = reading.get(actor=actor, reference=reference)
         return packages.collect(actor, request, output, basis.value if basis else "", fresh)
 

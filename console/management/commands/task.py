@@ -79,7 +79,7 @@ class Command(shell.Base):
             _summary(actor, found) | {"ids": ids},
             f"{found.reference}: {found.title}, "
             + (f"{found.state}." if found.closed_at else f"due {found.due}."),
-            found.description,
+            manual.held(found) or found.description,
             "IDs: " + ", ".join(ids) if ids else "",
         )
 

@@ -4,7 +4,7 @@ from typing import Any
 
 import django_filters
 from django.core.validators import RegexValidator
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 
@@ -28,6 +28,11 @@ TOPICS = {
             Event.FILE_PREVIEWED,
             Event.CONVERSATION_PREVIEWED,
             Event.EXPORTED,
+            Event.RECORDS_EXPORTED,
+            Event.MATCH_PREVIEWED,
+            Event.TASK_FILE_TAKEN,
+            Event.HOLD_EXPORTED,
+            Event.PACKAGE_READ,
             Event.PACKAGE_DOWNLOADED,
             Event.PACKAGE_COLLECTED,
             Event.PLAN_VIEWED,  # It quotes mentions.
@@ -40,6 +45,18 @@ _TITLES = [(name, title) for name, (title, _) in TOPICS.items()]
 
 def _of_event(entries: QuerySet, field: str, chosen: str) -> QuerySet:
     return entries.filter(event__in=TOPICS[chosen][1] if chosen in TOPICS else [chosen])
+
+
+def _of_reference(entries: QuerySet, field: str, reference: str) -> QuerySet:
+    """A rule or a task is named in an entry's details. A rule's erasures come with it."""
+    if reference.startswith("K-"):
+        runs = entries.filter(additional_data__rule=reference).exclude(reference="").values("reference")
+        return entries.filter(Q(additional_data__rule=reference) | Q(reference__in=runs))
+    return (
+        entries.filter(additional_data__task=reference)
+        if reference.startswith("T-")
+        else entries.filter(reference=reference)
+    )
 
 
 class LogForm(periods.PeriodForm):
@@ -63,8 +80,11 @@ class LogFilter(periods.PeriodFilter):
     )
     reference = django_filters.CharFilter(
         label="Reference",
+        method=_of_reference,
         validators=[
-            RegexValidator(r"^[A-Za-z0-9-]{1,16}\Z", "Enter a reference as its request or hold shows it.")
+            RegexValidator(
+                r"^[A-Za-z0-9-]{1,16}\Z", "Enter a reference as its request, hold, rule or task shows it."
+            )
         ],
     )
     since = periods.since("timestamp")

@@ -12,12 +12,11 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 
 from console.accounts.roles import May
-from console.audit.actors import Actor
 from console.upkeep import backups, cleanup
 from console.upkeep.sites import Site
 from console.web.forms import errors_on, posted
 from console.web.frame import page
-from console.web.health import tables
+from console.web.health import purpose, tables
 from console.web.health.places import address, draw
 from memory.errors import Invalid, Refused
 from memory.health import plans, report
@@ -42,8 +41,8 @@ class KeepForm(forms.Form):
 
 
 @page(May.RETAIN, methods=BOTH)
-def trim(request: HttpRequest, actor: Actor, source: str, key: str) -> HttpResponse:
-    site = cleanup.find(actor=actor, source=source, key=key)
+@purpose.required
+def trim(request: HttpRequest, site: Site) -> HttpResponse:
     form, refs = ConfirmForm(posted(request)), request.POST.getlist("remove")
     if form.is_bound:
         planner = partial(cleanup.trim, site=site, refs=refs)
@@ -56,8 +55,8 @@ def trim(request: HttpRequest, actor: Actor, source: str, key: str) -> HttpRespo
 
 
 @page(May.RETAIN, methods=BOTH)
-def dedupe(request: HttpRequest, actor: Actor, source: str, key: str) -> HttpResponse:
-    site = cleanup.find(actor=actor, source=source, key=key)
+@purpose.required
+def dedupe(request: HttpRequest, site: Site) -> HttpResponse:
     form = ConfirmForm(request.POST)
     return _step(request, site, form, partial(cleanup.dedupe, site=site)) or draw(
         request, site, "plan", form=form
@@ -65,8 +64,8 @@ def dedupe(request: HttpRequest, actor: Actor, source: str, key: str) -> HttpRes
 
 
 @page(May.RETAIN, methods=BOTH)
-def prune(request: HttpRequest, actor: Actor, source: str, key: str) -> HttpResponse:
-    site = cleanup.find(actor=actor, source=source, key=key)
+@purpose.required
+def prune(request: HttpRequest, site: Site) -> HttpResponse:
     choice = KeepForm({"keep": (request.POST or request.GET).get("keep", plans.KEEP)})
     response = None
     if choice.is_valid():
@@ -79,8 +78,8 @@ def prune(request: HttpRequest, actor: Actor, source: str, key: str) -> HttpResp
 
 
 @page(May.RETAIN, methods=BOTH)
-def restore(request: HttpRequest, actor: Actor, source: str, key: str) -> HttpResponse:
-    site = cleanup.find(actor=actor, source=source, key=key)
+@purpose.required
+def restore(request: HttpRequest, site: Site) -> HttpResponse:
     form = ConfirmForm(posted(request))
     if stamp := request.POST.get("stamp"):
         planner = partial(cleanup.restore, site=site, stamp=stamp)
@@ -118,7 +117,7 @@ def _step(
         "what": _what(plan),
         "before": before,
         "after": after,
-        "held": cleanup.HELD in plan.warnings,
+        "held": not {cleanup.HELD, cleanup.OWED}.isdisjoint(plan.warnings),
         "days": backups.KEPT.days,
         "cancel": address(site, "report"),
     }

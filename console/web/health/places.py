@@ -12,7 +12,7 @@ from console.audit.actors import Actor
 from console.upkeep import cleanup
 from console.upkeep.sites import Site
 from console.web.frame import page
-from console.web.health import tables
+from console.web.health import purpose, tables
 from memory.health import limits, report
 from memory.sources.base import Source
 
@@ -41,15 +41,15 @@ def listed(request: HttpRequest, actor: Actor) -> HttpResponse:
 
 
 @page(May.RETAIN)
-def show_report(request: HttpRequest, actor: Actor, source: str, key: str) -> HttpResponse:
-    site = cleanup.find(actor=actor, source=source, key=key)
+@purpose.required
+def show_report(request: HttpRequest, site: Site) -> HttpResponse:
     data = report.build(cleanup.read(site=site, view="report"), today=site.today())
     return draw(request, site, "report", data=data, tables=tables.of_report(data), warnings=data["warnings"])
 
 
 @page(May.RETAIN)
-def show_limits(request: HttpRequest, actor: Actor, source: str, key: str) -> HttpResponse:
-    site = cleanup.find(actor=actor, source=source, key=key)
+@purpose.required
+def show_limits(request: HttpRequest, site: Site) -> HttpResponse:
     data = limits.build(cleanup.read(site=site, view="limits"), today=site.today())
     return draw(request, site, "limits", data=data, warnings=data["warnings"])
 

@@ -9,7 +9,6 @@ from django import forms
 from django.http import HttpRequest, HttpResponse, HttpResponseBase
 from django.shortcuts import redirect, render
 from django.urls import reverse
-from django.utils.http import url_has_allowed_host_and_scheme
 
 from console.accounts.roles import May
 from console.audit.actors import Actor
@@ -19,7 +18,7 @@ from console.people import lookups
 from console.people.lookups import Person
 from console.people.models import Reason
 from console.web.forms import errors_on, posted
-from console.web.frame import View, page, send_to
+from console.web.frame import View, local_path, page, send_to
 from console.web.people import display
 
 
@@ -77,6 +76,4 @@ def required(view: Callable[..., HttpResponseBase]) -> View:
 
 def onward(request: HttpRequest, otherwise: str) -> str:
     """The page of this console that the visitor was on their way to."""
-    target = request.POST.get("next") or request.GET.get("next", "")
-    local = target.startswith("/") and url_has_allowed_host_and_scheme(target, allowed_hosts=None)
-    return target if local and target.isprintable() else otherwise
+    return local_path(request.POST.get("next") or request.GET.get("next", "")) or otherwise

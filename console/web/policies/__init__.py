@@ -9,6 +9,7 @@ urlpatterns = [
     path("policies/holds/new/", placing.place, name="hold-new"),
     path("policies/holds/<str:reference>/review/", holds.review, name="hold-review"),
     path("policies/holds/<str:reference>/release/", holds.release, name="hold-release"),
+    path("policies/holds/<str:reference>/export/", holds.export, name="hold-export"),
     path("policies/retention/", retention.listed, name="retention"),
     path("policies/retention/new/", retention.edit, name="rule-new"),
     path("policies/retention/<str:reference>/", retention.preview, name="rule-preview"),

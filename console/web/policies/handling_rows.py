@@ -10,7 +10,7 @@ from console.accounts.roles import May
 from console.desk import outbox, planning
 from console.erasure import watch
 from console.people import lookups
-from console.upkeep import backups
+from console.upkeep import backups, retention
 from console.upkeep.models import Data
 from console.web.policies.handling_setup import DATABASE, KEYS, NOT_SET, RECORDS, Setup, count
 
@@ -29,11 +29,11 @@ class Row(NamedTuple):
 def content(setup: Setup) -> Iterator[Row]:
     kinds = {Data.MEMORY: "Notes that agents keep on a person.", Data.CONVERSATIONS: "Whole transcripts."}
     for source in setup.sources:
-        for kind, holds in kinds.items():
+        for kind, holds in (each for each in kinds.items() if retention.KINDS[each[0]] in source.holds):
             yield Row(
                 kind.label,
                 holds,
-                setup.readers(May.LOOK_UP, *([May.USE_STORE] if source.local else [])),
+                setup.readers(May.LOOK_UP, May.USE_STORE, keys=source.local),
                 setup.periods(kind, source.name),
                 "Kept until a rule, a request or an API call deletes it. Held data stays."
                 if source.local
@@ -73,7 +73,7 @@ def content(setup: Setup) -> Iterator[Row]:
 def casework(setup: Setup) -> Iterator[Row]:
     yield Row(
         "Requests",
-        "Dates, decisions, extensions and ticket references. Letters are not stored.",
+        "Dates, decisions, extensions, ticket references and the letters that were sent.",
         setup.readers(May.READ_REQUESTS),
     )
     yield Row(
@@ -107,10 +107,10 @@ def casework(setup: Setup) -> Iterator[Row]:
     )
     yield Row(
         "Access packages",
-        "A ZIP of one person’s memory and conversations. It is not encrypted.",
+        "An encrypted ZIP of one person’s memory and conversations.",
         setup.readers(May.LOOK_UP, keys=False),
         [count(settings.PACKAGE_DAYS, "day")],
-        "Set with `EXPUNGE_PACKAGE_DAYS`. Deleted sooner if the person is erased.",
+        "Set with `EXPUNGE_PACKAGE_DAYS`. Deleted sooner if the person, or anyone whom it names, is erased.",
         "The data folder",
     )
     yield Row(
@@ -141,6 +141,12 @@ def casework(setup: Setup) -> Iterator[Row]:
             *(f"The ID and reason: {line}" for line in setup.readers(May.LOOK_UP, keys=False)),
         ],
         note="The ID and reason are cleared on release.",
+    )
+    yield Row(
+        "Held versions",
+        "Encrypted copies of held files in Expunge’s own store, as they were before each change.",
+        setup.readers(May.HOLD, keys=False),
+        ["As long as the hold"],
     )
 
 

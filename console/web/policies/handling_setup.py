@@ -75,7 +75,7 @@ class Setup:
         rules = [rule for rule in self._rules if (rule.kind, rule.source) == (kind, source)]
         lines = [f"{rule.period} after the last update: {rule.place} ({rule.reference})" for rule in rules]
         if any(one.days != other.days and one.overlaps(other) for one in rules for other in rules):
-            lines.append("Where rules overlap, the shortest period applies")
+            lines.append("Where rules overlap, that for the narrower place applies")
         if all(rule.project or rule.environment for rule in rules):
             lines.append(f"Everywhere else: {NOT_SET}" if rules else NOT_SET)
         return lines

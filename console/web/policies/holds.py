@@ -2,16 +2,17 @@
 
 from django.contrib import messages
 from django.core.paginator import Paginator
-from django.http import HttpRequest, HttpResponse
+from django.http import HttpRequest, HttpResponse, HttpResponseBase
 from django.shortcuts import redirect, render
 from django.urls import reverse
 from django.utils.html import format_html
 
 from console.accounts.roles import May
 from console.audit.actors import Actor
-from console.desk import aftercare
+from console.desk import aftercare, hold_export
 from console.erasure import holds, references
 from console.erasure.models import Hold
+from console.web import downloads
 from console.web.forms import errors_on, posted
 from console.web.frame import page
 from console.web.policies.forms import ReviewForm
@@ -29,8 +30,9 @@ def listed(request: HttpRequest, actor: Actor) -> HttpResponse:
         rows = rows.exclude(released_at=None).order_by("-released_at", "-pk")
     else:
         rows = rows.filter(released_at=None)
+    context = {"one": bool(reference), "outside": actor.workspace.sources.exists() and holds.OUTSIDE}
     shown = Paginator(rows, PAGE_SIZE).get_page(request.GET.get("page"))
-    return render(request, "holds/list.html", {"page": shown, "released": released, "one": bool(reference)})
+    return render(request, "holds/list.html", context | {"page": shown, "released": released})
 
 
 @page(May.HOLD, methods=("GET", "POST"))
@@ -60,6 +62,17 @@ def release(request: HttpRequest, actor: Actor, reference: str) -> HttpResponse:
         text = '<a href="{}">Request {}</a> awaits approval to erase what the hold kept.'
         messages.info(request, format_html(text, reverse("request", args=[each]), each))
     return redirect("holds")
+
+
+@page(May.HOLD, methods=("POST",))
+def export(request: HttpRequest, actor: Actor, reference: str) -> HttpResponseBase:
+    hold = _find(actor, reference)
+    if hold.released_at:
+        return _already_released(request, hold)
+    made = hold_export.export(actor=actor, reference=hold.reference)
+    return downloads.attachment(
+        f"{hold.reference}{'-incomplete' if made.gaps else ''}.zip", "application/zip", made.chunks()
+    )
 
 
 def _find(actor: Actor, reference: str) -> Hold:

@@ -27,6 +27,8 @@ def place(request: HttpRequest, actor: Actor) -> HttpResponse:
         with errors_on(form):
             hold = holds.place(actor=actor, **form.cleaned_data)
             messages.add_message(request, *_reach(actor, hold))
+            for sentence in hold.overtaken_by:
+                messages.warning(request, sentence)
             return redirect(reverse("holds", query={"reference": hold.reference}))
     return render(request, "holds/place.html", {"form": form})
 

@@ -129,5 +129,5 @@ def _row(rule: RetentionRule, rules: list[RetentionRule], erasure: Erasure | Non
         "rule": rule,
         "result": Ran(result) if result else None,
         "receipt": finished.reference if finished else "",
-        "overlaps": retention.overlaps(rule, [other for other in rules if other.days < rule.days]),
+        "overlaps": retention.overlaps(rule, rules),
     }

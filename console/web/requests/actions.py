@@ -31,9 +31,13 @@ class Action:
     states: tuple[State, ...] = UNDECIDED
     after_start: bool = False  # Whether it belongs after the first approval, or before it.
     then: str = "request"  # The route that it leads to.
+    closes: bool = False  # Such an action also ends a copy that was approved and never delivered.
+
+    def states_for(self, case: ErasureRequest) -> tuple[State, ...]:
+        return decisions.closable(case) if self.closes else self.states
 
     def offered(self, actor: Actor, case: ErasureRequest) -> bool:
-        in_turn = case.state in self.states and case.erasure_started == self.after_start
+        in_turn = case.state in self.states_for(case) and case.erasure_started == self.after_start
         return in_turn and actor.may(self.permission)
 
 
@@ -78,6 +82,7 @@ ACTIONS = [
         done="The request is rejected.",
         function=decisions.reject,
         form=forms.RejectForm,
+        closes=True,
         permission=May.APPROVE,
     ),
     Action(
@@ -86,6 +91,7 @@ ACTIONS = [
         explanation="For a request that was taken back or opened by mistake. Nothing is erased.",
         done="The request is cancelled.",
         function=decisions.cancel,
+        closes=True,
     ),
     Action(
         slug="retry",
@@ -123,7 +129,7 @@ def page_for(action: Action) -> View:
                 action.function(actor=actor, request=case, **form.cleaned_data)
                 messages.success(request, action.done)
                 return redirect(action.then, case.reference)
-        workflow.expect(actor, case, *action.states)
+        workflow.expect(actor, case, *action.states_for(case))
         case = reading.view(actor=actor, reference=case.reference)
         return render(request, "requests/action.html", {"case": case, "action": action, "form": form})
 

@@ -6,16 +6,16 @@ from django import forms
 
 from console.accounts.roles import May
 from console.audit.actors import Actor
-from console.desk import clock, letters
+from console.desk import clock, letters, sending
 from console.desk.models import ErasureRequest, Extension, Regime
 from console.web.forms import DateInput
 from console.web.requests.actions import Action
 from console.web.requests.forms import CaseForm, NoteForm
 
 
-def _date(label: str) -> forms.DateField:
+def _date(label: str, required: bool = True) -> forms.DateField:
     errors = {"required": "Enter the date.", "invalid": "Enter a real date."}
-    return forms.DateField(label=label, error_messages=errors, widget=DateInput)
+    return forms.DateField(label=label, required=required, error_messages=errors, widget=DateInput)
 
 
 class SentForm(CaseForm):
@@ -36,24 +36,30 @@ class ExtendForm(NoteForm):
         error_messages={"required": "Choose a reason."},
         widget=forms.RadioSelect,
     )
-    told_on = _date("Date on which the person is told")
+    told_on = _date("Date on which the person was told, if they have been (optional)", required=False)
     field_order = ["reason", "told_on", "note"]
-
-    def prepare(self) -> None:
-        self.initial["told_on"] = self.case.workspace.today()
 
 
 ACTIONS = [
     Action(
         slug="extend",
         title="Extend the deadline",
-        explanation="This can be done once. The deadline moves only if the person was told by the first one. "
-        "The notice to send them comes next.",
-        done="The extension is recorded. If the person has not had this notice, send it today.",
+        explanation="This can be done once. The deadline moves once the person has been told, if that is by the "
+        "first one. The notice to send them comes next.",
+        done="The extension is recorded. Send the person this notice, and record that you did.",
         then="request-reply",
         function=clock.extend,
         form=ExtendForm,
         permission=May.APPROVE,
+        states=clock.UNDER_WAY,
+    ),
+    Action(
+        slug="notified",
+        title="Record the extension notice",
+        explanation="Expunge sends nothing to the person. Record the day on which you did.",
+        done="The notice is recorded.",
+        function=sending.notified,
+        form=SentForm,
         states=clock.UNDER_WAY,
     ),
     Action(
@@ -71,7 +77,7 @@ ACTIONS = [
         title="Record the acknowledgement",
         explanation="Expunge sends nothing to the person. Record the day on which you did.",
         done="The acknowledgement is recorded.",
-        function=clock.acknowledge,
+        function=sending.acknowledge,
         form=SentForm,
         states=(),
     ),
@@ -80,7 +86,7 @@ ACTIONS = [
         title="Record the final reply",
         explanation="Expunge sends nothing to the person. Record the day on which you did.",
         done="The reply is recorded.",
-        function=clock.answered,
+        function=sending.answered,
         form=SentForm,
         states=clock.DECIDED,
     ),
@@ -93,6 +99,9 @@ def context(actor: Actor, case: ErasureRequest) -> dict[str, Any]:
     return {
         "clock": dates,
         "letters": letters.offered(case),
+        "all_letters": dict.fromkeys(
+            [*(letters.Kind(row.kind) for row in case.sent_letters.all()), *letters.offered(case)]
+        ),
         "can_extend": may_move and dates.longest and not case.extension,
         "can_start_later": may_move and case.regime == Regime.UK_GDPR and not case.identified_on,
     }

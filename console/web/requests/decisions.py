@@ -10,6 +10,7 @@ from console.accounts.roles import May
 from console.audit.actors import Actor
 from console.desk import decisions, planning, workflow
 from console.desk.models import ErasureRequest, RequestKind, State
+from console.desk.packages import access
 from console.web.forms import errors_on, posted
 from console.web.frame import needs_recent_sign_in
 from console.web.requests import actions, packages, wording
@@ -22,7 +23,8 @@ def plan(request: HttpRequest, actor: Actor, case: ErasureRequest) -> HttpRespon
     if request.method == "POST":
         decisions.submit(actor=actor, request=case)
         if not planning.under_way(case):
-            messages.success(request, "The plan is submitted for approval.")
+            what = "plan" if case.kind == RequestKind.ERASURE else "request"
+            messages.success(request, f"The {what} is submitted for approval.")
         return redirect("request", case.reference)
     workflow.expect(actor, case, State.OPEN)
     if case.kind == RequestKind.ACCESS:
@@ -35,12 +37,13 @@ def plan(request: HttpRequest, actor: Actor, case: ErasureRequest) -> HttpRespon
 def approve(request: HttpRequest, actor: Actor, case: ErasureRequest) -> HttpResponse:
     form = ApproveForm(case, posted(request))
     if form.is_valid():
+        what = "package" if access.awaits_approval(case) else "plan"
         with errors_on(form):
             decisions.approve(actor=actor, request=case, digest=form.cleaned_data["digest"])
-            messages.success(request, "You approved the plan.")
+            messages.success(request, f"You approved the {what}.")
             return redirect("request", case.reference)
     workflow.expect(actor, case, State.AWAITING_APPROVAL)
-    if case.kind == RequestKind.ACCESS:
+    if access.awaits_approval(case):
         return packages.decision(request, actor, case, form)
     context = _review(actor, case)
     # The page carries the digest of the plan it shows, so a mistyped reference must not hide a change.

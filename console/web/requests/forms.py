@@ -71,7 +71,7 @@ class NewRequestForm(forms.Form):
     )
     kind = forms.TypedChoiceField(
         label="What do they ask for?",
-        help_text="Access is a copy of their data. With both, erasure waits until the copy is downloaded.",
+        help_text="Access is a copy of their data. With both, erasure waits until the copy is approved and downloaded.",
         choices=RequestKind.choices,
         initial=RequestKind.ERASURE,
         required=False,
@@ -93,7 +93,7 @@ class NewRequestForm(forms.Form):
     regime = forms.ChoiceField(label="Law", choices=Regime.choices, initial=Regime.GDPR)
     verified = forms.ChoiceField(
         label="How was their identity confirmed?",
-        help_text="If it is confirmed, the request goes straight to an officer for approval.",
+        help_text="If it is confirmed, an erasure goes straight to an officer. You review a copy first.",
         choices=[*Verification.choices, ("", "Not confirmed yet")],
         required=False,
         widget=forms.RadioSelect,

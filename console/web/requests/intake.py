@@ -7,6 +7,7 @@ from django.shortcuts import redirect, render
 from console.accounts.roles import May
 from console.audit.actors import Actor
 from console.desk import intake
+from console.desk.models import RequestKind
 from console.web.forms import errors_on
 from console.web.frame import page
 from console.web.people.prefill import looked_up
@@ -23,7 +24,9 @@ def new(request: HttpRequest, actor: Actor) -> HttpResponse:
         )
     if form.is_valid():
         with errors_on(form):
-            case = intake.open_request(actor=actor, **form.cleaned_data)
+            # Someone looks through a copy before an officer is asked to approve it.
+            submit = form.cleaned_data["kind"] == RequestKind.ERASURE
+            case = intake.open_request(actor=actor, submit=submit, **form.cleaned_data)
             messages.success(request, f"Request {case.reference} is opened.")
             return redirect("request", case.reference)
     return render(request, "requests/new.html", {"form": form})

@@ -14,10 +14,15 @@ from console.web.requests.clock import SentForm
 
 @case_page(May.READ_REQUESTS, methods=("GET",))
 def letter(request: HttpRequest, actor: Actor, case: ErasureRequest, kind: str = "") -> HttpResponse:
-    written = letters.write(actor=actor, request=case, kind=kind)
-    sent_on, route = {
-        Kind.ACKNOWLEDGEMENT: (case.acknowledged_on, "request-acknowledge"),
-        Kind.EXTENSION: (case.extension_told_on, ""),
-    }.get(written.kind, (case.answered_on, "request-answered"))
-    context = {"case": case, "letter": written, "sent_on": sent_on, "route": route, "sent": SentForm(case)}
-    return render(request, "letters/letter.html", context | {"dated": sent_on or actor.workspace.today()})
+    written = letters.write(actor=actor, request=case, kind=kind, current="current" in request.GET)
+    routes = {Kind.ACKNOWLEDGEMENT: "request-acknowledge", Kind.EXTENSION: "request-notified"}
+    recorded = letters.recorded_on(case, written.kind) or case.sent_letters.filter(kind=written.kind).exists()
+    context = {
+        "case": case,
+        "letter": written,
+        "overtaken": letters.OVERTAKEN in written.cautions and written.kind in letters.offered(case),
+        "route": "" if recorded else routes.get(written.kind, "request-answered"),
+        "sent": SentForm(case),
+        "dated": written.sent_on or actor.workspace.today(),
+    }
+    return render(request, "letters/letter.html", context)

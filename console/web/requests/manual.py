@@ -100,6 +100,7 @@ def work(request: HttpRequest, actor: Actor, task: str) -> HttpResponse:
         "task": found,
         "form": form,
         "ids": ids,
+        "held": manual.held(found),
         "files": attachments.listed(found),
         "takes_files": attachments.takes_files(found),
         "result": attesting.awaited(case.erasure, found.source) if found.kind == TaskKind.DELETE else None,

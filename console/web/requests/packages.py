@@ -5,22 +5,22 @@ from typing import Any
 
 from django.contrib import messages
 from django.core.paginator import Paginator
-from django.http import HttpRequest, HttpResponse, HttpResponseBase
+from django.http import HttpRequest, HttpResponse, HttpResponseBase, StreamingHttpResponse
 from django.shortcuts import redirect, render
 from django.urls import path, reverse
 from django_htmx.http import HttpResponseClientRefresh
 
 from console.accounts.roles import May
 from console.audit.actors import Actor
-from console.desk.models import UNDECIDED, ErasureRequest, Package, RequestKind
+from console.desk.models import UNDECIDED, ErasureRequest, Package, RequestKind, State
 from console.desk.packages import access, contents, handling, redaction
 from console.desk.packages.supplied import Supplied
 from console.people.models import Basis
 from console.web import downloads
-from console.web.frame import wants_fragment
+from console.web.frame import local_path, wants_fragment
 from console.web.requests import actions, wording
 from console.web.requests.cases import case_page
-from memory.sources.base import CONTENT, Kind
+from memory.sources.base import Kind
 from memory.sources.findings import Code, amounts, in_words
 
 PAGE_SIZE = 100
@@ -31,6 +31,8 @@ def choose(request: HttpRequest, actor: Actor, case: ErasureRequest) -> HttpResp
     if request.method == "POST":
         among, include = request.POST.getlist("among"), request.POST.getlist("include")
         handling.choose(actor=actor, request=case, among=among, include=include)
+        if onward := local_path(request.POST.get("then", "")):
+            return redirect(onward)
         if "build" in request.POST:
             return _order(actor, case)
         messages.success(request, "Your choices are saved.")
@@ -42,7 +44,7 @@ def choose(request: HttpRequest, actor: Actor, case: ErasureRequest) -> HttpResp
 def redact(request: HttpRequest, actor: Actor, case: ErasureRequest, source: str, ref: str) -> HttpResponse:
     if request.method == "POST":
         handling.redact(actor=actor, request=case, ref=ref, marks=request.POST.getlist("mark"))
-        messages.success(request, "The redactions are saved. They apply when the package is next built.")
+        messages.success(request, "The redactions are saved. The package follows them.")
         return redirect("request-package", case.reference)
     item, passages = handling.redactable(actor=actor, request=case, source=source, ref=ref)
     by_item = redaction.chosen(case)
@@ -70,6 +72,8 @@ def build(request: HttpRequest, actor: Actor, case: ErasureRequest) -> HttpRespo
 
 
 def _order(actor: Actor, case: ErasureRequest) -> HttpResponse:
+    if case.state == State.OPEN:  # Submitting builds it.
+        return redirect("request-plan", case.reference)
     handling.build(actor=actor, request=case)
     return redirect(reverse("request", args=[case.reference], fragment="package"))
 
@@ -80,6 +84,16 @@ def progress(request: HttpRequest, actor: Actor, case: ErasureRequest) -> HttpRe
         return redirect("request", case.reference)
     building = case.packages.filter(state=Package.State.BUILDING).exists()
     return HttpResponse(status=204) if building else HttpResponseClientRefresh()
+
+
+@case_page(May.APPROVE, methods=("GET",))
+def read(request: HttpRequest, actor: Actor, case: ErasureRequest) -> HttpResponseBase:
+    """The page from inside the ZIP, which brings its own style."""
+    policy = "default-src 'none'; style-src data:; frame-ancestors 'none'; sandbox"
+    pieces = handling.read(actor=actor, request=case)
+    return StreamingHttpResponse(
+        pieces, "text/html; charset=utf-8", headers={"Content-Security-Policy": policy}
+    )
 
 
 @case_page(May.LOOK_UP, methods=("POST",))
@@ -95,7 +109,7 @@ def download(request: HttpRequest, actor: Actor, case: ErasureRequest) -> HttpRe
 
 
 def decision(request: HttpRequest, actor: Actor, case: ErasureRequest, form: Any = None) -> HttpResponse:
-    """The page on which an access request is submitted or, with a form, approved."""
+    """The page on which an access request is submitted or, with a form, a package is approved."""
     context = review(request, actor, case) | {"can": actions.offered(actor, case), "notes": case.notes.all()}
     if form:
         context |= {"form": form, "refusal": access.refusal(actor, case)}
@@ -111,10 +125,12 @@ def review(request: HttpRequest, actor: Actor, case: ErasureRequest) -> dict[str
         if entry.out != contents.Out.DERIVED
     ]
     going = {kind.value: sum(len(share.going(kind)) for share in found.shares) for kind in Kind}
+    built = found.package if found.package and found.package.available else None
     return {
         "case": case,
         "person": found.person,
-        "digest": found.digest,
+        "built": built,
+        "later": contents.later(built, found.shares) if built else set(),
         "who": wording.who(case, found.subject.ids, found.subject.linked.ids),
         "going": in_words(going),
         "staying": contents.reasons(contents.left_out(found.shares)),
@@ -130,14 +146,12 @@ def status(case: ErasureRequest) -> dict[str, Any]:
     """For `requests/_package.html`. It has counts only, so every role may see it."""
     if case.kind == RequestKind.ERASURE:
         return {}
-    newest = case.packages.last()
-    sources = newest.sources if newest else []
-    counts = {kind.value: sum(each.get(kind, 0) for each in sources) for kind in CONTENT}
+    newest = case.packages.defer("listed").last()
     return {
         "package": {
             "row": newest,
             "stale": bool(newest and newest.state != Package.State.REMOVED and not contents.current(case)),
-            "holds": in_words(counts),
+            "holds": in_words(access.counts(newest)) if newest else "",
             "left_out": contents.reasons(newest.left_out) if newest else [],
             "can_build": not handling.build_refusal(case),
             "can_choose": case.state in UNDECIDED and case.verification,
@@ -155,5 +169,6 @@ urlpatterns = [
     path("requests/<str:reference>/package/basis/", basis, name="request-package-basis"),
     path("requests/<str:reference>/package/build/", build, name="request-package-build"),
     path("requests/<str:reference>/package/progress/", progress, name="request-package-progress"),
+    path("requests/<str:reference>/package/read/", read, name="request-package-read"),
     path("requests/<str:reference>/package/download/", download, name="request-package-download"),
 ]

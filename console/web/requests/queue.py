@@ -71,9 +71,7 @@ def queue(request: HttpRequest, actor: Actor) -> HttpResponse:
         "filters": filters.form,
         "filtered": any(filters.form.cleaned_data.values()),
         "rows": rows,
-        "approvable": {
-            case.pk for case, step in rows if step and step.route == "request-approve" and case.erasure_id
-        },
+        "approvable": {case.pk for case, step in rows if step and step.together},
         "page": paging,
         "duplicated": {pk for pk, others in duplicates.among(actor.workspace, shown).items() if others},
         **_tasks(actor, filters.form.cleaned_data),
@@ -90,13 +88,16 @@ def _with_next_actions(
 
     They are whether a package is stale, and whether an access request is about the officer.
     """
-    newest = {each.request_id: each for each in Package.objects.filter(request__in=cases).defer("subjects")}
+    newest = {
+        each.request_id: each
+        for each in Package.objects.filter(request__in=cases).defer("subjects", "listed")
+    }
     named = set(RequestId.objects.filter(request__in=cases).values_list("request", flat=True))
     unchecked, rows = replace(actor, own_ids=frozenset()), []
     for case in cases:
-        package = newest.get(case.pk)
-        facts = Facts(case.pk in named, package, downloaded=bool(package and package.collected_at))
-        rows.append((case, next_action(unchecked if case.kind == RequestKind.ACCESS else actor, case, facts)))
+        facts = Facts(case.pk in named, newest.get(case.pk))
+        of_package = case.kind != RequestKind.ERASURE and not facts.approved
+        rows.append((case, next_action(unchecked if of_package else actor, case, facts)))
     return rows
 
 

@@ -7,7 +7,7 @@ from console.audit.actors import Actor
 from console.audit.events import Event
 from console.audit.models import Entry
 from console.desk import planning, requester
-from console.desk.models import UNDECIDED, Cause, ErasureRequest, Package, RequestKind, State
+from console.desk.models import Cause, ErasureRequest, Package, RequestKind, State
 from console.desk.packages import access, contents
 from console.erasure import approvals
 from console.erasure.models import Outcome
@@ -19,17 +19,24 @@ class Facts:
 
     has_id: bool
     package: Package | None
-    downloaded: bool
     unidentified: bool = False  # It has only an address, and nobody has said whose that is.
 
     @classmethod
     def of(cls, case: ErasureRequest) -> "Facts":
         unidentified = case.state == State.OPEN and _unidentified(case)
         if case.kind == RequestKind.ERASURE:
-            return cls(case.ids.exists(), None, False, unidentified)
+            return cls(case.ids.exists(), None, unidentified)
         package = contents.current(case)
-        downloaded = bool(package and package.collected_at) or access.collected(case)
-        return cls(case.ids.exists(), package, downloaded, unidentified)
+        return cls(case.ids.exists(), package, unidentified)
+
+    @property
+    def downloaded(self) -> bool:
+        return bool(self.package and self.package.collected_at)
+
+    @property
+    def approved(self) -> bool:
+        """Whether the package is."""
+        return self.downloaded or bool(self.package and self.package.approved_by and self.package.available)
 
 
 def _unidentified(case: ErasureRequest) -> bool:
@@ -43,6 +50,7 @@ class NextAction:
     label: str
     explanation: str = ""
     route: str = ""  # Empty when it is not this actor's to take.
+    together: bool = False  # Whether it is an approval that can be given to several requests at once.
 
 
 @dataclass(frozen=True)
@@ -68,13 +76,21 @@ def next_action(actor: Actor, case: ErasureRequest, facts: Facts) -> NextAction 
     if facts.unidentified:
         why = "The address does not lead to exactly one account. See whose data holds it, and confirm theirs."
         return work("Find their account", why, "request-account")
-    if _package_is_next(case) and not facts.downloaded:
-        if facts.package and facts.package.state == Package.State.BUILDING:
-            return NextAction("Wait for the package", "Once it is downloaded, erasure can be approved.")
-        if facts.package and facts.package.available:
-            why = "Keep it for the person. Erasure can then be approved."
-            return work("Download the package", why, "request")
-        return work("Build the package", access.UNCOLLECTED, "request" if copy_only else "request-package")
+    if _package_is_next(case, facts):
+        package = facts.package
+        if package and package.state == Package.State.BUILDING:
+            return NextAction("Wait for the package", "Once it is built, an officer reads and approves it.")
+        if not (package and package.available):
+            why = (package and package.error) or "The last one is out of date, or is no longer kept."
+            return work("Build the package again", why, "request" if case.closed else "request-package")
+        if not package.approved_by:
+            return _package_approval(actor, case)
+        return work(
+            "Download the package", "Keep it for the person. Erasure can then be approved.", "request"
+        )
+    if case.state == State.OPEN and case.kind == RequestKind.BOTH and not facts.approved:
+        why = "Check their copy for other people’s data. The plan for the erasure comes after it."
+        return work("Review the package", why, "request-package")
     if case.state == State.OPEN:
         if case.cause == Cause.RETURNED:
             why = "See the new data, and decide whether it goes."
@@ -84,7 +100,7 @@ def next_action(actor: Actor, case: ErasureRequest, facts: Facts) -> NextAction 
     if case.state == State.AWAITING_APPROVAL:
         return _approval(actor, case)
     if case.state == State.RUNNING:
-        return NextAction("Wait for the package" if copy_only else "Wait for the erasure")
+        return NextAction("Wait for the erasure")
     if case.state == State.NEEDS_ATTENTION:
         return work("Check the cause and retry", "", "request")
     if case.state != State.CANCELLED and not (case.answered_on or case.cause):
@@ -92,22 +108,27 @@ def next_action(actor: Actor, case: ErasureRequest, facts: Facts) -> NextAction 
     return NextAction("View the receipt", route="receipt") if case.erasure_id else None
 
 
-def _package_is_next(case: ErasureRequest) -> bool:
+def _package_is_next(case: ErasureRequest, facts: Facts) -> bool:
+    waiting = case.state == State.AWAITING_APPROVAL
     if case.kind == RequestKind.ACCESS:
-        return case.state == State.COMPLETED and not case.answered_on
-    return case.kind == RequestKind.BOTH and case.state in UNDECIDED and not case.erasure_started
+        return waiting or (case.state == State.COMPLETED and not (facts.downloaded or case.answered_on))
+    return case.kind == RequestKind.BOTH and waiting and not (facts.downloaded or case.erasure_started)
+
+
+def _package_approval(actor: Actor, case: ErasureRequest) -> NextAction:
+    if not actor.may(May.APPROVE):
+        return NextAction("Wait for an officer", "They approve what the person is sent.")
+    if refusal := access.refusal(actor, case):
+        return NextAction("Wait for another officer", refusal)
+    return NextAction("Review and approve", "Check who it is and what is in the package.", "request-approve")
 
 
 def _approval(actor: Actor, case: ErasureRequest) -> NextAction:
-    if not actor.may(May.APPROVE):
-        why = "Nothing is erased until an officer approves the plan."
-        return NextAction(
-            "Wait for an officer", why if case.erasure else "They approve what the person is sent."
-        )
-    if refusal := approvals.refusal(actor, case.erasure) if case.erasure else access.refusal(actor, case):
+    if not (actor.may(May.APPROVE) and case.erasure):
+        return NextAction("Wait for an officer", "Nothing is erased until an officer approves the plan.")
+    if refusal := approvals.refusal(actor, case.erasure):
         return NextAction("Wait for another officer", refusal)
-    what = "will go" if case.erasure else "is in and out"
-    return NextAction("Review and approve", f"Check who it is and what {what}.", "request-approve")
+    return NextAction("Review and approve", "Check who it is and what will go.", "request-approve", True)
 
 
 def steps(case: ErasureRequest, facts: Facts, entries: list[Entry]) -> list[Step]:
@@ -120,11 +141,12 @@ def steps(case: ErasureRequest, facts: Facts, entries: list[Entry]) -> list[Step
         ("Identity confirmed", Event.IDENTITY_CONFIRMED, approved or bool(case.verification)),
         ("Submitted", Event.SUBMITTED, approved or case.state == State.AWAITING_APPROVAL),
     ]
-    if case.kind == RequestKind.BOTH:
-        path.append(("Package downloaded", Event.PACKAGE_COLLECTED, case.erasure_started or facts.downloaded))
-    if case.kind == RequestKind.ACCESS:
-        path += [("Approved", Event.ACCESS_APPROVED, approved), ("Package built", Event.COMPLETED, completed)]
-    else:
+    if case.kind != RequestKind.ERASURE:
+        path += [
+            ("Package approved", Event.ACCESS_APPROVED, approved or facts.approved),
+            ("Package downloaded", Event.PACKAGE_COLLECTED, case.erasure_started or facts.downloaded),
+        ]
+    if case.kind != RequestKind.ACCESS:
         last = (
             "Closed as partial" if completed and case.outcome == Outcome.PARTIAL else "Erased and read back"
         )

@@ -21,7 +21,7 @@ from console.erasure.plans import Changes, Hit, Line, Plan
 from console.web.people.transcript_pages import CHARACTERS
 from memory.identity import identifiers
 from memory.sources.base import Kind
-from memory.sources.findings import in_words
+from memory.sources.findings import Code, in_words
 
 _CUTS = {
     "line": "The line is removed",
@@ -156,7 +156,7 @@ def results(rows: list[SourceResult]) -> dict[str, Any]:
         "rows": [
             (row, MEANINGS.get(row.result), in_words(row.counts), in_words(row.remaining)) for row in rows
         ],
-        "failed": [row for row in rows if row.result == Result.FAILED],
+        "failed": [row for row in rows if row.result == Result.FAILED or row.has(Code.COPY_OWED)],
         "deleted": in_words(deleted),
         "done": deleted.total(),
         # A run also sweeps up what was written after the plan.
@@ -214,7 +214,11 @@ def _describe(run: list[Entry]) -> str:
 
 def _rechecked(details: dict[str, Any]) -> str:
     found = details["found"]
-    parts = [f"{found:,} item{pluralize(found)} found"] if found else []
+    parts = (
+        [f"{found:,} item{pluralize(found)} {'that a hold kept' if details.get('kept_by_hold') else 'found'}"]
+        if found
+        else []
+    )
     if details["unknown"]:
         parts.append("A source could not be checked")
     if typed := details.get("ids"):

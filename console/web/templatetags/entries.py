@@ -53,6 +53,8 @@ _CHOICES: dict[str | tuple[str, str], type[TextChoices]] = {
 }
 _REFUSALS = {
     "data_subject": "the request is about them",
+    "copy_owed": "the person is owed a copy of it",
+    "not_approved": "no officer had approved the package",
     "held": "a legal hold covers it",
     "last_admin": "it would leave no admin",
     "no_purpose": "they had given no purpose",
@@ -88,11 +90,14 @@ def facts(entry: Entry) -> list[tuple[str, str]]:
     details = dict(entry.details)
     if entry.event == Event.PACKAGE_DOWNLOADED:  # Anywhere else, a size is the log's.
         details["bytes"] = details.pop("size", "")
-    if details.get("unknown") == 0:
-        del details["unknown"]
+    for key in ("unknown", "deletes_under_way", "kept_by_hold", "entries"):
+        if details.get(key) == 0:
+            del details[key]
     found = [(key, _detail(entry.event, key, value)) for key, value in details.items() if value != ""]
     for key, (old, new) in (entry.changes or {}).items():
         created = old is None
+        if key in ("project", "environment"):  # Of a rule.
+            old, new = ("all" if each == "" else each for each in (old, new))
         found.append((key, _setting(new) if created else f"from {_setting(old)} to {_setting(new)}"))
     return [(_LABELS.get(key) or words(key), value) for key, value in found]
 

@@ -65,6 +65,7 @@ class FolderSettings(Settings):
 class Folder(Source, Rewrites, ListsByAge, HasPlaces):
     title = "Memory folder"
     settings: FolderSettings
+    holds = (Kind.FILES,)
     batch_size = 1000
 
     @property

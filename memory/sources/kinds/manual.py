@@ -21,6 +21,7 @@ class ManualSettings(Settings):
 class Manual(Source, WorkedByHand):
     title = "A system handled by hand"
     settings: ManualSettings
+    holds = ()
     all_owned = True
     searchable = False
 

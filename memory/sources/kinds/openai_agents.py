@@ -5,6 +5,7 @@ import re
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from functools import cached_property
+from pathlib import Path
 from typing import Any
 
 import sqlalchemy as sa
@@ -50,6 +51,7 @@ class OpenAiAgents(Source, Scrubs):
     title = "OpenAI Agents SDK"
     settings: AgentsSettings
     bare_names = True
+    holds = (Kind.CONVERSATIONS,)
     batch_size = 1000
 
     def check(self) -> None:
@@ -115,6 +117,9 @@ class OpenAiAgents(Source, Scrubs):
                 )
 
             return sum(map(delete, items))
+
+    def sqlite_files(self) -> list[Path]:
+        return [self._database.path] if self._database.path else []
 
     def scrub(self) -> Scrub:
         with self._database.open() as connection:

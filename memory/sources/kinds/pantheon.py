@@ -33,6 +33,7 @@ class PantheonSettings(Settings):
 
 class Pantheon(Source):
     title = "Pantheon"
+    holds = (Kind.FILES,)
     settings: PantheonSettings
     bare_names = all_owned = True
     searchable = False  # It documents no way to list its users.

@@ -1,7 +1,10 @@
 """Opening and scrubbing another program's SQLite database, with errors that are safe to store."""
 
+import json
 import sqlite3
-from collections.abc import Iterable, Iterator
+import subprocess
+import sys
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 
@@ -45,3 +48,32 @@ def errors() -> Iterator[None]:
         raise SourceError(
             f"Its database cannot be used ({getattr(error, 'sqlite_errorname', 'error')})."
         ) from None
+
+
+def hold_any(paths: Iterable[Path], texts: Collection[str]) -> bool:
+    """Whether these databases or their logs hold one of the texts in any case, freed pages included.
+
+    Another process reads them, since closing a database's file would drop this one's locks on it.
+    """
+    files = [f"{path}{suffix}" for path in paths for suffix in ("", "-wal", "-journal")]
+    wanted = json.dumps([files, sorted({each for text in texts for each in (text, json.dumps(text)[1:-1])})])
+    searched = subprocess.run(
+        [sys.executable, "-I", "-c", _SEARCH], input=wanted.encode(), capture_output=True
+    )
+    return searched.stdout.strip() != b"False"
+
+
+_SEARCH = """
+import json, os, sys
+files, texts = json.load(sys.stdin)
+needles = [text.encode(errors="replace").lower() for text in texts]
+def holds(path):
+    with open(path, "rb") as file:
+        tail = b""
+        while piece := file.read(2**22).lower():
+            if any(needle in tail + piece for needle in needles):
+                return True
+            tail = piece[-2048:]
+    return False
+print(any(map(holds, filter(os.path.exists, files))))
+"""

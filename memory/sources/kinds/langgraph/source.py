@@ -5,6 +5,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
+from pathlib import Path
 from typing import Any
 
 import sqlalchemy as sa
@@ -161,6 +162,9 @@ class LangGraph(Source, Scrubs):
         with self._database.open(write=True) as connection:
             tables = self._tables(connection)
             return sum(_delete(connection, tables, item) for item in items)
+
+    def sqlite_files(self) -> list[Path]:
+        return [self._database.path] if self._database.path else []
 
     def scrub(self) -> Scrub:
         with self._database.open() as connection:

@@ -147,21 +147,21 @@ class Mem0(Source, RemovesMentions, Scrubs):
             deleted += sum(_delete(opened.history, _MESSAGES.c.id, key) for key in keys["messages"])
             return deleted + self._delete_points(opened, keys)
 
+    def sqlite_files(self) -> list[Path]:
+        local = () if vectors.is_server(self.settings.qdrant) else self._collections.values()
+        points = (Path(self.settings.qdrant, "collection", name, "storage.sqlite") for name in local)
+        return [Path(self.settings.history), *filter(Path.is_file, points)]
+
     def scrub(self) -> Scrub:
-        history = Path(self.settings.history)
         if vectors.is_server(self.settings.qdrant):
-            sqlite.scrub([history])
+            sqlite.scrub(self.sqlite_files())
             return Scrub(
                 False,
                 "Its history file was rewritten. Qdrant keeps deleted points on disk until it optimises them away.",
             )
-        paths = [
-            Path(self.settings.qdrant, "collection", name, "storage.sqlite")
-            for name in self._collections.values()
-        ]
         # Holding its lock keeps an agent from starting meanwhile.
         with vectors.connect(self.settings.qdrant, ""):
-            sqlite.scrub([history, *filter(Path.is_file, paths)])
+            sqlite.scrub(self.sqlite_files())
         return sql.REWRITTEN
 
     @property

@@ -1,0 +1,36 @@
+"""Copies that are owed. Each protects its person's data until it is delivered, refused or cancelled."""
+
+from collections import defaultdict
+
+from django.db.models import OuterRef, Q, QuerySet, Subquery
+
+from console.desk.models import UNDECIDED, ErasureRequest, Package, RequestId, RequestKind, State
+from console.erasure.targets import Target
+from memory.models import Workspace
+
+
+def requests(workspace: Workspace) -> QuerySet[ErasureRequest]:
+    newest = Package.objects.filter(request=OuterRef("pk")).order_by("-pk").values("collected_at")[:1]
+    asking = Q(kind=RequestKind.ACCESS, state__in=[*UNDECIDED, State.COMPLETED])
+    asking |= Q(kind=RequestKind.BOTH, state__in=UNDECIDED)
+    rows = ErasureRequest.objects.filter(asking, workspace=workspace)
+    return rows.alias(delivered=Subquery(newest)).filter(delivered=None)
+
+
+def is_owed(request: ErasureRequest) -> bool:
+    named = requests(request.workspace).filter(pk=request.pk, ids__value__isnull=False)
+    return request.kind != RequestKind.ERASURE and named.exists()
+
+
+def targets(workspace: Workspace, **_: object) -> dict[str, Target]:
+    """By reference. IDs that are not confirmed yet count too: in doubt, data is kept."""
+    waiting = list(requests(workspace).values_list("pk", "reference", "known"))
+    ids = defaultdict(list)
+    named = RequestId.objects.filter(request__in=requests(workspace), value__isnull=False)
+    for pk, value in named.values_list("request", "value") if waiting else ():
+        ids[pk].append(value)
+    return {
+        reference: Target.load((known or {}) | {"ids": ids[pk]})
+        for pk, reference, known in waiting
+        if ids[pk]
+    }
