@@ -13,6 +13,7 @@ from dataclasses import dataclass
 from datetime import timedelta
 from pathlib import Path
 from urllib.parse import urlsplit
+from zipfile import ZipFile
 
 import pytest
 from django.apps import apps
@@ -30,6 +31,7 @@ from console.api import rate
 from console.audit import triggers
 from console.audit.actors import Via
 from console.desk import decisions, intake, progress
+from console.desk.packages.access import awaits_approval
 from console.management import main
 from console.upkeep import links
 from tests.support import PASSWORD, drop_triggers
@@ -183,6 +185,22 @@ def erased(submitted, officer):
         return request
 
     return erased
+
+
+@pytest.fixture
+def collect(expunge, officer, tmp_path):
+    """Approve a request's package, if that is still to do, and download it. Gives its files by name."""
+
+    def collect(request, status=0):
+        request.refresh_from_db()
+        if awaits_approval(request):
+            decisions.approve(actor=officer, request=request)
+        ran = expunge("request", "package", request.reference, "--output", tmp_path / "p.zip")
+        assert ran.status == status, ran.err
+        with ZipFile(tmp_path / "p.zip") as archive:
+            return {name: archive.read(name) for name in archive.namelist()}
+
+    return collect
 
 
 @pytest.fixture

@@ -3,6 +3,7 @@
 import hashlib
 import os
 from concurrent.futures import ThreadPoolExecutor
+from html.parser import HTMLParser
 from pathlib import Path
 from threading import Barrier
 
@@ -149,3 +150,17 @@ def back_up():
         triggers.install()
 
     return restore
+
+
+def opened_form(client, address):
+    """What a browser would send from that page's inputs, if nothing were changed."""
+    values = {}
+
+    class Inputs(HTMLParser):
+        def handle_starttag(self, tag, attrs):
+            attrs = dict(attrs)
+            if tag == "input" and "name" in attrs and (attrs["type"] != "checkbox" or "checked" in attrs):
+                values[attrs["name"]] = attrs.get("value", "on" if "checked" in attrs else "")
+
+    Inputs().feed(client.get(address).text)
+    return values

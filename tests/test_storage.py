@@ -83,12 +83,10 @@ def test_an_erasure_on_s3_is_replayed_after_a_restore(bucket, expunge, workspace
     assert expunge("audit", "check").status == 0
 
 
-def test_a_package_on_s3_is_whole_and_goes_with_its_person(
-    bucket, expunge, workspace, submitted, erased, tmp_path
-):
+def test_a_package_on_s3_is_whole_and_goes_with_its_person(bucket, expunge, workspace, erased, tmp_path):
     large = os.urandom(9 * 2**20)  # Enough to be sent in parts.
     remember(workspace, "user:a", "large.bin", large)
-    request = submitted("user:a", kind="access")
+    request = erased("user:a", kind="access")
     ran = expunge("request", "package", request.reference, "--output", tmp_path / "p.zip")
     assert ran.status == 0, ran.err
     with ZipFile(tmp_path / "p.zip") as archive:

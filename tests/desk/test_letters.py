@@ -111,7 +111,9 @@ def test_an_access_letter_says_that_a_copy_is_provided(workspace, erased, letter
     text = letter(request)["text"]
     assert "A copy of your data is provided" in text
     assert ("We erased" in text) == (kind == "both")
-    request.packages.create(partial=True, collected_at=request.closed_at)
+    request.packages.create(
+        partial=True, sources=[{"notes": ["It is down."]}], collected_at=request.closed_at
+    )
     written = letter(request)
     assert written["kind"] == "partial"
     assert "The copy is incomplete" in written["text"]

@@ -141,6 +141,29 @@ def test_a_package_without_its_file_is_partial_and_takes_none_later(
     )
 
 
+def test_no_kind_of_its_data_is_said_to_have_been_read_back(crm, erased):
+    row = erased(ANA).erasure.results.get(name="crm")
+    assert (row.kinds, row.read_back_at) == ({}, None)
+
+
+@pytest.mark.parametrize("before", [True, False])
+def test_a_hold_stops_its_task_until_the_release(crm, erased, expunge, before):
+    def hold():
+        return expunge("hold", "place", ANA, "--source", "crm", "--reason", "Claim", "--json").json[
+            "reference"
+        ]
+
+    placed = before and hold()
+    request = erased(ANA)
+    placed, task = placed or hold(), request.tasks.get().reference
+    assert placed in expunge("task", "show", task).out
+    assert ("under a legal hold" in letter(expunge, request)) == before
+    assert expunge("task", "close", task, "--reference", "CASE-1").status == 1
+    expunge("hold", "release", placed)
+    assert expunge("task", "close", task, "--reference", "CASE-1").status == 0
+    assert not any(words in letter(expunge, request) for words in ("legal hold", "that we searched"))
+
+
 def test_cancelling_the_request_cancels_its_task(crm, submitted, support):
     request = submitted(ANA, kind="access")
     decisions.cancel(actor=support, request=request)

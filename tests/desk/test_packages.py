@@ -6,7 +6,7 @@ import os
 import tracemalloc
 from dataclasses import replace
 from pathlib import Path
-from zipfile import ZipFile
+from zipfile import ZipFile, is_zipfile
 
 import pytest
 from django.conf import settings
@@ -42,17 +42,6 @@ def people(request):
 @pytest.fixture
 def no_people():
     """For tests that need no database."""
-
-
-@pytest.fixture
-def collect(expunge, tmp_path):
-    def collect(request, *flags, status=0):
-        ran = expunge("request", "package", request.reference, "--output", tmp_path / "p.zip", *flags)
-        assert ran.status == status, ran.err
-        with ZipFile(tmp_path / "p.zip") as archive:
-            return {name: archive.read(name) for name in archive.namelist()}
-
-    return collect
 
 
 def stored():
@@ -118,17 +107,16 @@ def test_the_cover_sheet_says_only_what_was_set(workspace, operator, submitted, 
     told = ["Order help", "Invented Models Ltd", "None are made", "Nothing leaves"]
     workspaces.configure(actor=operator, **dict(zip(workspaces.COVER_SHEET, told, strict=True)))
     RetentionRule.objects.filter(pk=rule.pk).update(enabled=True)
-    after = collect(request, "--fresh")["cover-sheet.html"].decode()
+    after = collect(submitted(ANN, kind="access"))["cover-sheet.html"].decode()
     assert all(text in after for text in (*told, "45 days"))
     assert "<p>not set</p>" not in after
-    assert len(stored()) == 1
 
 
 def test_a_second_person_approves_the_ids_that_were_submitted(workspace, officer, admin):
     request = intake.open_request(actor=officer, ids=[ANN], kind="access", verified="login")
     with pytest.raises(Forbidden):
         decisions.approve(actor=officer, request=request)
-    seen = handling.review(actor=admin, request=request).digest
+    seen = handling.review(actor=admin, request=request).package.checksum
     owner(workspace, ANN, "anon:new")
     for digest in (None, seen):
         with pytest.raises(Refused, match="have changed"):
@@ -147,6 +135,7 @@ def test_only_confirmed_ids_are_exported(support, expunge, collect, tmp_path):
     assert (ran.status, (tmp_path / "no.zip").exists()) == (1, False)
     intake.confirm_identity(actor=support, request=request, method="login")
     intake.add_id(actor=support, request=request, value="user:anna")
+    decisions.submit(actor=support, request=request)
     assert b"anna" not in b"".join(collect(request).values())
 
 
@@ -160,19 +149,19 @@ def test_shared_items_go_in_only_as_reviewed_and_any_item_can_be_left_out(
         submitted(ANN, "slack:T/C", kind="both")
     for other_way_in in ("conv:thread", channel.scope.owner.key):
         assert left_out(collect(submitted(other_way_in, kind="access")))["shared"] >= 2
-    request = submitted(ANN, "slack:T/C", kind="access")
-    assert left_out(collect(request)) == {"shared": 3}
+    request, later = (submitted(ANN, "slack:T/C", kind="access") for _ in range(2))
+    assert request.packages.get().left_out == {"shared": 3}
 
     named = keys(support, request)
     include = [named["slack:T/C", "MEMORY.md"], named[ANN, "MEMORY.md"]]
     handling.choose(actor=support, request=request, among=list(named.values()), include=include)
-    with pytest.raises(Refused, match="up-to-date"):
-        handling.download(actor=support, request=request)
     files = collect(request)
     assert left_out(files) == {"left_out_by_staff": 1, "shared": 2}
     assert (b"channel notes" in files["your-data.html"], files["conversations.jsonl"]) == (True, b"")
+    handling.choose(actor=support, request=later, among=include, include=include)
     MemoryFile.objects.filter(pk=channel.pk).update(content=b"more", size=4)
-    assert left_out(collect(request, "--fresh"))["shared"] == 3
+    handling.build(actor=support, request=later)
+    assert left_out(collect(later))["shared"] == 3
 
 
 def test_restricted_conversations_need_a_basis(workspace, submitted, collect, expunge):
@@ -180,7 +169,8 @@ def test_restricted_conversations_need_a_basis(workspace, submitted, collect, ex
     first, second = submitted(ANN, kind="access"), submitted(ANN, kind="access")
     assert expunge("request", "approve", first.reference, "--wait", "--json").json["outcome"] == "partial"
     assert left_out(collect(first, status=3)) == {"restricted": 1}
-    assert left_out(collect(second, "--basis", "consent")) == {}
+    expunge("request", "submit", second.reference, "--basis", "consent")
+    assert left_out(collect(second)) == {}
     assert logged("person.basis_recorded")[0].reference == second.reference
 
 
@@ -201,43 +191,48 @@ def test_with_both_erasure_waits_for_a_whole_download(
     request = submitted(ANN, kind="both")
     url, client = f"/requests/{request.reference}/", signed_in(support)
 
-    def refused(next_action):
-        assert f"Next: {next_action}" in client.get(url).text
-        assert "Erasure waits" in signed_in(officer).get(url + "approve/").text
-        with pytest.raises(Refused, match="Erasure waits"):
-            decisions.approve(actor=officer, request=request)
+    def approve_the_package():
+        assert "Next: wait for an officer" in client.get(url).text
+        assert "Approve the package" in signed_in(officer).get(url + "approve/").text
+        decisions.approve(actor=officer, request=request)
 
-    refused("build the package")
-    client.post(url + "package/", {"build": "1"})
+    approve_the_package()
     assert signed_in(auditor).post(url + "package/download/").status_code == 403
     next(iter(client.post(url + "package/download/")))
-    refused("download the package")
+    assert "Next: download the package" in client.get(url).text
+    assert "Erasure waits" in signed_in(officer).get(url + "approve/").text
+    with pytest.raises(Refused, match="Erasure waits"):
+        decisions.approve(actor=officer, request=request)
     assert ZipFile(io.BytesIO(client.post(url + "package/download/").getvalue())).testzip() is None
     owner(workspace, ANN, "anon:new")
     decisions.submit(actor=support, request=request)
-    refused("build the package")
-    client.post(url + "package/build/")
+    approve_the_package()
     client.post(url + "package/download/").getvalue()
     decisions.approve(actor=officer, request=request)
     progress.wait(request)
     assert (request.outcome, request.erasure.context["kind"], stored()) == ("complete", "both", [])
 
 
-def test_a_full_disk_leaves_nothing_and_can_be_retried(submitted, expunge, monkeypatch, support, signed_in):
-    request = submitted(ANN, kind="access")
-
+@pytest.mark.parametrize(
+    ("way_out", "state"), [("retry", "awaiting_approval"), ("cancel", "cancelled"), ("reject", "rejected")]
+)
+def test_a_full_disk_leaves_nothing_and_blocks_no_way_out(
+    submitted, expunge, monkeypatch, support, signed_in, way_out, state
+):
     def full(_):
         raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
 
     with monkeypatch.context() as patch:
         patch.setattr(os, "fsync", full)
-        ran = expunge("request", "approve", request.reference, "--wait")
-    assert (ran.status, "No space left" in ran.out, stored()) == (3, True, [])
+        request = submitted(ANN, kind="access")
+    ran = expunge("request", "approve", request.reference, "--wait")
+    assert (ran.status, "No space left" in ran.err, stored()) == (1, True, [])
     assert "No space left" in signed_in(support).get(f"/requests/{request.reference}/").text
-    assert expunge("request", "retry", request.reference, "--wait", "--json").json["outcome"] == "complete"
+    assert expunge("request", way_out, request.reference, "--json").json["state"] == state
+    assert len(stored()) == (way_out == "retry")
 
 
-def test_the_sweep_finishes_a_build_that_died(submitted, support, monkeypatch, travel):
+def test_the_sweep_finishes_a_build_that_died(submitted, operator, monkeypatch, travel):
     request = submitted(ANN, kind="access")
 
     def die(*_):
@@ -245,10 +240,10 @@ def test_the_sweep_finishes_a_build_that_died(submitted, support, monkeypatch, t
 
     with monkeypatch.context() as patch, pytest.raises(SystemExit):  # noqa: PT012
         patch.setattr("console.desk.packages.building._conclude", die)
-        handling.build(actor=support, request=request, here=True)
+        handling.build(actor=operator, request=request)
     travel(minutes=1)
     tasks.sweep()
-    assert (request.packages.get().available, len(stored())) == (True, 1)
+    assert (request.packages.last().available, len(stored())) == (True, 1)
 
 
 def test_expired_and_stray_files_are_swept(submitted, support, collect, travel):
@@ -267,23 +262,25 @@ def test_expired_and_stray_files_are_swept(submitted, support, collect, travel):
     assert stored() == []
 
 
-def test_a_damaged_package_is_not_collected(submitted, support, expunge, tmp_path, collect):
+def test_a_damaged_package_is_not_collected(submitted, support, officer, expunge, tmp_path, collect):
     request = submitted(ANN, kind="both")
-    handling.build(actor=support, request=request)
+    decisions.approve(actor=officer, request=request)
     stored()[0].write_bytes(b"PK")
     assert "damaged" in expunge("request", "package", request.reference, "--output", tmp_path / "no.zip").err
     assert not logged("package.collected")
-    stored_again = collect(request)
-    stored()[0].unlink()
-    assert collect(request).keys() == stored_again.keys()
+    handling.build(actor=support, request=request)
+    assert b"Likes tea" in collect(request)["your-data.html"]
 
 
 @pytest.mark.parametrize("how", ["request", "api", "workspace", "cancel"])
 def test_packages_go_with_the_person(workspace, submitted, operator, erased, collect, how):
     owner(workspace, ANN, "anon:7")
     request = submitted("anon:7", kind="access")
-    collect(request)
     collect(submitted("user:anna", kind="access"))
+    if how == "cancel":
+        decisions.cancel(actor=operator, request=request)
+    else:
+        collect(request)
     if how == "request":
         erased(ANN)
     elif how == "api":
@@ -291,37 +288,22 @@ def test_packages_go_with_the_person(workspace, submitted, operator, erased, col
         tasks.tidy_packages()
     elif how == "workspace":
         removals.delete_workspace(actor=operator)
-    else:
-        decisions.cancel(actor=operator, request=request)
     assert (request.packages.get().state, len(stored())) == ("removed", how != "workspace")
 
 
-@pytest.mark.parametrize("how", ["request", "api"])
-def test_a_build_that_an_erasure_overtakes_leaves_nothing(submitted, operator, erased, monkeypatch, how):
-    request, export = submitted(ANN, kind="access"), Builtin.export
-
-    def overtaken(source, items):
-        yield from export(source, items)
-        erased(ANN) if how == "request" else deletes.everything_of(actor=operator, owner=ANN)
-
-    monkeypatch.setattr(Builtin, "export", overtaken)
-    package = handling.build(actor=operator, request=request, here=True)
-    assert (package.state, stored()) == ("removed", [])
+def test_a_stored_package_is_encrypted(submitted, collect):
+    files = collect(submitted(ANN, kind="access"))
+    [kept] = stored()
+    assert not is_zipfile(kept)
+    assert not any(name.encode() in kept.read_bytes() for name in files)
 
 
-def test_an_open_access_request_is_still_answered_after_erasure(submitted, erased, officer, collect):
-    request = submitted(ANN, kind="access")
-    erased(ANN)
-    decisions.approve(actor=officer, request=request)
-    assert b"We found no memory files" in collect(request)["cover-sheet.html"]
-
-
-def test_memory_use_does_not_grow_with_the_package(workspace, submitted, support):
+def test_memory_use_does_not_grow_with_the_package(workspace, submitted, operator):
     for number in range(120):
         remember(workspace, ANN, f"{number}.bin", os.urandom(2**17))
     request = submitted(ANN, kind="access")
     tracemalloc.start()
-    package = handling.build(actor=support, request=request, here=True)
+    handling.build(actor=operator, request=request)
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
-    assert peak < package.size / 3
+    assert peak < request.packages.last().size / 3

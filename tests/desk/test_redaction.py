@@ -1,10 +1,10 @@
-import io
 import json
 import re
-from zipfile import ZipFile
 
 import pytest
 
+from console.desk.models import ErasureRequest, Package
+from console.desk.packages import shelf
 from memory.models import Conversation, MemoryFile
 from tests.support import converse, logged, remember
 
@@ -38,8 +38,9 @@ def redact_bo(client, package):
 
 
 def built(client, package):
+    """The files that an officer would be asked to approve now."""
     client.post(f"{package}build/")
-    with ZipFile(io.BytesIO(client.post(f"{package}download/").getvalue())) as archive:
+    with shelf.unzipped(Package.objects.latest("pk")) as archive:
         return {name.rpartition("/")[2]: archive.read(name) for name in archive.namelist()}
 
 
@@ -64,10 +65,10 @@ def test_redacted_passages_leave_every_part_of_the_package_and_stay_in_the_sourc
     assert logged("package.chosen")[-1].details["redacted"] == 2
 
 
-def test_a_package_built_before_a_redaction_cannot_be_downloaded(sam, package):
+def test_a_redaction_replaces_the_package_that_awaits_approval(sam, package, collect):
     assert b"Bo Invented" in built(sam, package)["notes.md"]
     redact_bo(sam, package)
-    assert "no up-to-date package" in sam.post(f"{package}download/", follow=True).text
+    assert b"Bo Invented" not in b"".join(collect(ErasureRequest.objects.get()).values())
 
 
 def test_an_item_whose_redacted_passage_was_rewritten_stays_out(sam, package, workspace):

@@ -211,7 +211,7 @@ def test_an_erasure_that_waits_for_its_package_is_refused(submitted, officer, si
     plan = f"{request.reference}:{decisions.review(actor=officer, request=request).draft.digest}"
     assert review(olga, request)[1] == []
     olga.post(TOGETHER, {"plan": plan, "confirmation": "approve 1"})
-    assert logged("action.refused")[-1].details["reason"] == "package_not_collected"
+    assert logged("action.refused")[-1].details["reason"] == "approve_singly"
 
 
 def test_more_requests_and_tasks_of_any_kind_take_the_queue_no_more_queries(

@@ -10,7 +10,8 @@ from django.apps import apps
 from django.db import connection, transaction
 
 from console.desk import aftercare, attachments, decisions, intake, manual, progress, tasks
-from console.erasure import holds, receipts
+from console.desk.packages import handling
+from console.erasure import holds, kept_versions, receipts
 from console.erasure.inventory import INVENTORY, personal_columns
 from console.people import content, lookups
 from console.upkeep import cleanup
@@ -108,10 +109,12 @@ def test_a_marker_in_every_personal_field_is_found_nowhere_after_erasure(
     decisions.approve(actor=officer, request=copy)
     progress.wait(copy)
     assert packages(settings.DATA_DIR)
+    handling.note_collected(actor=support, package=copy.packages.last())
     notes = remember(workspace, MARKED, f"{MARKER}.md", "- One\n- Two\n")
     site = cleanup.find(actor=officer, source="builtin", key=str(notes.scope_id))
     cleanup.apply(site=site, plan=cleanup.trim(site=site, refs=[f"{MARKER}.md#0"]))
     hold = holds.place(actor=officer, identifier=MARKED, reason=MARKER)
+    kept_versions.keep(workspace=workspace, files=[notes.pk])
     remember(workspace, "slack:T/C", content=f"- Kept\n- {MARKER} called\n")
     first = intake.open_request(
         actor=support, ids=[MARKED], verified="email", evidence=MARKER, mentions=[MARKER]

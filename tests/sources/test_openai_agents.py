@@ -1,6 +1,8 @@
 """Sessions of the Agents SDK that its pattern does not reach, or that cannot be read."""
 
 import asyncio
+import sqlite3
+from contextlib import closing
 
 import pytest
 
@@ -81,3 +83,12 @@ def test_an_encrypted_session_makes_a_copy_partial_and_is_still_erased(world, de
     done = desk.erase(PERSON)
     assert (done["outcome"], "undecodable" in codes(done)) == ("partial", True)
     assert (world.rows_with("cust-1:1"), world.rows_with("__enc__")) == (0, 1)
+
+
+def test_the_agents_file_is_left_alone_for_someone_who_is_not_in_it(world, desk):
+    world.talk("cust-2:1", HIS)
+    path = world.folder / "sessions.db"
+    with closing(sqlite3.connect(path, isolation_level=None)) as agent:
+        agent.execute("BEGIN IMMEDIATE")
+        before = path.read_bytes()
+        assert (desk.erase("user:nobody-77")["outcome"], path.read_bytes()) == ("complete", before)

@@ -53,9 +53,9 @@ def test_a_recheck_that_cannot_be_understood_does_not_say_that_nothing_came_back
     assert (ran.status, ran.json["unknown"], ran.json["returned"]) == (3, [request.reference], [])
 
 
-def test_a_report_that_cannot_be_understood_puts_no_file_in_a_package(world, expunge, submitted, tmp_path):
+def test_a_report_that_cannot_be_understood_puts_no_file_in_a_package(world, expunge, erased, tmp_path):
     world.fake.shape = lambda files: {"ok": True}
-    request = submitted("user:ana", kind="access")
+    request = erased("user:ana", kind="access")
     assert expunge("request", "package", request.reference, "--output", tmp_path / "zip").status == 3
     assert [name for name in zipfile.ZipFile(tmp_path / "zip").namelist() if name.startswith("memory/")] == []
 

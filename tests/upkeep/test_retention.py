@@ -229,9 +229,32 @@ def test_a_conversations_memory_is_erased_with_its_member_later(workspace, offic
     assert paths() == []
 
 
-def test_overlapping_rules_warn_and_the_shorter_deletes(old, officer, expunge):
+@pytest.mark.parametrize("on", [True, False])
+def test_a_longer_rule_for_a_narrower_place_keeps_its_data(workspace, old, officer, expunge, on):
+    remember(workspace, "user:a", "staged.md", environment="staging", updated_at=ago(40))
     longer = turn_on(officer, days=365, environment="production")
-    assert "Warning" not in expunge(*SET, 30, "--environment", "staging").out
-    assert f"Warning: Rule {longer.reference}" in expunge(*SET, 30, "--confirm").out
-    assert "This rule does not protect it" in expunge(*SET, 400, "--environment", "production").out
-    assert "Deleted 1 file. Receipt: E-" in expunge("retention", "run", "--confirm").out
+    if not on:
+        retention.turn_off(actor=officer, reference=longer.reference)
+    assert f"Rule {longer.reference}" in expunge(*SET, 30, "--confirm").out
+    assert (expunge("retention", "run", "--confirm").status, paths()) == (0, ["old.md"])
+
+
+def test_a_shorter_rule_for_a_narrower_place_deletes(old, officer, expunge):
+    turn_on(officer, days=365)
+    turn_on(officer, days=30, environment="production")
+    assert (expunge("retention", "run", "--confirm").status, paths()) == (0, [])
+
+
+@pytest.mark.parametrize("how", ["off", "remove"])
+def test_a_run_stops_when_its_rule_does(workspace, old, officer, expunge, monkeypatch, how):
+    remember(workspace, "user:a", "older.md", updated_at=ago(50))
+    rule, delete = turn_on(officer), Builtin.delete
+
+    def then_stop(source, items):
+        (retention.turn_off if how == "off" else retention.remove)(actor=officer, reference=rule.reference)
+        return delete(source, items)
+
+    monkeypatch.setattr(Builtin, "batch_size", 1)
+    monkeypatch.setattr(Builtin, "delete", then_stop)
+    assert (expunge("retention", "run", "--confirm").status, len(paths())) == (3, 1)
+    assert Erasure.objects.get().state == "done"

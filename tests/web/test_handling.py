@@ -32,7 +32,7 @@ def test_only_a_rule_that_is_on_sets_a_period(row, officer):
     staging, rest = row("Conversations")[0]
     assert (staging[:7], rest) == ("45 days", "Everywhere else: not set")
     turn_on(officer, "conversations", 10)
-    assert row("Conversations")[0][-1] == "Where rules overlap, the shortest period applies"
+    assert row("Conversations")[0][-1] == "Where rules overlap, that for the narrower place applies"
     assert len(logged("policy.viewed")) == 3
 
 

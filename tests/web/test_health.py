@@ -17,7 +17,15 @@ def client(signed_in, officer):
 @pytest.fixture
 def place(workspace, client):
     remember(workspace, "user:ann", content=NOTES)
+    return opened(client)
+
+
+def listed(client):
     return re.search(r'href="(/health/builtin/[^"]+)"', client.get("/health/").text)[1]
+
+
+def opened(client):
+    return client.post(listed(client) + "purpose/", {"purpose": "data_quality"}).url
 
 
 def stored():
@@ -26,6 +34,24 @@ def stored():
 
 def digest(response):
     return re.search(r'name="digest" value="(\w+)"', response.text)[1]
+
+
+def test_no_page_shows_memory_without_a_purpose_for_that_place(workspace, client):
+    remember(workspace, "user:ann", content=NOTES)
+    place = listed(client)
+
+    def asked():
+        pages = [
+            client.get(place + view, follow=True) for view in ("", "limits/", "trim/", "dedupe/", "backups/")
+        ]
+        return {"Why do you need" in page.text and "tandem" not in page.text for page in pages}
+
+    assert asked() == {True}
+    opened(client)
+    assert asked() == {False}
+    assert logged("cleanup.examined")[-1].details["purpose"] == "data_quality"
+    remember(workspace, "user:bo", content=NOTES * 2)
+    assert "purpose/" in client.get(listed(client)).url
 
 
 def test_a_report_is_escaped_and_logged_and_its_address_names_nobody(client, place):
@@ -86,7 +112,7 @@ def test_held_memory_cannot_be_confirmed(client, place, officer):
 def test_an_entrys_date_reads_as_others_do_and_anything_else_as_written(workspace, client):
     notes = "Likes tea <!-- created=2025-03-01, last=2025-03-04 -->\nRides <!-- created=x, last=a&b -->\n"
     remember(workspace, "user:ann", content=notes)
-    place = re.search(r'href="(/health/builtin/[^"]+)"', client.get("/health/").text)[1]
+    place = opened(client)
     assert ">4 Mar 2025<" in client.get(place).text
     trim = client.get(place + "trim/").text
     assert ">4 Mar 2025<" in trim

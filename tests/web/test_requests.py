@@ -332,25 +332,29 @@ def test_a_request_is_turned_down_once_and_nothing_is_erased(olga, case, action,
     assert MemoryFile.objects.count() == 2
 
 
-def test_the_queue_and_the_page_name_the_same_step_for_a_package(sam, submitted, workspace):
+def test_the_queue_and_the_page_name_the_same_step_for_a_package(sam, officer, submitted, workspace):
     remember(workspace, ANA)
     case = submitted(ANA, kind="both")
+    case.packages.update(expires_at=case.created_at)
     for step, then in [
-        ("Build the package", "package/build"),
-        ("Download the package", "package/download"),
-        ("Wait for an officer", "person"),
+        ("Build the package again", lambda: sam.post(url(case, "package/build"))),
+        ("Wait for an officer", lambda: decisions.approve(actor=officer, request=case)),
+        ("Download the package", lambda: sam.post(url(case, "package/download")).getvalue()),
+        ("Wait for an officer", list),
     ]:
         assert step in sam.get("/").text
         assert f"Next: {step.lower()}" in sam.get(url(case)).text
-        sam.post(url(case, then)).getvalue()
+        then()
 
 
-def test_a_package_that_expired_unseen_is_built_again_before_the_reply(sam, erased, support, workspace):
+def test_a_package_that_expired_unseen_is_built_again_before_the_reply(sam, erased, officer, workspace):
     remember(workspace, ANA)
     case = erased(ANA, kind="access")
     case.packages.update(expires_at=case.created_at)
     assert "Nobody downloaded it" in sam.get(url(case)).text
     assert "Build the package" in sam.get("/?state=unanswered").text
     sam.post(url(case, "package/build"))
+    case.refresh_from_db()
+    decisions.approve(actor=officer, request=case)
     sam.post(url(case, "package/download")).getvalue()
     assert "Send the reply" in sam.get("/?state=unanswered").text
