@@ -33,7 +33,7 @@ def _missing(workspace_pk: int, uuid: str) -> bool:
     if not LedgerRecord.objects.filter(workspace=workspace_pk, unwritten=None).exists():
         return False
     # Not the shared storage, whose open connection a server that forks would hand to every child.
-    storage = storages.create_storage(settings.STORAGES["records"])
+    storage = storages.create_storage(storages.backends["records"])
     return not storage.exists(f"checkpoints/{uuid}/latest.checkpoint")
 
 
