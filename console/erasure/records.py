@@ -4,6 +4,7 @@ A wrong folder or prefix looks empty. A restore would then go unnoticed, and a r
 """
 
 from contextlib import suppress
+from typing import Any, cast
 
 from django.conf import settings
 from django.core.files.storage import storages
@@ -33,7 +34,7 @@ def _missing(workspace_pk: int, uuid: str) -> bool:
     if not LedgerRecord.objects.filter(workspace=workspace_pk, unwritten=None).exists():
         return False
     # Not the shared storage, whose open connection a server that forks would hand to every child.
-    storage = storages.create_storage(storages.backends["records"])
+    storage = storages.create_storage(cast("dict[str, Any]", settings.STORAGES["records"]))
     return not storage.exists(f"checkpoints/{uuid}/latest.checkpoint")
 
 
