@@ -1,31 +1,18 @@
 """Recognising a person in a piece of text."""
 
-import html
-import json
 import re
-import unicodedata
-from collections.abc import Collection, Iterable
-from urllib.parse import unquote
+from collections.abc import Collection, Iterable, Iterator
 
 from memory.errors import Invalid
 from memory.identity import identifiers, uuids
 from memory.identity.names import bare
 from memory.search.encodings import decode
+from memory.search.folding import LETTER, UNSPACED, Reading, Rewrite, Span, fold, merged
 
 MAX_TERMS = 20
+_ROUNDS = 8
 
-_UNSPACED = "\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"  # Scripts with no space around a name.
-_LETTER = rf"[^\W_{_UNSPACED}]"
 _GAP = r"[\s_*`>+-]+"  # Markdown and addresses put these between the words of a name.
-_COLOUR = re.compile(r"\x1b\[[0-?]*[ -/]*[@-~]")
-_ENCODED = re.compile(r"%[0-9A-Fa-f]{2}|&#?\w+;")
-_DISGUISED = re.compile(rb"\\u|\x1b|" + _ENCODED.pattern.encode())
-_ESCAPE = re.compile(r"(?:\\+u[0-9a-fA-F]{4})+|\\+[nrt/]")
-# Stray bytes are read as Latin-1, curly apostrophes as straight ones, and invisible marks not at all.
-_PLAIN = {0xDC00 + byte: byte for byte in range(0x80, 0x100)} | dict.fromkeys(
-    [0xAD, 0x200B, 0x200C, 0x200D, 0xFEFF]
-)
-_PLAIN |= {0x2019: 0x27, 0x2010: 0x2D, 0x2011: 0x2D}
 # A key, then perhaps the start of a list or of an object with an `id`, then the ID with nothing else in its value.
 # It takes up no text, since one field can lie inside another.
 _FIELD = (
@@ -43,33 +30,15 @@ _PERSON = re.compile(
 )
 
 
-def reveal(text: str) -> str:
-    """The text, followed by itself with JSON's, URLs' and HTML's escapes undone."""
-    if "\\" in text:
-        text = f"{text}\0{_ESCAPE.sub(_unescape, text)}"
-    if ("%" in text or "&" in text) and _ENCODED.search(text):
-        text = f"{text}\0{html.unescape(unquote(text))}"
-    # A terminal's colour code ends in a letter, which would join the name.
-    return _COLOUR.sub("", text) if "\x1b" in text else text
-
-
-def fold(text: str) -> str:
-    """One spelling for every case, Unicode form and escape."""
-    text = reveal(text)
-    if text.isascii():
-        return text.lower()
-    return unicodedata.normalize("NFKC", unicodedata.normalize("NFKC", text.translate(_PLAIN)).casefold())
-
-
 def is_searchable(term: str) -> bool:
-    return len(re.findall(r"[^\W_]", fold(term))) >= (2 if re.search(f"[{_UNSPACED}]", term) else 3)
+    return len(re.findall(r"[^\W_]", term)) >= (2 if re.search(f"[{UNSPACED}]", term) else 3)
 
 
 def is_full(term: str) -> bool:
     """Whether a name or number from a link is enough to tell one person by. A first name alone is not."""
     if not re.search(r"[^\W\d_]", term):
         return len(re.findall(r"\d", term)) >= 7
-    return is_searchable(term) and (len(term.split()) > 1 or bool(re.search(f"[{_UNSPACED}@]", term)))
+    return is_searchable(term) and (len(term.split()) > 1 or bool(re.search(f"[{UNSPACED}@]", term)))
 
 
 def is_distinctive(name: str) -> bool:
@@ -111,7 +80,7 @@ class Matcher:
         fields, so the key must say that it is a person, or with `in_any_field` not say that it is a measure.
         `others` are other people's IDs that hold one of these, and are passed over.
         """
-        words = [list(filter(None, re.split(_GAP, fold(term).partition("\0")[0]))) for term in terms]
+        words = [list(filter(None, re.split(_GAP, fold(term)))) for term in terms]
         self._words = [max(re.split(r"[\W_]+", " ".join(each)), key=len) for each in words]
         self._terms = re.compile("|".join(map(_whole, words)) or "(?!)")
         self.has_terms = bool(words)
@@ -133,35 +102,59 @@ class Matcher:
         self._others = re.compile(
             "|".join(_id(each, True) for each in sorted(others, key=len, reverse=True)) or "(?!)"
         )
-        self._needles = [*self._words, *(fold(name).partition("\0")[0] for name in self._names)]
+        self._needles = [*self._words, *(fold(name) for name in self._names)]
         # Plain ASCII text that lacks all of these does not name the person.
         self.ascii_words = [needle for needle in self._needles if needle.isascii()]
 
     def finds(self, text: str) -> bool:
-        if self._words:
-            folded = fold(text)
-            if any(word in folded for word in self._words) and self._terms.search(folded):
-                return True
-        return self.finds_id(text)
+        return any(self._found(text))
+
+    def spans(self, text: str) -> list[Span]:
+        """Where in the text, as it is written, `finds` finds something. In order, and none overlaps another."""
+        spans = merged(self._found(text))
+        for _ in range(_ROUNDS if spans else 0):  # Erasing one mention can uncover another that touched it.
+            erased = Rewrite(text, ((start, end, "[]") for start, end in spans))
+            if (more := merged([*spans, *map(erased.back, self._found(erased.text))])) == spans:
+                break
+            spans = more
+        return spans
 
     def finds_id(self, text: str) -> bool:
-        if not self._names:
-            return False
-        text = reveal(text)
-        lower = text.lower()
-        if not any(name in lower for name in self._names):
-            return False
-        return bool(self._ids.search(self._others.sub("\0", text))) or self.finds_field(text)
+        return bool(self._names) and any(self._id_spans(Reading(text)))
 
     def finds_field(self, text: str) -> bool:
         """Whether a short ID is the whole value of a field, in JSON, YAML or `key=value`."""
-        return bool(self._fields) and any(map(self._is_a_person, self._fields.finditer(text)))  # type: ignore[union-attr]
+        return any(self._field_spans(text))
 
     def may_find(self, content: bytes) -> bool:
         """A quick test that is never wrongly false."""
-        plain = content.isascii() and not _DISGUISED.search(content)
-        folded = content.decode().lower() if plain else fold(decode(content)[0])
-        return any(needle in folded for needle in self._needles)
+        text = decode(content)[0]
+        return any(needle in each for each in (fold(text), text.lower()) for needle in self._needles)
+
+    def _found(self, text: str) -> Iterator[Span]:
+        reading = Reading(text)
+        for each in [reading, Reading(text, as_path=True)] if "\\" in text else [reading]:
+            if any(word in each.folded for word in self._words):
+                yield from (
+                    each.as_written(each.unfold(at.span())) for at in self._terms.finditer(each.folded)
+                )
+        yield from self._id_spans(reading)
+
+    def _id_spans(self, reading: Reading) -> Iterator[Span]:
+        yield from map(reading.as_written, self._ids_in(reading.plain))
+        if reading.plain != reading.written:
+            yield from (reading.as_written(reading.as_plain(span)) for span in self._ids_in(reading.written))
+
+    def _ids_in(self, text: str) -> Iterator[Span]:
+        lower = text.lower()
+        if any(name in lower for name in self._names):
+            masked = self._others.sub(lambda other: "\0" * len(other[0]), text)
+            yield from (found.span() for found in self._ids.finditer(masked))
+            yield from self._field_spans(text)
+
+    def _field_spans(self, text: str) -> Iterator[Span]:
+        fields = self._fields.finditer(text) if self._fields else ()
+        return (field.span("value") for field in fields if self._is_a_person(field))
 
     def _is_a_person(self, field: re.Match[str]) -> bool:
         key, value = re.sub(r"(?<=[a-z])(?=[A-Z])", "_", field["key"]).lower(), field["value"]
@@ -174,18 +167,14 @@ class Matcher:
 def _id(name: str, loosely: bool = False) -> str:
     spelt = f"(?i:{name})" if uuids.is_one(name) else re.escape(name)
     if loosely:
-        return f"(?<!{_LETTER}){spelt}(?!{_LETTER})"
-    return rf"(?<!{_LETTER}|[_@])(?<!{_LETTER}[.+-]){spelt}(?!{_LETTER}|[_@]|[.+-]{_LETTER})"
+        return f"(?<!{LETTER}){spelt}(?!{LETTER})"
+    return rf"(?<!{LETTER}|[_@])(?<!{LETTER}[.+-]){spelt}(?!{LETTER}|[_@]|[.+-]{LETTER})"
 
 
 def _whole(words: list[str]) -> str:
-    unspaced = re.search(f"[{_UNSPACED}]", words[0])
-    before = f"(?<!{_LETTER})" if re.match(_LETTER, words[0]) else ""
-    after = f"(?!{_LETTER})" if re.match(_LETTER, words[-1][-1:]) else ""
+    unspaced = re.search(f"[{UNSPACED}]", words[0])
+    before = f"(?<!{LETTER})" if re.match(LETTER, words[0]) else ""
+    after = f"(?!{LETTER})" if re.match(LETTER, words[-1][-1:]) else ""
     if "@" in "".join(words):  # ann@ex.com is not mary.ann@ex.com, nor ann@ex.com.au.
         before, after = r"(?<![^\W_])(?<![^\W_][._+-])", r"(?![^\W_]|[.-][^\W_])"
     return before + (r"[\s_-]*" if unspaced else _GAP).join(map(re.escape, words)) + after
-
-
-def _unescape(found: re.Match[str]) -> str:
-    return json.loads('"' + re.sub(r"\\+", r"\\", found[0]) + '"')

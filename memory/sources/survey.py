@@ -10,7 +10,7 @@ from memory.identity.links import CONV, Linked, Walk
 from memory.identity.names import bare, inside
 from memory.identity.subject import Subject
 from memory.models import Workspace
-from memory.search.matcher import reveal
+from memory.search.folding import reveal
 from memory.sources import link_fit, linking
 from memory.sources.base import CLAIMED, CONTENT, STRUCK, Doubt, Item, Listing, Source, Why
 from memory.sources.coverage import Coverage
