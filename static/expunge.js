@@ -14,3 +14,11 @@ htmx.onLoad((content) => {
     button.onclick = () => window.print();
   }
 });
+
+// Text that is selected in <div data-selectable> fills <textarea data-takes-selection>.
+document.addEventListener("selectionchange", () => {
+  const selection = document.getSelection();
+  const field = document.querySelector("[data-takes-selection]");
+  const text = selection.toString().trim().replace(/^(user|assistant|system|tool): /, ""); // The page adds the role.
+  if (field && text && selection.anchorNode?.parentElement?.closest("[data-selectable]")) field.value = text;
+});

@@ -81,6 +81,7 @@ class Event(TextChoices):
     EMAIL_CHANGED = "staff.email_changed", "E-mail address changed"
     ACCESS_APPROVED = "request.access_approved", "Package approved"
     PACKAGE_CHOSEN = "package.chosen", "Package contents chosen"
+    PACKAGE_SEARCHED = "package.searched", "Package searched for text to mask"
     PACKAGE_ORDERED = "package.ordered", "Package build begun"
     PACKAGE_BUILT = "package.built", "Package built"
     PACKAGE_FAILED = "package.failed", "Package could not be built"

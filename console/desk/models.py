@@ -89,6 +89,7 @@ class ErasureRequest(models.Model):
     # What staff chose for the access package. Items are named by keyed hashes, and passages as item:mark.
     left_out = models.JSONField(default=list)
     reviewed = models.JSONField(default=list)  # Shared items that may go in, as they stood when reviewed.
+    masks = SealedField(null=True)  # Other people's names and passages to hide, each with its details.
     basis = models.CharField(max_length=10, choices=Basis, blank=True)  # For restricted conversations.
     submitted_ids = models.JSONField(default=list)  # Of an access request: the pseudonyms to be approved.
     assignee = models.ForeignKey(
@@ -299,6 +300,7 @@ class Package(models.Model):
     sources = models.JSONField(default=list)  # Each one's name, counts and notes.
     left_out = models.JSONField(default=dict)  # A count for each reason.
     partial = models.BooleanField(default=False)
+    not_set = models.JSONField(default=list)  # The parts of its cover sheet that say so.
     # A keyed hash of each item that was there when it was built, in that version, separated by spaces.
     listed = models.TextField(blank=True)
     later = models.PositiveIntegerField(default=0)  # Items written since, when the erasure was approved.

@@ -42,8 +42,8 @@ def clear_person(request: ErasureRequest, pseudonyms: list[str]) -> None:
 def clear(request: ErasureRequest, *, keep_package: bool = False) -> None:
     """What stays is the record that a regulator asks for: dates, decisions and the ticket's reference."""
     request.ids.update(value=None, evidence=None)
-    request.linked = request.mentions = request.known = None
-    request.save(update_fields=["linked", "mentions", "known"])
+    request.linked = request.mentions = request.known = request.masks = None
+    request.save(update_fields=["linked", "mentions", "known", "masks"])
     Attachment.objects.filter(task__request=request).delete()
     request.notes.all().delete()
     if not keep_package:

@@ -79,6 +79,7 @@ def move(actor: Actor, request: ErasureRequest, state: State, event: Event, **de
         if request.clear_on_close:
             traces.clear(request, keep_package=True)  # It may be the answer that they are still owed.
         if state != State.COMPLETED:
+            request.masks = None
             unwanted = request.tasks.filter(automatic=True, closed_at=None)
             unwanted.update(cancelled=True, closed_by=actor.name, closed_at=request.closed_at)
             Attachment.objects.filter(task__request=request).delete()

@@ -108,7 +108,7 @@ INVENTORY = {
     ),
     "upkeep.CleanupBackup": Fields(sealed="copy", other="id workspace source stamp twins erased"),
     "desk.ErasureRequest": Fields(
-        sealed="linked mentions known",
+        sealed="linked mentions known masks",
         pseudonymous="left_out reviewed submitted_ids struck claimed",
         other="basis kind assignee "
         "calendar identified_on extension extension_told_on acknowledged_on answered_on exception "
@@ -123,7 +123,7 @@ INVENTORY = {
     "desk.Package": Fields(
         pseudonymous="digest subjects checksum listed",
         other="id request state folder file size sources left_out partial error lease lease_until created_at "
-        "expires_at collected_at later approved_by",
+        "expires_at collected_at later approved_by not_set",
     ),
     "desk.SentLetter": Fields(other="id request kind parts sent_on"),
     "desk.LinkedId": Fields(pseudonymous="pseudonym", other="id request"),

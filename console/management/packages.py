@@ -5,7 +5,7 @@ from typing import Any
 
 from console.audit.actors import Actor
 from console.desk.models import ErasureRequest, Package
-from console.desk.packages import access, contents, handling
+from console.desk.packages import access, contents, cover, handling
 from console.erasure.models import Outcome
 from console.management import shell
 
@@ -26,6 +26,7 @@ def collect(actor: Actor, request: ErasureRequest, output: Path, basis: str, fre
         "size": package.size,
         "sources": access.sources(request),
         "left_out": package.left_out,
+        "not_set": package.not_set,
     }
     return shell.Answer(data, f"Wrote the package to {output}.", *_lines(package), incomplete=package.partial)
 
@@ -60,6 +61,7 @@ def summary(request: ErasureRequest) -> dict[str, Any] | None:
         "state": package.state,
         "counts": access.counts(package),
         "left_out": package.left_out,
+        "not_set": package.not_set,
         "approved_by": package.approved_by or None,
         "collected_at": package.collected_at,
     }
@@ -92,4 +94,14 @@ def _lines(package: Package) -> list[Any]:
         shell.table(["Source", "Files", "Conversations", "Records"], rows) if rows else "",
         *(f"Not complete. {each['name']}: {note}" for each in package.sources for note in each["notes"]),
         *(f"{why}: {count:,}." for why, count in contents.reasons(package.left_out)),
+        _not_set(package),
     ]
+
+
+def _not_set(package: Package) -> str:
+    if not package.not_set:
+        return ""
+    return (
+        f"Warning: its cover sheet says “not set” for: {'; '.join(cover.in_words(package.not_set)).lower()}. "
+        "`expunge workspace set` and `expunge retention set` fill these in for the next build."
+    )

@@ -10,7 +10,7 @@ from django.apps import apps
 from django.db import connection, transaction
 
 from console.desk import aftercare, attachments, decisions, intake, manual, progress, tasks
-from console.desk.packages import handling
+from console.desk.packages import handling, mask_handling
 from console.erasure import holds, kept_versions, receipts
 from console.erasure.inventory import INVENTORY, personal_columns
 from console.people import content, lookups
@@ -106,6 +106,8 @@ def test_a_marker_in_every_personal_field_is_found_nowhere_after_erasure(
     task = manual.add(actor=support, request=copy, kind="supply", description="Ask the shop.")
     attachments.add(actor=support, task=task, name=MARKER, content=MARKER.encode())
     manual.close(actor=support, task=task)
+    mask_handling.mask(actor=support, request=copy, wanted=[f"Mr {MARKER}"])
+    seen = columns_with(MARKER)
     decisions.approve(actor=officer, request=copy)
     progress.wait(copy)
     assert packages(settings.DATA_DIR)
@@ -119,7 +121,7 @@ def test_a_marker_in_every_personal_field_is_found_nowhere_after_erasure(
     first = intake.open_request(
         actor=support, ids=[MARKED], verified="email", evidence=MARKER, mentions=[MARKER]
     )
-    seen = columns_with(MARKER)
+    seen |= columns_with(MARKER)
     decisions.approve(actor=officer, request=first)
     progress.wait(first)
     [raised] = aftercare.release_hold(actor=officer, reference=hold.reference)

@@ -54,7 +54,7 @@ WHO = {
         (EVERYONE, "receipt receipt-json holds"),
         (WORKERS, "request-recheck"),
         (WORKERS, "request-package request-package-basis request-package-build request-package-download"),
-        (WORKERS, "request-package-redact"),
+        (WORKERS, "request-package-redact request-package-masks"),
         (EVERYONE, "request-package-progress"),
         (WORKERS, "request-assign request-note task-add task"),
         (OFFICERS, "approve-together"),

@@ -6,13 +6,14 @@ import json
 import tempfile
 from collections.abc import Generator, Iterator
 from itertools import groupby
-from typing import IO, Any
+from typing import Any
 
 from django.utils import timezone
 
 from console.desk.models import ErasureRequest
-from console.desk.packages import contents, readable, redaction
+from console.desk.packages import contents, cover, masks, readable, redaction
 from console.desk.packages.contents import Entry, Out, Share
+from console.desk.packages.masking import Masker
 from console.desk.packages.paths import Paths
 from console.desk.packages.zipping import Zip
 from memory import transcripts
@@ -22,7 +23,6 @@ from memory.sources.base import CONTENT, Kind, Source, SourceError
 from memory.sources.findings import Code, Finding
 
 FORMAT = "expunge-package/1"
-CHUNK = 2**18
 
 
 class Archive:
@@ -50,6 +50,12 @@ class Archive:
             "files": self._zip.files,
         }
         self._redactor = redaction.Redactor(request)
+        self._masker = Masker(masks.stored(request))
+        self.not_set: list[str] = []
+
+    @property
+    def _redactions(self) -> int:
+        return self._redactor.blanked + self._masker.hidden
 
     @property
     def partial(self) -> bool:
@@ -57,18 +63,14 @@ class Archive:
         return bool(unread or self.left_out[Out.RESTRICTED])
 
     def chunks(self) -> Generator[bytes, None, None]:
-        # A ZIP takes one entry at a time, so the readable copy waits in a file that has no name.
-        with tempfile.TemporaryFile() as copy:
-            copy.write(readable.beginning(self.request) + readable.heading("Memory"))
+        # A ZIP takes one entry at a time, so the readable copy waits in files that have no name.
+        with tempfile.TemporaryFile() as listing, tempfile.TemporaryFile() as body:
+            copy = readable.Copy(self.request, listing, body)
             yield from self._memory(copy)
-            copy.write(readable.heading("Conversations"))
             size = sum(each.item.size for share in self.shares for each in share.going(Kind.CONVERSATIONS))
             yield from self._zip.add("conversations.jsonl", self._conversations(copy), size)
-            copy.write(readable.END)
-            self.left_out[Out.REDACTED.value] = self._redactor.blanked
-            size = copy.tell()
-            copy.seek(0)
-            yield from self._zip.add("your-data.html", iter(lambda: copy.read(CHUNK), b""), size)
+            self.left_out[Out.REDACTED.value] = self._redactions
+            yield from self._zip.add("your-data.html", *copy.finish())
             self.manifest |= {
                 "complete": not self.partial,
                 "unread_sources": [source["name"] for source in self.sources if source["notes"]],
@@ -78,17 +80,20 @@ class Archive:
                     if self.left_out[why]
                 ],
             }
-            yield from self._zip.add("cover-sheet.html", [readable.cover(self.request, self.manifest)])
+            self.not_set = cover.not_set(self.request.workspace, self.sources)
+            sheet = readable.cover(cover.facts(self.request, self.manifest, self.not_set))
+            yield from self._zip.add("cover-sheet.html", [sheet])
             yield from self._zip.add("manifest.json", [json.dumps(self.manifest, indent=2).encode()])
         yield from self._zip.end()
 
-    def _memory(self, copy: IO[bytes]) -> Iterator[bytes]:
+    def _memory(self, copy: readable.Copy) -> Iterator[bytes]:
         paths = Paths("memory")
+        copy.begin("memory")
         for share, tally in zip(self.shares, self.sources, strict=True):
             going = sorted(share.going(Kind.FILES, Kind.RECORDS), key=lambda entry: entry.item.identity)
             try:
                 for entry in going:
-                    before = self._redactor.blanked
+                    before = self._redactions
                     item, data = entry.item, self._read(share.source, entry)
                     if data is None:
                         continue
@@ -98,45 +103,46 @@ class Archive:
                         "environment": item.environment,
                         "owner": entry.owner,
                     }
-                    name = f"{item.name}.json" if item.kind == Kind.RECORDS else item.name
+                    original = self._masker.name(item.name)
+                    name = f"{original}.json" if item.kind == Kind.RECORDS else original
                     path = paths.place([*filter(None, place.values()), *name.split("/")])
-                    facts = place | {"original_path": item.name, "untouched_template": item.is_template}
-                    redacted = self._redactor.blanked > before
+                    facts = place | {"original_path": original, "untouched_template": item.is_template}
+                    redacted = self._redactions > before
                     yield from self._zip.add(path, [data], len(data), redacted=redacted, **facts)
-                    copy.write(readable.file(entry, path, data))
+                    copy.file(item, original, path, data)
                     tally[item.kind] += 1
             except SourceError as error:
                 _note_fault(tally, error)
             self.left_out[Out.UNREAD.value] += len(going) - tally["files"] - tally["records"]
-        if not any(tally["files"] or tally["records"] for tally in self.sources):
-            copy.write(b"<p>This package holds no memory files.</p>")
 
-    def _conversations(self, copy: IO[bytes]) -> Iterator[bytes]:
+    def _conversations(self, copy: readable.Copy) -> Iterator[bytes]:
+        copy.begin("conversations")
         for share, tally in zip(self.shares, self.sources, strict=True):
             going = share.going(Kind.CONVERSATIONS)
             try:
-                for line in self._export(share.source, going):
-                    copy.write(readable.conversation(line))
+                for line, shared in self._export(share.source, going):
+                    copy.conversation(line, shared=shared)
                     tally["conversations"] += 1
                     yield line
             except SourceError as error:
                 _note_fault(tally, error)
             self.left_out[Out.UNREAD.value] += len(going) - tally["conversations"]
-        if not any(tally["conversations"] for tally in self.sources):
-            copy.write(b"<p>This package holds no conversations.</p>")
 
     def _read(self, source: Source, entry: Entry) -> bytes | None:
         try:
-            return self._redactor.file(entry.ref, source.read(entry.item))
+            data = self._redactor.file(entry.ref, source.read(entry.item))
         except NotFound:
             return None
+        return data and self._masker.file(data)
 
-    def _export(self, source: Source, entries: list[Entry]) -> Iterator[bytes]:
+    def _export(self, source: Source, entries: list[Entry]) -> Iterator[tuple[bytes, bool]]:
+        """Each line, and whether it is from a shared channel."""
         # An export skips what was just deleted, so only a batch of one says whose line it is.
-        for ref, run in groupby(entries, lambda entry: entry.ref if entry.redacted else ""):
+        runs = groupby(entries, lambda entry: (entry.ref if entry.redacted else "", bool(entry.shared)))
+        for (ref, shared), run in runs:
             for line in source.export([entry.item for entry in run]):
                 if kept := self._redactor.conversation(ref, line):
-                    yield kept
+                    yield self._masker.conversation(kept), shared
 
 
 def _note_fault(tally: dict[str, Any], error: SourceError) -> None:

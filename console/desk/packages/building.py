@@ -117,6 +117,7 @@ def _write(package: Package, lease: leases.Lease, name: str) -> dict[str, Any]:
         "sources": archive.sources,
         "left_out": +archive.left_out,
         "partial": archive.partial,
+        "not_set": archive.not_set,
         "listed": " ".join(entry.version for share in archive.shares for entry in share.entries),
         "expires_at": timezone.now() + timedelta(days=settings.PACKAGE_DAYS),
     }

@@ -24,7 +24,7 @@ class Out(TextChoices):
     """Why an item is not in the package. The person reads these too."""
 
     STAFF = "left_out_by_staff", "Left out by staff after review"
-    REDACTED = "redacted", "Lines or messages redacted by staff after review"
+    REDACTED = "redacted", "Passages redacted by staff after review"
     SHARED = "shared", "From a channel that other people share, and not cleared for release"
     RESTRICTED = "restricted", "Restricted, with no consent or legal duty on record"
     UNREAD = "unread", "Could not be read, or was changed or deleted before the package was built"
@@ -67,8 +67,9 @@ def subject(request: ErasureRequest) -> Subject:
 def digest(request: ErasureRequest, person: Subject) -> str:
     """Names the IDs and the choices, but not the data, which a busy agent changes by the second."""
     terms = [person.ids, sorted(request.left_out), sorted(request.reviewed), request.basis]
+    masked = [{"masks": sorted(request.masks)}] if request.masks else []
     return request.workspace.hasher("package")(
-        json.dumps([*terms, *request.claimed, *supplied.terms(request)])
+        json.dumps([*terms, *request.claimed, *supplied.terms(request), *masked])
     )
 
 

@@ -15,15 +15,15 @@ from console.audit.actors import Actor
 from console.audit.events import Event
 from console.desk import planning, reading, requester, workflow
 from console.desk.models import UNDECIDED, ErasureRequest, Package, RequestKind, State
-from console.desk.packages import access, building, contents, owed, redaction, shelf
-from console.desk.packages.archive import CHUNK
+from console.desk.packages import access, building, contents, cover, owed, redaction, shelf
 from console.desk.packages.contents import Share
+from console.desk.packages.readable import CHUNK
 from console.people import content, lookups
 from console.people.lookups import Person
 from memory.errors import Invalid, Refused
 from memory.identity.subject import Subject
 from memory.search import passages
-from memory.sources.base import Item
+from memory.sources.base import CONTENT, Item
 
 _HASH = re.compile(r"[0-9a-f]{32}")
 _REF = re.compile(rf"{_HASH.pattern}(\.{_HASH.pattern})?")
@@ -40,7 +40,7 @@ class Review:
 @action(May.LOOK_UP)
 def review(*, actor: Actor, request: ErasureRequest) -> Review:
     """What a package built now would hold, and what it would not."""
-    _expect(actor, request, *UNDECIDED)
+    expect(actor, request, *UNDECIDED)
     requester.follow_links(request)
     subject = contents.subject(request)
     person = reading.requester(actor=actor, request=request)
@@ -60,7 +60,7 @@ def choose(
         raise Invalid("Those are not items of this package. Reload the page and choose again.")
     wanted, refs = set(include) & set(among), {key.partition(".")[0] for key in among}
     with workflow.locked(actor, request):
-        _expect(actor, request, *UNDECIDED)
+        expect(actor, request, *UNDECIDED)
         request.left_out = sorted(
             {*request.left_out} - refs | {key for key in among if "." not in key and key not in wanted}
         )
@@ -68,7 +68,7 @@ def choose(
             {key for key in request.reviewed if key.partition(".")[0] not in refs}
             | {key for key in wanted if "." in key}
         )
-        _save_choices(actor, request)
+        save_choices(actor, request)
 
 
 @action(May.LOOK_UP)
@@ -76,7 +76,7 @@ def redactable(
     *, actor: Actor, request: ErasureRequest, source: str, ref: str
 ) -> tuple[Item, list[tuple[str, Any]]]:
     """An item, and its lines or messages, each after its mark. Reading them is logged as a preview."""
-    _expect(actor, request, *UNDECIDED)
+    expect(actor, request, *UNDECIDED)
     person = reading.requester(actor=actor, request=request)
     theirs = {"subject": contents.subject(request), "claimed": tuple(request.claimed)}
     person = replace(person, basis=person.basis or request.basis, **theirs)  # type: ignore[arg-type]
@@ -93,16 +93,18 @@ def redact(*, actor: Actor, request: ErasureRequest, ref: str, marks: Collection
     if not all(map(_HASH.fullmatch, [ref, *marks])):
         raise Invalid("Those are not passages of this item. Reload the page and choose again.")
     with workflow.locked(actor, request):
-        _expect(actor, request, *UNDECIDED)
+        expect(actor, request, *UNDECIDED)
         others = {key for key in request.left_out if not key.startswith(f"{ref}:")}
         request.left_out = sorted(others | {f"{ref}:{mark}" for mark in marks})
-        _save_choices(actor, request)
+        save_choices(actor, request)
 
 
-def _save_choices(actor: Actor, request: ErasureRequest) -> None:
-    request.save(update_fields=["left_out", "reviewed"])
+def save_choices(actor: Actor, request: ErasureRequest) -> None:
+    """The caller holds the lock."""
+    request.save(update_fields=["left_out", "reviewed", "masks"])
     redacted = sum(map(len, redaction.chosen(request).values()))
     counts = {"left_out": len(request.left_out) - redacted, "reviewed": len(request.reviewed)}
+    counts["masks"] = len(request.masks or ())
     workflow.record(actor, request, Event.PACKAGE_CHOSEN, redacted=redacted, **counts)
     building.keep_current(actor, request)
 
@@ -110,7 +112,7 @@ def _save_choices(actor: Actor, request: ErasureRequest) -> None:
 @action(May.LOOK_UP)
 def record_basis(*, actor: Actor, request: ErasureRequest, basis: str) -> None:
     """Let the person's restricted conversations into the package."""
-    _expect(actor, request, *UNDECIDED)
+    expect(actor, request, *UNDECIDED)
     workflow.confirmed_ids(request)
     person = reading.requester(actor=actor, request=request)
     with workflow.locked(actor, request, *UNDECIDED):
@@ -118,6 +120,20 @@ def record_basis(*, actor: Actor, request: ErasureRequest, basis: str) -> None:
         request.basis = basis
         request.save(update_fields=["basis"])
         building.keep_current(actor, request)
+
+
+@action(May.LOOK_UP)
+def not_set(*, actor: Actor, request: ErasureRequest, shares: list[Share] | None = None) -> list[str]:
+    """The parts of the cover sheet that would say “not set” in a package that submitting builds now."""
+    workflow.expect(actor, request)
+    if request.kind == RequestKind.ERASURE or request.erasure_started or access.collected(request):
+        return []
+    shares = contents.survey(request, contents.subject(request)) if shares is None else shares
+    tallies = [
+        {"name": share.source.name, **{kind.value: len(share.going(kind)) for kind in CONTENT}}
+        for share in shares
+    ]
+    return cover.not_set(actor.workspace, tallies)
 
 
 def build_refusal(request: ErasureRequest) -> str:
@@ -136,7 +152,7 @@ def build_refusal(request: ErasureRequest) -> str:
 @action(May.LOOK_UP)
 def build(*, actor: Actor, request: ErasureRequest) -> None:
     """Replace the package with a fresh one, which needs an approval of its own."""
-    _expect(actor, request)
+    expect(actor, request)
     checkpoints.refuse_if_restored(actor.workspace)
     requester.follow_links(request)
     _checked(request)
@@ -151,7 +167,7 @@ def build(*, actor: Actor, request: ErasureRequest) -> None:
 @action(May.APPROVE)
 def read(*, actor: Actor, request: ErasureRequest) -> Iterator[bytes]:
     """The readable copy of the package that awaits approval, as HTML."""
-    _expect(actor, request, State.AWAITING_APPROVAL)
+    expect(actor, request, State.AWAITING_APPROVAL)
     package = _ready(request)
     workflow.record(actor, request, Event.PACKAGE_READ)
 
@@ -165,7 +181,7 @@ def read(*, actor: Actor, request: ErasureRequest) -> Iterator[bytes]:
 @action(May.LOOK_UP)
 def download(*, actor: Actor, request: ErasureRequest) -> tuple[Package, Iterator[bytes]]:
     """The approved package and its bytes. Call `note_collected` once they have all been handed over."""
-    _expect(actor, request)
+    expect(actor, request)
     checkpoints.refuse_if_restored(actor.workspace)
     if request.state == State.OPEN or access.awaits_approval(request):
         raise Refused(access.UNAPPROVED, code="not_approved")
@@ -180,6 +196,10 @@ def download(*, actor: Actor, request: ErasureRequest) -> tuple[Package, Iterato
 @transaction.atomic
 def note_collected(*, actor: Actor, package: Package) -> None:
     Package.objects.filter(pk=package.pk, collected_at=None).update(collected_at=timezone.now())
+    # No other package can follow this one, so other people's names need not be kept.
+    answered = ErasureRequest.objects.filter(pk=package.request_id, state=State.COMPLETED)
+    if not owed.is_owed(package.request):
+        answered.update(masks=None)
     workflow.record(actor, package.request, Event.PACKAGE_COLLECTED)
 
 
@@ -203,7 +223,7 @@ def _checked(request: ErasureRequest) -> Package | None:
     return package
 
 
-def _expect(actor: Actor, request: ErasureRequest, *states: State) -> None:
+def expect(actor: Actor, request: ErasureRequest, *states: State) -> None:
     workflow.expect(actor, request, *states)
     if request.kind == RequestKind.ERASURE:
         raise Refused(f"{request.reference} asks only for erasure, so it has no package.", code="no_package")

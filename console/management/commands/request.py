@@ -16,6 +16,7 @@ from console.management import packages, shell
 from console.management.request_answers import show_request
 from console.management.request_clock import ClockCommands, Note, Ref
 from console.management.request_import import TicketImport
+from console.management.request_masks import MaskCommands
 from console.people.models import Basis
 
 Keys = Annotated[list[str], typer.Argument(metavar="KEY...", help="As `show` prints them.")]
@@ -25,7 +26,7 @@ WithBasis = Annotated[
 Wait = Annotated[bool, typer.Option("--wait", help="Run the erasure now and wait. No server is needed.")]
 
 
-class Command(TicketImport, ClockCommands):
+class Command(TicketImport, ClockCommands, MaskCommands):
     help = __doc__
 
     @command("open")

@@ -10,6 +10,7 @@ from console.web.requests import (
     intake,
     letters,
     manual,
+    masks,
     matches,
     packages,
     queue,
@@ -40,6 +41,7 @@ urlpatterns = [
     *manual.urlpatterns,
     *together.urlpatterns,
     *packages.urlpatterns,
+    *masks.urlpatterns,
     *(
         path(f"requests/<str:reference>/{each.slug}/", actions.page_for(each), name=f"request-{each.slug}")
         for each in actions.ACTIONS + clock.ACTIONS + teamwork.ACTIONS

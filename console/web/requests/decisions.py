@@ -20,7 +20,7 @@ from console.web.requests.forms import ApproveForm
 
 @case_page(May.WORK_REQUESTS)
 def plan(request: HttpRequest, actor: Actor, case: ErasureRequest) -> HttpResponse:
-    if request.method == "POST":
+    if request.method == "POST" and not packages.must_ask(request, actor, case):
         decisions.submit(actor=actor, request=case)
         if not planning.under_way(case):
             what = "plan" if case.kind == RequestKind.ERASURE else "request"
@@ -29,7 +29,7 @@ def plan(request: HttpRequest, actor: Actor, case: ErasureRequest) -> HttpRespon
     workflow.expect(actor, case, State.OPEN)
     if case.kind == RequestKind.ACCESS:
         return packages.decision(request, actor, case)
-    return render(request, "requests/plan.html", _review(actor, case))
+    return render(request, "requests/plan.html", _review(actor, case) | packages.cover_sheet(actor, case))
 
 
 @case_page(May.APPROVE)

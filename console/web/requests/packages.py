@@ -13,13 +13,15 @@ from django_htmx.http import HttpResponseClientRefresh
 from console.accounts.roles import May
 from console.audit.actors import Actor
 from console.desk.models import UNDECIDED, ErasureRequest, Package, RequestKind, State
-from console.desk.packages import access, contents, handling, redaction
+from console.desk.packages import access, contents, cover, handling, masks, redaction
 from console.desk.packages.supplied import Supplied
 from console.people.models import Basis
+from console.upkeep.models import Data
 from console.web import downloads
 from console.web.frame import local_path, wants_fragment
 from console.web.requests import actions, wording
 from console.web.requests.cases import case_page
+from console.web.requests.masks import MaskForm
 from memory.sources.base import Kind
 from memory.sources.findings import Code, amounts, in_words
 
@@ -52,6 +54,7 @@ def redact(request: HttpRequest, actor: Actor, case: ErasureRequest, source: str
     context = {
         "case": case,
         "item": item,
+        "form": MaskForm(),
         "passages": [(mark, wording.passage(text), mark in chosen) for mark, text in passages],
         "elsewhere": set().union(*by_item.values()) - chosen,
         "rewritten": chosen - {mark for mark, _ in passages},
@@ -126,8 +129,10 @@ def review(request: HttpRequest, actor: Actor, case: ErasureRequest) -> dict[str
     ]
     going = {kind.value: sum(len(share.going(kind)) for share in found.shares) for kind in Kind}
     built = found.package if found.package and found.package.available else None
-    return {
+    return cover_sheet(actor, case, found.shares) | {
         "case": case,
+        "masks": masks.stored(case),
+        "built_not_set": cover.in_words(built.not_set) if built else [],
         "person": found.person,
         "built": built,
         "later": contents.later(built, found.shares) if built else set(),
@@ -140,6 +145,31 @@ def review(request: HttpRequest, actor: Actor, case: ErasureRequest) -> dict[str
         "undecided": sum(amounts(share.findings, Code.POSSIBLE_MATCH).total() for share in found.shares),
         "page": Paginator(rows, PAGE_SIZE).get_page(request.GET.get("page")),
     }
+
+
+def cover_sheet(
+    actor: Actor, case: ErasureRequest, shares: list[contents.Share] | None = None
+) -> dict[str, Any]:
+    """For `packages/_not_set.html`."""
+    keys = handling.not_set(actor=actor, request=case, shares=shares)
+    return {
+        "not_set": cover.in_words(keys),
+        "unset_texts": set(keys) - set(Data.values),
+        "unset_retention": set(keys) & set(Data.values),
+        "may_fill_in": actor.may(May.MANAGE),
+    }
+
+
+def must_ask(request: HttpRequest, actor: Actor, case: ErasureRequest) -> bool:
+    """Whether a submission would send “not set” to the person without anyone having agreed to that."""
+    if (
+        case.state != State.OPEN
+        or "not_set" in request.POST
+        or not handling.not_set(actor=actor, request=case)
+    ):
+        return False
+    messages.warning(request, "Not submitted yet. Have the cover sheet filled in, or tick “Submit anyway”.")
+    return True
 
 
 def status(case: ErasureRequest) -> dict[str, Any]:

@@ -1,0 +1,103 @@
+"""What a mask would hide, in context."""
+
+import re
+from bisect import bisect_right
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from console.desk.packages.json_values import unescaped
+from console.desk.packages.masking import Edit, Masker, applied
+from console.desk.packages.masks import Mask
+from console.desk.packages.texts import Text
+
+AROUND = 60  # Characters on each side.
+MAX_SHOWN = 10  # For each mask, and as many again of those that hide the requester's own details.
+_MAX_EDITS = 20  # In one excerpt.
+
+
+class Piece(NamedTuple):
+    before: str
+    after: str
+
+    @property
+    def hidden(self) -> bool:
+        return self.before != self.after
+
+
+@dataclass
+class Excerpt:
+    where: Text  # Less the text.
+    pieces: list[Piece]
+    own: bool  # It hides something of the requester's.
+
+    @property
+    def before(self) -> str:
+        return "".join(piece.before for piece in self.pieces)
+
+    @property
+    def after(self) -> str:
+        return "".join(piece.after for piece in self.pieces)
+
+
+@dataclass
+class Effect:
+    """Of one mask on the whole package."""
+
+    mask: Mask
+    parts: list[str]  # Of a name. Alone they may be anyone's, so they are counted but not masked.
+    places: int = 0
+    own: int = 0
+    shown: int = 0
+    items: set[str] = field(default_factory=set)
+    excerpts: list[Excerpt] = field(default_factory=list)
+    alone: dict[str, int] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        self._masker = Masker([self.mask])
+        self._parts = {part: Masker([Mask(part)]) for part in self.parts}
+
+    def add(self, text: Text, own: list[Edit]) -> None:
+        """`own` is where the requester's details stand in it."""
+        edits = self._masker.edits(text.text, transcript=text.transcript)
+        self.places += len(edits)
+        for run in _runs(edits):
+            self.items.add(text.entry.ref)
+            theirs = sum(_overlaps(edit, own) for edit in run)
+            self.own += theirs
+            if sum(each.own == bool(theirs) for each in self.excerpts) < MAX_SHOWN:
+                self.excerpts.append(Excerpt(text._replace(text=""), _pieces(text.text, run), bool(theirs)))
+                self.shown += len(run)
+        for part, masker in self._parts.items():
+            if count := len(masker.edits(applied(text.text, edits), transcript=text.transcript)):
+                self.alone[part] = self.alone.get(part, 0) + count
+
+
+def _runs(edits: list[Edit]) -> Iterator[list[Edit]]:
+    run: list[Edit] = []
+    for edit in edits:
+        if run and (edit.start - run[-1].end > AROUND or len(run) == _MAX_EDITS):
+            yield run
+            run = []
+        run.append(edit)
+    if run:
+        yield run
+
+
+def _overlaps(edit: Edit, others: list[Edit]) -> bool:
+    at = bisect_right(others, edit.start, key=lambda other: other.end)
+    return at < len(others) and others[at].start < edit.end
+
+
+def _pieces(text: str, run: list[Edit]) -> list[Piece]:
+    at, end = max(run[0].start - AROUND, 0), run[-1].end + AROUND
+    pieces = [("…", "…")] * bool(at)
+    for edit in run:
+        pieces += [(text[at : edit.start],) * 2, (text[edit.start : edit.end], edit.text)]
+        at = edit.end
+    pieces.append((text[at:end].rstrip("\\") + "…" * (end < len(text)),) * 2)
+    return [Piece(_readable(before), _readable(after)) for before, after in pieces]
+
+
+def _readable(text: str) -> str:
+    return re.sub(r"[\s\0]+", " ", unescaped(text)).encode(errors="replace").decode()

@@ -1,0 +1,107 @@
+"""What staff do with masks: see suggestions, preview, save and undo."""
+
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass
+
+from console.accounts.guard import action
+from console.accounts.roles import May
+from console.audit.actors import Actor
+from console.audit.events import Event
+from console.desk import reading, requester, workflow
+from console.desk.models import UNDECIDED, ErasureRequest
+from console.desk.packages import contents, handling, masks
+from console.desk.packages.excerpts import Effect
+from console.desk.packages.masks import Mask
+from console.desk.packages.people_named import Named, People
+from console.desk.packages.texts import Text, Texts
+from memory.errors import Invalid
+
+MAX_SUGGESTED = 50
+
+
+@dataclass(frozen=True)
+class Suggestions:
+    shown: list[tuple[Named, Mask]]
+    more: int  # They come up as others are masked.
+    texts: Texts
+
+
+@dataclass(frozen=True)
+class Preview:
+    effects: list[Effect]
+    texts: Texts
+
+
+@action(May.LOOK_UP)
+def suggest(*, actor: Actor, request: ErasureRequest) -> Suggestions:
+    """Other people's names, addresses and telephone numbers that the package would hold."""
+    texts, people = _read(actor, request)
+    others = people.others(masks.stored(request))
+    shown = others[:MAX_SUGGESTED]
+    _record_reading(actor, request, (each.first for each in shown))
+    return Suggestions([(each, people.mask(each.text)) for each in shown], len(others) - len(shown), texts)
+
+
+@action(May.LOOK_UP)
+def preview(*, actor: Actor, request: ErasureRequest, wanted: Iterable[str]) -> Preview:
+    """What each of these would hide. Nothing changes."""
+    checked = masks.checked(wanted)
+    texts, people = _read(actor, request)
+    effects = [
+        Effect(people.mask(text), [word for word in text.split() if len(word) > 2 and people.is_name(text)])
+        for text in checked
+    ]
+    for text in texts:
+        own = people.own.edits(text.text, transcript=text.transcript)
+        for effect in effects:
+            effect.add(text, own)
+    _record_reading(actor, request, (each.where for effect in effects for each in effect.excerpts))
+    return Preview(effects, texts)
+
+
+@action(May.LOOK_UP)
+def mask(*, actor: Actor, request: ErasureRequest, wanted: Iterable[str]) -> None:
+    """Hide these everywhere in the package. The sources are not changed."""
+    checked = masks.checked(wanted)
+    people = _read(actor, request)[1]
+    new = [people.mask(text) for text in checked]
+    with workflow.locked(actor, request):
+        handling.expect(actor, request, *UNDECIDED)
+        kept = {each.text.casefold(): each for each in masks.stored(request)}
+        for text, details in new:  # A source that is down now must not cost a detail that was found before.
+            earlier = kept.get(text.casefold(), Mask(text)).details
+            kept[text.casefold()] = Mask(text, tuple(sorted({*details, *earlier})))
+        masks.check_number(len(kept))
+        _save(actor, request, kept.values())
+
+
+@action(May.LOOK_UP)
+def unmask(*, actor: Actor, request: ErasureRequest, texts: Collection[str]) -> None:
+    going = {masks.tidy(text).casefold() for text in texts}
+    with workflow.locked(actor, request):
+        handling.expect(actor, request, *UNDECIDED)
+        stored = masks.stored(request)
+        if not going or not going <= {each.text.casefold() for each in stored}:
+            raise Invalid("That is not one of this package’s masks.")
+        _save(actor, request, [each for each in stored if each.text.casefold() not in going])
+
+
+def _save(actor: Actor, request: ErasureRequest, kept: Iterable[Mask]) -> None:
+    request.masks = [[text, list(details)] for text, details in kept] or None
+    handling.save_choices(actor, request)
+
+
+def _read(actor: Actor, request: ErasureRequest) -> tuple[Texts, People]:
+    handling.expect(actor, request, *UNDECIDED)
+    requester.follow_links(request)
+    person = contents.subject(request)
+    reading.requester(actor=actor, request=request)
+    workflow.record(actor, request, Event.PACKAGE_SEARCHED)
+    texts = Texts(request, contents.survey(request, person))
+    return texts, People(texts, person, request.mentions or ())
+
+
+def _record_reading(actor: Actor, request: ErasureRequest, shown: Iterable[Text]) -> None:
+    for ref, text in {each.entry.ref: each for each in shown}.items():
+        event = Event.CONVERSATION_PREVIEWED if text.transcript else Event.FILE_PREVIEWED
+        workflow.record(actor, request, event, source=text.source, item=ref)

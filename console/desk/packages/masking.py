@@ -1,0 +1,164 @@
+"""Hiding masks in a text. Every other byte stays, and JSON stays valid however deep in other JSON's strings it lies."""
+
+import json
+import re
+from bisect import bisect_left, bisect_right
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+from console.desk.packages import json_values, person_records
+from console.desk.packages.json_values import Shape, Value
+from console.desk.packages.masks import Mask
+from console.desk.packages.redaction import REDACTED
+from memory.search import encodings
+from memory.search.folding import Span, merged
+from memory.search.matcher import Matcher, is_searchable
+
+_ESCAPE = re.compile(r"\\u[dD][89abAB]..\\u[dD][c-fC-F]..|\\u....|\\.")
+_LETTER = r"[^\W\d_\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af]"  # Of a script with spaces.
+_DATE = re.compile(r"\d{4}([-./])\d\d?\1\d\d?|\d\d?([-./])\d\d?\2\d{2,4}")
+_NAME = re.compile(r"[^\s\d\"{}:=]+(?: [^\s\d\"{}:=]+){0,4}")
+_CONTACT = re.compile(r"[^\s\"]+@[^\s\"]+|\+?(?:[ ()./-]*\d){7,15}")
+
+
+class Edit(NamedTuple):
+    start: int
+    end: int
+    text: str = REDACTED
+
+
+def applied(text: str, edits: Iterable[Edit]) -> str:
+    pieces, at = [], 0
+    for edit in edits:
+        pieces += [text[at : edit.start], edit.text]
+        at = edit.end
+    return "".join([*pieces, text[at:]])
+
+
+class Masker:
+    """Any mask is found as written, in any case and spacing. A name, address or number is found in any spelling."""
+
+    def __init__(self, masks: Iterable[Mask]) -> None:
+        terms = {term for mask in masks for term in (mask.text, *mask.details)}
+        # A passage that is copied from a page may have JSON's escapes in it.
+        terms |= {plain for term in terms if (plain := json_values.unescaped(term).strip())}
+        self._passages = [re.compile(_as_written(term), re.IGNORECASE) for term in sorted(terms)]
+        self._matcher = Matcher(sorted(filter(_has_spellings, terms)))
+        self.hidden = 0  # Places so far.
+
+    def name(self, text: str) -> str:
+        return self._masked(text, self.edits(text))
+
+    def file(self, data: bytes) -> bytes:
+        if not self._passages:
+            return data
+        text, encoding = encodings.decode(data)
+        edits = self.edits(text)
+        if "\0" in text and encoding == "utf-8":  # A binary format counts on its offsets.
+            edits = [Edit(a, b, "0" * len(encodings.encode(text[a:b], encoding))) for a, b, _ in edits]
+        return encodings.encode(self._masked(text, edits), encoding)
+
+    def conversation(self, line: bytes) -> bytes:
+        if not self._passages:
+            return line
+        text, encoding = encodings.decode(line)
+        return encodings.encode(self._masked(text, self.edits(text, transcript=True)), encoding)
+
+    def covers(self, text: str) -> bool:
+        """Whether nothing of a name would be left."""
+        rest = applied(text, (Edit(start, end, "") for start, end in merged(self._spans(text))))
+        return not any(map(str.isalnum, rest))
+
+    def edits(self, text: str, *, transcript: bool = False, whole: bool = False) -> list[Edit]:
+        """In order, and apart. With `whole`, all of the text goes but the shape of its JSON."""
+        if not self._passages:
+            return []
+        spans, trees = merged(self._spans(text)), json_values.documents(text, transcript=transcript)
+        records = (fields for name, fields in person_records.in_prose(text, trees) if self.covers(name))
+        prose = [(0, len(text))] if whole else merged([*spans, *(each.at for run in records for each in run)])
+        edits = [Edit(a, b) for a, b in json_values.outside(prose, trees) if text[a:b].strip()]
+        edits += [edit for tree in trees for edit in self._in_value(text, tree, spans, whole)]
+        return sorted(edit for edit in edits if text[edit.start : edit.end] != edit.text)
+
+    def _masked(self, text: str, edits: list[Edit]) -> str:
+        self.hidden += len(edits)
+        return applied(text, edits)
+
+    def _spans(self, text: str) -> list[Span]:
+        written = [found.span() for passage in self._passages for found in passage.finditer(text)]
+        return [*written, *self._matcher.spans(text)]
+
+    def _in_value(self, text: str, value: Value, spans: list[Span], whole: bool) -> Iterator[Edit]:
+        if value.shape in (Shape.OBJECT, Shape.ARRAY):
+            if name := person_records.name_of(text, value):
+                whole = self.covers(name)
+            yield from self._in_keys(text, value, spans)
+            for each in value.inner:
+                yield from self._in_value(text, each, spans, whole)
+        elif value.structural:
+            return
+        elif value.shape == Shape.STRING:
+            yield from self._in_string(text, value, spans, whole)
+        elif (whole or _touching(spans, value.start, value.end)) and value.read(text) != "null":
+            yield Edit(value.start, value.end, f'"{REDACTED}"')
+
+    def _in_string(self, text: str, value: Value, spans: list[Span], whole: bool) -> list[Edit]:
+        start, end = value.start + 1, value.end - 1
+        spelt, touching = text[start:end], _touching(spans, start, end)
+        if "\\" in spelt or spelt.lstrip().startswith("[") or person_records.MAY_HOLD_ONE.search(spelt):
+            # A passage that was copied with several fields in it takes each of them.
+            crossed = any(a < value.start or b > value.end for a, b in touching)
+            return _in_escapes(spelt, start, self.edits(value.read(text), whole=whole or crossed))
+        going = [(start, end)] if whole else touching
+        return [Edit(max(a, start), min(b, end)) for a, b in going if spelt]
+
+    def _in_keys(self, text: str, record: Value, spans: list[Span]) -> Iterator[Edit]:
+        """Two keys that come to read the same are numbered, since a parser would keep only one."""
+        taken = {each.key for each in record.inner}
+        for value in record.inner:
+            if not value.key_at:
+                continue
+            start, end = value.key_at[0] + 1, value.key_at[1] - 1
+            if "\\" not in text[start:end] and not _touching(spans, start, end):
+                continue
+            if edits := [Edit(a, b) for a, b in merged(self._spans(value.key))]:
+                number = 1
+                while (key := applied(value.key, edits)) in taken:
+                    number += 1
+                    edits[-1] = edits[-1]._replace(text=f"{REDACTED} {number}")
+                taken.add(key)
+                yield from _in_escapes(text[start:end], start, edits)
+
+
+def _has_spellings(term: str) -> bool:
+    shaped = _NAME.fullmatch(term) or (_CONTACT.fullmatch(term) and not _DATE.fullmatch(term))
+    return bool(shaped) and len(term) <= 200 and is_searchable(term)
+
+
+def _as_written(term: str) -> str:
+    """Never part of a longer word or number."""
+
+    def edge(character: str) -> str:
+        return r"\d" if character.isdigit() else _LETTER if re.match(_LETTER, character) else ""
+
+    before, after = edge(term[0]), edge(term[-1])
+    words = r"\s+".join(map(re.escape, term.split()))
+    return (f"(?<!{before})" if before else "") + words + (f"(?!{after})" if after else "")
+
+
+def _touching(spans: list[Span], start: int, end: int) -> list[Span]:
+    first = bisect_right(spans, start, key=lambda span: span[1])
+    return spans[first : bisect_left(spans, end, key=lambda span: span[0])]
+
+
+def _in_escapes(spelt: str, at: int, edits: list[Edit]) -> list[Edit]:
+    """Edits to what a JSON string says, as edits to its spelling, which starts at `at`."""
+    places, longer = [], [0]
+    for escape in _ESCAPE.finditer(spelt) if edits else ():
+        places.append(escape.start() - longer[-1])
+        longer.append(longer[-1] + len(escape[0]) - 1)
+
+    def moved(place: int) -> int:
+        return at + place + longer[bisect_left(places, place)]
+
+    return [Edit(moved(start), moved(end), json.dumps(text)[1:-1]) for start, end, text in edits]

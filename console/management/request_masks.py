@@ -1,0 +1,127 @@
+"""The `request` sub-commands that mask other people's data in an access package."""
+
+from typing import Annotated, Any
+
+import typer
+from django_typer.management import command
+
+from console.audit.actors import Actor
+from console.desk import planning, reading
+from console.desk.models import ErasureRequest
+from console.desk.packages import building, mask_handling, masks
+from console.desk.packages.excerpts import Effect
+from console.desk.packages.texts import Texts
+from console.management import packages, shell
+from console.management.request_clock import Ref
+
+
+class MaskCommands(shell.Base):
+    @command()
+    @shell.answers
+    def mask(
+        self,
+        actor: Actor,
+        reference: Ref,
+        texts: Annotated[
+            list[str] | None, typer.Argument(metavar="[TEXT]...", help="A name or passage.")
+        ] = None,
+        confirm: shell.Confirm = False,
+    ) -> shell.Answer:
+        """Hide names or passages everywhere in the package. With none, list its masks and suggest others."""
+        request = reading.get(actor=actor, reference=reference)
+        if not texts and not confirm:
+            return _suggestions(actor, request)
+        found = mask_handling.preview(actor=actor, request=request, wanted=texts or ())
+        data = {
+            "reference": request.reference,
+            "preview": list(map(_effect, found.effects)),
+            "saved": confirm,
+        }
+        lines = [*(line for effect in found.effects for line in _effect_lines(effect)), *_limits(found.texts)]
+        if confirm:
+            mask_handling.mask(actor=actor, request=request, wanted=texts or ())
+            lines += ["Masked everywhere in the package.", *_rebuilt(actor, request)]
+        else:
+            lines.append("Nothing has changed. To mask, add --confirm.")
+        return shell.Answer(data | _standing(request, found.texts), *lines)
+
+    @command()
+    @shell.answers
+    def unmask(
+        self,
+        actor: Actor,
+        reference: Ref,
+        texts: Annotated[list[str], typer.Argument(metavar="TEXT...", help="As `mask` lists them.")],
+    ) -> shell.Answer:
+        """Take masks off the package."""
+        request = reading.get(actor=actor, reference=reference)
+        mask_handling.unmask(actor=actor, request=request, texts=texts)
+        data = {"reference": request.reference, "masks": [each._asdict() for each in masks.stored(request)]}
+        return shell.Answer(data, f"Taken off. Masks left: {len(data['masks'])}.", *_rebuilt(actor, request))
+
+
+def _suggestions(actor: Actor, request: ErasureRequest) -> shell.Answer:
+    found = mask_handling.suggest(actor=actor, request=request)
+    rows = [
+        mask._asdict() | {"kind": each.what.value, "items": len(each.items)} for each, mask in found.shown
+    ]
+    masked = [(each.text, ", ".join(each.details)) for each in masks.stored(request)]
+    cells = [
+        (each.text, each.what.label, ", ".join(mask.details), len(each.items)) for each, mask in found.shown
+    ]
+    return shell.Answer(
+        {"reference": request.reference, "suggestions": rows, "not_shown": found.more}
+        | _standing(request, found.texts),
+        shell.table(["Masked", "With"], masked) if masked else "Nothing is masked.",
+        shell.table(["Suggested", "Kind", "With", "Items"], cells) if cells else "Nothing is suggested.",
+        f"Not shown: {found.more:,}." if found.more else "",
+        "A name that stands only in prose is not suggested, so read the items too.",
+        *_limits(found.texts),
+    )
+
+
+def _effect(effect: Effect) -> dict[str, Any]:
+    return effect.mask._asdict() | {
+        "places": effect.places,
+        "items": len(effect.items),
+        "own": effect.own,
+        "alone": effect.alone,
+        "excerpts": [
+            {"item": each.where.entry.item.name, "before": each.before, "after": each.after, "own": each.own}
+            for each in effect.excerpts
+        ],
+    }
+
+
+def _effect_lines(effect: Effect) -> list[str]:
+    lines = [f"“{effect.mask.text}”. Places: {effect.places:,}. Items: {len(effect.items):,}."]
+    if effect.mask.details:
+        lines.append(f"Masked with it, from their record: {', '.join(effect.mask.details)}.")
+    if effect.own:
+        lines.append(f"Warning: it also hides the requester’s own name or details. Places: {effect.own:,}.")
+    lines += [f"“{part}” also stands alone, and stays. Places: {n:,}." for part, n in effect.alone.items()]
+    for each in effect.excerpts:
+        whose = " (the requester’s own)" if each.own else ""
+        lines.append(f"  {each.where.entry.item.name}{whose}\n  - {each.before}\n  + {each.after}")
+    return lines
+
+
+def _standing(request: ErasureRequest, texts: Texts) -> dict[str, Any]:
+    return {
+        "masks": [each._asdict() for each in masks.stored(request)],
+        "unread_sources": sorted(texts.unread),
+        "binary_files": sorted(texts.binary),
+    }
+
+
+def _limits(texts: Texts) -> list[str]:
+    return [
+        *(f"Not searched in full: {name}." for name in sorted(texts.unread)),
+        *(f"{name} is not text, so a mask may miss what it holds." for name in sorted(texts.binary)),
+    ]
+
+
+def _rebuilt(actor: Actor, request: ErasureRequest) -> list[Any]:
+    if planning.runs_here(actor):
+        building.wait(request)
+    return packages.standing(request)
