@@ -6,7 +6,7 @@ import re
 import unicodedata
 from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Iterable
-from functools import cache, cached_property
+from functools import cached_property
 from urllib.parse import unquote
 
 Span = tuple[int, int]
@@ -16,12 +16,14 @@ UNSPACED = (  # Scripts with no space around a name.
 )
 # Python does not count the vowel signs of India's scripts as letters.
 LETTER = rf"(?:[^\W_{UNSPACED}]|[\u0900-\u0963\u0971-\u0dff])"
-FOLDED = (range(0x3400), range(0xA640, 0x10000), range(0x1D400, 0x1D800))  # `fold` changes nothing else.
+BASIC = (range(0x3400), range(0xA640, 0xE000), range(0xF900, 0x10000))
+_FOLDED = (*BASIC, range(0x1D400, 0x1D800))  # With mathematical letters. `fold` changes nothing else.
 
 _RUN = r"\\(?<!\\\\)\\*+"  # JSON inside a JSON string doubles its backslashes.
 _UNIT = rf"{_RUN}u(?:[dD][89abAB][0-9a-fA-F]{{2}}\\+u[dD][c-fC-F][0-9a-fA-F]{{2}}|[0-9a-fA-F]{{4}})"
 _JSON = re.compile(rf"{_UNIT}|{_RUN}[nrt/]")
 _JSON_IN_A_PATH = re.compile(rf"{_UNIT}|{_RUN}/")
+_IN_A_PATH = re.compile(r"\\[nrt](?:[a-z]|[^\x00-\x7f]|\\+u)")
 _MORE = "(?:%[89ab][0-9a-f])"
 _URL = re.compile(
     rf"%(?i:[cd][0-9a-f]{_MORE}|e[0-9a-f]{_MORE}{{2}}|f[0-4]{_MORE}{{3}}|[0-9a-f]{{2}})", re.ASCII
@@ -80,6 +82,7 @@ class Reading:
         for sign, pattern, replace in (
             ("\\", _JSON_IN_A_PATH if as_path else _JSON, _from_json),
             ("%", _URL, _from_url),
+            ("%", _URL, _from_url),  # A URL inside another is escaped twice.
             ("&", _HTML, html.unescape),
             ("\x1b", _COLOUR, lambda code: ""),
         ):
@@ -89,7 +92,7 @@ class Reading:
 
     @cached_property
     def folded(self) -> str:
-        return _fold(self.plain)
+        return fold_plain(self.plain)
 
     def unfold(self, span: Span) -> Span:
         """From offsets in `folded` to those in `plain`."""
@@ -120,8 +123,13 @@ class Reading:
 
     @cached_property
     def _resized(self) -> Rewrite:
-        uneven = "".join(sorted(each for each in set(self.plain) if len(fold_character(each)) != 1))
-        return Rewrite.of(self.plain, re.compile(f"[{uneven}]" if uneven else "(?!)"), fold_character)
+        uneven = "".join(sorted(each for each in set(self.plain) if len(fold_plain(each)) != 1))
+        return Rewrite.of(self.plain, re.compile(f"[{uneven}]" if uneven else "(?!)"), fold_plain)
+
+
+def readings(text: str) -> list[Reading]:
+    """The ways to read a text. There are two if a backslash could be either an escape's or a Windows path's."""
+    return [Reading(text), Reading(text, as_path=True)] if _IN_A_PATH.search(text) else [Reading(text)]
 
 
 def reveal(text: str) -> str:
@@ -135,19 +143,20 @@ def fold(text: str) -> str:
     return Reading(text).folded
 
 
-@cache
 def fold_character(character: str) -> str:
     point = ord(character)
     if 0xDC80 <= point <= 0xDCFF:  # A stray byte is read as Windows would.
-        return _fold(bytes([point - 0xDC00]).decode("cp1252", "replace"))
-    if not any(point in block for block in FOLDED):
+        return fold_plain(bytes([point - 0xDC00]).decode("cp1252", "replace"))
+    if not any(point in block for block in _FOLDED):
         return character
+    if character.isdecimal():
+        return str(int(character))
     apart = unicodedata.normalize("NFKD", unicodedata.normalize("NFKD", character).casefold())
     folded = _SILENT.sub("", apart).translate(_ALIKE)
     if character == "´":
         return "'"
     # ™ and ½ must not turn into letters that join a name.
-    symbol = len(folded) > 1 and not (character.isalpha() and folded.isalpha())
+    symbol = len(folded) > 1 and (not character.isalpha() or " " in folded)
     return character if symbol and not unicodedata.is_normalized("NFKC", character) else folded
 
 
@@ -170,7 +179,8 @@ class _Table(dict[int, str]):
 _TABLE = _Table()
 
 
-def _fold(plain: str) -> str:
+def fold_plain(plain: str) -> str:
+    """As `fold`, but it leaves escapes as they are."""
     return plain.lower() if plain.isascii() else plain.translate(_TABLE)
 
 

@@ -3,16 +3,22 @@
 import re
 from collections.abc import Collection, Iterable, Iterator
 
+from anyascii import anyascii
+
 from memory.errors import Invalid
 from memory.identity import identifiers, uuids
 from memory.identity.names import bare
-from memory.search.encodings import decode
-from memory.search.folding import LETTER, UNSPACED, Reading, Rewrite, Span, fold, merged
+from memory.search.addresses import ADDRESS, Address
+from memory.search.folding import LETTER, UNSPACED, Reading, Rewrite, Span, fold, fold_plain, merged, readings
+from memory.search.forms import Certainty, Phrase, Term
+from memory.search.names import Name
+from memory.search.phones import Phone
+from memory.search.screen import Needle, Screen
+from memory.search.unspaced_names import UnspacedName
 
 MAX_TERMS = 20
 _ROUNDS = 8
 
-_GAP = r"[\s_*`>+-]+"  # Markdown and addresses put these between the words of a name.
 # A key, then perhaps the start of a list or of an object with an `id`, then the ID with nothing else in its value.
 # It takes up no text, since one field can lie inside another.
 _FIELD = (
@@ -74,16 +80,17 @@ class Matcher:
         in_any_field: bool = False,
         others: Iterable[str] = (),
     ) -> None:
-        """A distinctive ID must stand alone, or `loosely` may be part of a longer name.
+        """`loosely` adds the weaker forms of the terms, such as an initial with the surname.
+
+        A distinctive ID must stand alone, or `loosely` may be part of a longer name.
 
         Any other ID counts only `loosely`, behind its prefix or as a whole field. A small number is in many
         fields, so the key must say that it is a person, or with `in_any_field` not say that it is a measure.
         `others` are other people's IDs that hold one of these, and are passed over.
         """
-        words = [list(filter(None, re.split(_GAP, fold(term)))) for term in terms]
-        self._words = [max(re.split(r"[\W_]+", " ".join(each)), key=len) for each in words]
-        self._terms = re.compile("|".join(map(_whole, words)) or "(?!)")
-        self.has_terms = bool(words)
+        terms = list(terms)
+        self._terms = [*map(_term, terms), *(_in_latin_letters(terms) if loosely else ())]
+        self._loosely, self.has_terms = loosely, bool(terms)
         long = {name for name in map(bare, ids) if is_distinctive(name)}
         short = {value for value in ids if loosely and bare(value) not in long}
         long = {
@@ -102,9 +109,14 @@ class Matcher:
         self._others = re.compile(
             "|".join(_id(each, True) for each in sorted(others, key=len, reverse=True)) or "(?!)"
         )
-        self._needles = [*self._words, *(fold(name) for name in self._names)]
-        # Plain ASCII text that lacks all of these does not name the person.
-        self.ascii_words = [needle for needle in self._needles if needle.isascii()]
+        needles = [needle for term in self._terms for needle in term.needles(loosely)]
+        self.screen = Screen([*needles, *(Needle(fold_plain(name)) for name in (*long, *map(bare, short)))])
+
+    @property
+    def ascii_words(self) -> list[str]:
+        """Plain ASCII text that lacks all of these does not name the person."""
+        words = (each.text[-1] if each.spread else each.text for each in self.screen.needles)
+        return [word for word in words if word.isascii()]
 
     def finds(self, text: str) -> bool:
         return any(self._found(text))
@@ -128,17 +140,23 @@ class Matcher:
 
     def may_find(self, content: bytes) -> bool:
         """A quick test that is never wrongly false."""
-        text = decode(content)[0]
-        return any(needle in each for each in (fold(text), text.lower()) for needle in self._needles)
+        return self.screen.passes(content)
 
     def _found(self, text: str) -> Iterator[Span]:
-        reading = Reading(text)
-        for each in [reading, Reading(text, as_path=True)] if "\\" in text else [reading]:
-            if any(word in each.folded for word in self._words):
-                yield from (
-                    each.as_written(each.unfold(at.span())) for at in self._terms.finditer(each.folded)
-                )
-        yield from self._id_spans(reading)
+        if not self.screen.passes(text):
+            return
+        usual, *as_a_path = readings(text)
+        yield from self._term_spans(usual)
+        for reading in as_a_path:  # It is asked only for the names that start right after a backslash.
+            yield from (span for span in self._term_spans(reading) if text[span[0]] == "\\")
+        yield from self._id_spans(usual)
+
+    def _term_spans(self, reading: Reading) -> Iterator[Span]:
+        least = Certainty.WEAK if self._loosely else Certainty.SURE
+        for term in self._terms:
+            for span, certainty in term.find(reading, self._loosely):
+                if certainty >= least:
+                    yield reading.as_written(reading.unfold(span))
 
     def _id_spans(self, reading: Reading) -> Iterator[Span]:
         yield from map(reading.as_written, self._ids_in(reading.plain))
@@ -171,10 +189,13 @@ def _id(name: str, loosely: bool = False) -> str:
     return rf"(?<!{LETTER}|[_@])(?<!{LETTER}[.+-]){spelt}(?!{LETTER}|[_@]|[.+-]{LETTER})"
 
 
-def _whole(words: list[str]) -> str:
-    unspaced = re.search(f"[{UNSPACED}]", words[0])
-    before = f"(?<!{LETTER})" if re.match(LETTER, words[0]) else ""
-    after = f"(?!{LETTER})" if re.match(LETTER, words[-1][-1:]) else ""
-    if "@" in "".join(words):  # ann@ex.com is not mary.ann@ex.com, nor ann@ex.com.au.
-        before, after = r"(?<![^\W_])(?<![^\W_][._+-])", r"(?![^\W_]|[.-][^\W_])"
-    return before + (r"[\s_-]*" if unspaced else _GAP).join(map(re.escape, words)) + after
+def _term(term: str) -> Term:
+    if ADDRESS.fullmatch(fold(term)):
+        return Address(term)
+    return Phone.typed(term) or UnspacedName.typed(term) or Name.typed(term) or Phrase(term)
+
+
+def _in_latin_letters(terms: Iterable[str]) -> list[Term]:
+    """Greek and Cyrillic names as they are often typed abroad. Other scripts have no one such spelling."""
+    names = (Name.typed(anyascii(term)) for term in terms if re.match("[\u0370-\u052f]", term))
+    return [name for name in names if name]

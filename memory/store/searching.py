@@ -4,7 +4,6 @@ The matching is in Python because neither database folds case and Unicode forms 
 index of words would be one more copy to erase. PostgreSQL only rules out the files that need no folding.
 """
 
-import re
 from collections.abc import Iterator
 from typing import Any
 
@@ -19,6 +18,7 @@ from memory.store import fast
 
 KEYS = 100_000
 BYTES = 32 * 2**20
+NEEDLES = 12  # PostgreSQL takes about 10 µs a file for 6, and over 100 µs for 131. Python hardly slows down.
 
 
 def files(workspace: Workspace, matcher: Matcher) -> Iterator[int]:
@@ -40,11 +40,12 @@ def conversations(workspace: Workspace, matcher: Matcher) -> Iterator[int]:
 
 def _suspects(matcher: Matcher) -> QuerySet[MemoryFile]:
     """Files with a word of a name, or with anything that could disguise one."""
-    if connection.vendor != "postgresql":
+    if connection.vendor != "postgresql" or len(matcher.screen.needles) > NEEDLES:
         return MemoryFile.objects.all()
-    # `encode` writes each byte that is not ASCII with a backslash.
+    # `encode` writes each byte that is not ASCII with a backslash. The screen's own pattern could rule
+    # those files out too, but PostgreSQL takes far longer to run it than to hand them over.
     test = """encode(content || convert_to(path, 'UTF8'), 'escape') COLLATE "C" ~* %s"""
-    pattern = "|".join([*map(re.escape, matcher.ascii_words), r"[\\%&\u001b]"])
+    pattern = "|".join([*matcher.screen.ascii_patterns(), r"[\\%&\u001b]"])
     # The planner guesses that a bare match keeps every row, and then scans with one process.
     return MemoryFile.objects.filter(RawSQL(f"({test})::int = 1", [pattern], BooleanField()))
 

@@ -8,6 +8,7 @@ from pathlib import Path
 from memory import disk
 from memory.health import entries
 from memory.search import encodings
+from memory.search.folding import Span, merged
 from memory.search.matcher import Matcher
 from memory.sources.base import SourceError
 from memory.sources.kinds.hermes import database
@@ -28,11 +29,17 @@ class Names(Matcher):
         self._plain = matcher
 
     def finds(self, text: str) -> bool:
-        projects = (
-            entries.read(f"<!-- created=-, last=-, project64={each} -->").project
-            for each in _PROJECT.findall(text)
-        )
-        return self._plain.finds(_UUID.sub("\0", text)) or any(map(self._plain.finds, projects))
+        return self._plain.finds(_without_uuids(text)) or bool(self._projects(text))
+
+    def spans(self, text: str) -> list[Span]:
+        return merged([*self._plain.spans(_without_uuids(text)), *self._projects(text)])
+
+    def _projects(self, text: str) -> list[Span]:
+        return [
+            found.span(1)
+            for found in _PROJECT.finditer(text)
+            if self._plain.finds(entries.read(f"<!-- created=-, last=-, {found[0]} -->").project)
+        ]
 
     def may_find(self, content: bytes) -> bool:
         return b"project64=" in content or self._plain.may_find(content)
@@ -43,7 +50,7 @@ class Names(Matcher):
     def in_file(self, path: Path) -> bool:
         """For a file of any format."""
         content = disk.read(path)
-        if self.may_find(content):
+        if b"\0" in content or self.may_find(content):  # The quick test minds where a word starts.
             text = encodings.decode(content)[0]
             if self.finds(text) or ("\0" in text and self.finds(_JOINS.sub(r"\1 ", text))):
                 return True
@@ -52,3 +59,7 @@ class Names(Matcher):
                 tables = (each for each in copy.tables if not each.startswith(database.INDEXES))
                 return any(self.among(row.values()) for table in tables for row in copy.select(table))
         return False
+
+
+def _without_uuids(text: str) -> str:
+    return _UUID.sub(lambda found: "\0" * len(found[0]), text)
