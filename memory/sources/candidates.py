@@ -25,7 +25,7 @@ def among(subject: Subject, searched: Iterable[Holding]) -> list[Candidate]:
     what = "address" if subject.has_no_account else "ID or name"
     whys = {
         value: f"The link {link} leads to this account, but it may be someone else’s."
-        for value, link in subject.linked.undecided.items()
+        for value, link in sorted(subject.linked.undecided.items())
     }
     for owner, count in places.most_common():
         if ":" in owner and not owner.startswith((identifiers.CONVERSATION, identifiers.SLACK)):

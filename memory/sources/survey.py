@@ -223,7 +223,9 @@ class Survey:
             if readings
             else ()
         )
-        whys |= {other: Why.OTHER_READING for other in readings if bare(other).lower() not in members}
+        whys |= {
+            other: Why.OTHER_READING for other in readings if uuids.spellings(bare(other)).isdisjoint(members)
+        }
         whys |= dict.fromkeys(self.subject.linked.undecided, Why.LINKED_TO_SEVERAL)
         seen = {(item.kind, item.handle) for item in listing.items} if whys else set()
         for other, why in sorted(whys.items()):

@@ -84,7 +84,9 @@ def test_the_queue_and_the_shell_find_acknowledgements_and_closing_extension_win
     due_in(1, "lgpd")
     expunge("request", "acknowledge", acknowledged.reference)
     expunge("request", "cancel", cancelled.reference)
-    ErasureRequest.objects.filter(pk=extended.pk).update(extension="complex")
+    ErasureRequest.objects.filter(pk=extended.pk).update(
+        extension="complex", extension_told_on=extended.received
+    )
     expunge("task", "add", extended.reference, "--description", "Tell the invented partner")
     for value, flag, expected in [
         ("acknowledgement", "--unacknowledged", [californian]),

@@ -201,7 +201,8 @@ def test_wiping_a_channel_is_a_request_of_its_own(workspace, submitted, support,
     remember(workspace, CHANNEL)
     with pytest.raises(Invalid, match="request of its own"):
         submitted("user:zoe", CHANNEL)
-    request = intake.open_request(actor=support, ids=["user:zoe", owner(workspace, CHANNEL).key])
+    request = intake.open_request(actor=support, ids=["user:zoe"])
+    intake.add_id(actor=support, request=request, value=owner(workspace, CHANNEL).key)
     intake.confirm_identity(actor=support, request=request, method="login")
     with pytest.raises(Refused, match="request of its own"):
         decisions.submit(actor=support, request=request)

@@ -111,8 +111,8 @@ def test_a_file_updated_between_listing_and_delete_survives(old, workspace, offi
     sort_out = holds.InForce.__init__
     calls = []
 
-    def write_after_the_runs_listing(*arguments):
-        calls.append(sort_out(*arguments))
+    def write_after_the_runs_listing(*arguments, **options):
+        calls.append(sort_out(*arguments, **options))
         if len(calls) == 2:
             MemoryFile.objects.filter(pk=old.pk).update(updated_at=timezone.now(), written_at=timezone.now())
 

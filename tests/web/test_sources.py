@@ -7,6 +7,7 @@ from console.accounts.models import Staff
 from console.upkeep import sources
 from memory.models import SourceConfig
 from tests.fakes.pantheon import KEY, Pantheon
+from tests.support import opened_form
 
 CHANGE = "/settings/sources/named/agent/"
 
@@ -36,7 +37,7 @@ def test_a_change_starts_from_the_present_settings_and_can_clear_one(root, opera
     sources.add(actor=operator, name="agent", kind="langgraph", values=values)
     assert "User key: <code>customer</code>" in root.get("/settings/sources/").text
     assert filled_in(root.get(CHANGE)) == values | {"schema": "", "label": ""}
-    root.post(CHANGE, values | {"user_key": ""})
+    root.post(CHANGE, opened_form(root, CHANGE) | {"user_key": ""})
     assert stored() == values | {"user_key": "user_id"}
 
 

@@ -92,7 +92,7 @@ def test_a_reset_replaces_the_password_and_signs_them_out(client, signed_in, off
     password = shown_password(client.post(url("olga", "password/"), opened_form(client, url("olga"))))
     assert olga.get("/audit/").status_code == 302
     assert Client().login(username="olga", password=password)
-    assert len(logged(Event.PASSWORD_CHANGED)) == 1
+    assert len(logged(Event.PASSWORD_RESET)) == 1
 
 
 def test_an_admin_changes_their_own_password_instead_of_resetting_it(client):

@@ -31,7 +31,10 @@ def test_the_samples_read_as_expected_however_they_are_saved(load, name):
 @pytest.mark.parametrize("way", RESAVED)
 def test_saving_a_file_another_way_changes_nothing(load, way):
     ran = load(RESAVED[way](INVENTED))
-    assert rows(ran) == [["007", "user:zoë-1", "2026-03-17", "new"], ["8", None, "2026-03-02", "needs_id"]]
+    assert rows(ran) == [
+        ["007", "user:zoë-1", "2026-03-17", "new"],
+        ["8", "email:ines@example.org", "2026-03-02", "new"],
+    ]
     assert ran.status == 0
 
 
