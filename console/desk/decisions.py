@@ -248,7 +248,7 @@ def plan_afresh(actor: Actor, request: ErasureRequest) -> Draft:
 
 
 def cautions(request: ErasureRequest, fresh: Plan, unsupplied: tuple[int, int]) -> list[str]:
-    """What has happened since the request came in, or was submitted, that its approver may not expect."""
+    """What its approver may not expect: what has happened since it came in, and whom else it touches."""
     earlier = traces.about(request.workspace, request.workspace.pseudonyms(fresh.ids)).filter(
         erasure__state__in=PAST_DELETING
     )
@@ -261,6 +261,7 @@ def cautions(request: ErasureRequest, fresh: Plan, unsupplied: tuple[int, int]) 
     newer = fresh.newest and datetime.fromisoformat(fresh.newest) > datetime.fromisoformat(submitted.made_at)
     if newer or fresh.totals - submitted.totals:
         said.append(f"Some of the data is newer than the plan that was submitted. It is now {fresh.summary}.")
+    said += filter(None, [fresh.of_others])
     reasons = "were withheld from their copy", "were written after their copy was made"
     return said + [
         f"Items that {why}, and go without being supplied: {count:,}. The letter will say so."

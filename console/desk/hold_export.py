@@ -82,7 +82,7 @@ class Export:
         for pk in list(self.hold.versions.values_list("pk", flat=True)):
             for version in self.hold.versions.filter(pk=pk):
                 copy, at = version.copy, version.replaced_at
-                place = {"source": "builtin"} | {
+                place: dict[str, Any] = {"source": "builtin"} | {
                     key: copy[key] for key in ("project", "environment", "owner")
                 }
                 path = paths.place([f"{at:%Y%m%dT%H%M%S}-{pk}", *place.values(), *copy["path"].split("/")])

@@ -1,6 +1,6 @@
 """The names that a request searches for, and deciding which mentions and possible matches are the person's."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
 from console.accounts.guard import action, require
@@ -13,10 +13,12 @@ from console.erasure.plans import Match, Plan
 from console.people import content
 from console.people.content import Preview
 from memory.errors import Invalid, NotFound
+from memory.search.cuts import Extent
 from memory.search.matcher import check_terms
 from memory.sources import mentions, registry
 from memory.sources.base import CONTENT, Doubt
 from memory.sources.holdings import Holding
+from memory.sources.mention_choices import key_in, token
 
 PREVIEWED = 20  # Items of one match.
 
@@ -33,8 +35,9 @@ def set_names(*, actor: Actor, request: ErasureRequest, names: Iterable[str]) ->
     """Replace the person's confirmed names and addresses. Like a new ID, this takes back a submitted plan."""
     checked = check_terms(names)
     with workflow.locked(actor, request, *UNDECIDED):
-        request.mentions = list(checked) or None
-        intake.changed(actor, request, Event.NAMES_CHANGED, names=len(checked))
+        if set(checked) != set(request.mentions or ()):
+            request.mentions = list(checked) or None
+            intake.changed(actor, request, Event.NAMES_CHANGED, names=len(checked))
 
 
 @action(May.WORK_REQUESTS)
@@ -63,10 +66,12 @@ def decide(
     claim: Iterable[str] = (),
     strike: Iterable[str] = (),
     reopen: Iterable[str] = (),
+    extents: Mapping[str, str] | None = None,
 ) -> None:
     """Take possible matches as the person's, leave them or mentions out as someone else's, or undo either.
 
-    A claim widens the plan, so it bars the actor from approving. Striking out does not.
+    `extents` says, by key, how much goes with a mention. A claim or a wider extent widens the plan, so it bars the
+    actor from approving. Striking out and narrowing do not.
     """
     require(actor, May.LOOK_UP)
     workflow.expect(actor, request, *UNDECIDED)
@@ -74,6 +79,11 @@ def decide(
     if claim & strike:
         raise Invalid("A possible match cannot be both claimed and struck out.")
     _check_keys(actor, request, claim - set(request.claimed), strike - set(request.struck))
+    narrower, wider = _resized(actor, request, extents or {})
+    anew = {*reopen, *strike, *(extents or ())}
+    reopen |= {each for each in (*request.struck, *request.claimed) if ":" in each and key_in(each) in anew}
+    reopen |= set(extents or ()) & set(request.struck)
+    claim, strike = claim | wider, strike | narrower
     with workflow.locked(actor, request, *UNDECIDED):
         before, submitted = set(request.claimed), request.state == State.AWAITING_APPROVAL
         request.struck = sorted(set(request.struck) - reopen - claim | strike)
@@ -132,6 +142,23 @@ def _plans(actor: Actor, request: ErasureRequest) -> Iterable[Plan]:
     if request.erasure:
         yield Plan.load(request.erasure.plan)
     yield planning.fresh(actor, request).plan
+
+
+def _resized(actor: Actor, request: ErasureRequest, extents: Mapping[str, str]) -> tuple[set[str], set[str]]:
+    """The decisions that take less than was proposed, and those that take more."""
+    narrower, wider, left = set[str](), set[str](), dict(extents)
+    for plan in _plans(actor, request) if left else ():
+        for hit in (each for each in plan.hits if each.key in left and each.part != "index"):
+            if (extent := left.pop(hit.key)) not in hit.ways:
+                can = ", ".join(hit.ways) or "only what the plan shows"
+                raise Invalid(f"For the mention {hit.key} you can remove: {can}.")
+            if change := Extent(extent).width - Extent(hit.proposed).width:
+                (wider if change > 0 else narrower).add(token(hit.key, extent))
+        if not left:
+            break
+    if left:
+        raise Invalid(f"No mention has the key {', '.join(sorted(left))}.")
+    return narrower, wider
 
 
 def _check_keys(actor: Actor, request: ErasureRequest, claim: set[str], strike: set[str]) -> None:

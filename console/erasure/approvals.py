@@ -30,8 +30,16 @@ def propose(erasure: Erasure, draft: Draft, authors: list[str]) -> None:
 
 def strike(erasure: Erasure, draft: Draft) -> None:
     """Take a new choice of what is struck out into the submitted plan, and nothing else that has changed."""
-    plan, now = Plan.load(erasure.plan), {hit.ref: hit for hit in draft.plan.hits}
-    hits = tuple(now[hit.ref] for hit in plan.hits if hit.ref in now)
+    plan = Plan.load(erasure.plan)
+    refs, before = {hit.ref for hit in plan.hits}, {hit.key: hit for hit in plan.hits if hit.part != "index"}
+    resized = {
+        hit.key
+        for hit in draft.plan.hits
+        if (was := before.get(hit.key))
+        and hit.part != "index"
+        and (was.extent != hit.extent or was.stays != hit.stays)
+    }
+    hits = tuple(hit for hit in draft.plan.hits if hit.ref in refs or hit.key in resized)
     lines = [line for line in plan.lines if line.kind != Kind.MENTIONS]
     lines += [line for line in draft.plan.lines if line.kind == Kind.MENTIONS]
     matches = tuple(each for each in draft.plan.matches if each.key not in draft.plan.claims - plan.claims)

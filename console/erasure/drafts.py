@@ -14,11 +14,16 @@ from console.erasure.obstacles import Left
 from console.erasure.plans import Changes, Hit, Line, Match, Plan
 from console.erasure.targets import Target
 from memory.models import Workspace
+from memory.search import cuts
+from memory.search.cuts import Change, Extent
 from memory.sources import candidates, mentions
 from memory.sources.base import Item, Kind, SourceError
 from memory.sources.findings import Code
 from memory.sources.holdings import Holding, referrer
+from memory.sources.mention_choices import Choices
 from memory.sources.survey import NOBODY, Survey
+
+MOST_CHANGES = 20  # Shown of one mention.
 
 
 @dataclass(frozen=True)
@@ -79,7 +84,7 @@ def _draft(target: Target, survey: Survey, holdings: list[Holding], began: str) 
                 if target.whole_person:  # Its approval waits, so the plan shows what will go then.
                     sorted_out = obstacles.sort_out(source, items, InForce(workspace, source, copies=False))
             members = source.names({item.owner for item in items if not item.mention}) | members
-            hits += _hits(workspace, holding, sorted_out)
+            hits += _hits(survey, holding, sorted_out)
         except SourceError as error:
             unknown[source.name] = str(error)
             continue
@@ -119,16 +124,48 @@ def _draft(target: Target, survey: Survey, holdings: list[Holding], began: str) 
     return Draft(target, plan, plan.digest(workspace), learned)
 
 
-def _hits(workspace: Workspace, holding: Holding, sorted_out: list[tuple[Item, Left]]) -> Iterator[Hit]:
+def _hits(survey: Survey, holding: Holding, sorted_out: list[tuple[Item, Left]]) -> Iterator[Hit]:
     found = [(item, item.mention, left) for item, left in sorted_out if item.mention]
     source = holding.source.name
     owners = holding.name_owners([mention.document for _, mention, _ in found])
-    refer, key_of = referrer(workspace, source), mentions.hit_keys(workspace, source)
+    refer, key_of = (
+        referrer(survey.workspace, source),
+        Choices(survey.workspace, source, survey.struck, survey.claimed).key_of,
+    )
     for (item, mention, left), owner in zip(found, owners, strict=True):
         part = "index" if mention.because else mention.part.kind
         text = "" if item.restricted else mention.part.text
         place = item.project, item.environment, item.name
-        yield Hit(refer(item), key_of(item), source, owner or "shared", *place, part, text, left.value)
+        hit = Hit(refer(item), key_of(item), source, owner or "shared", *place, part, text, left.value)
+        if found_at := mention.part.place:
+            spot = found_at.spot
+            hit = hit._replace(
+                extent=mention.part.extent, proposed=spot.best, block=spot.block, ways=_ways(item)
+            )
+        yield hit._replace(enclosed=mention.enclosed, words=_words(item))
+
+
+def _ways(hit: Item) -> dict[str, list[Change]]:
+    """Each extent that differs from the one below it, with its changes unless the text may not be shown."""
+    assert hit.mention
+    if not (place := hit.mention.part.place):
+        return {}
+    ways: dict[str, list[Change]] = {}
+    for extent in (each for each in Extent if each in place.spot.ways):
+        changes = cuts.changes(place.document, place.spot.ways[extent])[:MOST_CHANGES]
+        if changes not in ways.values() or extent in (place.spot.best, hit.mention.part.extent, Extent.FILE):
+            ways[extent.value] = changes
+    return {extent: [] for extent in ways} if hit.restricted else ways
+
+
+def _words(hit: Item) -> list[str]:
+    assert hit.mention
+    part, matcher = hit.mention.part, hit.mention.matcher
+    if part.place:
+        found = [part.place.document[slice(*span)] for span in part.place.spot.spans]
+    else:
+        found = [part.text[slice(*span)] for span in matcher.spans(part.text)] if matcher else []
+    return [] if hit.restricted else list(dict.fromkeys(found))[:MOST_CHANGES]
 
 
 def _matches(holding: Holding) -> Iterator[Match]:
@@ -142,7 +179,11 @@ def _matches(holding: Holding) -> Iterator[Match]:
         owner = next(in_whose) if passage else max(names.get(doubt.owner) or [doubt.owner])
         counts = dict(Counter(item.kind.value for item in doubt.items))
         facts = doubt.name, doubt.why.value, counts, doubt.excerpt, doubt.decision
-        yield Match(doubt.key, holding.source.name, owner or None, *facts)
+        match = Match(doubt.key, holding.source.name, owner or None, *facts)
+        if passage:
+            changes = _ways(doubt.items[0]).get(passage.part.extent, ())
+            match = match._replace(words=_words(doubt.items[0]), changes=changes)
+        yield match
 
 
 def _reading_order(line: Line) -> tuple[object, ...]:

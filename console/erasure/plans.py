@@ -2,12 +2,14 @@
 
 import json
 from collections import Counter
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from console.erasure.obstacles import Left
 from memory.identity import identifiers
 from memory.models import Workspace
+from memory.search.cuts import Change
 from memory.sources.base import CLAIMED, Kind
 from memory.sources.candidates import Candidate
 from memory.sources.findings import Code, Finding, gaps, in_words, sentences
@@ -54,6 +56,17 @@ class Hit(NamedTuple):
     part: str  # `line`, `entry`, `message`, `file`, or `index` for the line that points to a file that goes.
     text: str  # Empty for a restricted conversation.
     stays: str
+    extent: str = ""  # How much goes. With the rest, empty where the source leaves no choice.
+    proposed: str = ""
+    block: str = ""  # What its block is called, such as `section`.
+    enclosed: bool = False  # It lies in a block or a file that goes.
+    words: Sequence[str] = ()  # Those that were found.
+    ways: Mapping[str, Sequence[Sequence[str]]] = {}  # For each extent, its changes as `cuts.Change`.
+
+    def summary(self) -> dict[str, Any]:
+        facts = {name: value for name, value in self._asdict().items() if name != "ways"}
+        changes = [Change(*each)._asdict() for each in self.ways.get(self.extent, ())]
+        return facts | {"stays": self.why, "extents": list(self.ways), "changes": changes}
 
     @property
     def why(self) -> str:
@@ -71,6 +84,8 @@ class Match(NamedTuple):
     counts: dict[str, int]  # Of what claiming it adds to the plan, by kind.
     excerpt: str
     decision: str  # `claimed`, `struck` or empty.
+    words: Sequence[str] = ()
+    changes: Sequence[Sequence[str]] = ()  # Of a passage in someone else's data, if it is claimed.
 
     @property
     def what(self) -> str:
@@ -168,6 +183,21 @@ class Plan:
     def unsettled(self) -> set[str]:
         """The sources that could not say all that they hold."""
         return set(self.sources) if self.missing else {*self.unknown, *self.doubts}
+
+    @property
+    def of_others(self) -> str:
+        """What an approval does to other people's data, in words. Empty if nothing."""
+        going = [hit for hit in self.hits if not hit.stays]
+        deleted = {hit[2:7] for hit in going if hit.part == "file"}
+        edited = {hit[2:7] for hit in going} - deleted
+        said = [
+            f"{verb} {len(items):,} item{'s' * (len(items) != 1)}{how}"
+            for verb, items, how in (("edits", edited, ""), ("deletes", deleted, " whole"))
+            if items
+        ]
+        owners = sorted({hit.owner for hit in going})
+        whose = ", ".join(owners[:5]) + f" and {len(owners) - 5:,} more" * (len(owners) > 5)
+        return f"This {' and '.join(said)} in other people’s data ({whose})." if going else ""
 
     @property
     def held(self) -> bool:

@@ -36,6 +36,7 @@ from memory.sources.abilities import RemovesMentions, Scrub, Scrubs
 from memory.sources.base import CLAIMED, Item, Kind, Listing, Source, SourceError
 from memory.sources.findings import Code, Finding
 from memory.sources.holdings import Holding, referrer, unexpected
+from memory.sources.mention_choices import Choices
 from memory.sources.support import sqlite
 from memory.store import fences
 
@@ -176,7 +177,7 @@ class _Run:
         source, found = holding.source, holding.findings
         if self.erasure.origin != Origin.REQUEST:  # After a restore, newer data is none of its business.
             sorted_out = [(item, why) for item, why in sorted_out if why != Left.UNAPPROVED]
-        key_of = mentions.hit_keys(self.workspace, source.name)
+        key_of = Choices(self.workspace, source.name, self.target.struck, self.target.claimed).key_of
         fixed = (key_of(item) for item, why in sorted_out if item.mention and why == Left.UNSUPPORTED)
         self._keep(self.target.having_seen([*fixed, *(doubt.key for doubt in holding.undecided)]))
         scrub = self._scrub(row, source) if isinstance(source, Scrubs) else None

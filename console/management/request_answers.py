@@ -85,7 +85,7 @@ def _plan_data(plan: Plan, personal: bool) -> dict[str, Any]:
     }
     if not personal:
         return data | {"hits": []}
-    hits = [hit._asdict() | {"stays": hit.why} for hit in plan.hits]
+    hits = [hit.summary() for hit in plan.hits]
     return data | {"hits": hits, "ids": plan.ids, "origins": plan.origins, "warnings": plan.warnings}
 
 
@@ -108,8 +108,12 @@ def _plan_lines(plan: Plan, personal: bool) -> list[Any]:
             shell.table(["Source", "Owner", "Project", "Environment", "Items", "Stays because"], rows)
         )
     if personal and plan.hits:
-        hits = [(hit.key, hit.source, hit.owner, hit.name, hit.part, hit.text, hit.why) for hit in plan.hits]
-        lines.append(shell.table(["Key", "Source", "Owner", "In", "Part", "Text", "Stays because"], hits))
+        hits = [
+            (hit.key, hit.source, hit.owner, hit.name, hit.extent or hit.part, hit.text, hit.why)
+            for hit in plan.hits
+        ]
+        lines.append(shell.table(["Key", "Source", "Owner", "In", "Removes", "Text", "Stays because"], hits))
+        lines.append(plan.of_others)
     lines += (plan.warnings if personal else []) + plan.remarks + plan.missing
     lines += [f"Could not check {name}: {cause}" for name, cause in plan.unknown.items()]
     return lines + [f"{name}: {doubt}" for name, doubts in plan.doubts.items() for doubt in doubts]

@@ -1,56 +1,67 @@
-"""The passages of a file or a conversation that mention a person, and cutting out only those."""
+"""A file's lines or entries and a transcript's messages, and dropping or blanking whole ones."""
 
 import hashlib
 import json
 import re
 from collections.abc import Callable, Collection, Iterator
-from itertools import pairwise
 from typing import Any, NamedTuple
 from urllib.parse import quote
 
-from memory import transcripts
+from memory.search.cuts import ENTRY_BREAK, REDACTED, Extent, Spot
 from memory.search.encodings import decode, encode
 from memory.search.matcher import Matcher
 
-REDACTED = "[erased]"
-_JSON_VALUE = re.compile(r'"(?:[^"\\]|\\.)*"|-?\d[\d.eE+-]*')
-_DELIMITER = re.compile(r"\r?\n§\r?\n")
-_STRUCTURE = {"role", "type", "id", "tool_call_id", "name"}
+_DELIMITER = re.compile(ENTRY_BREAK)
+_STRUCTURE = {"role", "type", "id", "name", "status", "index", "tool_call_id", "tool_use_id", "call_id"}
+# The parts of a message that cannot be emptied, by the type of the text that takes their place.
+_AS_TEXT = dict.fromkeys(
+    ["image", "image_url", "input_audio", "file", "document", "thinking", "redacted_thinking"], "text"
+)
+_AS_TEXT |= dict.fromkeys(["input_image", "input_file"], "input_text")
 _LOSSLESS = json.JSONDecoder(parse_int=lambda digits: int(digits) if len(digits) < 100 else digits)
 
 
 class Part(NamedTuple):
-    """A piece of a document: a `line`, an `entry`, a JSON `value`, a `message` or the whole `file`."""
+    """A piece of a document: a `line`, an `entry`, a JSON or YAML `value`, a `message` or the whole `file`."""
 
     kind: str
     text: str
+    # Where a source can cut more or less: the place, and how much of it this is.
+    place: "Place | None" = None
+    extent: str = ""
 
     @property
     def digest(self) -> str:
-        return hashlib.sha256(f"{self.kind}:{self.text}".encode(errors="surrogatepass")).hexdigest()
+        place, text = self.place, self.text
+        if place and self.kind != "file":
+            text += (
+                f"\0{self.extent}" * (self.extent != place.spot.best) + f"\0{place.context}" * place.repeated
+            )
+        return hashlib.sha256(f"{self.kind}:{text}".encode(errors="surrogatepass")).hexdigest()
 
 
-def in_file(path: str, content: bytes, matcher: Matcher, *, removable: bool = True) -> list[Part]:
-    """The lines or entries that mention the person and, first, the whole file if it is about them."""
-    text = decode(content)[0].removeprefix("\ufeff")
-    if "\0" in text:  # Cutting a line out of a binary file would break it.
-        return [Part("file", text)] if matcher.finds(f"{path} {text}") else []
-    if path.lower().endswith(".json") and not matcher.finds(path):  # Cutting a line would leave it invalid.
-        pairs = pairwise(["", *_JSON_VALUE.findall(text)])
-        values = (
-            value for key, value in pairs if matcher.finds(value) or matcher.finds_field(f"{key}:{value}")
-        )
-        return [Part("value", value) for value in dict.fromkeys(values)]
-    parts = [part for part, _ in pieces(text) if part.text.strip()]
-    hit = [matcher.finds(part.text) for part in parts]
-    for at in range(len(parts) - 1):  # A name that was wrapped over two lines.
-        pair = parts[at].text + "\n" + parts[at + 1].text
-        if parts[at].kind == "line" and not (hit[at] or hit[at + 1]) and matcher.finds(pair):
-            hit[at] = hit[at + 1] = True
-    found = list(dict.fromkeys(part for part, mentioned in zip(parts, hit, strict=True) if mentioned))
-    titled = bool(parts) and hit[0] and parts[0].text.startswith("# ")
-    about_them = matcher.finds(path) or titled or (bool(parts) and all(hit))
-    return [Part("file", text), *found] if removable and about_them else found
+class Place(NamedTuple):
+    """A spot in the file or the message that it was found in."""
+
+    document: str
+    spot: Spot
+    context: str
+    repeated: bool = False  # The same words stand elsewhere in the file or the transcript.
+
+    @property
+    def anchor(self) -> str:
+        """The words by which a decision about it is remembered. They outlast edits to other places."""
+        spot, text = self.spot, self.document
+        if spot.kind != "entry":
+            return text[spot.start : spot.end].strip()
+        start = max(text.rfind("\n", spot.start, spot.spans[0][0]) + 1, spot.start)
+        return text[start : spot.end].partition("\n")[0].strip()
+
+    def part(self, extent: Extent) -> Part:
+        if extent == Extent.FILE:
+            return Part("file", self.document, self, extent)
+        text = self.document[slice(*self.spot.reach(extent))].rstrip("\r\n")
+        return Part(self.spot.kind, text, self, extent)
 
 
 def lines(content: bytes, delimited: bool | None = None) -> list[Part]:
@@ -67,20 +78,6 @@ def pointing_to(path: str, index: bytes) -> list[Part]:
             part for part in found if not re.search(r"\w\.(md|txt|json)\b", names.sub("", part.text))
         )
     )
-
-
-def without(content: bytes, digests: Collection[str]) -> tuple[bytes | None, set[str]]:
-    """The file less those parts, or None if it goes whole; and the digests that were found in it."""
-    found = {part.digest for part in lines(content)} & set(digests)
-    if (whole := Part("file", decode(content)[0].removeprefix("\ufeff")).digest) in digests:
-        return None, found | {whole}
-    text, encoding = decode(content)
-    if values := {Part("value", value).digest for value in _JSON_VALUE.findall(text)} & set(digests):
-        text = _JSON_VALUE.sub(
-            lambda at: f'"{REDACTED}"' if Part("value", at[0]).digest in values else at[0], text
-        )
-        return encode(text, encoding), values
-    return cut(content, lambda part: part.digest in found), found
 
 
 def cut(content: bytes, goes: Callable[[Part], bool], delimited: bool | None = None) -> bytes:
@@ -102,18 +99,6 @@ def in_messages(messages: str, matcher: Matcher) -> list[Part]:
     return [Part("message", spelt) for spelt in dict.fromkeys(found)]
 
 
-def redacted(messages: str, digests: Collection[str], matcher: Matcher) -> tuple[str, set[str]]:
-    """The JSON array with those messages blanked, and the digests that were found. Its shape stays valid."""
-    found = set()
-    for start, spelt, message in reversed(list(each_message(messages))):
-        if (digest := Part("message", spelt).digest) in digests:
-            found.add(digest)
-            messages = (
-                messages[:start] + transcripts.dumps(blank(message, matcher)) + messages[start + len(spelt) :]
-            )
-    return messages, found
-
-
 def strings(value: Any) -> Iterator[str]:
     """Every string and number in a JSON value, keys included."""
     if isinstance(value, str):
@@ -126,20 +111,25 @@ def strings(value: Any) -> Iterator[str]:
 
 
 def blank(value: Any, matcher: Matcher, key: str = "", structure: Collection[str] = _STRUCTURE) -> Any:
-    """A JSON value with all of its text gone, but for the keys that hold it together."""
+    """A message with all of its text gone, and still one that its model's API takes."""
     if isinstance(value, dict):
+        if key == "content" and (kind := _AS_TEXT.get(str(value.get("type")))):
+            return {"type": kind, "text": REDACTED}
+        if key == "input" and "role" not in value:  # A tool's, where no key holds anything together.
+            return {}
         return {
             name: blank(each, matcher, name, structure)
             for name, each in value.items()
             if not matcher.finds(name)
         }
     if isinstance(value, list):
-        return [blank(each, matcher, "", structure) for each in value]
+        kept = [] if key in ("annotations", "citations", "logprobs") else value
+        return [blank(each, matcher, "content" * (key == "content"), structure) for each in kept]
     if type(value) in (int, float) and key not in structure:
         return None
     if not isinstance(value, str) or (key in structure and not matcher.finds(value)):
         return value
-    return "{}" if key == "arguments" else REDACTED
+    return {"arguments": "{}", "name": "erased"}.get(key, REDACTED)
 
 
 def pieces(text: str, delimited: bool | None = None) -> Iterator[tuple[Part, str]]:

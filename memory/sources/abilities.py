@@ -9,8 +9,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from memory.identity.subject import Subject
-from memory.search import passages
+from memory.search import removal
 from memory.search.matcher import Matcher
+from memory.search.passages import Part
 from memory.sources.base import Item, Kind, Listing
 
 if TYPE_CHECKING:
@@ -69,25 +70,24 @@ class Rewrites(RemovesMentions):
         return None
 
     def remove_mentions(self, items: Sequence[Item], matcher: Matcher) -> int:
-        by_document: dict[Item, list[str]] = defaultdict(list)
+        by_document: dict[tuple[Item, Matcher], list[Part]] = defaultdict(list)
         for hit in filter(None, (item.mention for item in items)):
-            by_document[hit.document].append(hit.part.digest)
-        return sum(self._cut(document, digests, matcher) for document, digests in by_document.items())
+            by_document[hit.document, hit.matcher or matcher].append(hit.part)
+        return sum(self._cut(*found_in, parts) for found_in, parts in by_document.items())
 
-    def _cut(self, document: Item, digests: list[str], matcher: Matcher) -> int:
-        found: set[str] = set()
+    def _cut(self, document: Item, matcher: Matcher, parts: list[Part]) -> int:
+        count = 0
 
         def edit(content: bytes) -> bytes | None:
+            nonlocal count
             if document.kind == Kind.CONVERSATIONS:
-                text, cut = passages.redacted(content.decode(), digests, matcher)
-                left: bytes | None = text.encode()
-            else:
-                left, cut = passages.without(content, digests)
-            found.update(cut)
+                text, count = removal.from_messages(content.decode(), parts, matcher)
+                return text.encode()
+            left, count = removal.from_file(document.name, content, parts, matcher)
             return left
 
         self.rewrite(document, edit)
-        return sum(digest in found for digest in digests)
+        return count
 
 
 class GroupsMentions(RemovesMentions):

@@ -44,6 +44,8 @@ class Mention(NamedTuple):
     # The line that names the person, which still marks the hit when its entry is later read as lines.
     anchor: str = ""
     because: "Item | None" = None  # For a line of an index: the hit that removes the file it points to.
+    matcher: Matcher | None = None  # What found it, and finds it again for the cut.
+    enclosed: bool = False  # It lies in a block or a file that goes.
     struck: bool = False  # Someone has said that it is about a namesake.
     claimed: bool = False  # It is a weaker form, which someone has said is about the person.
 

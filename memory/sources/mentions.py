@@ -7,8 +7,8 @@ from itertools import repeat
 from typing import NamedTuple
 
 from memory import prompt
-from memory.models import Workspace
-from memory.search import encodings, passages
+from memory.search import encodings, passages, removal
+from memory.search.cuts import Extent, within
 from memory.search.matcher import Matcher
 from memory.search.passages import Part
 from memory.search.terms import Terms
@@ -16,7 +16,8 @@ from memory.sources.abilities import CountsShared, GroupsMentions, Rewrites
 from memory.sources.base import CONTENT, STRUCK, Doubt, Item, Kind, Listing, Piece, Source, Why
 from memory.sources.coverage import Tie
 from memory.sources.findings import Code, Finding, counted
-from memory.sources.holdings import Holding, referrer, side_by_side
+from memory.sources.holdings import Holding, side_by_side
+from memory.sources.mention_choices import Choices
 from memory.sources.support.hits import MAX_HITS, TOO_MANY, hit_in
 from memory.sources.survey import Survey, doubt_about, with_doubts
 
@@ -58,7 +59,7 @@ class Search:
         if len(self._hits) > MAX_HITS or not (named or loose.may_find(piece.content + piece.labels.encode())):
             return
         if tie == Tie.UNATTRIBUTED:
-            parts = self._parts(piece, loose, removable=False)
+            parts = self._passages(piece, loose)
             if parts or named or loose.finds_id(piece.labels):
                 self._doubt(Why.IN_TEXT if parts else Why.IN_NAME, item, parts[0].text if parts else "")
         else:
@@ -81,7 +82,7 @@ class Search:
         if len(self._hits) > MAX_HITS:
             return Holding.unknown(self._source, TOO_MANY)
         survey, source, listing = self._survey, self._source, self.holding.listing
-        key_of = hit_keys(survey.workspace, source.name)
+        choices = Choices(survey.workspace, source.name, survey.struck, survey.claimed)
         findings = [
             Finding(Code.SEARCHED),
             *(f for code, kinds in self._unread.items() for f in counted(code, kinds)),
@@ -91,11 +92,12 @@ class Search:
         written = self._written_since()
         doubts = [survey.decide(source, doubt) for doubt in self._doubts.values()]
         doubts += (
-            survey.decide(source, self._as_doubt(hint), key_of(hint)) for hint in self._telling_hints()
+            survey.decide(source, self._as_doubt(choices.sized(hint)), choices.key_of(hint))
+            for hint in self._telling_hints()
         )
         # Past the limit, those that remain show once these are decided.
         doubts = [d for d in doubts if d.decision] + [d for d in doubts if not d.decision][:MAX_HITS]
-        hits = _strike(list(self._hits.values()), key_of, survey.struck)
+        hits = [each for hit in choices.applied(list(self._hits.values())) for each in self._with_index(hit)]
         found = Listing([*listing.items, *written, *hits], listing.doubts, [*listing.findings, *findings])
         return replace(self.holding, listing=with_doubts(found, doubts), terms=self.terms)
 
@@ -110,41 +112,65 @@ class Search:
 
     def _in_anothers(self, piece: Piece, loose: Matcher, named: bool) -> None:
         item, sure = piece.item, self.terms.mentions
-        parts = self._parts(piece, sure, removable=item.name != prompt.INDEX)
-        for part in parts:
-            self._hits.update((hit.identity, hit) for hit in self._hits_of(item, part))
-        if any(part.kind == "file" for part in parts):
-            return
-        if named:
+        found = (
+            self._cuttable(piece, loose)
+            if isinstance(self._source, Rewrites)
+            else self._passages(piece, loose)
+        )
+        if not found and loose.finds_id(piece.labels):
+            found = [Part("entry", encodings.decode(piece.content)[0])]
+        # A name that is split over fields shows only in the whole of a file.
+        whole = next((part.place.document for part in found if part.place and part.kind != "message"), "")
+        certain, goes_whole = sure.spans(whole), False
+        for part in found:
+            if place := part.place:
+                spot = place.spot
+                is_sure = (
+                    sure.finds(part.text)
+                    if spot.kind == "message"
+                    else bool(within(certain, spot.start, spot.end))
+                )
+            else:
+                is_sure = (
+                    sure.finds(part.text)
+                    if part.kind != "file"
+                    else sure.finds(f"{item.name} {part.text}" if "\0" in part.text else item.name)
+                )
+            if is_sure:
+                hit = hit_in(item, part, loose if part.place or part.kind == "file" else sure)
+                self._hits[hit.identity] = hit
+                goes_whole |= part.kind == "file"
+            elif part.place or part.kind != "file":
+                narrower = part.place.part(Extent.BLOCK) if part.place and part.kind == "file" else part
+                hint = hit_in(item, narrower, loose)
+                self._hints[hint.identity] = hint
+        if named and not goes_whole:
             self._doubt(Why.IN_NAME, item)
-        weaker = [part for part in self._parts(piece, loose, removable=False) if part not in parts]
-        if not (parts or weaker) and loose.finds_id(piece.labels):
-            weaker = [Part("entry", encodings.decode(piece.content)[0])]
-        hints = (hit_in(item, part, loose) for part in weaker if part.kind != "file")
-        self._hints.update((hint.identity, hint) for hint in hints)
 
-    def _parts(self, piece: Piece, matcher: Matcher, *, removable: bool) -> list[Part]:
+    def _cuttable(self, piece: Piece, matcher: Matcher) -> list[Part]:
+        if piece.item.kind == Kind.CONVERSATIONS:
+            return removal.in_messages(piece.content.decode(), matcher)
+        return removal.in_file(
+            piece.item.name, piece.content, matcher, removable=piece.item.name != prompt.INDEX
+        )
+
+    def _passages(self, piece: Piece, matcher: Matcher) -> list[Part]:
+        """Of what cannot be cut: the messages, or else all of it."""
         if piece.item.kind == Kind.CONVERSATIONS:
             return passages.in_messages(piece.content.decode(), matcher)
         if isinstance(self._source, Rewrites):
-            return passages.in_file(
-                piece.item.name if removable else _suffix(piece.item),
-                piece.content,
-                matcher,
-                removable=removable,
-            )
+            return removal.in_file(piece.item.name, piece.content, matcher, removable=False)
         text = encodings.decode(piece.content)[0]
         return [Part("entry", text)] if matcher.finds(text) else []
 
-    def _hits_of(self, document: Item, part: Part) -> Iterator[Item]:
-        matcher, source = self.terms.mentions, self._source
-        hit = hit_in(document, part, matcher)
-        # The index goes first: once the file is gone, nothing would lead to its line.
-        if part.kind == "file" and isinstance(source, Rewrites) and (index := source.index_of(document)):
-            lines = passages.pointing_to(document.name, index[1])
-            yield from (
-                hit_in(index[0], line, matcher, hit) for line in lines if not matcher.finds(line.text)
-            )
+    def _with_index(self, hit: Item) -> Iterator[Item]:
+        """The index goes first: once the file is gone, nothing would lead to its line."""
+        mention, source = hit.mention, self._source
+        assert mention
+        whole = mention.part.kind == "file" and not mention.struck and isinstance(source, Rewrites)
+        if whole and (index := source.index_of(mention.document)):  # type: ignore[attr-defined]
+            for line in passages.pointing_to(mention.document.name, index[1]):
+                yield hit_in(index[0], line, self.terms.hints, hit)
         yield hit
 
     def _doubt(self, why: Why, item: Item, text: str = "") -> None:
@@ -231,37 +257,3 @@ def everywhere(
     return [
         [each if each.error else next(results[each.source.name]) for each in one.holdings] for one in people
     ]
-
-
-def hit_keys(workspace: Workspace, source: str) -> Callable[[Item], str]:
-    """Makes the key by which a hit is struck out. A file's covers its index line, and outlasts edits to it."""
-    refer = referrer(workspace, source)
-
-    def key(hit: Item) -> str:
-        if hit.mention is None:
-            return refer(hit)
-        if hit.mention.because:
-            return key(hit.mention.because)
-        document = hit.mention.document
-        return refer(
-            document._replace(version=f"{document.version}:{hit.mention.anchor}")
-            if hit.mention.anchor
-            else document
-        )
-
-    return key
-
-
-def _strike(hits: list[Item], key_of: Callable[[Item], str], struck: set[str]) -> Iterator[Item]:
-    """A namesake's file keeps all of its lines, and a file with a namesake's line in it cannot go whole."""
-    found = [(hit, hit.mention) for hit in hits if hit.mention]
-    lines = (mention for hit, mention in found if not mention.because and key_of(hit) in struck)
-    spared = struck | {key_of(mention.document) for mention in lines}
-    for hit, mention in found:
-        stays = key_of(hit) in spared or key_of(mention.document) in struck
-        yield hit._replace(mention=mention._replace(struck=True)) if stays else hit
-
-
-def _suffix(file: Item) -> str:
-    """Enough of a path to tell the file's format by."""
-    return "." + file.name.rpartition(".")[2]

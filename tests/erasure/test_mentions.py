@@ -1,18 +1,15 @@
 import json
+import re
 import unicodedata
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
 from console.desk import aftercare, decisions, intake, matches, progress
 from console.erasure import holds, receipts
 from memory.errors import Invalid, Refused
 from memory.models import Conversation, MemoryFile
-from memory.search import passages as text
-from memory.search.matcher import Matcher
 from memory.store import searching
-from tests.support import back_up, converse, held, owner, remember
+from tests.support import back_up, converse, held, owner, remember, sample
 
 NAMES = ["Zoë Straße", "zoe@example.org", "山田 見本"]
 CHANNEL = "slack:T/C"
@@ -30,18 +27,24 @@ def hits(request, actor):
     ("before", "after"),
     [
         ("a\r\nZOË STRASSE called\r\nb", "a\r\nb"),
-        (unicodedata.normalize("NFD", "\ufeffZoë Straße\né\n"), unicodedata.normalize("NFD", "\ufeffé\n")),
+        (
+            unicodedata.normalize("NFD", "\ufeffZoë Straße rang\né\n"),
+            unicodedata.normalize("NFD", "\ufeffé\n"),
+        ),
         ("a\nｚｏｅ@example.org\n", "a\n"),
-        ("a\n昨日山田見本さんが来た\n", "a\n"),
-        ("a\nask Zoë\nStraße about it\nb\n", "a\nb\n"),
+        ("a\n昨日山田見本さんが来た\n", "a\n昨日[erased]さんが来た\n"),
+        ("a\nask Zoë\nStraße about it\nb\n", "a\nask [erased] about it\nb\n"),
         ("a\n§\nZoë Straße\nhas a dog\n§\nb\n§\nzoe@example.org", "a\n§\nb"),
-        ('a\n{"who": "Zo\\u00eb Stra\\u00dfe"}\n', "a\n"),
+        ('a\n{"who": "Zo\\u00eb Stra\\u00dfe"}\n', 'a\n{"who": "[erased]"}\n'),
         (b"caf\xe9\nZo\xeb Stra\xdfe\n", b"caf\xe9\n"),
         ("a\nZoë Straße\nb".encode("utf-16"), "a\nb".encode("utf-16")),
-        ("a\n?to=zoe%40example.org\nZo&euml;&nbsp;Straße\n**Zoë** Straße\nZo%C3%AB+Strasse\n", "a\n"),
+        (
+            "a\n?to=zoe%40example.org\nZo&euml;&nbsp;Straße\n**Zoë** Straße\nZo%C3%AB+Strasse\n",
+            "a\n?to=[erased]\n",
+        ),
         (
             "mary.zoe@example.org\nzoe@example.org.au\nTo zoe@example.org.\n",
-            "mary.zoe@example.org\nzoe@example.org.au\n",
+            "mary.zoe@example.org\nzoe@example.org.au\nTo [erased].\n",
         ),
         ("chloe.zoe@example.organic\nZoë Straßenbahn\n", "chloe.zoe@example.organic\nZoë Straßenbahn\n"),
     ],
@@ -88,20 +91,6 @@ def test_a_name_in_a_path_is_found_on_every_page_of_the_store(
     assert len(hits(submitted("user:ana", mentions=["Ana Lima"]), officer)) == 5
 
 
-@given(
-    st.lists(st.tuples(st.binary(max_size=8), st.booleans(), st.sampled_from([b"\n", b"\r\n"])), max_size=8)
-)
-def test_every_other_byte_stays(rows):
-    lines = [
-        (b"x" + line.translate(None, b"\r\n\0") + b" Anna " * named + end, named) for line, named, end in rows
-    ]
-    content = b"".join(line for line, _ in lines)
-    found = text.in_file("MEMORY.md", content, Matcher(["anna"]), removable=False)
-    assert text.without(content, [part.digest for part in found])[0] == b"".join(
-        line for line, named in lines if not named
-    )
-
-
 def test_a_message_is_redacted_and_the_rest_of_the_transcript_is_untouched(workspace, erased, officer):
     call = {
         "id": "c",
@@ -114,7 +103,7 @@ def test_a_message_is_redacted_and_the_rest_of_the_transcript_is_untouched(works
     ]
     converse(workspace, "user:bob", "c-1", messages=messages)
     request = erased("user:zoe", mentions=NAMES)
-    call["function"]["arguments"], messages[1]["content"] = "{}", "[erased]"
+    call["function"]["arguments"] = '{"n": "[erased]"}'
     assert json.loads(Conversation.objects.get().messages) == messages
     assert "misses paraphrase" in str(
         receipts.document(actor=officer, reference=request.reference)["statement"]["sources"]
@@ -220,10 +209,10 @@ def test_a_new_name_takes_the_plan_back_and_a_short_one_is_refused(submitted, su
 
 def test_a_json_file_stays_valid_and_a_number_is_found(workspace, erased):
     remember(workspace, "user:bob", "friends.json", '[{"n": "Zoë Straße", "tel": 5550123}, {"n": "Cy"}]')
-    converse(workspace, "user:bob", "c-1", messages=[{"role": "tool", "content": {"tel": 5550123, "pay": 9}}])
+    converse(workspace, "user:bob", "c-1", messages=[{"role": "tool", "content": {"to": 5550123, "pay": 9}}])
     assert erased("user:zoe", mentions=[*NAMES, "5550123"]).outcome == "complete"
-    assert contents() == {"friends.json": b'[{"n": "[erased]", "tel": "[erased]"}, {"n": "Cy"}]'}
-    assert json.loads(Conversation.objects.get().messages)[0]["content"] == {"tel": None, "pay": None}
+    assert contents() == {"friends.json": b'[{"n": "Cy"}]'}
+    assert json.loads(Conversation.objects.get().messages)[0]["content"] == {"to": "[erased]", "pay": 9}
 
 
 def test_a_struck_entry_stays_struck_when_it_is_the_last_one_left(workspace, submitted, officer):
@@ -236,7 +225,7 @@ def test_a_struck_entry_stays_struck_when_it_is_the_last_one_left(workspace, sub
 
 def test_too_many_hits_is_unknown_and_never_attested(workspace, erased, monkeypatch):
     monkeypatch.setattr("memory.sources.mentions.MAX_HITS", 1)
-    remember(workspace, CHANNEL, content="Zoë Straße 1\nZoë Straße 2\n")
+    remember(workspace, CHANNEL, content="Zoë Straße rides\nZoë Straße sings\n")
     assert erased("user:zoe", mentions=NAMES).state == "needs_attention"
 
 
@@ -245,3 +234,121 @@ def test_releasing_the_other_owners_hold_raises_the_mention(erased, officer):
     hold = holds.place(actor=officer, identifier="user:bob", reason="Claim")
     erased("user:zoe", mentions=NAMES)
     assert len(aftercare.release_hold(actor=officer, reference=hold.reference)) == 1
+
+
+@pytest.fixture
+def decide(expunge):
+    """Open a request, and give its hits and a way to run `request` commands on it."""
+
+    def decide():
+        opened = expunge(
+            "request",
+            "open",
+            "user:zoe",
+            "--verified",
+            "login",
+            "--mention",
+            NAMES[0],
+            "--as",
+            "sam",
+            "--json",
+        ).json
+        return opened["plan"]["hits"], lambda verb, *more: expunge(
+            "request", verb, opened["reference"], *more, "--json"
+        )
+
+    return decide
+
+
+@pytest.mark.parametrize("kept", [0, 1])
+@pytest.mark.parametrize("between", ["- Tea\n", "## Later\n"])
+def test_identical_lines_are_decided_separately(workspace, support, officer, decide, between, kept):
+    line = "- Zoë Straße rang\n"
+    remember(workspace, "user:bob", content=f"Calls\n{line}{between}{line}")
+    found, do = decide()
+    do("strike", found[kept]["key"])
+    assert do("approve", "--as", "olga", "--wait").json["outcome"] == "complete"
+    assert contents()["MEMORY.md"].decode() == f"Calls\n{line * (not kept)}{between}{line * kept}"
+    assert aftercare.recheck(actor=officer, everything=True).returned == []
+
+
+def test_identical_messages_are_decided_separately(workspace, support, officer, decide):
+    converse(workspace, "user:bob", "c-1", messages=[{"role": "user", "content": "Ask Zoë Straße"}] * 2)
+    found, do = decide()
+    do("strike", found[1]["key"])
+    assert do("approve", "--as", "olga", "--wait").json["outcome"] == "complete"
+    assert [each["content"] for each in json.loads(Conversation.objects.get().messages)] == [
+        "Ask [erased]",
+        "Ask Zoë Straße",
+    ]
+
+
+def test_narrowing_a_section_still_removes_the_mentions_in_it(workspace, support, officer, decide):
+    remember(workspace, "user:bob", content="Top\n## Zoë Straße\n- Tea with Zoë Straße\n- Jam\n")
+    (section, inside), do = decide()
+    assert (section["extent"], inside["enclosed"]) == ("block", True)
+    do("remove", "name", section["key"], "--as", "olga")
+    done = do("approve", "--as", "olga", "--wait").json
+    assert (done["outcome"], contents()["MEMORY.md"]) == (
+        "complete",
+        b"Top\n## [erased]\n- Tea with [erased]\n- Jam\n",
+    )
+    assert "This edits 1 item in other people’s data (user:bob)." in done["cautions"]
+
+
+def test_whoever_widens_a_mention_cannot_approve_it(workspace, support, officer, admin, decide):
+    remember(workspace, "user:bob", content="- Trip: trip.md\n- Tea\n")
+    remember(workspace, "user:bob", "trip.md", "# Trip with Zoë Straße\n- Hotel\n")
+    [title], do = decide()
+    assert do("remove", "file", title["key"], "--as", "olga").status == 0
+    assert do("approve", "--as", "olga").status == 1
+    done = do("approve", "--as", "ada", "--wait").json
+    assert (done["outcome"], contents()) == ("complete", {"MEMORY.md": b"- Tea\n"})
+    assert "deletes 1 item whole" in done["cautions"][-1]
+
+
+def test_a_namesakes_line_stops_its_section_from_going_whole(workspace, support, officer, decide):
+    remember(workspace, "user:bob", content="Top\n## Zoë Straße\n- Not the singer Zoë Straße\n")
+    (_, inside), do = decide()
+    do("strike", inside["key"])
+    assert do("approve", "--as", "olga", "--wait").json["outcome"] == "complete"
+    assert contents()["MEMORY.md"].decode() == "Top\n## [erased]\n- Not the singer Zoë Straße\n"
+
+
+def test_like_cases_are_decided_together_and_looking_changes_nothing(
+    workspace, submitted, officer, signed_in
+):
+    for name in ("bob", "cy"):
+        remember(workspace, f"user:{name}", f"{name}.md", "Tea. I rode with Zoë Straße today.\n")
+    request, olga = submitted("user:zoe", mentions=NAMES), signed_in(officer)
+    address = f"/requests/{request.reference}/"
+    page = olga.get(f"{address}mentions/").text
+    olga.post(f"{address}names/", {"names": "\n".join(NAMES)})
+    request.refresh_from_db()
+    assert (request.state, page.count("<mark>Zoë Straße</mark>") > 2) == ("awaiting_approval", True)
+    group = re.search(r'name="(group-\w+)"', page)[1]
+    olga.post(
+        f"{address}mentions/", {"mention": re.findall(r'name="mention" value="([^"]+)', page), group: "keep"}
+    )
+    assert [hit.stays for hit in hits(request, officer)] == ["struck", "struck"]
+
+
+@pytest.mark.parametrize("source", ["builtin", "folder"])
+def test_the_sample_cases(workspace, expunge, erased, tmp_path, source):
+    cases, folder = sample("cases/mentions"), tmp_path / "memory" / "production" / "user:bob"
+    names = ["sections.md", "people.md", "contacts.yaml", "trip.md", "bullets.md"]
+    before = {name: (cases / name).read_text() for name in names}
+    folder.mkdir(parents=True)
+    for name, text in before.items():
+        (folder / name).write_text(text) if source == "folder" else remember(
+            workspace, "user:bob", name, text
+        )
+    expunge("source", "add", "disk", "--kind", "folder", "--set", f"path={tmp_path / 'memory'}")
+    assert erased("user:odile", mentions=["Odile Varnhagen"]).outcome == "complete"
+    left = {path.name: path.read_text() for path in folder.iterdir()} | {
+        path: text.decode() for path, text in contents().items()
+    }
+    for name in names[:3]:
+        assert left[name] == before[name][: before[name].rfind("\n", 0, before[name].index("Odile")) + 1]
+    assert left["trip.md"] == before["trip.md"].replace("Odile Varnhagen", "[erased]")
+    assert left["bullets.md"] == before["bullets.md"]

@@ -47,6 +47,9 @@ class _Pending(io.RawIOBase):
         self._pieces.append(bytes(data))
         return len(data)
 
+    def flush(self) -> None:
+        """An abandoned ZIP flushes as it is collected, perhaps after this has been."""
+
     def take(self) -> bytes:
         taken, self._pieces = b"".join(self._pieces), []
         return taken

@@ -18,6 +18,7 @@ from console.management.request_clock import ClockCommands, Note, Ref
 from console.management.request_import import TicketImport
 from console.management.request_masks import MaskCommands
 from console.people.models import Basis
+from memory.search.cuts import Extent
 
 Keys = Annotated[list[str], typer.Argument(metavar="KEY...", help="As `show` prints them.")]
 WithBasis = Annotated[
@@ -107,6 +108,14 @@ class Command(TicketImport, ClockCommands, MaskCommands):
         """Take possible matches as the person's. They join the plan, which someone else must approve."""
         request = reading.get(actor=actor, reference=reference)
         matches.decide(actor=actor, request=request, claim=keys)
+        return show_request(actor, request)
+
+    @command()
+    @shell.answers
+    def remove(self, actor: Actor, reference: Ref, extent: Extent, keys: Keys) -> shell.Answer:
+        """Say how much goes with these mentions. More than was proposed needs someone else's approval."""
+        request = reading.get(actor=actor, reference=reference)
+        matches.decide(actor=actor, request=request, extents=dict.fromkeys(keys, extent.value))
         return show_request(actor, request)
 
     @command()

@@ -2,7 +2,7 @@
 
 from django import forms
 from django.contrib import messages
-from django.http import HttpRequest, HttpResponse
+from django.http import HttpRequest, HttpResponse, QueryDict
 from django.shortcuts import redirect, render
 
 from console.accounts.roles import May
@@ -11,10 +11,12 @@ from console.desk import intake, matches, planning
 from console.desk.models import ErasureRequest, State
 from console.web.forms import errors_on, posted
 from console.web.people import transcript_pages
-from console.web.requests import wording
+from console.web.requests import mention_cards, wording
 from console.web.requests.cases import case_page
 from console.web.requests.forms import AccountForm, NamesField
+from memory.search.cuts import Extent
 from memory.sources.base import CLAIMED, STRUCK
+from memory.sources.mention_choices import KEEP
 
 
 class NamesForm(forms.Form):
@@ -38,22 +40,41 @@ def names(request: HttpRequest, actor: Actor, case: ErasureRequest) -> HttpRespo
 def decide(request: HttpRequest, actor: Actor, case: ErasureRequest) -> HttpResponse:
     if request.method == "POST":
         given = {key: request.POST.get(f"match-{key}") for key in request.POST.getlist("match")}
-        claim = {key for key, choice in given.items() if choice == CLAIMED}
-        strike = {
-            *request.POST.getlist("struck"),
-            *(key for key, choice in given.items() if choice == STRUCK),
-        }
-        shown = {*given, *request.POST.getlist("shown")}
-        matches.decide(actor=actor, request=case, claim=claim, strike=strike, reopen=shown)
+        chosen = _mention_choices(request.POST)
+        matches.decide(
+            actor=actor,
+            request=case,
+            claim=[key for key, choice in given.items() if choice == CLAIMED],
+            strike=[key for key, choice in (chosen | given).items() if choice in (STRUCK, KEEP)],
+            reopen=[*given, *chosen],
+            extents={
+                key: choice
+                for key, choice in chosen.items()
+                if choice in list(Extent) and given.get(key, CLAIMED) == CLAIMED
+            },
+        )
         messages.success(request, "Your choices are saved.")
         if case.state == State.OPEN and not planning.under_way(case):
             return redirect("request-plan", case.reference)
-        approves = actor.may(May.APPROVE) and case.state == State.AWAITING_APPROVAL and not claim
+        approves = (
+            actor.may(May.APPROVE)
+            and case.state == State.AWAITING_APPROVAL
+            and actor.name not in case.authors
+        )
         return redirect("request-approve" if approves else "request", case.reference)
-    plan = matches.review(actor=actor, request=case)
-    return render(
-        request, "requests/mentions.html", {"case": case, "plan": wording.plan(plan), "choosing": True}
-    )
+    plan = wording.plan(matches.review(actor=actor, request=case))
+    context = {"case": case, "plan": plan, "groups": mention_cards.groups(plan["hits"]), "choosing": True}
+    return render(request, "requests/mentions.html", context)
+
+
+def _mention_choices(posted: QueryDict) -> dict[str, str]:
+    """By key, those that were changed. A choice for a whole group goes before those for its members."""
+    chosen = {}
+    for shown in posted.getlist("mention"):
+        key, group, before = [*shown.split(" "), "", ""][:3]
+        if (choice := posted.get(f"group-{group}") or posted.get(f"mention-{key}", before)) != before:
+            chosen[key] = choice
+    return chosen
 
 
 @case_page(May.WORK_REQUESTS, methods=("GET",))

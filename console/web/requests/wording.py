@@ -16,21 +16,12 @@ from console.desk import deadlines
 from console.desk.decisions import Review
 from console.desk.models import Cause, ErasureRequest, Refusal, Verification
 from console.erasure.models import Result, SourceResult
-from console.erasure.obstacles import Left
-from console.erasure.plans import Changes, Hit, Line, Plan
-from console.web.people.transcript_pages import CHARACTERS
+from console.erasure.plans import Changes, Line, Plan
+from console.web.requests import mention_cards
 from memory.identity import identifiers
 from memory.sources.base import Kind
 from memory.sources.findings import Code, in_words
 
-_CUTS = {
-    "line": "The line is removed",
-    "value": "The value is redacted",
-    "entry": "The entry is removed",
-    "message": "The message is redacted",
-    "file": "The whole file is removed",
-    "index": "The line goes with its file",
-}
 MEANINGS: dict[str, str] = {
     Result.VERIFIED: "It was checked again, and nothing was left.",
     Result.ATTESTED: "Gone on someone’s word. Expunge could not check it.",
@@ -101,8 +92,16 @@ def plan(plan: Plan) -> dict[str, Any]:
         "summary": plan.summary,
         "going": places(_whole(plan.going), plan.name_of),
         "staying": places(_whole(plan.staying), plan.name_of),
-        "hits": [(hit, _readable(hit), _CUTS[hit.part], hit.stays == Left.STRUCK) for hit in plan.hits],
-        "matches": [(match, _showable(match.name), _excerpt(match.excerpt)) for match in plan.matches],
+        "hits": mention_cards.cards(plan),
+        "matches": [
+            (
+                match,
+                _showable(match.name),
+                _excerpt(match.excerpt),
+                mention_cards.previews(match.changes, match.words),
+            )
+            for match in plan.matches
+        ],
         "undecided": len(plan.undecided),
         "missing": plan.missing,
         "made_at": plan.made_at,
@@ -189,7 +188,9 @@ def _describe(run: list[Entry]) -> str:
             return f"{details['source']}: {details['result']}"
         case Event.IDENTITY_CONFIRMED:
             return Verification(details["method"]).label
-        case Event.EXTENDED | Event.CLOCK_STARTED | Event.ACKNOWLEDGED | Event.ANSWERED:
+        case Event.EXTENDED | Event.NOTIFIED | Event.CLOCK_STARTED | Event.ACKNOWLEDGED | Event.ANSWERED if (
+            "on" in details
+        ):
             day = deadlines.written(date.fromisoformat(details["on"]))
             return (
                 f"{'Told' if 'reason' in details else 'Dated'} {day}{', late' if details.get('late') else ''}"
@@ -231,16 +232,6 @@ def _rechecked(details: dict[str, Any]) -> str:
 def _whole(lines: list[Line]) -> list[Line]:
     """Mentions are shown one by one instead."""
     return [line for line in lines if line.kind != Kind.MENTIONS]
-
-
-def _readable(hit: Hit) -> str:
-    if len(hit.text) > CHARACTERS:
-        return (
-            f"{_showable(hit.text[:CHARACTERS])}… (the first {CHARACTERS:,} of {len(hit.text):,} characters)"
-        )
-    if hit.part == "message" and hit.text:
-        return passage(json.loads(hit.text, parse_int=str))
-    return _showable(hit.text)
 
 
 def _excerpt(text: str) -> str:

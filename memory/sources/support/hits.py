@@ -11,9 +11,11 @@ TOO_MANY = f"The names match more than {MAX_HITS:,} places. Use fuller names."
 
 def hit_in(document: Item, part: Part, matcher: Matcher, because: Item | None = None) -> Item:
     """An item whose identity is bound to the exact text that an approver is shown."""
-    anchor = (
-        next(filter(matcher.finds, part.text.splitlines()), part.text).strip() if part.kind != "file" else ""
-    )
+    if part.place:
+        anchor = part.place.anchor
+    else:
+        lines = part.text.splitlines() if part.kind != "file" else []
+        anchor = next(filter(matcher.finds, lines), part.text if lines else "").strip()
     version = f"{document.kind}:{document.version}:{part.digest}:{because.identity if because else ''}"
     return Item(
         Kind.MENTIONS,
@@ -22,5 +24,5 @@ def hit_in(document: Item, part: Part, matcher: Matcher, because: Item | None = 
         document.handle,
         version=version,
         restricted=document.restricted,
-        mention=Mention(document, part, anchor, because),
+        mention=Mention(document, part, anchor, because, matcher),
     )

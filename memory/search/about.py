@@ -1,0 +1,109 @@
+"""Is a heading, a sentence or a record about the person, or does it only name them?
+
+The words here are mostly English. Where none of them fits, the answer rests on where the name stands, and in doubt
+only the name goes.
+"""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+
+from memory.search.cuts import REDACTED, Cut, Span, masks, within
+
+# Words that can stand beside a name and say no more than who it is.
+_LABELS = re.compile(
+    r"about|on|of|re|the|a|my|our|his|her|their|s|mr|mrs|ms|miss|dr|prof|herr|frau|mme|sr|sra|notes|note|"
+    r"profile|details|info|name|full|email|e|mail|phone|tel|mobile|customer|contact|person|people|client|"
+    r"patient|guest|member|user|employee|passenger|student|friend|colleague|sister|brother|mother|father|"
+    r"mum|mom|dad|wife|husband|partner|son|daughter|aunt|uncle|cousin|neighbour|neighbor|boss|kunde|kundin|"
+    r"cliente|nom|nombre|nome|naam"
+)
+_JOINS = r"and|or|und|oder|et|ou|y|e|en"
+_BEFORE = re.compile(
+    rf"(?:(?<!\w)(?i:{_JOINS}|with|to|from|for|by|via|cc|mit|von|für|avec|pour|con|com|para|met)|[&+]"
+    r"|[A-Z]\w+ [A-Z]\w+,)[\s*_\[]*(?:(?i:my|our) \w+,? )?(?:(?:Mrs?|Ms|Dr)\.? )?\Z"
+)
+_AFTER = re.compile(rf"[\s*_\]]*(?:(?:{_JOINS}|&|\+)\s|,\s*[A-Z]\w+(?: [A-Z]|,| and\b|\W*\Z))")
+_DESCRIBED = re.compile(
+    r"[*_\]]*(?:\s+\([^()]*\))?,?\s+(?:is|isn['’]t|was|has|had|lives|works|suffers|needs|takes|owes|who|ist|hat|est|es|tiene)\b"
+)
+_INTRODUCED = re.compile(r"[\s*_\]]*(?::|[–—(]|-\s)")
+_GOES_ON = re.compile(r"(?:She|He|They|Her|His|Their|Sie|Er|Elle|Il|Ella|Él|Ela|Ele|Lei|Lui|Zij|Hij)\b")
+_SENTENCE_END = re.compile(
+    r"""(?<!\bMr)(?<!\bMrs)(?<!\bMs)(?<!\bDr)(?<!\bSt)(?<!\b\w)([.!?]+["'’”)*_]*)\s+(?![a-z])|([。！？]+)\s*"""
+)
+_NAME_KEY = re.compile(
+    r"(?:full|first|last|given|family|display|sur|fore|vor|nach|customer|patient|guest|passenger|client)?name"
+    r"|nom|nombre|nome|naam|customer|patient|guest|passenger|client|person"
+)
+_CONTACT_KEY = re.compile(
+    r"e?mail(?:address)?|(?:tele)?phone(?:number)?|tel|mobile|(?:user|customer|member)?id"
+)
+
+
+def is_only_them(text: str, spans: Sequence[Span]) -> bool:
+    """Whether it says who they are and nothing more, as `Customer: Ana Lima (Leeds)` does."""
+    rest, at = [], 0
+    for start, end in spans:
+        rest.append(text[at:start])
+        at = end
+    return bool(spans) and _are_labels(re.sub(r"\([^()]*\)", " ", " ".join([*rest, text[at:]])))
+
+
+def is_headed_by_them(text: str, spans: Sequence[Span]) -> bool:
+    """Whether it is their name, alone or followed by a description."""
+    start, end = spans[0]
+    return is_only_them(text, spans) or (_are_labels(text[:start]) and bool(_INTRODUCED.match(text, end)))
+
+
+def is_accompanied(text: str, span: Span) -> bool:
+    """As in `lunch with Ana Lima`, or in a list of people."""
+    return bool(_BEFORE.search(text[max(span[0] - 80, 0) : span[0]]) or _AFTER.match(text, span[1]))
+
+
+def is_subject(sentence: str, spans: Sequence[Span]) -> bool:
+    return is_only_them(sentence, spans) or any(
+        not is_accompanied(sentence, (start, end))
+        and (bool(_DESCRIBED.match(sentence, end)) or (start < 200 and _are_labels(sentence[:start])))
+        for start, end in spans
+    )
+
+
+def sentences(text: str, spans: Sequence[Span]) -> tuple[list[Cut], bool]:
+    """The cuts that take whole sentences, and whether any is about the person.
+
+    If some are, only those go, with the sentences that go on about them, and the others lose the name.
+    """
+    theirs: list[Span] = []
+    named: list[Span] = []
+    for start, end in _sentences(text, spans):
+        inside = [(a - start, b - start) for a, b in within(spans, start, end)]
+        follows = bool(theirs) and not text[theirs[-1][1] : start].strip()
+        if is_subject(text[start:end], inside) or (follows and _GOES_ON.match(text, start)):
+            theirs.append((theirs.pop()[0] if follows else start, end))
+        elif inside:
+            named.append((start, end))
+    return [*masks(theirs or named), *masks(spans)], bool(theirs)
+
+
+def record_is_theirs(fields: Iterable[tuple[str, bool]], *, by_contact: bool = True) -> bool:
+    """`fields` has each key whose value is not empty, and whether that value is only the person."""
+    keyed = [(re.sub(r"[\W_]", "", key.lower()), theirs) for key, theirs in fields]
+    names = [theirs for key, theirs in keyed if _NAME_KEY.fullmatch(key)]
+    contacts = [theirs for key, theirs in keyed if by_contact and _CONTACT_KEY.fullmatch(key)]
+    return all(names) if names else any(contacts)
+
+
+def _are_labels(text: str) -> bool:
+    words = re.finditer(r"[^\W\d_]+", text.replace(REDACTED, " ").lower())
+    return all(_LABELS.fullmatch(word[0]) for word in words)
+
+
+def _sentences(text: str, spans: Sequence[Span]) -> Iterator[Span]:
+    start = 0
+    for found in _SENTENCE_END.finditer(text):
+        end = found.end(found.lastindex or 0)
+        if not any(b > end for _, b in within(spans, end - 1, end + 1) if _ < end):
+            yield start, end
+            start = found.end()
+    if text[start:].strip():
+        yield start, len(text.rstrip())

@@ -1,0 +1,283 @@
+"""The places in a file or a transcript that mention a person, and taking out exactly those that were approved."""
+
+import json
+import re
+from bisect import bisect_left
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from itertools import accumulate
+from pathlib import PurePosixPath
+
+from memory import transcripts
+from memory.search import about, cuts, json_places, passages, prose_places
+from memory.search.cuts import ENTRY_BREAK, REDACTED, Cut, Extent, Span, Spot, masks, within
+from memory.search.encodings import decode, encode
+from memory.search.matcher import Matcher
+from memory.search.passages import Part, Place
+
+_FRONT_MATTER = re.compile(r"\A---\r?\n(?P<yaml>.*?\n)(?:---|\.\.\.)(?=\r?\n|\Z)", re.DOTALL)
+_EMBEDDED = re.compile(
+    r"^```(?P<form>json|ya?ml)[ \t]*\r?\n(?P<code>(?s:.*?)\n)```|^(?P<line>\{.*\})[ \t]*\r?$\n?", re.MULTILINE
+)
+_TRAILER = re.compile(r"\s*<!-- created=[^>]*-->\s*\Z")
+
+
+def in_file(path: str, content: bytes, matcher: Matcher, *, removable: bool = True) -> list[Part]:
+    """Each place that mentions the person and, first, the whole file if its name says that it is about them."""
+    text = decode(content)[0].removeprefix("\ufeff")
+    if "\0" in text:  # Cutting a piece out of a binary file would break it.
+        return [Part("file", text)] if matcher.finds(f"{path} {text}") else []
+    spans = matcher.spans(text)
+    found = sorted(_in_text(path, text, spans), key=lambda spot: spot.start) if spans else []
+    places = [
+        Place(text, _with_file(spot, len(text), removable), context)
+        for spot, context in zip(found, _contexts(path, text, spans, found), strict=True)
+    ]
+    names = path.removesuffix(PurePosixPath(path).suffix).split("/") if removable else []
+    theirs = any(about.is_only_them(name, matcher.spans(name)) for name in names)
+    return [Part("file", text)] * theirs + _parts(places)
+
+
+def in_messages(messages: str, matcher: Matcher) -> list[Part]:
+    return _parts([place for _, place in _message_places(messages, matcher)])
+
+
+def from_file(path: str, content: bytes, parts: Sequence[Part], matcher: Matcher) -> tuple[bytes | None, int]:
+    """The file less those parts, or None if it goes whole; and how many were still there, as they were shown."""
+    text, encoding = decode(content)
+    mark, text = "\ufeff" * text.startswith("\ufeff"), text.removeprefix("\ufeff")
+    now = in_file(path, content, matcher) if any(part.place for part in parts) else []
+    found, count = _again(parts, now)
+    if any(part.kind == "file" and part.text == text for part in parts):
+        return None, len(parts)
+    made = [cut for part in found if part.place for cut in part.place.spot.ways[Extent(part.extent)]]
+    # An index's line that points to a file which goes.
+    pointers, at = Counter(part for part in parts if not part.place), 0
+    for piece, ending in passages.pieces(text) if pointers else ():
+        if piece in pointers:
+            is_entry = piece.kind == "entry"
+            made.append(
+                Cut(at, at + len(piece.text + ("" if is_entry else ending)), "", ENTRY_BREAK * is_entry)
+            )
+            count += pointers[piece]
+            pointers[piece] = 0
+        at += len(piece.text + ending)
+    return encode(mark + cuts.apply(text, made), encoding), count
+
+
+def from_messages(messages: str, parts: Sequence[Part], matcher: Matcher) -> tuple[str, int]:
+    """The JSON array with those messages edited, and how many were still there, as they were shown."""
+    places = list(_message_places(messages, matcher))
+    starts = {id(place.spot): start for start, place in places}
+    found, count = _again(parts, _parts([place for _, place in places]))
+    made = [
+        _moved(cut, starts[id(part.place.spot)])
+        for part in found
+        if part.place
+        for cut in part.place.spot.ways[Extent(part.extent)]
+    ]
+    return cuts.apply(messages, made), count
+
+
+def _again(wanted: Sequence[Part], now: Sequence[Part]) -> tuple[list[Part], int]:
+    """Those parts as they are now, and how many were found. One that had twins is known by its context."""
+    by_anchor: dict[str, list[Place]] = defaultdict(list)
+    for place in filter(None, (part.place for part in now)):
+        by_anchor[place.anchor].append(place)
+
+    def matching(part: Part, was: Place) -> list[Part]:
+        same = (
+            place.part(Extent(part.extent))
+            for place in by_anchor[was.anchor]
+            if part.extent in place.spot.ways
+            and (place.context == was.context or not (place.repeated or was.repeated))
+        )
+        return [again for again in same if again.text == part.text]
+
+    found = [matching(part, part.place) for part in wanted if part.place]
+    return [again for each in found for again in each], sum(map(bool, found))
+
+
+def _parts(places: list[Place]) -> list[Part]:
+    anchors = Counter(place.anchor for place in places)
+    return [place._replace(repeated=anchors[place.anchor] > 1).part(place.spot.best) for place in places]
+
+
+def _message_places(messages: str, matcher: Matcher) -> Iterator[tuple[int, Place]]:
+    for number, (start, spelt, message) in enumerate(passages.each_message(messages)):
+        if spans := matcher.spans(spelt):
+            ways, best = json_places.together(list(json_places.spots(spelt, spans, 0, len(spelt), None)))
+            ways[Extent.BLOCK] = [Cut(0, len(spelt), transcripts.dumps(passages.blank(message, matcher)))]
+            # A name such as the speaker's must keep to letters and digits.
+            if (
+                isinstance(message, dict)
+                and "role" in message
+                and matcher.finds(json.dumps(message.get("name")))
+            ):
+                ways, best = {Extent.BLOCK: ways[Extent.BLOCK]}, Extent.BLOCK
+            yield (
+                start,
+                Place(spelt, Spot("message", 0, len(spelt), spans, ways, best, "message"), str(number)),
+            )
+
+
+def _in_text(path: str, text: str, spans: Sequence[Span]) -> list[Spot]:
+    suffix = PurePosixPath(path).suffix.lower()
+    if suffix in (".json", ".yaml", ".yml"):
+        found = _structured(text, spans, suffix[1:])
+        return _names_only(text, spans) if found is None else found
+    if suffix in (".csv", ".tsv"):
+        return list(_rows(text, spans))
+    if next(passages.pieces(text))[0].kind == "entry":
+        return list(_entries(text, spans))
+    return _markdown(text, spans)
+
+
+def _structured(text: str, spans: Sequence[Span], form: str) -> list[Spot] | None:
+    if whole := json_places.extent_of(text):
+        return list(json_places.spots(text, spans, *whole, Cut(*whole, "{}")))
+    if form == "json":
+        return None
+    from memory.search import yaml_places  # Slow to import, and seldom needed.
+
+    return yaml_places.spots(text, spans)
+
+
+def _names_only(text: str, spans: Sequence[Span]) -> list[Spot]:
+    """For data that does not parse, where a missing line could do harm."""
+    found = prose_places.spots(text, spans)
+    return [replace(spot, ways={Extent.NAME: masks(spot.spans)}, best=Extent.NAME) for spot in found]
+
+
+def _markdown(text: str, spans: Sequence[Span]) -> list[Spot]:
+    """With the YAML and JSON that it has as front matter, in fences, or a record to a line."""
+    found: list[Spot] = []
+    front = _FRONT_MATTER.match(text)
+    for match in [*filter(None, [front]), *_EMBEDDED.finditer(text, front.end() if front else 0)]:
+        group = match.lastgroup or ""
+        start, end = match.span(group)
+        inside = [(a - start, b - start) for a, b in within(spans, start, end)]
+        form = "json" if group == "line" else "yaml" if group == "yaml" else match["form"]
+        for spot in (_structured(text[start:end], inside, form) or []) if inside else []:
+            if group != "code" and _is_all(spot, text[start:end]):
+                whole = {Extent.BLOCK: [Cut(0, match.end() - start)]} if group == "line" else {}
+                spot = replace(spot, ways=spot.ways | whole, best=spot.best if whole else Extent.FILE)
+            found.append(_moved_spot(spot, start))
+    taken = sorted((spot.start, spot.end) for spot in found)
+    rest = [span for span in spans if not within(taken, *span)]
+    for spot in prose_places.spots(text, rest):
+        is_title = front and spot.block == "section" and not text[front.end() : spot.start].strip()
+        covers_all = is_title and spot.best == Extent.BLOCK and spot.reach(Extent.BLOCK)[1] == len(text)
+        found.append(replace(spot, best=Extent.FILE) if covers_all else spot)
+    return found
+
+
+def _is_all(spot: Spot, text: str) -> bool:
+    """Whether it is a record about the person with nothing around it."""
+    return (
+        spot.best == Extent.BLOCK
+        and spot.kind == "value"
+        and not cuts.apply(text, spot.ways[Extent.BLOCK]).strip("{} \t\r\n")
+    )
+
+
+def _entries(text: str, spans: Sequence[Span]) -> Iterator[Spot]:
+    at = 0
+    for piece, ending in passages.pieces(text):
+        if inside := [(a - at, b - at) for a, b in within(spans, at, at + len(piece.text))]:
+            words = _TRAILER.sub("", piece.text)
+            spoken = within(inside, 0, len(words))
+            ways, best = json_places.together(list(prose_places.spots(words, spoken)))
+            ways = {extent: [*made, *masks(inside)] for extent, made in ways.items()}
+            first = re.match(r"[^\r\n]*", words)[0]  # type: ignore[index]
+            left = cuts.apply(words, [cut for cut in ways[best] if cut.end <= len(words)]).replace(
+                REDACTED, ""
+            )
+            if about.is_only_them(first, within(spoken, 0, len(first))) or not re.search(r"\w", left):
+                best = Extent.BLOCK
+            ways[Extent.BLOCK] = [Cut(0, len(piece.text), "", ENTRY_BREAK)]
+            yield _moved_spot(Spot("entry", 0, len(piece.text), inside, ways, best, "entry"), at)
+        at += len(piece.text + ending)
+
+
+def _rows(text: str, spans: Sequence[Span]) -> Iterator[Spot]:
+    separator = max(",;\t", key=text.partition("\n")[0].count)
+    cell = re.compile(rf'"(?:[^"]|"")*"|[^{separator}\r\n]*')
+    header: list[str] = []
+    at = 0
+    while at < len(text):
+        start, cells = at, []
+        while True:
+            cells.append(cell.match(text, at).span())  # type: ignore[union-attr]
+            at = cells[-1][1] + 1
+            if text[at - 1 : at] != separator:
+                break
+        at += text[at - 1 : at + 1] == "\r\n"
+        if inside := [
+            span
+            for a, b in cells
+            for span in within(spans, a + (text[a : a + 1] == '"'), b - (text[b - 1 : b] == '"'))
+        ]:
+            theirs = prose_places.row_is_theirs(text, inside, header, cells)
+            ways = {Extent.NAME: masks(inside), Extent.BLOCK: [Cut(start, min(at, len(text)))]}
+            yield Spot(
+                "line", start, cells[-1][1], inside, ways, Extent.BLOCK if theirs else Extent.NAME, "row"
+            )
+        header = header or [text[a:b] for a, b in cells]
+
+
+def _with_file(spot: Spot, length: int, removable: bool) -> Spot:
+    is_all = spot.best == Extent.FILE or (
+        spot.best == Extent.BLOCK and spot.kind == "value" and _covers(spot, length)
+    )
+    if not removable:
+        return replace(spot, best=Extent.BLOCK) if spot.best == Extent.FILE else spot
+    return replace(
+        spot, ways=spot.ways | {Extent.FILE: [Cut(0, length)]}, best=Extent.FILE if is_all else spot.best
+    )
+
+
+def _covers(spot: Spot, length: int) -> bool:
+    start, end = spot.reach(Extent.BLOCK)
+    return start == 0 and end >= length - 2
+
+
+def _contexts(path: str, text: str, spans: Sequence[Span], found: list[Spot]) -> Iterator[str]:
+    """What tells each place from its twins. It is made only of text that no cut in this file changes."""
+    marks = [
+        mark.span() for mark in re.finditer(re.escape(REDACTED), text) if not within(spans, *mark.span())
+    ]
+    touched = sorted([*spans, *marks])
+    every = _in_text(path, text, touched) if marks and found else found
+    reaches = sorted(spot.reach(Extent.BLOCK) for spot in every)
+    ends = list(accumulate((end for _, end in reaches), max))
+    starts = [start for start, _ in reaches]
+    plain = (
+        [line for line in re.finditer(r"\S[^\r\n]*", text) if not within(touched, *line.span())]
+        if found
+        else []
+    )
+    fixed = [
+        line
+        for line in plain
+        if not ((at := bisect_left(starts, line.end())) and ends[at - 1] > line.start())
+    ]
+    plain_at, fixed_at = ([line.start() for line in each] for each in (plain, fixed))
+    for spot in found:
+        if spot.kind == "value":
+            yield "\n".join(spot.beside)
+            continue
+        above, below = bisect_left(fixed_at, spot.start), bisect_left(plain_at, spot.end)
+        under = [line for line in plain[below : below + 1] if line.start() < spot.reach(Extent.BLOCK)[1]]
+        yield "\n".join(line[0] for line in (*fixed[max(above - 2, 0) : above], *under))
+
+
+def _moved(cut: Cut, by: int) -> Cut:
+    return cut._replace(start=cut.start + by, end=cut.end + by)
+
+
+def _moved_spot(spot: Spot, by: int) -> Spot:
+    ways = {extent: [_moved(cut, by) for cut in made] for extent, made in spot.ways.items()}
+    spans = [(start + by, end + by) for start, end in spot.spans]
+    return replace(spot, start=spot.start + by, end=spot.end + by, spans=spans, ways=ways)
