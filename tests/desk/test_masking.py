@@ -141,3 +141,17 @@ def test_someone_elses_record_inside_a_masked_one_stays():
         "last_name": GONE,
         "travels_with": [ann],
     }
+
+
+@pytest.mark.parametrize(("name", "rest"), [("a.yaml", ""), ("a.md", "---\nAsk Bo Quay\n")])
+def test_yaml_gets_no_square_brackets(name, rest):
+    text = "---\nBo Quay: [Bo Quay, Al]\n"
+    after = Masker([Mask("Bo Quay")]).file(f"{text}{rest}".encode(), name).decode()
+    assert after == text.replace("Bo Quay", "(Redacted)") + rest.replace("Bo Quay", GONE)
+
+
+@pytest.mark.parametrize(
+    "noise", ['{"a":' * 5000, '["' * 5000, '{"cut": [1, "short'], ids=["deep", "many", "cut"]
+)
+def test_broken_json_is_masked_as_prose(noise):
+    assert masked(f"{noise} Bo Quay", "Bo Quay") == f"{noise} {GONE}"

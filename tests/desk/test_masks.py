@@ -31,7 +31,10 @@ MESSAGES = [
     {"role": "assistant", "content": None, "tool_calls": [CALL]},
     {"role": "tool", "tool_call_id": "call_1", "name": "book", "content": json.dumps(PROFILE)},
 ]
-NOTES = "Likes tea\r\nHer vet is cy@example.net, +1 202 555 0143\nOrder 5881234567 of 2024-05-20\n"
+NOTES = (
+    "Likes tea\r\nHer vet is cy@example.net, +1 202 555 0143\n"
+    "Writes from ann_lee_7@example.com\nOrder 5881234567 of 2024-05-20\n"
+)
 
 
 @pytest.fixture
@@ -158,7 +161,7 @@ def test_masks_and_whole_line_redaction_work_together(copy, mask, signed_in, sup
             address, {"mark": re.findall(r'Her vet.*\s+.*name="mark" value="(\w+)"', sam.get(address).text)}
         )
     assert mask("Likes", "vet", "--confirm")["preview"][1]["places"] == 0
-    assert b"[Redacted] tea\r\n[Redacted]\nOrder" in b"".join(collect(copy).values())
+    assert b"[Redacted] tea\r\n[Redacted]\nWrites" in b"".join(collect(copy).values())
 
 
 def test_what_is_left_out_is_not_searched(workspace, mask):
@@ -194,3 +197,11 @@ def test_nobody_is_asked_once_the_cover_sheet_is_complete(workspace, support, si
     request = intake.open_request(actor=support, ids=[ANN], kind="access", verified="login", submit=False)
     assert signed_in(support).post(f"/requests/{request.reference}/plan/").status_code == 302
     assert b"not set" not in collect(request)["cover-sheet.html"]
+
+
+def test_a_name_leaves_a_conversations_id_and_its_memory_folder(workspace, mask, copy, collect):
+    converse(workspace, ANN, "trip-with-bo-quenneville")
+    remember(workspace, "conv:trip-with-bo-quenneville")
+    mask("Bo Quenneville", "--confirm")
+    held = everything(collect(copy))
+    assert (b"conv:trip-with-[redacted]" in held, b"quenneville" in held) == (True, False)

@@ -30,6 +30,7 @@ class Archive:
 
     def __init__(self, request: ErasureRequest, person: Subject, shares: list[Share]) -> None:
         self.request, self.shares, self._zip = request, shares, Zip()
+        self._masker = Masker(masks.stored(request))
         self.left_out = contents.left_out(shares)
         self.sources: list[dict[str, Any]] = [
             {
@@ -45,12 +46,11 @@ class Archive:
             "format": FORMAT,
             "request": request.reference,
             "built_at": transcripts.timestamp(timezone.now()),
-            "ids": list(person.ids),
+            "ids": list(map(self._masker.owner, person.ids)),
             "sources": self.sources,
             "files": self._zip.files,
         }
         self._redactor = redaction.Redactor(request)
-        self._masker = Masker(masks.stored(request))
         self.not_set: list[str] = []
 
     @property
@@ -101,7 +101,7 @@ class Archive:
                         "source": share.source.name,
                         "project": item.project,
                         "environment": item.environment,
-                        "owner": entry.owner,
+                        "owner": self._masker.owner(entry.owner),
                     }
                     original = self._masker.name(item.name)
                     name = f"{original}.json" if item.kind == Kind.RECORDS else original
@@ -133,7 +133,7 @@ class Archive:
             data = self._redactor.file(entry.ref, source.read(entry.item))
         except NotFound:
             return None
-        return data and self._masker.file(data)
+        return data and self._masker.file(data, entry.item.name)
 
     def _export(self, source: Source, entries: list[Entry]) -> Iterator[tuple[bytes, bool]]:
         """Each line, and whether it is from a shared channel."""

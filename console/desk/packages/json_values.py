@@ -8,8 +8,11 @@ from enum import Enum, auto
 
 from memory import json_text, transcripts
 from memory.errors import Invalid
+from memory.identity import identifiers
 from memory.search.folding import Span
 
+_TOO_DEEP = 1000  # Characters to pass over, since trying each of a run of brackets takes minutes.
+_MAX_MISSES = 1000  # Each costs a pass over the text. What follows them is masked as prose.
 _OPENING = re.compile(r'\{\s*"|\[\s*[{"]|^\ufeff?[ \t]*\[\s*[-\d\[tfn]|\A"(?=\s*[\[{])', re.MULTILINE)
 _TOKEN = re.compile(r'"[^"\\]*(?:\\.[^"\\]*)*"|[\[\]{}]|[^\s,:\[\]{}"]+')
 _ESCAPES = re.compile(r'(?<!\\)(?:(?:\\+u[0-9a-fA-F]{4})+|\\+[nrt"/])')
@@ -54,13 +57,15 @@ class Value:
 
 def documents(text: str, *, transcript: bool = False) -> list[Value]:
     """The whole text if it is JSON, or else each line, code block or other stretch of it that is."""
-    found, at = [], 0
-    while opening := _OPENING.search(text, at):
+    found, at, misses = [], 0, 0
+    while misses < _MAX_MISSES and (opening := _OPENING.search(text, at)):
         start = opening.end() - len(opening[0].lstrip("\ufeff \t"))
         try:
             at = json_text.end_of(text, start)
-        except (ValueError, Invalid, RecursionError):
-            at = start + 1
+        except (ValueError, Invalid):  # Whole records may lie inside a result that was cut short.
+            at, misses = start + 1, misses + 1
+        except RecursionError:
+            at = start + _TOO_DEEP
         else:
             found.append(_tree(text, start, at))
     if transcript and found and not found[0].start:
@@ -116,7 +121,8 @@ def _mark_envelope(text: str, line: Value) -> None:
     line.structural = True
     for value in line.inner:
         if value.key in transcripts.KEYS:
-            value.key_at, value.structural = None, value.key != "conversation_id"
+            own = value.key == "owner_key" and value.read(text).startswith(identifiers.CONVERSATION)
+            value.key_at, value.structural = None, not (own or value.key == "conversation_id")
         if value.key == "messages":
             _mark_frames(text, value)
 

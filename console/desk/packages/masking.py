@@ -10,10 +10,14 @@ from console.desk.packages import json_values, person_records
 from console.desk.packages.json_values import Shape, Value
 from console.desk.packages.masks import Mask
 from console.desk.packages.redaction import REDACTED
+from memory.identity import identifiers
 from memory.search import encodings
 from memory.search.folding import Span, merged
 from memory.search.matcher import Matcher, is_searchable
 
+IN_YAML = "(Redacted)"
+
+_FRONT_MATTER = re.compile(r"\ufeff?---\r?\n.*?\n---", re.DOTALL)
 _ESCAPE = re.compile(r"\\u[dD][89abAB]..\\u[dD][c-fC-F]..|\\u....|\\.")
 _LETTER = r"[^\W\d_\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af]"  # Of a script with spaces.
 _DATE = re.compile(r"\d{4}([-./])\d\d?\1\d\d?|\d\d?([-./])\d\d?\2\d{2,4}")
@@ -49,11 +53,25 @@ class Masker:
     def name(self, text: str) -> str:
         return self._masked(text, self.edits(text))
 
-    def file(self, data: bytes) -> bytes:
+    def owner(self, key: str) -> str:
+        """A conversation that is its own owner has its name in the key. It is counted as that name."""
+        return applied(key, self.edits(key)) if key.startswith(identifiers.CONVERSATION) else key
+
+    def file(self, data: bytes, name: str = "") -> bytes:
         if not self._passages:
             return data
         text, encoding = encodings.decode(data)
         edits = self.edits(text)
+        front_matter = _FRONT_MATTER.match(text)
+        yaml = (
+            len(text)
+            if name.lower().endswith((".yaml", ".yml"))
+            else front_matter.end()
+            if front_matter
+            else 0
+        )
+        # In YAML, a square bracket would open a list.
+        edits = [Edit(a, b, new.replace(REDACTED, IN_YAML) if a < yaml else new) for a, b, new in edits]
         if "\0" in text and encoding == "utf-8":  # A binary format counts on its offsets.
             edits = [Edit(a, b, "0" * len(encodings.encode(text[a:b], encoding))) for a, b, _ in edits]
         return encodings.encode(self._masked(text, edits), encoding)

@@ -84,16 +84,14 @@ class People:
 
 
 def _is_requester(named: Named, ids: list[str], confirmed: Masker) -> bool:
-    """By a confirmed name, or an ID that spells the name. Relatives share an address, so that is not enough."""
+    """By a confirmed name, or an ID that spells it. Relatives share an address, so that is not enough."""
     if named.what != What.NAME:
-        return False
+        return named.what == What.ADDRESS and named.text.partition("@")[0] in ids
     words = set(re.findall(r"[^\W\d_]+", fold(named.text)))
     spelt = any(words <= set(re.findall(r"[^\W\d_]+", fold(value))) for value in ids)
-    return spelt or confirmed.covers(named.text) or not named.details.isdisjoint(set(ids) - _addresses(ids))
-
-
-def _addresses(ids: list[str]) -> set[str]:
-    return set(filter(identifiers.is_address, ids))
+    return (
+        spelt or confirmed.covers(named.text) or any(each in named.details for each in ids if "@" not in each)
+    )
 
 
 def _named_in(text: str, transcript: bool = False) -> Iterator[tuple[What, str, list[Field]]]:

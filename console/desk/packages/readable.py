@@ -53,8 +53,7 @@ class Copy:
         try:
             record = json.loads(line)
             extras = {key: value for key, value in record.items() if key not in transcripts.KEYS}
-            said = [Turn(turns.DETAILS, turns.as_json(extras))] if extras else []
-            said += turns.of(record.pop("messages"), shared=shared)
+            said = [*turns.of_extras(extras), *turns.of(record.pop("messages"), shared=shared)]
         except (ValueError, RecursionError):  # Valid JSON that Python will not parse, such as a huge integer.
             record, said = {}, [Turn("As it is stored", line.decode(errors="replace"), folded=False)]
         begun = transcripts.moment(record.get("created_at"))

@@ -29,6 +29,15 @@ def of(messages: Iterable[Any], *, shared: bool) -> Iterator[Turn]:
             yield turn._replace(label="A participant") if shared and turn.label == YOU else turn
 
 
+def of_extras(extras: dict[str, Any]) -> Iterator[Turn]:
+    """A conversation's other keys. Anthropic's system prompt and that of Responses are among them."""
+    prompts = [key for key in ("system", "instructions") if extras.get(key)]
+    for key in prompts:
+        yield from _of_message({"role": "system", "content": extras[key]})
+    if rest := {key: value for key, value in extras.items() if key not in prompts}:
+        yield Turn(DETAILS, as_json(rest))
+
+
 def as_html(turns: Iterable[Turn]) -> Iterator[str]:
     for speaker, group in groupby(turns, lambda turn: "" if turn.folded else turn.label):
         run = list(group)
