@@ -1,7 +1,6 @@
 """Is a heading, a sentence or a record about the person, or does it only name them?
 
-The words here are mostly English. Where none of them fits, the answer rests on where the name stands, and in doubt
-only the name goes.
+The words here are mostly English. Where none of them fits, the answer rests on where the name stands.
 """
 
 import re
@@ -26,6 +25,10 @@ _AFTER = re.compile(rf"[\s*_\]]*(?:(?:{_JOINS}|&|\+)\s|,\s*[A-Z]\w+(?: [A-Z]|,| 
 _DESCRIBED = re.compile(
     r"[*_\]]*(?:\s+\([^()]*\))?,?\s+(?:is|isn['’]t|was|has|had|lives|works|suffers|needs|takes|owes|who|ist|hat|est|es|tiene)\b"
 )
+_MORE = re.compile(r"[^\w\n]{0,20}\w")
+_WRITER = re.compile(r"\b(?:I|(?i:we|ich|wir|je|nous|yo|eu|io|ik|wij))\b")
+# An address or a number that follows the name closely is very likely theirs.
+_WITH_DETAILS = re.compile(r"[^\w\n]{1,4}(?:\w{1,6}\W{1,2})?(?:[\w.+-]+@\w|\+?\d[\d ()-]{7}\d{2})")
 _INTRODUCED = re.compile(r"[\s*_\]]*(?::|[–—(]|-\s)")
 _GOES_ON = re.compile(r"(?:She|He|They|Her|His|Their|Sie|Er|Elle|Il|Ella|Él|Ela|Ele|Lei|Lui|Zij|Hij)\b")
 _SENTENCE_END = re.compile(
@@ -61,11 +64,18 @@ def is_accompanied(text: str, span: Span) -> bool:
 
 
 def is_subject(sentence: str, spans: Sequence[Span]) -> bool:
-    return is_only_them(sentence, spans) or any(
-        not is_accompanied(sentence, (start, end))
-        and (bool(_DESCRIBED.match(sentence, end)) or (start < 200 and _are_labels(sentence[:start])))
-        for start, end in spans
-    )
+    """Whether it says something of them, and is not its writer's own account or a list of people."""
+
+    def at(start: int, end: int) -> bool:
+        if _WITH_DETAILS.match(sentence, end):
+            return True
+        if is_accompanied(sentence, (start, end)) or not _MORE.match(sentence, end):
+            return False
+        return bool(_DESCRIBED.match(sentence, end)) or not _WRITER.search(
+            sentence, max(start - 200, 0), start
+        )
+
+    return is_only_them(sentence, spans) or any(at(*span) for span in spans)
 
 
 def sentences(text: str, spans: Sequence[Span]) -> tuple[list[Cut], bool]:

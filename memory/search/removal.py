@@ -43,6 +43,33 @@ def in_messages(messages: str, matcher: Matcher) -> list[Part]:
     return _parts([place for _, place in _message_places(messages, matcher)])
 
 
+def in_passage(kind: str, text: str, matcher: Matcher) -> Part:
+    """For a source that keeps an `entry` or a `message` as plain text, in several copies."""
+    if not (spans := matcher.spans(text)):
+        return Part(kind, text)
+    spot = _entry(text, spans)
+    if kind == "message":
+        ways = spot.ways | {Extent.BLOCK: [Cut(0, len(text), REDACTED)]}
+        spot = replace(
+            spot,
+            kind=kind,
+            block=kind,
+            ways=ways,
+            best=json_places.together(list(prose_places.spots(text, spans)))[1],
+        )
+    return Place(text, spot, "").part(spot.best)
+
+
+def from_passage(text: str, extent: str, matcher: Matcher) -> str:
+    """One of those copies, or a string in one, less the names or the sentences."""
+    spans = matcher.spans(text)
+    return (
+        cuts.apply(text, _entry(text, spans).ways[Extent(extent)]).strip("\r\n") or REDACTED
+        if spans
+        else text
+    )
+
+
 def from_file(path: str, content: bytes, parts: Sequence[Part], matcher: Matcher) -> tuple[bytes | None, int]:
     """The file less those parts, or None if it goes whole; and how many were still there, as they were shown."""
     text, encoding = decode(content)
@@ -186,19 +213,21 @@ def _entries(text: str, spans: Sequence[Span]) -> Iterator[Spot]:
     at = 0
     for piece, ending in passages.pieces(text):
         if inside := [(a - at, b - at) for a, b in within(spans, at, at + len(piece.text))]:
-            words = _TRAILER.sub("", piece.text)
-            spoken = within(inside, 0, len(words))
-            ways, best = json_places.together(list(prose_places.spots(words, spoken)))
-            ways = {extent: [*made, *masks(inside)] for extent, made in ways.items()}
-            first = re.match(r"[^\r\n]*", words)[0]  # type: ignore[index]
-            left = cuts.apply(words, [cut for cut in ways[best] if cut.end <= len(words)]).replace(
-                REDACTED, ""
-            )
-            if about.is_only_them(first, within(spoken, 0, len(first))) or not re.search(r"\w", left):
-                best = Extent.BLOCK
-            ways[Extent.BLOCK] = [Cut(0, len(piece.text), "", ENTRY_BREAK)]
-            yield _moved_spot(Spot("entry", 0, len(piece.text), inside, ways, best, "entry"), at)
+            yield _moved_spot(_entry(piece.text, inside), at)
         at += len(piece.text + ending)
+
+
+def _entry(text: str, spans: Sequence[Span]) -> Spot:
+    words = _TRAILER.sub("", text)
+    spoken = within(spans, 0, len(words))
+    ways, best = json_places.together(list(prose_places.spots(words, spoken)))
+    first = words.partition("\n")[0]
+    left = cuts.apply(words, ways[best]).replace(REDACTED, "")
+    if about.is_only_them(first, within(spoken, 0, len(first))) or not re.search(r"\w", left):
+        best = Extent.BLOCK
+    ways = {extent: [*made, *masks(spans)] for extent, made in ways.items()}
+    ways[Extent.BLOCK] = [Cut(0, len(text), "", ENTRY_BREAK)]
+    return Spot("entry", 0, len(text), spans, ways, best, "entry")
 
 
 def _rows(text: str, spans: Sequence[Span]) -> Iterator[Spot]:

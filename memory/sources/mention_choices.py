@@ -112,7 +112,7 @@ def _encloses(outer: Item, inner: Item) -> bool:
     part, place = _mention(outer).part, _mention(inner).part.place
     if outer is inner or part.kind == "file":
         return outer is not inner
-    if not (place and part.place) or part.kind == "message":
+    if not (place and part.place) or part.kind == "message" or part.place.document is not place.document:
         return False
     reach: Span = part.place.spot.reach(Extent(part.extent))
     return reach[0] <= place.spot.start and place.spot.end <= reach[1]

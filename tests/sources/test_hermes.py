@@ -204,6 +204,24 @@ def test_a_struck_namesake_stays_in_every_copy(root, erase, expunge):
     assert root.sql("SELECT content FROM memories") == [(namesake,)]
 
 
+def test_an_entry_of_the_owners_loses_only_the_name_in_every_copy(root, erase):
+    paths = [root.remember(f"I ride with {NAME}"), root.write(SNAPSHOT, joined(f"I ride with {NAME}"))]
+    assert (erase(NAME)["result"], root.holding(NAME)) == ("verified", [])
+    assert {path.read_text() for path in paths} == {entry("I ride with [erased]")}
+    assert root.sql("SELECT content FROM memories") == [("I ride with [erased]",)]
+    root.assert_sound()
+
+
+def test_a_skills_section_about_them_goes_whole(root, erase):
+    path = root.write(
+        f"{G}/skills/firing/SKILL.md", f"---\nname: firing\n---\n## Bo\n- Well\n## {NAME}\n- Ill\n"
+    )
+    assert (erase(NAME)["result"], path.read_text()) == (
+        "verified",
+        "---\nname: firing\n---\n## Bo\n- Well\n",
+    )
+
+
 def test_a_hold_on_the_owner_keeps_mentions(root, erase, officer):
     path = root.remember(FACT)
     holds.place(actor=officer, identifier=OWNER, reason="A dispute")
@@ -220,7 +238,8 @@ def test_an_interrupted_removal_keeps_its_hits_and_a_repeat_counts_none(root, wo
         with pytest.raises(registry.SourceError, match="holding its lock"):
             source.remove_mentions(hits, matcher)
     assert disk.read(root.path / "kiln/MEMORY.md") == b""
-    assert source.mentions(resolve(workspace, [OTHER]), matcher).items == hits
+    again = source.mentions(resolve(workspace, [OTHER]), matcher).items
+    assert [hit.identity for hit in again] == [hit.identity for hit in hits]
     assert [source.remove_mentions(hits, matcher) for _ in range(2)] == [1, 0]
 
 
@@ -358,7 +377,7 @@ def test_the_sample_loses_a_name_and_nothing_else(copied, erase, name):
     probe = json.loads(sample("hermes-store.expected.json").read_text())["probes"][name]
     assert set(copied.holding(name)) >= set(probe["files_with_raw_bytes"])
     result = erase(name)
-    assert (result["result"], copied.holding(name)) == ("verified", [])
+    assert (result["result"], copied.holding(name)) == ("verified", []), result["notes"]
     assert result["counts"] == {"mentions": len(result["hits"])}
     after = copied.contents()
     assert after.keys() == before.keys()
@@ -368,7 +387,8 @@ def test_the_sample_loses_a_name_and_nothing_else(copied, erase, name):
         assert [each for each in after[path].split(by) if each and b"[erased]" not in each] == others
         if path.endswith(".jsonl"):
             assert len(lines(copied.path / path)) == len(before[path].splitlines())
-    assert copied.sql("SELECT * FROM memories") == [row for row in rows if name not in str(row)]
+    unedited = [row for row in copied.sql("SELECT * FROM memories") if "[erased]" not in str(row)]
+    assert unedited == [row for row in rows if name not in str(row)]
     copied.assert_sound()
 
 

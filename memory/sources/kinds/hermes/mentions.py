@@ -4,12 +4,14 @@ import os
 import re
 from collections.abc import Callable
 from contextlib import suppress
+from itertools import accumulate
 from pathlib import Path
 from uuid import uuid4
 
 from memory import disk
 from memory.health import entries
-from memory.search import encodings, passages
+from memory.search import cuts, encodings, passages, prose_places, removal
+from memory.search.cuts import ENTRY_BREAK, Cut, Extent
 from memory.search.passages import REDACTED, Part
 from memory.sources.base import Kind
 from memory.sources.kinds.hermes import database, inventory, transcripts, writing
@@ -27,10 +29,10 @@ _MACHINE = {"rowid", "id", "session_id", "role", "target", "category", "size", "
 
 
 class Sweep:
-    """One pass over the store. It asks `goes` about each mention, so a search is a pass that always says no."""
+    """One pass over the store. It asks how much of each mention goes, so a search is a pass in which nothing does."""
 
-    def __init__(self, store: Store, names: Names, goes: Callable[[Kind, str, Part], bool]) -> None:
-        self.store, self.names, self._goes = store, names, goes
+    def __init__(self, store: Store, names: Names, extent_of: Callable[[Kind, str, Part], str]) -> None:
+        self.store, self.names, self._extent_of = store, names, extent_of
 
     def run(self, files: list[File]) -> None:
         for file in files:
@@ -44,8 +46,11 @@ class Sweep:
             )
 
     def goes(self, kind: Kind, document: str, part: str, text: str) -> bool:
-        # As Hermes decodes it, so that a file with a stray byte and its row give one hit.
-        return self._goes(kind, document, Part(part, re.sub("[\ud800-\udfff]", "\ufffd", text)))
+        return bool(self._extent_of(kind, document, Part(part, _as_hermes_reads(text))))
+
+    def extent(self, kind: Kind, document: str, part: str, text: str) -> str:
+        """Of an entry or a message that need not go whole. Empty if it stays."""
+        return self._extent_of(kind, document, removal.in_passage(part, _as_hermes_reads(text), self.names))
 
     def _file(self, file: File) -> None:
         named = self.names.among(file.names)
@@ -78,21 +83,36 @@ class Sweep:
                 path.unlink(missing_ok=True)
             file.remove()
 
-    def _entry_goes(self, raw: str, projects: list[str], more: list[str]) -> bool:
+    def _entry_left(self, raw: str, projects: list[str], more: list[str]) -> str | None:
+        """What is left of it, or None if it goes whole. One that is filed under the person's name can only do that."""
         entry = entries.read(raw.strip(entries.SPACE))
         projects = projects or self.names.among([entry.project])
         text = entry.text + (f"\n(project: {projects[0]})" if projects else "")
-        if not (projects or self.names.finds(text)):
-            if not (more := more or self.names.among([entry.created, entry.last])):
-                return False
-            text = "\n".join([text, *more])
-        return self.goes(Kind.FILES, ENTRIES, "entry", text)
+        if projects or not self.names.finds(text):
+            more = [] if projects else more or self.names.among([entry.created, entry.last])
+            goes = (projects or more) and self.goes(Kind.FILES, ENTRIES, "entry", "\n".join([text, *more]))
+            return None if goes else raw
+        if not (extent := self.extent(Kind.FILES, ENTRIES, "entry", text)):
+            return raw
+        left = (
+            None
+            if extent == Extent.BLOCK
+            else raw.replace(text, removal.from_passage(text, extent, self.names), 1)
+        )
+        return None if left is None or self.names.finds(left) else left
 
     def _entries(self, file: File, named: list[str], content: bytes) -> None:
         def edit(content: bytes) -> bytes:
-            found = entries.parse("", content, delimited=True)
-            going = {entry.number for entry in found if self._entry_goes(entry.raw, named, [])}
-            return entries.without(content, going, delimited=True) if going else content
+            text, encoding = encodings.decode(content)
+            made, at = [], int(text.startswith("\ufeff"))
+            for piece, ending in passages.pieces(text[at:], delimited=True):
+                left = (
+                    self._entry_left(piece.text, named, []) if piece.text.strip(entries.SPACE) else piece.text
+                )
+                if left != piece.text:
+                    made.append(Cut(at, at + len(piece.text), left or "", ENTRY_BREAK * (left is None)))
+                at += len(piece.text + ending)
+            return encodings.encode(cuts.apply(text, made), encoding)
 
         if (after := edit(content)) == content:
             return
@@ -119,10 +139,23 @@ class Sweep:
         skill = file.form == Form.SKILL
         body = fences[1] if skill and len(fences) > 1 and fences[0] == 0 else 0
         document = inventory.shown(self.store, file.path.with_name(inventory.SKILL)) if skill else RULES
-        kept = [mark]
+        kept, plain, gone_until = [mark], text.removeprefix(mark), 0
+        starts = [0, *accumulate(len(part.text + ending) for part, ending in pieces)]
+        # What stands under a line that is about them goes with it, or it would read as someone else's.
+        blocks = {
+            spot.start: spot.reach(Extent.BLOCK)[1]
+            for spot in prose_places.spots(plain, self.names.spans(plain))
+            if spot.best.width >= Extent.BLOCK.width and spot.start > starts[body] - (not body)
+        }
         for at, (part, ending) in enumerate(pieces):
-            if not (hit[at] and self.goes(Kind.FILES, document, "line", part.text)):
+            until = blocks.get(starts[at], 0)
+            shown = plain[starts[at] : until].rstrip("\r\n") or part.text
+            if starts[at] < gone_until:
+                continue
+            if not (hit[at] and self.goes(Kind.FILES, document, "line", shown)):
                 kept.append(part.text + ending)
+            elif until:
+                gone_until = until
             elif at < body and (field := _FIELD.match(part.text)) and not self.names.finds(field[1]):
                 value = file.path.parent.name if field[1] == "name" else REDACTED
                 continued = lines[at + 1].startswith((" ", "\t"))
@@ -132,7 +165,7 @@ class Sweep:
     def _transcript(self, file: File, named: list[str], content: bytes) -> None:
         session = transcripts.session_id(transcripts.read(content), file.path)
         after = transcripts.redacted(
-            content, self.names, lambda text: self.goes(Kind.CONVERSATIONS, session, "message", text)
+            content, self.names, lambda text: self.extent(Kind.CONVERSATIONS, session, "message", text)
         )
         _replace(file, content, after)
         if named and self.goes(Kind.CONVERSATIONS, session, "value", "/".join(file.names)):
@@ -150,8 +183,12 @@ class Sweep:
         for row in opened.select("memories", "rowid AS rowid, *"):
             found = self._named_cells(row)
             projects = self.names.among([row.get("project")])
-            if found and self._entry_goes(str(row.get("content")), projects, list(found.values())):
+            content = str(row.get("content"))
+            left = self._entry_left(content, projects, list(found.values())) if found else content
+            if left is None or (left != content and found.keys() != {"content"}):
                 changes.append(("DELETE FROM memories WHERE rowid = ?", [row["rowid"]]))
+            elif left != content:
+                changes.append(("UPDATE memories SET content = ? WHERE rowid = ?", [left, row["rowid"]]))
         for key in self.names.among(opened.sync_keys()):
             if self.goes(Kind.DERIVED, "extension_metadata", "value", key):
                 changes.append(("DELETE FROM extension_metadata WHERE key = ?", [key]))
@@ -162,19 +199,28 @@ class Sweep:
                     continue  # Without this row, nothing would show that the transcript remains.
                 for column, text in self._named_cells(row).items():
                     part = "message" if column in ("content", "cwd") else "value"
-                    if not self.goes(Kind.CONVERSATIONS, str(row[session]), part, text):
+                    ask = self.extent if part == "message" else self.goes
+                    if not (extent := ask(Kind.CONVERSATIONS, str(row[session]), part, text)):
                         continue
                     if table == "session_files":  # Only a note that the file has been indexed.
                         changes.append(("DELETE FROM session_files WHERE rowid = ?", [row["rowid"]]))
                     else:  # A deleted message would be indexed again, where a blanked one is passed over.
                         update = f"UPDATE {table} SET {database.quoted(column)} = ? WHERE rowid = ?"
-                        changes.append((update, ["[]" if column == "tool_calls" else REDACTED, row["rowid"]]))
+                        left = "[]" if column == "tool_calls" else REDACTED
+                        if extent in (Extent.NAME, Extent.SENTENCE):
+                            left = removal.from_passage(text, str(extent), self.names)
+                        changes.append((update, [left, row["rowid"]]))
         return changes
 
     def _named_cells(self, row: Row) -> dict[str, str]:
         return {
             key: str(value) for key, value in row.items() if key not in _MACHINE and self.names.among([value])
         }
+
+
+def _as_hermes_reads(text: str) -> str:
+    """So that a file with a stray byte and its row give one hit."""
+    return re.sub("[\ud800-\udfff]", "\ufffd", text)
 
 
 def _remove_if_empty(file: File) -> None:

@@ -13,6 +13,7 @@ from memory.cleanup.on_disk import OnDisk
 from memory.errors import Invalid, NotFound
 from memory.identity import identifiers
 from memory.identity.subject import Subject
+from memory.search.cuts import Extent
 from memory.search.matcher import Matcher
 from memory.search.passages import Part
 from memory.sources.abilities import GroupsMentions, HasPlaces, Scrub, Scrubs
@@ -248,12 +249,12 @@ class Hermes(Source, GroupsMentions, Scrubs, HasPlaces):
     def _hits(self, files: list[File], names: Names) -> dict[str, Item]:
         found: dict[str, Item] = {}
 
-        def note(kind: Kind, document: str, part: Part) -> bool:
+        def note(kind: Kind, document: str, part: Part) -> str:
             hit = hits.hit_in(self._item(kind, document), part, names)
             found[hit.identity] = hit
             if len(found) > hits.MAX_HITS:
                 raise SourceError(hits.TOO_MANY)
-            return False
+            return ""
 
         Sweep(self.store, names, note).run(files)
         return found
@@ -263,12 +264,23 @@ class Hermes(Source, GroupsMentions, Scrubs, HasPlaces):
         names, files = Names(matcher), inventory.files(self.store)
         self._concerned = True
         # Counted first, because putting the mirror in step drops rows that the sweep then never sees.
-        due = self._hits(files, names).keys() & {item.identity for item in items}
+        approved = {item.identity for item in items}
 
-        def goes(kind: Kind, document: str, part: Part) -> bool:
-            return hits.hit_in(self._item(kind, document), part, names).identity in due
+        def as_approved(hit: Item) -> tuple[str, str]:
+            """Its identity and extent, in the one of its sizes that was approved."""
+            assert hit.mention
+            document, part = hit.mention.document, hit.mention.part
+            for sized in map(part.place.part, part.place.spot.ways) if part.place else [part]:
+                if (identity := hits.hit_in(document, sized, names).identity) in approved:
+                    return identity, sized.extent or Extent.BLOCK
+            return "", ""
 
-        Sweep(self.store, names, goes).run(files)
+        due = {as_approved(hit)[0] for hit in self._hits(files, names).values()} & approved
+
+        def extent_of(kind: Kind, document: str, part: Part) -> str:
+            return as_approved(hits.hit_in(self._item(kind, document), part, names))[1]
+
+        Sweep(self.store, names, extent_of).run(files)
         return len(due)
 
     @on_disk()

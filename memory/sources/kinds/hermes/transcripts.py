@@ -7,7 +7,8 @@ from pathlib import Path
 from typing import Any
 
 from memory import transcripts
-from memory.search import encodings, passages
+from memory.search import encodings, passages, removal
+from memory.search.cuts import Extent
 from memory.search.matcher import Matcher
 from memory.search.passages import REDACTED
 
@@ -40,15 +41,17 @@ def messages(lines: list[Line]) -> list[Line]:
     return [message for line in lines if line.get("type") != "session" and (message := _message(line))]
 
 
-def redacted(content: bytes, matcher: Matcher, goes: Callable[[str], bool]) -> bytes:
-    """Blank each line that names the person, if `goes` agrees to its text. The others keep their bytes."""
+def redacted(content: bytes, matcher: Matcher, extent_of: Callable[[str], str]) -> bytes:
+    """Edit or blank each line that names the person, as `extent_of` its text says. The others keep their bytes."""
     text, encoding = encodings.decode(content)
     pieces = _split(text)
     for at in range(0, len(pieces), 2):
         line = _parse(pieces[at])
         named = any(map(matcher.finds, _texts(line, labels=True)))
-        if named and goes("\n".join(_words(line, matcher))):
-            pieces[at] = transcripts.dumps(_blank(line, matcher))
+        if named and (extent := extent_of("\n".join(_words(line, matcher)))):
+            left = line if extent == Extent.BLOCK else _edited(line, extent, matcher)
+            still_named = any(map(matcher.finds, _texts(left, labels=True)))
+            pieces[at] = transcripts.dumps(_blank(line, matcher) if still_named else left)
     return encodings.encode("".join(pieces), encoding)
 
 
@@ -103,6 +106,18 @@ def _words(line: Line, matcher: Matcher) -> list[str]:
     return (
         said if any(map(matcher.finds, said)) else [*filter(matcher.finds, _texts(line, labels=True)), *said]
     )
+
+
+def _edited(value: Any, extent: str, matcher: Matcher) -> Any:
+    if isinstance(value, dict) and not _is_image(value):
+        return {
+            key: each if key in _MACHINE else _edited(each, extent, matcher)
+            for key, each in value.items()
+            if not key.endswith("Signature")
+        }
+    if isinstance(value, list):
+        return [_edited(each, extent, matcher) for each in value]
+    return removal.from_passage(value, extent, matcher) if isinstance(value, str) else value
 
 
 def _blank(value: Any, matcher: Matcher, key: str = "") -> Any:
