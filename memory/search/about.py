@@ -28,7 +28,7 @@ _DESCRIBED = re.compile(
 _MORE = re.compile(r"[^\w\n]{0,20}\w")
 _WRITER = re.compile(r"\b(?:I|(?i:we|ich|wir|je|nous|yo|eu|io|ik|wij))\b")
 # An address or a number that follows the name closely is very likely theirs.
-_WITH_DETAILS = re.compile(r"[^\w\n]{1,4}(?:\w{1,6}\W{1,2})?(?:[\w.+-]+@\w|\+?\d[\d ()-]{7}\d{2})")
+_WITH_DETAILS = re.compile(r"[^\w\n]{1,4}(?:\w{1,6}\W{1,2})?(?:[\w.+-]+@\w|\+?\d(?:[ ()-]{0,2}\d){8})")
 _INTRODUCED = re.compile(r"[\s*_\]]*(?::|[–—(]|-\s)")
 _GOES_ON = re.compile(r"(?:She|He|They|Her|His|Their|Sie|Er|Elle|Il|Ella|Él|Ela|Ele|Lei|Lui|Zij|Hij)\b")
 _SENTENCE_END = re.compile(

@@ -384,10 +384,10 @@ def test_the_sample_loses_a_name_and_nothing_else(copied, erase, name):
     for path in (each for each in before if not each.endswith((".db", ".sqlite"))):
         by = b"\n" if path.endswith((".jsonl", "SKILL.md", "STANDING.md")) else "\n§\n".encode()
         others = [each for each in before[path].split(by) if each and name.encode() not in each]
-        assert [each for each in after[path].split(by) if each and b"[erased]" not in each] == others
+        assert [each for each in after[path].split(by) if each and each in before[path].split(by)] == others
         if path.endswith(".jsonl"):
             assert len(lines(copied.path / path)) == len(before[path].splitlines())
-    unedited = [row for row in copied.sql("SELECT * FROM memories") if "[erased]" not in str(row)]
+    unedited = [row for row in copied.sql("SELECT * FROM memories") if row in rows]
     assert unedited == [row for row in rows if name not in str(row)]
     copied.assert_sound()
 
