@@ -1,11 +1,11 @@
 """Mentions and possible matches as a reviewer reads them: the words in context, before and after."""
 
-import json
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
+from console.desk.packages.json_values import unescaped
 from console.erasure.obstacles import Left
 from console.erasure.plans import Hit, Plan
 from memory.search import cuts
@@ -13,7 +13,6 @@ from memory.search.cuts import Change, Extent
 from memory.sources.mention_choices import KEEP
 
 WHOLE = "whole"  # The choice to remove, where a source offers only one way.
-_ESCAPE = re.compile(r'(?:\\+u[0-9a-fA-F]{4})+|\\+["/nrt]')
 _AS_SHOWN = {
     "line": "line",
     "value": "value",
@@ -112,8 +111,7 @@ def marked(text: str, words: Sequence[str]) -> list[Piece]:
 
 def readable(text: str) -> str:
     """With JSON's escapes undone, and nothing that a page cannot hold."""
-    text = _ESCAPE.sub(lambda found: json.loads('"' + re.sub(r"\\+", r"\\", found[0]) + '"'), text)
-    return text.encode(errors="backslashreplace").decode().replace("\0", "\\0")
+    return unescaped(text).encode(errors="backslashreplace").decode().replace("\0", "\\0")
 
 
 def _choices(hit: Hit) -> list[Choice]:

@@ -41,9 +41,6 @@ class Names(Matcher):
             if self._plain.finds(entries.read(f"<!-- created=-, last=-, {found[0]} -->").project)
         ]
 
-    def spans(self, text: str) -> list[tuple[int, int]]:
-        return self._plain.spans(text)
-
     def may_find(self, content: bytes) -> bool:
         return b"project64=" in content or self._plain.may_find(content)
 
