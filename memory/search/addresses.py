@@ -24,7 +24,7 @@ class Address:
         self._domain, self._accents = domain, _accents(term)
         host = _DOT.join(map(re.escape, domain.split(".")))
         self._pattern = re.compile(
-            rf"{re.escape(self._mailbox)}(?:\+(?P<tag>[\w.+=-]{{0,64}}))?(?P<host>{_AT}{host})"
+            rf"{re.escape(self._mailbox)}(?:\+(?P<tag>[\w.+='-]{{0,64}}))?(?P<host>{_AT}{host})"
         )
 
     def needles(self, loosely: bool) -> list[Needle]:

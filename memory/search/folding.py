@@ -28,6 +28,7 @@ _MORE = "(?:%[89ab][0-9a-f])"
 _URL = re.compile(
     rf"%(?i:[cd][0-9a-f]{_MORE}|e[0-9a-f]{_MORE}{{2}}|f[0-4]{_MORE}{{3}}|[0-9a-f]{{2}})", re.ASCII
 )
+_NOT_ASCII = re.compile(r"[^\x00-\x7f][^\x00-\x7f]*")
 _HTML = re.compile(r"&#?\w{1,32};", re.ASCII)
 _COLOUR = re.compile(r"\x1b\[[0-?]*[ -/]*[@-~]")  # It ends in a letter, which would join the name.
 # Accents, Hebrew's and Arabic's optional vowels, and marks that cannot be seen.
@@ -36,7 +37,7 @@ _SILENT = re.compile(
     "\u200b-\u200f\u202a-\u202e\u2060\u2066-\u2069\ufe00-\ufe0f\ufeff]"
 )
 _ALIKE = str.maketrans(
-    dict(zip("øłđðħıŧىیکة", "olddhitييكه", strict=True))
+    dict(zip("øłđðħıŧىیکةәғқңөұүһі", "olddhitييكهагкноуухи", strict=True))
     | {"æ": "ae", "œ": "oe", "þ": "th"}
     | dict.fromkeys("‘’ʼʻ", "'")
     | dict.fromkeys("‐‑‒–—―−־", "-")
@@ -123,7 +124,8 @@ class Reading:
 
     @cached_property
     def _resized(self) -> Rewrite:
-        uneven = "".join(sorted(each for each in set(self.plain) if len(fold_plain(each)) != 1))
+        unusual = set("".join(_NOT_ASCII.findall(self.plain)))
+        uneven = "".join(sorted(each for each in unusual if len(fold_plain(each)) != 1))
         return Rewrite.of(self.plain, re.compile(f"[{uneven}]" if uneven else "(?!)"), fold_plain)
 
 
@@ -181,7 +183,15 @@ _TABLE = _Table()
 
 def fold_plain(plain: str) -> str:
     """As `fold`, but it leaves escapes as they are."""
-    return plain.lower() if plain.isascii() else plain.translate(_TABLE)
+    if plain.isascii():
+        return plain.lower()
+    encoded = plain.encode(errors="surrogatepass")
+    if len(encoded) > len(plain) * 1.05:
+        return plain.translate(_TABLE)
+    # A few accents need not send every letter through the table.
+    return _NOT_ASCII.sub(
+        lambda run: run[0].translate(_TABLE), encoded.lower().decode(errors="surrogatepass")
+    )
 
 
 def _carry(span: Span, here: tuple[list[int], list[int]], there: tuple[list[int], list[int]]) -> Span:

@@ -19,7 +19,7 @@ _EXTENSION = re.compile(r"\.[a-z0-9]{1,4}")
 _HYPHENS = "-‐‑"
 
 _HAN, _HANGUL = re.compile("[\u3400-\u9fff]"), re.compile("[\uac00-\ud7af]")
-_KATAKANA = re.compile("[\u30a1-\u30fa\u30fc]")
+_KATAKANA, _THAI = re.compile("[\u30a1-\u30fa\u30fc]"), re.compile("[\u0e01-\u0e4e]")
 _FOLLOWS_A_HAN_NAME = (
     "的是在和与與说說已要会會想将將了给給对對把被从從也都就还還没沒不有来來去打问問今昨先女小老同様氏君殿"
 )
@@ -42,6 +42,8 @@ def is_whole(reading: Reading, span: Span, *, surname_first: bool = False) -> Ce
         return Certainty.WEAK if in_an_address or _extends_slug(left, name, right) else Certainty.SURE
     if any(each and each["gap"] in _HYPHENS and _is_a_name(each["word"], name) for each in (left, right)):
         return Certainty.NONE
+    if name.lower() == name.upper() and any(each and each["gap"] in _HYPHENS for each in (left, right)):
+        return Certainty.WEAK  # The script has no capitals to tell by.
     leads = bool(left and left["gap"].isspace() and _leads(left, name, surname_first))
     follows = bool(right and right["gap"].isspace() and _follows(right, name))
     if leads and follows and "," in name:  # Tomas Lima, Ana Brekke.
@@ -87,9 +89,12 @@ def _may_run_on(before: str, name: str, after: str) -> bool:
         return bool(_HANGUL.match(before) or (_HANGUL.match(after) and after not in _FOLLOWS_A_KOREAN_NAME))
     if _KATAKANA.match(name):
         return bool(_KATAKANA.match(before) or _KATAKANA.match(after))
+    if _THAI.match(name):
+        return bool(_THAI.match(after))
     length = len(_HAN.findall(name))
     if length > 2 and before and before in _STARTS_A_HAN_NAME:
         return True
     if not _HAN.match(after):
         return False
-    return after not in _FOLLOWS_A_HAN_NAME if length == 2 else after in _ENDS_A_HAN_NAME
+    open_ended = length == 2 or not _HAN.match(name[-1])
+    return after not in _FOLLOWS_A_HAN_NAME if open_ended else after in _ENDS_A_HAN_NAME

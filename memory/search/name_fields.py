@@ -8,10 +8,10 @@ from typing import NamedTuple
 _REACH = 2000  # The most characters between two fields of one record.
 _OPEN_RECORDS = 4
 _KEYS = {
-    "given": r"(?:first|given|fore|f)[ _-]?names?|first|given|vorname|prenom|nombres?|nome|voornaam|imie|имя",
+    "given": r"(?:first|given|fore|f)[ _-]?names?|first|given|vorname|prenom|nombres?|nome|voornaam|imie|имя|名",
     "middle": r"middle(?:[ _-]?(?:names?|initial))?|patronymic|отчество",
     "family": r"(?:last|family|sur|l)[ _-]?names?|last|family|nachname|nom|apellidos?|cognome|sobrenome"
-    r"|achternaam|nazwisko|фамилия",
+    r"|achternaam|nazwisko|фамилия|姓",
     "name": r"name",
 }
 _KEY = re.compile(

@@ -19,10 +19,17 @@ _TYPED = re.compile(rf"{_LETTERS}(?:(?:[.,]? +|[.'-]){_LETTERS}){{1,9}}\.?")
 _JOINT = rf"(?:{GAP}|\.)"
 _DASH = rf"(?:{_JOINT}| - |-\r?\n *)?"
 _MIDDLE = rf"(?P<middle>{_LETTERS}(?:\.?[ -]{_LETTERS}){{0,2}})\.?"
+_NICKNAME = rf"""\\{{0,7}}["'“„«(]{_LETTERS}\\{{0,7}}["'”“»)]"""
+_SUFFIXES = ("jr", "sr")
 _END = "(?![a-zа-яα-ω])"  # Makes the pattern try a longer ending. `whole_words` has the last word.
 _CELL = r"""(?P<gap>\\*["']?(?: {0,40}\| {0,40}|[\t,;]|(?<=["']), )\\*["']?)"""
 _CELL_OPENS = re.compile(r"""(?:^|[\n|\t,;\["']|\| +)\Z""")
 _CELL_CLOSES = re.compile(r""" *(?:\Z|[\r\n|\t,;\]"'\\])""")
+# Other punctuation, the tags between two cells, or the key of a field that `name_fields` does not know.
+_APART = (
+    r"""(?P<gap> ?[,;:(/"'“«][ ("'“«]{0,3}|["'”»)] |</\w{1,20}>\s{0,40}<\w{1,20}>"""
+    r"""|\\{0,7}["']?[,;&\r\n]\s{0,40}\\{0,7}["']?\w[\w' -]{0,30}\\{0,7}["']? ?[:=] ?\\{0,7}["']?)"""
+)
 _TITLE = re.compile(r"(?<![\w'-])(?P<title>[^\s.,;:(\"'*]+)(?:\. ?| )\Z")
 _TITLE_AFTER = re.compile(r"[ -](?P<title>[^\s.,;:!?)\"'*]+)")
 _INITIALS = re.compile(r"(?<![\w'.])(?P<first>[^\W\d_])(?:(?:\.[ -]?| )[^\W\d_]){0,2}(?:\. ?| |_)\Z")
@@ -33,19 +40,20 @@ class Name:
     def __init__(self, units: Sequence[Unit]) -> None:
         self._units = units
         self._words = [word for unit in units for word in unit]
+        self._capitalised = units[-1][0].capitalised
         self._longest = max((*units[0], *units[-1]), key=lambda word: len(word.folded))
 
     @classmethod
     def typed(cls, term: str) -> "Name | None":
         """None unless the term is two or more words of letters."""
-        if not _TYPED.fullmatch(fold(term)):
+        if not _TYPED.fullmatch(fold(term)) or term.count(",") > 1:
             return None
         family, _, given = Reading(term).plain.rpartition(",")
-        ordered = f"{family} {given}" if fold(given).strip(" .") in ("jr", "sr") else f"{given} {family}"
-        units = [re.findall(r"[^.‐-―−־-]+", each) for each in ordered.split()]
-        if len(units) > 2 and fold(" ".join(units[0])) in ("mr", "mrs", "ms", "dr", "prof"):
+        ordered = f"{family} {given}" if fold(given).strip(" .") in _SUFFIXES else f"{given} {family}"
+        units = [re.findall(r"[^.‐-―−־-]+\.?", each) for each in ordered.split()]
+        if len(units) > 2 and fold(" ".join(units[0])).rstrip(".") in ("mr", "mrs", "ms", "dr", "prof"):
             del units[0]
-        words = [[Word(each) for each in unit if fold(each)] for unit in units]
+        words = [[Word(each) for each in unit if fold(each).strip(".")] for unit in units]
         return cls(words) if len(words) > 1 and all(words) else None
 
     def needles(self, loosely: bool) -> list[Needle]:
@@ -65,7 +73,10 @@ class Name:
 
     def _in_prose(self, reading: Reading) -> Iterator[Found]:
         for found in whole_words(self._in_order, reading.folded):
-            yield found.span(), is_whole(reading, found.span())
+            written, whole = reading.spelling(found.span()), is_whole(reading, found.span())
+            # In "Will price it", only the first word is written as a name.
+            doubtful = self._capitalised and written[0].isupper() and written.split()[-1].islower()
+            yield found.span(), min(whole, Certainty.WEAK) if doubtful else whole
         for pattern in self._with_a_middle_name:
             for found in whole_words(pattern, reading.folded):
                 yield found.span(), min(_middle(reading, found), is_whole(reading, found.span()))
@@ -91,8 +102,8 @@ class Name:
     def _in_fields(self, reading: Reading) -> Iterator[Found]:
         for fields in name_fields.records(reading.folded):
             given, family = fields[0].value, fields[-1].value
-            whole = " ".join(field.value for field in fields).rstrip(".")
-            ways = (whole, f"{given} {family}".rstrip("."), f"{given.split()[0]} {family}")
+            whole = (" ".join(each.value for each in order).rstrip(".") for order in (fields, fields[::-1]))
+            ways = (*whole, f"{given} {family}".rstrip("."), f"{given.split()[0]} {family}")
             if any(self._in_order.fullmatch(each) or self._surname_first.fullmatch(each) for each in ways):
                 yield from (((field.start, field.end), Certainty.SURE) for field in fields)
             elif self._shortened.fullmatch(f"{given} {family}"):
@@ -106,6 +117,11 @@ class Name:
             for found in whole_words(pattern, text):
                 if is_whole(reading, found.span()) and (not found.lastgroup or _middle(reading, found)):
                     yield found.span()
+        for found in (found for pattern in self._apart for found in whole_words(pattern, text)):
+            halves = (found.start(), found.start("gap")), (found.end("gap"), found.end())
+            whole = all(is_whole(reading, span) for span in (found.span(), *halves))
+            if whole and not reading.spelling(halves[1]).islower():
+                yield from halves
         for pattern, initial, is_given in self._lone_words:
             for found in whole_words(pattern, text):
                 span = _with_title_or_initials(reading, found.span(), initial)
@@ -120,7 +136,8 @@ class Name:
     @cached_property
     def _in_order(self) -> re.Pattern[str]:
         first, *middle, last = self._units
-        initials = "".join(rf"(?:{_spelt([each])}|{each[0].folded[0]}\.?){_JOINT}" for each in middle)
+        comma = ",?" if last[0].folded in _SUFFIXES else ""
+        initials = "".join(rf"(?:{_spelt([each])}|{each[0].folded[0]}\.?){comma}{_JOINT}" for each in middle)
         return re.compile(f"{_spelt([first])}{_JOINT}{initials}{_spelt([last])}{_END}")
 
     @cached_property
@@ -161,8 +178,14 @@ class Name:
         return [
             re.compile(f"{prefix}{given}{_JOINT}?{surname}{_END}"),
             re.compile(f"{prefix}{given}{SPACE}{_MIDDLE}{SPACE}{surname}{_END}"),
+            re.compile(f"{given} {_NICKNAME} {surname}{_END}"),
             re.compile(f"{surname}(?:,{SPACE}|{_JOINT})?{given}{_END}"),
         ]
+
+    @cached_property
+    def _apart(self) -> list[re.Pattern[str]]:
+        given, surname = _spelt(self._units[:1]), self._any_surname
+        return [re.compile(f"{a}{_APART}{b}{_END}") for a, b in ((given, surname), (surname, given))]
 
     @cached_property
     def _lone_words(self) -> list[tuple[re.Pattern[str], str, bool]]:
@@ -175,20 +198,19 @@ class Name:
 
 def _tells(word: Word) -> bool:
     """An initial, or the `der` of `van der Berg`, says nothing by itself."""
-    return len(word.folded) > 1 and word.folded not in vocabulary.PARTICLES
+    return len(word.folded) > 1 and word.folded not in (*vocabulary.PARTICLES, *_SUFFIXES)
 
 
 def _spelt(units: Sequence[Unit]) -> str:
-    return _joined([word.pattern for word in unit] for unit in units)
+    return _joined(([word.pattern for word in unit] for unit in units), _JOINT)
 
 
 def _inflected(units: Sequence[Unit]) -> str:
-    return _joined([word.inflected for word in unit] for unit in units)
+    return _joined(([word.inflected for word in unit] for unit in units), f"{_JOINT}?")
 
 
-def _joined(units: Iterable[list[str]]) -> str:
-    dotted = ([rf"{word}\.?" if len(word) == len("(?:a)") else word for word in unit] for unit in units)
-    return _JOINT.join(_DASH.join(unit) for unit in dotted)
+def _joined(units: Iterable[list[str]], joint: str) -> str:
+    return joint.join(_DASH.join(unit) for unit in units)
 
 
 def _middle(reading: Reading, found: re.Match[str]) -> Certainty:

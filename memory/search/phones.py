@@ -92,6 +92,8 @@ def _read(digits: str, plus: bool) -> _Forms | None:
     if not (plus or (whole and len(digits) >= 10)):
         return None
     country, own = number.country_code or 0, phonenumbers.national_significant_number(number)
+    if own.startswith("0") and not phonenumbers.is_valid_number(number):  # Only a few countries keep it.
+        return None
     trunk = phonenumbers.ndd_prefix_for_region(phonenumbers.region_code_for_country_code(country), True) or ""
     at_home = re.sub(r"\D", "", phonenumbers.format_number(number, phonenumbers.PhoneNumberFormat.NATIONAL))
     return _Forms(

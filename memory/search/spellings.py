@@ -11,24 +11,30 @@ from memory.search.forms import has_unspaced
 
 _SPELT_OUT = str.maketrans({"ä": "ae", "ö": "oe", "ü": "ue", "ø": "oe", "å": "aa", "đ": "dj"})
 _PAIR = re.compile("([aou]e|aa)")
-_LAST_VOWEL = re.compile(r"(?:ая|ии|ыи|[αηο]σ|[aiu]s|[aeiouyаяеиоьіαηο])\Z")
+_DOUBLED = re.compile(r"(?<=\w\w)([b-df-hj-np-tv-z])\1")  # Often typed once.
+_LAST_VOWEL = re.compile(r"(?:ая|[iy][iy]|ии|ыи|[αηο]σ|[aiu]s|[aeiouyаяеиоьαηο])\Z")
 _ENDING = "(?:" + "|".join(sorted(vocabulary.ENDINGS, key=lambda each: (-len(each), each))) + ")?"
 
 
 class Word:
     def __init__(self, typed: str) -> None:
-        self.folded = fold(typed)
+        dotted, typed = typed.endswith("."), typed.rstrip(".")
+        self.folded, self.capitalised = fold(typed), typed[0].isupper()
         own = {self.folded, spelt_out(typed)}
-        self._own = own | {each.replace("'", mark) for each in own for mark in ("", "-", "_")}
+        own |= {fold(typed.replace("\u200c", " "))}  # Persian's half space is often typed as a whole one.
+        self._own = own | {each.replace("'", mark) for each in own for mark in ("", "-", "_", "''")}
         # Mueller is also Müller, which folds to "muller". But Michael is not Michal.
         pieces = [
             (each, each[0]) if _PAIR.fullmatch(each) else (each,) for each in _PAIR.split(self.folded, 3)
         ]
         self._contracted = set(map("".join, product(*pieces))) - self._own
         self.spellings = self._own | self._contracted
-        self.stems = {stem for each in self.spellings for stem in _stems(each)}
-        self.pattern = _any(self.spellings)
-        self.inflected = _any(self.stems | self.spellings) + _ENDING
+        self.stems = {
+            stem for each in (*self.spellings, _DOUBLED.sub(r"\1", self.folded)) for stem in _stems(each)
+        }
+        dot = r"\.?" if dotted or len(self.folded) == 1 else ""
+        self.pattern = _any(self.spellings) + dot
+        self.inflected = _any(self.stems | self.spellings) + _ENDING + dot
 
     def is_misspelt_in(self, written: str) -> bool:
         """Whether the text lacks one of the word's letters, and has no umlaut to stand for it."""

@@ -13,7 +13,7 @@ TITLES = _words(
     signor signore signora dott ssa dhr mevr mevrouw meneer heer fru herra rouva pan pani pana panu panem panią panie
     sayın bay bayan ông bà anh chị cô bapak ibu pak bu г-н г-жа г-ну г-же господин господина господину госпожа
     госпоже госпожу госпожи доктор пан пані κ κος κα κύριος κύριο κυρία السيد السيدة الأستاذ الأستاذة الدكتور
-    الدكتورة د מר גברת גב श्री श्रीमती सुश्री डॉ"""
+    الدكتورة د מר גברת גב श्री श्रीमती सुश्री डॉ آقای خانم திரு திருமதி"""
 )
 TITLES_AFTER = _words("san sama sensei bey hanım úr asszony ji जी साहब")
 UNSPACED_TITLES_AFTER = _words(
@@ -28,7 +28,11 @@ KINSHIP = _words("بن ابن بنت عبد أبو أم בן בת")
 GIVEN_NAMES = _words(
     """ana ann anna anne betty billy carlos eva francisco franz hans jan jean joão john jorge josé juan karl klaus
     lisa luis luiz marc maria marie mary miguel mohamed mohammed muhammad ahmed abdul paul pedro peter pierre rosa
-    sara sarah james david michael robert william thomas анна мария"""
+    sara sarah james david michael robert william thomas анна мария
+    alexander alice andrea andrew anthony antonio carl catherine charles charlotte christian christopher claire
+    daniel edward elizabeth emily emma eric francesco george giovanni hannah henry jane jennifer jessica johann
+    jonathan joseph julia laura louis louise lucy manuel marco margaret martin matthew nicholas oliver olivia
+    patrick philip richard samuel simon sofia sophie stephen susan victoria"""
 )
 
 # Words that are no part of a name, even with a capital or in a slug.
@@ -50,7 +54,8 @@ ORDINARY = _words(
 )
 
 ENDINGS = _words(
-    """s es a e i o u y em ie iem owi owa ego emu ej iej im ym om ou ovi ove ova ovou ho mu oj as is us ui ai os
+    """s es a e i o u y em ie iem owi owa ego eho emu ej iej im ym om ou ovi ove ova ovou ho mu oj as is us
+    ui ai os iy yi ii
     n en an in on lle lla lta ssa sta ksi elle ella elta essa esta nak nek val vel t ot et at ne ban ben hoz
     а я у ю е и ы о ь й ой ей ою ею ом ем ым им ого его ому ему ая ую ий ый ії ія і ові еві ої
     α ας η ης ο ος ου ε ες ων"""

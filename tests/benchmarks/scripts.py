@@ -35,34 +35,40 @@ def generate(words, opening=""):
     return [text.encode()[:SIZE].rpartition(b" ")[0] for text in texts]
 
 
-def nanoseconds_a_byte(work, files):
-    def once():
-        start = time.process_time()
-        for file in files:
-            work(file)
-        return time.process_time() - start
-
-    return min(once() for _ in range(RUNS)) * 1e9 / sum(map(len, files))
-
-
-def measure(name, files):
+def search(matcher, file):
     """As a source is searched: every file is screened, and one that passes is matched."""
-    matcher = Terms((name, *CONTACTS)).hints
+    return matcher.may_find(file) and matcher.spans(file.decode())
 
-    def search(file):
-        return matcher.may_find(file) and matcher.spans(file.decode())
 
+def nanoseconds_a_byte(matcher, files):
+    start = time.process_time()
+    for file in files:
+        search(matcher, file)
+    return (time.process_time() - start) * 1e9 / sum(map(len, files))
+
+
+def prepare(script):
+    name, sentence = SCRIPTS[script]
+    matcher, files = (
+        Terms((name, *CONTACTS)).hints,
+        generate(sentence.split(), "café " * script.endswith("é")),
+    )
     named = [file + f" ({name})".encode() for file in files[:50]]
-    assert not any(map(search, files))
-    assert all(map(search, named))
-    return nanoseconds_a_byte(search, files), nanoseconds_a_byte(search, named)
+    assert not any(search(matcher, file) for file in files)
+    assert all(search(matcher, file) for file in named)
+    return (matcher, files), (matcher, named)
 
 
 if __name__ == "__main__":
-    baseline = None
+    work = {script: prepare(script) for script in SCRIPTS}
+    # The scripts take turns, so that a busy moment does not fall on one of them alone.
+    runs = [
+        {script: [nanoseconds_a_byte(*each) for each in work[script]] for script in work} for _ in range(RUNS)
+    ]
+    best = {script: [min(run[script][at] for run in runs) for at in (0, 1)] for script in work}
     print("| Text | Without the name | Ratio | With the name | Ratio |")
-    for script, (name, sentence) in SCRIPTS.items():
-        times = measure(name, generate(sentence.split(), "café " * script.endswith("é")))
-        baseline = baseline or times
-        cells = (f"{each:.1f} ns | {each / base:.1f}" for each, base in zip(times, baseline, strict=True))
+    for script, times in best.items():
+        cells = (
+            f"{each:.1f} ns | {each / base:.1f}" for each, base in zip(times, best["ASCII"], strict=True)
+        )
         print(f"| {script} | {' | '.join(cells)} |")

@@ -93,3 +93,33 @@ def test_many_people_are_screened_for_at_once():
     matcher = Matcher([f"someone.{number}@example.org" for number in range(250)])
     assert matcher.finds("To someone.99@example.org")
     assert not matcher.may_find(b"To someone@example.org")
+
+
+def test_any_term_is_found_as_it_was_typed():
+    chance = random.Random(5)
+    pieces = [
+        "Ana",
+        "van",
+        "J.",
+        "ß",
+        "İ",
+        "O'",
+        "ﬁ",
+        "李",
+        "김",
+        "ガ",
+        "ไ",
+        "ل",
+        "é",
+        "7",
+        "@",
+        "(",
+        "😀",
+        "-",
+        ", ",
+        " ",
+    ]
+    for _ in range(150):
+        term = "Zo" + "".join(chance.choices(pieces, k=chance.randint(1, 5))) + "Lim"
+        for loosely in (False, True):
+            assert Matcher([term], loosely=loosely).finds(f"see {term}."), term
