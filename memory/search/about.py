@@ -19,9 +19,12 @@ _LABELS = re.compile(
 _JOINS = r"and|or|und|oder|et|ou|y|e|en"
 _BEFORE = re.compile(
     rf"(?:(?<!\w)(?i:{_JOINS}|with|to|from|for|by|via|cc|mit|von|für|avec|pour|con|com|para|met)|[&+]"
-    r"|[A-Z]\w+ [A-Z]\w+,)[\s*_\[]*(?:(?i:my|our) \w+,? )?(?:(?:Mrs?|Ms|Dr)\.? )?\Z"
+    r"|[A-Z]\w+ [A-Z]\w+(?: \([^()]*\))?,)[\s*_\[]*(?:(?i:my|our) \w+,? )?(?:(?:Mrs?|Ms|Dr)\.? )?\Z"
 )
-_AFTER = re.compile(rf"[\s*_\]]*(?:(?:{_JOINS}|&|\+)\s|,\s*[A-Z]\w+(?: [A-Z]|,| and\b|\W*\Z))")
+_ASIDE = re.compile(r"[*_]* \([^()]*\)")
+_AFTER = re.compile(
+    rf"(?:{_ASIDE.pattern})?[\s*_\]]*(?:(?:{_JOINS}|&|\+)\s|,\s*[A-Z]\w+(?: [A-Z]|,| and\b|\W*\Z))"
+)
 _DESCRIBED = re.compile(
     r"[*_\]]*(?:\s+\([^()]*\))?,?\s+(?:is|isn['’]t|was|has|had|lives|works|suffers|needs|takes|owes|who|ist|hat|est|es|tiene)\b"
 )
@@ -30,16 +33,27 @@ _WRITER = re.compile(r"\b(?:I|(?i:we|ich|wir|je|nous|yo|eu|io|ik|wij))\b")
 # An address or a number that follows the name closely is very likely theirs.
 _WITH_DETAILS = re.compile(r"[^\w\n]{1,4}(?:\w{1,6}\W{1,2})?(?:[\w.+-]+@\w|\+?\d(?:[ ()-]{0,2}\d){8})")
 _INTRODUCED = re.compile(r"[\s*_\]]*(?::|[–—(]|-\s)")
-_GOES_ON = re.compile(r"(?:She|He|They|Her|His|Their|Sie|Er|Elle|Il|Ella|Él|Ela|Ele|Lei|Lui|Zij|Hij)\b")
+_GOES_ON = re.compile(r"(?:She|He|They|Her|His|Their|Sie|Er|Elle|Ella|Él|Ela|Ele|Lei|Lui|Zij|Hij)\b")
 _SENTENCE_END = re.compile(
-    r"""(?<!\bMr)(?<!\bMrs)(?<!\bMs)(?<!\bDr)(?<!\bSt)(?<!\b\w)([.!?]+["'’”)*_]*)\s+(?![a-z])|([。！？]+)\s*"""
+    r"""(?<!\bMr)(?<!\bMrs)(?<!\bMs)(?<!\bDr)(?<!\bSt)(?<!\b\w)([.!?]+["'’”)*_]*)\s+(?![a-z])"""
+    r"|([。！？।؟۔]+)\s*|(;)\s+(?=[A-Z]\w+ [A-Z])"
 )
 _NAME_KEY = re.compile(
     r"(?:full|first|last|given|family|display|sur|fore|vor|nach|customer|patient|guest|passenger|client)?name"
-    r"|nom|nombre|nome|naam|customer|patient|guest|passenger|client|person"
+    r"|nom|nombre|nome|naam|customer|patient|guest|passenger|client|person|who|kunde|kundin|cliente|employee|student|attendee"
 )
 _CONTACT_KEY = re.compile(
     r"e?mail(?:address)?|(?:tele)?phone(?:number)?|tel|mobile|(?:user|customer|member)?id"
+    r"|profile|user|member|account|identity|(?:personal)?(?:details|info)"
+)
+
+
+_TWO_CAPITALS = re.compile(r"(?<!\w)([^\W\d_]+)\.? ([^\W\d_]{2,})(?!\w)")
+# Two words with capitals are taken for a name, unless one is among these.
+_TOPICS = re.compile(
+    r"(?:medical|health|history|plan|step|type|number|date|order|item|preference|address|information|record|list|"
+    r"status|summary|log|request|issue|background|travel|payment|street|road|row|lane|avenue|birth|and|in|at|"
+    r"she|he|they)e?s?"
 )
 
 
@@ -55,7 +69,32 @@ def is_only_them(text: str, spans: Sequence[Span]) -> bool:
 def is_headed_by_them(text: str, spans: Sequence[Span]) -> bool:
     """Whether it is their name, alone or followed by a description."""
     start, end = spans[0]
-    return is_only_them(text, spans) or (_are_labels(text[:start]) and bool(_INTRODUCED.match(text, end)))
+    introduced = (
+        _are_labels(text[:start]) and _INTRODUCED.match(text, end) and not is_accompanied(text, spans[0])
+    )
+    return is_only_them(text, spans) or bool(introduced)
+
+
+def names_another(text: str, spans: Sequence[Span] = (), *, at_start: bool = False) -> bool:
+    """Whether it has, or starts with, what looks like the name of someone else."""
+    starts = (
+        [len(text) - len(text.lstrip("*_[ "))]
+        if at_start
+        else (word.start() for word in re.finditer(r"\w+", text))
+    )
+    return any(
+        (pair := _TWO_CAPITALS.match(text, start))
+        and not within(spans, *pair.span())
+        and all(
+            word[0].isupper() and not (_LABELS.fullmatch(word.lower()) or _TOPICS.fullmatch(word.lower()))
+            for word in pair.groups()
+        )
+        for start in starts
+    )
+
+
+def is_its_writers(text: str) -> bool:
+    return bool(_WRITER.search(text) or re.search(r"(?i)\b(?:my|our|me|user|mein\w*|mon|mi)\b", text))
 
 
 def is_accompanied(text: str, span: Span) -> bool:
@@ -67,7 +106,7 @@ def is_subject(sentence: str, spans: Sequence[Span]) -> bool:
     """Whether it says something of them, and is not its writer's own account or a list of people."""
 
     def at(start: int, end: int) -> bool:
-        if _WITH_DETAILS.match(sentence, end):
+        if _WITH_DETAILS.match(sentence, end) and not names_another(sentence, spans):
             return True
         if is_accompanied(sentence, (start, end)) or not _MORE.match(sentence, end):
             return False
@@ -85,13 +124,22 @@ def sentences(text: str, spans: Sequence[Span]) -> tuple[list[Cut], bool]:
     """
     theirs: list[Span] = []
     named: list[Span] = []
+    asides: list[Span] = []
+    alone = False  # Whether the last of theirs named nobody else, to whom a pronoun could point.
     for start, end in _sentences(text, spans):
-        inside = [(a - start, b - start) for a, b in within(spans, start, end)]
+        sentence, inside = text[start:end], [(a - start, b - start) for a, b in within(spans, start, end)]
         follows = bool(theirs) and not text[theirs[-1][1] : start].strip()
-        if is_subject(text[start:end], inside) or (follows and _GOES_ON.match(text, start)):
+        if is_subject(sentence, inside) or (
+            follows and alone and _GOES_ON.match(sentence) and not names_another(sentence, inside)
+        ):
             theirs.append((theirs.pop()[0] if follows else start, end))
+            alone = not names_another(sentence, inside)
         elif inside:
             named.append((start, end))
+            asides += (
+                (start + a, start + aside.end()) for a, b in inside if (aside := _ASIDE.match(sentence, b))
+            )
+    theirs += asides
     return [*masks(theirs or named), *masks(spans)], bool(theirs)
 
 

@@ -8,10 +8,12 @@ from typing import NamedTuple
 
 from memory import json_text
 from memory.errors import Invalid
-from memory.search import about, cuts, prose_places
+from memory.search import about, cuts, data_places, prose_places
 from memory.search.cuts import COMMA, REDACTED, Cut, Extent, Span, Spot, masks, within
 
 _ESCAPE = re.compile(r"\\u[dD][89abAB]\w\w\\u[dD][c-fC-F]\w\w|\\u\w{4}|\\.")
+_OPENING = re.compile(r'\{\s*"|\[\s*[{\["]')
+_MOST_MISSES = 50  # Each can cost a pass over the text.
 _BETWEEN = re.compile(r"[\s,]*")
 _KEY = re.compile(r'"(?:[^"\\]|\\.)*"')
 # A message, a tool call or a part of one. Its members hold the transcript together.
@@ -55,7 +57,14 @@ def spots(
         key in ("role", "arguments") or (key == "type" and _PROTOCOL.fullmatch(text, a, b))
         for key, _, a, b in members
     )
-    if is_record and removal and not fixed and _is_theirs(text, inside, members):
+    is_row = (
+        not is_record
+        and removal
+        and text[removal.start] == "["
+        and removal.separator
+        and _is_their_row(text, inside, members)
+    )
+    if removal and (is_row or (is_record and not fixed and _is_theirs(text, inside, members))):
         yield _record(text, inside, start, end, removal)
         return
     around = (None if fixed else removal) if is_record else around
@@ -97,6 +106,26 @@ def spots(
                     ]
                 )
             yield spot
+
+
+def in_prose(text: str, spans: Sequence[Span]) -> list[Spot]:
+    """With the JSON and the other records that stand in it, as in `Results: [...]` or a result that was cut short."""
+    found: list[Spot] = []
+    at = misses = 0
+    while spans and misses < _MOST_MISSES and (opening := _OPENING.search(text, at, spans[-1][1])):
+        try:
+            at = json_text.end_of(text, opening.start())
+            found += spots(text, spans, opening.start(), at, Cut(opening.start(), at, "{}"))
+        except (ValueError, RecursionError, Invalid):
+            at, misses = opening.start() + 1, misses + 1
+    found += data_places.spots(text, beyond(spans, found))
+    return [*found, *prose_places.spots(text, beyond(spans, found))]
+
+
+def beyond(spans: Sequence[Span], found: Sequence[Spot]) -> list[Span]:
+    """Those that lie in none of these places."""
+    taken = sorted((spot.start, spot.end) for spot in found)
+    return [span for span in spans if not within(taken, *span)]
 
 
 def together(found: Sequence[Spot]) -> tuple[dict[Extent, list[Cut]], Extent]:
@@ -148,6 +177,14 @@ def _is_theirs(text: str, spans: Sequence[Span], members: Sequence[_Member]) -> 
     return about.record_is_theirs((each.key, only_them(each)) for each in filled)
 
 
+def _is_their_row(text: str, spans: Sequence[Span], members: Sequence[_Member]) -> bool:
+    """Of an array in an array, unless it is a list of people."""
+    cells = [(each.value, each.end) for each in members]
+    others = [text[a:b].strip('"') for a, b in cells if not within(spans, a, b)]
+    is_list = any(each[:1] in "{[" or about.names_another(each) for each in filter(None, others))
+    return bool(others) and not is_list and prose_places.row_is_theirs(text, spans, [], cells)
+
+
 def _record(text: str, spans: Sequence[Span], start: int, end: int, removal: Cut) -> Spot:
     names = [cut for spot in spots(text, spans, start, end, None) for cut in spot.ways[Extent.NAME]]
     return Spot(
@@ -159,10 +196,8 @@ def _scalar(text: str, spans: Sequence[Span], start: int, end: int, around: Cut 
     ways, best = {Extent.NAME: [Cut(start, end, f'"{REDACTED}"')]}, Extent.NAME
     if text[start] == '"':
         inner, inside, breaks = _opened(text, spans, start, end)
-        if whole := extent_of(inner):
-            found = list(spots(inner, inside, *whole, Cut(*whole, "{}")))
-        else:
-            found = list(prose_places.spots(inner, inside))
+        whole = extent_of(inner)
+        found = list(spots(inner, inside, *whole, Cut(*whole, "{}"))) if whole else in_prose(inner, inside)
         if found:
             ways, best = together(found)
             ways = {extent: _closed(inner, each, breaks) for extent, each in ways.items()}

@@ -2,7 +2,10 @@
 
 import re
 from bisect import bisect_right
-from collections.abc import Iterator, Sequence
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from functools import cached_property
+from itertools import takewhile
 from typing import NamedTuple
 
 from memory.search import about
@@ -16,6 +19,8 @@ _MARKER = re.compile(
     r"(?P<indent>[ \t>]*)(?:(?P<heading>#{1,6})[ \t]+|(?P<item>[-*+•]|\d{1,3}[.)])[ \t]+(?:\[[ xX]\] )?)?"
 )
 _FIELD = re.compile(r"[*_]*([^\W\d_][\w -]{0,30}?)[*_]*:[*_]*\s+(?=\S)")
+_LABEL = re.compile(r"(\*\*|__)[^*_]+\1:?\s*|[^:]{1,60}(:)\s*")  # A line that stands in for a heading.
+_DATA = re.compile(r"""</\w+>|["']\s*:\s*["'\d\[{]|^\s*[\w.-]+\s*=\s*["'\[]""")
 _BLOCKS = {HEADING: "section", ITEM: "list item", PLAIN: "paragraph"}
 
 
@@ -60,13 +65,16 @@ def spots(text: str, spans: Sequence[Span]) -> Iterator[Spot]:
 
 
 def row_is_theirs(text: str, spans: Sequence[Span], header: Sequence[str], cells: Sequence[Span]) -> bool:
-    """By the columns that say whose a row is or, with none, by its first."""
+    """By the columns that say whose a row is or, with none, by its first that has words."""
     theirs = [about.is_only_them(text[a:b], _relative(spans, a, b)) for a, b in cells]
     filled = [
         (name, own) for name, own, (a, b) in zip(header, theirs, cells, strict=False) if text[a:b].strip()
     ]
+    first_worded = [
+        own for own, (a, b) in zip(theirs, cells, strict=True) if own or re.search(r"[^\W\d_]{2}", text[a:b])
+    ]
     says_whose = about.record_is_theirs((name, True) for name, _ in filled)
-    return about.record_is_theirs(filled) if says_whose else any(theirs[:1])
+    return about.record_is_theirs(filled) if says_whose else any(first_worded[:1])
 
 
 def _relative(spans: Sequence[Span], start: int, end: int) -> list[Span]:
@@ -93,41 +101,69 @@ class _Page:
     def spot(self, first: int, last: int) -> Spot:
         line, final = self.lines[first], self.lines[last]
         spans = within(self.spans, line.start, final.stop)
-        body = min(line.body, spans[0][0])
-        words, inside = self.text[body : final.stop], _relative(spans, body, final.stop)
-        sentences, theirs = about.sentences(words, inside)
-        ways = {Extent.NAME: masks(spans)}
         if line.kind == ROW:
             return self._row(first, spans)
-        headed = about.is_headed_by_them(words, inside)
-        if headed and line.kind != HEADING:
+        body = min(line.body, spans[0][0])
+        words, inside = self.text[body : final.stop], _relative(spans, body, final.stop)
+        ways = {Extent.NAME: masks(spans)}
+        if _DATA.search(words):  # A record that was not understood. Cutting more could break it.
+            return Spot("line", line.start, final.stop, spans, ways, Extent.NAME)
+        sentences, theirs = about.sentences(words, inside)
+        headed, is_name = about.is_headed_by_them(words, inside), about.is_only_them(words, inside)
+        if headed and line.kind != HEADING and not about.names_another(words, inside):
             sentences, theirs = [Cut(0, len(words), REDACTED)], True
         ways[Extent.SENTENCE] = [
             cut._replace(start=cut.start + body, end=cut.end + body) for cut in sentences
         ]
-        whole = sentences[0].start == 0 and not words[sentences[0].end :].strip()
-        until, block, best = self._block_end(first, last, headed), _BLOCKS.get(line.kind, ""), Extent.NAME
-        start = line.start
         if line.kind == CODE:
-            return Spot("line", line.start, final.stop, spans, ways, best)
+            return Spot("line", line.start, final.stop, spans, ways, Extent.NAME)
+        whole = sentences[0].start == 0 and not words[sentences[0].end :].strip()
+        top, until, block, best = (
+            first,
+            self._block_end(first, last, is_name),
+            _BLOCKS[line.kind],
+            Extent.NAME,
+        )
         if line.kind == HEADING:
             best = Extent.BLOCK if headed else best
         elif record := self._record(first):
-            start, until, block, best = self.lines[record[0]].start, record[1], "record", Extent.BLOCK
+            (top, until), block, best = record, "record", Extent.BLOCK
         elif until > last:
             briefly = len(words.split()) <= 5 and not any(
                 about.is_accompanied(words, each) for each in inside
             )
             best = Extent.BLOCK if (theirs and whole) or briefly else Extent.SENTENCE if theirs else best
-        elif not (about.is_only_them(words, inside) and self._opens_a_paragraph(first, last)):
-            # Had that line gone, the rest of its paragraph would read as part of the one above.
+        elif not (is_name and self._opens_a_paragraph(first, last)):
+            # Had that line gone, what follows would read as part of what is above.
             best = Extent.SENTENCE if theirs else best
             ways[Extent.SENTENCE] = [Cut(line.start, final.end)] if whole else ways[Extent.SENTENCE]
-        if (removal := [Cut(start, self.lines[until].end)]) != ways[Extent.SENTENCE]:
+        if (removal := [Cut(self.lines[top].start, self.lines[until].end)]) != ways[Extent.SENTENCE]:
             ways[Extent.BLOCK] = removal
-        if line.kind == HEADING and best == Extent.BLOCK and until == len(self.lines) - 1:
+        if (
+            best == Extent.BLOCK
+            and block != "record"
+            and (around := self._around_others(last, until)) is not None
+        ):
+            ways[Extent.SENTENCE], best = [Cut(body, final.stop, REDACTED), *around], Extent.SENTENCE
+        elif line.kind == HEADING and best == Extent.BLOCK and until == len(self.lines) - 1:
             best = best if self.text[: line.start].strip() else Extent.FILE
         return Spot("line", line.start, final.stop, spans, ways, best, block)
+
+    def _starts_with_another(self, at: int) -> bool:
+        line = self.lines[at]
+        words = self.text[line.body : line.stop]
+        return about.names_another(words, _relative(self.spans, line.body, line.stop), at_start=True)
+
+    def _around_others(self, last: int, until: int) -> list[Cut] | None:
+        """The lines of a block, less those that other people's names head. None if it has no such lines."""
+        made, at, spared = [], last + 1, False
+        while at <= until:
+            if self._starts_with_another(at):
+                at, spared = self._block_end(at, at, False), True
+            elif self.lines[at].kind != BLANK:
+                made.append(Cut(self.lines[at].start, self.lines[at].end))
+            at += 1
+        return made if spared else None
 
     def _runs_on(self, at: int) -> bool:
         line, after = self.lines[at : at + 2]
@@ -138,50 +174,84 @@ class _Page:
             and after.kind == PLAIN
             and self.text[after.body : after.body + 1].islower()
         )
-        is_open = line.stop - line.start >= WRAPPED and self.text[line.stop - 1] not in ".!?:"
+        was_broken = line.stop - line.start >= WRAPPED or self.text[after.stop - 1] in ".!?"
+        is_open = was_broken and self.text[line.stop - 1] not in ".!?:"
         return flows and is_open and not _FIELD.match(self.text, after.body)
 
     def _opens_a_paragraph(self, first: int, last: int) -> bool:
-        before, after = self.lines[first - 1 : first], self.lines[last + 1 : last + 2]
-        opens = self.lines[first].kind == PLAIN and all(each.kind in (BLANK, HEADING) for each in before)
-        return opens and any(each.kind == PLAIN for each in after)
+        """Whether it starts one, and more text follows before the next heading."""
+        opens = self.lines[first].kind == PLAIN and (
+            not first or self.lines[first - 1].kind in (BLANK, HEADING)
+        )
+        kinds = (self.lines[at].kind for at in range(last + 1, len(self.lines)))
+        return opens and next((kind for kind in kinds if kind != BLANK), HEADING) != HEADING
 
-    def _block_end(self, first: int, last: int, headed: bool) -> int:
-        """The last of the lines that stand under this one."""
-        line, until = self.lines[first], last
-        words = self.text[line.body : self.lines[last].stop].rstrip()
-        is_label = line.kind == PLAIN and (words.endswith(":") or (headed and words.endswith(("**", "__"))))
-        takes = {ITEM, ROW, PLAIN} if is_label else {ITEM} if headed and line.kind == PLAIN else set()
+    def _label_style(self, at: int) -> str:
+        line = self.lines[at]
+        found = _LABEL.fullmatch(self.text, line.body, line.stop) if line.kind == PLAIN else None
+        return found[1] or found[2] if found else ""
+
+    @cached_property
+    def _label_styles(self) -> Counter[str]:
+        return Counter(map(self._label_style, range(len(self.lines))))
+
+    @cached_property
+    def _has_paragraphs_by_name(self) -> bool:
+        return any(
+            self._opens_a_paragraph(at, at) and self._starts_with_another(at) for at in range(len(self.lines))
+        )
+
+    def _block_end(self, first: int, last: int, is_name: bool) -> int:
+        """The last of the lines that stand under this one. With `is_name`, it has only the person's name."""
+        line, style = self.lines[first], self._label_style(first)
+        if line.kind == HEADING:
+            return self._before(
+                last, lambda at: self.lines[at].kind == HEADING and self.lines[at].depth <= line.depth
+            )
+        if (
+            style and self._label_styles[style] > 1 and (is_name or style != ":")
+        ):  # Such lines divide this page.
+            until = self._before(
+                last, lambda at: self.lines[at].kind == HEADING or self._label_style(at) == style
+            )
+            return next(at for at in range(until, last - 1, -1) if self.lines[at].kind != BLANK)
+        takes = set()
+        if line.kind == ITEM and self._is_numbered(line):
+            takes = {ITEM}
+        elif line.kind == PLAIN and (is_name or style == ":"):
+            as_others = is_name and self._opens_a_paragraph(first, last) and self._has_paragraphs_by_name
+            takes = {ITEM, ROW, PLAIN} if style or as_others else {ITEM}
+        until = last
         for at in range(last + 1, len(self.lines)):
-            below, adjoins = self.lines[at], at == until + 1
-            if line.kind == HEADING:
-                if below.kind == HEADING and below.depth <= line.depth:
-                    break
-            elif below.kind == BLANK:
+            below = self.lines[at]
+            if below.kind == BLANK:
                 continue
-            elif below.kind == HEADING or below.depth < line.depth:
+            if below.kind == HEADING or below.depth < line.depth:
                 break
-            elif below.depth == line.depth:
-                is_next_label = below.kind == PLAIN and self.text[below.body : below.stop].rstrip().endswith(
-                    (":", "**", "__")
-                )
-                goes_on = adjoins or (
+            if below.depth == line.depth:
+                goes_on = at == until + 1 or (
                     below.kind != PLAIN and (until == last or self.lines[until].kind == ITEM)
                 )
-                if below.kind not in takes or is_next_label or not goes_on:
+                is_next = self._label_style(at) or (line.kind == ITEM and self._is_numbered(below))
+                if below.kind not in takes or is_next or not goes_on:
                     break
                 takes = takes if below.kind == PLAIN else {below.kind}
             until = at
         return until
 
+    def _before(self, last: int, ends: Callable[[int], bool]) -> int:
+        return next(filter(ends, range(last + 1, len(self.lines))), len(self.lines)) - 1
+
+    def _is_numbered(self, line: Line) -> bool:
+        return self.text[line.start : line.body].lstrip(" \t>")[:1].isdigit()
+
     def _record(self, at: int) -> tuple[int, int] | None:
-        """The first and last of a run of `Label: value` lines that this one names as the person's."""
-        line, seen, ends = self.lines[at], {}, []
+        """The first and last of some `Label: value` lines that this one names as the person's."""
+        line = self.lines[at]
 
         def field(index: int) -> tuple[str, bool] | None:
-            other = self.lines[index] if 0 <= index < len(self.lines) else None
-            found = other and other[4:] == line[4:] and _FIELD.match(self.text, other.body, other.stop)
-            if not (other and found):
+            other = self.lines[index]
+            if not (found := other[4:] == line[4:] and _FIELD.match(self.text, other.body, other.stop)):
                 return None
             value = found.end(), other.stop
             return found[1].lower(), about.is_only_them(
@@ -190,19 +260,18 @@ class _Page:
 
         if not ((own := field(at)) and about.record_is_theirs([own], by_contact=False)):
             return None
-        seen[own[0]], last = True, at
-        while (found := field(last + 1)) and found[0] not in seen:
-            seen[found[0]], last = found[1], last + 1
-        first = at
-        while found := field(first - 1):
-            ends.append(found)
-            first -= 1
-        # What stands above the name is theirs only if no other record shares the run.
-        if field(last + 1) or len(seen | dict(ends)) < len(seen) + len(ends):
-            first, ends = at, []
-        if first == last or not about.record_is_theirs([*seen.items(), *ends], by_contact=False):
+        above = list(filter(None, takewhile(bool, map(field, range(at - 1, -1, -1)))))
+        run = [*reversed(above), *filter(None, takewhile(bool, map(field, range(at, len(self.lines)))))]
+        # Where several records share the run, each starts with the first label that recurs.
+        counts = Counter(label for label, _ in run)
+        opening = next((label for label, _ in run if counts[label] > 1), None)
+        starts = [index for index, (label, _) in enumerate(run) if label == opening]
+        first = max((index for index in starts if index <= len(above)), default=0)
+        end = min((index for index in starts if index > len(above)), default=len(run))
+        if end - first < 2 or not about.record_is_theirs(run[first:end], by_contact=False):
             return None
-        return first, self._block_end(last, last, False)
+        last = at - len(above) + end - 1
+        return at - len(above) + first, self._block_end(last, last, False)
 
     def _row(self, at: int, spans: list[Span]) -> Spot:
         line, top = self.lines[at], at

@@ -191,9 +191,7 @@ def _markdown(text: str, spans: Sequence[Span]) -> list[Spot]:
                 whole = {Extent.BLOCK: [Cut(0, match.end() - start)]} if group == "line" else {}
                 spot = replace(spot, ways=spot.ways | whole, best=spot.best if whole else Extent.FILE)
             found.append(_moved_spot(spot, start))
-    taken = sorted((spot.start, spot.end) for spot in found)
-    rest = [span for span in spans if not within(taken, *span)]
-    for spot in prose_places.spots(text, rest):
+    for spot in json_places.in_prose(text, json_places.beyond(spans, found)):
         is_title = front and spot.block == "section" and not text[front.end() : spot.start].strip()
         covers_all = is_title and spot.best == Extent.BLOCK and spot.reach(Extent.BLOCK)[1] == len(text)
         found.append(replace(spot, best=Extent.FILE) if covers_all else spot)
@@ -220,10 +218,12 @@ def _entries(text: str, spans: Sequence[Span]) -> Iterator[Spot]:
 def _entry(text: str, spans: Sequence[Span]) -> Spot:
     words = _TRAILER.sub("", text)
     spoken = within(spans, 0, len(words))
-    ways, best = json_places.together(list(prose_places.spots(words, spoken)))
+    ways, best = json_places.together(json_places.in_prose(words, spoken))
     first = words.partition("\n")[0]
     left = cuts.apply(words, ways[best]).replace(REDACTED, "")
-    if about.is_only_them(first, within(spoken, 0, len(first))) or not re.search(r"\w", left):
+    opens = any(cut.start == 0 and cut.end >= len(first.rstrip()) for cut in ways[best])
+    goes_on = opens and not (about.is_its_writers(left) or about.names_another(left))
+    if goes_on or not re.search(r"\w", left):
         best = Extent.BLOCK
     ways = {extent: [*made, *masks(spans)] for extent, made in ways.items()}
     ways[Extent.BLOCK] = [Cut(0, len(text), "", ENTRY_BREAK)]

@@ -16,11 +16,11 @@ def test_an_officer_turns_a_rule_on_and_reads_its_receipt(demo, sign_in, look):
 
     page.get_by_role("link", name="Add a rule").click()
     page.get_by_label("Conversations").check()
-    page.get_by_label("Environment").fill("production")
+    page.get_by_label("Environment").fill("staging")
     page.get_by_label("Days since").fill("450")
     look(page, "rule-new")
     page.get_by_role("button", name="Save and preview").click()
-    page.get_by_text("This rule does not protect it").wait_for()
+    page.get_by_text("leaves this data to this rule").wait_for()
     look(page, "rule-preview")
 
     folder = {"EXPUNGE_DATA_DIR": str(demo.log.parent / "data" / "demo"), "DATABASE_URL": ""}

@@ -3,7 +3,7 @@
 
 def test_support_takes_requests_and_a_task_and_an_officer_approves_them_together(sign_in, look):
     sam, references = sign_in("support"), []
-    for identifier in ("user:cust-123", "user:cust-1234"):
+    for identifier in ("user:cust-123", "user:cust-804"):
         sam.goto("/requests/new/")
         sam.get_by_label("The person’s IDs").fill(identifier)
         sam.get_by_label("They asked while signed in").check()

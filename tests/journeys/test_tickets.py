@@ -34,9 +34,9 @@ def test_support_imports_tickets(sign_in, look):
     page.get_by_text("Likely duplicate: same ID as row 2.").wait_for()
     look(page, "import-preview")
     page.get_by_role("button", name="Open 4 requests").click()
-    page.get_by_text("Opened 4 requests. 2 still need an ID.").wait_for()
+    page.get_by_text("Opened 4 requests. 1 still needs an ID.").wait_for()
     look(page, "import-done")
-    page.get_by_role("row", name="HELP-902").get_by_role("rowheader").get_by_role("link").click()
+    page.get_by_role("row", name="HELP-903").get_by_role("rowheader").get_by_role("link").click()
     assert page.get_by_role("link", name="Add an ID").first.is_visible()
     look(page, "import-needs-id")
 

@@ -85,6 +85,48 @@ def edited(messages, extent=None):
             "Tea\n§\nI ride with [erased] <!-- created=1 -->",
         ),
         ("trip-with-ilse-marrowby.md", "Hotel\n", "Hotel\n"),
+        # Other people's lines stay, wherever they stand.
+        ("a.md", "# @\nIll\n## Medical History\nGout\n## Bo Fenn\nWell\n", "# [erased]\n## Bo Fenn\nWell\n"),
+        ("a.md", "- @ (lead)\n  - ill\n  - Bo Fenn: cook\n", "- [erased]\n  - Bo Fenn: cook\n"),
+        ("a.md", "# Talk\n@: spoke\n- Book a room\n", "# Talk\n- Book a room\n"),
+        ("a.md", "Guests: @ (vegan), Bo Fenn (nuts)\n", "Guests: [erased], Bo Fenn (nuts)\n"),
+        ("a.md", "- @ is ill; Bo Fenn is well.\n", "- [erased] Bo Fenn is well.\n"),
+        ("a.md", "@ rang about Bo Fenn. He is well.\n", "[erased] He is well.\n"),
+        ("a.md", "@ बीमार है। पिया ठीक है।\n", "[erased] पिया ठीक है।\n"),
+        ("a.md", 'Got [{"name": "Bo"}, {"name": "@", "age": 4}] in all\n', 'Got [{"name": "Bo"}] in all\n'),
+        (
+            "a.md",
+            "[{'name': 'Bo', 'of': '@'}, {'name': '@', 'age': 4}]\n",
+            "[{'name': 'Bo', 'of': '[erased]'}, {}]\n",
+        ),
+        (
+            "a.xml",
+            "<a><p><name>@</name><ill>1</ill></p><p><name>Bo</name></p></a>",
+            "<a><p><name>Bo</name></p></a>",
+        ),
+        ("a.xml", "<a>\n <p>\n  <name>@</name>\n </p>\n <b>@</b>\n</a>\n", "<a>\n <b>[erased]</b>\n</a>\n"),
+        (
+            "a.toml",
+            '[[p]]\nname = "Bo"\nof = "@"\n[[p]]\nname = "@"\nill = 1\n',
+            '[[p]]\nname = "Bo"\nof = "[erased]"\n',
+        ),
+        (
+            "a.json",
+            '[{"profile": {"name": "@"}, "ill": 1}, ["@", 1971], ["@", "Bo Fenn"]]',
+            '[["[erased]", "Bo Fenn"]]',
+        ),
+        ("a.csv", "day,by,note\n2026-01-01,@,ill\n", "day,by,note\n"),
+        ("a.md", "@ is ill and\nlives in Hull.\n\nBo is well.\n", "\nBo is well.\n"),
+        ("a.md", "Tea\n§\n@ is ill.\nTakes pills.\n§\n@ rang.\nMy visa ends.", "Tea\n§\nMy visa ends."),
+        ("a.md", "Bo Fenn\n1 High St\n\n@\n2 Low St\nHull\n\nEnd\n", "Bo Fenn\n1 High St\n\n\nEnd\n"),
+        (
+            "a.md",
+            "ID: 1\nName: Bo\nID: 2\nName: @\nIll: yes\nID: 3\nName: Cy\n",
+            "ID: 1\nName: Bo\nID: 3\nName: Cy\n",
+        ),
+        ("a.md", "**Bo**\n\nWell\n\n**@**\n\nIll\n\n- owes\n\n**Cy**\n", "**Bo**\n\nWell\n\n\n**Cy**\n"),
+        ("a.md", "1. Bo\n- well\n2. @\n- ill\n3. Cy\n", "1. Bo\n- well\n3. Cy\n"),
+        ("a.md", "Bo\n\nWell\n\n@\n\nIll\n", "Bo\n\nWell\n\n[erased]\n\nIll\n"),
         # Nothing slides under the person above.
         ("a.md", "Bo\nWell\n\n@\nIll\n", "Bo\nWell\n\n[erased]\nIll\n"),
         # A file goes only if it is about her.
