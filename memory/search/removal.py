@@ -20,22 +20,23 @@ _FRONT_MATTER = re.compile(r"\A---\r?\n(?P<yaml>.*?\n)(?:---|\.\.\.)(?=\r?\n|\Z)
 _EMBEDDED = re.compile(
     r"^```(?P<form>json|ya?ml)[ \t]*\r?\n(?P<code>(?s:.*?)\n)```|^(?P<line>\{.*\})[ \t]*\r?$\n?", re.MULTILINE
 )
+_BINARY = re.compile(r"[\x01-\x08\x0e-\x1a\udc80-\udcff]|\0.\0.\0")  # One stray NUL does not make it so.
 _TRAILER = re.compile(r"\s*<!-- created=[^>]*-->\s*\Z")
 
 
 def in_file(path: str, content: bytes, matcher: Matcher, *, removable: bool = True) -> list[Part]:
     """Each place that mentions the person and, first, the whole file if its name says that it is about them."""
     text = decode(content)[0].removeprefix("\ufeff")
-    if "\0" in text:  # Cutting a piece out of a binary file would break it.
-        return [Part("file", text)] if matcher.finds(f"{path} {text}") else []
+    names = path.removesuffix(PurePosixPath(path).suffix).split("/") if removable else []
+    theirs = any(about.is_only_them(name, matcher.spans(name)) for name in names)
+    if "\0" in text and _BINARY.search(text):  # Cutting a piece out would break it.
+        return [Part("file", text)] if theirs or matcher.finds(text) else []
     spans = matcher.spans(text)
     found = sorted(_in_text(path, text, spans), key=lambda spot: spot.start) if spans else []
     places = [
         Place(text, _with_file(spot, len(text), removable), context)
         for spot, context in zip(found, _contexts(path, text, spans, found), strict=True)
     ]
-    names = path.removesuffix(PurePosixPath(path).suffix).split("/") if removable else []
-    theirs = any(about.is_only_them(name, matcher.spans(name)) for name in names)
     return [Part("file", text)] * theirs + _parts(places)
 
 
@@ -153,7 +154,7 @@ def _in_text(path: str, text: str, spans: Sequence[Span]) -> list[Spot]:
     suffix = PurePosixPath(path).suffix.lower()
     if suffix in (".json", ".yaml", ".yml"):
         found = _structured(text, spans, suffix[1:])
-        return _names_only(text, spans) if found is None else found
+        return _markdown(text, spans) if found is None else found
     if suffix in (".csv", ".tsv"):
         return list(_rows(text, spans))
     if next(passages.pieces(text))[0].kind == "entry":
@@ -169,12 +170,6 @@ def _structured(text: str, spans: Sequence[Span], form: str) -> list[Spot] | Non
     from memory.search import yaml_places  # Slow to import, and seldom needed.
 
     return yaml_places.spots(text, spans)
-
-
-def _names_only(text: str, spans: Sequence[Span]) -> list[Spot]:
-    """For data that does not parse, where a missing line could do harm."""
-    found = prose_places.spots(text, spans)
-    return [replace(spot, ways={Extent.NAME: masks(spot.spans)}, best=Extent.NAME) for spot in found]
 
 
 def _markdown(text: str, spans: Sequence[Span]) -> list[Spot]:

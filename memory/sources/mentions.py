@@ -130,17 +130,13 @@ class Search:
                     if spot.kind == "message"
                     else bool(within(certain, spot.start, spot.end))
                 )
-            else:
-                is_sure = (
-                    sure.finds(part.text)
-                    if part.kind != "file"
-                    else sure.finds(f"{item.name} {part.text}" if "\0" in part.text else item.name)
-                )
+            else:  # A binary file that only holds their name would go whole, so that is for staff to say.
+                is_sure = sure.finds(item.name if part.kind == "file" else part.text)
             if is_sure:
                 hit = hit_in(item, part, loose if part.place or part.kind == "file" else sure)
                 self._hits[hit.identity] = hit
                 goes_whole |= part.kind == "file"
-            elif part.place or part.kind != "file":
+            elif part.place or part.kind != "file" or not named:
                 narrower = part.place.part(Extent.BLOCK) if part.place and part.kind == "file" else part
                 hint = hit_in(item, narrower, loose)
                 self._hints[hint.identity] = hint

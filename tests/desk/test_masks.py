@@ -205,3 +205,11 @@ def test_a_name_leaves_a_conversations_id_and_its_memory_folder(workspace, mask,
     mask("Bo Quenneville", "--confirm")
     held = everything(collect(copy))
     assert (b"conv:trip-with-[redacted]" in held, b"quenneville" in held) == (True, False)
+
+
+def test_a_record_in_bold_markdown_labels_is_masked_whole(workspace, submitted, expunge, collect):
+    record = "- **First Name:** {}\n- **Last Name:** {}\n- **Date of Birth:** {}\n"
+    remember(workspace, ANN, content=record.format("Bo", "Quenneville", "March 21, 1957"))
+    request = submitted(ANN, kind="access")
+    expunge("request", "mask", request.reference, "Bo Quenneville", "--confirm")
+    assert record.format(*["[Redacted]"] * 3).encode() in collect(request).values()

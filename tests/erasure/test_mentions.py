@@ -352,3 +352,15 @@ def test_the_sample_cases(workspace, expunge, erased, tmp_path, source):
         assert left[name] == before[name][: before[name].rfind("\n", 0, before[name].index("Odile")) + 1]
     assert left["trip.md"] == before["trip.md"].replace("Odile Varnhagen", "[erased]")
     assert left["bullets.md"] == before["bullets.md"]
+
+
+def test_a_binary_file_that_holds_the_name_goes_only_if_it_is_claimed(workspace, support, officer, decide):
+    remember(workspace, "user:bob", "tickets.bin", b"\0\x01\xff " + "Zoë Straße".encode())
+    found, do = decide()
+    [match] = do("show").json["matches"]
+    do("claim", match["key"], "--as", "sam")
+    assert (found, do("approve", "--as", "olga", "--wait").json["outcome"], contents()) == (
+        [],
+        "complete",
+        {},
+    )

@@ -127,6 +127,8 @@ def edited(messages, extent=None):
         ("a.md", "**Bo**\n\nWell\n\n**@**\n\nIll\n\n- owes\n\n**Cy**\n", "**Bo**\n\nWell\n\n\n**Cy**\n"),
         ("a.md", "1. Bo\n- well\n2. @\n- ill\n3. Cy\n", "1. Bo\n- well\n3. Cy\n"),
         ("a.md", "Bo\n\nWell\n\n@\n\nIll\n", "Bo\n\nWell\n\n[erased]\n\nIll\n"),
+        ("a.md", "## Bo\nWell\0\n## @\nIll\n", "## Bo\nWell\0\n"),
+        ("a.yaml", "- name: Bo\n\till: no\n- name: @\n\till: yes\n", "- name: Bo\n\till: no\n"),
         # Nothing slides under the person above.
         ("a.md", "Bo\nWell\n\n@\nIll\n", "Bo\nWell\n\n[erased]\nIll\n"),
         # A file goes only if it is about her.

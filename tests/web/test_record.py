@@ -6,11 +6,13 @@ from datetime import timedelta
 import pytest
 from django.test import Client
 from django.utils import timezone
+from django.utils.html import strip_tags
 
 from console.accounts import workspaces
 from console.desk import clock, decisions, intake
 from console.desk.models import ErasureRequest
 from console.erasure import deletes
+from console.upkeep import cleanup
 from memory.errors import Problem
 from tests.support import converse, logged, opened_form, owner, remember
 
@@ -66,6 +68,23 @@ def test_data_handling_says_what_a_folder_holds_and_who_reads_it(expunge, signed
         if "invented-disk" in each and ("Whole transcripts" in each or "Notes that agents" in each)
     )
     assert ("Notes that agents" in row, "API key" in row) == (True, False)
+
+
+def test_a_restore_is_not_logged_as_no_entries(workspace, officer, signed_in, log):
+    notes = remember(workspace, "user:a", content="- One\n- Two\n")
+    site = cleanup.find(actor=officer, source="builtin", key=str(notes.scope_id))
+    cleanup.apply(site=site, plan=cleanup.trim(site=site, refs=["MEMORY.md#0"]))
+    client, place = signed_in(officer), f"/health/builtin/{notes.scope_id}/"
+    client.post(f"{place}purpose/", {"purpose": "data_quality"})
+    stamp = opened_form(client, f"{place}backups/")["stamp"]
+    digest = re.search(
+        r'name="digest" value="(\w+)"', client.post(f"{place}backups/", {"stamp": stamp}).text
+    )[1]
+    assert (
+        "Restored 1 entry"
+        in client.post(f"{place}backups/", {"stamp": stamp, "digest": digest}, follow=True).text
+    )
+    assert not re.search(r"Entries\W+0\b", strip_tags(log()))
 
 
 def test_an_officers_own_access_request_is_logged_as_that(workspace, submitted, expunge, officer):

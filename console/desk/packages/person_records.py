@@ -23,8 +23,11 @@ _FIELD = re.compile(
     r"""(?<![\w'"])['"]?(\w{1,40})['"]?[ \t]*[:=][ \t]*(?:'([^'\n]*)'|"([^"\n]*)"|([^\s,;{}\[\]'"][^\r\n,;{}]*))"""
 )
 _SAME_RECORD = re.compile(r"[ \t]*[,;]?[ \t]*(?:\r?\n[ \t]*)?")
+# The same in Markdown, as in `- **Date of birth:** 3 May, 1980`.
+_BOLD_FIELD = re.compile(r"\*\*([\w ]{1,40}?)(?::\*\*|\*\*:)[ \t]*([^\r\n]+)")
+_NEXT_LINE = re.compile(r"\r?\n[ \t]*(?:[-*+] )?")
 TELEPHONE_KEY = re.compile(_TELEPHONE, re.IGNORECASE)
-MAY_HOLD_ONE = re.compile(rf"(?:{_FIRST})['\"]?[ \t]*[:=]", re.IGNORECASE)
+MAY_HOLD_ONE = re.compile(rf"(?:{_FIRST})['\"*]{{0,2}}[ \t]*[:=]", re.IGNORECASE)
 
 
 class Field(NamedTuple):
@@ -56,7 +59,10 @@ def in_prose(text: str, trees: list[Value]) -> Iterator[tuple[str, list[Field]]]
     """Each name with its fields, from the text around these JSON documents."""
     for start, end in outside([(0, len(text))], trees):
         if MAY_HOLD_ONE.search(text, start, end):
-            for run in _runs(text, start, end):
+            for run in (
+                *_runs(text, start, end, _FIELD, _SAME_RECORD),
+                *_runs(text, start, end, _BOLD_FIELD, _NEXT_LINE),
+            ):
                 if name := _name({each.key: each.text for each in run}):
                     yield name, run
 
@@ -81,10 +87,12 @@ def _name(fields: Mapping[str, str]) -> str:
     return " ".join(full.split()) if len(full) <= 100 and not re.search(r"[\d\[]", full) else ""
 
 
-def _runs(text: str, start: int, end: int) -> Iterator[list[Field]]:
+def _runs(
+    text: str, start: int, end: int, field: re.Pattern[str], between: re.Pattern[str]
+) -> Iterator[list[Field]]:
     run: dict[str, Field] = {}
-    for found in _FIELD.finditer(text, start, end):
-        if run and (found[1] in run or not _SAME_RECORD.fullmatch(text, start, found.start())):
+    for found in field.finditer(text, start, end):
+        if run and (found[1] in run or not between.fullmatch(text, start, found.start())):
             yield list(run.values())
             run = {}
         group = found.lastindex or 0

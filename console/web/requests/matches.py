@@ -44,8 +44,8 @@ def decide(request: HttpRequest, actor: Actor, case: ErasureRequest) -> HttpResp
         matches.decide(
             actor=actor,
             request=case,
-            claim=[key for key, choice in given.items() if choice == CLAIMED],
-            strike=[key for key, choice in (chosen | given).items() if choice in (STRUCK, KEEP)],
+            claim=[key for key, choice in given.items() if choice == CLAIMED and chosen.get(key) != KEEP],
+            strike=[key for key, choice in (*given.items(), *chosen.items()) if choice in (STRUCK, KEEP)],
             reopen=[*given, *chosen],
             extents={
                 key: choice
