@@ -76,7 +76,7 @@ def test_a_restore_is_not_logged_as_no_entries(workspace, officer, signed_in, lo
     cleanup.apply(site=site, plan=cleanup.trim(site=site, refs=["MEMORY.md#0"]))
     client, place = signed_in(officer), f"/health/builtin/{notes.scope_id}/"
     client.post(f"{place}purpose/", {"purpose": "data_quality"})
-    stamp = opened_form(client, f"{place}backups/")["stamp"]
+    stamp = re.search(r'name="stamp" value="([^"]+)"', client.get(f"{place}backups/").text)[1]
     digest = re.search(
         r'name="digest" value="(\w+)"', client.post(f"{place}backups/", {"stamp": stamp}).text
     )[1]
