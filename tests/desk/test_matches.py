@@ -111,4 +111,4 @@ def test_a_short_id_in_anothers_data_is_cut_only_once_claimed(expunge, workspace
     )
     assert expunge("request", "approve", opened["reference"], "--as", "olga", "--wait").status == 0
     file.refresh_from_db()
-    assert bytes(file.content) == b"- Has 42 books\n"
+    assert bytes(file.content) == b"- Has 42 books\nreferred_by: [erased]\n"

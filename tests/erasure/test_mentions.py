@@ -35,7 +35,7 @@ def hits(request, actor):
         ("a\n昨日山田見本さんが来た\n", "a\n"),
         ("a\nask Zoë\nStraße about it\nb\n", "a\nb\n"),
         ("a\n§\nZoë Straße\nhas a dog\n§\nb\n§\nzoe@example.org", "a\n§\nb"),
-        ('a\n{"who": "Zo\\u00eb Stra\\u00dfe"}\n', 'a\n{"who": "[erased]"}\n'),
+        ('a\n{"who": "Zo\\u00eb Stra\\u00dfe"}\n', "a\n"),
         (b"caf\xe9\nZo\xeb Stra\xdfe\n", b"caf\xe9\n"),
         ("a\nZoë Straße\nb".encode("utf-16"), "a\nb".encode("utf-16")),
         (
