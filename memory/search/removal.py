@@ -56,7 +56,7 @@ def in_passage(kind: str, text: str, matcher: Matcher) -> Part:
             kind=kind,
             block=kind,
             ways=ways,
-            best=json_places.together(list(prose_places.spots(text, spans)))[1],
+            best=json_places.together(json_places.in_prose(text, spans))[1],
         )
     return Place(text, spot, "").part(spot.best)
 

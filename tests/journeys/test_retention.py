@@ -16,7 +16,7 @@ def test_an_officer_turns_a_rule_on_and_reads_its_receipt(demo, sign_in, look):
 
     page.get_by_role("link", name="Add a rule").click()
     page.get_by_label("Conversations").check()
-    page.get_by_label("Environment").fill("staging")
+    page.get_by_label("Environment").fill("development")
     page.get_by_label("Days since").fill("450")
     look(page, "rule-new")
     page.get_by_role("button", name="Save and preview").click()

@@ -47,7 +47,7 @@ def change(path, statement):
 
 @pytest.mark.parametrize("kind", FRAMEWORKS)
 @pytest.mark.parametrize("library_first", [False, True], ids=["", "after the library's delete"])
-def test_nothing_is_left_and_the_library_still_works(open_world, expunge, erased, kind, library_first):
+def test_nothing_is_left_and_the_library_still_works(open_world, expunge, submitted, kind, library_first):
     world = open_world(kind)
     fill(world)
     assert world.rows_with(MARKER)
@@ -55,7 +55,14 @@ def test_nothing_is_left_and_the_library_still_works(open_world, expunge, erased
         world.library_delete(PERSON)
     if library_first and kind == "mem0":  # Its history names nobody once the memories have gone.
         assert (expunge("source", "check").status, purge(expunge)["outcome"]) == (3, "complete")
-    row = result(erased(PERSON))
+    request = submitted(PERSON)
+    for match in expunge("request", "show", request.reference, "--json").json["matches"]:
+        # Where the library left nothing of hers, the neighbour whose ID differs only in case may have been meant.
+        assert (library_first, match["owner"].lower()) == (True, PERSON)
+        expunge("request", "strike", request.reference, match["key"])
+    expunge("request", "approve", request.reference, "--wait")
+    request.refresh_from_db()
+    row = result(request)
     assert (row.result, row.kinds.get("bytes")) == ("verified", None if "postgresql" in kind else "verified")
     assert library_first or "postgresql" in kind or row.counts["derived"]
     assert (world.count(PERSON), world.rows_with(MARKER), world.bytes_with(MARKER) or 0) == (0, 0, 0)

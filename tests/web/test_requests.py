@@ -273,12 +273,13 @@ def test_a_namesake_stays_struck_when_choices_are_saved_while_their_source_is_do
     remember(workspace, "user:bo", "dentist.md", "Ana Invented is my dentist\n")
     case = submitted(ANA, mentions=["Ana Invented"])
     address = url(case, "mentions")
-    key = hidden(olga.get(address), "shown")
-    olga.post(address, {"shown": key, "struck": key})
+    shown = hidden(olga.get(address), "mention")
+    key, _, proposed = shown.split()
+    olga.post(address, {"mention": shown, f"mention-{key}": "keep"})
     with patch.object(Builtin, "find", side_effect=SourceError("The store is locked.")):
         olga.post(address)
     assert "Stays: struck out" in olga.get(url(case, "approve")).text
-    olga.post(address, {"shown": key})
+    olga.post(address, {"mention": hidden(olga.get(address), "mention"), f"mention-{key}": proposed})
     assert "Stays: struck out" not in olga.get(url(case, "approve")).text
 
 

@@ -70,9 +70,9 @@ def test_the_form_says_what_is_wrong(olga, officer, fields, message):
     assert RetentionRule.objects.get().days == 90
 
 
-def test_the_list_warns_of_a_rule_that_a_shorter_one_overrides(olga, officer):
+def test_the_list_says_which_of_two_rules_applies(olga, officer):
     turn_on(officer), turn_on(officer, days=365, environment="production")
-    assert olga.get(LIST).text.count("does not protect it") == 1
+    assert olga.get(LIST).text.count("leaves that data to it") == 1
 
 
 def test_a_runs_receipt_is_linked_and_outlives_its_rule(olga, officer, auditor, signed_in):
