@@ -47,6 +47,7 @@ def change(path, statement):
 
 @pytest.mark.parametrize("kind", FRAMEWORKS)
 @pytest.mark.parametrize("library_first", [False, True], ids=["", "after the library's delete"])
+@pytest.mark.usefixtures("officer")
 def test_nothing_is_left_and_the_library_still_works(open_world, expunge, submitted, kind, library_first):
     world = open_world(kind)
     fill(world)
