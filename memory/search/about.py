@@ -6,7 +6,8 @@ The words here are mostly English. Where none of them fits, the answer rests on 
 import re
 from collections.abc import Iterable, Iterator, Sequence
 
-from memory.search.cuts import REDACTED, Cut, Span, masks, within
+from memory.search.cuts import REDACTED, Cut, masks, relative, within
+from memory.search.folding import Span
 
 # Words that can stand beside a name and say no more than who it is.
 _LABELS = re.compile(
@@ -127,7 +128,7 @@ def sentences(text: str, spans: Sequence[Span]) -> tuple[list[Cut], bool]:
     asides: list[Span] = []
     alone = False  # Whether the last of theirs named nobody else, to whom a pronoun could point.
     for start, end in _sentences(text, spans):
-        sentence, inside = text[start:end], [(a - start, b - start) for a, b in within(spans, start, end)]
+        sentence, inside = text[start:end], relative(spans, start, end)
         follows = bool(theirs) and not text[theirs[-1][1] : start].strip()
         if is_subject(sentence, inside) or (
             follows and alone and _GOES_ON.match(sentence) and not names_another(sentence, inside)

@@ -7,11 +7,11 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import NamedTuple
 
+from memory.search.folding import Span
+
 REDACTED = "[erased]"
 COMMA, ENTRY_BREAK = r"\s*,\s*", r"\r?\n§\r?\n"
 AROUND, LONGEST = 120, 2000  # Characters in a preview: beside a cut, and of the cut.
-
-Span = tuple[int, int]
 
 
 class Extent(StrEnum):
@@ -72,6 +72,11 @@ def within(spans: Sequence[Span], start: int, end: int) -> list[Span]:
     first = max(bisect_left(spans, (start, start)) - 1, 0)
     touching = spans[first : bisect_left(spans, (end, end))]
     return [(max(a, start), min(b, end)) for a, b in touching if b > start]
+
+
+def relative(spans: Sequence[Span], start: int, end: int) -> list[Span]:
+    """As `within`, counted from the stretch's start."""
+    return [(a - start, b - start) for a, b in within(spans, start, end)]
 
 
 def settled(text: str, cuts: Iterable[Cut]) -> list[Cut]:

@@ -4,7 +4,8 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 
 from memory.search import about
-from memory.search.cuts import Cut, Extent, Span, Spot, masks, within
+from memory.search.cuts import Cut, Extent, Spot, masks, relative, within
+from memory.search.folding import Span
 
 Field = tuple[str, int, int]  # A key, and where its value lies.
 
@@ -38,9 +39,7 @@ def _is_theirs(text: str, spans: Sequence[Span], fields: Iterable[Field]) -> boo
     return about.record_is_theirs(
         (
             key,
-            about.is_only_them(
-                text[start:end], [(a - start, b - start) for a, b in within(spans, start, end)]
-            ),
+            about.is_only_them(text[start:end], relative(spans, start, end)),
         )
         for key, start, end in fields
         if text[start:end].strip("\"' ")

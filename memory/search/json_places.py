@@ -9,7 +9,8 @@ from typing import NamedTuple
 from memory import json_text
 from memory.errors import Invalid
 from memory.search import about, cuts, data_places, prose_places
-from memory.search.cuts import COMMA, REDACTED, Cut, Extent, Span, Spot, masks, within
+from memory.search.cuts import COMMA, REDACTED, Cut, Extent, Spot, masks, within
+from memory.search.folding import Span
 
 _ESCAPE = re.compile(r"\\u[dD][89abAB]\w\w\\u[dD][c-fC-F]\w\w|\\u\w{4}|\\.")
 _OPENING = re.compile(r'\{\s*"|\[\s*[{\["]')

@@ -9,7 +9,8 @@ from itertools import takewhile
 from typing import NamedTuple
 
 from memory.search import about
-from memory.search.cuts import REDACTED, Cut, Extent, Span, Spot, masks, within
+from memory.search.cuts import REDACTED, Cut, Extent, Spot, masks, relative, within
+from memory.search.folding import Span
 
 HEADING, ITEM, ROW, PLAIN, CODE, BLANK = "heading", "item", "row", "plain", "code", "blank"
 WRAPPED = 40  # A shorter line was not broken for its length.
@@ -66,7 +67,7 @@ def spots(text: str, spans: Sequence[Span]) -> Iterator[Spot]:
 
 def row_is_theirs(text: str, spans: Sequence[Span], header: Sequence[str], cells: Sequence[Span]) -> bool:
     """By the columns that say whose a row is or, with none, by its first that has words."""
-    theirs = [about.is_only_them(text[a:b], _relative(spans, a, b)) for a, b in cells]
+    theirs = [about.is_only_them(text[a:b], relative(spans, a, b)) for a, b in cells]
     filled = [
         (name, own) for name, own, (a, b) in zip(header, theirs, cells, strict=False) if text[a:b].strip()
     ]
@@ -75,10 +76,6 @@ def row_is_theirs(text: str, spans: Sequence[Span], header: Sequence[str], cells
     ]
     says_whose = about.record_is_theirs((name, True) for name, _ in filled)
     return about.record_is_theirs(filled) if says_whose else any(first_worded[:1])
-
-
-def _relative(spans: Sequence[Span], start: int, end: int) -> list[Span]:
-    return [(a - start, b - start) for a, b in within(spans, start, end)]
 
 
 class _Page:
@@ -104,7 +101,7 @@ class _Page:
         if line.kind == ROW:
             return self._row(first, spans)
         body = min(line.body, spans[0][0])
-        words, inside = self.text[body : final.stop], _relative(spans, body, final.stop)
+        words, inside = self.text[body : final.stop], relative(spans, body, final.stop)
         ways = {Extent.NAME: masks(spans)}
         if _DATA.search(words):  # A record that was not understood. Cutting more could break it.
             return Spot("line", line.start, final.stop, spans, ways, Extent.NAME)
@@ -152,7 +149,7 @@ class _Page:
     def _starts_with_another(self, at: int) -> bool:
         line = self.lines[at]
         words = self.text[line.body : line.stop]
-        return about.names_another(words, _relative(self.spans, line.body, line.stop), at_start=True)
+        return about.names_another(words, relative(self.spans, line.body, line.stop), at_start=True)
 
     def _around_others(self, last: int, until: int) -> list[Cut] | None:
         """The lines of a block, less those that other people's names head. None if it has no such lines."""
@@ -255,7 +252,7 @@ class _Page:
                 return None
             value = found.end(), other.stop
             return found[1].lower(), about.is_only_them(
-                self.text[slice(*value)], _relative(self.spans, *value)
+                self.text[slice(*value)], relative(self.spans, *value)
             )
 
         if not ((own := field(at)) and about.record_is_theirs([own], by_contact=False)):

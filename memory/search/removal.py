@@ -11,8 +11,9 @@ from pathlib import PurePosixPath
 
 from memory import transcripts
 from memory.search import about, cuts, json_places, passages, prose_places
-from memory.search.cuts import ENTRY_BREAK, REDACTED, Cut, Extent, Span, Spot, masks, within
+from memory.search.cuts import ENTRY_BREAK, REDACTED, Cut, Extent, Spot, masks, relative, within
 from memory.search.encodings import decode, encode
+from memory.search.folding import Span
 from memory.search.matcher import Matcher
 from memory.search.passages import Part, Place
 
@@ -75,10 +76,10 @@ def from_file(path: str, content: bytes, parts: Sequence[Part], matcher: Matcher
     """The file less those parts, or None if it goes whole; and how many were still there, as they were shown."""
     text, encoding = decode(content)
     mark, text = "\ufeff" * text.startswith("\ufeff"), text.removeprefix("\ufeff")
-    now = in_file(path, content, matcher) if any(part.place for part in parts) else []
-    found, count = _again(parts, now)
     if any(part.kind == "file" and part.text == text for part in parts):
         return None, len(parts)
+    now = in_file(path, content, matcher) if any(part.place for part in parts) else []
+    found, count = _again(parts, now)
     made = [cut for part in found if part.place for cut in part.place.spot.ways[Extent(part.extent)]]
     # An index's line that points to a file which goes.
     pointers, at = Counter(part for part in parts if not part.place), 0
@@ -179,7 +180,7 @@ def _markdown(text: str, spans: Sequence[Span]) -> list[Spot]:
     for match in [*filter(None, [front]), *_EMBEDDED.finditer(text, front.end() if front else 0)]:
         group = match.lastgroup or ""
         start, end = match.span(group)
-        inside = [(a - start, b - start) for a, b in within(spans, start, end)]
+        inside = relative(spans, start, end)
         form = "json" if group == "line" else "yaml" if group == "yaml" else match["form"]
         for spot in (_structured(text[start:end], inside, form) or []) if inside else []:
             if group != "code" and _is_all(spot, text[start:end]):
@@ -205,7 +206,7 @@ def _is_all(spot: Spot, text: str) -> bool:
 def _entries(text: str, spans: Sequence[Span]) -> Iterator[Spot]:
     at = 0
     for piece, ending in passages.pieces(text):
-        if inside := [(a - at, b - at) for a, b in within(spans, at, at + len(piece.text))]:
+        if inside := relative(spans, at, at + len(piece.text)):
             yield _moved_spot(_entry(piece.text, inside), at)
         at += len(piece.text + ending)
 

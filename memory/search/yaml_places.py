@@ -7,7 +7,8 @@ from collections.abc import Iterator, Sequence
 import yaml
 
 from memory.search import about, cuts
-from memory.search.cuts import Cut, Extent, Span, Spot, masks, within
+from memory.search.cuts import Cut, Extent, Spot, masks, relative, within
+from memory.search.folding import Span
 
 
 def spots(text: str, spans: Sequence[Span]) -> list[Spot] | None:
@@ -111,7 +112,7 @@ class _Walk:
 
     def _only_them(self, node: yaml.Node) -> bool:
         start, end = _start(node), self._end(node)
-        if not (inside := [(a - start, b - start) for a, b in within(self.spans, start, end)]):
+        if not (inside := relative(self.spans, start, end)):
             return False
         if isinstance(node, yaml.MappingNode):
             return id(node) not in self._seen and "*" not in self.text[start:end] and self._is_theirs(node)
@@ -123,7 +124,7 @@ class _Walk:
         opening = r"(?:[&!]\S*\s+)*" + {None: "", "'": "'", '"': '"'}.get(node.style, r"[^\r\n]*\s*")
         first = min(re.compile(opening).match(self.text, start).end(), spans[0][0])  # type: ignore[union-attr]
         last = end - (node.style in ("'", '"'))
-        words, inside = self.text[first:last], [(a - first, b - first) for a, b in within(spans, first, last)]
+        words, inside = self.text[first:last], relative(spans, first, last)
         sentences, theirs = about.sentences(words, inside)
         ways = {}
         for extent, made in ((Extent.NAME, masks(inside)), (Extent.SENTENCE, sentences)):

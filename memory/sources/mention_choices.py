@@ -8,7 +8,8 @@ from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator, Sequence
 
 from memory.models import Workspace
-from memory.search.cuts import Extent, Span
+from memory.search.cuts import Extent
+from memory.search.folding import Span
 from memory.sources.base import Item, Mention
 from memory.sources.holdings import referrer
 from memory.sources.support.hits import hit_in

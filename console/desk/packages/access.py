@@ -102,8 +102,11 @@ def approve(actor: Actor, request: ErasureRequest, checksum: str | None) -> None
 
 def unsupplied(request: ErasureRequest) -> tuple[int, int]:
     """How many items an erasure would take that the person was not given: withheld ones, and later ones."""
-    package = contents.current(request)
-    if request.kind != RequestKind.BOTH or package is None or request.erasure_started:
+    if (
+        request.kind != RequestKind.BOTH
+        or request.erasure_started
+        or not (package := contents.current(request))
+    ):
         return 0, 0
     return withheld(package), len(
         contents.later(package, contents.survey(request, contents.subject(request)))
