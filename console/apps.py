@@ -8,7 +8,7 @@ class ConsoleConfig(AppConfig):
     name = "console"
 
     def ready(self) -> None:
-        from console import key_files, production
+        from console.config import key_files, production
 
         # Only with --deploy: `migrate` runs the other checks, and it is what makes the keys.
         checks.register(production.check, checks.Tags.security, deploy=True)

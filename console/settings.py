@@ -9,8 +9,8 @@ from celery.schedules import crontab
 from django.http.request import split_domain_port
 from django.utils.functional import lazy
 
-from console import environment
-from console.home import data_dir
+from console.config import environment
+from console.config.data_folder import data_dir
 
 env = environ.Env()
 PACKAGE = Path(__file__).resolve().parent
@@ -77,8 +77,8 @@ INSTALLED_APPS = [
 ]
 
 MIDDLEWARE = [
-    "console.production.HttpsMiddleware",
-    "console.logs.middleware",
+    "console.config.production.HttpsMiddleware",
+    "console.config.logs.middleware",
     "console.api.gate.middleware",
     "whitenoise.middleware.WhiteNoiseMiddleware",
     "csp.middleware.CSPMiddleware",
@@ -260,7 +260,7 @@ CELERY_BROKER_TRANSPORT_OPTIONS: dict[str, float] = {
 }
 CELERY_WORKER_PREFETCH_MULTIPLIER = 1  # What a worker has fetched waits behind its job, and dies with it.
 LEASE_SECONDS = max(1, environment.number("EXPUNGE_LEASE_SECONDS", 30))
-CELERY_IMPORTS = ["console.desk.heartbeat"]
+CELERY_IMPORTS = ["console.desk.tasks"]
 CELERY_BEAT_SCHEDULE = {
     "requests": {"task": "console.desk.tasks.sweep", "schedule": 3},
     "erasures": {"task": "console.erasure.tasks.sweep", "schedule": 5},
@@ -287,7 +287,7 @@ if EMBEDDED_WORKER:
 LOGGING = {
     "version": 1,
     "disable_existing_loggers": False,
-    "formatters": {"private": {"()": "console.logs.PrivateFormatter"}},
+    "formatters": {"private": {"()": "console.config.logs.PrivateFormatter"}},
     "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "private"}},
     "root": {"handlers": ["stderr"], "level": "WARNING"},
     "loggers": {

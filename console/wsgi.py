@@ -11,7 +11,7 @@ os.environ.setdefault("DJANGO_SETTINGS_MODULE", "console.settings")
 try:
     application = get_wsgi_application()
 
-    from console import production
+    from console.config import production
 
     production.refuse_if_unsafe(needs_broker=True)
 except SystemExit as refusal:

@@ -30,8 +30,8 @@ from console.accounts.models import Staff
 from console.api import rate
 from console.audit import triggers
 from console.audit.actors import Via
-from console.desk import decisions, intake, progress
 from console.desk.packages.access import awaits_approval
+from console.desk.requests import decisions, intake, running
 from console.management import main
 from console.upkeep import links
 from tests.support import PASSWORD, drop_triggers
@@ -181,7 +181,7 @@ def erased(submitted, officer):
     def erased(*ids, **more):
         request = submitted(*ids, **more)
         decisions.approve(actor=officer, request=request)
-        progress.wait(request)
+        running.wait(request)
         return request
 
     return erased

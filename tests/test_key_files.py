@@ -6,7 +6,7 @@ from importlib.util import find_spec
 import pytest
 from django.test import Client
 
-from console.desk import pulse
+from console.desk import monitoring
 from tests.serving import CHECKOUT
 from tests.support import need
 from tests.test_production import CELERY, GUNICORN, refusal
@@ -50,8 +50,8 @@ def test_no_server_starts_with_another_databases_key(keys, settings, database_ur
 
 
 def test_a_key_that_goes_missing_later_is_unhealthy(keys):
-    for part in pulse.PARTS:
-        pulse.beat(part)
+    for part in monitoring.PARTS:
+        monitoring.beat(part)
     assert Client().get("/healthz").status_code == 200
     (keys / "signing.key").unlink()
     answer = Client().get("/healthz")

@@ -7,8 +7,8 @@ import pytest
 from django.db import connection
 from psycopg.conninfo import conninfo_to_dict
 
-from console import environment
 from console.accounts.models import Staff
+from console.config import environment
 from memory import addresses
 
 PASSWORDS = [

@@ -13,8 +13,8 @@ import pytest
 from django.core import checks
 from django.core.cache import caches
 
-from console import environment as reading
 from console.accounts import keys
+from console.config import environment as reading
 from tests.serving import CHECKOUT, command, environment, serve
 from tests.support import ROOT, converse, held, need, only_on, remember, sql
 

@@ -8,10 +8,11 @@ from zipfile import ZipFile
 
 import pytest
 
-from console import environment, storage
+from console import storage
 from console.audit import checkpoints
 from console.audit.tasks import sign_checkpoints
-from console.desk.packages import shelf
+from console.config import environment
+from console.desk.packages import storage as package_storage
 from console.erasure.tasks import tend_ledger
 from tests.support import back_up, converse, held, need, remember
 
@@ -91,14 +92,19 @@ def test_a_package_on_s3_is_whole_and_goes_with_its_person(bucket, expunge, work
     assert ran.status == 0, ran.err
     with ZipFile(tmp_path / "p.zip") as archive:
         assert large in [archive.read(name) for name in archive.namelist()]
-    shelf.tidy()
+    package_storage.tidy()
     assert "live/packages" in folders(bucket)
     erased("user:a")
     assert "live/packages" not in folders(bucket)
 
 
 def assert_all_fail(expunge, cause):
-    for call in (storage.get, storage.names, shelf.storage().exists, shelf.storage().delete):
+    for call in (
+        storage.get,
+        storage.names,
+        package_storage.storage().exists,
+        package_storage.storage().delete,
+    ):
         with pytest.raises(storage.StorageError, match=cause):
             call("x")
     with pytest.raises(storage.StorageError, match=cause):
@@ -111,7 +117,7 @@ def test_a_missing_bucket_is_not_an_empty_one(use_s3, expunge):
     bucket = use_s3()
     assert_all_fail(expunge, "NoSuchBucket")
     bucket.create()
-    assert (storage.get("x"), storage.names("x"), shelf.storage().exists("x")) == (None, [], False)
+    assert (storage.get("x"), storage.names("x"), package_storage.storage().exists("x")) == (None, [], False)
 
 
 class Denying(BaseHTTPRequestHandler):

@@ -2,6 +2,7 @@
 
 from django.db.models import QuerySet
 
+from console.accounts.guard import named
 from console.accounts.models import Membership, Staff
 from console.accounts.roles import PERMISSIONS, May
 from console.audit import log
@@ -12,6 +13,8 @@ from memory.models import Workspace
 
 # What the operator may still do in a deleted workspace, whose log and receipts stay.
 _AFTER_DELETION = frozenset({May.READ_REQUESTS, May.READ_RECEIPTS, May.READ_LOG, May.REPLAY})
+
+_IN_SHELL = named("access.in_shell", "Run a command")
 
 
 def memberships(staff: Staff) -> QuerySet[Membership]:
@@ -46,6 +49,6 @@ def in_shell(workspace_name: str, staff_name: str | None) -> Actor:
     membership = memberships(staff).filter(workspace=workspace).first()
     if membership is None:
         outsider = Actor(workspace, staff.actor_name, Via.SHELL, staff_id=staff.pk)
-        log.record(outsider, Event.REFUSED, action="access.in_shell", reason="no_role")
+        log.record(outsider, Event.REFUSED, action=_IN_SHELL, reason="no_role")
         raise Forbidden(f"{staff_name} has no active role in the workspace “{workspace_name}”.")
     return as_staff(membership, Via.SHELL)

@@ -15,15 +15,21 @@ from memory.errors import Forbidden, Refused
 P = ParamSpec("P")
 R = TypeVar("R")
 
+LABELS: dict[str, str] = {}  # By each action's name in the log.
 _guarding: ContextVar[bool] = ContextVar("guarding", default=False)
 
 
-def action(permission: May) -> Callable[[Callable[P, R]], Callable[P, R]]:
+def named(name: str, label: str) -> str:
+    """Give a guarded action the words that staff read for it. The log stores `name`, so it never changes."""
+    LABELS[name] = label
+    return name
+
+
+def action(permission: May, name: str, label: str) -> Callable[[Callable[P, R]], Callable[P, R]]:
     """Guard a keyword-only function that takes an `actor`. Put it outside `transaction.atomic`."""
+    named(name, label)
 
     def decorate(function: Callable[P, R]) -> Callable[P, R]:
-        name = f"{function.__module__.rpartition('.')[2]}.{function.__name__}"
-
         @wraps(function)
         def guarded(*args: P.args, **kwargs: P.kwargs) -> R:
             actor = cast(Actor, kwargs["actor"])

@@ -20,7 +20,7 @@ from memory.store import fast
 PREFIX = "exp_"
 
 
-@action(May.MANAGE)
+@action(May.MANAGE, "keys.add", "Make an API key")
 def add(*, actor: Actor, name: str, scopes: Iterable[str]) -> str:
     """Gives the key, which cannot be shown again."""
     if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9._-]{0,49}", name):
@@ -43,12 +43,12 @@ def add(*, actor: Actor, name: str, scopes: Iterable[str]) -> str:
     return secret
 
 
-@action(May.MANAGE)
+@action(May.MANAGE, "keys.listed", "List API keys")
 def listed(*, actor: Actor) -> QuerySet[ApiKey]:
     return actor.workspace.apikey_set.order_by("revoked", "name")
 
 
-@action(May.MANAGE)
+@action(May.MANAGE, "keys.revoke", "Revoke an API key")
 def revoke(*, actor: Actor, name: str) -> None:
     key = listed(actor=actor).filter(name=name).first()
     if key is None:

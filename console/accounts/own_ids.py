@@ -17,7 +17,7 @@ from memory.identity import identifiers
 MOST = 100
 
 
-@action(May.MANAGE)
+@action(May.MANAGE, "own_ids.record", "Record a staff member’s own IDs")
 @transaction.atomic
 def record(*, actor: Actor, name: str, ids: Iterable[str] = (), forget: bool = False) -> Membership:
     """Add to someone's own IDs or, with `forget`, replace them. Only pseudonyms are stored."""

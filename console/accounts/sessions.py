@@ -10,7 +10,7 @@ from django.dispatch import receiver
 from django.http import HttpRequest, HttpResponseBase
 from django.utils import timezone
 
-from console.logs import Handler
+from console.config.logs import Handler
 
 _BEGAN, _SEEN, _PROVED = "began_at", "seen_at", "proved_at"
 _SEEN_STEP = 20  # Seconds. Noting every click would make every page a write.

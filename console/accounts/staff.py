@@ -28,7 +28,7 @@ def new_password() -> str:
     return "-".join(group() for _ in range(4))
 
 
-@action(May.MANAGE)
+@action(May.MANAGE, "staff.listed", "List staff")
 def listed(*, actor: Actor) -> QuerySet[Membership]:
     everyone = Membership.objects.filter(workspace=actor.workspace)
     return everyone.select_related("staff", "workspace").order_by("staff__username")
@@ -41,7 +41,7 @@ def get(*, actor: Actor, name: str) -> Membership:
     return membership
 
 
-@action(May.MANAGE)
+@action(May.MANAGE, "staff.add", "Add a staff member")
 @transaction.atomic
 def add(
     *, actor: Actor, name: str, role: str, password: str | None, email: str = "", operator: bool = False
@@ -68,7 +68,7 @@ def add(
         return Membership.objects.create(staff=staff, workspace=actor.workspace, role=role)
 
 
-@action(May.MANAGE)
+@action(May.MANAGE, "staff.change", "Change a role or access")
 @transaction.atomic
 def change(*, actor: Actor, name: str, role: str | None = None, active: bool | None = None) -> Membership:
     """Change a role, or turn access off or on. Staff are never deleted, because the log names them."""
@@ -91,7 +91,7 @@ def change(*, actor: Actor, name: str, role: str | None = None, active: bool | N
     return membership
 
 
-@action(May.MANAGE)
+@action(May.MANAGE, "staff.reset_password", "Reset a password")
 @transaction.atomic
 def reset_password(*, actor: Actor, name: str, password: str) -> None:
     staff = get(actor=actor, name=name).staff
@@ -100,7 +100,7 @@ def reset_password(*, actor: Actor, name: str, password: str) -> None:
     log.record(actor, Event.PASSWORD_RESET, staff=staff.username)
 
 
-@action(May.MANAGE)
+@action(May.MANAGE, "staff.reset_mfa", "Reset two-factor authentication")
 @transaction.atomic
 def reset_mfa(*, actor: Actor, name: str) -> None:
     """Drop their authenticator and recovery codes, and sign them out."""
@@ -112,7 +112,7 @@ def reset_mfa(*, actor: Actor, name: str) -> None:
     log.record(actor, Event.MFA_RESET, staff=staff.username)
 
 
-@action(May.MANAGE)
+@action(May.MANAGE, "staff.set_email", "Change an e-mail address")
 @transaction.atomic
 def set_email(*, actor: Actor, name: str, email: str) -> None:
     """Where their notices go, from every workspace. Empty stops them. A change unlinks single sign-on."""

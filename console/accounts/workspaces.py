@@ -44,7 +44,7 @@ def add(*, name: str) -> Workspace:
     return workspace
 
 
-@action(May.MANAGE)
+@action(May.MANAGE, "workspaces.configure", "Change the workspace’s settings")
 def configure(*, actor: Actor, **changes: Any) -> None:
     """Change any of `SETTINGS`."""
     if unknown := changes.keys() - set(SETTINGS):

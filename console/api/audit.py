@@ -5,7 +5,7 @@ from typing import Any
 
 from ninja import Field, Query, Schema
 
-from console.accounts import oversight
+from console.accounts import audit_access
 from console.api import base
 from console.api.base import Call
 from console.api.paging import Paged, Pager
@@ -58,5 +58,5 @@ def list_entries(request: Call, query: Query[EntryQuery]) -> dict[str, Any]:
     """The log, newest first. Each record, in RFC 8785 form, is the bytes that were hashed. Needs `audit`."""
     # Reading adds an entry, so a walk from the oldest might never end.
     pager, columns = Pager(request, query, newest_first=True), query.columns()
-    rows = oversight.entries(actor=request.auth).filter(**columns)
+    rows = audit_access.entries(actor=request.auth).filter(**columns)
     return pager.page(rows.only("leaf", "workspace"), lambda entry: json.loads(entry.leaf))

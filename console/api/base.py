@@ -19,7 +19,7 @@ from ninja.security import HttpBearer
 from pydantic import ConfigDict
 
 from console.accounts import keys
-from console.accounts.guard import guard
+from console.accounts.guard import guard, named
 from console.accounts.roles import May
 from console.api import rate
 from console.api.gate import error
@@ -127,6 +127,8 @@ class _Id(_Encoded):
     regex = r"slack%3A(?:(?!%2F)[^/])+/[^/]+|[^/]+"
 
 
+_STORE = named("api.store", "Use the store through the API")
+
 register_converter(_Id, "id")
 register_converter(_Encoded, "file")
 
@@ -137,7 +139,7 @@ def router(tag: str) -> Router:
 
 def permit(request: Call, permission: May) -> Actor:
     """For what an agent does in the store, which has no business function of its own to check the scope."""
-    with guard(request.auth, permission, "api.store"):
+    with guard(request.auth, permission, _STORE):
         return request.auth
 
 

@@ -8,7 +8,7 @@ from urllib.parse import quote, unquote, urlsplit
 from django.http import HttpRequest, HttpResponseBase, JsonResponse
 from django.utils import timezone
 
-from console.logs import Handler, request_id
+from console.config.logs import Handler, request_id
 from memory.store import waiting
 
 PREFIX = "/v1/"

@@ -7,7 +7,7 @@ from ninja import Field, Schema
 from console.accounts.roles import May
 from console.api import base
 from console.api.base import Call, Strict
-from console.desk.intake import MAX_IDS
+from console.desk.requests.intake import MAX_IDS
 from console.people import content, lookups
 
 router = base.router("Look-ups")

@@ -12,14 +12,14 @@ from console.accounts.roles import May
 from console.api import base, places
 from console.api.base import Call
 from console.api.places import Using, Where
-from console.erasure import deletes
-from console.erasure.deletes import Deleted
+from console.erasure import api_deletes
+from console.erasure.api_deletes import Deleted
 from memory.errors import NotFound
 from memory.sources.abilities import Selection
 from memory.sources.base import Kind
 from memory.sources.kinds.builtin import Builtin
 from memory.store import files
-from memory.store.files import Place
+from memory.store.files import Scope
 from memory.store.subjects import resolve
 
 router = base.router("Memory")
@@ -74,7 +74,7 @@ class Prompting(Using):
     include: list[str] = Field([], description="Paths of files to add, whole, after the index.")
 
 
-def _routes(noun: str, reach: Callable[[Call, str, Where], Place], scoped_to: Callable[[str], str]) -> None:
+def _routes(noun: str, reach: Callable[[Call, str, Where], Scope], scoped_to: Callable[[str], str]) -> None:
     """Users and sessions have the same routes, and differ in whose memory they reach."""
     root = f"/{noun}s/{{id:{noun}_id}}/memory"
     Who = Annotated[str, Path(alias=f"{noun}_id")]
@@ -111,7 +111,7 @@ def _routes(noun: str, reach: Callable[[Call, str, Where], Place], scoped_to: Ca
     @router.delete(root, response=Erased, **named("erase"))
     def erase(request: Call, who: Who, where: Query[Where]) -> Erased:
         """Erase the memory that is scoped to it. A session's user keeps theirs. Needs `erase`; a hold gives 409."""
-        return Erased.of(deletes.memory(actor=request.auth, owner=scoped_to(who), **where.named()))
+        return Erased.of(api_deletes.memory(actor=request.auth, owner=scoped_to(who), **where.named()))
 
     @router.get(
         f"{root}/prompt",
@@ -162,7 +162,7 @@ def _routes(noun: str, reach: Callable[[Call, str, Where], Place], scoped_to: Ca
             _expect(request, None)
             raise
         _expect(request, file.sha256)
-        done = deletes.file(
+        done = api_deletes.file(
             actor=actor,
             owner=place.owner,
             project=place.project,

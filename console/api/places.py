@@ -8,7 +8,7 @@ from console.api.base import Call
 from memory.errors import Invalid
 from memory.identity import identifiers
 from memory.store import sessions
-from memory.store.files import Place
+from memory.store.files import Scope
 
 
 class Where(Schema):
@@ -46,11 +46,11 @@ def user_id(text: str) -> str:
     return value
 
 
-def of_user(request: Call, text: str, where: Where) -> Place:
-    return Place(request.auth.workspace, user_id(text), **where.named())
+def of_user(request: Call, text: str, where: Where) -> Scope:
+    return Scope(request.auth.workspace, user_id(text), **where.named())
 
 
-def of_session(request: Call, key: str, where: Where) -> Place:
+def of_session(request: Call, key: str, where: Where) -> Scope:
     return replace(sessions.place_of(request.auth.workspace, key), **where.named())  # type: ignore[arg-type]
 
 

@@ -13,9 +13,9 @@ from console.api.base import Call, Strict
 from console.api.lookups import CandidateRecord
 from console.api.paging import Paged, Pager
 from console.audit.actors import Actor
-from console.desk import intake, matches, planning, reading
 from console.desk.models import ErasureRequest, Regime, RequestKind, State, Verification
 from console.desk.packages import access
+from console.desk.requests import intake, matches, planning, queries
 from console.erasure import receipts
 
 router = base.router("Requests")
@@ -145,20 +145,20 @@ def open_request(request: Call, body: NewRequest, once: Once = None) -> Status[d
 def list_requests(request: Call, query: Query[RequestQuery]) -> dict[str, Any]:
     """Requests, newest first. They carry no IDs. Needs `requests`."""
     pager = Pager(request, query, newest_first=True)
-    rows = reading.queue(actor=request.auth)
+    rows = queries.queue(actor=request.auth)
     return pager.page(rows.filter(state=query.state) if query.state else rows, ErasureRequest.summary)
 
 
 @router.get("/requests/{reference}", response=RequestDetail)
 def get_request(request: Call, reference: str) -> dict[str, Any]:
     """A request’s state, and its result in each source. Needs `requests`."""
-    return _detail(request.auth, reading.view(actor=request.auth, reference=reference))
+    return _detail(request.auth, queries.view(actor=request.auth, reference=reference))
 
 
 @router.post("/requests/{reference}/confirm", response=RequestDetail)
 def confirm_request(request: Call, reference: str, body: Confirmation) -> dict[str, Any]:
     """Record that all of the request’s IDs are the requester’s, and submit the plan. Needs `requests`."""
-    case = reading.get(actor=request.auth, reference=reference)
+    case = queries.get(actor=request.auth, reference=reference)
     intake.confirm_and_submit(actor=request.auth, request=case, method=body.verified.value, ids=body.ids)
     return _detail(request.auth, case)
 
@@ -166,7 +166,7 @@ def confirm_request(request: Call, reference: str, body: Confirmation) -> dict[s
 @router.post("/requests/{reference}/matches", response=RequestDetail)
 def decide_matches(request: Call, reference: str, body: Decisions) -> dict[str, Any]:
     """Claim or strike out possible matches, and search again. Needs `requests` and `store`."""
-    case = reading.get(actor=request.auth, reference=reference)
+    case = queries.get(actor=request.auth, reference=reference)
     matches.decide(actor=request.auth, request=case, claim=body.claim, strike=body.strike)
     return _detail(request.auth, case)
 
@@ -184,7 +184,7 @@ _RECEIPT = {
 @router.get("/requests/{reference}/receipt", response=None, openapi_extra=_RECEIPT)
 def get_request_receipt(request: Call, reference: str) -> HttpResponse:
     """A request’s newest receipt. Needs `requests`; with no plan it gives 404, and until it finishes, 409."""
-    return get_receipt(request, reading.get(actor=request.auth, reference=reference).reference)
+    return get_receipt(request, queries.get(actor=request.auth, reference=reference).reference)
 
 
 @router.get("/receipts/{reference}", response=None, openapi_extra=_RECEIPT)

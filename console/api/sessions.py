@@ -13,13 +13,13 @@ from console.api.base import Call, Strict
 from console.api.memory import Erased
 from console.api.places import Using, Where
 from console.desk import removals
-from console.erasure import deletes
+from console.erasure import api_deletes
 from console.people import content, lookups
 from memory.errors import Refused, TooLarge
 from memory.identity import identifiers
 from memory.models import Conversation
 from memory.store import limits, sessions
-from memory.store.files import Place
+from memory.store.files import Scope
 from memory.store.importing import records
 
 router = base.router("Sessions, users and agents")
@@ -85,7 +85,7 @@ def start_session(request: Call, body: Start, where: Query[Where]) -> Status[Con
         where.named() | Using(project=body.project, environment=body.environment, agent=body.agent).named()
     )
     conversation, created = sessions.start(
-        Place(workspace, owner, **named), key, body.restricted, request.began
+        Scope(workspace, owner, **named), key, body.restricted, request.began
     )
     return Status(201 if created else 200, conversation)
 
@@ -104,7 +104,7 @@ def add_messages(request: Call, session_id: str, body: Messages, where: Query[Wh
 @router.post("/sessions/{id:session_id}/compact", response=Session)
 def compact_session(request: Call, session_id: str, body: Summary) -> Conversation:
     """Replace the messages with a summary. Memory stays whole. Needs `store`; a hold gives 409."""
-    return deletes.compact(
+    return api_deletes.compact(
         actor=request.auth, conversation_id=session_id, summary=body.summary, began=request.began
     )
 
@@ -122,14 +122,16 @@ def restrict_session(request: Call, session_id: str, body: Mark) -> Mark:
 @router.delete("/sessions/{id:session_id}", response=Erased)
 def delete_session(request: Call, session_id: str, where: Query[Where]) -> Erased:
     """Delete the conversation and its own memory. Its user keeps theirs. Needs `erase`; a hold gives 409."""
-    return Erased.of(deletes.everything_of(actor=request.auth, owner=places.own(session_id), **where.named()))
+    return Erased.of(
+        api_deletes.everything_of(actor=request.auth, owner=places.own(session_id), **where.named())
+    )
 
 
 @router.delete("/users/{id:user_id}", response=Erased)
 def delete_user(request: Call, user_id: str, where: Query[Where]) -> Erased:
     """Delete the user, their IDs, sessions and memory. Needs `erase`; a hold gives 409."""
     return Erased.of(
-        deletes.everything_of(actor=request.auth, owner=places.user_id(user_id), **where.named())
+        api_deletes.everything_of(actor=request.auth, owner=places.user_id(user_id), **where.named())
     )
 
 

@@ -6,7 +6,7 @@ from memory.errors import Problem
 from memory.models import Workspace
 
 
-@app.task(expires=60)
+@app.task(name="console.audit.tasks.sign_checkpoints", expires=60)
 def sign_checkpoints() -> None:
     """Sign each log that has grown. This is also how an idle console notices a restore."""
     for workspace in Workspace.objects.all():

@@ -24,7 +24,7 @@ FORMAT = "expunge-hold/1"
 _SUFFIXES = {Kind.FILES: "", Kind.CONVERSATIONS: ".jsonl", Kind.RECORDS: ".json"}
 
 
-class Export:
+class HoldExport:
     """Once `chunks` has ended, `gaps` has each source that could not give all that it holds."""
 
     def __init__(self, hold: Hold, holdings: list[Holding]) -> None:
@@ -100,14 +100,14 @@ class Export:
                 )
 
 
-@action(May.HOLD)
-def export(*, actor: Actor, reference: str) -> Export:
+@action(May.HOLD, "hold_export.export", "Download held data")
+def export(*, actor: Actor, reference: str) -> HoldExport:
     """Restricted conversations are included, since a hold is a legal duty."""
     hold = holds.find(actor, reference)
     holdings = holds.holdings(hold)
     counts = {"items": sum(len(each.listing.items) for each in holdings), "versions": hold.versions.count()}
     holds.record(actor, hold, Event.HOLD_EXPORTED, basis="legal_duty", **counts)
-    return Export(hold, holdings)
+    return HoldExport(hold, holdings)
 
 
 def _content(holding: Holding, item: Item) -> bytes | None:

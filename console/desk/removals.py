@@ -11,10 +11,10 @@ from console.accounts.roles import May
 from console.audit import log
 from console.audit.actors import Actor
 from console.audit.events import Event
-from console.desk import aftercare, decisions, traces
 from console.desk.models import UNDECIDED, Cause, ErasureRequest, State, Verification
-from console.erasure import deletes, direct, holds
-from console.erasure.deletes import Deleted
+from console.desk.requests import clearing, decisions, rechecks
+from console.erasure import api_deletes, direct, holds
+from console.erasure.api_deletes import Deleted
 from console.erasure.models import Erasure, Origin
 from console.erasure.targets import Target
 from console.people.models import Lookup
@@ -30,16 +30,16 @@ class RemovedAgent:
     channels: dict[str, str]  # Each Slack channel that it leaves memory in, and the request that offers it.
 
 
-@action(May.ERASE)
+@action(May.ERASE, "removals.remove_agent", "Remove an agent")
 def remove_agent(*, actor: Actor, name: str) -> RemovedAgent:
     """Delete an agent with its sessions and their own memory. Users' memory outlives it."""
     workspace = actor.workspace
     agent = Agent.objects.filter(workspace=workspace, name=identifiers.check_name(name, "agent"))
-    talks = Conversation.objects.filter(workspace=workspace, agent=name)
-    sessions = tuple(map(identifiers.conversation_key, talks.values_list("key", flat=True)))
+    conversations = Conversation.objects.filter(workspace=workspace, agent=name)
+    sessions = tuple(map(identifiers.conversation_key, conversations.values_list("key", flat=True)))
     scopes = MemoryScope.objects.filter(owner__workspace=workspace)
     slack = ExternalId.objects.filter(workspace=workspace, value__startswith=identifiers.SLACK)
-    used = {*slack.filter(member__owner__conversations__in=talks).values_list("value", flat=True)}
+    used = {*slack.filter(member__owner__conversations__in=conversations).values_list("value", flat=True)}
     used.update(
         slack.filter(member__owner__scopes__in=scopes.filter(agent=name)).values_list("value", flat=True)
     )
@@ -50,7 +50,7 @@ def remove_agent(*, actor: Actor, name: str) -> RemovedAgent:
     )
     channels = sorted(filter(identifiers.is_shared, set(remembered)))
 
-    deleted = deletes.erase(actor, Target(sessions), "agent") if sessions else Deleted()
+    deleted = api_deletes.erase(actor, Target(sessions), "agent") if sessions else Deleted()
     with transaction.atomic():
         agent.delete()
         scopes.filter(agent=name).update(agent="")
@@ -61,14 +61,14 @@ def remove_agent(*, actor: Actor, name: str) -> RemovedAgent:
 
 def _offer(actor: Actor, channel: str) -> ErasureRequest:
     workspace = actor.workspace
-    waiting = traces.about(workspace, workspace.pseudonyms([channel])).filter(closed_at=None).first()
+    waiting = clearing.about(workspace, workspace.pseudonyms([channel])).filter(closed_at=None).first()
     confirmed = {"verification": Verification.OTHER, "verified_by": actor.name, "verified_at": timezone.now()}
-    return waiting or aftercare.raise_request(
+    return waiting or rechecks.raise_request(
         actor, [channel], Cause.AGENT_REMOVED, authors=[actor.name], **confirmed
     )
 
 
-@action(May.OPERATE)
+@action(May.OPERATE, "removals.delete_workspace", "Delete the workspace")
 def delete_workspace(*, actor: Actor) -> Erasure:
     """Erase all of its built-in store and close it for good. Its log and receipts stay."""
     workspace = actor.workspace
@@ -95,7 +95,7 @@ def close_workspace(actor: Actor) -> None:
     for request in requests.filter(state__in=UNDECIDED).select_for_update():
         decisions.withdraw(actor, request, State.CANCELLED, Event.CANCELLED)
     for request in requests.all():
-        traces.clear(request)
+        clearing.clear(request)
     Erasure.objects.filter(workspace=workspace, state=Erasure.State.DONE).update(target=None, recheck_at=None)
     workspace.manualtask_set.update(description=None)
     Lookup.objects.filter(workspace=workspace).delete()

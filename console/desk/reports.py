@@ -40,7 +40,7 @@ FIGURES = {
 }
 
 
-class Row(NamedTuple):
+class ReportedRequest(NamedTuple):
     reference: str
     ticket: str
     kind: str
@@ -75,7 +75,7 @@ class Row(NamedTuple):
 
 @dataclass(frozen=True)
 class Report:
-    rows: list[Row]
+    rows: list[ReportedRequest]
     total: dict[str, Any]
     months: dict[date, dict[str, Any]]  # From the first request's month to the last's, with no gaps.
     kinds: dict[RequestKind, dict[str, Any]]
@@ -92,9 +92,9 @@ class Report:
         return spreadsheets.csv_lines(["by", "group", *FIGURES], cells)
 
     def requests_csv(self) -> Iterator[bytes]:
-        return spreadsheets.csv_lines(Row._fields, (row.cells for row in self.rows))
+        return spreadsheets.csv_lines(ReportedRequest._fields, (row.cells for row in self.rows))
 
-    def sample(self, seed: int) -> list[tuple[Row, list[str]]]:
+    def sample(self, seed: int) -> list[tuple[ReportedRequest, list[str]]]:
         """Those drawn and those of concern, each with why. The draw can be repeated from `requests_csv`."""
         ranked = sorted(
             self.rows, key=lambda row: hashlib.sha256(f"{seed}:{row.reference}".encode()).digest()
@@ -105,10 +105,10 @@ class Report:
 
     def sample_csv(self, seed: int) -> Iterator[bytes]:
         cells = ([*row.cells, " ".join(why)] for row, why in self.sample(seed))
-        return spreadsheets.csv_lines([*Row._fields, "chosen"], cells)
+        return spreadsheets.csv_lines([*ReportedRequest._fields, "chosen"], cells)
 
 
-@action(May.READ_LOG)
+@action(May.READ_LOG, "reports.period", "Read a report")
 def period(*, actor: Actor, since: date | None = None, until: date | None = None) -> Report:
     """Both days are included. Requests that the console raised itself are nobody's, and are left out."""
     if since and until and until < since:
@@ -127,7 +127,7 @@ def period(*, actor: Actor, since: date | None = None, until: date | None = None
     )
 
 
-def _rows(actor: Actor, since: date, until: date) -> Iterator[Row]:
+def _rows(actor: Actor, since: date, until: date) -> Iterator[ReportedRequest]:
     zone, today = actor.workspace.zone, actor.workspace.today()
     found = ErasureRequest.objects.filter(workspace=actor.workspace, cause="", received__range=(since, until))
     same = ("reference", "ticket", "kind", "received", "due", "state", "outcome", "refusal")
@@ -141,7 +141,7 @@ def _rows(actor: Actor, since: date, until: date) -> Iterator[Row]:
     ):
         at = each["closed_at"] if each["state"] in CLOSED else None
         closed = at.astimezone(zone).date() if at else None
-        yield Row(
+        yield ReportedRequest(
             **{name: each[name] for name in same},
             law=each["regime"],
             closed=closed,
@@ -153,7 +153,7 @@ def _rows(actor: Actor, since: date, until: date) -> Iterator[Row]:
         )
 
 
-def _figures(rows: Sequence[Row]) -> dict[str, Any]:
+def _figures(rows: Sequence[ReportedRequest]) -> dict[str, Any]:
     counts = Counter(row.figure for row in rows)
     counts.update(
         received=len(rows), late=sum(row.late for row in rows), on_word=sum(row.on_word for row in rows)

@@ -1,19 +1,26 @@
+from contextlib import suppress
+
+from celery.signals import before_task_publish
+from django.db import DatabaseError, InterfaceError, connection
+
 from console.celery import app, wake
-from console.desk import aftercare, attachments, decisions, notices, outbox, planning, progress, webhooks
+from console.desk import monitoring
 from console.desk.models import ErasureRequest, Package, Planning, State
-from console.desk.packages import building, shelf
-from console.erasure import leases, rewrites, watch
+from console.desk.notifications import digests, outbox, webhooks
+from console.desk.packages import building, storage
+from console.desk.requests import attachments, decisions, planning, rechecks, running
+from console.erasure import leases, rewrites, watchlist
 from console.erasure.models import Erasure
 from memory.models import Workspace
 
 
-@app.task
+@app.task(name="console.desk.tasks.advance")
 def advance(request_pk: int) -> None:
     for request in ErasureRequest.objects.filter(pk=request_pk):
-        progress.advance(request)
+        running.advance(request)
 
 
-@app.task
+@app.task(name="console.desk.tasks.plan")
 def plan(workspace_pk: int) -> None:
     jobs = Planning.objects.filter(request__workspace=workspace_pk)
     for workspace in Workspace.objects.filter(pk=workspace_pk):
@@ -24,7 +31,7 @@ def plan(workspace_pk: int) -> None:
         decisions.carry_on(job.request)
 
 
-@app.task(expires=60)
+@app.task(name="console.desk.tasks.sweep", expires=60)
 def sweep() -> None:
     """Pick up what a crash, a lost message or another process left."""
     running = ErasureRequest.objects.filter(state=State.RUNNING)
@@ -40,43 +47,55 @@ def sweep() -> None:
         wake(plan.name, pk)
 
 
-@app.task
+@app.task(name="console.desk.tasks.build_package")
 def build_package(package_pk: int) -> None:
     for package in Package.objects.filter(pk=package_pk):
         building.build(package)
 
 
-@app.task(expires=60)
+@app.task(name="console.desk.tasks.tidy_packages", expires=60)
 def tidy_packages() -> None:
-    shelf.tidy()
+    storage.tidy()
     planning.expire()
     attachments.expire()
 
 
-@app.task(expires=300)
+@app.task(name="console.desk.tasks.recheck", expires=300)
 def recheck() -> None:
-    for erasure in watch.watched(due_only=True):
-        aftercare.check(erasure, aftercare.Report())
+    for erasure in watchlist.watched(due_only=True):
+        rechecks.check(erasure, rechecks.Rechecked())
 
 
-@app.task
+@app.task(name="console.desk.tasks.post_events")
 def post_events(workspace_pk: int) -> None:
     webhooks.deliver(workspace_pk)
 
 
-@app.task(expires=60)
+@app.task(name="console.desk.tasks.sweep_events", expires=60)
 def sweep_events() -> None:
     for pk in list(webhooks.ready().values_list("request__workspace", flat=True).distinct()):
         wake(post_events.name, pk)
 
 
-@app.task(expires=60)
+@app.task(name="console.desk.tasks.send_email", expires=60)
 def send_email() -> None:
-    notices.send_digests()
+    digests.send_digests()
 
 
-@app.task(expires=300)
+@app.task(name="console.desk.tasks.remind", expires=300)
 def remind() -> None:
     for workspace in Workspace.objects.filter(deleted_at=None):
-        notices.remind(workspace)
+        digests.remind(workspace)
     outbox.expire()
+
+
+@app.task(name="console.desk.heartbeat.heartbeat", expires=30)
+def heartbeat() -> None:
+    monitoring.beat("worker")
+
+
+@before_task_publish.connect(sender=heartbeat.name)
+def _scheduled(**_: object) -> None:
+    with suppress(DatabaseError, InterfaceError):  # /healthz reports the database itself.
+        monitoring.beat("scheduler")
+    connection.close()

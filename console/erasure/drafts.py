@@ -7,10 +7,10 @@ from typing import Any
 
 from django.utils import timezone
 
-from console.erasure import holds, obstacles, plans
-from console.erasure.holds import InForce
+from console.erasure import blockers, holds, plans
+from console.erasure.blockers import Blocker
+from console.erasure.holds import ActiveHolds
 from console.erasure.models import Erasure
-from console.erasure.obstacles import Left
 from console.erasure.plans import Changes, Hit, Line, Match, Plan
 from console.erasure.targets import Target
 from memory.models import Workspace
@@ -78,18 +78,20 @@ def _draft(target: Target, survey: Survey, holdings: list[Holding], began: str) 
             matches += _matches(holding)
             if not items:
                 continue
-            sorted_out = obstacles.sort_out(source, items, InForce(workspace, source))
-            if any(left == Left.OWED for _, left in sorted_out):
+            sorted_out = blockers.sort_out(source, items, ActiveHolds(workspace, source))
+            if any(left == Blocker.OWED for _, left in sorted_out):
                 owed = True
                 if target.whole_person:  # Its approval waits, so the plan shows what will go then.
-                    sorted_out = obstacles.sort_out(source, items, InForce(workspace, source, copies=False))
+                    sorted_out = blockers.sort_out(
+                        source, items, ActiveHolds(workspace, source, copies=False)
+                    )
             members = source.names({item.owner for item in items if not item.mention}) | members
             hits += _hits(survey, holding, sorted_out)
         except SourceError as error:
             unknown[source.name] = str(error)
             continue
         totals.update((source.name, *item.scope, item.kind, left.value) for item, left in sorted_out)
-        due = (item for item, left in sorted_out if left == Left.DUE)
+        due = (item for item, left in sorted_out if left == Blocker.NONE)
         learned += (
             item for item in due if item.kind != Kind.IDENTITY and not (item.is_template or item.unconfirmed)
         )
@@ -124,7 +126,7 @@ def _draft(target: Target, survey: Survey, holdings: list[Holding], began: str) 
     return Draft(target, plan, plan.digest(workspace), learned)
 
 
-def _hits(survey: Survey, holding: Holding, sorted_out: list[tuple[Item, Left]]) -> Iterator[Hit]:
+def _hits(survey: Survey, holding: Holding, sorted_out: list[tuple[Item, Blocker]]) -> Iterator[Hit]:
     found = [(item, item.mention, left) for item, left in sorted_out if item.mention]
     source = holding.source.name
     owners = holding.name_owners([mention.document for _, mention, _ in found])

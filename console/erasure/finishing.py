@@ -8,7 +8,7 @@ from django.utils import timezone
 
 from console.audit import checkpoints
 from console.audit.events import Event
-from console.erasure import leases, ledger, receipts, scrub, verdicts, watch
+from console.erasure import leases, ledger, receipts, scrub, verdicts, watchlist
 from console.erasure.models import Batch, Erasure, Origin
 from console.erasure.run import record
 from console.erasure.targets import Target
@@ -60,7 +60,7 @@ def _clear_queued() -> None:
 def _conclude(erasure: Erasure) -> None:
     erasure.state, erasure.finished_at = Erasure.State.DONE, timezone.now()
     verdicts.settle(erasure)
-    erasure.recheck_at = watch.next_check(erasure.finished_at) if erasure.target else None
+    erasure.recheck_at = watchlist.next_check(erasure.finished_at) if erasure.target else None
     erasure.save(update_fields=["state", "finished_at", "outcome", "on_word", "recheck_at"])
     record(erasure, Event.ERASURE_FINISHED, outcome=erasure.outcome)
     receipts.issue(erasure)

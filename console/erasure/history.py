@@ -18,7 +18,7 @@ _COLUMNS = (
 )
 
 
-@action(May.READ_LOG)
+@action(May.READ_LOG, "history.finished", "List finished erasures")
 def finished(*, actor: Actor) -> QuerySet[Erasure]:
     """Newest first, for the caller to narrow to a period."""
     log.record(actor, Event.ERASURES_LISTED)

@@ -55,7 +55,7 @@ _LEDGERED = (
 )
 
 
-class InForce:
+class ActiveHolds:
     """The holds and owed copies that protect one source's data at one moment.
 
     Making it may call the source and the links, and raise SourceError.
@@ -99,7 +99,7 @@ class InForce:
         """Whether someone has asked for a copy of it, and not had one."""
         return self._owed is not None and item.owner != LEFTOVERS and self._owed.covers(item)
 
-    def still_so(self) -> bool:
+    def unchanged(self) -> bool:
         """Whether no hold has been placed since. No other can be until this transaction ends."""
         self._workspace.lock()
         newly_owed = self._copies and _owed(self._workspace).keys() - self._owed_to.keys()
@@ -173,14 +173,14 @@ def by_hand(
     }
 
 
-@action(May.READ_REQUESTS)
+@action(May.READ_REQUESTS, "holds.listed", "List holds")
 def listed(*, actor: Actor) -> QuerySet[Hold]:
     """Every hold, soonest review first. IDs and reasons are only for those who may look people up."""
     log.record(actor, Event.HOLDS_LISTED)
     return Hold.objects.filter(workspace=actor.workspace).order_by("review_on", "pk")
 
 
-@action(May.HOLD)
+@action(May.HOLD, "holds.place", "Place a hold")
 def place(
     *,
     actor: Actor,
@@ -260,7 +260,7 @@ def _wait_for(batches: list[Batch]) -> list[str]:
     ]
 
 
-@action(May.HOLD)
+@action(May.HOLD, "holds.coverage", "See what a hold covers")
 def coverage(*, actor: Actor, hold: Hold) -> tuple[Counter[str], dict[str, str]]:
     """What the hold covers now, and why a source could not say. No data usually means a mistyped ID."""
     found = holdings(hold)
@@ -290,7 +290,7 @@ def follow_links(workspace: Workspace) -> None:
             )
 
 
-@action(May.HOLD)
+@action(May.HOLD, "holds.review", "Review a hold")
 def review(*, actor: Actor, reference: str, review_on: date) -> Hold:
     """Record that a hold is still needed, and when to look again."""
     with transaction.atomic():
@@ -303,7 +303,7 @@ def review(*, actor: Actor, reference: str, review_on: date) -> Hold:
     return hold
 
 
-@action(May.HOLD)
+@action(May.HOLD, "holds.release", "Release a hold")
 def release(*, actor: Actor, reference: str) -> Hold:
     """End a hold. It deletes nothing, but marks the erasures that it held back."""
     with transaction.atomic():

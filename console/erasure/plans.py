@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from console.erasure.obstacles import Left
+from console.erasure.blockers import Blocker
 from memory.identity import identifiers
 from memory.models import Workspace
 from memory.search.cuts import Change
@@ -15,11 +15,11 @@ from memory.sources.candidates import Candidate
 from memory.sources.findings import Code, Finding, gaps, in_words, sentences
 
 STAYS: dict[str, str] = {
-    Left.DUE: "",
-    Left.STRUCK: "Struck out as someone else’s",
-    Left.HELD: "A legal hold",
-    Left.OWED: "A copy is owed to the person",
-    Left.UNSUPPORTED: "This source has no way to delete it",
+    Blocker.NONE: "",
+    Blocker.STRUCK: "Struck out as someone else’s",
+    Blocker.HELD: "A legal hold",
+    Blocker.OWED: "A copy is owed to the person",
+    Blocker.UNSUPPORTED: "This source has no way to delete it",
 }
 
 
@@ -168,7 +168,7 @@ class Plan:
     @property
     def left_to_people(self) -> set[str]:
         """The keys of what Expunge finds, and cannot remove by itself."""
-        fixed = (hit.key for hit in self.hits if hit.stays == Left.UNSUPPORTED)
+        fixed = (hit.key for hit in self.hits if hit.stays == Blocker.UNSUPPORTED)
         return {*fixed, *(match.key for match in self.undecided)}
 
     @property
@@ -201,7 +201,7 @@ class Plan:
 
     @property
     def held(self) -> bool:
-        return any(line.stays == Left.HELD for line in self.lines)
+        return any(line.stays == Blocker.HELD for line in self.lines)
 
     @property
     def scopes(self) -> set[tuple[str, str, str, str]]:

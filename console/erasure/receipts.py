@@ -6,7 +6,7 @@ from typing import Any
 import rfc8785
 from django.conf import settings
 
-from console.accounts import oversight
+from console.accounts import audit_access
 from console.accounts.guard import action
 from console.accounts.roles import May
 from console.audit import log, tree
@@ -37,7 +37,7 @@ def issue(erasure: Erasure) -> None:
     Receipt.objects.create(erasure=erasure, statement=rfc8785.dumps(statement).decode(), index=entry.index)
 
 
-@action(May.READ_RECEIPTS)
+@action(May.READ_RECEIPTS, "receipts.document", "Read a receipt")
 def document(*, actor: Actor, reference: str, since: Checkpoint | None = None) -> dict[str, Any]:
     """The newest receipt for a reference, proved against a fresh checkpoint."""
     workspace = actor.workspace
@@ -55,7 +55,7 @@ def document(*, actor: Actor, reference: str, since: Checkpoint | None = None) -
         )
 
     sizes = _handed_out(actor)
-    note = oversight.hand_out(actor, Event.RECEIPT_TAKEN, erasure.reference)
+    note = audit_access.hand_out(actor, Event.RECEIPT_TAKEN, erasure.reference)
     size = notes.read(note).size
     nodes = tree.nodes(workspace, size, entry.index, *sizes)
     if since and since.size:

@@ -13,7 +13,7 @@ from contextlib import suppress
 from django.db.models import Q, QuerySet
 from filelock import Timeout
 
-from console.erasure import pacing
+from console.erasure import rewrite_pacing
 from console.erasure.models import Erasure
 from memory import scrubbing
 from memory.batching import batches
@@ -32,10 +32,10 @@ _REWRITTEN = Q(scrub__has_key="rewritten")
 def serve(erasure: Erasure, gather: Callable[[], None]) -> bool:
     """False if its scrub must wait. `gather` is called just before a rewrite, to let more erasures share it."""
     mine = _cleared().filter(pk=erasure.pk)
-    with suppress(Timeout, scrubbing.Blocked), pacing.lock().acquire(timeout=2 * SHORT_DELAY):
+    with suppress(Timeout, scrubbing.Blocked), rewrite_pacing.lock().acquire(timeout=2 * SHORT_DELAY):
         rewrite = mine.filter(scrub__isnull=True).exists()
         if rewrite or mine.filter(_REWRITTEN).exists():
-            if (delay := pacing.current().delay(rewrite=rewrite)) > SHORT_DELAY:
+            if (delay := rewrite_pacing.current().delay(rewrite=rewrite)) > SHORT_DELAY:
                 return False
             time.sleep(delay)
             if rewrite:
@@ -46,13 +46,13 @@ def serve(erasure: Erasure, gather: Callable[[], None]) -> bool:
 
 def now() -> None:
     """For the operator, who need not wait for a turn. Raises scrubbing.Blocked."""
-    with pacing.lock():
+    with rewrite_pacing.lock():
         _scrub(rewrite=True)
 
 
 def postponed() -> Q:
     """The erasures that there is no point in waking yet."""
-    if pacing.current().delay(rewrite=True) > SHORT_DELAY:
+    if rewrite_pacing.current().delay(rewrite=True) > SHORT_DELAY:
         return Q(state=Erasure.State.CLEARED, scrub__isnull=True)
     return Q()
 
@@ -63,13 +63,13 @@ class Waiter:
     BLOCKED_ATTEMPTS = 3
 
     def __init__(self) -> None:
-        self._began = pacing.current().saved_at
+        self._began = rewrite_pacing.current().saved_at
         self._blocked: set[float] = set()
 
     def pause(self, erasure: Erasure) -> bool:
         """Sleep before the next look at it. False if it is time to give up."""
         if erasure.state == Erasure.State.CLEARED:
-            pace = pacing.current()
+            pace = rewrite_pacing.current()
             if pace.blocked and pace.saved_at != self._began:
                 self._blocked.add(pace.saved_at)
             if len(self._blocked) >= self.BLOCKED_ATTEMPTS:
@@ -81,7 +81,7 @@ class Waiter:
 
 
 def _scrub(*, rewrite: bool) -> None:
-    with pacing.attempt() as scrubber:
+    with rewrite_pacing.attempt() as scrubber:
         _empty_log(scrubber)  # First, so that a reader who stays causes no rewrite at all.
         if rewrite:
             served = list(_cleared().filter(scrub__isnull=True).values_list("pk", flat=True))

@@ -22,9 +22,9 @@ from filelock import FileLock
 from console.audit import checkpoints, log
 from console.audit.actors import Actor
 from console.audit.events import Event
-from console.erasure import holds, leases, ledger, obstacles, verdicts
+from console.erasure import blockers, holds, leases, ledger, verdicts
+from console.erasure.blockers import Blocker
 from console.erasure.models import Batch, Erasure, Origin, Outcome, Result, SourceResult
-from console.erasure.obstacles import Left
 from console.erasure.plans import Plan
 from console.erasure.targets import Target
 from console.erasure.verdicts import Verdict
@@ -62,7 +62,7 @@ def erase(erasure: Erasure) -> None:
     with leases.take(Erasure.objects.filter(pk=erasure.pk), state=Erasure.State.RUNNING) as lease:
         if lease:
             erasure.refresh_from_db()
-            _Run(erasure, lease).everywhere()
+            _Run(erasure, lease).run()
             ledger.flush(erasure.workspace)
     erasure.refresh_from_db()
 
@@ -84,7 +84,7 @@ class _Run:
         self.plan = Plan.load(erasure.plan)
         self.target = Target.load(erasure.target)
 
-    def everywhere(self) -> None:
+    def run(self) -> None:
         erasure = self.erasure
         sources = {source.name: source for source in self.target.sources(self.workspace)}
         with self.lease.step():
@@ -152,12 +152,12 @@ class _Run:
         tried: set[Item] = set()
         passes = PASSES
         while True:
-            in_force = holds.InForce(self.workspace, source, copies=self.plan.repeat is None)
-            sorted_out = obstacles.sort_out(source, holding.listing.items, in_force, approved)
+            in_force = holds.ActiveHolds(self.workspace, source, copies=self.plan.repeat is None)
+            sorted_out = blockers.sort_out(source, holding.listing.items, in_force, approved)
             sorted_out = (
                 [(item, why) for item, why in sorted_out if item not in tried] if tried else sorted_out
             )
-            due = [item for item, why in sorted_out if why == Left.DUE]
+            due = [item for item, why in sorted_out if why == Blocker.NONE]
             # The member's row is how the rest is found, so it goes only after a listing shows nothing else.
             due = [item for item in due if item.kind != Kind.IDENTITY] or due
             if due and passes:
@@ -173,18 +173,18 @@ class _Run:
                 searched = True
             holding = self._look(source, search=searched)
 
-    def _judge(self, row: SourceResult, holding: Holding, sorted_out: list[tuple[Item, Left]]) -> Verdict:
+    def _judge(self, row: SourceResult, holding: Holding, sorted_out: list[tuple[Item, Blocker]]) -> Verdict:
         source, found = holding.source, holding.findings
         if self.erasure.origin != Origin.REQUEST:  # After a restore, newer data is none of its business.
-            sorted_out = [(item, why) for item, why in sorted_out if why != Left.UNAPPROVED]
+            sorted_out = [(item, why) for item, why in sorted_out if why != Blocker.UNAPPROVED]
         key_of = Choices(self.workspace, source.name, self.target.struck, self.target.claimed).key_of
-        fixed = (key_of(item) for item, why in sorted_out if item.mention and why == Left.UNSUPPORTED)
+        fixed = (key_of(item) for item, why in sorted_out if item.mention and why == Blocker.UNSUPPORTED)
         self._keep(self.target.having_seen([*fixed, *(doubt.key for doubt in holding.undecided)]))
         scrub = self._scrub(row, source) if isinstance(source, Scrubs) else None
         if scrub:
             found.append(Finding(Code.UNCHECKABLE if scrub.readable else Code.SCRUBBED, detail=scrub.note))
         left = [(item.kind, why) for item, why in sorted_out]
-        if any(why == Left.HELD for _, why in left):
+        if any(why == Blocker.HELD for _, why in left):
             found += self._holds_on(source)
         found += holds.by_hand(self.workspace, [source], self.target.names).get(source.name, ())
         verdict = verdicts.judge(source, row.counts, left, found, self.target.kinds)
@@ -262,7 +262,7 @@ class _Run:
         holding: Holding,
         items: list[Item],
         refer: Callable[[Item], str],
-        in_force: holds.InForce,
+        in_force: holds.ActiveHolds,
     ) -> bool:
         """False, with nothing deleted, if a hold was placed or an item changed since they were sorted."""
         batch = Batch(result=row, kind=items[0].kind, refs=" ".join(map(refer, items)))
@@ -273,7 +273,7 @@ class _Run:
             )
         )
         with self.lease.step():
-            if not in_force.still_so():
+            if not in_force.unchanged():
                 return False
             if (
                 self.erasure.origin == Origin.RETENTION

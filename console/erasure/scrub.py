@@ -10,8 +10,8 @@ from console.audit import log
 from console.audit.actors import Actor
 from console.audit.events import Event
 from console.erasure import dead_rows, rewrites
-from console.erasure.inventory import personal_columns
 from console.erasure.models import Erasure
+from console.erasure.stored_fields import personal_columns
 from memory import scrubbing
 from memory.errors import Refused
 
@@ -35,7 +35,7 @@ def after(erasure: Erasure, gather: Callable[[], None]) -> bool:
     return True
 
 
-@action(May.OPERATE)
+@action(May.OPERATE, "scrub.rewrite", "Rewrite the database")
 def rewrite(*, actor: Actor) -> Report:
     """The heavy scrub, for every workspace at once. It locks each table while it rewrites it."""
     report = _rewrite_sqlite() if connection.vendor == "sqlite" else _rewrite_postgresql()

@@ -11,13 +11,13 @@ from memory.models import Workspace
 from memory.store import fences
 
 
-@app.task
+@app.task(name="console.erasure.tasks.advance")
 def advance(erasure_pk: int) -> None:
     for erasure in Erasure.objects.filter(pk=erasure_pk):
         direct.advance(erasure, wait=False)
 
 
-@app.task(expires=60)
+@app.task(name="console.erasure.tasks.sweep", expires=60)
 def sweep() -> None:
     """Finish the erasures that have no request to do so. One that has just begun is its caller's to run."""
     states = Erasure.State.RUNNING, Erasure.State.STALLED, Erasure.State.ERASED, Erasure.State.CLEARED
@@ -33,7 +33,7 @@ def sweep() -> None:
     fences.expire()
 
 
-@app.task(expires=60)
+@app.task(name="console.erasure.tasks.tend_ledger", expires=60)
 def tend_ledger() -> None:
     """Write out what a crash left queued, and drop what is older than any backup."""
     for workspace in Workspace.objects.all():

@@ -4,18 +4,18 @@ from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
+from console.erasure.blockers import Blocker
 from console.erasure.models import Erasure, Outcome, Result
-from console.erasure.obstacles import Left
 from memory.sources.base import Kind, Source
 from memory.sources.findings import Code, Finding, amounts
 
 _CODES = {
-    Left.STRUCK: Code.STRUCK,
-    Left.HELD: Code.HELD,
-    Left.OWED: Code.COPY_OWED,
-    Left.UNSUPPORTED: Code.UNDELETABLE,
-    Left.UNAPPROVED: Code.UNAPPROVED,
-    Left.DUE: Code.STILL_THERE,
+    Blocker.STRUCK: Code.STRUCK,
+    Blocker.HELD: Code.HELD,
+    Blocker.OWED: Code.COPY_OWED,
+    Blocker.UNSUPPORTED: Code.UNDELETABLE,
+    Blocker.UNAPPROVED: Code.UNAPPROVED,
+    Blocker.NONE: Code.STILL_THERE,
 }
 REMAINING = (Code.HELD, Code.COPY_OWED, Code.UNDELETABLE, Code.UNAPPROVED, Code.STILL_THERE)
 # The delete was sent, and only the source's word says that it worked.
@@ -52,7 +52,7 @@ class Verdict:
 def judge(
     source: Source,
     deleted: Mapping[str, int],
-    left: Iterable[tuple[Kind, Left]],
+    left: Iterable[tuple[Kind, Blocker]],
     found: Iterable[Finding],
     wanted: Sequence[str] = (),
 ) -> Verdict:
@@ -71,7 +71,7 @@ def judge(
     findings += found
     # Nothing is read back from a source that holds nothing we can list.
     kinds = [*(wanted or [Kind.FILES, Kind.CONVERSATIONS]), *deleted] if source.holds else []
-    return Verdict(findings, by_kind(findings, kinds), any(why == Left.UNAPPROVED for _, why in tally))
+    return Verdict(findings, by_kind(findings, kinds), any(why == Blocker.UNAPPROVED for _, why in tally))
 
 
 def result(findings: Sequence[Finding], kind: str = "") -> Result:

@@ -6,7 +6,7 @@ from celery import beat
 from django.db import connection
 
 from console.celery import app
-from console.desk import pulse
+from console.desk import monitoring
 from memory.errors import Problem
 
 
@@ -26,6 +26,6 @@ def start() -> None:
         raise Problem("The background worker did not start. See the log above.")
     scheduler = beat.Service(app, scheduler_cls="celery.beat:Scheduler")
     threading.Thread(target=scheduler.start, name="scheduler", daemon=True).start()
-    for part in pulse.PARTS:  # Their first heartbeat is some seconds away.
-        pulse.beat(part)
+    for part in monitoring.PARTS:  # Their first heartbeat is some seconds away.
+        monitoring.beat(part)
     connection.close()

@@ -7,7 +7,7 @@ import sys
 from importlib import import_module, metadata
 from pathlib import Path
 
-from console.home import data_dir
+from console.config.data_folder import data_dir
 from memory.errors import Problem
 
 

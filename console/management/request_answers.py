@@ -4,10 +4,10 @@ from typing import Any
 
 from console.accounts.roles import May
 from console.audit.actors import Actor
-from console.desk import matches, progress
 from console.desk.models import UNDECIDED, ErasureRequest, RequestKind, State
 from console.desk.packages import access, building
-from console.erasure import pacing
+from console.desk.requests import matches, running
+from console.erasure import rewrite_pacing
 from console.erasure.models import Erasure, Outcome
 from console.erasure.plans import Plan
 from console.management import packages, shell
@@ -19,7 +19,7 @@ def show_request(
 ) -> shell.Answer:
     """With `afresh`, a request that has no submitted plan is planned, to show what awaits a decision."""
     if wait:
-        progress.wait(request, work=actor.may(May.WORK_REQUESTS))
+        running.wait(request, work=actor.may(May.WORK_REQUESTS))
         if actor.may(May.WORK_REQUESTS):
             building.wait(request)
     request.refresh_from_db()
@@ -57,7 +57,7 @@ def _erasure(request: ErasureRequest, wait: bool, personal: bool) -> shell.Answe
         if request.kind == RequestKind.BOTH and not request.erasure_started:
             data["package"] = packages.summary(request)
             lines += packages.standing(request)
-    elif erasure and erasure.state == Erasure.State.CLEARED and not pacing.current().blocked:
+    elif erasure and erasure.state == Erasure.State.CLEARED and not rewrite_pacing.current().blocked:
         lines.append("The data is deleted. The receipt follows the next rewrite of the database.")
         lines.append("A running server sees to that. With none, use `expunge request show REF --wait`.")
     elif erasure and erasure.state == Erasure.State.CLEARED:

@@ -8,9 +8,10 @@ import typer
 from django_typer.management import command
 
 from console.audit.actors import Actor
-from console.desk import clock, letters, reading, sending
-from console.desk.deadlines import written
+from console.desk.letters import sending, writing
 from console.desk.models import ErasureRequest, Extension
+from console.desk.requests import clock, queries
+from console.desk.requests.deadlines import written
 from console.management import shell
 
 Ref = Annotated[str, typer.Argument(metavar="REF", help="The request's reference.")]
@@ -30,7 +31,7 @@ class ClockCommands(shell.Base):
         note: Note = "",
     ) -> shell.Answer:
         """Extend the deadline, once. It moves only if the person was told by the first one."""
-        request = reading.get(actor=actor, reference=reference)
+        request = queries.get(actor=actor, reference=reference)
         day = told.date() if told else actor.workspace.today()
         clock.extend(actor=actor, request=request, reason=reason.value, told_on=day, note=note)
         moved = clock.Clock(request).extended
@@ -40,7 +41,7 @@ class ClockCommands(shell.Base):
     @shell.answers
     def notified(self, actor: Actor, reference: Ref, on: Day = None) -> shell.Answer:
         """Record when the extension notice was sent."""
-        request = reading.get(actor=actor, reference=reference)
+        request = queries.get(actor=actor, reference=reference)
         sending.notified(actor=actor, request=request, sent_on=on.date() if on else None)
         return _dates(request, "The notice is recorded.")
 
@@ -48,7 +49,7 @@ class ClockCommands(shell.Base):
     @shell.answers
     def start_later(self, actor: Actor, reference: Ref, on: Day = None) -> shell.Answer:
         """Under the UK GDPR, count from the day on which requested identity information arrived."""
-        request = reading.get(actor=actor, reference=reference)
+        request = queries.get(actor=actor, reference=reference)
         clock.start_later(actor=actor, request=request, arrived_on=on.date() if on else None)
         return _dates(request, "The later start is recorded.")
 
@@ -56,7 +57,7 @@ class ClockCommands(shell.Base):
     @shell.answers
     def acknowledge(self, actor: Actor, reference: Ref, on: Day = None) -> shell.Answer:
         """Record when the acknowledgement was sent."""
-        request = reading.get(actor=actor, reference=reference)
+        request = queries.get(actor=actor, reference=reference)
         sending.acknowledge(actor=actor, request=request, sent_on=on.date() if on else None)
         late = clock.Clock(request).acknowledgement_late
         return _dates(request, f"The acknowledgement is recorded{', as late' * late}.")
@@ -65,7 +66,7 @@ class ClockCommands(shell.Base):
     @shell.answers
     def answered(self, actor: Actor, reference: Ref, on: Day = None) -> shell.Answer:
         """Record when the final reply was sent."""
-        request = reading.get(actor=actor, reference=reference)
+        request = queries.get(actor=actor, reference=reference)
         sending.answered(actor=actor, request=request, sent_on=on.date() if on else None)
         return _dates(request, f"The reply is recorded{', as late' * clock.Clock(request).answered_late}.")
 
@@ -75,14 +76,16 @@ class ClockCommands(shell.Base):
         self,
         actor: Actor,
         reference: Ref,
-        kind: Annotated[letters.Kind | None, typer.Option(help="Default: the one to send next.")] = None,
+        kind: Annotated[
+            writing.LetterKind | None, typer.Option(help="Default: the one to send next.")
+        ] = None,
         current: Annotated[
             bool, typer.Option("--current", help="As it reads now, even if it was sent.")
         ] = False,
     ) -> shell.Answer:
         """Print a letter to the person, as plain text."""
-        request = reading.get(actor=actor, reference=reference)
-        letter = letters.write(actor=actor, request=request, kind=kind.value if kind else "", current=current)
+        request = queries.get(actor=actor, reference=reference)
+        letter = writing.write(actor=actor, request=request, kind=kind.value if kind else "", current=current)
         for caution in letter.cautions:
             print(f"expunge: {caution}", file=sys.stderr)
         return shell.Answer(

@@ -81,7 +81,7 @@ def _read(path: Path) -> bytes:
         raise Invalid(f"Cannot read {path}: {error.strerror}.") from None
 
 
-def _answer(export: columns.Export, result: importing.Result, confirmed: bool) -> shell.Answer:
+def _answer(export: columns.TicketExport, result: importing.Imported, confirmed: bool) -> shell.Answer:
     counts, opening = result.counts, len(result.opening)
     data = {
         "confirmed": confirmed,

@@ -6,11 +6,11 @@ import typer
 from django_typer.management import command
 
 from console.audit.actors import Actor
-from console.desk import planning, reading
 from console.desk.models import ErasureRequest
 from console.desk.packages import building, mask_handling, masks
 from console.desk.packages.excerpts import Effect
 from console.desk.packages.texts import Texts
+from console.desk.requests import planning, queries
 from console.management import packages, shell
 from console.management.request_clock import Ref
 
@@ -28,7 +28,7 @@ class MaskCommands(shell.Base):
         confirm: shell.Confirm = False,
     ) -> shell.Answer:
         """Hide names or passages everywhere in the package. With none, list its masks and suggest others."""
-        request = reading.get(actor=actor, reference=reference)
+        request = queries.get(actor=actor, reference=reference)
         if not texts and not confirm:
             return _suggestions(actor, request)
         found = mask_handling.preview(actor=actor, request=request, wanted=texts or ())
@@ -54,7 +54,7 @@ class MaskCommands(shell.Base):
         texts: Annotated[list[str], typer.Argument(metavar="TEXT...", help="As `mask` lists them.")],
     ) -> shell.Answer:
         """Take masks off the package."""
-        request = reading.get(actor=actor, reference=reference)
+        request = queries.get(actor=actor, reference=reference)
         mask_handling.unmask(actor=actor, request=request, texts=texts)
         data = {"reference": request.reference, "masks": [each._asdict() for each in masks.stored(request)]}
         return shell.Answer(data, f"Taken off. Masks left: {len(data['masks'])}.", *_rebuilt(actor, request))

@@ -22,11 +22,11 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from console import key_files
 from console.accounts import access, workspaces
 from console.audit import checkpoints
 from console.audit.actors import Actor
-from console.erasure import records
+from console.config import key_files
+from console.erasure import ledger_location
 from memory.disk import whole_file
 from memory.errors import Invalid, Problem
 from memory.search import encodings
@@ -79,7 +79,7 @@ def actor(workspace: str, name: str | None, *, needs_records: bool = True) -> Ac
     prepare_database()
     acting = access.in_shell(workspace, name)
     if needs_records:
-        records.require(acting.workspace)
+        ledger_location.require(acting.workspace)
     if checkpoints.restored(acting.workspace):
         print(f"expunge: {checkpoints.RESTORED}", file=sys.stderr)
     return acting

@@ -73,7 +73,7 @@ class Export:
     withheld: int = 0  # Restricted conversations that were left out.
 
 
-@action(May.LOOK_UP)
+@action(May.LOOK_UP, "content.holdings", "List a person’s data")
 def holdings(*, actor: Actor, person: Person, source: str | None = None) -> list[Holding]:
     """What each source holds, or one. Show only counts from it until there is a purpose."""
     found = _survey(actor, person, source)
@@ -81,7 +81,7 @@ def holdings(*, actor: Actor, person: Person, source: str | None = None) -> list
     return found
 
 
-@action(May.LOOK_UP)
+@action(May.LOOK_UP, "content.identified", "Find whose an address is")
 def identified(*, actor: Actor, person: Person) -> tuple[list[Holding], list[Candidate]]:
     """As `holdings`. For an address that leads to no account, every source is also searched for it."""
     survey = Survey(actor.workspace, person.subject)
@@ -124,7 +124,7 @@ def _record_listing(actor: Actor, person: Person, found: list[Holding], source: 
     )
 
 
-@action(May.LOOK_UP)
+@action(May.LOOK_UP, "content.preview", "Preview a person’s data")
 def preview(*, actor: Actor, person: Person, source: str, ref: str) -> Preview:
     """One item. It is found in a fresh listing, so a reference cannot reach anyone else's."""
     _need_purpose(person)
@@ -154,7 +154,7 @@ def read(holding: Holding, item: Item) -> Preview:
     raise NotFound("That conversation has just been deleted.")
 
 
-@action(May.LOOK_UP)
+@action(May.LOOK_UP, "content.export", "Download conversations")
 def export(
     *, actor: Actor, person: Person, refs: Collection[str] | None = None, source: str | None = None
 ) -> Export:
@@ -168,8 +168,8 @@ def export(
     withheld = 0
     for holding in found:
         refer = referrer(actor.workspace, holding.source.name)
-        talks = (item for item in holding.listing.items if item.kind == Kind.CONVERSATIONS)
-        asked = [item for item in talks if wanted is None or refer(item) in wanted]
+        conversations = (item for item in holding.listing.items if item.kind == Kind.CONVERSATIONS)
+        asked = [item for item in conversations if wanted is None or refer(item) in wanted]
         chosen[holding.source] = [item for item in asked if person.basis or not item.restricted]
         withheld += len(asked) - len(chosen[holding.source])
     count = sum(map(len, chosen.values()))
@@ -190,7 +190,7 @@ def export(
     return Export(count, messages, incomplete, _lines(chosen), withheld)
 
 
-@action(May.LOOK_UP)
+@action(May.LOOK_UP, "content.export_records", "Download records")
 def export_records(*, actor: Actor, person: Person) -> tuple[Iterator[bytes], list[Holding]]:
     """A line of JSON for each of the person's records, and the sources that could not say what they hold."""
     _need_purpose(person)
@@ -214,7 +214,7 @@ def _record_lines(holding: Holding) -> Iterator[bytes]:
             yield json.dumps(line).encode() + b"\n"
 
 
-@action(May.LOOK_UP)
+@action(May.LOOK_UP, "content.restrict", "Restrict or free a conversation")
 @transaction.atomic
 def restrict(*, actor: Actor, person: Person, conversation_id: str, restricted: bool) -> None:
     """Mark one of the person's conversations in the built-in store. Staff need a basis to take the mark off."""

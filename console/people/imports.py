@@ -17,7 +17,7 @@ from memory.store.importing import mapping, run
 from memory.store.importing.job import Job
 
 
-@action(May.MANAGE)
+@action(May.MANAGE, "imports.load", "Import data")
 def load(
     *,
     actor: Actor,

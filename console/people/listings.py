@@ -66,7 +66,7 @@ class Filters:
         return Q(**wanted)
 
 
-@action(May.USE_STORE)
+@action(May.USE_STORE, "listings.members", "List members")
 def members(*, actor: Actor, external_id: str | None = None) -> QuerySet[Member]:
     rows = Member.objects.filter(workspace=actor.workspace)
     if named := Filters(external_id=external_id).owner:
@@ -75,7 +75,7 @@ def members(*, actor: Actor, external_id: str | None = None) -> QuerySet[Member]
     return rows.prefetch_related("external_ids")
 
 
-@action(May.USE_STORE)
+@action(May.USE_STORE, "listings.files", "List files")
 def files(
     *, actor: Actor, filters: Filters, category: str = MEMORY, name_contains: str | None = None
 ) -> QuerySet[MemoryFile]:
@@ -101,7 +101,7 @@ def full_name(file: MemoryFile) -> str:
     return f"{MEMORY}/{file.scope.environment}/{file.scope.owner.key}/{file.path}"
 
 
-@action(May.USE_STORE)
+@action(May.USE_STORE, "listings.conversations", "List conversations")
 def conversations(*, actor: Actor, filters: Filters) -> QuerySet[Conversation]:
     """Conversations without their messages."""
     rows = _conversations(actor.workspace, filters.owner).filter(filters.narrowed())
@@ -109,7 +109,7 @@ def conversations(*, actor: Actor, filters: Filters) -> QuerySet[Conversation]:
     return rows.select_related("owner").defer("messages", "extras")
 
 
-@action(May.USE_STORE)
+@action(May.USE_STORE, "listings.export", "Download conversations")
 def export(
     *, actor: Actor, filters: Filters, conversation_ids: Collection[str] = (), basis: str | None = None
 ) -> content.Export:

@@ -40,7 +40,7 @@ class Person:
     claimed: tuple[str, ...] = ()  # The keys of possible matches that a request has taken as theirs.
 
 
-@action(May.LOOK_UP)
+@action(May.LOOK_UP, "lookups.look_up", "Look a person up")
 def look_up(*, actor: Actor, ids: Iterable[str]) -> Person:
     """In the browser the result has a token, and keeps a purpose given for the same person earlier."""
     return _begin(actor, _person(actor.workspace, identifiers.parse_ids(ids)))
@@ -63,7 +63,7 @@ def _begin(actor: Actor, person: Person) -> Person:
     return person
 
 
-@action(May.LOOK_UP)
+@action(May.LOOK_UP, "lookups.resume", "Open a person’s page")
 def resume(*, actor: Actor, token: UUID) -> Person:
     """The actor's own look-up."""
     row = _live(actor).filter(token=token).first()
@@ -75,7 +75,7 @@ def resume(*, actor: Actor, token: UUID) -> Person:
     return replace(person, purpose=row.purpose, reference=row.reference, token=token, basis=row.basis)
 
 
-@action(May.LOOK_UP)
+@action(May.LOOK_UP, "lookups.give_reason", "Give a purpose")
 def give_reason(*, actor: Actor, person: Person, reason: str) -> Person:
     if reason not in Reason.values:
         raise Invalid("Pick one of the reasons.", field="purpose")
@@ -94,7 +94,7 @@ def set_purpose(actor: Actor, person: Person, purpose: str, reference: str = "")
     return replace(person, purpose=purpose, reference=reference)
 
 
-@action(May.LOOK_UP)
+@action(May.LOOK_UP, "lookups.record_basis", "Record consent or a legal duty")
 @transaction.atomic
 def record_basis(*, actor: Actor, person: Person, basis: str) -> Person:
     """Record the consent or legal duty under which this actor may read the person's restricted conversations."""

@@ -17,7 +17,7 @@ from memory.store.templates import FALLBACK
 LIMIT = f"{prompt.MAX_LINES} lines and {prompt.MAX_BYTES // 1024} KB"
 
 
-@action(May.MANAGE)
+@action(May.MANAGE, "agents.known", "List agents")
 def known(*, actor: Actor) -> list[tuple[str, Agent | None]]:
     """Each name with its own settings, if it has any. The fallback comes first."""
     own = {agent.name: agent for agent in Agent.objects.filter(workspace=actor.workspace)}
@@ -26,13 +26,13 @@ def known(*, actor: Actor) -> list[tuple[str, Agent | None]]:
     return [(name, own.get(name)) for name in [FALLBACK, *others]]
 
 
-@action(May.MANAGE)
+@action(May.MANAGE, "agents.find", "Read an agent’s template")
 def find(*, actor: Actor, name: str) -> Agent | None:
     """None if the agent has no template of its own."""
     return Agent.objects.filter(workspace=actor.workspace, name=identifiers.check_name(name, "agent")).first()
 
 
-@action(May.MANAGE)
+@action(May.MANAGE, "agents.set_template", "Change an agent’s template")
 @transaction.atomic
 def set_template(*, actor: Actor, name: str, template: str) -> Agent:
     """A blank one turns seeding off. Scopes that exist keep what they have."""
@@ -54,7 +54,7 @@ def set_template(*, actor: Actor, name: str, template: str) -> Agent:
     return agent
 
 
-@action(May.MANAGE)
+@action(May.MANAGE, "agents.use_default", "Reset an agent’s template")
 @transaction.atomic
 def use_default(*, actor: Actor, name: str) -> None:
     """Follow the fallback again. The fallback itself goes back to the stock text."""

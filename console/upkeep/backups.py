@@ -21,9 +21,9 @@ from console.audit.events import Event
 from console.erasure import holds
 from console.erasure.models import Erasure
 from console.erasure.targets import Target
+from console.upkeep.cleanup_sites import Claim, Site, at, names_of
 from console.upkeep.models import CleanupBackup
-from console.upkeep.sites import Claim, Site, at, names_of
-from memory.cleanup.drawers import Copy, moment_of, stamp_of
+from memory.cleanup.disk_backups import Copy, moment_of, stamp_of
 from memory.models import Workspace
 from memory.search import encodings
 from memory.search.terms import Terms
@@ -61,7 +61,7 @@ def listed(*, site: Site) -> list[Backup]:
 def copies(site: Site) -> list[tuple[str, Copy]]:
     """Each copy of one of the place's files, with that file's path."""
     with on_disk():
-        found = [copy for drawer in site.place.drawers() for copy in drawer.copies()]
+        found = [copy for backup_folder in site.place.backup_folders() for copy in backup_folder.copies()]
     for row in _rows(site):
         if not row.erased:
             held = row.copy
@@ -79,10 +79,10 @@ def new_stamp(site: Site) -> str:
 
 
 def save(site: Site, path: str, copy: Copy) -> None:
-    drawer = site.place.drawer(path)
+    backup_folder = site.place.backup_folder(path)
     owned = [(claim, item) for claim in site.claims if (item := claim.item(copy.address))]
-    if drawer and (drawer.erasable or not owned):
-        drawer.save(copy)
+    if backup_folder and (backup_folder.erasable or not owned):
+        backup_folder.save(copy)
         return
     twins, rows = uuid4(), []
     for claim, item in owned:
@@ -107,8 +107,8 @@ def save(site: Site, path: str, copy: Copy) -> None:
 
 def discard(site: Site, path: str, copy: Copy) -> None:
     """Drop the copy of a file that was not changed after all."""
-    if drawer := site.place.drawer(path):
-        drawer.discard(copy)
+    if backup_folder := site.place.backup_folder(path):
+        backup_folder.discard(copy)
     for row in _rows(site):
         if (row.stamp, row.copy["address"]) == (copy.stamp, copy.address):
             row.delete()
@@ -170,23 +170,33 @@ def _rows(site: Site) -> Iterator[CleanupBackup]:
 def _expire_on_disk(site: Site) -> None:
     limit = stamp_of(timezone.now() - KEPT)
     with on_disk():
-        old = [(each, copy) for each in site.place.drawers() for copy in each.copies() if copy.stamp < limit]
+        old = [
+            (each, copy)
+            for each in site.place.backup_folders()
+            for copy in each.copies()
+            if copy.stamp < limit
+        ]
         if not old or any(checkpoints.restored(claim.actor.workspace) for claim in site.claims):
             return
         in_force = [
-            (claim, holds.InForce(claim.actor.workspace, claim.source, copies=False)) for claim in site.claims
+            (claim, holds.ActiveHolds(claim.actor.workspace, claim.source, copies=False))
+            for claim in site.claims
         ]
-        due = [(drawer, copy) for drawer, copy in old if not any(_covers(*pair, copy) for pair in in_force)]
+        due = [
+            (backup_folder, copy)
+            for backup_folder, copy in old
+            if not any(_covers(*pair, copy) for pair in in_force)
+        ]
         if due and in_force:
             with transaction.atomic():
-                if not all(each.still_so() for _, each in in_force):
+                if not all(each.unchanged() for _, each in in_force):
                     return
                 site.record(Event.BACKUPS_DELETED, reason="expired", files=len(due))
-        for drawer, copy in due:
-            drawer.discard(copy)
+        for backup_folder, copy in due:
+            backup_folder.discard(copy)
 
 
-def _covers(claim: Claim, in_force: holds.InForce, copy: Copy) -> bool:
+def _covers(claim: Claim, in_force: holds.ActiveHolds, copy: Copy) -> bool:
     item = claim.item(copy.address)
     return item is not None and in_force.covers(item)
 
@@ -209,7 +219,7 @@ def _delete(workspace: Workspace, twins: list[UUID], reason: str, reference: str
             # The copy lists its owner's names, so the source, which may be gone, need not be asked for them.
             stand_in = Builtin(row.workspace)
             stand_in.name = row.source
-            checks[row.workspace_id, row.source] = holds.InForce(
+            checks[row.workspace_id, row.source] = holds.ActiveHolds(
                 row.workspace, stand_in, follow_links=False, copies=False
             ).covers
         project, environment, name = row.copy["file"]

@@ -19,12 +19,12 @@ from console.audit.actors import Actor
 from console.audit.events import Event
 from console.erasure import holds
 from console.upkeep import backups
-from console.upkeep.sites import Claim, Site
+from console.upkeep.cleanup_sites import Claim, Site
 from memory.cleanup.base import Place
-from memory.cleanup.drawers import Copy
+from memory.cleanup.disk_backups import Copy
 from memory.errors import NotFound, Problem, Refused
 from memory.health import plans, restoring
-from memory.health.shelf import File, Shelf
+from memory.health.snapshot import File, Snapshot
 from memory.models import Workspace
 from memory.sources import registry
 from memory.sources.abilities import HasPlaces
@@ -42,7 +42,7 @@ class Places(NamedTuple):
     error: str = ""
 
 
-@action(May.RETAIN)
+@action(May.RETAIN, "cleanup.listed", "List places that hold memory")
 def listed(*, actor: Actor, limit: int = LISTED) -> list[Places]:
     """The largest places of each source that has any."""
     found = []
@@ -55,7 +55,7 @@ def listed(*, actor: Actor, limit: int = LISTED) -> list[Places]:
     return [each for each in found if each.places or each.error]
 
 
-@action(May.RETAIN)
+@action(May.RETAIN, "cleanup.find", "Open a memory health report")
 def find(*, actor: Actor, source: str, key: str) -> Site:
     named = registry.named(actor.workspace, source)
     for place in places_of(actor.workspace, named, key=key, limit=1) if key else ():
@@ -69,40 +69,43 @@ def places_of(workspace: Workspace, source: Source, *, limit: int, key: str = ""
     return source.places(limit=limit, key=key, hasher=workspace.hasher(f"place:{source.name}"))
 
 
-def read(*, site: Site, view: str = "report") -> Shelf:
+def read(*, site: Site, view: str = "report") -> Snapshot:
     """`view` is a code for the log."""
     with site.guard(view):
-        shelf = site.place.shelf()
+        snapshot = site.place.snapshot()
         site.record(
-            Event.MEMORY_EXAMINED, (file.path for file in shelf.files), view=view, files=len(shelf.files)
+            Event.MEMORY_EXAMINED,
+            (file.path for file in snapshot.files),
+            view=view,
+            files=len(snapshot.files),
         )
-        return shelf
+        return snapshot
 
 
-def trim(*, site: Site, refs: Iterable[str], digest: str = "") -> plans.Plan:
+def trim(*, site: Site, refs: Iterable[str], digest: str = "") -> plans.CleanupPlan:
     with site.guard("trim"):
         return _complete(
             site, plans.trim(read(site=site, view="trim"), refs, today=site.today(), digest=digest)
         )
 
 
-def dedupe(*, site: Site, digest: str = "") -> plans.Plan:
+def dedupe(*, site: Site, digest: str = "") -> plans.CleanupPlan:
     with site.guard("dedupe"):
         return _complete(
             site, plans.dedupe(read(site=site, view="dedupe"), today=site.today(), digest=digest)
         )
 
 
-def prune(*, site: Site, keep: int = plans.KEEP, digest: str = "") -> plans.Plan:
+def prune(*, site: Site, keep: int = plans.KEEP, digest: str = "") -> plans.CleanupPlan:
     with site.guard("prune"):
         return _complete(site, plans.prune(read(site=site, view="prune"), keep=keep, digest=digest))
 
 
-def restore(*, site: Site, stamp: str, digest: str = "") -> plans.Plan:
+def restore(*, site: Site, stamp: str, digest: str = "") -> plans.CleanupPlan:
     """Put back what one clean-up took, and keep whatever has been written since."""
     with site.guard("restore"):
-        shelf = read(site=site, view="restore")
-        files = {file.path: file for file in (*site.place.old_copies().values(), *shelf.files)}
+        snapshot = read(site=site, view="restore")
+        files = {file.path: file for file in (*site.place.old_copies().values(), *snapshot.files)}
         copies = [(path, copy) for path, copy in backups.copies(site) if copy.stamp == stamp]
         if not copies:
             raise NotFound(f"There is no backup {stamp} here. It may have expired, or been erased.")
@@ -114,11 +117,11 @@ def restore(*, site: Site, stamp: str, digest: str = "") -> plans.Plan:
             changes += [plans.Change(files[path], after)] if after != files[path].content else []
             returning += entries
         digest = plans.agreed(digest, stamp, *(entry.ref + entry.raw for entry in returning))
-        plan = plans.of("restore", digest, shelf, changes, site.today())
+        plan = plans.of("restore", digest, snapshot, changes, site.today())
         return _complete(site, replace(plan, restored=returning))
 
 
-def apply(*, site: Site, plan: plans.Plan) -> str:
+def apply(*, site: Site, plan: plans.CleanupPlan) -> str:
     """Gives the stamp of the backup, if one was made."""
     with site.guard(plan.action):
         for claim in site.claims:
@@ -132,7 +135,7 @@ def apply(*, site: Site, plan: plans.Plan) -> str:
         return stamp
 
 
-def _change(site: Site, plan: plans.Plan, stamp: str, local: bool) -> None:
+def _change(site: Site, plan: plans.CleanupPlan, stamp: str, local: bool) -> None:
     paths = [each["path"] for each in plan.files]
     with _unheld(site, paths):
         site.record(
@@ -196,13 +199,13 @@ def _unheld(site: Site, paths: list[str]) -> Iterator[None]:
     """A transaction in which no hold covers these files, and none can be placed."""
     in_force = _check_holds(site, paths)
     with transaction.atomic() if in_force else nullcontext():
-        if not all(each.still_so() for each in in_force):
+        if not all(each.unchanged() for each in in_force):
             raise Refused("A legal hold has just been placed. Preview the clean-up again.", code="held")
         yield
 
 
-def _check_holds(site: Site, paths: list[str]) -> list[holds.InForce]:
-    in_force = [holds.InForce(claim.actor.workspace, claim.source) for claim in site.claims]
+def _check_holds(site: Site, paths: list[str]) -> list[holds.ActiveHolds]:
+    in_force = [holds.ActiveHolds(claim.actor.workspace, claim.source) for claim in site.claims]
     for claim, each in zip(site.claims, in_force, strict=True):
         items = list(filter(None, (claim.item(site.place.address(path)) for path in paths))) if each else []
         if any(map(each.covers, items)):
@@ -212,7 +215,7 @@ def _check_holds(site: Site, paths: list[str]) -> list[holds.InForce]:
     return in_force
 
 
-def _complete(site: Site, plan: plans.Plan) -> plans.Plan:
+def _complete(site: Site, plan: plans.CleanupPlan) -> plans.CleanupPlan:
     """Add the old-layout copies that would undo it, and say what stands in its way."""
     old, changes, warnings = site.place.old_copies(), list(plan.changes), list(plan.warnings)
     for change in plan.changes:

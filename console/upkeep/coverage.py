@@ -69,14 +69,14 @@ def count(actor: Actor, sources: list[Source]) -> list[Account]:
     ]
 
 
-@action(May.APPROVE)
+@action(May.APPROVE, "coverage.look", "See a source’s coverage")
 def look(*, actor: Actor, name: str) -> tuple[Account, list[SharedData]]:
     row = _find(actor, name)
     log.record(actor, Event.COVERAGE_VIEWED, source=row.name)
     return recount(actor, [row])[0], list(row.declarations.all())
 
 
-@action(May.APPROVE)
+@action(May.APPROVE, "coverage.share", "Declare data shared")
 def share(*, actor: Actor, name: str, reason: str, pattern: str = "") -> Account:
     """Declare that what fits the pattern or, with none, what is unattributed today belongs to no one person."""
     row = _find(actor, name)
@@ -99,7 +99,7 @@ def share(*, actor: Actor, name: str, reason: str, pattern: str = "") -> Account
     return recount(actor, [row])[0]
 
 
-@action(May.APPROVE)
+@action(May.APPROVE, "coverage.unshare", "Stop treating data as shared")
 def unshare(*, actor: Actor, name: str, declaration: int | None = None) -> Account:
     """Withdraw one of a source's declarations, or all of them."""
     row = _find(actor, name)

@@ -43,7 +43,7 @@ class Tried(NamedTuple):
         ]
 
 
-@action(May.OPERATE)
+@action(May.OPERATE, "links.try_out", "Try a link")
 def try_out(
     *, actor: Actor, name: str, from_kind: str, to_kind: str, url: str, query: str, source: str = ""
 ) -> Tried:
@@ -73,7 +73,7 @@ def try_out(
     return _try(actor, link)
 
 
-@action(May.OPERATE)
+@action(May.OPERATE, "links.add", "Add a link")
 def add(*, actor: Actor, **terms: str) -> Tried:
     """Takes the terms of `try_out`. One that fails is not saved, since it would leave every answer unknown."""
     tried = try_out(actor=actor, **terms)
@@ -93,17 +93,17 @@ def add(*, actor: Actor, **terms: str) -> Tried:
     return tried._replace(coverage=_recount(actor, tried.link))
 
 
-@action(May.MANAGE)
+@action(May.MANAGE, "links.listed", "List links")
 def listed(*, actor: Actor) -> list[LinkConfig]:
     return list(actor.workspace.links.all())
 
 
-@action(May.OPERATE)
+@action(May.OPERATE, "links.check", "Try a link")
 def check(*, actor: Actor, name: str | None = None) -> list[Tried]:
     return [_try(actor, link) for link in ([find(actor=actor, name=name)] if name else listed(actor=actor))]
 
 
-@action(May.OPERATE)
+@action(May.OPERATE, "links.remove", "Remove a link")
 def remove(*, actor: Actor, name: str) -> None:
     link = find(actor=actor, name=name)
     with transaction.atomic():
@@ -112,7 +112,7 @@ def remove(*, actor: Actor, name: str) -> None:
     _recount(actor, link)
 
 
-@action(May.MANAGE)
+@action(May.MANAGE, "links.find", "Read a link")
 def find(*, actor: Actor, name: str) -> LinkConfig:
     link = actor.workspace.links.filter(name=name).first()
     if link is None:

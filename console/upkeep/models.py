@@ -14,7 +14,7 @@ class Data(models.TextChoices):
     CONVERSATIONS = "conversations"
 
 
-class Ran(models.TextChoices):
+class LastRun(models.TextChoices):
     """How a rule's last run went."""
 
     BEGUN = "begun", "Under way"
@@ -45,7 +45,7 @@ class RetentionRule(models.Model):
     enabled_via = models.CharField(max_length=10, blank=True)
     enabled_at = models.DateTimeField(null=True, blank=True)
     last_run_at = models.DateTimeField(null=True, blank=True)
-    last_result = models.CharField(max_length=12, choices=Ran, blank=True)
+    last_result = models.CharField(max_length=12, choices=LastRun, blank=True)
     last_erasure = models.CharField(max_length=16, blank=True)  # Of the last run that had something to do.
 
     class Meta:

@@ -37,7 +37,7 @@ KINDS: dict[str, Kind] = {Data.MEMORY: Kind.FILES, Data.CONVERSATIONS: Kind.CONV
 DAYS_WANTED = f"Give a whole number of days from 1 to {MAX_DAYS:,}."
 
 
-class Place(NamedTuple):
+class RuleScope(NamedTuple):
     project: str
     environment: str
     due: int
@@ -45,16 +45,16 @@ class Place(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Preview:
+class RulePreview:
     """What a rule would delete now. It has counts and no IDs."""
 
     rule: RetentionRule
-    places: list[Place]
+    places: list[RuleScope]
     reasons: list[str]  # Why some is kept.
     unknown: list[str]  # Why the counts may be too low.
 
     @classmethod
-    def of(cls, rule: RetentionRule, plan: Plan) -> "Preview":
+    def of(cls, rule: RetentionRule, plan: Plan) -> "RulePreview":
         totals: Counter[tuple[str, str, bool]] = Counter()
         reasons: Counter[str] = Counter()
         for line in plan.lines:
@@ -63,7 +63,7 @@ class Preview:
         places = sorted({key[:2] for key in totals})
         return cls(
             rule,
-            [Place(*place, totals[*place, False], totals[*place, True]) for place in places],
+            [RuleScope(*place, totals[*place, False], totals[*place, True]) for place in places],
             [f"{why}: {counted(rule, total)}." for why, total in reasons.items() if why],
             [*plan.unknown.values(), *(doubt for doubts in plan.doubts.values() for doubt in doubts)],
         )
@@ -81,13 +81,13 @@ class Preview:
         return counted(self.rule, self.due)
 
 
-@action(May.READ_REQUESTS)
+@action(May.READ_REQUESTS, "retention.listed", "List retention rules")
 def listed(*, actor: Actor) -> QuerySet[RetentionRule]:
     log.record(actor, Event.POLICY_VIEWED, policy="retention")
     return rules(actor.workspace)
 
 
-@action(May.RETAIN)
+@action(May.RETAIN, "retention.find", "Read a retention rule")
 def find(*, actor: Actor, reference: str) -> RetentionRule:
     rule = rules(actor.workspace).filter(reference=references.typed(reference)).first()
     if rule is None:
@@ -95,7 +95,7 @@ def find(*, actor: Actor, reference: str) -> RetentionRule:
     return rule
 
 
-@action(May.RETAIN)
+@action(May.RETAIN, "retention.propose", "Try a retention rule")
 def propose(
     *,
     actor: Actor,
@@ -124,7 +124,7 @@ def propose(
     return rule
 
 
-@action(May.RETAIN)
+@action(May.RETAIN, "retention.save", "Save a retention rule")
 def save(*, actor: Actor, reference: str = "", **terms: Any) -> RetentionRule:
     """Add a rule or, with a reference, change one. A new or changed rule is off."""
     proposed = propose(actor=actor, **terms)
@@ -138,16 +138,16 @@ def save(*, actor: Actor, reference: str = "", **terms: Any) -> RetentionRule:
     return rule
 
 
-@action(May.RETAIN)
-def preview(*, actor: Actor, rule: RetentionRule) -> Preview:
-    seen = Preview.of(rule, draft(actor, rule).plan)
+@action(May.RETAIN, "retention.preview", "Preview a retention rule")
+def preview(*, actor: Actor, rule: RetentionRule) -> RulePreview:
+    seen = RulePreview.of(rule, draft(actor, rule).plan)
     facts: dict[str, Any] = {"kind": rule.kind, "days": rule.days, "due": seen.due, "kept": seen.kept}
     log.record(actor, Event.RULE_PREVIEWED, rule=rule.reference, **facts)
     return seen
 
 
-@action(May.RETAIN)
-def confirm(*, actor: Actor, seen: Preview) -> RetentionRule:
+@action(May.RETAIN, "retention.confirm", "Confirm a retention rule")
+def confirm(*, actor: Actor, seen: RulePreview) -> RetentionRule:
     """Save the previewed terms, turned on."""
     _require_known(seen)
     with log.changing(actor, Event.RULE_CHANGED):
@@ -155,7 +155,7 @@ def confirm(*, actor: Actor, seen: Preview) -> RetentionRule:
         return _store(_twin(seen.rule) or _new(actor), seen.rule, actor)
 
 
-@action(May.RETAIN)
+@action(May.RETAIN, "retention.turn_on", "Turn a retention rule on")
 def turn_on(*, actor: Actor, reference: str, shown: str) -> RetentionRule:
     """Turn a saved rule on, if its `fingerprint` is still the one that was shown."""
     seen = preview(actor=actor, rule=find(actor=actor, reference=reference))
@@ -168,7 +168,7 @@ def turn_on(*, actor: Actor, reference: str, shown: str) -> RetentionRule:
         return rule if rule.enabled else _store(rule, rule, actor)
 
 
-@action(May.RETAIN)
+@action(May.RETAIN, "retention.turn_off", "Turn a retention rule off")
 def turn_off(*, actor: Actor, reference: str) -> RetentionRule:
     with log.changing(actor, Event.RULE_CHANGED):
         actor.workspace.lock()
@@ -176,7 +176,7 @@ def turn_off(*, actor: Actor, reference: str) -> RetentionRule:
         return _store(rule, rule, None)
 
 
-@action(May.RETAIN)
+@action(May.RETAIN, "retention.remove", "Remove a retention rule")
 def remove(*, actor: Actor, reference: str) -> RetentionRule:
     """Its receipts and its entries in the log stay."""
     with log.changing(actor, Event.RULE_CHANGED):
@@ -244,7 +244,7 @@ def counted(rule: RetentionRule, total: int) -> str:
     return in_words({KINDS[rule.kind]: total}) or "nothing"
 
 
-def _require_known(seen: Preview) -> None:
+def _require_known(seen: RulePreview) -> None:
     if seen.unknown:
         cause = " ".join(seen.unknown)
         raise Refused(f"Nothing changed, because the preview is not complete. {cause}", code="unknown")

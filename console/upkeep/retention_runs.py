@@ -16,8 +16,8 @@ from console.erasure import direct
 from console.erasure.drafts import Draft
 from console.erasure.models import Erasure, Origin
 from console.upkeep import retention
-from console.upkeep.models import Ran, RetentionRule
-from console.upkeep.retention import Preview
+from console.upkeep.models import LastRun, RetentionRule
+from console.upkeep.retention import RulePreview
 from memory import transcripts
 from memory.errors import Refused
 from memory.models import Workspace
@@ -26,21 +26,21 @@ from memory.models import Workspace
 @dataclass(frozen=True)
 class Run:
     rule: RetentionRule
-    result: Ran
-    seen: Preview | None = None
+    result: LastRun
+    seen: RulePreview | None = None
     erasure: Erasure | None = None
 
 
-@action(May.RETAIN)
-def rehearse(*, actor: Actor) -> list[Preview]:
+@action(May.RETAIN, "retention_runs.rehearse", "Try a retention run")
+def rehearse(*, actor: Actor) -> list[RulePreview]:
     return [retention.preview(actor=actor, rule=rule) for rule in _enabled(actor.workspace)]
 
 
-@action(May.RETAIN)
+@action(May.RETAIN, "retention_runs.run_now", "Run retention")
 def run_now(*, actor: Actor) -> list[Run]:
     checkpoints.refuse_if_restored(actor.workspace)
     runs = run_all(actor)
-    if all(run.result == Ran.NOTHING for run in runs):
+    if all(run.result == LastRun.NOTHING for run in runs):
         log.record(actor, Event.NOTHING_TO_ERASE, scope="retention")
     return runs
 
@@ -55,7 +55,7 @@ def run_all(actor: Actor) -> list[Run]:
             paused = isinstance(error, Refused) and error.code == "restored"
             if not paused:
                 logging.getLogger(__name__).exception("Retention rule %s failed", rule.reference)
-            run = Run(rule, Ran.PAUSED if paused else Ran.FAILED)
+            run = Run(rule, LastRun.PAUSED if paused else LastRun.FAILED)
         if run:
             RetentionRule.objects.filter(pk=rule.pk).update(
                 last_run_at=timezone.now(), last_result=run.result
@@ -78,7 +78,7 @@ def _run(actor: Actor, rule: RetentionRule) -> Run | None:
     """None if the rule was changed or turned off meanwhile."""
     listed_at = timezone.now()
     found = retention.draft(actor, rule)
-    seen = Preview.of(rule, found.plan)
+    seen = RulePreview.of(rule, found.plan)
     with transaction.atomic():
         actor.workspace.lock()
         unchanged = RetentionRule.objects.filter(
@@ -93,10 +93,17 @@ def _run(actor: Actor, rule: RetentionRule) -> Run | None:
         if erasure is None and seen.due:
             erasure = _begin(actor, now, found)
     if erasure is None:
-        return Run(rule, Ran.UNKNOWN if seen.unknown else Ran.RETAINED if seen.kept else Ran.NOTHING, seen)
+        return Run(
+            rule,
+            LastRun.UNKNOWN if seen.unknown else LastRun.RETAINED if seen.kept else LastRun.NOTHING,
+            seen,
+        )
     direct.advance(erasure, wait=actor.via == Via.SHELL)  # There may be no server to finish it.
     return Run(
-        rule, Ran(erasure.outcome) if erasure.state == Erasure.State.DONE else Ran.BEGUN, seen, erasure
+        rule,
+        LastRun(erasure.outcome) if erasure.state == Erasure.State.DONE else LastRun.BEGUN,
+        seen,
+        erasure,
     )
 
 
@@ -115,6 +122,6 @@ def _begin(actor: Actor, rule: RetentionRule, found: Draft) -> Erasure:
     erasure.approvals[0]["at"] = transcripts.timestamp(rule.enabled_at or erasure.created_at)
     erasure.save(update_fields=["approvals"])
     RetentionRule.objects.filter(pk=rule.pk).update(
-        last_run_at=timezone.now(), last_result=Ran.BEGUN, last_erasure=erasure.reference
+        last_run_at=timezone.now(), last_result=LastRun.BEGUN, last_erasure=erasure.reference
     )
     return erasure

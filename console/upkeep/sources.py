@@ -52,7 +52,7 @@ class Checked(NamedTuple):
         )
 
 
-@action(May.OPERATE)
+@action(May.OPERATE, "sources.add", "Connect a source")
 def add(*, actor: Actor, name: str, kind: str, values: Mapping[str, str]) -> Checked:
     """Connect a source and test it. One that is down is kept, and says so in `problem`."""
     if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9_-]{0,49}", name) or name.lower() == builtin.NAME:
@@ -68,7 +68,7 @@ def add(*, actor: Actor, name: str, kind: str, values: Mapping[str, str]) -> Che
     return examine(actor, [row])[0]
 
 
-@action(May.OPERATE)
+@action(May.OPERATE, "sources.change", "Change a source")
 def change(*, actor: Actor, name: str, values: Mapping[str, str]) -> Checked:
     """Replace some settings, such as a secret that was rotated."""
     row = _find(actor, name)
@@ -79,7 +79,7 @@ def change(*, actor: Actor, name: str, values: Mapping[str, str]) -> Checked:
     return examine(actor, [row])[0]
 
 
-@action(May.OPERATE)
+@action(May.OPERATE, "sources.remove", "Remove a source")
 def remove(*, actor: Actor, name: str) -> None:
     """Forget a source. Its data is not touched, and is no longer found."""
     with log.changing(actor, Event.SOURCE_REMOVED):
@@ -92,12 +92,12 @@ def remove(*, actor: Actor, name: str) -> None:
         row.delete()
 
 
-@action(May.MANAGE)
+@action(May.MANAGE, "sources.listed", "List sources")
 def listed(*, actor: Actor) -> QuerySet[SourceConfig]:
     return actor.workspace.sources.all()
 
 
-@action(May.MANAGE)
+@action(May.MANAGE, "sources.check", "Test a source")
 def check(*, actor: Actor, name: str | None = None) -> list[Checked]:
     """Test one source, or all of them side by side."""
     return examine(actor, [_find(actor, name)] if name else list(actor.workspace.sources.all()))

@@ -4,19 +4,19 @@ from console.upkeep import backups, retention_runs, sources
 from memory.models import Workspace
 
 
-@app.task(expires=3600)
+@app.task(name="console.upkeep.tasks.apply_retention", expires=3600)
 def apply_retention() -> None:
     for workspace in Workspace.objects.filter(deleted_at=None):
         retention_runs.run_all(Actor.system(workspace))
 
 
-@app.task(expires=3600)
+@app.task(name="console.upkeep.tasks.expire_backups", expires=3600)
 def expire_backups() -> None:
     for workspace in Workspace.objects.all():
         backups.expire(workspace)
 
 
-@app.task(expires=600)
+@app.task(name="console.upkeep.tasks.check_sources", expires=600)
 def check_sources() -> None:
     for workspace in Workspace.objects.filter(deleted_at=None):
         sources.examine(Actor.system(workspace), list(workspace.sources.all()), quietly=True)

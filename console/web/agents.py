@@ -45,7 +45,7 @@ class TemplateForm(forms.Form):
     )
 
 
-@page(May.MANAGE, methods=("GET", "POST"))
+@page(May.MANAGE, "page.agents.listing", "List agents", methods=("GET", "POST"))
 def listing(request: HttpRequest, actor: Actor) -> HttpResponse:
     form = NameForm(posted(request))
     if form.is_valid():
@@ -62,7 +62,7 @@ def listing(request: HttpRequest, actor: Actor) -> HttpResponse:
     return render(request, "agents/list.html", context)
 
 
-@page(May.MANAGE, methods=("GET", "POST"))
+@page(May.MANAGE, "page.agents.edit", "Change an agent’s template", methods=("GET", "POST"))
 def edit(request: HttpRequest, actor: Actor) -> HttpResponse:
     name = request.GET.get("name", "")
     own = agents.find(actor=actor, name=name)
@@ -75,7 +75,7 @@ def edit(request: HttpRequest, actor: Actor) -> HttpResponse:
     return render(request, "agents/template.html", context)
 
 
-@page(May.MANAGE, methods=("POST",))
+@page(May.MANAGE, "page.agents.use_default", "Reset an agent’s template", methods=("POST",))
 def use_default(request: HttpRequest, actor: Actor) -> HttpResponse:
     name = request.GET.get("name", "")
     agents.use_default(actor=actor, name=name)

@@ -8,7 +8,7 @@ from django.template.loader import render_to_string
 from django.utils.cache import patch_vary_headers
 from django_htmx.middleware import HtmxDetails
 
-from console.logs import request_id
+from console.config.logs import request_id
 from memory.errors import Forbidden, NotFound, Problem, Refused
 from memory.store import waiting
 

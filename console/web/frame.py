@@ -16,7 +16,7 @@ from django_htmx.http import HttpResponseClientRedirect
 from django_htmx.middleware import HtmxDetails
 
 from console.accounts import mfa, sessions
-from console.accounts.guard import guard
+from console.accounts.guard import guard, named
 from console.accounts.roles import May
 from console.audit import log
 from console.audit.actors import Actor
@@ -28,12 +28,21 @@ from memory.errors import Problem
 View = Callable[..., HttpResponseBase]
 
 
-def page(permission: May | None, *, methods: Sequence[str] = ("GET",)) -> Callable[[View], View]:
-    """Make a page of `view(request, actor, **url_kwargs)`. With no permission, any role may open it."""
+def page(
+    permission: May | None,
+    name: str,
+    label: str,
+    *,
+    methods: Sequence[str] = ("GET",),
+    sensitive: bool = False,
+) -> Callable[[View], View]:
+    """Make a page of `view(request, actor, **url_kwargs)`. With no permission, any role may open it.
+
+    `name` and `label` are as for `guard.named`. A `sensitive` page needs a recent sign-in.
+    """
+    named(name, label)
 
     def decorate(view: View) -> View:
-        name = f"page.{view.__module__.rpartition('.')[2]}.{view.__name__}"
-
         def respond(request: HttpRequest, **url_kwargs: Any) -> HttpResponseBase:
             if not request.user.is_authenticated:
                 return _to_sign_in(request)
@@ -51,6 +60,8 @@ def page(permission: May | None, *, methods: Sequence[str] = ("GET",)) -> Callab
                         # The view stays outside, so that each action logs its own refusals by name.
                         with guard(actor, permission, name):
                             pass
+                    if sensitive and not sessions.is_recent(request):
+                        return _to_confirm(request, actor, name, methods)
                     response = view(request, actor, **url_kwargs)
                     return response.render() if isinstance(response, SimpleTemplateResponse) else response
                 except Problem as problem:
@@ -69,22 +80,14 @@ def page(permission: May | None, *, methods: Sequence[str] = ("GET",)) -> Callab
     return decorate
 
 
-def needs_recent_sign_in(view: View, back: str = "") -> View:
-    """Put this under `page`. A late POST is dropped, not replayed, so that the page is seen again.
-
-    A view that takes only POST names the page to go `back` to.
-    """
-
-    @wraps(view)
-    def checked(request: HttpRequest, actor: Actor, *args: Any, **kwargs: Any) -> HttpResponseBase:
-        if sessions.is_recent(request):
-            return view(request, actor, *args, **kwargs)
-        if request.method == "POST":
-            log.record(actor, Event.REFUSED, action=f"page.{view.__name__}", reason="old_sign_in")
-            messages.warning(request, "Nothing was done. Confirm that it is you, then try again.")
-        return redirect_to_login(reverse(back) if back else request.get_full_path(), "account_reauthenticate")
-
-    return checked
+def _to_confirm(request: HttpRequest, actor: Actor, name: str, methods: Sequence[str]) -> HttpResponseBase:
+    """A late POST is dropped, not replayed, so that the page is seen again."""
+    if request.method == "POST":
+        log.record(actor, Event.REFUSED, action=name, reason="old_sign_in")
+        messages.warning(request, "Nothing was done. Confirm that it is you, then try again.")
+    # Only the staff list has sensitive buttons with no page of their own.
+    back = request.get_full_path() if "GET" in methods else reverse("staff-list")
+    return redirect_to_login(back, "account_reauthenticate")
 
 
 def wants_fragment(request: HttpRequest) -> bool:

@@ -10,7 +10,7 @@ from console.accounts import keys
 from console.accounts.roles import SCOPES, May
 from console.audit.actors import Actor
 from console.web.forms import EXACT, errors_on, explained, posted
-from console.web.frame import needs_recent_sign_in, page
+from console.web.frame import page
 
 _ALLOWS = {
     "store": "Reads and writes anyone’s memory and conversations in this workspace. An agent needs this.",
@@ -43,13 +43,12 @@ class AddForm(forms.Form):
     )
 
 
-@page(May.MANAGE)
+@page(May.MANAGE, "page.keys.listing", "List API keys")
 def listing(request: HttpRequest, actor: Actor) -> HttpResponse:
     return render(request, "keys/list.html", {"keys": keys.listed(actor=actor)})
 
 
-@page(May.MANAGE, methods=("GET", "POST"))
-@needs_recent_sign_in
+@page(May.MANAGE, "page.keys.add", "Make an API key", methods=("GET", "POST"), sensitive=True)
 def add(request: HttpRequest, actor: Actor) -> HttpResponse:
     form = AddForm(posted(request))
     if form.is_valid():
@@ -58,7 +57,7 @@ def add(request: HttpRequest, actor: Actor) -> HttpResponse:
     return render(request, "keys/add.html", {"form": form})
 
 
-@page(May.MANAGE, methods=("GET", "POST"))
+@page(May.MANAGE, "page.keys.revoke", "Revoke an API key", methods=("GET", "POST"))
 def revoke(request: HttpRequest, actor: Actor, key_name: str) -> HttpResponse:
     key = get_object_or_404(keys.listed(actor=actor), name=key_name)
     if request.method == "POST":

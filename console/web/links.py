@@ -40,12 +40,12 @@ class LinkForm(forms.Form):
     source = forms.ChoiceField(label="Its conversations are in", required=False)
 
 
-@page(May.MANAGE)
+@page(May.MANAGE, "page.links.listing", "List links")
 def listing(request: HttpRequest, actor: Actor) -> HttpResponse:
     return render(request, "links/list.html", {"links": links.listed(actor=actor)})
 
 
-@page(May.OPERATE, methods=("GET", "POST"))
+@page(May.OPERATE, "page.links.add", "Add a link", methods=("GET", "POST"))
 def add(request: HttpRequest, actor: Actor) -> HttpResponse:
     form, tried = LinkForm(posted(request)), None
     names = [(source.name, source.name) for source in registry.connected(actor.workspace)]
@@ -62,7 +62,7 @@ def add(request: HttpRequest, actor: Actor) -> HttpResponse:
     return render(request, "links/add.html", {"form": form, "tried": tried})
 
 
-@page(May.OPERATE, methods=("POST",))
+@page(May.OPERATE, "page.links.check", "Try a link", methods=("POST",))
 def check(request: HttpRequest, actor: Actor, name: str) -> HttpResponse:
     [tried] = links.check(actor=actor, name=name)
     return render(
@@ -70,7 +70,7 @@ def check(request: HttpRequest, actor: Actor, name: str) -> HttpResponse:
     )
 
 
-@page(May.OPERATE, methods=("GET", "POST"))
+@page(May.OPERATE, "page.links.remove", "Remove a link", methods=("GET", "POST"))
 def remove(request: HttpRequest, actor: Actor, name: str) -> HttpResponse:
     if request.method == "GET":
         return render(request, "links/remove.html", {"link": links.find(actor=actor, name=name)})

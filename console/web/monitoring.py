@@ -12,8 +12,8 @@ from prometheus_client import CONTENT_TYPE_LATEST, CollectorRegistry, generate_l
 from prometheus_client.core import GaugeMetricFamily
 from prometheus_client.registry import Collector
 
-from console import key_files
-from console.desk import pulse
+from console.config import key_files
+from console.desk import monitoring
 
 _GAUGES = {
     "requests": ("Requests that are not closed.", ["workspace", "state"]),
@@ -32,9 +32,9 @@ class _FromDatabase(Collector):
             name: GaugeMetricFamily(f"expunge_{name}", about, labels=labels)
             for name, (about, labels) in _GAUGES.items()
         }
-        for name, labels, value in pulse.gauges():
+        for name, labels, value in monitoring.gauges():
             families[name].add_metric(labels, value)
-        for part, at in pulse.last_heard().items():
+        for part, at in monitoring.last_heard().items():
             families["last_heard_timestamp_seconds"].add_metric([part], at.timestamp())
         yield from families.values()
 
@@ -42,7 +42,7 @@ class _FromDatabase(Collector):
 @never_cache
 @require_safe
 def healthz(request: HttpRequest) -> HttpResponse:
-    parts = pulse.alive()
+    parts = monitoring.alive()
     if request.GET.get("only") == "database":  # A host can serve pages while the workers are down.
         parts = {"database": parts["database"]}
     else:

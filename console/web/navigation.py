@@ -15,57 +15,57 @@ from console.web.visitor import actor_of, memberships_of
 
 
 @dataclass(frozen=True)
-class Link:
+class MenuItem:
     """A section or one of its tabs. It is current on every page below `url`, or below `covers` if given."""
 
     label: str
     url: str
     permission: May
     covers: str = ""
-    tabs: Sequence["Link"] = ()
+    tabs: Sequence["MenuItem"] = ()
 
 
 SECTIONS = [
-    Link("Requests", "/", May.READ_REQUESTS, covers="/requests/"),
-    Link("People", "/people/", May.LOOK_UP),
-    Link("Memory health", "/health/", May.RETAIN),
-    Link(
+    MenuItem("Requests", "/", May.READ_REQUESTS, covers="/requests/"),
+    MenuItem("People", "/people/", May.LOOK_UP),
+    MenuItem("Memory health", "/health/", May.RETAIN),
+    MenuItem(
         "Policies",
         "/policies/holds/",
         May.READ_REQUESTS,
         covers="/policies/",
         tabs=[
-            Link("Holds", "/policies/holds/", May.READ_REQUESTS),
-            Link("Retention", "/policies/retention/", May.READ_REQUESTS),
-            Link("Coverage", "/policies/coverage/", May.APPROVE),
-            Link("Data handling", "/policies/data-handling/", May.READ_REQUESTS),
+            MenuItem("Holds", "/policies/holds/", May.READ_REQUESTS),
+            MenuItem("Retention", "/policies/retention/", May.READ_REQUESTS),
+            MenuItem("Coverage", "/policies/coverage/", May.APPROVE),
+            MenuItem("Data handling", "/policies/data-handling/", May.READ_REQUESTS),
         ],
     ),
-    Link(
+    MenuItem(
         "Audit",
         "/audit/",
         May.READ_LOG,
         tabs=[
-            Link("Log", "/audit/", May.READ_LOG),
-            Link("Proof", "/audit/proof/", May.READ_LOG),
-            Link("Erasures", "/audit/erasures/", May.READ_LOG),
-            Link("Report", "/audit/report/", May.READ_LOG),
-            Link("History of an ID", "/audit/history/", May.READ_LOG),
+            MenuItem("Log", "/audit/", May.READ_LOG),
+            MenuItem("Proof", "/audit/proof/", May.READ_LOG),
+            MenuItem("Erasures", "/audit/erasures/", May.READ_LOG),
+            MenuItem("Report", "/audit/report/", May.READ_LOG),
+            MenuItem("History of an ID", "/audit/history/", May.READ_LOG),
         ],
     ),
-    Link(
+    MenuItem(
         "Settings",
         "/settings/staff/",
         May.MANAGE,
         covers="/settings/",
         tabs=[
-            Link("Staff", "/settings/staff/", May.MANAGE),
-            Link("API keys", "/settings/keys/", May.MANAGE),
-            Link("Agents", "/settings/agents/", May.MANAGE),
-            Link("Notices", "/settings/notices/", May.MANAGE),
-            Link("Sources", "/settings/sources/", May.MANAGE),
-            Link("Links", "/settings/links/", May.MANAGE),
-            Link("Workspace", "/settings/workspace/", May.MANAGE),
+            MenuItem("Staff", "/settings/staff/", May.MANAGE),
+            MenuItem("API keys", "/settings/keys/", May.MANAGE),
+            MenuItem("Agents", "/settings/agents/", May.MANAGE),
+            MenuItem("Notices", "/settings/notices/", May.MANAGE),
+            MenuItem("Sources", "/settings/sources/", May.MANAGE),
+            MenuItem("Links", "/settings/links/", May.MANAGE),
+            MenuItem("Workspace", "/settings/workspace/", May.MANAGE),
         ],
     ),
 ]
@@ -97,7 +97,7 @@ def _restore_warning(actor: Actor) -> str:
     return checkpoints.RESTORED if restored else ""
 
 
-def _menu(links: Sequence[Link], actor: Actor, path: str) -> tuple[list[Link], Link | None]:
+def _menu(links: Sequence[MenuItem], actor: Actor, path: str) -> tuple[list[MenuItem], MenuItem | None]:
     """The links that this role may open, and the one that fits the path most closely."""
     allowed = [link for link in links if actor.may(link.permission)]
     fitting = [link for link in allowed if path == link.url or path.startswith(link.covers or link.url)]

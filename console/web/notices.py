@@ -11,9 +11,9 @@ from django.urls import path
 from console.accounts import staff
 from console.accounts.roles import May, Role
 from console.audit.actors import Actor
-from console.desk import notices, outbox, webhooks
+from console.desk.notifications import digests, outbox, webhooks
 from console.web.forms import errors_on, posted
-from console.web.frame import needs_recent_sign_in, page
+from console.web.frame import page
 
 SHOWN = 25
 
@@ -27,13 +27,13 @@ class AddressForm(forms.Form):
     )
 
 
-@page(May.MANAGE)
+@page(May.MANAGE, "page.notices.overview", "List notices")
 def overview(request: HttpRequest, actor: Actor) -> HttpResponse:
     rows, hook = outbox.listed(actor=actor), webhooks.of(actor.workspace)
     troubled = outbox.troubled(rows)
     workers = staff.listed(actor=actor).filter(active=True).exclude(role=Role.AUDITOR)
     context = {
-        "missing": notices.missing_settings(),
+        "missing": digests.missing_settings(),
         "sender": settings.DEFAULT_FROM_EMAIL,
         "site": settings.SITE_URL,
         "unreachable": workers.filter(staff__email=""),
@@ -46,15 +46,14 @@ def overview(request: HttpRequest, actor: Actor) -> HttpResponse:
     return render(request, "notices/overview.html", context)
 
 
-@page(May.MANAGE, methods=("POST",))
+@page(May.MANAGE, "page.notices.retry", "Send notices again", methods=("POST",))
 def retry(request: HttpRequest, actor: Actor) -> HttpResponse:
     count = outbox.retry(actor=actor)
     messages.success(request, f"{count:,} notice{pluralize(count)} will be tried again within a minute.")
     return redirect("notices")
 
 
-@page(May.MANAGE, methods=("GET", "POST"))
-@needs_recent_sign_in
+@page(May.MANAGE, "page.notices.address", "Change an e-mail address", methods=("GET", "POST"), sensitive=True)
 def address(request: HttpRequest, actor: Actor, pk: int) -> HttpResponse:
     membership = get_object_or_404(staff.listed(actor=actor), pk=pk)
     form = AddressForm(posted(request), initial={"email": membership.staff.email})

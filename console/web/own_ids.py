@@ -9,7 +9,7 @@ from console.accounts import own_ids, staff
 from console.accounts.roles import May
 from console.audit.actors import Actor
 from console.web.forms import EXACT, errors_on, posted
-from console.web.frame import needs_recent_sign_in, page
+from console.web.frame import page
 
 
 class OwnIdsForm(forms.Form):
@@ -25,8 +25,13 @@ class OwnIdsForm(forms.Form):
         return [line for line in self.cleaned_data["ids"].split("\n") if line.strip()]
 
 
-@page(May.MANAGE, methods=("GET", "POST"))
-@needs_recent_sign_in
+@page(
+    May.MANAGE,
+    "page.own_ids.change",
+    "Record a staff member’s own IDs",
+    methods=("GET", "POST"),
+    sensitive=True,
+)
 def change(request: HttpRequest, actor: Actor, pk: int) -> HttpResponse:
     membership = get_object_or_404(staff.listed(actor=actor), pk=pk)
     form = OwnIdsForm(posted(request))

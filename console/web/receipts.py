@@ -25,13 +25,13 @@ COVERS = {
 }
 
 
-@page(May.READ_REQUESTS)
+@page(May.READ_REQUESTS, "page.receipts.show", "Read a receipt")
 def show(request: HttpRequest, actor: Actor, reference: str) -> HttpResponse:
     statement = receipts.document(actor=actor, reference=reference)["statement"]
     return render(request, "receipts/receipt.html", _worded(statement))
 
 
-@page(May.READ_REQUESTS)
+@page(May.READ_REQUESTS, "page.receipts.download", "Download a receipt")
 def download(request: HttpRequest, actor: Actor, reference: str) -> HttpResponseBase:
     receipt = receipts.document(actor=actor, reference=reference)
     return downloads.attachment(_name(receipt["statement"]), "application/json", [receipts.encode(receipt)])

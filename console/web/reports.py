@@ -38,7 +38,7 @@ class SampleForm(PeriodForm):
     )
 
 
-@page(May.READ_LOG)
+@page(May.READ_LOG, "page.reports.report", "Read a report")
 def report(request: HttpRequest, actor: Actor, download: str = "") -> HttpResponseBase:
     form = PeriodForm(request.GET)
     found = _period(actor, form)
@@ -59,7 +59,7 @@ def report(request: HttpRequest, actor: Actor, download: str = "") -> HttpRespon
     return render(request, "reports/report.html", context)
 
 
-@page(May.READ_LOG)
+@page(May.READ_LOG, "page.reports.sample", "Draw an audit sample")
 def sample(request: HttpRequest, actor: Actor, download: bool = False) -> HttpResponseBase:
     form = SampleForm(request.GET)
     found, context = _period(actor, form), {"form": form, "drawn": reports.DRAWN}

@@ -120,7 +120,7 @@ def from_provider(request: HttpRequest, provider_id: str) -> HttpResponse:
         return openid.turn_back(request, _NO_ANSWER)
 
 
-@page(None, methods=("GET", "POST"))
+@page(None, "page.sign_in.change_password", "Change their password", methods=("GET", "POST"))
 def change_password(request: HttpRequest, actor: Actor) -> HttpResponse:
     form = PasswordForm(request.user, posted(request))
     if form.is_valid():
@@ -133,7 +133,7 @@ def change_password(request: HttpRequest, actor: Actor) -> HttpResponse:
     return render(request, "sign_in/password.html", {"form": form})
 
 
-@page(None, methods=("POST",))
+@page(None, "page.sign_in.switch_workspace", "Switch workspace", methods=("POST",))
 def switch_workspace(request: HttpRequest, actor: Actor) -> HttpResponse:
     mine = {membership.workspace.name: membership for membership in visitor.memberships_of(request)}
     chosen = mine.get(request.POST.get("workspace", ""))

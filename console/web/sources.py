@@ -52,7 +52,7 @@ class SourceForm(EditForm):
         )
 
 
-@page(May.MANAGE)
+@page(May.MANAGE, "page.sources.listing", "List sources")
 def listing(request: HttpRequest, actor: Actor) -> HttpResponse:
     rows = [
         (row, registry.title(row.kind), _labelled(actor, row), Checked(row))
@@ -62,7 +62,7 @@ def listing(request: HttpRequest, actor: Actor) -> HttpResponse:
     return render(request, "sources/list.html", {"rows": rows, "kinds": kinds})
 
 
-@page(May.OPERATE, methods=("GET", "POST"))
+@page(May.OPERATE, "page.sources.add", "Connect a source", methods=("GET", "POST"))
 def add(request: HttpRequest, actor: Actor, kind: str) -> HttpResponse:
     form = SourceForm(request, kind)
     if form.is_valid():
@@ -74,7 +74,7 @@ def add(request: HttpRequest, actor: Actor, kind: str) -> HttpResponse:
     )
 
 
-@page(May.OPERATE, methods=("GET", "POST"))
+@page(May.OPERATE, "page.sources.change", "Change a source", methods=("GET", "POST"))
 def change(request: HttpRequest, actor: Actor, name: str) -> HttpResponse:
     row = get_object_or_404(sources.listed(actor=actor), name=name)
     present = {key: value for key, value in sources.shown(actor, row).items() if value == row.values[key]}
@@ -86,13 +86,13 @@ def change(request: HttpRequest, actor: Actor, name: str) -> HttpResponse:
     return render(request, "sources/form.html", {"form": form, "title": f"Change {name}"})
 
 
-@page(May.MANAGE, methods=("POST",))
+@page(May.MANAGE, "page.sources.check", "Test a source", methods=("POST",))
 def check(request: HttpRequest, actor: Actor, name: str) -> HttpResponse:
     get_object_or_404(sources.listed(actor=actor), name=name)
     return _tested(request, sources.check(actor=actor, name=name)[0])
 
 
-@page(May.OPERATE, methods=("GET", "POST"))
+@page(May.OPERATE, "page.sources.remove", "Remove a source", methods=("GET", "POST"))
 def remove(request: HttpRequest, actor: Actor, name: str) -> HttpResponse:
     row = get_object_or_404(sources.listed(actor=actor), name=name)
     if request.method == "GET":

@@ -1,7 +1,5 @@
 """The admin's pages for staff: who has which role, and their passwords."""
 
-from functools import partial
-
 from django import forms
 from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
@@ -14,9 +12,8 @@ from console.accounts.roles import May, Role
 from console.audit.actors import Actor
 from console.web import own_ids
 from console.web.forms import errors_on, explained, posted
-from console.web.frame import needs_recent_sign_in, page
+from console.web.frame import page
 
-_needs_recent_sign_in = partial(needs_recent_sign_in, back="staff-list")
 _DUTIES = {
     Role.SUPPORT: "Looks people up, previews and downloads their data, and works on requests.",
     Role.OFFICER: "Does what support does, approves or rejects erasures, and reads the audit log.",
@@ -42,13 +39,12 @@ class AddForm(RoleForm):
     )
 
 
-@page(May.MANAGE)
+@page(May.MANAGE, "page.staff.listing", "List staff")
 def listing(request: HttpRequest, actor: Actor) -> HttpResponse:
     return render(request, "staff/list.html", {"memberships": staff.listed(actor=actor)})
 
 
-@page(May.MANAGE, methods=("GET", "POST"))
-@needs_recent_sign_in
+@page(May.MANAGE, "page.staff.add", "Add a staff member", methods=("GET", "POST"), sensitive=True)
 def add(request: HttpRequest, actor: Actor) -> HttpResponse:
     form = AddForm(posted(request))
     if form.is_valid():
@@ -62,8 +58,7 @@ def add(request: HttpRequest, actor: Actor) -> HttpResponse:
     return render(request, "staff/add.html", {"form": form})
 
 
-@page(May.MANAGE, methods=("GET", "POST"))
-@needs_recent_sign_in
+@page(May.MANAGE, "page.staff.change", "Change a role", methods=("GET", "POST"), sensitive=True)
 def change(request: HttpRequest, actor: Actor, pk: int) -> HttpResponse:
     membership = _membership(actor, pk)
     form = RoleForm(posted(request), initial={"role": membership.role})
@@ -77,15 +72,15 @@ def change(request: HttpRequest, actor: Actor, pk: int) -> HttpResponse:
     )
 
 
-@page(May.MANAGE, methods=("POST",))
-@_needs_recent_sign_in
+@page(
+    May.MANAGE, "page.staff.set_access", "Disable or enable a staff member", methods=("POST",), sensitive=True
+)
 def set_access(request: HttpRequest, actor: Actor, pk: int, active: bool) -> HttpResponse:
     changed = staff.change(actor=actor, name=_membership(actor, pk).staff.username, active=active)
     return _done(request, actor, changed, f"can {'now' if active else 'no longer'} use this workspace")
 
 
-@page(May.MANAGE, methods=("POST",))
-@_needs_recent_sign_in
+@page(May.MANAGE, "page.staff.reset_password", "Reset a password", methods=("POST",), sensitive=True)
 def reset_password(request: HttpRequest, actor: Actor, pk: int) -> HttpResponse:
     membership = _membership(actor, pk)
     if membership.staff_id == actor.staff_id:
@@ -101,8 +96,9 @@ def reset_password(request: HttpRequest, actor: Actor, pk: int) -> HttpResponse:
     return _show_once(request, membership, password, added=False)
 
 
-@page(May.MANAGE, methods=("POST",))
-@_needs_recent_sign_in
+@page(
+    May.MANAGE, "page.staff.reset_mfa", "Reset two-factor authentication", methods=("POST",), sensitive=True
+)
 def reset_mfa(request: HttpRequest, actor: Actor, pk: int) -> HttpResponse:
     membership = _membership(actor, pk)
     if membership.staff_id == actor.staff_id:

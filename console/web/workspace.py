@@ -13,7 +13,7 @@ from console.accounts import workspaces
 from console.accounts.roles import May
 from console.audit.actors import Actor
 from console.web.forms import EditForm, errors_on, posted
-from console.web.frame import needs_recent_sign_in, page
+from console.web.frame import page
 
 
 @cache
@@ -74,8 +74,13 @@ class SettingsForm(EditForm):
     )
 
 
-@page(May.MANAGE, methods=("GET", "POST"))
-@needs_recent_sign_in
+@page(
+    May.MANAGE,
+    "page.workspace.configure",
+    "Change the workspace’s settings",
+    methods=("GET", "POST"),
+    sensitive=True,
+)
 def configure(request: HttpRequest, actor: Actor) -> HttpResponse:
     present = {name: getattr(actor.workspace, name) for name in SettingsForm.base_fields}
     form = SettingsForm(posted(request), initial=present)

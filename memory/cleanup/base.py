@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from memory import prompt
-from memory.health.shelf import File, Other, Shelf
+from memory.health.snapshot import File, Other, Snapshot
 
 if TYPE_CHECKING:
-    from memory.cleanup.drawers import Drawer
+    from memory.cleanup.disk_backups import BackupFolder
 
 TEXT = (".md", ".markdown", ".txt")
 
@@ -31,7 +31,7 @@ class Place(ABC):
     label = Label()
 
     @abstractmethod
-    def shelf(self) -> Shelf:
+    def snapshot(self) -> Snapshot:
         """Read it, and leave no trace."""
 
     @abstractmethod
@@ -53,11 +53,11 @@ class Place(ABC):
         """For a file's path, the file that its agent merges back into it."""
         return {}
 
-    def drawer(self, path: str) -> "Drawer | None":
+    def backup_folder(self, path: str) -> "BackupFolder | None":
         """Where this file's backups can be kept on disk."""
         return None
 
-    def drawers(self) -> "list[Drawer]":
+    def backup_folders(self) -> "list[BackupFolder]":
         return []
 
 

@@ -8,10 +8,10 @@ from pathlib import Path
 
 from memory import disk
 from memory.cleanup.base import TEXT, Label, Place, note
-from memory.cleanup.drawers import Drawer
+from memory.cleanup.disk_backups import BackupFolder
 from memory.errors import NotFound
 from memory.health import plans
-from memory.health.shelf import File, Other, Shelf
+from memory.health.snapshot import File, Other, Snapshot
 from memory.layout import BACKUPS
 from memory.sources.kinds.hermes import writing
 from memory.sources.kinds.hermes.store import (
@@ -80,7 +80,7 @@ class OnDisk(Place):
         return (store, self._lives(store)[file]) if store and file in self._lives(store) else None
 
     @on_disk()
-    def shelf(self) -> Shelf:
+    def snapshot(self) -> Snapshot:
         found = [each for file, facts in self._walk() if (each := self._read(file, facts))]
         order = [*TARGETS.values(), "project", "standing", "index", "note"]
         files = sorted(
@@ -94,7 +94,7 @@ class OnDisk(Place):
         if self.path.is_file() and not files:
             warnings.append(f"{self.path.name} is not a file of entries, so it was only measured.")
         config = store.config if store else dict(DEFAULTS) if any(each.delimited for each in files) else None
-        return Shelf(files, [each for each in found if isinstance(each, Other)], config, warnings)
+        return Snapshot(files, [each for each in found if isinstance(each, Other)], config, warnings)
 
     @on_disk()
     def rewrite(self, path: str, edit: Callable[[bytes], bytes]) -> None:
@@ -130,21 +130,21 @@ class OnDisk(Place):
             for file, old in self._olds(store).items()
         }
 
-    def drawer(self, path: str) -> Drawer:
+    def backup_folder(self, path: str) -> BackupFolder:
         file = Path(self.address(path))
         store = self._store_at(file.parent)
         if store and (file in self._lives(store) or file in self._olds(store)):
-            return Drawer(store.memory, store.root, erasable=not isinstance(store, _Rootless))
-        return Drawer(self._base, self._base)
+            return BackupFolder(store.memory, store.root, erasable=not isinstance(store, _Rootless))
+        return BackupFolder(self._base, self._base)
 
     @on_disk()
-    def drawers(self) -> list[Drawer]:
+    def backup_folders(self) -> list[BackupFolder]:
         homes = {self._base, *([self._store.memory] if self._store else [])}
         if self.path.is_dir() and not self._whole:
             homes.update(Path(folder) for folder, inner, _ in os.walk(self.path) if BACKUPS in inner)
         stores = {home: self._store_at(home) for home in sorted(homes)}
         return [
-            Drawer(home, store.root if store and store.memory == home else home)
+            BackupFolder(home, store.root if store and store.memory == home else home)
             for home, store in stores.items()
         ]
 

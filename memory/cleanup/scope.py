@@ -7,7 +7,7 @@ from django.db.models import Sum
 
 from memory.cleanup.base import TEXT, Label, Place, note
 from memory.health import plans
-from memory.health.shelf import File, Other, Shelf
+from memory.health.snapshot import File, Other, Snapshot
 from memory.models import MemoryFile, MemoryScope, Workspace
 from memory.sources.base import Item, Kind
 
@@ -19,13 +19,13 @@ class Scope(Place):
     def __init__(self, source: "Builtin", label: Label) -> None:
         self._source, self.label = source, label
 
-    def shelf(self) -> Shelf:
+    def snapshot(self) -> Snapshot:
         rows = MemoryFile.objects.filter(scope=int(self.label.key)).order_by("path")
         found = [
             note(path, bytes(content)) if path.lower().endswith(TEXT) else Other(path, len(content), "other")
             for path, content in rows.values_list("path", "content")
         ]
-        return Shelf(
+        return Snapshot(
             [each for each in found if isinstance(each, File)],
             [each for each in found if isinstance(each, Other)],
         )

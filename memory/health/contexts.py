@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from itertools import pairwise
 
 from memory.health.entries import SPACE, Entry
-from memory.health.shelf import File
+from memory.health.snapshot import File
 from memory.search import passages
 
 _LIST_ITEM = re.compile(r"(?:[-*+•]|\d+[.)])\s")

@@ -8,7 +8,7 @@ from urllib.parse import unquote
 
 from memory import layout, prompt
 from memory.health.limits import line_count
-from memory.health.shelf import File, Shelf
+from memory.health.snapshot import File, Snapshot
 from memory.search import encodings
 
 _LINK = re.compile(
@@ -20,17 +20,17 @@ _WIKI_LINK = re.compile(r"\[\[([^\[\]|#]+)")
 _WORD = re.compile(r"[\w./-]+")
 
 
-def check(shelf: Shelf) -> list[dict[str, Any]]:
+def check(snapshot: Snapshot) -> list[dict[str, Any]]:
     """A file answers to the nearest index above it."""
-    indexes = {posixpath.dirname(file.path): file for file in shelf.files if file.role == "index"}
+    indexes = {posixpath.dirname(file.path): file for file in snapshot.files if file.role == "index"}
     beside: dict[str, list[str]] = {folder: [] for folder in indexes}
-    for file in shelf.files:
+    for file in snapshot.files:
         folder = posixpath.dirname(file.path)
         while folder.strip("/") and folder not in indexes:
             folder = posixpath.dirname(folder)
         if folder in indexes and file.role != "index" and not layout.is_litter(posixpath.basename(file.path)):
             beside[folder].append(file.path)
-    present = {file.path for file in shelf.files} | {other.path for other in shelf.others}
+    present = {file.path for file in snapshot.files} | {other.path for other in snapshot.others}
     present |= {path[:at] for path in present for at, letter in enumerate(path) if letter == "/"} | {"."}
     return [_check(index, beside[folder], present) for folder, index in indexes.items()]
 

@@ -9,7 +9,7 @@ from typing import Any
 
 from memory.health import entries
 from memory.health.entries import DELIMITER, SPACE, units
-from memory.health.shelf import File, Shelf
+from memory.health.snapshot import File, Snapshot
 
 POLICY_ONLY, LEGACY = MODES = ("policy-only", "legacy-inject")
 MAX_RULES, MAX_RULE_CHARS = 20, 2000
@@ -59,10 +59,10 @@ def cap(config: Mapping[str, Any], role: str) -> int:
 class Prompt:
     """The blocks that one store can send on one day."""
 
-    def __init__(self, shelf: Shelf, config: Mapping[str, Any], today: date) -> None:
+    def __init__(self, snapshot: Snapshot, config: Mapping[str, Any], today: date) -> None:
         self.config, self.today = config, today
-        self.files = {file.role: file for file in shelf.files if file.role != "project"}
-        self.projects = {file.project: file for file in shelf.files if file.role == "project"}
+        self.files = {file.role: file for file in snapshot.files if file.role != "project"}
+        self.projects = {file.project: file for file in snapshot.files if file.role == "project"}
 
     def under(self, mode: str, project: str = "") -> dict[str, Any]:
         if mode == POLICY_ONLY:

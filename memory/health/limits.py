@@ -7,37 +7,37 @@ from typing import Any
 from memory import prompt
 from memory.health import injection
 from memory.health.entries import DELIMITER, units
-from memory.health.shelf import File, Shelf
+from memory.health.snapshot import File, Snapshot
 
 NEAR_PERCENT = 90
 _CAPPED = ("memory", "user", "failure", "project")
 
 
-def build(shelf: Shelf, *, today: date) -> dict[str, Any]:
-    config = shelf.hermes
-    rows = [row for file in shelf.files for row in _rows(file, config)]
+def build(snapshot: Snapshot, *, today: date) -> dict[str, Any]:
+    config = snapshot.hermes
+    rows = [row for file in snapshot.files for row in _rows(file, config)]
     return {
         "mode": config["memoryMode"] if config else None,
         "policy_style": config["memoryPolicyStyle"] if config else None,
         "files": rows,
-        "standing": _standing(shelf, config) if config else None,
-        "failures": _failures(shelf, config, today) if config else None,
-        "warnings": warnings(shelf),
+        "standing": _standing(snapshot, config) if config else None,
+        "failures": _failures(snapshot, config, today) if config else None,
+        "warnings": warnings(snapshot),
     }
 
 
-def warnings(shelf: Shelf) -> list[str]:
-    found = list(shelf.warnings)
-    for file in shelf.files:
-        for row in _rows(file, shelf.hermes):
+def warnings(snapshot: Snapshot) -> list[str]:
+    found = list(snapshot.warnings)
+    for file in snapshot.files:
+        for row in _rows(file, snapshot.hermes):
             if row["near_cap"]:
                 how = "over its cap" if row["over_cap"] else "near its cap"
                 found.append(f"{file.path} is {how}: {row['used']:,} of {row['cap']:,} {row['unit']}.")
         if file.has_nul:
             found.append(f"{file.path} holds a NUL byte. It may be damaged, or not be saved as UTF-8 text.")
-        if shelf.hermes and file.role in _CAPPED and "\n§\r\n".encode() in file.content:
+        if snapshot.hermes and file.role in _CAPPED and "\n§\r\n".encode() in file.content:
             found.append(f"{file.path} has Windows line endings, so Hermes reads several entries as one.")
-        if shelf.hermes and file.role == "standing" and shelf.hermes["standingInstructionsEnabled"]:
+        if snapshot.hermes and file.role == "standing" and snapshot.hermes["standingInstructionsEnabled"]:
             every = injection.rules(file)
             if left := len(every) - len(injection.within_budget(every)):
                 found.append(f"{file.path} is over its budget. Rules that are never sent: {left:,}.")
@@ -73,8 +73,8 @@ def _row(file: File, used: int, cap: int, unit: str) -> dict[str, Any]:
     }
 
 
-def _standing(shelf: Shelf, config: Mapping[str, Any]) -> dict[str, Any]:
-    every = [rule for file in shelf.files if file.role == "standing" for rule in injection.rules(file)]
+def _standing(snapshot: Snapshot, config: Mapping[str, Any]) -> dict[str, Any]:
+    every = [rule for file in snapshot.files if file.role == "standing" for rule in injection.rules(file)]
     return {
         "enabled": config["standingInstructionsEnabled"],
         "rules": len(every),
@@ -84,8 +84,8 @@ def _standing(shelf: Shelf, config: Mapping[str, Any]) -> dict[str, Any]:
     }
 
 
-def _failures(shelf: Shelf, config: Mapping[str, Any], today: date) -> dict[str, Any]:
-    sends = injection.Prompt(shelf, config, today)
+def _failures(snapshot: Snapshot, config: Mapping[str, Any], today: date) -> dict[str, Any]:
+    sends = injection.Prompt(snapshot, config, today)
     return {
         "enabled": config["failureInjectionEnabled"],
         "max_age_days": injection.count(config["failureInjectionMaxAgeDays"]),

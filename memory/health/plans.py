@@ -1,4 +1,4 @@
-"""What a clean-up would change, worked out from a shelf. Nothing here touches a file."""
+"""What a clean-up would change, worked out from a snapshot. Nothing here touches a file."""
 
 import hashlib
 import posixpath
@@ -14,7 +14,7 @@ from memory.errors import Invalid, Refused
 from memory.health import contexts, entries, injection, similarity
 from memory.health import dedupe as duplicates
 from memory.health.entries import Entry
-from memory.health.shelf import File, Other, Shelf
+from memory.health.snapshot import File, Other, Snapshot
 from memory.search import encodings, passages
 
 KEEP = 10
@@ -56,7 +56,7 @@ class Change:
 
 
 @dataclass(frozen=True)
-class Plan:
+class CleanupPlan:
     action: str  # trim, dedupe, prune or restore.
     digest: str
     changes: Sequence[Change] = ()
@@ -85,9 +85,9 @@ class Plan:
         return sum(each["before"] - each["after"] for each in self.files)
 
 
-def trim(shelf: Shelf, refs: Iterable[str], *, today: date, digest: str = "") -> Plan:
+def trim(snapshot: Snapshot, refs: Iterable[str], *, today: date, digest: str = "") -> CleanupPlan:
     """With a preview's `digest`, each reference means the entry that it meant then."""
-    wanted = sorted({_locate(shelf, ref) for ref in refs}, key=lambda pair: (pair[0].path, pair[1]))
+    wanted = sorted({_locate(snapshot, ref) for ref in refs}, key=lambda pair: (pair[0].path, pair[1]))
     if not wanted:
         raise Invalid("Choose at least one entry to remove.", field="remove")
     if digest and len(digest) != _MARK * len(wanted):
@@ -106,12 +106,12 @@ def trim(shelf: Shelf, refs: Iterable[str], *, today: date, digest: str = "") ->
             raise Invalid(f"There is no entry {file.path}#{number}. That file has {count:,}, counted from 0.")
         marks.append(found[0][0])
         picks[file].append(Pick(found[0][1]))
-    return of("trim", "".join(marks), shelf, [cut(*pair) for pair in picks.items()], today)
+    return of("trim", "".join(marks), snapshot, [cut(*pair) for pair in picks.items()], today)
 
 
-def dedupe(shelf: Shelf, *, today: date, digest: str = "") -> Plan:
-    changes, warnings = [], list(shelf.warnings)
-    for file in shelf.files:
+def dedupe(snapshot: Snapshot, *, today: date, digest: str = "") -> CleanupPlan:
+    changes, warnings = [], list(snapshot.warnings)
+    for file in snapshot.files:
         if not is_delimited(file) and any(entry.raw == "§" for entry in file.entries()):
             warnings.append(
                 f"{file.path} was skipped: its § lines have stray spaces or bare CR line endings."
@@ -132,20 +132,20 @@ def dedupe(shelf: Shelf, *, today: date, digest: str = "") -> Plan:
         for change in changes
         for pick in change.picks
     )
-    return of("dedupe", agreed(digest, *shown), replace(shelf, warnings=warnings), changes, today)
+    return of("dedupe", agreed(digest, *shown), replace(snapshot, warnings=warnings), changes, today)
 
 
-def prune(shelf: Shelf, *, keep: int = KEEP, digest: str = "") -> Plan:
+def prune(snapshot: Snapshot, *, keep: int = KEEP, digest: str = "") -> CleanupPlan:
     if keep < 0:
         raise Invalid("The number of snapshots to keep must be 0 or more.", field="keep")
     series: dict[tuple[str, str], list[tuple[int, str, Other]]] = defaultdict(list)
-    for other in shelf.others:
+    for other in snapshot.others:
         folder, name = posixpath.split(other.path)
         if (found := SNAPSHOT.fullmatch(name)) and found[2] == other.kind:
             series[folder, found[1]].append((int(found[3]), name, other))
     old = [other for each in series.values() for *_, other in sorted(each, reverse=True)[keep:]]
     old.sort(key=lambda other: other.path)
-    return Plan("prune", agreed(digest, *(other.path for other in old)), snapshots=old)
+    return CleanupPlan("prune", agreed(digest, *(other.path for other in old)), snapshots=old)
 
 
 def cut(file: File, picks: Sequence[Pick]) -> Change:
@@ -156,13 +156,13 @@ def cut(file: File, picks: Sequence[Pick]) -> Change:
     return Change(file, after, sorted(picks, key=lambda pick: pick.entry.number))
 
 
-def of(action: str, digest: str, shelf: Shelf, changes: Sequence[Change], today: date) -> Plan:
+def of(action: str, digest: str, snapshot: Snapshot, changes: Sequence[Change], today: date) -> CleanupPlan:
     seen = any(
-        _injected(each.file, each.file.content, shelf.hermes, today)
-        != _injected(each.file, each.after, shelf.hermes, today)
+        _injected(each.file, each.file.content, snapshot.hermes, today)
+        != _injected(each.file, each.after, snapshot.hermes, today)
         for each in changes
     )
-    return Plan(action, digest, changes, changes_prompt=seen, warnings=list(shelf.warnings))
+    return CleanupPlan(action, digest, changes, changes_prompt=seen, warnings=list(snapshot.warnings))
 
 
 def fingerprint(*parts: str | bytes) -> str:
@@ -176,13 +176,13 @@ def agreed(digest: str, *parts: str | bytes) -> str:
     return present
 
 
-def _locate(shelf: Shelf, ref: str) -> tuple[File, int]:
+def _locate(snapshot: Snapshot, ref: str) -> tuple[File, int]:
     path, _, number = ref.strip().rpartition("#")
     if not (path and re.fullmatch(r"[0-9]{1,9}", number)):
         raise Invalid(f"“{ref}” is not an entry’s reference, such as MEMORY.md#3.", field="remove")
-    found = [file for file in shelf.files if file.path == posixpath.normpath(path)] or [
+    found = [file for file in snapshot.files if file.path == posixpath.normpath(path)] or [
         file
-        for file in shelf.files
+        for file in snapshot.files
         if file.role in ("memory", "user", "failure") and posixpath.basename(file.path) == path
     ]
     if len(found) != 1 or found[0].role == "standing":
@@ -219,5 +219,5 @@ def _injected(file: File, content: bytes, config: dict[str, Any] | None, today: 
         return None
     version = replace(file, content=content)
     if file.role == "failure":
-        return injection.Prompt(Shelf([version]), config, today).sent_failures
+        return injection.Prompt(Snapshot([version]), config, today).sent_failures
     return injection.loaded(version)

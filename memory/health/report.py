@@ -10,7 +10,7 @@ from typing import Any
 from memory.errors import NotFound
 from memory.health import credentials, indexes, injection, limits, similarity
 from memory.health.entries import Entry, units
-from memory.health.shelf import File, Shelf
+from memory.health.snapshot import File, Snapshot
 from memory.search import encodings
 
 TOP = 5
@@ -23,23 +23,23 @@ _DAY = re.compile(r"\d{4}-\d\d-\d\d")
 _UNPRINTABLE = re.compile("[\0\ud800-\udfff]")
 
 
-def build(shelf: Shelf, *, today: date, project: str = "") -> dict[str, Any]:
-    sends = injection.Prompt(shelf, shelf.hermes, today) if shelf.hermes else None
+def build(snapshot: Snapshot, *, today: date, project: str = "") -> dict[str, Any]:
+    sends = injection.Prompt(snapshot, snapshot.hermes, today) if snapshot.hermes else None
     if project and not (sends and project in sends.projects):
         raise NotFound(f"There is no memory for a project named “{project}” here.", field="project")
-    entries = shelf.entries()
+    entries = snapshot.entries()
     found = similarity.analyse(entries)
     pairs = {kind: getattr(found, kind) for kind in PAIRS}
     quoted = [entry for group in found.exact[:QUOTED] for entry in group[:QUOTED]]
     quoted += [one for each in pairs.values() for pair in each[:QUOTED] for one in (pair.first, pair.second)]
     dated = (entry for entry in entries if _DAY.match(entry.last))
-    storage = _storage(shelf)
+    storage = _storage(snapshot)
     return {
         "entries": len(entries),
         "bytes": sum(row["bytes"] for row in storage),
         "storage": storage,
         "injection": _injection(sends, project) if sends else None,
-        "files": _files(shelf, entries, sends, project),
+        "files": _files(snapshot, entries, sends, project),
         "stalest": [described(each) for each in heapq.nsmallest(TOP, dated, key=lambda one: one.last)],
         "largest": [described(each) for each in heapq.nlargest(TOP, entries, key=_tokens)],
         "exact": [[entry.ref for entry in group] for group in found.exact],
@@ -49,13 +49,13 @@ def build(shelf: Shelf, *, today: date, project: str = "") -> dict[str, Any]:
             for kind, each in pairs.items()
         },
         "excerpts": {entry.ref: excerpt(entry.text) for entry in quoted},
-        "indexes": indexes.check(shelf),
+        "indexes": indexes.check(snapshot),
         "secrets": [
             {"path": file.path, "line": line, "kind": kind}
-            for file in shelf.files
+            for file in snapshot.files
             for line, kind in credentials.found_in(encodings.decode(file.content)[0])
         ],
-        "warnings": limits.warnings(shelf),
+        "warnings": limits.warnings(snapshot),
     }
 
 
@@ -90,9 +90,9 @@ def _tokens(entry: Entry) -> int:
     return injection.tokens(units(entry.raw))
 
 
-def _storage(shelf: Shelf) -> list[dict[str, Any]]:
-    sizes = {"memory": [len(file.content) for file in shelf.files]}
-    for other in shelf.others:
+def _storage(snapshot: Snapshot) -> list[dict[str, Any]]:
+    sizes = {"memory": [len(file.content) for file in snapshot.files]}
+    for other in snapshot.others:
         sizes.setdefault(other.kind, []).append(other.size)
     return [{"kind": kind, "files": len(each), "bytes": sum(each)} for kind, each in sizes.items()]
 
@@ -107,7 +107,7 @@ def _injection(sends: injection.Prompt, project: str) -> dict[str, Any]:
 
 
 def _files(
-    shelf: Shelf, entries: Sequence[Entry], sends: injection.Prompt | None, project: str
+    snapshot: Snapshot, entries: Sequence[Entry], sends: injection.Prompt | None, project: str
 ) -> list[dict[str, Any]]:
     counts: Counter[str] = Counter()
     tokens: Counter[str] = Counter()
@@ -115,7 +115,7 @@ def _files(
         counts[entry.path] += 1
         tokens[entry.path] += _tokens(entry)
     rows = []
-    for file in shelf.files:
+    for file in snapshot.files:
         reach = _reach(file, sends)
         if file.role == "standing":
             rules = injection.rules(file)

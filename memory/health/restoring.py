@@ -8,7 +8,7 @@ from memory.errors import Refused
 from memory.health import contexts, entries
 from memory.health.entries import Entry
 from memory.health.plans import fingerprint, is_delimited
-from memory.health.shelf import File
+from memory.health.snapshot import File
 from memory.search import encodings, passages
 
 

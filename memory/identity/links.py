@@ -13,7 +13,7 @@ from typing import Any
 from memory.errors import Problem
 from memory.identity import identifiers, uuids
 from memory.identity.identifiers import kind_of
-from memory.identity.names import bare
+from memory.identity.names import without_prefix
 
 EMAIL, USER, ANON, CONV, NAME, PHONE = "email", "user", "anon", "conv", "name", "phone"
 KINDS = (EMAIL, USER, ANON, CONV, NAME, PHONE)  # Any other is an identity provider's prefix.
@@ -101,9 +101,16 @@ class Walk:
             origins |= joining
             theirs |= joining.keys()
         shared = self._shared_terms(theirs)
-        sure = {value for value in theirs if not (kind_of(value) == EMAIL and bare(value) in shared)}
+        sure = {
+            value for value in theirs if not (kind_of(value) == EMAIL and without_prefix(value) in shared)
+        }
         conversations = self.conversations({*theirs, *undecided}, sure)
-        terms = {bare(each) for kind in (NAME, PHONE) for one in theirs for each in self._beside(one)[kind]}
+        terms = {
+            without_prefix(each)
+            for kind in (NAME, PHONE)
+            for one in theirs
+            for each in self._beside(one)[kind]
+        }
         takes_addresses = [link for link in self._links if EMAIL in link.kinds]
         answered = any(set(link.kinds) - set(_NO_ACCOUNT) for link in takes_addresses) or bool(conversations)
         return Linked(
@@ -204,7 +211,7 @@ class Walk:
         for term in terms | {one for one in theirs if kind_of(one) == EMAIL}:
             others = self._others_with(term, theirs, several=term in theirs)
             if others := [each for each in others if term in theirs or kind_of(each) in kinds]:
-                shared[bare(term)] = others
+                shared[without_prefix(term)] = others
         return shared
 
     def _others_with(self, term: str, theirs: set[str], *, several: bool) -> list[str]:
@@ -223,7 +230,7 @@ class Walk:
             for side in (0, 1):
                 if link.kinds[side] == kind_of(identifier) and CONV not in link.kinds:
                     kind = link.kinds[1 - side]
-                    for row in self._ask(link, side, [bare(identifier)]):
+                    for row in self._ask(link, side, [without_prefix(identifier)]):
                         other = f"{kind}:{row[1 - side]}"
                         found[kind][self._spelling.setdefault(uuids.canonical(other), other)] = link.name
         return found

@@ -17,7 +17,7 @@ def owner_of(name: str) -> str:
     return name if ":" in name else USER + name
 
 
-def bare(identifier: str) -> str:
+def without_prefix(identifier: str) -> str:
     return identifier.partition(":")[2]
 
 
@@ -37,8 +37,12 @@ class Names:
         every = {each for value in ids for each in uuids.spellings(value)}
         addresses = {identifiers.address_in(value) for value in every} - {""}
         self._contested = set(contested)
-        self._ids = {value for value in every if not (value.startswith(EMAIL) and bare(value) in shared)}
-        self._addresses = {bare(value) for value in self._ids if value.startswith(EMAIL)} & addresses
+        self._ids = {
+            value for value in every if not (value.startswith(EMAIL) and without_prefix(value) in shared)
+        }
+        self._addresses = {
+            without_prefix(value) for value in self._ids if value.startswith(EMAIL)
+        } & addresses
         self._possible_addresses, self._every = addresses, every
         # Reading a typed UUID lost its case.
         typed = identifiers.suffixes(asked, identifiers.MEMBER)
@@ -57,7 +61,7 @@ class Names:
         owner = owner_of(name)
         return (
             not self._every.isdisjoint([owner, USER + owner])
-            or bare(owner) in self.uuids
+            or without_prefix(owner) in self.uuids
             or identifiers.address_in(owner) in self._possible_addresses
         )
 
@@ -80,7 +84,7 @@ class Names:
     @property
     def fragments(self) -> set[str]:
         """What a longer name would hold of their IDs."""
-        return {*map(bare, self._every), *self.uuids}
+        return {*map(without_prefix, self._every), *self.uuids}
 
     def appear_in(self, text: str) -> bool:
         """Whether one of their IDs stands inside a longer name, such as `web:cust-1:2026`."""
@@ -92,7 +96,11 @@ class Names:
         """IDs that may have been meant. A typed UUID is read as a member's, but apps give them to users too."""
         others = {prefix + uuid for uuid in self.uuids for prefix in (USER, CONVERSATION)}
         if bare_names:
-            others |= {bare(value) for value in self._ids if value.startswith(USER) and ":" in bare(value)}
+            others |= {
+                without_prefix(value)
+                for value in self._ids
+                if value.startswith(USER) and ":" in without_prefix(value)
+            }
         return (others - self._every) | (self._contested if bare_names else set())
 
     def same_address(self, known: Iterable[str]) -> set[str]:
@@ -109,6 +117,6 @@ class Names:
         return {
             value
             for value in known
-            if (value.casefold().removeprefix(USER) in folded or bare(value).lower() in self.uuids)
+            if (value.casefold().removeprefix(USER) in folded or without_prefix(value).lower() in self.uuids)
             and value not in self._every
         }

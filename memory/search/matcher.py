@@ -7,7 +7,7 @@ from anyascii import anyascii
 
 from memory.errors import Invalid
 from memory.identity import identifiers, uuids
-from memory.identity.names import bare
+from memory.identity.names import without_prefix
 from memory.search.addresses import ADDRESS, Address
 from memory.search.folding import LETTER, UNSPACED, Reading, Rewrite, Span, fold, fold_plain, merged, readings
 from memory.search.forms import Certainty, Phrase, Term
@@ -91,17 +91,17 @@ class Matcher:
         terms = list(terms)
         self._terms = [*map(_term, terms), *(_in_latin_letters(terms) if loosely else ())]
         self._loosely, self.has_terms = loosely, bool(terms)
-        long = {name for name in map(bare, ids) if is_distinctive(name)}
-        short = {value for value in ids if loosely and bare(value) not in long}
+        long = {name for name in map(without_prefix, ids) if is_distinctive(name)}
+        short = {value for value in ids if loosely and without_prefix(value) not in long}
         long = {
             each.lower() if uuids.is_one(each) else each for name in long for each in uuids.spellings(name)
         }
-        self._names = {name.lower() for name in (*long, *map(bare, short))}
+        self._names = {name.lower() for name in (*long, *map(without_prefix, short))}
         self._ids = re.compile(
             "|".join([*(_id(each, loosely) for each in long), *(_id(each) for each in short)]) or "(?!)"
         )
         self._fields = (
-            re.compile(_FIELD.replace("ID", "|".join(re.escape(bare(each)) for each in short)))
+            re.compile(_FIELD.replace("ID", "|".join(re.escape(without_prefix(each)) for each in short)))
             if short
             else None
         )
@@ -110,7 +110,9 @@ class Matcher:
             "|".join(_id(each, True) for each in sorted(others, key=len, reverse=True)) or "(?!)"
         )
         needles = [needle for term in self._terms for needle in term.needles(loosely)]
-        self.screen = Screen([*needles, *(Needle(fold_plain(name)) for name in (*long, *map(bare, short)))])
+        self.screen = Screen(
+            [*needles, *(Needle(fold_plain(name)) for name in (*long, *map(without_prefix, short)))]
+        )
 
     @property
     def ascii_words(self) -> list[str]:

@@ -27,7 +27,7 @@ class Part(NamedTuple):
     kind: str
     text: str
     # Where a source can cut more or less: the place, and how much of it this is.
-    place: "Place | None" = None
+    place: "Location | None" = None
     extent: str = ""
 
     @property
@@ -40,7 +40,7 @@ class Part(NamedTuple):
         return hashlib.sha256(f"{self.kind}:{text}".encode(errors="surrogatepass")).hexdigest()
 
 
-class Place(NamedTuple):
+class Location(NamedTuple):
     """A spot in the file or the message that it was found in."""
 
     document: str

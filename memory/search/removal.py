@@ -10,12 +10,12 @@ from itertools import accumulate
 from pathlib import PurePosixPath
 
 from memory import transcripts
-from memory.search import about, cuts, json_places, passages, prose_places
+from memory.search import about, cuts, json_spots, passages, prose_spots
 from memory.search.cuts import ENTRY_BREAK, REDACTED, Cut, Extent, Spot, masks, relative, within
 from memory.search.encodings import decode, encode
 from memory.search.folding import Span
 from memory.search.matcher import Matcher
-from memory.search.passages import Part, Place
+from memory.search.passages import Location, Part
 
 _FRONT_MATTER = re.compile(r"\A---\r?\n(?P<yaml>.*?\n)(?:---|\.\.\.)(?=\r?\n|\Z)", re.DOTALL)
 _EMBEDDED = re.compile(
@@ -35,7 +35,7 @@ def in_file(path: str, content: bytes, matcher: Matcher, *, removable: bool = Tr
     spans = matcher.spans(text)
     found = sorted(_in_text(path, text, spans), key=lambda spot: spot.start) if spans else []
     places = [
-        Place(text, _with_file(spot, len(text), removable), context)
+        Location(text, _with_file(spot, len(text), removable), context)
         for spot, context in zip(found, _contexts(path, text, spans, found), strict=True)
     ]
     return [Part("file", text)] * theirs + _parts(places)
@@ -57,9 +57,9 @@ def in_passage(kind: str, text: str, matcher: Matcher) -> Part:
             kind=kind,
             block=kind,
             ways=ways,
-            best=json_places.together(json_places.in_prose(text, spans))[1],
+            best=json_spots.together(json_spots.in_prose(text, spans))[1],
         )
-    return Place(text, spot, "").part(spot.best)
+    return Location(text, spot, "").part(spot.best)
 
 
 def from_passage(text: str, extent: str, matcher: Matcher) -> str:
@@ -111,11 +111,11 @@ def from_messages(messages: str, parts: Sequence[Part], matcher: Matcher) -> tup
 
 def _again(wanted: Sequence[Part], now: Sequence[Part]) -> tuple[list[Part], int]:
     """Those parts as they are now, and how many were found. One that had twins is known by its context."""
-    by_anchor: dict[str, list[Place]] = defaultdict(list)
+    by_anchor: dict[str, list[Location]] = defaultdict(list)
     for place in filter(None, (part.place for part in now)):
         by_anchor[place.anchor].append(place)
 
-    def matching(part: Part, was: Place) -> list[Part]:
+    def matching(part: Part, was: Location) -> list[Part]:
         same = (
             place.part(Extent(part.extent))
             for place in by_anchor[was.anchor]
@@ -128,15 +128,15 @@ def _again(wanted: Sequence[Part], now: Sequence[Part]) -> tuple[list[Part], int
     return [again for each in found for again in each], sum(map(bool, found))
 
 
-def _parts(places: list[Place]) -> list[Part]:
+def _parts(places: list[Location]) -> list[Part]:
     anchors = Counter(place.anchor for place in places)
     return [place._replace(repeated=anchors[place.anchor] > 1).part(place.spot.best) for place in places]
 
 
-def _message_places(messages: str, matcher: Matcher) -> Iterator[tuple[int, Place]]:
+def _message_places(messages: str, matcher: Matcher) -> Iterator[tuple[int, Location]]:
     for number, (start, spelt, message) in enumerate(passages.each_message(messages)):
         if spans := matcher.spans(spelt):
-            ways, best = json_places.together(list(json_places.spots(spelt, spans, 0, len(spelt), None)))
+            ways, best = json_spots.together(list(json_spots.spots(spelt, spans, 0, len(spelt), None)))
             ways[Extent.BLOCK] = [Cut(0, len(spelt), transcripts.dumps(passages.blank(message, matcher)))]
             # A name such as the speaker's must keep to letters and digits.
             if (
@@ -147,7 +147,7 @@ def _message_places(messages: str, matcher: Matcher) -> Iterator[tuple[int, Plac
                 ways, best = {Extent.BLOCK: ways[Extent.BLOCK]}, Extent.BLOCK
             yield (
                 start,
-                Place(spelt, Spot("message", 0, len(spelt), spans, ways, best, "message"), str(number)),
+                Location(spelt, Spot("message", 0, len(spelt), spans, ways, best, "message"), str(number)),
             )
 
 
@@ -164,13 +164,13 @@ def _in_text(path: str, text: str, spans: Sequence[Span]) -> list[Spot]:
 
 
 def _structured(text: str, spans: Sequence[Span], form: str) -> list[Spot] | None:
-    if whole := json_places.extent_of(text):
-        return list(json_places.spots(text, spans, *whole, Cut(*whole, "{}")))
+    if whole := json_spots.extent_of(text):
+        return list(json_spots.spots(text, spans, *whole, Cut(*whole, "{}")))
     if form == "json":
         return None
-    from memory.search import yaml_places  # Slow to import, and seldom needed.
+    from memory.search import yaml_spots
 
-    return yaml_places.spots(text, spans)
+    return yaml_spots.spots(text, spans)
 
 
 def _markdown(text: str, spans: Sequence[Span]) -> list[Spot]:
@@ -187,7 +187,7 @@ def _markdown(text: str, spans: Sequence[Span]) -> list[Spot]:
                 whole = {Extent.BLOCK: [Cut(0, match.end() - start)]} if group == "line" else {}
                 spot = replace(spot, ways=spot.ways | whole, best=spot.best if whole else Extent.FILE)
             found.append(_moved_spot(spot, start))
-    for spot in json_places.in_prose(text, json_places.beyond(spans, found)):
+    for spot in json_spots.in_prose(text, json_spots.beyond(spans, found)):
         is_title = front and spot.block == "section" and not text[front.end() : spot.start].strip()
         covers_all = is_title and spot.best == Extent.BLOCK and spot.reach(Extent.BLOCK)[1] == len(text)
         found.append(replace(spot, best=Extent.FILE) if covers_all else spot)
@@ -214,7 +214,7 @@ def _entries(text: str, spans: Sequence[Span]) -> Iterator[Spot]:
 def _entry(text: str, spans: Sequence[Span]) -> Spot:
     words = _TRAILER.sub("", text)
     spoken = within(spans, 0, len(words))
-    ways, best = json_places.together(json_places.in_prose(words, spoken))
+    ways, best = json_spots.together(json_spots.in_prose(words, spoken))
     first = words.partition("\n")[0]
     left = cuts.apply(words, ways[best]).replace(REDACTED, "")
     opens = any(cut.start == 0 and cut.end >= len(first.rstrip()) for cut in ways[best])
@@ -244,7 +244,7 @@ def _rows(text: str, spans: Sequence[Span]) -> Iterator[Spot]:
             for a, b in cells
             for span in within(spans, a + (text[a : a + 1] == '"'), b - (text[b - 1 : b] == '"'))
         ]:
-            theirs = prose_places.row_is_theirs(text, inside, header, cells)
+            theirs = prose_spots.row_is_theirs(text, inside, header, cells)
             ways = {Extent.NAME: masks(inside), Extent.BLOCK: [Cut(start, min(at, len(text)))]}
             yield Spot(
                 "line", start, cells[-1][1], inside, ways, Extent.BLOCK if theirs else Extent.NAME, "row"

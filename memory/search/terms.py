@@ -6,7 +6,7 @@ from functools import cached_property
 from uuid import UUID
 
 from memory.identity import identifiers
-from memory.identity.names import bare, inside
+from memory.identity.names import inside, without_prefix
 from memory.identity.subject import Subject
 from memory.search.matcher import Matcher, is_full
 
@@ -27,14 +27,16 @@ class Terms:
         ids = [value for value in people if not identifiers.address_in(value)]
         keys = {value for value in subject.ids if value.startswith(identifiers.MEMBER)}
         typed = keys.intersection(subject.asked) - subject.members.keys()
-        ids += [key for key in sorted(keys - typed) if not identifiers.is_made_up(UUID(bare(key)))]
+        ids += [key for key in sorted(keys - typed) if not identifiers.is_made_up(UUID(without_prefix(key)))]
         unsure = set(filter(is_full, subject.linked.shared)) | (
             addresses if subject.only_an_address else set()
         )
         sure = {*(addresses - unsure), *filter(is_full, subject.linked.terms), *given}
-        others = {bare(value) for value in known if value not in subject.ids}
+        others = {without_prefix(value) for value in known if value not in subject.ids}
         longer = (
-            other for other in others if any(other != name and inside(other, name) for name in map(bare, ids))
+            other
+            for other in others
+            if any(other != name and inside(other, name) for name in map(without_prefix, ids))
         )
         return cls(
             tuple(sorted(sure)), tuple(sorted(unsure)), tuple(ids), tuple(sorted(typed)), tuple(longer)

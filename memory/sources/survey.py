@@ -7,7 +7,7 @@ from dataclasses import replace
 from memory.identity import identifiers, uuids
 from memory.identity.identifiers import conversation_key
 from memory.identity.links import CONV, Linked, Walk
-from memory.identity.names import bare, inside
+from memory.identity.names import inside, without_prefix
 from memory.identity.subject import Subject
 from memory.models import Workspace
 from memory.search.folding import reveal
@@ -106,7 +106,8 @@ class Survey:
         subject, walk = self.subject, Walk([each for each in self._links if each.source in ("", source.name)])
         coverage = Coverage(self.workspace, source, () if source.all_owned else source.inventory(), walk)
         has_forms = any(
-            identifiers.address_in(each) or uuids.is_one(bare(each)) for each in subject.external_ids
+            identifiers.address_in(each) or uuids.is_one(without_prefix(each))
+            for each in subject.external_ids
         )
         known = {item.owner for item in coverage.items}
         known.update(source.ids_like(subject.names.fragments) if has_forms else ())
@@ -224,7 +225,9 @@ class Survey:
             else ()
         )
         whys |= {
-            other: Why.OTHER_READING for other in readings if uuids.spellings(bare(other)).isdisjoint(members)
+            other: Why.OTHER_READING
+            for other in readings
+            if uuids.spellings(without_prefix(other)).isdisjoint(members)
         }
         whys |= dict.fromkeys(self.subject.linked.undecided, Why.LINKED_TO_SEVERAL)
         seen = {(item.kind, item.handle) for item in listing.items} if whys else set()
@@ -249,13 +252,14 @@ class Survey:
         likely = {
             each
             for each in others
-            if names.is_with_a_label(bare(each))
-            or (bare(each) in conversations and link_fit.is_random(bare(each)))
+            if names.is_with_a_label(without_prefix(each))
+            or (without_prefix(each) in conversations and link_fit.is_random(without_prefix(each)))
         }
         alike = {
             each
             for each in others
-            if bare(each) in conversations or any(inside(bare(each), part) for part in parts)
+            if without_prefix(each) in conversations
+            or any(inside(without_prefix(each), part) for part in parts)
         }
         has_accounts = self.subject.linked.used and any(
             identifiers.kind_of(each) == "user" for each in self.subject.ids

@@ -18,7 +18,7 @@ from memory.store.importing.owners import made_up_uuid
 
 
 @dataclass(frozen=True)
-class Place:
+class Scope:
     """A scope, which need not exist."""
 
     workspace: Workspace
@@ -46,7 +46,7 @@ class Place:
         return MemoryFile.objects.filter(scope=Subquery(scope.values("pk")))
 
 
-def read(place: Place, path: str) -> MemoryFile:
+def read(place: Scope, path: str) -> MemoryFile:
     file = place.files().filter(path=identifiers.check_path(path)).first()
     if file is None:
         raise NotFound("There is no such file in this scope.")
@@ -55,7 +55,7 @@ def read(place: Place, path: str) -> MemoryFile:
 
 @transaction.atomic
 def write(
-    place: Place, path: str, content: bytes, began: datetime, expect: Callable[[str | None], None]
+    place: Scope, path: str, content: bytes, began: datetime, expect: Callable[[str | None], None]
 ) -> tuple[MemoryFile, bool]:
     """Store a file, and say whether it is new. `expect` sees the present SHA-256 under the lock, and may raise."""
     identifiers.check_path(path)
@@ -71,7 +71,7 @@ def write(
     return file, created
 
 
-def prompt_text(place: Place, include: Sequence[str], began: datetime) -> str:
+def prompt_text(place: Scope, include: Sequence[str], began: datetime) -> str:
     """The head of the index, then each included file that exists. The first call seeds the scope."""
     include = list(dict.fromkeys(map(identifiers.check_path, include)))
     if len(include) > limits.MAX_INCLUDES:
@@ -95,7 +95,7 @@ def prompt_text(place: Place, include: Sequence[str], began: datetime) -> str:
     return "\n".join(parts)
 
 
-def claim(place: Place, began: datetime) -> Owner:
+def claim(place: Scope, began: datetime) -> Owner:
     """Lock the place's owner for a write, making a user who is new. Call it first in the transaction."""
     fences.check(place.workspace, [place.owner], began)
     owners = place.owners().select_for_update()
@@ -108,7 +108,7 @@ def claim(place: Place, began: datetime) -> Owner:
     return owner
 
 
-def open_scope(place: Place, owner: Owner, *, seed: bool = True) -> MemoryScope:
+def open_scope(place: Scope, owner: Owner, *, seed: bool = True) -> MemoryScope:
     """The caller has claimed the owner."""
     scope, created = MemoryScope.objects.get_or_create(
         {"agent": place.agent}, owner=owner, project=place.project, environment=place.environment
@@ -120,7 +120,7 @@ def open_scope(place: Place, owner: Owner, *, seed: bool = True) -> MemoryScope:
     return scope
 
 
-def _index(place: Place) -> dict[str, bytes | memoryview]:
+def _index(place: Scope) -> dict[str, bytes | memoryview]:
     owner = "workspace_id = %s AND key = %s"
     if identifiers.is_external(place.owner):
         owner = "member_id = (SELECT member_id FROM memory_externalid WHERE workspace_id = %s AND value = %s)"
@@ -133,7 +133,7 @@ def _index(place: Place) -> dict[str, bytes | memoryview]:
     return dict(fast.prepared(statement, values))
 
 
-def _new_member(place: Place) -> Owner | None:
+def _new_member(place: Scope) -> Owner | None:
     """None if another request has just made them."""
     workspace = place.workspace
     try:

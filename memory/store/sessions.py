@@ -12,24 +12,24 @@ from memory.errors import NotFound, Refused, TooLarge
 from memory.identity import identifiers
 from memory.models import Conversation, Owner, Workspace
 from memory.store import fences, files, limits, templates
-from memory.store.files import Place
+from memory.store.files import Scope
 
 
-def place_of(workspace: Workspace, key: str) -> Place:
+def place_of(workspace: Workspace, key: str) -> Scope:
     """Where a session's memory is: its user's, or else its own. An unknown session has only its own."""
     own = identifiers.conversation_key(identifiers.check_conversation_id(key))
     found = Conversation.objects.filter(workspace=workspace, key=key)
     # With no statistics on keys, PostgreSQL would plan `first()`, or a join, as a scan.
     owned = Subquery(Owner.objects.filter(pk=OuterRef("owner")).values("key"))
     for owner, project, environment, agent in found.values_list(owned, "project", "environment", "agent"):
-        return Place(workspace, owner, project, environment, agent, session=key)
+        return Scope(workspace, owner, project, environment, agent, session=key)
     if Owner.objects.filter(workspace=workspace, key=own, heir__isnull=False).exists():
         raise NotFound("There is no such session.")  # What is left under its ID is a member's.
-    return Place(workspace, own)
+    return Scope(workspace, own)
 
 
 @transaction.atomic
-def start(place: Place, key: str, restricted: bool, began: datetime) -> tuple[Conversation, bool]:
+def start(place: Scope, key: str, restricted: bool, began: datetime) -> tuple[Conversation, bool]:
     """Start a session for the place's owner, and say whether it is new. Starting it twice does no harm."""
     workspace = place.workspace
     own = identifiers.conversation_key(identifiers.check_conversation_id(key))

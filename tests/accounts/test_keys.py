@@ -5,7 +5,7 @@ import pytest
 from console.accounts import keys
 from console.accounts.models import ApiKey
 from console.accounts.roles import May
-from console.erasure import deletes
+from console.erasure import api_deletes
 from tests.support import held, logged, remember
 
 
@@ -39,7 +39,7 @@ def test_a_key_belongs_to_one_workspace(expunge, workspace, elsewhere):
     secret = add(expunge, "shop", "erase", "--workspace", "elsewhere").json["key"]
     assert expunge("key", "list", "--json").json == {"keys": []}
     assert expunge("key", "revoke", "shop").status == 1
-    deletes.memory(actor=keys.authenticate(secret), owner="user:a")
+    api_deletes.memory(actor=keys.authenticate(secret), owner="user:a")
     assert (held(workspace, "user:a"), held(elsewhere, "user:a")) == ((1, 0), (0, 0))
 
 

@@ -6,7 +6,7 @@ from console.accounts import access, staff
 from console.accounts.models import Membership
 from console.audit import log
 from console.audit.events import Event
-from console.logs import PrivateFormatter
+from console.config.logs import PrivateFormatter
 from memory.errors import Forbidden, Invalid, Refused
 from tests.support import PASSWORD, logged
 

@@ -207,7 +207,7 @@ class TestAWriteThatRacesAnErasure:
         began = timezone.now() - timedelta(milliseconds=1)
         client.delete("/v1/users/ana")
         with pytest.raises(Refused):
-            files.write(files.Place(workspace, "user:ana"), "MEMORY.md", b"old", began, lambda now: None)
+            files.write(files.Scope(workspace, "user:ana"), "MEMORY.md", b"old", began, lambda now: None)
         assert client.put(INDEX, content="new").status_code == 201
 
     def test_that_arrives_while_it_runs(self, client, workspace, erased, monkeypatch):
@@ -228,7 +228,7 @@ class TestAWriteThatRacesAnErasure:
 
         def write():
             pause = lambda now: (inside.set(), go_on.wait(0.5))  # noqa: E731
-            files.write(files.Place(workspace, "user:ana", "shop"), "late.md", b"old", timezone.now(), pause)
+            files.write(files.Scope(workspace, "user:ana", "shop"), "late.md", b"old", timezone.now(), pause)
             connection.close()
 
         writer = Thread(target=write)

@@ -3,8 +3,8 @@ import json
 import pytest
 
 from console.audit import checkpoints
-from console.desk import decisions, progress
 from console.desk.models import ErasureRequest
+from console.desk.requests import decisions, running
 from tests.support import converse, held, remember
 
 
@@ -47,7 +47,7 @@ def test_a_request_is_opened_followed_and_proved(client, workspace, officer, ver
 
     request = ErasureRequest.objects.get()
     decisions.approve(actor=officer, request=request)
-    progress.wait(request)
+    running.wait(request)
     done = client.get(address)
     assert (done.json()["state"], done.json()["outcome"]) == ("completed", "complete")
     [source] = done.json()["sources"]

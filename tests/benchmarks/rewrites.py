@@ -17,7 +17,7 @@ import pytest
 from django.db import connection, transaction
 
 from console.accounts import keys
-from console.erasure import pacing
+from console.erasure import rewrite_pacing
 from console.erasure.models import Receipt
 from memory.models import ExternalId, Member, MemoryFile, MemoryScope, Owner
 from tests.benchmarks.data import prose
@@ -111,7 +111,7 @@ def test_rewrites(people, operator, settings, tmp_path, capsys, apart):
         finally:
             stop.set()
         writes = [each for agent in agents for each in agent.result()]
-    rewrites, pace, waits = sqlite_rewrites() - before, pacing.current(), [each[0] for each in writes]
+    rewrites, pace, waits = sqlite_rewrites() - before, rewrite_pacing.current(), [each[0] for each in writes]
     failed = sum(not succeeded for _, succeeded in writes)
     with capsys.disabled():
         print(

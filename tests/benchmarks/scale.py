@@ -20,10 +20,10 @@ from django.db import connection, transaction
 from django.test import Client
 from django.test.utils import CaptureQueriesContext
 
-from console.accounts import access, keys, oversight, staff
+from console.accounts import access, audit_access, keys, staff
 from console.accounts.models import Staff
 from console.audit import checkpoints
-from console.desk import decisions, intake
+from console.desk.requests import decisions, intake
 from console.people import content, imports, lookups
 from console.proof import verify
 from memory.identity.subject import Subject
@@ -221,7 +221,7 @@ def test_verify(report, settings, tmp_path):
     for name in ("small", "large"):
         operator, path = use(name), tmp_path / name
         with path.open("wb") as file:
-            file.writelines(oversight.export(actor=operator))
+            file.writelines(audit_access.export(actor=operator))
         key = checkpoints.verifier_key(operator.workspace)
         peaks.append(peak_megabytes(settings, "verify", path, "--key", key))
 
@@ -257,7 +257,7 @@ def test_prompt_route(settings, capsys, broker):
             sys.executable,
             "-m",
             "gunicorn",
-            "tests.benchmarks.bare",
+            "tests.benchmarks.baseline_server",
             "--bind",
             f"fd://{listening.fileno()}",
         ]

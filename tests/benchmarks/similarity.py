@@ -10,7 +10,7 @@ from string import ascii_lowercase
 from unittest.mock import patch
 
 from memory.health import entries, report, similarity
-from memory.health.shelf import File, Shelf
+from memory.health.snapshot import File, Snapshot
 
 
 def generate(count, seed=1, vocabulary=20_000, lengths=(15, 60), reworded=0.05):
@@ -73,7 +73,7 @@ def main():
     print(f"5,000 entries, indexed: {fast:.3f} s, {slow / fast:.0f} times faster (target 40)")
     print(f"  the same {len(found.near)} near and {len(found.superseded)} superseded pairs")
 
-    whole = partial(report.build, Shelf([File("MEMORY.md", content, "memory")]), today=date(2027, 1, 1))
+    whole = partial(report.build, Snapshot([File("MEMORY.md", content, "memory")]), today=date(2027, 1, 1))
     quick, built = timed(whole, runs=3)
     with patch.object(similarity, "overlaps", all_pairs):
         plain, expected = timed(whole)

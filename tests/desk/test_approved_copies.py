@@ -6,9 +6,9 @@ from datetime import timedelta
 import pytest
 from django.utils import timezone
 
-from console.desk import decisions, intake, progress
 from console.desk.packages import handling
-from console.erasure import deletes
+from console.desk.requests import decisions, intake, running
+from console.erasure import api_deletes
 from memory.errors import Refused
 from tests.support import converse, held, logged, remember
 
@@ -131,11 +131,11 @@ def test_a_copy_that_is_asked_for_after_the_approval_still_stops_the_run(
     erasure = submitted(ANN)
     decisions.approve(actor=officer, request=erasure)
     copy = submitted(ANN, kind="access")
-    progress.wait(erasure)
+    running.wait(erasure)
     assert (erasure.state, held(workspace, ANN)) == ("needs_attention", (1, 1))
     assert b"First words" in collect(copy)["your-data.html"]
     decisions.retry(actor=operator, request=erasure)
-    progress.wait(erasure)
+    running.wait(erasure)
     assert (erasure.outcome, held(workspace, ANN)) == ("complete", (0, 0))
 
 
@@ -144,7 +144,7 @@ def test_retention_and_the_api_leave_what_is_owed(workspace, submitted, expunge,
     expunge("retention", "set", "--kind", "memory", "--days", 30, "--confirm")
     expunge("retention", "run", "--confirm")
     with pytest.raises(Refused) as refused:
-        deletes.everything_of(actor=operator, owner=ANN)
+        api_deletes.everything_of(actor=operator, owner=ANN)
     assert (refused.value.code, held(workspace, ANN)) == ("copy_owed", (1, 1))
     collect(copy)
     expunge("retention", "run", "--confirm")

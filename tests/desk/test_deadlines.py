@@ -2,7 +2,7 @@ from datetime import date
 
 import pytest
 
-from console.desk import deadlines
+from console.desk.requests import deadlines
 
 day = date.fromisoformat
 

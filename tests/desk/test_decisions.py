@@ -4,8 +4,8 @@ from uuid import uuid4
 import pytest
 
 from console.accounts import access, workspaces
-from console.desk import decisions, intake, reading
 from console.desk.models import ErasureRequest, Note, RequestId
+from console.desk.requests import decisions, intake, queries
 from console.erasure.models import Erasure
 from console.people import lookups
 from console.people.models import Lookup
@@ -60,7 +60,7 @@ def test_only_an_officer_decides(submitted, hire, role):
 def test_another_workspace_cannot_touch_a_request(workspace, submitted, elsewhere):
     request, outsider = submitted("user:a"), access.as_operator(elsewhere)
     with pytest.raises(NotFound):
-        reading.get(actor=outsider, reference=request.reference)
+        queries.get(actor=outsider, reference=request.reference)
     for act in (decisions.approve, decisions.cancel, decisions.submit, decisions.review):
         with pytest.raises(NotFound):
             act(actor=outsider, request=request)
@@ -71,7 +71,7 @@ def test_two_approvers_at_once_give_one_erasure(submitted, officer, admin):
     reference = submitted("user:a").reference
 
     def approve(actor):
-        request = reading.get(actor=actor, reference=reference)
+        request = queries.get(actor=actor, reference=reference)
         return lambda: decisions.approve(actor=actor, request=request)
 
     outcomes = at_once(approve(officer), approve(admin))
@@ -176,10 +176,10 @@ def test_bad_input_opens_nothing(workspace, support):
 def test_a_request_is_a_purpose_only_for_its_own_person_while_open(submitted, support):
     request = submitted("user:a")
     with pytest.raises(Refused):
-        reading.use_as_purpose(
+        queries.use_as_purpose(
             actor=support, request=request, person=lookups.look_up(actor=support, ids=["user:b"])
         )
-    person = reading.requester(actor=support, request=request)
+    person = queries.requester(actor=support, request=request)
     assert lookups.resume(actor=support, token=person.token).reference == request.reference
     decisions.cancel(actor=support, request=request)
     assert lookups.resume(actor=support, token=person.token).purpose == ""

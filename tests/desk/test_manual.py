@@ -4,8 +4,9 @@ from datetime import timedelta
 import pytest
 
 from console.audit.models import Entry
-from console.desk import manual, progress, removals, tasks
+from console.desk import removals, tasks
 from console.desk.models import ManualTask
+from console.desk.requests import manual_tasks, running
 from console.erasure import holds, receipts
 from memory.errors import Refused
 from memory.sources import registry
@@ -69,7 +70,7 @@ def test_an_unsupported_source_raises_one_task_however_often_the_request_is_clos
     request = task.request
     request.state = "running"
     request.save()
-    at_once(*[lambda: progress.advance(ManualTask.objects.get().request)] * 2)
+    at_once(*[lambda: running.advance(ManualTask.objects.get().request)] * 2)
     [row] = expunge("task", "list", "--json").json["tasks"]
     assert (row["kind"], row["source"], row["owner"]) == ("delete", "vendor", "sam")
     assert len(logged("task.added")) == 1
@@ -99,8 +100,8 @@ def test_closing_attests_in_a_further_receipt_and_the_first_stays_valid(task, ex
 
 def test_two_people_closing_at_once_attest_once(task, support, officer):
     def by(actor):
-        found = manual.get(actor=actor, reference=task.reference)
-        return lambda: manual.close(actor=actor, task=found, vendor_reference="CASE-77")
+        found = manual_tasks.get(actor=actor, reference=task.reference)
+        return lambda: manual_tasks.close(actor=actor, task=found, vendor_reference="CASE-77")
 
     assert {type(each) for each in at_once(by(support), by(officer))} == {bool, Refused}
     assert len(logged("receipt.issued")) == 2
@@ -168,7 +169,7 @@ def test_a_description_outlasts_the_erasure_only_while_its_task_is_open(
 
 
 def test_deleting_the_workspace_clears_open_tasks_too(submitted, operator):
-    manual.add(actor=operator, request=submitted(ANA), kind="other", description="Ring Ana")
+    manual_tasks.add(actor=operator, request=submitted(ANA), kind="other", description="Ring Ana")
     removals.delete_workspace(actor=operator)
     assert ManualTask.objects.get().description is None
 

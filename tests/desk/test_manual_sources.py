@@ -6,8 +6,8 @@ from zipfile import ZipFile
 
 import pytest
 
-from console.desk import attachments, decisions, manual, progress
 from console.desk.models import Attachment
+from console.desk.requests import attachments, decisions, manual_tasks, running
 from console.erasure import receipts
 from tests.support import remember, sql
 
@@ -47,7 +47,7 @@ def test_it_is_in_the_plan_receipt_and_letter_and_nobody_deletes_before_the_appr
     shown = expunge("request", "show", request.reference, "--json")
     assert (shown.status, list(shown.json["plan"]["doubts"]), request.tasks.exists()) == (3, ["crm"], False)
     decisions.approve(actor=officer, request=request)
-    progress.wait(request)
+    running.wait(request)
     task = request.tasks.get()
     assert (task.kind, task.owner.username, task.description) == ("delete", "kim", "Search the CRM by ID.")
     assert (request.outcome, statement(request, officer)["findings"]) == (
@@ -69,8 +69,8 @@ def test_it_is_in_the_plan_receipt_and_letter_and_nobody_deletes_before_the_appr
 def test_a_task_that_is_closed_while_the_erasure_runs_counts(crm, submitted, support, officer):
     request = submitted(ANA)
     decisions.approve(actor=officer, request=request)
-    manual.close(actor=support, task=request.tasks.get(), vendor_reference="CRM-1")
-    progress.wait(request)
+    manual_tasks.close(actor=support, task=request.tasks.get(), vendor_reference="CRM-1")
+    running.wait(request)
     assert (request.erasure.results.get(name="crm").result, request.erasure.receipts.count()) == (
         "attested",
         1,
@@ -88,14 +88,14 @@ def test_any_open_task_to_delete_prevents_complete_until_it_is_cancelled(
     submitted, support, officer, expunge
 ):
     request = submitted(ANA)
-    task = manual.add(actor=support, request=request, kind="delete", description="Ask the supplier.")
+    task = manual_tasks.add(actor=support, request=request, kind="delete", description="Ask the supplier.")
     decisions.approve(actor=officer, request=request)
-    progress.wait(request)
+    running.wait(request)
     assert (request.outcome, "not finished yet" in letter(expunge, request)) == ("partial", True)
-    manual.cancel(actor=support, task=task)
+    manual_tasks.cancel(actor=support, task=task)
     request.refresh_from_db()
     assert (request.outcome, statement(request, officer)["outcome"]) == ("complete", "complete")
-    manual.add(actor=support, request=request, kind="delete", description="And the other one.")
+    manual_tasks.add(actor=support, request=request, kind="delete", description="And the other one.")
     assert (request.outcome, request.erasure.receipts.count()) == ("partial", 3)
 
 

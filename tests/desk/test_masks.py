@@ -7,8 +7,8 @@ import re
 
 import pytest
 
-from console.desk import decisions, intake, progress
 from console.desk.models import ErasureRequest
+from console.desk.requests import decisions, intake, running
 from memory.models import MemoryFile
 from tests.support import converse, logged, remember
 
@@ -132,7 +132,7 @@ def test_masks_are_kept_no_longer_than_needed(submitted, expunge, collect, suppo
     decisions.cancel(actor=support, request=request) if ending == "cancelled" else collect(request)
     if ending == "erased":
         decisions.approve(actor=officer, request=request)
-        progress.wait(request)
+        running.wait(request)
     assert ErasureRequest.objects.get().masks is None
 
 

@@ -7,8 +7,10 @@ from django.core import mail
 from console.accounts import staff
 from console.accounts.models import Membership, Staff
 from console.audit.events import Event
-from console.desk import decisions, intake, notices, tasks, workflow
+from console.desk import tasks
 from console.desk.models import ErasureRequest, Notice, State
+from console.desk.notifications import digests
+from console.desk.requests import decisions, intake, workflow
 from tests.support import at_once, logged, remember
 
 
@@ -49,7 +51,7 @@ def test_only_those_who_may_approve_are_asked_to(post, officer):
 
 
 def test_many_become_one_digest_of_what_is_still_true(post, submitted, support, operator, monkeypatch):
-    monkeypatch.setattr(notices, "LISTED", 2)
+    monkeypatch.setattr(digests, "LISTED", 2)
     requests = [submitted(f"user:{number}") for number in range(4)]
     decisions.cancel(actor=support, request=requests[0])
     staff.change(actor=operator, name="ada", active=False)

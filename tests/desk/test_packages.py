@@ -14,11 +14,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from console.accounts import workspaces
-from console.desk import decisions, intake, progress, removals, tasks
+from console.desk import removals, tasks
 from console.desk.models import Package
 from console.desk.packages import handling
 from console.desk.packages.paths import Paths
-from console.erasure import deletes
+from console.desk.requests import decisions, intake, running
+from console.erasure import api_deletes
 from console.erasure.models import Erasure
 from console.upkeep.models import RetentionRule
 from memory.errors import Forbidden, Invalid, Refused
@@ -209,7 +210,7 @@ def test_with_both_erasure_waits_for_a_whole_download(
     approve_the_package()
     client.post(url + "package/download/").getvalue()
     decisions.approve(actor=officer, request=request)
-    progress.wait(request)
+    running.wait(request)
     assert (request.outcome, request.erasure.context["kind"], stored()) == ("complete", "both", [])
 
 
@@ -284,7 +285,7 @@ def test_packages_go_with_the_person(workspace, submitted, operator, erased, col
     if how == "request":
         erased(ANN)
     elif how == "api":
-        deletes.everything_of(actor=operator, owner=ANN)
+        api_deletes.everything_of(actor=operator, owner=ANN)
         tasks.tidy_packages()
     elif how == "workspace":
         removals.delete_workspace(actor=operator)

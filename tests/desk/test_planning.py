@@ -3,8 +3,9 @@
 import pytest
 
 from console.audit.actors import Via
-from console.desk import intake, matches, planning, pulse, tasks
+from console.desk import monitoring, tasks
 from console.desk.models import Planning
+from console.desk.requests import intake, matches, planning
 from console.erasure import holds
 from memory.models import MemoryFile
 from memory.sources.kinds.builtin import Builtin
@@ -15,7 +16,7 @@ pytestmark = pytest.mark.usefixtures("no_worker", "slow_worker")
 
 @pytest.fixture
 def slow_worker(workspace, monkeypatch):
-    pulse.beat("worker")
+    monitoring.beat("worker")
     monkeypatch.setitem(planning.PATIENCE, Via.WEB, 0)
     for user in ("cust-111", "cust-222"):
         remember(workspace, f"user:{user}")

@@ -4,8 +4,8 @@ import re
 
 import pytest
 
-from console.desk import decisions, intake
 from console.desk.packages import handling
+from console.desk.requests import decisions, intake
 from memory.models import Member
 from tests.support import converse, remember
 

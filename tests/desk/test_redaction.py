@@ -4,7 +4,7 @@ import re
 import pytest
 
 from console.desk.models import ErasureRequest, Package
-from console.desk.packages import shelf
+from console.desk.packages import storage
 from memory.models import Conversation, MemoryFile
 from tests.support import converse, logged, remember
 
@@ -40,7 +40,7 @@ def redact_bo(client, package):
 def built(client, package):
     """The files that an officer would be asked to approve now."""
     client.post(f"{package}build/")
-    with shelf.unzipped(Package.objects.latest("pk")) as archive:
+    with storage.unzipped(Package.objects.latest("pk")) as archive:
         return {name.rpartition("/")[2]: archive.read(name) for name in archive.namelist()}
 
 

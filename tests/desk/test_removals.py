@@ -4,8 +4,9 @@ import pytest
 from django.db import connection
 
 from console.accounts import access, keys
-from console.desk import decisions, intake, progress, removals
+from console.desk import removals
 from console.desk.models import ErasureRequest
+from console.desk.requests import decisions, intake, running
 from console.erasure import holds
 from console.people import lookups
 from memory.errors import Forbidden, NotFound, Refused
@@ -127,7 +128,7 @@ def test_an_offer_explains_itself_and_takes_the_usual_approval(workspace, offer,
     assert ", after" not in page
     decisions.submit(actor=support, request=offer)
     decisions.approve(actor=officer, request=offer)
-    progress.wait(offer)
+    running.wait(offer)
     assert (held(workspace, CHANNEL), held(workspace, "user:a")) == ((0, 0), (3, 2))
     assert "was offered for erasure" in sam.get(url).text
 

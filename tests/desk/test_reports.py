@@ -6,8 +6,8 @@ from itertools import count
 import pytest
 
 from console.accounts import access, workspaces
-from console.desk import decisions, intake, progress
 from console.desk.models import ErasureRequest
+from console.desk.requests import decisions, intake, running
 
 PERIOD = ["--from", "2025-01-01", "--to", "2025-03-31"]
 
@@ -107,7 +107,7 @@ def test_self_approval_is_marked(operator, signed_in, auditor):
     alone = access.as_operator(operator.workspace)
     request = intake.open_request(actor=alone, ids=["user:a"], verified="login")
     decisions.approve(actor=alone, request=request)
-    progress.wait(request)
+    running.wait(request)
     [row] = read(signed_in(auditor).get("/audit/report/requests.csv").getvalue())
     assert (row["state"], row["self_approved"]) == ("completed", "yes")
     [row] = read(signed_in(auditor).get("/audit/report/sample.csv").getvalue())

@@ -7,8 +7,8 @@ from django.test.utils import CaptureQueriesContext
 
 from console.accounts import access
 from console.accounts.models import Membership
-from console.desk import decisions, intake
 from console.desk.models import ErasureRequest
+from console.desk.requests import decisions, intake
 from console.erasure.approvals import ABOUT_YOU
 from tests.support import logged, owner, remember
 

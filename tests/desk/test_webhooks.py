@@ -4,8 +4,10 @@ import pytest
 from django.db import transaction
 from django.utils import timezone
 
-from console.desk import decisions, outbox, tasks, webhooks
+from console.desk import tasks
 from console.desk.models import Notice, Webhook
+from console.desk.notifications import outbox, webhooks
+from console.desk.requests import decisions
 from tests.fakes.server import Reply, Server
 from tests.support import at_once, logged, remember, sql
 

@@ -8,7 +8,7 @@ from zipfile import ZipFile
 import pytest
 from django.db import connections
 
-from console.desk import aftercare
+from console.desk.requests import rechecks
 from console.erasure import holds
 from console.erasure.models import KeptVersion
 from memory.sources.base import SourceError
@@ -61,7 +61,7 @@ def test_an_agent_keeps_writing_and_every_held_version_stays(api, workspace, hol
         assert client.put(INDEX.format(user), content=body).status_code == 200
     assert exported(hold) == ([b""], [b"- First\n", b"- Second\n"])
     assert len(logged("hold.version_kept")) == 2
-    aftercare.release_hold(actor=officer, reference=hold.reference)
+    rechecks.release_hold(actor=officer, reference=hold.reference)
     assert not KeptVersion.objects.exists()
 
 
@@ -122,7 +122,7 @@ def test_what_a_hold_kept_never_reads_as_come_back(
 
     with monkeypatch.context() as patch:
         patch.setattr(Builtin, "find", down)
-        assert aftercare.release_hold(actor=officer, reference=hold.reference) == []
+        assert rechecks.release_hold(actor=officer, reference=hold.reference) == []
         expunge("recheck", "--all")
     assert expunge("recheck", "--all", "--json").json["returned"] == []
     assert (request.follow_ups.get().cause, held(workspace, "user:a")) == ("hold_released", (1, 0))

@@ -1,6 +1,6 @@
 import pytest
 
-from console.desk import aftercare, decisions, progress, reading
+from console.desk.requests import decisions, queries, rechecks, running
 from console.erasure import holds, receipts
 from memory.errors import Forbidden, Refused
 from memory.models import Member
@@ -43,7 +43,7 @@ def test_what_is_held_stays_and_the_rest_goes(
     request = submitted("user:a")
     decisions.approve(actor=officer, request=request)
     placed = placed or hold(identifier, **place)
-    progress.wait(request)
+    running.wait(request)
     assert (request.state, request.outcome, held(workspace, "user:a")) == ("completed", "partial", left)
     [source] = receipts.document(actor=officer, reference=request.reference)["statement"]["sources"]
     assert (source["result"], source["remaining"]["files"]) == ("retained", left[0])
@@ -56,17 +56,17 @@ def test_a_neighbours_hold_stops_nothing(erased, hold):
 
 
 def test_a_hold_placed_between_two_batches_stops_the_second(workspace, erased, hold, monkeypatch):
-    still_so, calls = holds.InForce.still_so, []
+    unchanged, calls = holds.ActiveHolds.unchanged, []
 
     def hold_before_the_second(self):
         calls.append(self)
         if len(calls) == 2:
             hold()
-        return still_so(self)
+        return unchanged(self)
 
     monkeypatch.setattr(Builtin, "batch_size", 1)
     monkeypatch.setattr(holds.ledger, "flush", lambda workspace: None)  # It needs a commit of its own.
-    monkeypatch.setattr(holds.InForce, "still_so", hold_before_the_second)
+    monkeypatch.setattr(holds.ActiveHolds, "unchanged", hold_before_the_second)
     assert erased("user:a").outcome == "partial"
     assert held(workspace, "user:a") == (2, 1)
 
@@ -79,7 +79,7 @@ def test_release_raises_the_rest_for_approval(expunge, workspace, erased, office
     for released, left in [(first, (1, 0)), (second, (0, 0))]:
         before = held(workspace, "user:a")
         [raised] = expunge("hold", "release", released.reference, "--json").json["requests"]
-        request = reading.get(actor=officer, reference=raised)
+        request = queries.get(actor=officer, reference=raised)
         assert (request.state, request.cause, held(workspace, "user:a")) == (
             "awaiting_approval",
             "hold_released",
@@ -94,7 +94,7 @@ def test_release_raises_the_rest_for_approval(expunge, workspace, erased, office
 def test_data_that_the_approver_saw_as_staying_needs_a_new_look(submitted, officer, hold):
     placed = hold("conv:c-1")
     request = submitted("user:a")
-    aftercare.release_hold(actor=officer, reference=placed.reference)
+    rechecks.release_hold(actor=officer, reference=placed.reference)
     with pytest.raises(Refused, match="has changed"):
         decisions.approve(actor=officer, request=request)
 
@@ -104,8 +104,8 @@ def test_the_ids_are_kept_for_as_long_as_the_hold(erased, officer, hold, travel)
     erased("user:a")
     for _ in range(3):
         travel(days=40)
-        aftercare.recheck(actor=officer)
-    assert len(aftercare.release_hold(actor=officer, reference=placed.reference)) == 1
+        rechecks.recheck(actor=officer)
+    assert len(rechecks.release_hold(actor=officer, reference=placed.reference)) == 1
 
 
 def test_only_an_officer_places_or_releases(expunge, support, auditor, hold):
@@ -118,7 +118,7 @@ def test_only_an_officer_places_or_releases(expunge, support, auditor, hold):
 def test_a_second_release_widens_the_plan_that_is_waiting(expunge, workspace, erased, officer, hold):
     placed = hold(), hold(environment="staging")
     erased("user:a")
-    [[raised], [again]] = (aftercare.release_hold(actor=officer, reference=each.reference) for each in placed)
+    [[raised], [again]] = (rechecks.release_hold(actor=officer, reference=each.reference) for each in placed)
     assert raised == again
     assert expunge("request", "approve", raised, "--as", "olga", "--wait").status == 0
     assert held(workspace, "user:a") == (0, 0)

@@ -4,7 +4,7 @@ import unicodedata
 
 import pytest
 
-from console.desk import aftercare, decisions, intake, matches, progress
+from console.desk.requests import decisions, intake, matches, rechecks, running
 from console.erasure import holds, receipts
 from memory.errors import Invalid, Refused
 from memory.models import Conversation, MemoryFile
@@ -134,7 +134,7 @@ def test_the_officer_strikes_out_a_namesake(expunge, submitted, officer):
     assert expunge("request", "strike", request.reference, *keys, "--as", "olga").status == 0
     assert expunge("request", "approve", request.reference, "--as", "olga", "--wait").status == 0
     assert contents() == before | {"MEMORY.md": b"- Sister: people/z.md\n- Other: people/z.md.bak\n"}
-    assert aftercare.recheck(actor=officer, everything=True).returned == []
+    assert rechecks.recheck(actor=officer, everything=True).returned == []
 
 
 def test_a_struck_line_keeps_its_file(workspace, submitted, officer):
@@ -159,7 +159,7 @@ def test_text_that_the_approver_did_not_see_is_not_cut(workspace, submitted, off
         actor=officer, request=request, digest=decisions.review(actor=officer, request=request).draft.digest
     )
     MemoryFile.objects.update(content="a\nZoë Straße, Bob and Cy ride\n".encode())
-    progress.wait(request)
+    running.wait(request)
     assert (request.state, b"Cy" in contents()["MEMORY.md"]) == ("needs_attention", True)
 
 
@@ -233,7 +233,7 @@ def test_too_many_hits_is_unknown_and_never_attested(workspace, erased, monkeypa
 def test_releasing_the_other_owners_hold_raises_the_mention(erased, officer):
     hold = holds.place(actor=officer, identifier="user:bob", reason="Claim")
     erased("user:zoe", mentions=NAMES)
-    assert len(aftercare.release_hold(actor=officer, reference=hold.reference)) == 1
+    assert len(rechecks.release_hold(actor=officer, reference=hold.reference)) == 1
 
 
 @pytest.fixture
@@ -269,7 +269,7 @@ def test_identical_lines_are_decided_separately(workspace, support, officer, dec
     do("strike", found[kept]["key"])
     assert do("approve", "--as", "olga", "--wait").json["outcome"] == "complete"
     assert contents()["MEMORY.md"].decode() == f"Calls\n{line * (not kept)}{between}{line * kept}"
-    assert aftercare.recheck(actor=officer, everything=True).returned == []
+    assert rechecks.recheck(actor=officer, everything=True).returned == []
 
 
 def test_identical_messages_are_decided_separately(workspace, support, officer, decide):

@@ -9,10 +9,11 @@ import pytest
 from django.apps import apps
 from django.db import connection, transaction
 
-from console.desk import aftercare, attachments, decisions, intake, manual, progress, tasks
+from console.desk import tasks
 from console.desk.packages import handling, mask_handling
+from console.desk.requests import attachments, decisions, intake, manual_tasks, rechecks, running
 from console.erasure import holds, kept_versions, receipts
-from console.erasure.inventory import INVENTORY, personal_columns
+from console.erasure.stored_fields import INVENTORY, personal_columns
 from console.people import content, lookups
 from console.upkeep import cleanup
 from memory import scrubbing, vault
@@ -100,16 +101,16 @@ def test_a_marker_in_every_personal_field_is_found_nowhere_after_erasure(
     list(content.export(actor=support, person=person).lines)
     earlier = intake.open_request(actor=support, ids=[MARKED], verified="email", evidence=MARKER)
     decisions.cancel(actor=support, request=earlier, note=MARKER)
-    task = manual.add(actor=support, request=earlier, kind="tell", description=MARKER)
-    manual.close(actor=support, task=task, vendor_reference="CASE-1")
+    task = manual_tasks.add(actor=support, request=earlier, kind="tell", description=MARKER)
+    manual_tasks.close(actor=support, task=task, vendor_reference="CASE-1")
     copy = intake.open_request(actor=support, ids=[MARKED], kind="access", verified="email")
-    task = manual.add(actor=support, request=copy, kind="supply", description="Ask the shop.")
+    task = manual_tasks.add(actor=support, request=copy, kind="supply", description="Ask the shop.")
     attachments.add(actor=support, task=task, name=MARKER, content=MARKER.encode())
-    manual.close(actor=support, task=task)
+    manual_tasks.close(actor=support, task=task)
     mask_handling.mask(actor=support, request=copy, wanted=[f"Mr {MARKER}"])
     seen = columns_with(MARKER)
     decisions.approve(actor=officer, request=copy)
-    progress.wait(copy)
+    running.wait(copy)
     assert packages(settings.DATA_DIR)
     handling.note_collected(actor=support, package=copy.packages.last())
     notes = remember(workspace, MARKED, f"{MARKER}.md", "- One\n- Two\n")
@@ -123,8 +124,8 @@ def test_a_marker_in_every_personal_field_is_found_nowhere_after_erasure(
     )
     seen |= columns_with(MARKER)
     decisions.approve(actor=officer, request=first)
-    progress.wait(first)
-    [raised] = aftercare.release_hold(actor=officer, reference=hold.reference)
+    running.wait(first)
+    [raised] = rechecks.release_hold(actor=officer, reference=hold.reference)
     request = workspace.erasurerequest_set.get(reference=raised)
     seen |= columns_with(MARKER)
     derived = {("memory_member", "uuid"), ("memory_memoryfile", "sha256")}
@@ -133,7 +134,7 @@ def test_a_marker_in_every_personal_field_is_found_nowhere_after_erasure(
     )
 
     decisions.approve(actor=officer, request=request)
-    progress.wait(request)
+    running.wait(request)
     assert request.outcome == "complete"
     assert columns_with(MARKER) == {("erasure_erasure", "target")}, "encrypted, for the re-checks"
     if connection.vendor == "postgresql":
@@ -168,7 +169,7 @@ def test_a_blocked_scrub_is_not_done_and_one_scrub_serves_several(
 
     before = sqlite_rewrites()
     for request in requests:
-        progress.wait(request)
+        running.wait(request)
     assert [request.outcome for request in requests] == ["complete", "complete"]
     assert sqlite_rewrites() == before + 1
     assert files_with(settings.DATA_DIR, MARKER) == []

@@ -8,9 +8,9 @@ from contextlib import closing, contextmanager
 import pytest
 from django.db import connection
 
-from console.desk import decisions, progress
 from console.desk import tasks as desk_tasks
-from console.erasure import deletes, pacing, tasks
+from console.desk.requests import decisions, running
+from console.erasure import api_deletes, rewrite_pacing, tasks
 from console.erasure.models import Receipt
 from memory import scrubbing
 from tests.erasure.test_residue import files_with
@@ -65,7 +65,7 @@ def reader_from_the_next_rewrite(monkeypatch):
 @pytest.mark.usefixtures("large")
 def test_deletes_in_a_row_share_the_next_rewrite(operator, rewrites, travel, settings):
     for person in PEOPLE:
-        deletes.everything_of(actor=operator, owner=person)
+        api_deletes.everything_of(actor=operator, owner=person)
     tasks.sweep()
     assert (rewrites(), Receipt.objects.count()) == (1, 1)
     travel(days=30)
@@ -78,7 +78,7 @@ def test_deletes_that_are_still_queued_share_a_rewrite(operator, rewrites, monke
     queue = []
     monkeypatch.setattr(tasks.advance, "apply_async", lambda arguments, **_: queue.append(arguments))
     for person in PEOPLE:
-        deletes.everything_of(actor=operator, owner=person)
+        api_deletes.everything_of(actor=operator, owner=person)
     for arguments in queue:
         tasks.advance(*arguments)
     assert (rewrites(), Receipt.objects.count()) == (1, len(PEOPLE))
@@ -106,7 +106,7 @@ def test_commands_with_no_server_stay_for_their_receipts(expunge, submitted, rew
 @pytest.mark.usefixtures("large")
 def test_the_operators_scrub_goes_first_and_serves_those_waiting(operator, expunge, rewrites):
     for person in PEOPLE[:3]:
-        deletes.everything_of(actor=operator, owner=person)
+        api_deletes.everything_of(actor=operator, owner=person)
     assert expunge("scrub").status == 0
     tasks.sweep()
     assert (rewrites(), Receipt.objects.count()) == (2, 3)
@@ -115,22 +115,22 @@ def test_the_operators_scrub_goes_first_and_serves_those_waiting(operator, expun
 def test_another_processes_rewrite_earns_nine_times_its_length_in_rest(database, settings):
     began = time.time()
     assert command(settings.DATA_DIR, "scrub").returncode == 0
-    pace = pacing.current()
+    pace = rewrite_pacing.current()
     assert began + 10 * pace.seconds <= pace.rewrite_at <= pace.saved_at + 9 * pace.seconds
 
 
 @pytest.mark.usefixtures("large")
 def test_a_clock_that_is_set_back_delays_no_receipt(operator, rewrites, travel):
-    deletes.everything_of(actor=operator, owner=PEOPLE[0])
+    api_deletes.everything_of(actor=operator, owner=PEOPLE[0])
     travel(days=-1)
-    deletes.everything_of(actor=operator, owner=PEOPLE[1])
+    api_deletes.everything_of(actor=operator, owner=PEOPLE[1])
     assert Receipt.objects.count() == 2
 
 
 def test_a_log_that_stays_busy_costs_no_second_rewrite(operator, rewrites, monkeypatch, settings):
     monkeypatch.setattr(scrubbing, "PATIENCE", 0.01)
     with reader_from_the_next_rewrite(monkeypatch):
-        deletes.everything_of(actor=operator, owner=PEOPLE[0])
+        api_deletes.everything_of(actor=operator, owner=PEOPLE[0])
         tasks.sweep()
         assert (rewrites(), Receipt.objects.count()) == (1, 0)
     tasks.sweep()
@@ -146,10 +146,10 @@ def test_a_rewrite_does_not_serve_an_erasure_that_came_after_it(submitted, offic
         for request in first, second:
             decisions.approve(actor=officer, request=request)
             request.refresh_from_db()
-            progress.advance(request)
-    progress.wait(first)
+            running.advance(request)
+    running.wait(first)
     assert (rewrites(), Receipt.objects.count()) == (1, 1)
-    progress.wait(second)
+    running.wait(second)
     assert (rewrites(), Receipt.objects.count()) == (2, 2)
 
 

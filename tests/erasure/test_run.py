@@ -3,7 +3,8 @@ from datetime import timedelta
 import pytest
 from django.utils import timezone
 
-from console.desk import decisions, progress, tasks
+from console.desk import tasks
+from console.desk.requests import decisions, running
 from console.erasure.models import Erasure
 from memory.models import Conversation, ExternalId, Member, MemoryFile, MemoryScope, Owner
 from memory.sources.base import SourceError
@@ -90,7 +91,7 @@ def test_a_linked_id_that_has_passed_to_someone_else_is_left(
     if not approved_first:
         decisions.submit(actor=support, request=second)
         decisions.approve(actor=officer, request=second)
-    progress.wait(second)
+    running.wait(second)
     assert (second.outcome, held(workspace, "user:bob")) == ("complete", (1, 0))
 
 
@@ -147,19 +148,19 @@ class TestBetweenApprovalAndRun:
 
     def test_a_new_file_in_an_approved_scope_is_swept(self, workspace, request_):
         remember(workspace, "user:cust-1", "late.md")
-        progress.wait(request_)
+        running.wait(request_)
         assert (request_.outcome, result(request_).deleted) == ("complete", 6)
 
     def test_a_new_scope_waits_for_a_new_approval(self, workspace, request_, support, officer):
         remember(workspace, "user:cust-1", environment="development")
-        progress.wait(request_)
+        running.wait(request_)
         assert request_.state == "needs_attention"
         assert held(workspace, "user:cust-1") == (1, 0)
 
         decisions.retry(actor=support, request=request_)
         assert request_.state == "awaiting_approval"
         decisions.approve(actor=officer, request=request_)
-        progress.wait(request_)
+        running.wait(request_)
         assert (request_.outcome, result(request_).deleted) == ("complete", 6)
         assert len(request_.erasure.approvals) == 2
 
@@ -168,36 +169,36 @@ class TestBetweenApprovalAndRun:
     ):
         converse(workspace, "user:cust-1", "c-late")
         remember(workspace, "conv:c-late")
-        progress.wait(request_)
+        running.wait(request_)
         assert (request_.state, held(workspace, "user:cust-1")) == ("needs_attention", (1, 1))
         decisions.retry(actor=support, request=request_)
         decisions.approve(actor=officer, request=request_)
-        progress.wait(request_)
+        running.wait(request_)
         assert (request_.outcome, MemoryFile.objects.count()) == ("complete", 0)
 
     def test_a_conversation_id_taken_over_by_someone_else_is_left(self, workspace, request_):
         Conversation.objects.all().delete()
         converse(workspace, "user:other", "c-1")
-        progress.wait(request_)
+        running.wait(request_)
         assert held(workspace, "user:other") == (1, 1)
 
     def test_a_new_id_stops_the_run(self, workspace, request_):
         owner(workspace, "user:cust-1", "idp:new")
-        progress.wait(request_)
+        running.wait(request_)
         assert request_.state == "needs_attention"
         assert held(workspace, "user:cust-1") == (4, 1)
 
     def test_a_stalled_erasure_can_be_closed_as_partial(self, workspace, request_, officer):
         remember(workspace, "user:cust-1", environment="development")
-        progress.wait(request_)
+        running.wait(request_)
         decisions.close_as_partial(actor=officer, request=request_)
-        progress.wait(request_)
+        running.wait(request_)
         assert (request_.state, request_.outcome) == ("completed", "partial")
         assert held(workspace, "user:cust-1") == (1, 0)
 
     def test_two_workers_at_once_give_one_erasure(self, request_):
         assert at_once(lambda: tasks.advance(request_.pk), lambda: tasks.advance(request_.pk)) == [None, None]
-        progress.wait(request_)
+        running.wait(request_)
         assert result(request_).deleted == 5
         assert len(logged("erasure.finished")) == len(logged("request.completed")) == 1
 

@@ -5,8 +5,9 @@ from pathlib import Path
 
 import pytest
 
-from console.desk import decisions, progress, reading, tasks
+from console.desk import tasks
 from console.desk.models import ErasureRequest, RequestId
+from console.desk.requests import decisions, queries, running
 from console.erasure import holds
 from console.erasure import tasks as ledger_tasks
 from console.erasure.models import Erasure, Hold
@@ -67,7 +68,7 @@ def test_new_data_that_a_person_let_stay_is_not_raised_again(expunge, workspace,
     erased("user:a")
     remember(workspace, "user:a")
     [raised] = expunge("recheck", "--all", "--json").json["raised"]
-    decisions.cancel(actor=support, request=reading.get(actor=support, reference=raised))
+    decisions.cancel(actor=support, request=queries.get(actor=support, reference=raised))
     assert expunge("recheck", "--all").status == 0
     assert not RequestId.objects.exclude(value=None).exists()
     remember(workspace, "user:a", "later.md", updated_at=LONG_AGO)
@@ -85,7 +86,7 @@ def test_replay_erases_the_person_again_and_nobody_else(
     moments["before approval"] = back_up()
     decisions.approve(actor=officer, request=request)
     moments["after approval"] = back_up()
-    progress.wait(request)
+    running.wait(request)
 
     for _ in range(2):
         moments[backed_up]()
@@ -158,7 +159,7 @@ def test_replay_repeats_a_release_and_the_erasure_that_followed(expunge, workspa
     restore = back_up()
     erased("user:a")
     [raised] = expunge("hold", "release", placed.reference, "--json").json["requests"]
-    decisions.approve(actor=officer, request=reading.get(actor=officer, reference=raised))
+    decisions.approve(actor=officer, request=queries.get(actor=officer, reference=raised))
     restore()
     assert expunge("replay", "--confirm").status == 0
     assert (held(workspace, "user:a"), Hold.objects.get().released_by) == ((0, 0), "operator")

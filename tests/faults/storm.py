@@ -15,8 +15,8 @@ from django.utils import timezone
 
 from console.accounts import access
 from console.audit.models import Entry
-from console.desk import decisions, intake
 from console.desk.models import ErasureRequest, State
+from console.desk.requests import decisions, intake
 from console.erasure.models import Erasure
 from console.management import main
 from tests.faults import people, servers

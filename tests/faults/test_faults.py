@@ -4,8 +4,9 @@ import sys
 
 from django.db import connection
 
-from console.desk import decisions, tasks
+from console.desk import tasks
 from console.desk.models import ErasureRequest, State
+from console.desk.requests import decisions
 from console.erasure import leases
 from console.erasure.models import Erasure
 from tests.faults import people, servers

@@ -6,7 +6,7 @@ from django.utils import timezone
 from console.accounts import access
 from console.audit.events import Event
 from console.audit.models import Head
-from console.erasure import deletes, holds
+from console.erasure import api_deletes, holds
 from console.erasure import tasks as erasures
 from console.upkeep import backups, cleanup, sources, tasks
 from console.upkeep.models import CleanupBackup
@@ -115,7 +115,7 @@ def test_a_held_backup_that_names_an_erased_person_cannot_be_restored(site, eras
 @pytest.mark.parametrize("site", ["builtin"], indirect=True)
 def test_a_delete_through_the_api_takes_the_backup(site, operator):
     trim(site)
-    deletes.memory(actor=operator, owner=ANN)
+    api_deletes.memory(actor=operator, owner=ANN)
     erasures.sweep()
     assert not CleanupBackup.objects.exists()
 

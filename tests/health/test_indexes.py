@@ -3,14 +3,14 @@ import json
 import pytest
 
 from memory.health import report
-from memory.health.shelf import File, Shelf
+from memory.health.snapshot import File, Snapshot
 from tests.health.test_report import TODAY
 
 
 def reported(files):
     roles = {path: "index" if path.endswith("MEMORY.md") else "note" for path in files}
     return report.build(
-        Shelf([File(path, text.encode(), roles[path]) for path, text in files.items()]), today=TODAY
+        Snapshot([File(path, text.encode(), roles[path]) for path, text in files.items()]), today=TODAY
     )
 
 

@@ -4,14 +4,14 @@ import pytest
 
 from console.management.health_tables import limits_lines
 from memory.health import limits
-from memory.health.shelf import File, Shelf
+from memory.health.snapshot import File, Snapshot
 from memory.sources.kinds.hermes.store import DEFAULTS
 from tests.health.test_report import TODAY, dated, notes, sample_shelf
 from tests.support import sample
 
 
 def limited(*files, **config):
-    return limits.build(Shelf(list(files), hermes=DEFAULTS | config), today=TODAY)
+    return limits.build(Snapshot(list(files), hermes=DEFAULTS | config), today=TODAY)
 
 
 def test_the_sample_store_uses_what_hermes_itself_counted():
@@ -59,7 +59,7 @@ def test_windows_line_endings_are_counted_as_hermes_reads_them_and_said():
 
 
 def test_an_index_is_held_to_the_prompts_lines_and_bytes():
-    data = limits.build(Shelf([File("MEMORY.md", b"- a\n" * 180, "index")]), today=TODAY)
+    data = limits.build(Snapshot([File("MEMORY.md", b"- a\n" * 180, "index")]), today=TODAY)
     assert [(row["used"], row["cap"], row["near_cap"]) for row in data["files"]] == [
         (180, 200, True),
         (720, 25600, False),

@@ -7,7 +7,7 @@ from console.management.health_tables import report_lines
 from console.management.shell import Answer
 from memory.errors import NotFound
 from memory.health import report
-from memory.health.shelf import File, Other, Shelf
+from memory.health.snapshot import File, Other, Snapshot
 from memory.sources.kinds.hermes.store import DEFAULTS, Store
 from tests.support import sample
 
@@ -27,11 +27,11 @@ def sample_shelf():
     live = [(each.path, "project" if each.project else each.target, each.project) for each in store.live()]
     live.append((store.memory / "STANDING.md", "standing", ""))
     files = [File(str(path.relative_to(store.root)), path.read_bytes(), *rest) for path, *rest in live]
-    return Shelf(files, hermes=store.config)
+    return Snapshot(files, hermes=store.config)
 
 
 def reported(*files, others=(), project="", **config):
-    return report.build(Shelf(list(files), list(others), DEFAULTS | config), today=TODAY, project=project)
+    return report.build(Snapshot(list(files), list(others), DEFAULTS | config), today=TODAY, project=project)
 
 
 def test_the_sample_store_injects_what_hermes_itself_measured():

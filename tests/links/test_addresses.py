@@ -4,8 +4,8 @@ import json
 
 import pytest
 
-from console.accounts import oversight
-from console.desk import decisions, intake, progress
+from console.accounts import audit_access
+from console.desk.requests import decisions, intake, running
 from console.erasure import holds
 from memory.models import Conversation, MemoryFile
 from tests.erasure.test_residue import columns_with
@@ -194,12 +194,12 @@ def test_a_link_that_is_down_stops_the_run_and_a_retry_follows_it_again(shop, su
     shop("ALTER TABLE chats RENAME TO away")
     request = submitted("user:cust-1")
     decisions.approve(actor=officer, request=request)
-    progress.wait(request)
+    running.wait(request)
     assert (request.state, conversations()) == ("needs_attention", ["t-1", "t-10"])
     shop("ALTER TABLE away RENAME TO chats")
     decisions.retry(actor=support, request=request)
     decisions.approve(actor=officer, request=request)
-    progress.wait(request)
+    running.wait(request)
     assert (request.outcome, conversations()) == ("complete", ["t-10"])
 
 
@@ -220,7 +220,7 @@ def test_exports_and_histories_follow_the_links(shop, expunge, auditor, erased, 
     assert expunge("export", ANA, "--output", tmp_path / "out").status == 0
     assert json.loads((tmp_path / "out").read_text())["conversation_id"] == "t-1"
     reference = erased("user:cust-1").reference
-    assert oversight.history_of(actor=auditor, identifier=ANA).filter(
+    assert audit_access.history_of(actor=auditor, identifier=ANA).filter(
         reference=reference, event="request.opened"
     )
 

@@ -1,6 +1,6 @@
 import pytest
 
-from console.erasure import deletes
+from console.erasure import api_deletes
 from tests.support import converse, logged, remember
 
 TALK = {"conversation_id": "c-1", "user_id": "ana", "messages": [{"role": "user", "content": "Hi"}]}
@@ -19,7 +19,7 @@ def test_an_import_that_brings_back_an_erased_person_warns_and_is_in_their_histo
 @pytest.mark.parametrize("owner", ["user:ana", "conv:c-1"])
 def test_a_delete_through_the_api_counts(load, operator, owner):
     load([TALK])
-    deletes.everything_of(actor=operator, owner=owner)
+    api_deletes.everything_of(actor=operator, owner=owner)
     assert f"{owner} was erased" in load([TALK]).err
 
 

@@ -2,8 +2,8 @@
 
 import pytest
 
-from console.desk import decisions
 from console.desk.models import ErasureRequest
+from console.desk.requests import decisions
 from tests.support import remember
 
 TERMS = ["Inès Valdrón-Peña", "ines.vp@example.org", "+44 7700 900812"]

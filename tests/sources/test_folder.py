@@ -6,7 +6,7 @@ from functools import partial
 
 import pytest
 
-from console.desk import decisions, progress
+from console.desk.requests import decisions, running
 from console.erasure import holds
 from memory import disk
 from memory.identity.subject import Subject
@@ -72,7 +72,7 @@ def test_two_workers_do_not_put_back_each_others_lines(root, submitted, officer,
     requests = [submitted(name) for name in ("user:ana", "user:ben")]
     for request in requests:
         decisions.approve(actor=officer, request=request)
-    at_once(*(partial(progress.wait, request) for request in requests))
+    at_once(*(partial(running.wait, request) for request in requests))
     assert ([each.outcome for each in requests], (root / "members.jsonl").read_text()) == (
         ["complete"] * 2,
         "",

@@ -7,7 +7,7 @@ from contextlib import closing
 
 import pytest
 
-from console.desk import decisions, progress
+from console.desk.requests import decisions, running
 from console.erasure import holds
 from memory import scrubbing
 from memory.sources.findings import Code, Finding
@@ -198,7 +198,7 @@ def test_a_reader_that_blocks_the_scrub_is_a_failure_until_a_retry(open_world, e
             True,
         )
     decisions.retry(actor=support, request=request)
-    progress.wait(request)
+    running.wait(request)
     assert (request.outcome, result(request).deleted, world.bytes_with(MARKER)) == ("complete", 2, 0)
 
 

@@ -6,7 +6,7 @@ from contextlib import closing
 
 import pytest
 
-from console.desk import decisions, progress
+from console.desk.requests import decisions, running
 from console.erasure import holds
 from memory import disk, scrubbing
 from memory.search.matcher import Matcher
@@ -305,7 +305,7 @@ def test_a_reader_blocks_the_scrub_and_a_retry_finishes_it(root, erased, support
         assert request.state == "needs_attention"
         agent.execute("COMMIT")
         decisions.retry(actor=support, request=request)
-        progress.wait(request)
+        running.wait(request)
         assert (request.outcome, request.erasure.results.get(name="pi").counts) == (
             "complete",
             {"mentions": 1},

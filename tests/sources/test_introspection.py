@@ -5,7 +5,7 @@ from uuid import uuid4
 
 import pytest
 
-from console.desk import decisions, progress
+from console.desk.requests import decisions, running
 from console.erasure import holds
 from memory.models import Member
 from tests.desk.test_redaction import built, left_out
@@ -176,11 +176,11 @@ def test_failing_the_nth_call_and_retrying_ends_the_same(
             return (took_effect and answer() and Reply(500)) or Reply(500)
 
         world.fake.interfere = interfere
-        progress.wait(request)
+        running.wait(request)
         failed = request.state == "needs_attention"
         if failed:
             decisions.retry(actor=support, request=request)
-            progress.wait(request)
+            running.wait(request)
         erased = sum(
             each.details["count"] for each in logged("memory.erased") if each.reference == request.reference
         )

@@ -108,7 +108,7 @@ def test_other_kinds_places_and_workspaces_are_untouched(old, workspace, elsewhe
 def test_a_file_updated_between_listing_and_delete_survives(old, workspace, officer, run, monkeypatch):
     remember(workspace, "user:b", "stale.md", updated_at=ago(40))
     turn_on(officer)
-    sort_out = holds.InForce.__init__
+    sort_out = holds.ActiveHolds.__init__
     calls = []
 
     def write_after_the_runs_listing(*arguments, **options):
@@ -116,7 +116,7 @@ def test_a_file_updated_between_listing_and_delete_survives(old, workspace, offi
         if len(calls) == 2:
             MemoryFile.objects.filter(pk=old.pk).update(updated_at=timezone.now(), written_at=timezone.now())
 
-    monkeypatch.setattr(holds.InForce, "__init__", write_after_the_runs_listing)
+    monkeypatch.setattr(holds.ActiveHolds, "__init__", write_after_the_runs_listing)
     status, rule = run()
     assert (status, rule["due"], rule["deleted"], paths()) == (0, 2, 1, ["old.md"])
 

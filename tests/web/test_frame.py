@@ -28,12 +28,12 @@ class NoteForm(forms.Form):
     note = forms.CharField()
 
 
-@page(None)
+@page(None, "page.test", "Open a test page")
 def fail(request, actor, kind):
     raise getattr(errors, kind, RuntimeError)("No <b>luck</b>.")
 
 
-@page(None, methods=("POST",))
+@page(None, "page.test", "Open a test page", methods=("POST",))
 def object_to(request, actor, kind, field):
     form = NoteForm(posted(request))
     if form.is_valid():
@@ -42,12 +42,12 @@ def object_to(request, actor, kind, field):
     return render(request, "staff/add.html", {"form": form})
 
 
-@page(May.READ_REQUESTS)
+@page(May.READ_REQUESTS, "page.test", "Open a test page")
 def overreach(request, actor):
     staff.listed(actor=actor)
 
 
-@page(None)
+@page(None, "page.test", "Open a test page")
 def clock(request, actor):
     moment = datetime(2026, 7, 1, 22, 30, tzinfo=UTC)
     return HttpResponse(Template("{% load ui %}{{ at|when }} {{ at|day }}").render(Context({"at": moment})))

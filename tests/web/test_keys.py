@@ -5,7 +5,7 @@ from django.contrib.sessions.models import Session
 
 from console.accounts import keys
 from console.accounts.models import ApiKey
-from console.erasure import deletes
+from console.erasure import api_deletes
 from tests.support import logged
 
 
@@ -69,7 +69,7 @@ def test_revoking_asks_first_and_is_logged_once(ada):
 
 
 def test_the_log_can_be_filtered_by_a_key_of_this_workspace(ada, expunge, elsewhere):
-    deletes.memory(actor=keys.authenticate(secret_in(add(ada, scopes=["erase"]))), owner="user:nobody")
+    api_deletes.memory(actor=keys.authenticate(secret_in(add(ada, scopes=["erase"]))), owner="user:nobody")
     ada.post("/settings/keys/shop/revoke/")
     expunge("key", "add", "theirs", "--scope", "store", "--workspace", "elsewhere")
     found = ada.get("/audit/", {"actor": "key:shop"})

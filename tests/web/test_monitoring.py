@@ -4,21 +4,22 @@ from datetime import timedelta
 import httpx
 from django.test import Client
 
-from console.desk import intake, pulse
-from console.logs import PrivateFormatter
+from console.config.logs import PrivateFormatter
+from console.desk import monitoring
+from console.desk.requests import intake
 from memory.models import SourceConfig
 from tests.serving import serve
 
 
 def test_health_needs_the_worker_and_the_scheduler(database, travel):
-    pulse.beat("scheduler")
+    monitoring.beat("scheduler")
     answer = Client().get("/healthz")
     assert (answer.status_code, answer.json()) == (
         503,
         {"ok": False, "database": True, "worker": False, "scheduler": True, "keys": True},
     )
     assert Client().get("/healthz?only=database").json() == {"ok": True, "database": True}
-    pulse.beat("worker")
+    monitoring.beat("worker")
     assert Client().get("/healthz").status_code == 200
     travel(minutes=2)
     assert Client().get("/healthz").json()["scheduler"] is False

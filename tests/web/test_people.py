@@ -8,7 +8,7 @@ from django.db import connection, transaction
 from django.test.utils import CaptureQueriesContext
 
 from console.audit.events import Event
-from console.desk import intake
+from console.desk.requests import intake
 from memory.sources import registry
 from memory.sources.base import Doubt, Item, Kind, Listing, Settings, Source, SourceError, Why
 from tests.support import converse, logged, owner, remember

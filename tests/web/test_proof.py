@@ -12,8 +12,9 @@ from console import storage
 from console.accounts import workspaces
 from console.audit import log
 from console.audit.events import Event
-from console.desk import decisions, intake, progress, restoring
+from console.desk import replay
 from console.desk.models import ErasureRequest
+from console.desk.requests import decisions, intake, running
 from console.erasure import finishing, run
 from console.erasure.models import Erasure
 from console.web.audit import erasures, id_history
@@ -102,7 +103,7 @@ def test_self_approval_and_the_shell_are_stated(aude, operator):
     workspaces.configure(actor=operator, self_approval=True)
     request = intake.open_request(actor=operator, ids=["user:marta"], verified="login")
     decisions.approve(actor=operator, request=request)
-    progress.wait(request)
+    running.wait(request)
     text = aude.get(f"/receipts/{request.reference}/").text
     assert "<b>Self-approved.</b>" in text
     assert "<b>Asked for and approved from the shell.</b>" in text
@@ -125,7 +126,7 @@ def test_progress_tells_of_a_scrub_that_waits(aude, submitted, officer, no_worke
     monkeypatch.setattr("console.erasure.scrub.after", lambda erasure, gather: False)
     request = submitted("user:marta")
     decisions.approve(actor=officer, request=request)
-    progress.advance(request)
+    running.advance(request)
     text = aude.get(f"/requests/{request.reference}/progress/", headers={"HX-Request": "true"}).text
     assert re.search("The data is deleted.*is waiting", text)
 
@@ -151,7 +152,7 @@ def test_a_restore_is_announced_to_everyone_until_it_is_replayed(signed_in, supp
     assert "Erasures are paused" in sam.get("/").text
     assert "Erasures are paused" in aude.get("/policies/holds/").text
     assert "Awaits replay" in aude.get("/audit/proof/").text
-    restoring.replay_ledger(actor=operator, confirm=True)
+    replay.replay_ledger(actor=operator, confirm=True)
     text = sam.get(f"/requests/{reference}/").text
     assert "Before the restore" in text
     assert not re.search("Erasures are paused|Not yet", text)

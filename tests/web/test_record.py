@@ -9,9 +9,9 @@ from django.utils import timezone
 from django.utils.html import strip_tags
 
 from console.accounts import workspaces
-from console.desk import clock, decisions, intake
 from console.desk.models import ErasureRequest
-from console.erasure import deletes
+from console.desk.requests import clock, decisions, intake
+from console.erasure import api_deletes
 from console.upkeep import cleanup
 from memory.errors import Problem
 from tests.support import converse, logged, opened_form, owner, remember
@@ -45,7 +45,7 @@ def test_what_is_done_to_a_conversation_is_in_its_owners_history(
     elif how == "request":
         erased("conv:c-1")
     else:
-        deletes.everything_of(actor=operator, owner="conv:c-1")
+        api_deletes.everything_of(actor=operator, owner="conv:c-1")
     assert history("user:a").count("<tr") > history("user:b").count("<tr")
 
 

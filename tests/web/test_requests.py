@@ -8,8 +8,8 @@ from django.test.utils import CaptureQueriesContext
 
 from console.audit.events import Event
 from console.audit.models import Entry
-from console.desk import decisions, intake, progress
 from console.desk.models import ErasureRequest, Refusal
+from console.desk.requests import decisions, intake, running
 from console.people import lookups
 from memory.models import MemoryFile
 from memory.sources.base import SourceError
@@ -290,13 +290,13 @@ def test_the_button_names_the_member_record_when_it_is_all_there_is(olga, suppor
 
 
 def test_progress_is_polled_without_logging_until_the_run_ends(olga, case):
-    with patch("console.desk.decisions.wake"):
+    with patch("console.desk.requests.decisions.wake"):
         page = olga.post(url(case, "approve"), approval(olga, case), follow=True)
     assert url(case, "progress") in page.text
     entries = Entry.objects.count()
     assert 'value="0" max="4"' in olga.get(url(case, "progress"), headers=HTMX).text
     assert Entry.objects.count() == entries
-    progress.wait(case)
+    running.wait(case)
     assert olga.get(url(case, "progress"), headers=HTMX)["HX-Refresh"] == "true"
 
 

@@ -3,7 +3,7 @@ import re
 import pytest
 
 from console.accounts import keys
-from console.erasure import deletes, holds
+from console.erasure import api_deletes, holds
 from console.upkeep import retention, tasks
 from console.upkeep.models import RetentionRule
 from memory.sources.base import SourceError
@@ -89,6 +89,6 @@ def test_a_runs_receipt_is_linked_and_outlives_its_rule(olga, officer, auditor, 
 
 def test_an_api_receipt_says_why_nobody_approved(olga, operator):
     key = keys.authenticate(keys.add(actor=operator, name="app", scopes=["erase"]))
-    text = olga.get(f"/receipts/{deletes.memory(actor=key, owner='user:a').reference}/").text
+    text = olga.get(f"/receipts/{api_deletes.memory(actor=key, owner='user:a').reference}/").text
     assert "needs no second person" in text
     assert "Only what the call named" in text

@@ -9,8 +9,8 @@ from django.urls import URLResolver, get_resolver, reverse
 
 from console.accounts import access, keys
 from console.accounts.models import Membership
-from console.desk import attachments, manual, matches
 from console.desk.models import ErasureRequest
+from console.desk.requests import attachments, manual_tasks, matches
 from console.erasure import holds
 from console.people import content, lookups
 from console.upkeep import cleanup, retention
@@ -131,7 +131,7 @@ def address(route, workspace, submitted, erased, officer, hire):
             [place] = cleanup.listed(actor=officer)[0].places[:1]
             return reverse(route.name, args=["builtin", place.label.key])
         if "task" in route.pattern.converters:
-            task = manual.add(
+            task = manual_tasks.add(
                 actor=officer, request=submitted("user:a", kind="both"), kind="supply", description=SECRET
             )
             attachments.add(actor=officer, task=task, name=SECRET, content=SECRET.encode())

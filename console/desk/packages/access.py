@@ -10,9 +10,9 @@ from django.utils import timezone
 from console.audit.actors import Actor
 from console.audit.events import Event
 from console.celery import wake
-from console.desk import manual, workflow
 from console.desk.models import ErasureRequest, Package, RequestKind, State, TaskKind
 from console.desk.packages import building, contents
+from console.desk.requests import manual_tasks, workflow
 from console.erasure.approvals import ABOUT_YOU
 from console.erasure.models import Outcome
 from memory.errors import Forbidden, Refused
@@ -61,7 +61,7 @@ def submit(actor: Actor, request: ErasureRequest) -> None:
     """Order the package that an officer will be shown. The caller holds the lock, and moves the request."""
     request.submitted_ids = _pseudonyms(request)
     request.authors = sorted({*request.authors, actor.name})
-    manual.raise_for_sources(request, TaskKind.SUPPLY)
+    manual_tasks.raise_for_sources(request, TaskKind.SUPPLY)
     if request.kind == RequestKind.ACCESS or not _is_settled(request):
         wake(building.BUILD, building.order(actor, request).pk)
 

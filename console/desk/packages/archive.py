@@ -12,7 +12,7 @@ from django.utils import timezone
 
 from console.desk.models import ErasureRequest
 from console.desk.packages import contents, cover, masks, readable, redaction
-from console.desk.packages.contents import Entry, Out, Share
+from console.desk.packages.contents import Out, PackageItem, SourceContents
 from console.desk.packages.masking import Masker
 from console.desk.packages.paths import Paths
 from console.desk.packages.zipping import Zip
@@ -28,7 +28,7 @@ FORMAT = "expunge-package/1"
 class Archive:
     """Once `chunks` has ended, `manifest` says what went in."""
 
-    def __init__(self, request: ErasureRequest, person: Subject, shares: list[Share]) -> None:
+    def __init__(self, request: ErasureRequest, person: Subject, shares: list[SourceContents]) -> None:
         self.request, self.shares, self._zip = request, shares, Zip()
         self._masker = Masker(masks.stored(request))
         self.left_out = contents.left_out(shares)
@@ -128,14 +128,14 @@ class Archive:
                 _note_fault(tally, error)
             self.left_out[Out.UNREAD.value] += len(going) - tally["conversations"]
 
-    def _read(self, source: Source, entry: Entry) -> bytes | None:
+    def _read(self, source: Source, entry: PackageItem) -> bytes | None:
         try:
             data = self._redactor.file(entry.ref, source.read(entry.item))
         except NotFound:
             return None
         return data and self._masker.file(data, entry.item.name)
 
-    def _export(self, source: Source, entries: list[Entry]) -> Iterator[tuple[bytes, bool]]:
+    def _export(self, source: Source, entries: list[PackageItem]) -> Iterator[tuple[bytes, bool]]:
         """Each line, and whether it is from a shared channel."""
         # An export skips what was just deleted, so only a batch of one says whose line it is.
         runs = groupby(entries, lambda entry: (entry.ref if entry.redacted else "", bool(entry.shared)))

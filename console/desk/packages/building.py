@@ -17,10 +17,10 @@ from console.audit import checkpoints
 from console.audit.actors import Actor
 from console.audit.events import Event
 from console.celery import wake
-from console.desk import workflow
 from console.desk.models import ErasureRequest, Package, RequestKind, State
-from console.desk.packages import contents, sealing, shelf
+from console.desk.packages import contents, encryption, storage
 from console.desk.packages.archive import Archive, Stream
+from console.desk.requests import workflow
 from console.erasure import leases
 from console.erasure.models import Erasure
 from console.storage import StorageError
@@ -36,7 +36,7 @@ def order(actor: Actor, request: ErasureRequest) -> Package:
     if (package := contents.current(request)) and package.state == Package.State.BUILDING:
         return package
     person = contents.subject(request)
-    shelf.discard(request.packages.all(), "replaced")
+    storage.discard(request.packages.all(), "replaced")
     package = request.packages.create(
         digest=contents.digest(request, person),
         subjects=" ".join(request.workspace.pseudonyms(person.owners)),
@@ -56,15 +56,15 @@ def build(package: Package) -> None:
     """Take it to `ready` or `failed`, unless another worker is doing so or it is removed meanwhile."""
     with leases.take(Package.objects.filter(pk=package.pk), state=Package.State.BUILDING) as lease:
         if lease:
-            name = f"{package.folder}/{lease.token}.zip{sealing.SUFFIX}"
+            name = f"{package.folder}/{lease.token}.zip{encryption.SUFFIX}"
             try:
                 values = _attempt(package, lease, name)
                 with lease.step():
                     _conclude(package, values)
             except leases.Lost:
-                shelf.storage().delete(name)
+                storage.storage().delete(name)
     package.refresh_from_db()
-    shelf.discard_if_overtaken(package)
+    storage.discard_if_overtaken(package)
 
 
 def wait(request: ErasureRequest) -> None:
@@ -101,14 +101,14 @@ def _write(package: Package, lease: leases.Lease, name: str) -> dict[str, Any]:
     with lease.step():
         package.subjects = " ".join(request.workspace.pseudonyms(person.owners))
         package.save(update_fields=["subjects"])
-    if shelf.deleted_through_api(package, state=Erasure.State.RUNNING):
+    if storage.deleted_through_api(package, state=Erasure.State.RUNNING):
         raise Refused("Some of the person’s data was being deleted through the API just then.")
-    shelf.empty(str(package.folder))  # What a worker that died left.
+    storage.empty(str(package.folder))  # What a worker that died left.
     archive = Archive(request, person, contents.survey(request, person))
     with closing(archive.chunks()) as chunks:
         stream = Stream(_while_ours(chunks, lease))
-        encrypted = Stream(sealing.sealed(io.BufferedReader(stream)))
-        shelf.storage().save(name, File(io.BufferedReader(encrypted), name))
+        encrypted = Stream(encryption.sealed(io.BufferedReader(stream)))
+        storage.storage().save(name, File(io.BufferedReader(encrypted), name))
     return {
         "state": Package.State.READY,
         "file": name,

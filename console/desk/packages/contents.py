@@ -7,9 +7,9 @@ from typing import NamedTuple
 
 from django.db.models import TextChoices
 
-from console.desk import requester
 from console.desk.models import ErasureRequest, Package
 from console.desk.packages import redaction, supplied
+from console.desk.requests import requester
 from memory.errors import Refused
 from memory.identity import identifiers
 from memory.identity.subject import Subject
@@ -31,7 +31,7 @@ class Out(TextChoices):
     DERIVED = "derived", "A derived record, such as an entry in a search index"
 
 
-class Entry(NamedTuple):
+class PackageItem(NamedTuple):
     item: Item
     owner: str  # As a person would know it.
     ref: str
@@ -44,11 +44,11 @@ class Entry(NamedTuple):
 
 
 @dataclass
-class Share:
+class SourceContents:
     """One source's part."""
 
     source: Source
-    entries: list[Entry]
+    entries: list[PackageItem]
     findings: list[Finding]
 
     @property
@@ -56,7 +56,7 @@ class Share:
         """Why it may hold more than is listed."""
         return sentences(gaps(self.findings))
 
-    def going(self, *kinds: Kind) -> list[Entry]:
+    def going(self, *kinds: Kind) -> list[PackageItem]:
         return [entry for entry in self.entries if entry.item.kind in kinds and not entry.out]
 
 
@@ -86,7 +86,7 @@ def current(request: ErasureRequest) -> Package | None:
         return None
 
 
-def survey(request: ErasureRequest, person: Subject) -> list[Share]:
+def survey(request: ErasureRequest, person: Subject) -> list[SourceContents]:
     """Ask every source now, with no transaction open."""
     target = requester.target(request)
     asking = target.survey(request.workspace)
@@ -101,14 +101,16 @@ def survey(request: ErasureRequest, person: Subject) -> list[Share]:
         try:
             entries = _sort_out(request, person, holding.source, items, doubts)
             shares.append(
-                Share(holding.source, entries, list(dict.fromkeys([*holding.findings, *holding.gaps])))
+                SourceContents(
+                    holding.source, entries, list(dict.fromkeys([*holding.findings, *holding.gaps]))
+                )
             )
         except SourceError as error:
-            shares.append(Share(holding.source, [], [Finding(Code.FAULT, detail=str(error))]))
+            shares.append(SourceContents(holding.source, [], [Finding(Code.FAULT, detail=str(error))]))
     return shares
 
 
-def later(package: Package, shares: list[Share]) -> set[str]:
+def later(package: Package, shares: list[SourceContents]) -> set[str]:
     """The versions of what has been written since the package was built. One from release 1.0 lists none."""
     listed = set(package.listed.split())
     entries = (entry for share in shares for entry in share.entries if entry.item.kind in CONTENT)
@@ -119,7 +121,7 @@ def later(package: Package, shares: list[Share]) -> set[str]:
     }
 
 
-def left_out(shares: list[Share]) -> Counter[str]:
+def left_out(shares: list[SourceContents]) -> Counter[str]:
     entries = [entry for share in shares for entry in share.entries]
     passages = sum(entry.redacted for entry in entries if not entry.out)
     return Counter(entry.out for entry in entries if entry.out) + Counter({Out.REDACTED.value: passages})
@@ -131,7 +133,7 @@ def reasons(counts: dict[str, int]) -> list[tuple[str, int]]:
 
 def _sort_out(
     request: ErasureRequest, person: Subject, source: Source, items: list[Item], doubts: list[Doubt]
-) -> list[Entry]:
+) -> list[PackageItem]:
     items = [item for item in items if item.kind != Kind.IDENTITY and not item.unconfirmed]
     if not items:
         return []
@@ -159,7 +161,9 @@ def _sort_out(
             out = Out.RESTRICTED.value
         owner = max(names.get(item.owner) or [item.owner])
         entries.append(
-            Entry(item, owner, ref, shared, out, len(marks.get(ref, ())), version, claimed.get(item, ""))
+            PackageItem(
+                item, owner, ref, shared, out, len(marks.get(ref, ())), version, claimed.get(item, "")
+            )
         )
     return entries
 
@@ -172,5 +176,5 @@ def _channels(
     owners.update(item.owner for item in items if identifiers.is_shared(item.owner))
     if slack := list(filter(identifiers.is_shared, person.ids)):
         owners |= source.owners(resolve(request.workspace, slack))
-    talks = (item for item in items if item.kind == Kind.CONVERSATIONS and item.owner in owners)
-    return owners | {identifiers.conversation_key(item.name) for item in talks}
+    conversations = (item for item in items if item.kind == Kind.CONVERSATIONS and item.owner in owners)
+    return owners | {identifiers.conversation_key(item.name) for item in conversations}

@@ -6,13 +6,13 @@ from typing import Any
 from django.db.models import Q, QuerySet
 from django.utils import timezone
 
-from console.desk import letter_wording as wording
+from console.desk.letters import wording
 from console.desk.models import ErasureRequest, LinkedId, RequestId, State
 from console.desk.packages.contents import Out
 from console.erasure.models import Outcome
 from console.upkeep.models import Data, RetentionRule
 from memory.identity import identifiers
-from memory.identity.names import bare
+from memory.identity.names import without_prefix
 from memory.models import Workspace
 from memory.sources.findings import Finding
 
@@ -56,7 +56,7 @@ def facts(request: ErasureRequest, manifest: Mapping[str, Any], unset: list[str]
     # Those that they gave, and their addresses. The rest are our systems' own keys for them.
     given = request.confirmed_ids()
     known = (
-        bare(each)
+        without_prefix(each)
         for each in manifest["ids"]
         if identifiers.is_external(each) and (each in given or identifiers.address_in(each))
     )

@@ -1,9 +1,9 @@
 """Withdrawing other people's packages that name someone who has just been erased."""
 
 from console.audit.actors import Actor
-from console.desk import workflow
 from console.desk.models import ErasureRequest, Package, State
-from console.desk.packages import access, owed, shelf
+from console.desk.packages import access, owed, storage
+from console.desk.requests import workflow
 from console.erasure.targets import Target
 from console.storage import StorageError
 from memory.search import encodings
@@ -18,12 +18,12 @@ def withdraw(erased: ErasureRequest, target: Target) -> None:
     workspace = erased.workspace
     terms = Terms.of(target.subject(workspace), target.mentions)
     theirs, system = set(target.pseudonyms(workspace)), Actor.system(workspace)
-    live = Package.objects.filter(request__workspace=workspace, state__in=shelf.LIVE).defer("listed")
+    live = Package.objects.filter(request__workspace=workspace, state__in=storage.LIVE).defer("listed")
     for package in list(live.select_related("request")) if terms else ():
         if theirs.isdisjoint(package.subjects.split()) and _names_them(package, terms.mentions):
             request = package.request
             with workflow.locked(system, request):
-                shelf.discard(request.packages.filter(pk=package.pk), "stale")
+                storage.discard(request.packages.filter(pk=package.pk), "stale")
                 if request.state != State.OPEN and owed.is_owed(request):
                     access.build_again(system, request)
 
@@ -32,7 +32,7 @@ def _names_them(package: Package, matcher: Matcher) -> bool:
     if package.state == Package.State.BUILDING:  # It may have been read before the erasure.
         return True
     try:
-        with shelf.unzipped(package) as archive:
+        with storage.unzipped(package) as archive:
             for name in archive.namelist():
                 with archive.open(name) as file:
                     pieces = (

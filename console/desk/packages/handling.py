@@ -13,11 +13,11 @@ from console.accounts.roles import May
 from console.audit import checkpoints
 from console.audit.actors import Actor
 from console.audit.events import Event
-from console.desk import planning, reading, requester, workflow
 from console.desk.models import UNDECIDED, ErasureRequest, Package, RequestKind, State
-from console.desk.packages import access, building, contents, cover, owed, redaction, shelf
-from console.desk.packages.contents import Share
+from console.desk.packages import access, building, contents, cover, owed, redaction, storage
+from console.desk.packages.contents import SourceContents
 from console.desk.packages.readable import CHUNK
+from console.desk.requests import planning, queries, requester, workflow
 from console.people import content, lookups
 from console.people.lookups import Person
 from memory.errors import Invalid, Refused
@@ -30,25 +30,25 @@ _REF = re.compile(rf"{_HASH.pattern}(\.{_HASH.pattern})?")
 
 
 @dataclass(frozen=True)
-class Review:
+class PackageReview:
     person: Person
     subject: Subject
-    shares: list[Share]
+    shares: list[SourceContents]
     package: Package | None  # The one that is built for the present IDs and choices.
 
 
-@action(May.LOOK_UP)
-def review(*, actor: Actor, request: ErasureRequest) -> Review:
+@action(May.LOOK_UP, "handling.review", "Work on a request")
+def review(*, actor: Actor, request: ErasureRequest) -> PackageReview:
     """What a package built now would hold, and what it would not."""
     expect(actor, request, *UNDECIDED)
     requester.follow_links(request)
     subject = contents.subject(request)
-    person = reading.requester(actor=actor, request=request)
+    person = queries.requester(actor=actor, request=request)
     workflow.record(actor, request, Event.PLAN_VIEWED, plan=contents.digest(request, subject))
-    return Review(person, subject, contents.survey(request, subject), _checked(request))
+    return PackageReview(person, subject, contents.survey(request, subject), _checked(request))
 
 
-@action(May.LOOK_UP)
+@action(May.LOOK_UP, "handling.choose", "Work on a request")
 def choose(
     *, actor: Actor, request: ErasureRequest, among: Collection[str], include: Collection[str]
 ) -> None:
@@ -71,13 +71,13 @@ def choose(
         save_choices(actor, request)
 
 
-@action(May.LOOK_UP)
+@action(May.LOOK_UP, "handling.redactable", "Work on a request")
 def redactable(
     *, actor: Actor, request: ErasureRequest, source: str, ref: str
 ) -> tuple[Item, list[tuple[str, Any]]]:
     """An item, and its lines or messages, each after its mark. Reading them is logged as a preview."""
     expect(actor, request, *UNDECIDED)
-    person = reading.requester(actor=actor, request=request)
+    person = queries.requester(actor=actor, request=request)
     theirs = {"subject": contents.subject(request), "claimed": tuple(request.claimed)}
     person = replace(person, basis=person.basis or request.basis, **theirs)  # type: ignore[arg-type]
     preview = content.preview(actor=actor, person=person, source=source, ref=ref)
@@ -87,7 +87,7 @@ def redactable(
     return preview.item, list(zip(redaction.marks(request, parts), parts, strict=True))
 
 
-@action(May.LOOK_UP)
+@action(May.LOOK_UP, "handling.redact", "Work on a request")
 def redact(*, actor: Actor, request: ErasureRequest, ref: str, marks: Collection[str]) -> None:
     """Of one item's passages, blank these in the package. The source is not changed."""
     if not all(map(_HASH.fullmatch, [ref, *marks])):
@@ -109,12 +109,12 @@ def save_choices(actor: Actor, request: ErasureRequest) -> None:
     building.keep_current(actor, request)
 
 
-@action(May.LOOK_UP)
+@action(May.LOOK_UP, "handling.record_basis", "Work on a request")
 def record_basis(*, actor: Actor, request: ErasureRequest, basis: str) -> None:
     """Let the person's restricted conversations into the package."""
     expect(actor, request, *UNDECIDED)
     workflow.confirmed_ids(request)
-    person = reading.requester(actor=actor, request=request)
+    person = queries.requester(actor=actor, request=request)
     with workflow.locked(actor, request, *UNDECIDED):
         lookups.record_basis(actor=actor, person=person, basis=basis)
         request.basis = basis
@@ -122,8 +122,10 @@ def record_basis(*, actor: Actor, request: ErasureRequest, basis: str) -> None:
         building.keep_current(actor, request)
 
 
-@action(May.LOOK_UP)
-def not_set(*, actor: Actor, request: ErasureRequest, shares: list[Share] | None = None) -> list[str]:
+@action(May.LOOK_UP, "handling.not_set", "Work on a request")
+def not_set(
+    *, actor: Actor, request: ErasureRequest, shares: list[SourceContents] | None = None
+) -> list[str]:
     """The parts of the cover sheet that would say “not set” in a package that submitting builds now."""
     workflow.expect(actor, request)
     if request.kind == RequestKind.ERASURE or request.erasure_started or access.collected(request):
@@ -149,7 +151,7 @@ def build_refusal(request: ErasureRequest) -> str:
     return "This request is closed. A new copy needs a new request."
 
 
-@action(May.LOOK_UP)
+@action(May.LOOK_UP, "handling.build", "Work on a request")
 def build(*, actor: Actor, request: ErasureRequest) -> None:
     """Replace the package with a fresh one, which needs an approval of its own."""
     expect(actor, request)
@@ -164,7 +166,7 @@ def build(*, actor: Actor, request: ErasureRequest) -> None:
         building.wait(request)
 
 
-@action(May.APPROVE)
+@action(May.APPROVE, "handling.read", "Work on a request")
 def read(*, actor: Actor, request: ErasureRequest) -> Iterator[bytes]:
     """The readable copy of the package that awaits approval, as HTML."""
     expect(actor, request, State.AWAITING_APPROVAL)
@@ -172,13 +174,13 @@ def read(*, actor: Actor, request: ErasureRequest) -> Iterator[bytes]:
     workflow.record(actor, request, Event.PACKAGE_READ)
 
     def pieces() -> Iterator[bytes]:
-        with shelf.unzipped(package) as archive, archive.open("your-data.html") as page:
+        with storage.unzipped(package) as archive, archive.open("your-data.html") as page:
             yield from iter(lambda: page.read(CHUNK), b"")
 
     return pieces()
 
 
-@action(May.LOOK_UP)
+@action(May.LOOK_UP, "handling.download", "Work on a request")
 def download(*, actor: Actor, request: ErasureRequest) -> tuple[Package, Iterator[bytes]]:
     """The approved package and its bytes. Call `note_collected` once they have all been handed over."""
     expect(actor, request)
@@ -189,10 +191,10 @@ def download(*, actor: Actor, request: ErasureRequest) -> tuple[Package, Iterato
     if not package.approved_by:
         raise Refused(access.UNAPPROVED, code="not_approved")
     workflow.record(actor, request, Event.PACKAGE_DOWNLOADED, size=package.size)
-    return package, shelf.read(package)
+    return package, storage.read(package)
 
 
-@action(May.LOOK_UP)
+@action(May.LOOK_UP, "handling.note_collected", "Download a package")
 @transaction.atomic
 def note_collected(*, actor: Actor, package: Package) -> None:
     Package.objects.filter(pk=package.pk, collected_at=None).update(collected_at=timezone.now())
@@ -216,9 +218,9 @@ def _ready(request: ErasureRequest) -> Package:
 def _checked(request: ErasureRequest) -> Package | None:
     """The current package, once it has been marked as removed if it should be or its file is gone."""
     if package := contents.current(request):
-        shelf.discard_if_overtaken(package)
-        if package.available and not shelf.storage().exists(package.file):
-            shelf.discard(request.packages.filter(pk=package.pk), "missing")
+        storage.discard_if_overtaken(package)
+        if package.available and not storage.storage().exists(package.file):
+            storage.discard(request.packages.filter(pk=package.pk), "missing")
             package.refresh_from_db()
     return package
 

@@ -73,7 +73,7 @@ def documents(text: str, *, transcript: bool = False) -> list[Value]:
     return found
 
 
-def outside(spans: list[Span], trees: list[Value]) -> Iterator[Span]:
+def spans_outside(spans: list[Span], trees: list[Value]) -> Iterator[Span]:
     """The parts of these spans that lie in none of the documents. Both lists are in order."""
     first = 0
     for start, end in spans:

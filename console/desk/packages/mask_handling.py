@@ -7,13 +7,13 @@ from console.accounts.guard import action
 from console.accounts.roles import May
 from console.audit.actors import Actor
 from console.audit.events import Event
-from console.desk import reading, requester, workflow
 from console.desk.models import UNDECIDED, ErasureRequest
 from console.desk.packages import contents, handling, masks
 from console.desk.packages.excerpts import Effect
 from console.desk.packages.masks import Mask
 from console.desk.packages.people_named import Named, People
 from console.desk.packages.texts import Text, Texts
+from console.desk.requests import queries, requester, workflow
 from memory.errors import Invalid
 
 MAX_SUGGESTED = 50
@@ -27,12 +27,12 @@ class Suggestions:
 
 
 @dataclass(frozen=True)
-class Preview:
+class MaskPreview:
     effects: list[Effect]
     texts: Texts
 
 
-@action(May.LOOK_UP)
+@action(May.LOOK_UP, "mask_handling.suggest", "Work on a request")
 def suggest(*, actor: Actor, request: ErasureRequest) -> Suggestions:
     """Other people's names, addresses and telephone numbers that the package would hold."""
     texts, people = _read(actor, request)
@@ -42,8 +42,8 @@ def suggest(*, actor: Actor, request: ErasureRequest) -> Suggestions:
     return Suggestions([(each, people.mask(each.text)) for each in shown], len(others) - len(shown), texts)
 
 
-@action(May.LOOK_UP)
-def preview(*, actor: Actor, request: ErasureRequest, wanted: Iterable[str]) -> Preview:
+@action(May.LOOK_UP, "mask_handling.preview", "Work on a request")
+def preview(*, actor: Actor, request: ErasureRequest, wanted: Iterable[str]) -> MaskPreview:
     """What each of these would hide. Nothing changes."""
     checked = masks.checked(wanted)
     texts, people = _read(actor, request)
@@ -56,10 +56,10 @@ def preview(*, actor: Actor, request: ErasureRequest, wanted: Iterable[str]) -> 
         for effect in effects:
             effect.add(text, own)
     _record_reading(actor, request, (each.where for effect in effects for each in effect.excerpts))
-    return Preview(effects, texts)
+    return MaskPreview(effects, texts)
 
 
-@action(May.LOOK_UP)
+@action(May.LOOK_UP, "mask_handling.mask", "Work on a request")
 def mask(*, actor: Actor, request: ErasureRequest, wanted: Iterable[str]) -> None:
     """Hide these everywhere in the package. The sources are not changed."""
     checked = masks.checked(wanted)
@@ -75,7 +75,7 @@ def mask(*, actor: Actor, request: ErasureRequest, wanted: Iterable[str]) -> Non
         _save(actor, request, kept.values())
 
 
-@action(May.LOOK_UP)
+@action(May.LOOK_UP, "mask_handling.unmask", "Work on a request")
 def unmask(*, actor: Actor, request: ErasureRequest, texts: Collection[str]) -> None:
     going = {masks.tidy(text).casefold() for text in texts}
     with workflow.locked(actor, request):
@@ -95,7 +95,7 @@ def _read(actor: Actor, request: ErasureRequest) -> tuple[Texts, People]:
     handling.expect(actor, request, *UNDECIDED)
     requester.follow_links(request)
     person = contents.subject(request)
-    reading.requester(actor=actor, request=request)
+    queries.requester(actor=actor, request=request)
     workflow.record(actor, request, Event.PACKAGE_SEARCHED)
     texts = Texts(request, contents.survey(request, person))
     return texts, People(texts, person, request.mentions or ())

@@ -94,7 +94,7 @@ class Masker:
         spans, trees = merged(self._spans(text)), json_values.documents(text, transcript=transcript)
         records = (fields for name, fields in person_records.in_prose(text, trees) if self.covers(name))
         prose = [(0, len(text))] if whole else merged([*spans, *(each.at for run in records for each in run)])
-        edits = [Edit(a, b) for a, b in json_values.outside(prose, trees) if text[a:b].strip()]
+        edits = [Edit(a, b) for a, b in json_values.spans_outside(prose, trees) if text[a:b].strip()]
         edits += [edit for tree in trees for edit in self._in_value(text, tree, spans, whole)]
         return sorted(edit for edit in edits if text[edit.start : edit.end] != edit.text)
 

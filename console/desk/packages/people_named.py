@@ -13,7 +13,7 @@ from console.desk.packages.masks import Mask
 from console.desk.packages.person_records import Field
 from console.desk.packages.texts import Text
 from memory.identity import identifiers
-from memory.identity.names import bare
+from memory.identity.names import without_prefix
 from memory.identity.subject import Subject
 from memory.search.matcher import fold
 
@@ -49,7 +49,7 @@ class People:
                 named = found.setdefault(text.casefold(), Named(what, text, each._replace(text="")))
                 named.items.add(each.entry.ref)
                 named.details.update(masks.tidy(one.text) for one in fields if person_records.is_telling(one))
-        ids = [bare(value) for value in person.external_ids if not identifiers.is_shared(value)]
+        ids = [without_prefix(value) for value in person.external_ids if not identifiers.is_shared(value)]
         addresses = filter(None, map(identifiers.address_in, person.external_ids))
         known = {*given, *person.linked.terms, *person.linked.shared, *addresses}
         confirmed = Masker(Mask(term) for term in known if term.strip())
@@ -98,7 +98,7 @@ def _named_in(text: str, transcript: bool = False) -> Iterator[tuple[What, str, 
     trees = json_values.documents(text, transcript=transcript)
     for name, fields in person_records.in_prose(text, trees):
         yield What.NAME, name, fields
-    for start, end in json_values.outside([(0, len(text))], trees):
+    for start, end in json_values.spans_outside([(0, len(text))], trees):
         yield from _contacts(text[start:end])
     for value in (value for tree in trees for value in tree.walk() if not value.structural):
         if name := person_records.name_of(text, value):

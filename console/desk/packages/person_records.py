@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
-from console.desk.packages.json_values import Shape, Value, outside
+from console.desk.packages.json_values import Shape, Value, spans_outside
 from memory.search.folding import Span
 from memory.search.matcher import is_distinctive
 
@@ -57,7 +57,7 @@ def fields_of(text: str, record: Value, name: str) -> Iterator[Field]:
 
 def in_prose(text: str, trees: list[Value]) -> Iterator[tuple[str, list[Field]]]:
     """Each name with its fields, from the text around these JSON documents."""
-    for start, end in outside([(0, len(text))], trees):
+    for start, end in spans_outside([(0, len(text))], trees):
         if MAY_HOLD_ONE.search(text, start, end):
             for run in (
                 *_runs(text, start, end, _FIELD, _SAME_RECORD),

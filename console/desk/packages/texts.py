@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from console.desk.models import ErasureRequest
-from console.desk.packages.contents import Entry, Share
+from console.desk.packages.contents import PackageItem, SourceContents
 from console.desk.packages.redaction import Redactor
 from memory.errors import NotFound
 from memory.search import encodings
@@ -13,7 +13,7 @@ from memory.sources.base import CONTENT, Kind, Source, SourceError
 
 class Text(NamedTuple):
     source: str
-    entry: Entry
+    entry: PackageItem
     text: str  # A file's name or content, or a conversation's line.
 
     @property
@@ -24,7 +24,7 @@ class Text(NamedTuple):
 class Texts:
     """Each pass reads afresh, so memory does not grow with the package."""
 
-    def __init__(self, request: ErasureRequest, shares: list[Share]) -> None:
+    def __init__(self, request: ErasureRequest, shares: list[SourceContents]) -> None:
         self._redactor, self._shares = Redactor(request), shares
         self.unread = {share.source.name for share in shares if share.notes}  # Sources, in whole or in part.
         self.binary: set[str] = set()  # The names of files in which text may be packed out of sight.
@@ -38,7 +38,7 @@ class Texts:
             except SourceError:
                 self.unread.add(share.source.name)
 
-    def _of(self, source: Source, entry: Entry) -> list[str]:
+    def _of(self, source: Source, entry: PackageItem) -> list[str]:
         if entry.item.kind == Kind.CONVERSATIONS:
             lines = (self._redactor.conversation(entry.ref, line) for line in source.export([entry.item]))
             return [encodings.decode(line)[0] for line in lines if line]

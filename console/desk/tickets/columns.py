@@ -22,14 +22,14 @@ class Cells(NamedTuple):
 
 
 @dataclass
-class Export:
+class TicketExport:
     helpdesk: str
     columns: dict[str, str]
     rows: list[Cells]
     warnings: list[str]
 
 
-def pick(table: Table, mapping: Mapping[str, str]) -> Export:
+def pick(table: Table, mapping: Mapping[str, str]) -> TicketExport:
     """`mapping` names columns in place of the recognised ones. An empty name means that there is none."""
     columns = _columns(table.header, mapping)
     keys = {field: names.key(name) for field, name in columns.items()}
@@ -52,7 +52,7 @@ def pick(table: Table, mapping: Mapping[str, str]) -> Export:
         if not (ticket or identifier or received or any(cells[:-1])) and len(cells) > 1:
             continue  # A remark that was filled down through an empty row.
         rows.append(Cells(line, ticket, identifier, received, len(cells) > len(header)))
-    return Export(names.helpdesk(table.header), columns, rows, warnings)
+    return TicketExport(names.helpdesk(table.header), columns, rows, warnings)
 
 
 def _columns(header: list[str], mapping: Mapping[str, str]) -> dict[str, str]:

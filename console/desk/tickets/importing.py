@@ -13,10 +13,10 @@ from console.accounts.roles import May
 from console.audit import log
 from console.audit.actors import Actor
 from console.audit.events import Event
-from console.desk import intake
 from console.desk.models import ErasureRequest, Regime, RequestId, RequestKind
+from console.desk.requests import intake
 from console.desk.tickets import dates, names, values
-from console.desk.tickets.columns import Cells, Export
+from console.desk.tickets.columns import Cells, TicketExport
 from memory.batching import batches
 from memory.errors import Invalid
 from memory.identity import identifiers
@@ -34,7 +34,7 @@ class Status(TextChoices):
 
 
 @dataclass
-class Row:
+class Ticket:
     line: int
     ticket: str = ""
     identifier: str | None = None
@@ -54,9 +54,9 @@ class Row:
 
 
 @dataclass
-class Result:
+class Imported:
     helpdesk: str
-    rows: list[Row]
+    rows: list[Ticket]
 
     @property
     def counts(self) -> dict[str, int]:
@@ -64,34 +64,36 @@ class Result:
         return {status: found[status] for status in Status.values}
 
     @property
-    def opening(self) -> list[Row]:
+    def opening(self) -> list[Ticket]:
         return [row for row in self.rows if row.opens]
 
     @property
-    def shown(self) -> list[Row]:
+    def shown(self) -> list[Ticket]:
         """As many as a person can read: errors and rows with a note come first."""
         first = sorted(self.rows, key=lambda row: (row.status != Status.ERROR, not row.note, not row.opens))
         return first[:MAX_SHOWN]
 
 
-@action(May.WORK_REQUESTS)
+@action(May.WORK_REQUESTS, "importing.import_tickets", "Import tickets")
 def import_tickets(
     *,
     actor: Actor,
-    export: Export,
+    export: TicketExport,
     confirm: bool = False,
     time_zone: str = "",
     date_order: str = "",
     helpdesk: str = "",
     regime: str = Regime.GDPR,
     kind: str = RequestKind.ERASURE,
-) -> Result:
+) -> Imported:
     """Say what each row is and, if `confirm`, open the requests: all of them or none."""
     workspace = actor.workspace
     helpdesk = identifiers.check_text(helpdesk.casefold(), "helpdesk’s name", MAX_HELPDESK) or export.helpdesk
     written_in, today = _zone(time_zone or workspace.time_zone), workspace.today()
     order = dates.settle((text for cells in export.rows for text in cells.received), date_order)
-    result = Result(helpdesk, [_row(each, order, written_in, workspace.zone, today) for each in export.rows])
+    result = Imported(
+        helpdesk, [_row(each, order, written_in, workspace.zone, today) for each in export.rows]
+    )
     _mark_repeats(result.rows)
     with transaction.atomic():
         workspace.lock()  # Of two imports at once, the second sees what the first has opened.
@@ -112,8 +114,8 @@ def _zone(name: str) -> ZoneInfo:
         ) from None
 
 
-def _row(cells: Cells, order: str, written_in: ZoneInfo, zone: ZoneInfo, today: date) -> Row:
-    row = Row(cells.line, ticket="".join(cells.ticket[:1]))
+def _row(cells: Cells, order: str, written_in: ZoneInfo, zone: ZoneInfo, today: date) -> Ticket:
+    row = Ticket(cells.line, ticket="".join(cells.ticket[:1]))
     try:
         row.identifier = values.identifier(cells.identifier)
     except Invalid as problem:
@@ -136,8 +138,8 @@ def _key(ticket: str) -> str:
     return ticket.casefold().removeprefix("#")
 
 
-def _mark_repeats(rows: list[Row]) -> None:
-    firsts: dict[str, Row] = {}
+def _mark_repeats(rows: list[Ticket]) -> None:
+    firsts: dict[str, Ticket] = {}
     for row in rows:
         if not row.opens or (first := firsts.setdefault(_key(row.ticket), row)) is row:
             continue
@@ -147,7 +149,7 @@ def _mark_repeats(rows: list[Row]) -> None:
             row.status, row.cause = Status.ERROR, f"Row {first.line} has this ticket with another ID or date."
 
 
-def _mark_imported(workspace: Workspace, result: Result) -> None:
+def _mark_imported(workspace: Workspace, result: Imported) -> None:
     """A request opened by hand, or a file from no known helpdesk, may belong to any helpdesk."""
     requests = ErasureRequest.objects.filter(workspace=workspace).exclude(ticket="").order_by("-pk")
     if result.helpdesk != names.OTHER:
@@ -168,7 +170,7 @@ def _mark_imported(workspace: Workspace, result: Result) -> None:
             row.cause = f"{reference} has this ticket but not this ID. Check that it is the same request."
 
 
-def _mark_duplicates(workspace: Workspace, rows: list[Row]) -> None:
+def _mark_duplicates(workspace: Workspace, rows: list[Ticket]) -> None:
     still_open = RequestId.objects.filter(request__workspace=workspace, request__closed_at=None)
     seen = dict(still_open.order_by("-pk").values_list("pseudonym", "request__reference"))
     hashed = workspace.hasher("id")
@@ -178,7 +180,7 @@ def _mark_duplicates(workspace: Workspace, rows: list[Row]) -> None:
             seen.setdefault(pseudonym, f"row {row.line}")
 
 
-def _open(actor: Actor, result: Result, regime: str, kind: str) -> None:
+def _open(actor: Actor, result: Imported, regime: str, kind: str) -> None:
     rows, hashed = result.opening, actor.workspace.hasher("id")
     requests = [
         ErasureRequest(

@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 from django_typer.management import command
 
-from console.accounts import oversight
+from console.accounts import audit_access
 from console.audit.actors import Actor
 from console.management import shell
 
@@ -17,7 +17,7 @@ class Command(shell.Base):
     @shell.answers
     def key(self, actor: Actor) -> shell.Answer:
         """Print the workspace's verifier key, for the auditor to pin."""
-        key = oversight.standing(actor=actor).key
+        key = audit_access.standing(actor=actor).key
         return shell.Answer({"key": key}, key)
 
     @command()
@@ -25,7 +25,7 @@ class Command(shell.Base):
     def checkpoint(self, actor: Actor, output: shell.Output) -> shell.Answer:
         """Write a signed checkpoint, to be kept somewhere else."""
         with shell.writing(output) as stream:
-            stream.write(oversight.checkpoint(actor=actor).encode())
+            stream.write(audit_access.checkpoint(actor=actor).encode())
         return shell.Answer({"output": str(output)}, f"Wrote {output}.")
 
     @command()
@@ -37,9 +37,9 @@ class Command(shell.Base):
         csv: Annotated[bool, typer.Option("--csv", help="For a spreadsheet. It cannot be verified.")] = False,
     ) -> shell.Answer:
         """Check the stored log, then write all of it."""
-        faults = oversight.check(actor=actor)
+        faults = audit_access.check(actor=actor)
         with shell.writing(output) as stream:
-            stream.writelines((oversight.export_csv if csv else oversight.export)(actor=actor))
+            stream.writelines((audit_access.export_csv if csv else audit_access.export)(actor=actor))
         data = {"output": str(output), "faults": faults}
         return shell.Answer(data, f"Wrote {output}.", *faults, incomplete=bool(faults))
 
@@ -47,7 +47,7 @@ class Command(shell.Base):
     @shell.answers
     def check(self, actor: Actor) -> shell.Answer:
         """Check every stored entry, the triggers and the last checkpoint."""
-        faults = oversight.check(actor=actor)
+        faults = audit_access.check(actor=actor)
         return shell.Answer(
             {"ok": not faults, "faults": faults}, "" if faults else "The log holds.", failure=" ".join(faults)
         )

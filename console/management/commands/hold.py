@@ -8,7 +8,8 @@ from django_typer.management import command
 
 from console.accounts.roles import May
 from console.audit.actors import Actor
-from console.desk import aftercare, hold_export
+from console.desk import hold_export
+from console.desk.requests import rechecks
 from console.erasure import holds
 from console.erasure.models import Ground, Hold
 from console.management import shell
@@ -97,7 +98,7 @@ class Command(shell.Base):
     @shell.answers
     def release(self, actor: Actor, reference: Ref) -> shell.Answer:
         """End a hold. What it kept from an erasure is raised for approval."""
-        raised = aftercare.release_hold(actor=actor, reference=reference)
+        raised = rechecks.release_hold(actor=actor, reference=reference)
         return shell.Answer(
             {"reference": reference.strip().upper(), "requests": raised},
             "The hold is released.",

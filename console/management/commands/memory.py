@@ -12,7 +12,7 @@ from django_typer.management import command
 
 from console.accounts import access
 from console.management import health_tables, shell
-from console.upkeep import backups, cleanup, sites
+from console.upkeep import backups, cleanup, cleanup_sites
 from memory.health import limits, plans, report
 
 Where = Annotated[
@@ -81,7 +81,7 @@ class Command(shell.Base):
             largest = heapq.nlargest(10, entries, key=lambda each: len(each.raw))
             rows = ([each.ref, report.excerpt(each.text)] for each in largest)
             return shell.Answer(
-                _summary(plans.Plan("trim", "")) | {"largest": [entry.ref for entry in largest]},
+                _summary(plans.CleanupPlan("trim", "")) | {"largest": [entry.ref for entry in largest]},
                 shell.table(["Largest entries", "Text"], rows),
                 "Choose entries with --remove REF.",
             )
@@ -153,15 +153,20 @@ class Command(shell.Base):
         )
 
 
-def _site(path: Path | None, name: str | None) -> sites.Site:
+def _site(path: Path | None, name: str | None) -> cleanup_sites.Site:
     if settings.EMBEDDED_DATABASE and not Path(connection.settings_dict["NAME"]).exists():
-        return sites.at(path, None)
+        return cleanup_sites.at(path, None)
     shell.prepare_database()
-    return sites.at(path, lambda workspace: access.in_shell(workspace.name, name))
+    return cleanup_sites.at(path, lambda workspace: access.in_shell(workspace.name, name))
 
 
 def _conclude(
-    site: sites.Site, plan: plans.Plan, confirm: bool, path: Path | None, name: str | None, *flags: str
+    site: cleanup_sites.Site,
+    plan: plans.CleanupPlan,
+    confirm: bool,
+    path: Path | None,
+    name: str | None,
+    *flags: str,
 ) -> shell.Answer:
     stamp = cleanup.apply(site=site, plan=plan) if confirm else ""
     data = _summary(plan) | {"confirmed": confirm, "backup": stamp or None}
@@ -202,7 +207,7 @@ def _conclude(
     )
 
 
-def _summary(plan: plans.Plan) -> dict[str, Any]:
+def _summary(plan: plans.CleanupPlan) -> dict[str, Any]:
     return {
         "removed": plan.removed,
         "bytes_freed": plan.bytes_freed,

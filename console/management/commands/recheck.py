@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from console.audit.actors import Actor
-from console.desk import aftercare
+from console.desk.requests import rechecks
 from console.management import shell
 
 
@@ -19,7 +19,7 @@ class Command(shell.Base):
         actor: Actor,
         everything: Annotated[bool, typer.Option("--all", help="Do not wait for the schedule.")] = False,
     ) -> shell.Answer:
-        report = aftercare.recheck(actor=actor, everything=everything)
+        report = rechecks.recheck(actor=actor, everything=everything)
         return shell.Answer(
             asdict(report),
             f"Erasures checked: {len(report.checked)}.",

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from console.audit.actors import Actor
-from console.desk import restoring
+from console.desk import replay
 from console.management import shell
 
 
@@ -22,7 +22,7 @@ class Command(shell.Base):
             bool, typer.Option("--accept-lost", help="Go on though the ledger has gaps.")
         ] = False,
     ) -> shell.Answer:
-        done = restoring.replay_ledger(actor=actor, confirm=confirm, accept_lost=accept_lost)
+        done = replay.replay_ledger(actor=actor, confirm=confirm, accept_lost=accept_lost)
         lists = {"Holds": done.holds, "Releases": done.releases, "Erasures": done.erasures}
         lines = [f"{title}: {', '.join(references)}" for title, references in lists.items() if references]
         if not lines:

@@ -7,10 +7,10 @@ import typer
 from django_typer.management import command
 
 from console.audit.actors import Actor
-from console.desk import decisions, intake, matches, reading, teamwork
 from console.desk.models import ErasureRequest, Refusal, Regime, RequestKind, State, Verification
 from console.desk.packages import handling
-from console.desk.teamwork import Due
+from console.desk.requests import assignment, decisions, intake, matches, queries
+from console.desk.requests.assignment import Due
 from console.erasure.models import Ground
 from console.management import packages, shell
 from console.management.request_answers import show_request
@@ -78,7 +78,7 @@ class Command(TicketImport, ClockCommands, MaskCommands):
         ] = None,
     ) -> shell.Answer:
         """Record how identity was confirmed, and submit the plan."""
-        request = reading.get(actor=actor, reference=reference)
+        request = queries.get(actor=actor, reference=reference)
         intake.confirm_and_submit(
             actor=actor, request=request, method=verified.value, evidence=note, ids=ids or ()
         )
@@ -88,7 +88,7 @@ class Command(TicketImport, ClockCommands, MaskCommands):
     @shell.answers
     def submit(self, actor: Actor, reference: Ref, basis: WithBasis = None) -> shell.Answer:
         """Plan afresh, build the package if a copy is asked for, and submit for approval."""
-        request = reading.get(actor=actor, reference=reference)
+        request = queries.get(actor=actor, reference=reference)
         if basis:
             handling.record_basis(actor=actor, request=request, basis=basis.value)
         decisions.submit(actor=actor, request=request)
@@ -98,7 +98,7 @@ class Command(TicketImport, ClockCommands, MaskCommands):
     @shell.answers
     def strike(self, actor: Actor, reference: Ref, keys: Keys) -> shell.Answer:
         """Leave out mentions and possible matches that are someone else's."""
-        request = reading.get(actor=actor, reference=reference)
+        request = queries.get(actor=actor, reference=reference)
         matches.decide(actor=actor, request=request, strike=keys)
         return show_request(actor, request)
 
@@ -106,7 +106,7 @@ class Command(TicketImport, ClockCommands, MaskCommands):
     @shell.answers
     def claim(self, actor: Actor, reference: Ref, keys: Keys) -> shell.Answer:
         """Take possible matches as the person's. They join the plan, which someone else must approve."""
-        request = reading.get(actor=actor, reference=reference)
+        request = queries.get(actor=actor, reference=reference)
         matches.decide(actor=actor, request=request, claim=keys)
         return show_request(actor, request)
 
@@ -114,7 +114,7 @@ class Command(TicketImport, ClockCommands, MaskCommands):
     @shell.answers
     def remove(self, actor: Actor, reference: Ref, extent: Extent, keys: Keys) -> shell.Answer:
         """Say how much goes with these mentions. More than was proposed needs someone else's approval."""
-        request = reading.get(actor=actor, reference=reference)
+        request = queries.get(actor=actor, reference=reference)
         matches.decide(actor=actor, request=request, extents=dict.fromkeys(keys, extent.value))
         return show_request(actor, request)
 
@@ -124,7 +124,7 @@ class Command(TicketImport, ClockCommands, MaskCommands):
         self, actor: Actor, reference: Ref, key: Annotated[str, typer.Argument(metavar="KEY")]
     ) -> shell.Answer:
         """Read a possible match before you decide on it."""
-        found = matches.preview(actor=actor, request=reading.get(actor=actor, reference=reference), key=key)
+        found = matches.preview(actor=actor, request=queries.get(actor=actor, reference=reference), key=key)
         items = [
             {"name": each.item.name, "kind": each.item.kind, "text": each.text} for each in found.previews
         ]
@@ -140,7 +140,7 @@ class Command(TicketImport, ClockCommands, MaskCommands):
     @shell.answers
     def approve(self, actor: Actor, reference: Ref, wait: Wait = False) -> shell.Answer:
         """Approve the plan, or the package, as submitted. Refuses if an ID or scope was added since."""
-        request = reading.get(actor=actor, reference=reference)
+        request = queries.get(actor=actor, reference=reference)
         cautions = decisions.approve(actor=actor, request=request)
         answer = show_request(actor, request, wait)
         answer.data["cautions"], answer.lines = cautions, (*cautions, *answer.lines)
@@ -150,7 +150,7 @@ class Command(TicketImport, ClockCommands, MaskCommands):
     @shell.answers
     def show(self, actor: Actor, reference: Ref, wait: Wait = False) -> shell.Answer:
         """Show a request's state, plan and results."""
-        return show_request(actor, reading.view(actor=actor, reference=reference), wait, afresh=True)
+        return show_request(actor, queries.view(actor=actor, reference=reference), wait, afresh=True)
 
     @command("list")
     @shell.answers
@@ -180,8 +180,8 @@ class Command(TicketImport, ClockCommands, MaskCommands):
             raise typer.BadParameter(
                 "give only one of --late, --due-soon, --unacknowledged and --extendable."
             )
-        requests = reading.queue(actor=actor).select_related("assignee")
-        requests = teamwork.narrow(actor, requests, who=assignee, due=due[0] if due else "")
+        requests = queries.queue(actor=actor).select_related("assignee")
+        requests = assignment.narrow(actor, requests, who=assignee, due=due[0] if due else "")
         rows = [_with_assignee(request) for request in (requests.filter(state=state) if state else requests)]
         cells = [
             (
@@ -209,8 +209,8 @@ class Command(TicketImport, ClockCommands, MaskCommands):
         name: Annotated[str, typer.Argument(metavar="NAME", help="A staff member, me or nobody.")],
     ) -> shell.Answer:
         """Give a request to someone."""
-        request = reading.get(actor=actor, reference=reference)
-        teamwork.assign(actor=actor, request=request, assignee=name)
+        request = queries.get(actor=actor, reference=reference)
+        assignment.assign(actor=actor, request=request, assignee=name)
         return shell.Answer(
             _with_assignee(request),
             f"{request.reference} is assigned to {request.assignee or 'nobody'}.",
@@ -222,8 +222,8 @@ class Command(TicketImport, ClockCommands, MaskCommands):
         self, actor: Actor, reference: Ref, text: Annotated[str, typer.Argument(metavar="TEXT")]
     ) -> shell.Answer:
         """Add a note, which is deleted when the person is erased."""
-        request = reading.get(actor=actor, reference=reference)
-        teamwork.add_note(actor=actor, request=request, text=text)
+        request = queries.get(actor=actor, reference=reference)
+        assignment.add_note(actor=actor, request=request, text=text)
         return shell.Answer(request.summary(), f"The note is added to {request.reference}.")
 
     @command()
@@ -237,7 +237,7 @@ class Command(TicketImport, ClockCommands, MaskCommands):
         exception: Annotated[Ground | None, typer.Option(help="Which one, for legal_exception.")] = None,
     ) -> shell.Answer:
         """Refuse a request."""
-        request = reading.get(actor=actor, reference=reference)
+        request = queries.get(actor=actor, reference=reference)
         ground = exception.value if exception else ""
         decisions.reject(actor=actor, request=request, reason=reason.value, note=note, exception=ground)
         return show_request(actor, request)
@@ -246,7 +246,7 @@ class Command(TicketImport, ClockCommands, MaskCommands):
     @shell.answers
     def cancel(self, actor: Actor, reference: Ref, note: Note = "") -> shell.Answer:
         """Close a request that was taken back or opened by mistake."""
-        request = reading.get(actor=actor, reference=reference)
+        request = queries.get(actor=actor, reference=reference)
         decisions.cancel(actor=actor, request=request, note=note)
         return show_request(actor, request)
 
@@ -254,7 +254,7 @@ class Command(TicketImport, ClockCommands, MaskCommands):
     @shell.answers
     def retry(self, actor: Actor, reference: Ref, wait: Wait = False) -> shell.Answer:
         """Resume a request that needs attention, or build its package again."""
-        request = reading.get(actor=actor, reference=reference)
+        request = queries.get(actor=actor, reference=reference)
         decisions.retry(actor=actor, request=request)
         return show_request(actor, request, wait)
 
@@ -262,7 +262,7 @@ class Command(TicketImport, ClockCommands, MaskCommands):
     @shell.answers
     def close(self, actor: Actor, reference: Ref, note: Note = "", wait: Wait = False) -> shell.Answer:
         """Stop retrying, and finish a request as partial."""
-        request = reading.get(actor=actor, reference=reference)
+        request = queries.get(actor=actor, reference=reference)
         decisions.close_as_partial(actor=actor, request=request, note=note)
         return show_request(actor, request, wait)
 
@@ -270,7 +270,7 @@ class Command(TicketImport, ClockCommands, MaskCommands):
     @shell.answers
     def read(self, actor: Actor, reference: Ref, output: shell.Output) -> shell.Answer:
         """For an officer: write the readable copy of the package that awaits approval, as HTML."""
-        return packages.read(actor, reading.get(actor=actor, reference=reference), output)
+        return packages.read(actor, queries.get(actor=actor, reference=reference), output)
 
     @command()
     @shell.answers
@@ -283,7 +283,7 @@ class Command(TicketImport, ClockCommands, MaskCommands):
         fresh: Annotated[bool, typer.Option("--fresh", help="Build it again, for a new approval.")] = False,
     ) -> shell.Answer:
         """Download the approved access package."""
-        request = reading.get(actor=actor, reference=reference)
+        request = queries.get(actor=actor, reference=reference)
         return packages.collect(actor, request, output, basis.value if basis else "", fresh)
 
 

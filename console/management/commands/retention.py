@@ -8,8 +8,8 @@ from django_typer.management import command
 from console.audit.actors import Actor
 from console.management import shell
 from console.upkeep import retention, retention_runs
-from console.upkeep.models import Data, Ran, RetentionRule
-from console.upkeep.retention import Preview
+from console.upkeep.models import Data, LastRun, RetentionRule
+from console.upkeep.retention import RulePreview
 from console.upkeep.retention_runs import Run
 from memory.sources.kinds import builtin
 
@@ -101,7 +101,7 @@ class Command(shell.Base):
             return shell.Answer(
                 {"rules": [_outcome(run) for run in runs], "confirmed": True},
                 *([line for run in runs for line in _told(run)] or [NONE_ON]),
-                incomplete=any(run.result not in (Ran.COMPLETE, Ran.NOTHING) for run in runs),
+                incomplete=any(run.result not in (LastRun.COMPLETE, LastRun.NOTHING) for run in runs),
             )
         previews = retention_runs.rehearse(actor=actor)
         undone = {"result": None, "deleted": 0, "erasure": None, "receipt": None}
@@ -126,20 +126,20 @@ def _summary(rule: RetentionRule) -> dict[str, Any]:
     return _terms(rule) | {"enabled": rule.enabled} | {name: getattr(rule, name) or None for name in plain}
 
 
-def _counts(seen: Preview | None) -> dict[str, Any]:
+def _counts(seen: RulePreview | None) -> dict[str, Any]:
     if seen is None:
         return {"due": None, "kept": None, "places": [], "unknown": []}
     places = [place._asdict() for place in seen.places]
     return {"due": seen.due, "kept": seen.kept, "places": places, "unknown": seen.unknown}
 
 
-def _would(seen: Preview) -> str:
+def _would(seen: RulePreview) -> str:
     rule = seen.rule
     what = f"{rule.kind.capitalize()} in {rule.source} ({rule.place}) not updated for {rule.period}"
     return f"{what}: {'the count is not known' if seen.unknown else f'{seen.summary} would be deleted now'}."
 
 
-def _notes(seen: Preview) -> list[str]:
+def _notes(seen: RulePreview) -> list[str]:
     return [*(f"Kept. {why}" for why in seen.reasons), *(f"Could not check. {why}" for why in seen.unknown)]
 
 
@@ -151,7 +151,7 @@ def _outcome(run: Run) -> dict[str, Any]:
         "erasure": erasure.reference if erasure else None,
         "receipt": erasure.reference if erasure and erasure.finished_at else None,
     }
-    if run.result == Ran.FAILED:  # The fault may have come after some was deleted.
+    if run.result == LastRun.FAILED:  # The fault may have come after some was deleted.
         done["deleted"] = None
     return _terms(run.rule) | _counts(run.seen) | done
 

@@ -14,10 +14,10 @@ from waitress.channel import HTTPChannel
 from waitress.parser import HTTPRequestParser
 from waitress.server import TcpWSGIServer
 
-from console import production
 from console.accounts.models import Staff
 from console.audit.tasks import sign_checkpoints
-from console.erasure import records
+from console.config import production
+from console.erasure import ledger_location
 from console.management import demo as demo_data
 from console.management import embedded, shell
 from memory.errors import Problem
@@ -68,7 +68,7 @@ class Command(shell.Base):
                 raise
             raise Problem(f"Port {port} is in use. Pick another with --port.") from None
         shell.prepare_database()
-        if lost := records.faults():
+        if lost := ledger_location.faults():
             raise Problem("\n".join(lost))
         sign_ins = demo_data.prepare() if demo else []
         lines = [

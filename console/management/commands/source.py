@@ -7,7 +7,7 @@ from django_typer.management import command
 
 from console.accounts.roles import May
 from console.audit.actors import Actor
-from console.desk import aftercare
+from console.desk.requests import rechecks
 from console.management import shell
 from console.management.request_answers import show_request
 from console.upkeep import coverage, sources
@@ -83,7 +83,7 @@ class Command(shell.Base):
     @shell.answers
     def purge(self, actor: Actor, name: str) -> shell.Answer:
         """Open a request to erase what the library's own deletes left behind. A second person approves it."""
-        return show_request(actor, aftercare.purge(actor=actor, source=name))
+        return show_request(actor, rechecks.purge(actor=actor, source=name))
 
     @command()
     @shell.answers

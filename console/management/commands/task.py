@@ -9,8 +9,8 @@ from django_typer.management import command
 
 from console.accounts.roles import May
 from console.audit.actors import Actor
-from console.desk import attachments, manual, reading, teamwork
 from console.desk.models import ManualTask, TaskKind
+from console.desk.requests import assignment, attachments, manual_tasks, queries
 from console.management import shell
 
 Ref = Annotated[str, typer.Argument(metavar="TASK", help="The task's reference.")]
@@ -32,9 +32,9 @@ class Command(shell.Base):
         closed: Annotated[bool, typer.Option("--all", help="Closed ones too.")] = False,
     ) -> shell.Answer:
         """List open tasks, soonest due first."""
-        tasks = manual.listed(actor=actor, closed=closed)
-        tasks = teamwork.narrow(
-            actor, tasks, who=owner, due=teamwork.Due.OVERDUE if late else "", field="owner"
+        tasks = manual_tasks.listed(actor=actor, closed=closed)
+        tasks = assignment.narrow(
+            actor, tasks, who=owner, due=assignment.Due.OVERDUE if late else "", field="owner"
         )
         rows = [_summary(actor, task) for task in tasks]
         keys = ["reference", "request", "kind", "source", "owner", "due"]
@@ -57,9 +57,9 @@ class Command(shell.Base):
         reference: Evidence = "",
     ) -> shell.Answer:
         """Add a task to a request."""
-        task = manual.add(
+        task = manual_tasks.add(
             actor=actor,
-            request=reading.get(actor=actor, reference=request),
+            request=queries.get(actor=actor, reference=request),
             kind=kind.value,
             description=description,
             source=source,
@@ -73,13 +73,13 @@ class Command(shell.Base):
     @shell.answers
     def show(self, actor: Actor, task: Ref) -> shell.Answer:
         """Show a task and, while it is open, the IDs that it is about."""
-        found = manual.get(actor=actor, reference=task)
-        ids = manual.ids(actor=actor, task=found)
+        found = manual_tasks.get(actor=actor, reference=task)
+        ids = manual_tasks.ids(actor=actor, task=found)
         return shell.Answer(
             _summary(actor, found) | {"ids": ids},
             f"{found.reference}: {found.title}, "
             + (f"{found.state}." if found.closed_at else f"due {found.due}."),
-            manual.held(found) or found.description,
+            manual_tasks.held(found) or found.description,
             "IDs: " + ", ".join(ids) if ids else "",
         )
 
@@ -93,8 +93,8 @@ class Command(shell.Base):
         due: Annotated[datetime | None, typer.Option(formats=["%Y-%m-%d"])] = None,
     ) -> shell.Answer:
         """Give a task to someone else, or move its date."""
-        found = manual.get(actor=actor, reference=task)
-        manual.change(actor=actor, task=found, owner=owner, due=due.date() if due else None)
+        found = manual_tasks.get(actor=actor, reference=task)
+        manual_tasks.change(actor=actor, task=found, owner=owner, due=due.date() if due else None)
         said = f"{found.reference} is assigned to {found.owner or 'nobody'}, and due {found.due}."
         return shell.Answer(_summary(actor, found), said)
 
@@ -102,7 +102,7 @@ class Command(shell.Base):
     @shell.answers
     def attach(self, actor: Actor, task: Ref, file: Path) -> shell.Answer:
         """Add a file of the person's data to a task to get a copy. It goes into their package."""
-        found = manual.get(actor=actor, reference=task)
+        found = manual_tasks.get(actor=actor, reference=task)
         with file.open("rb") as stream:
             attachments.add(
                 actor=actor, task=found, name=file.name, content=stream.read(attachments.MAX_BYTES + 1)
@@ -115,16 +115,16 @@ class Command(shell.Base):
     @shell.answers
     def cancel(self, actor: Actor, task: Ref) -> shell.Answer:
         """Close a task without saying that it was done."""
-        found = manual.get(actor=actor, reference=task)
-        manual.cancel(actor=actor, task=found)
+        found = manual_tasks.get(actor=actor, reference=task)
+        manual_tasks.cancel(actor=actor, task=found)
         return shell.Answer(_summary(actor, found), f"{found.reference} is cancelled.")
 
     @command()
     @shell.answers
     def close(self, actor: Actor, task: Ref, reference: Evidence = "") -> shell.Answer:
         """Record that a task is done. What its source could not delete becomes attested."""
-        found = manual.get(actor=actor, reference=task)
-        attested = manual.close(actor=actor, task=found, vendor_reference=reference)
+        found = manual_tasks.get(actor=actor, reference=task)
+        attested = manual_tasks.close(actor=actor, task=found, vendor_reference=reference)
         return shell.Answer(
             _summary(actor, found) | {"attested": attested},
             f"{found.reference} is closed.",

@@ -6,7 +6,7 @@ import typer
 from django_typer.management import command
 
 from console.audit.actors import Actor
-from console.desk import webhooks
+from console.desk.notifications import webhooks
 from console.management import shell
 
 

@@ -10,7 +10,7 @@ from django_typer.management import command
 from console.accounts import workspaces
 from console.audit.actors import Actor
 from console.desk import removals
-from console.erasure import deletes
+from console.erasure import api_deletes
 from console.management import shell
 from memory.errors import Invalid
 from memory.models import Workspace
@@ -86,7 +86,7 @@ class Command(shell.Base):
         if sys.stdin.isatty() and typer.prompt("This cannot be undone. Type its name", err=True) != name:
             raise Invalid("That is not its name, so nothing was deleted.")
         erasure = removals.delete_workspace(actor=actor)
-        deleted = deletes.counted(erasure)
+        deleted = api_deletes.counted(erasure)
         return shell.Answer(
             {"name": name, **asdict(deleted)},
             f"Deleted {name}, with {deleted.files:,} files and {deleted.conversations:,} conversations.",

@@ -5,8 +5,8 @@ from typing import Any
 
 from console.accounts import access, workspaces
 from console.audit.actors import Actor
-from console.desk import aftercare, decisions, intake, manual, progress
 from console.desk.models import ErasureRequest, Refusal, Regime, Verification
+from console.desk.requests import decisions, intake, manual_tasks, rechecks, running
 from console.erasure import holds
 from console.management.demo import people
 
@@ -26,9 +26,9 @@ def play(support: Actor, officer: Actor) -> None:
         return request
 
     finished = approved(opened("user:cust-310", "HELP-4790", 21))
-    progress.wait(finished)
-    manual.add(actor=support, request=finished, kind="tell", description="Tell the rental partner.")
-    progress.wait(approved(opened("user:cust-999", "HELP-4795", 18, regime=Regime.CCPA)))  # Nothing is held.
+    running.wait(finished)
+    manual_tasks.add(actor=support, request=finished, kind="tell", description="Tell the rental partner.")
+    running.wait(approved(opened("user:cust-999", "HELP-4795", 18, regime=Regime.CCPA)))  # Nothing is held.
 
     unproven = opened("user:cust-1234", "HELP-4801", 16, verified="")
     decisions.reject(
@@ -55,7 +55,7 @@ def play(support: Actor, officer: Actor) -> None:
     people.add(
         operator, {("staging", "user:cust-633", "MEMORY.md"): "- Priya Model is testing the new app\n"}
     )
-    progress.wait(overtaken)
+    running.wait(overtaken)
 
     holds.place(
         actor=officer,
@@ -63,12 +63,12 @@ def play(support: Actor, officer: Actor) -> None:
         reason="Invoice 9920 is in dispute.",
         environment="production",
     )
-    progress.wait(approved(opened("user:cust-520", "HELP-4808", 12)))  # Partial: only staging goes.
+    running.wait(approved(opened("user:cust-520", "HELP-4808", 12)))  # Partial: only staging goes.
 
     people.add(
         operator, {("production", "user:cust-310", "MEMORY.md"): "- Ines Specimen asked about July again\n"}
     )
-    aftercare.recheck(actor=officer, everything=True)  # An agent has written about someone who was erased.
+    rechecks.recheck(actor=officer, everything=True)  # An agent has written about someone who was erased.
 
     approved(opened("user:cust-748", "HELP-4820", 1))  # Running, until the worker takes it.
 

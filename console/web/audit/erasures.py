@@ -23,7 +23,7 @@ class ErasureFilter(periods.PeriodFilter):
     until = periods.until("finished_at")
 
 
-@page(May.READ_LOG)
+@page(May.READ_LOG, "page.erasures.finished", "List finished erasures")
 def finished(request: HttpRequest, actor: Actor) -> HttpResponse:
     filters = ErasureFilter(request.GET, history.finished(actor=actor))
     if not filters.is_valid():
@@ -33,7 +33,7 @@ def finished(request: HttpRequest, actor: Actor) -> HttpResponse:
     return render(request, "audit/erasures.html", context)
 
 
-@page(May.READ_LOG)
+@page(May.READ_LOG, "page.erasures.finished_csv", "Download finished erasures")
 def finished_csv(request: HttpRequest, actor: Actor) -> HttpResponseBase:
     filters = ErasureFilter(request.GET, history.finished(actor=actor))
     if not filters.is_valid():

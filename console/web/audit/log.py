@@ -8,7 +8,7 @@ from django.db.models import Q, QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 
-from console.accounts import oversight
+from console.accounts import audit_access
 from console.accounts.models import Membership
 from console.accounts.roles import May
 from console.audit.actors import OPERATOR, SYSTEM, Actor
@@ -103,9 +103,9 @@ class LogFilter(periods.PeriodFilter):
         self.filters["actor"].extra["choices"] = [(name, who(name)) for name in names]
 
 
-@page(May.READ_LOG)
+@page(May.READ_LOG, "page.log.log", "Read the audit log")
 def log(request: HttpRequest, actor: Actor) -> HttpResponse:
-    filters = LogFilter(request.GET, oversight.entries(actor=actor), actor=actor)
+    filters = LogFilter(request.GET, audit_access.entries(actor=actor), actor=actor)
     context = {"form": filters.form, "topics": _TITLES}
     if not filters.is_valid():
         return render(request, "audit/log.html", context, status=400)

@@ -3,7 +3,7 @@
 from django.http import HttpRequest, HttpResponse, HttpResponseBase
 from django.shortcuts import render
 
-from console.accounts import oversight
+from console.accounts import audit_access
 from console.accounts.roles import May
 from console.audit import checking
 from console.audit.actors import Actor
@@ -12,10 +12,10 @@ from console.web import downloads
 from console.web.frame import page
 
 
-@page(May.READ_LOG, methods=("GET", "POST"))
+@page(May.READ_LOG, "page.proof.proof", "See the audit log’s state", methods=("GET", "POST"))
 def proof(request: HttpRequest, actor: Actor) -> HttpResponse:
-    faults = oversight.check(actor=actor) if request.method == "POST" else None
-    standing = oversight.standing(actor=actor)
+    faults = audit_access.check(actor=actor) if request.method == "POST" else None
+    standing = audit_access.standing(actor=actor)
     context = {
         "faults": faults,
         "most_faults": checking.MOST,
@@ -26,19 +26,19 @@ def proof(request: HttpRequest, actor: Actor) -> HttpResponse:
     return render(request, "audit/proof.html", context)
 
 
-@page(May.READ_LOG, methods=("POST",))
+@page(May.READ_LOG, "page.proof.export", "Download the audit log", methods=("POST",))
 def export(request: HttpRequest, actor: Actor) -> HttpResponseBase:
-    return downloads.attachment(_name(actor, "jsonl"), downloads.JSONL, oversight.export(actor=actor))
+    return downloads.attachment(_name(actor, "jsonl"), downloads.JSONL, audit_access.export(actor=actor))
 
 
-@page(May.READ_LOG, methods=("POST",))
+@page(May.READ_LOG, "page.proof.export_csv", "Download the audit log", methods=("POST",))
 def export_csv(request: HttpRequest, actor: Actor) -> HttpResponseBase:
-    return downloads.attachment(_name(actor, "csv"), downloads.CSV, oversight.export_csv(actor=actor))
+    return downloads.attachment(_name(actor, "csv"), downloads.CSV, audit_access.export_csv(actor=actor))
 
 
-@page(May.READ_LOG, methods=("POST",))
+@page(May.READ_LOG, "page.proof.checkpoint", "Download a checkpoint", methods=("POST",))
 def checkpoint(request: HttpRequest, actor: Actor) -> HttpResponseBase:
-    note = oversight.checkpoint(actor=actor)
+    note = audit_access.checkpoint(actor=actor)
     return downloads.attachment(_name(actor, "checkpoint"), "text/plain; charset=utf-8", [note.encode()])
 
 

@@ -13,7 +13,7 @@ from django.shortcuts import redirect
 
 from console.accounts.roles import May
 from console.upkeep import backups, cleanup
-from console.upkeep.sites import Site
+from console.upkeep.cleanup_sites import Site
 from console.web.forms import errors_on, posted
 from console.web.frame import page
 from console.web.health import purpose, tables
@@ -40,7 +40,7 @@ class KeepForm(forms.Form):
     )
 
 
-@page(May.RETAIN, methods=BOTH)
+@page(May.RETAIN, "page.cleaning.trim", "Trim memory", methods=BOTH)
 @purpose.required
 def trim(request: HttpRequest, site: Site) -> HttpResponse:
     form, refs = ConfirmForm(posted(request)), request.POST.getlist("remove")
@@ -54,7 +54,7 @@ def trim(request: HttpRequest, site: Site) -> HttpResponse:
     return draw(request, site, "trim", form=form, page=shown, rows=rows, ticked=refs)
 
 
-@page(May.RETAIN, methods=BOTH)
+@page(May.RETAIN, "page.cleaning.dedupe", "Remove duplicate memory", methods=BOTH)
 @purpose.required
 def dedupe(request: HttpRequest, site: Site) -> HttpResponse:
     form = ConfirmForm(request.POST)
@@ -63,7 +63,7 @@ def dedupe(request: HttpRequest, site: Site) -> HttpResponse:
     )
 
 
-@page(May.RETAIN, methods=BOTH)
+@page(May.RETAIN, "page.cleaning.prune", "Prune memory", methods=BOTH)
 @purpose.required
 def prune(request: HttpRequest, site: Site) -> HttpResponse:
     choice = KeepForm({"keep": (request.POST or request.GET).get("keep", plans.KEEP)})
@@ -77,7 +77,7 @@ def prune(request: HttpRequest, site: Site) -> HttpResponse:
     return response or draw(request, site, "plan", form=choice, choice=choice)
 
 
-@page(May.RETAIN, methods=BOTH)
+@page(May.RETAIN, "page.cleaning.restore", "Restore memory", methods=BOTH)
 @purpose.required
 def restore(request: HttpRequest, site: Site) -> HttpResponse:
     form = ConfirmForm(posted(request))
@@ -91,7 +91,11 @@ def restore(request: HttpRequest, site: Site) -> HttpResponse:
 
 
 def _step(
-    request: HttpRequest, site: Site, form: ConfirmForm, planner: Callable[..., plans.Plan], **context: Any
+    request: HttpRequest,
+    site: Site,
+    form: ConfirmForm,
+    planner: Callable[..., plans.CleanupPlan],
+    **context: Any,
 ) -> HttpResponse | None:
     """Apply a confirmed plan, or else preview the present one. None if there is none: the form says why."""
     plan = None
@@ -124,14 +128,14 @@ def _step(
     return draw(request, site, "plan", form=form, warnings=warnings, **context)
 
 
-def _what(plan: plans.Plan) -> str:
+def _what(plan: plans.CleanupPlan) -> str:
     if plan.action == "prune":
         return f"{len(plan.snapshots):,} snapshot{'' if len(plan.snapshots) == 1 else 's'}"
     count = len(plan.picks or plan.restored)
     return f"{count:,} {'entry' if count == 1 else 'entries'}"
 
 
-def _done(plan: plans.Plan, stamp: str) -> str:
+def _done(plan: plans.CleanupPlan, stamp: str) -> str:
     if plan.action == "restore":
         return f"Restored {_what(plan)}."
     undo = " You can undo this under Backups." if stamp else ""

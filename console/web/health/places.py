@@ -10,7 +10,7 @@ from django.urls import reverse
 from console.accounts.roles import May
 from console.audit.actors import Actor
 from console.upkeep import cleanup
-from console.upkeep.sites import Site
+from console.upkeep.cleanup_sites import Site
 from console.web.frame import page
 from console.web.health import purpose, tables
 from memory.health import limits, report
@@ -21,7 +21,7 @@ PER_PAGE = 25
 VIEWS = ("report", "limits", "trim", "dedupe", "prune", "backups")
 
 
-@page(May.RETAIN)
+@page(May.RETAIN, "page.places.listed", "List places that hold memory")
 def listed(request: HttpRequest, actor: Actor) -> HttpResponse:
     found = cleanup.listed(actor=actor, limit=LARGEST)
     rows = [(each.source, place.label) for each in found for place in each.places]
@@ -40,14 +40,14 @@ def listed(request: HttpRequest, actor: Actor) -> HttpResponse:
     return render(request, "health/places.html", context)
 
 
-@page(May.RETAIN)
+@page(May.RETAIN, "page.places.show_report", "Open a memory health report")
 @purpose.required
 def show_report(request: HttpRequest, site: Site) -> HttpResponse:
     data = report.build(cleanup.read(site=site, view="report"), today=site.today())
     return draw(request, site, "report", data=data, tables=tables.of_report(data), warnings=data["warnings"])
 
 
-@page(May.RETAIN)
+@page(May.RETAIN, "page.places.show_limits", "See memory limits")
 @purpose.required
 def show_limits(request: HttpRequest, site: Site) -> HttpResponse:
     data = limits.build(cleanup.read(site=site, view="limits"), today=site.today())

@@ -16,7 +16,7 @@ from console.audit.events import Event
 from console.people.lookups import LIFETIME
 from console.people.models import Reason
 from console.upkeep import cleanup
-from console.upkeep.sites import Site
+from console.upkeep.cleanup_sites import Site
 from console.web.forms import posted
 from console.web.frame import View, page, send_to
 from console.web.people.purpose import onward
@@ -28,7 +28,7 @@ class PurposeForm(forms.Form):
     )
 
 
-@page(May.RETAIN, methods=("GET", "POST"))
+@page(May.RETAIN, "page.purpose.choose", "Give a purpose", methods=("GET", "POST"))
 def choose(request: HttpRequest, actor: Actor, source: str, key: str) -> HttpResponse:
     site, form = cleanup.find(actor=actor, source=source, key=key), PurposeForm(posted(request))
     target = onward(request, reverse("health-report", args=[source, key]))

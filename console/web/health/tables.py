@@ -6,7 +6,7 @@ from typing import Any
 
 from memory.health import indexes
 from memory.health.entries import Entry
-from memory.health.plans import Plan
+from memory.health.plans import CleanupPlan
 from memory.health.report import QUOTED, alike, excerpt, injection_rows
 
 MOST_ROWS = 200
@@ -95,7 +95,7 @@ def of_report(data: dict[str, Any]) -> list[Table]:
     ]
 
 
-def of_plan(plan: Plan) -> list[Table]:
+def of_plan(plan: CleanupPlan) -> list[Table]:
     """No row is left out, since a confirm applies to what was shown."""
 
     def quoted(entry: Entry | None) -> list[tuple[str, str]]:

@@ -26,7 +26,7 @@ PER_PAGE = 200
 REMEMBERED = 50  # References that fit in an address, under the 4 KB that gunicorn allows.
 
 
-@page(May.LOOK_UP)
+@page(May.LOOK_UP, "page.browse.files", "List a person’s files")
 @purpose.required
 def files(request: HttpRequest, actor: Actor, person: Person, source: str) -> HttpResponse:
     [holding] = content.holdings(actor=actor, person=person, source=source)
@@ -34,7 +34,7 @@ def files(request: HttpRequest, actor: Actor, person: Person, source: str) -> Ht
     return render(request, "people/files.html", display.heading(person) | context)
 
 
-@page(May.LOOK_UP)
+@page(May.LOOK_UP, "page.browse.conversations", "List a person’s conversations")
 @purpose.required
 def conversations(request: HttpRequest, actor: Actor, person: Person) -> HttpResponse:
     holdings = content.holdings(actor=actor, person=person)
@@ -52,7 +52,7 @@ def conversations(request: HttpRequest, actor: Actor, person: Person) -> HttpRes
     return render(request, "people/conversations.html", display.heading(person) | context)
 
 
-@page(May.LOOK_UP)
+@page(May.LOOK_UP, "page.browse.preview", "Preview a person’s data")
 @purpose.required
 def preview(request: HttpRequest, actor: Actor, person: Person, source: str, ref: str) -> HttpResponse:
     context = display.heading(person) | {"source": source}
@@ -63,7 +63,7 @@ def preview(request: HttpRequest, actor: Actor, person: Person, source: str, ref
     except SourceError as error:
         template = "people/_unreadable.html" if wants_fragment(request) else "people/unreadable.html"
         return render(request, template, context | {"error": str(error)}, status=502)
-    context["current"] = display.Row(source, ref, found.item)
+    context["current"] = display.ItemLink(source, ref, found.item)
     if found.item.kind == Kind.CONVERSATIONS:
         context["markable"] = source == builtin.NAME
         return render(
@@ -73,7 +73,7 @@ def preview(request: HttpRequest, actor: Actor, person: Person, source: str, ref
     return render(request, "people/_swap.html" if wants_fragment(request) else "people/files.html", context)
 
 
-@page(May.LOOK_UP, methods=("POST",))
+@page(May.LOOK_UP, "page.browse.export", "Download conversations", methods=("POST",))
 @purpose.required
 def export(request: HttpRequest, actor: Actor, person: Person) -> HttpResponseBase:
     refs = None if request.POST.get("download") == "all" else request.POST.getlist("ref")
@@ -94,7 +94,7 @@ def export(request: HttpRequest, actor: Actor, person: Person) -> HttpResponseBa
     return downloads.attachment(name, downloads.JSONL, made.lines)
 
 
-@page(May.LOOK_UP, methods=("POST",))
+@page(May.LOOK_UP, "page.browse.export_records", "Download records", methods=("POST",))
 @purpose.required
 def export_records(request: HttpRequest, actor: Actor, person: Person) -> HttpResponseBase:
     lines, incomplete = content.export_records(actor=actor, person=person)

@@ -27,7 +27,7 @@ _ID_FORMS = {
 
 
 @dataclass(frozen=True)
-class Place:
+class EnvironmentCounts:
     """The counts for one project and environment."""
 
     project: str
@@ -42,7 +42,7 @@ class Place:
 
 
 @dataclass(frozen=True)
-class Row:
+class ItemLink:
     """A file or conversation, with the reference that a link to it needs."""
 
     source: str
@@ -128,21 +128,21 @@ def conversations(holdings: Sequence[Holding]) -> list[tuple[str, Item]]:
     return sorted(found, key=lambda pair: pair[1].created_at or _UNDATED, reverse=True)
 
 
-def rows(workspace: Workspace, found: Iterable[tuple[str, Item]]) -> list[Row]:
+def rows(workspace: Workspace, found: Iterable[tuple[str, Item]]) -> list[ItemLink]:
     pairs = list(found)
     refer = {source: referrer(workspace, source) for source in {source for source, _ in pairs}}
-    return [Row(source, refer[source](item), item) for source, item in pairs]
+    return [ItemLink(source, refer[source](item), item) for source, item in pairs]
 
 
 def _found(holding: Holding) -> list[Item]:
     return [item for item in holding.listing.items if not item.unconfirmed]
 
 
-def _place(project: str, environment: str, items: list[Item]) -> Place:
+def _place(project: str, environment: str, items: list[Item]) -> EnvironmentCounts:
     # A file can be empty, but a conversation cannot.
     measured = all(item.size for item in items if item.kind == Kind.CONVERSATIONS)
     held = [item for item in items if item.kind == Kind.FILES]
-    return Place(
+    return EnvironmentCounts(
         visible(project),
         visible(environment),
         files=len(held),

@@ -9,7 +9,7 @@ from django.shortcuts import redirect, render
 
 from console.accounts.roles import May
 from console.audit.actors import Actor
-from console.desk import reading
+from console.desk.requests import queries
 from console.erasure import holds
 from console.people import content, lookups
 from console.people.lookups import Person
@@ -28,7 +28,7 @@ class LookupForm(forms.Form):
     )
 
 
-@page(May.LOOK_UP, methods=("GET", "POST"))
+@page(May.LOOK_UP, "page.overview.look_up", "Look a person up", methods=("GET", "POST"))
 def look_up(request: HttpRequest, actor: Actor) -> HttpResponse:
     form = LookupForm(posted(request))
     suggestion = ""
@@ -42,7 +42,7 @@ def look_up(request: HttpRequest, actor: Actor) -> HttpResponse:
     return render(request, "people/look_up.html", {"form": form, "lookup": form, "suggestion": suggestion})
 
 
-@page(May.LOOK_UP)
+@page(May.LOOK_UP, "page.overview.show", "Open a person’s page")
 def show(request: HttpRequest, actor: Actor, token: UUID) -> HttpResponse:
     person = lookups.resume(actor=actor, token=token)
     sources = registry.connected(actor.workspace)
@@ -51,7 +51,7 @@ def show(request: HttpRequest, actor: Actor, token: UUID) -> HttpResponse:
     }
     context = {
         "ids": display.ids(person),
-        "requests": reading.about(actor=actor, person=person),
+        "requests": queries.about(actor=actor, person=person),
         "holds": holds.concerning(holds.active(actor.workspace), person.pseudonyms),
         "sections": [(s.name, display.summary(local[s.name]) if s.local else None) for s in sources],
         "suggestion": _as_user_id(person, local.values()),
@@ -59,7 +59,7 @@ def show(request: HttpRequest, actor: Actor, token: UUID) -> HttpResponse:
     return render(request, "people/person.html", display.heading(person) | context)
 
 
-@page(May.LOOK_UP)
+@page(May.LOOK_UP, "page.overview.one_source", "List a person’s data")
 def one_source(request: HttpRequest, actor: Actor, token: UUID, source: str) -> HttpResponse:
     person = lookups.resume(actor=actor, token=token)
     [holding] = content.holdings(actor=actor, person=person, source=source)
@@ -68,7 +68,7 @@ def one_source(request: HttpRequest, actor: Actor, token: UUID, source: str) -> 
     return render(request, template, display.heading(person) | context)
 
 
-@page(May.LOOK_UP)
+@page(May.LOOK_UP, "page.overview.candidates", "Find whose an address is")
 def candidates(request: HttpRequest, actor: Actor, token: UUID) -> HttpResponse:
     """The search is slow, so it loads on its own."""
     person = lookups.resume(actor=actor, token=token)

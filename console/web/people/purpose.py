@@ -12,8 +12,8 @@ from django.urls import reverse
 
 from console.accounts.roles import May
 from console.audit.actors import Actor
-from console.desk import reading
 from console.desk.models import ErasureRequest
+from console.desk.requests import queries
 from console.people import lookups
 from console.people.lookups import Person
 from console.people.models import Reason
@@ -35,22 +35,22 @@ class PurposeForm(forms.Form):
     def __init__(self, data: Any, *, person: Person, requests: Sequence[ErasureRequest]) -> None:
         super().__init__(data, initial={"purpose": person.reference or person.purpose})
         self.requests = {
-            row.reference: row for row in requests if not row.closed and reading.covers(row, person)
+            row.reference: row for row in requests if not row.closed and queries.covers(row, person)
         }
         theirs = [(reference, f"Working on their request {reference}") for reference in self.requests]
         self.fields["purpose"].choices = [*theirs, *Reason.choices]  # type: ignore[attr-defined]
 
 
-@page(May.LOOK_UP, methods=("GET", "POST"))
+@page(May.LOOK_UP, "page.purpose.choose", "Give a purpose", methods=("GET", "POST"))
 def choose(request: HttpRequest, actor: Actor, token: UUID) -> HttpResponse:
     person = lookups.resume(actor=actor, token=token)
-    requests = list(reading.about(actor=actor, person=person))
+    requests = list(queries.about(actor=actor, person=person))
     form = PurposeForm(posted(request), person=person, requests=requests)
     target = onward(request, reverse("person", args=[token]))
     if form.is_valid():
         with errors_on(form):
             if (chosen := form.cleaned_data["purpose"]) in form.requests:
-                reading.use_as_purpose(actor=actor, request=form.requests[chosen], person=person)
+                queries.use_as_purpose(actor=actor, request=form.requests[chosen], person=person)
             else:
                 lookups.give_reason(actor=actor, person=person, reason=chosen)
             return redirect(target)

@@ -30,7 +30,7 @@ def ask(request: HttpRequest, person: Person, onward: str) -> HttpResponse:
     return send_to(request, reverse("person-basis", args=[person.token], query={"next": onward}))
 
 
-@page(May.LOOK_UP, methods=("GET", "POST"))
+@page(May.LOOK_UP, "page.restricted.record", "Record consent or a legal duty", methods=("GET", "POST"))
 @purpose.required
 def record(request: HttpRequest, actor: Actor, person: Person) -> HttpResponse:
     form = BasisForm(posted(request), initial={"basis": person.basis})
@@ -43,7 +43,7 @@ def record(request: HttpRequest, actor: Actor, person: Person) -> HttpResponse:
     return render(request, "people/basis.html", display.heading(person) | context)
 
 
-@page(May.LOOK_UP, methods=("POST",))
+@page(May.LOOK_UP, "page.restricted.mark", "Restrict or free a conversation", methods=("POST",))
 @purpose.required
 def mark(request: HttpRequest, actor: Actor, person: Person, restricted: bool) -> HttpResponse:
     key = identifiers.check_conversation_id(request.POST.get("conversation", ""))

@@ -8,7 +8,7 @@ from django.urls import path
 
 from console.accounts.roles import May
 from console.audit.actors import Actor
-from console.desk import aftercare
+from console.desk.requests import rechecks
 from console.upkeep import coverage
 from console.web.forms import EXACT, errors_on, posted
 from console.web.frame import page
@@ -28,12 +28,12 @@ class ShareForm(forms.Form):
     )
 
 
-@page(May.APPROVE)
+@page(May.APPROVE, "page.coverage.listing", "See the sources’ coverage")
 def listing(request: HttpRequest, actor: Actor) -> HttpResponse:
     return render(request, "coverage/list.html", {"rows": actor.workspace.sources.defer("values")})
 
 
-@page(May.APPROVE, methods=("GET", "POST"))
+@page(May.APPROVE, "page.coverage.show", "See a source’s coverage", methods=("GET", "POST"))
 def show(request: HttpRequest, actor: Actor, name: str) -> HttpResponse:
     form = ShareForm(posted(request))
     if form.is_valid():
@@ -46,16 +46,16 @@ def show(request: HttpRequest, actor: Actor, name: str) -> HttpResponse:
     return render(request, "coverage/source.html", context)
 
 
-@page(May.APPROVE, methods=("POST",))
+@page(May.APPROVE, "page.coverage.unshare", "Stop treating data as shared", methods=("POST",))
 def unshare(request: HttpRequest, actor: Actor, name: str, pk: int) -> HttpResponse:
     coverage.unshare(actor=actor, name=name, declaration=pk)
     messages.success(request, "The declaration is withdrawn.")
     return redirect("coverage", name)
 
 
-@page(May.WORK_REQUESTS, methods=("POST",))
+@page(May.WORK_REQUESTS, "page.coverage.purge", "Ask to purge leftovers", methods=("POST",))
 def purge(request: HttpRequest, actor: Actor, name: str) -> HttpResponse:
-    case = aftercare.purge(actor=actor, source=name)
+    case = rechecks.purge(actor=actor, source=name)
     messages.success(request, "The purge awaits a second person’s approval.")
     return redirect("request", case.reference)
 

@@ -13,7 +13,7 @@ from console.web.policies.handling_rows import SECTIONS
 from console.web.policies.handling_setup import Setup
 
 
-@page(May.READ_REQUESTS)
+@page(May.READ_REQUESTS, "page.handling.show", "Read how data is handled")
 def show(request: HttpRequest, actor: Actor) -> HttpResponse:
     setup = Setup(actor)
     sections = [(title, list(rows(setup))) for title, rows in SECTIONS]

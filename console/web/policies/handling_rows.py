@@ -7,8 +7,9 @@ from typing import NamedTuple
 from django.conf import settings
 
 from console.accounts.roles import May
-from console.desk import outbox, planning
-from console.erasure import watch
+from console.desk.notifications import outbox
+from console.desk.requests import planning
+from console.erasure import watchlist
 from console.people import lookups
 from console.upkeep import backups, retention
 from console.upkeep.models import Data
@@ -17,7 +18,7 @@ from console.web.policies.handling_setup import DATABASE, KEYS, NOT_SET, RECORDS
 NOBODY = ["Nobody, in the console"]
 
 
-class Row(NamedTuple):
+class StoredData(NamedTuple):
     name: str
     holds: str
     readers: Sequence[str]
@@ -26,11 +27,11 @@ class Row(NamedTuple):
     where: str = DATABASE
 
 
-def content(setup: Setup) -> Iterator[Row]:
+def content(setup: Setup) -> Iterator[StoredData]:
     kinds = {Data.MEMORY: "Notes that agents keep on a person.", Data.CONVERSATIONS: "Whole transcripts."}
     for source in setup.sources:
         for kind, holds in (each for each in kinds.items() if retention.KINDS[each[0]] in source.holds):
-            yield Row(
+            yield StoredData(
                 kind.label,
                 holds,
                 setup.readers(May.LOOK_UP, May.USE_STORE, keys=source.local),
@@ -40,7 +41,7 @@ def content(setup: Setup) -> Iterator[Row]:
                 else "The source may have periods and readers of its own. Held data stays.",
                 f"Source {source.name}",
             )
-    yield Row(
+    yield StoredData(
         "Restricted conversations",
         "Transcripts that are marked as restricted.",
         [
@@ -51,7 +52,7 @@ def content(setup: Setup) -> Iterator[Row]:
         ["As for other conversations"],
         where="With other conversations",
     )
-    yield Row(
+    yield StoredData(
         "Clean-up backups",
         "Memory files as they were before a trim or a dedupe. Encrypted, unless they are in a Hermes store.",
         setup.readers(May.RETAIN, keys=False),
@@ -59,30 +60,30 @@ def content(setup: Setup) -> Iterator[Row]:
         "Erased sooner with their owner, or with a person whom they name. Held data stays.",
         f"{DATABASE}, or the Hermes store",
     )
-    yield Row(
+    yield StoredData(
         "Members",
         "Each person’s UUID and external IDs.",
         setup.readers(May.LOOK_UP),
         note="Kept until the person is erased. Retention rules leave them.",
     )
-    yield Row(
+    yield StoredData(
         "Templates", "The memory that each agent starts with.", setup.readers(May.MANAGE, May.USE_STORE)
     )
 
 
-def casework(setup: Setup) -> Iterator[Row]:
-    yield Row(
+def casework(setup: Setup) -> Iterator[StoredData]:
+    yield StoredData(
         "Requests",
         "Dates, decisions, extensions, ticket references and the letters that were sent.",
         setup.readers(May.READ_REQUESTS),
     )
-    yield Row(
+    yield StoredData(
         "IDs and notes in requests",
         "Encrypted addresses, IDs, rows from links, evidence, notes and plans.",
         setup.readers(May.WORK_REQUESTS),
         note="Cleared when the person is erased and the request is closed.",
     )
-    yield Row(
+    yield StoredData(
         "Manual tasks",
         "The kind, owner, dates and the vendor’s reference, with an encrypted description.",
         [
@@ -91,21 +92,21 @@ def casework(setup: Setup) -> Iterator[Row]:
         ],
         note="The description is cleared once the task is closed and the person is erased.",
     )
-    yield Row(
+    yield StoredData(
         "Draft plans",
         "Encrypted results of a search, with passages from other people’s data.",
         setup.readers(May.WORK_REQUESTS),
         [count(planning.KEPT // timedelta(hours=1), "hour")],
         "Deleted sooner once the request is approved or closed.",
     )
-    yield Row(
+    yield StoredData(
         "Files on tasks",
         "Encrypted copies of a person’s data that staff got by hand.",
         setup.readers(May.LOOK_UP, keys=False),
         [f"{count(settings.PACKAGE_DAYS, 'day')} after the request closes"],
         "Deleted sooner if the person is erased.",
     )
-    yield Row(
+    yield StoredData(
         "Access packages",
         "An encrypted ZIP of one person’s memory and conversations.",
         setup.readers(May.LOOK_UP, keys=False),
@@ -113,27 +114,27 @@ def casework(setup: Setup) -> Iterator[Row]:
         "Set with `EXPUNGE_PACKAGE_DAYS`. Deleted sooner if the person, or anyone whom it names, is erased.",
         "The data folder",
     )
-    yield Row(
+    yield StoredData(
         "IDs of erased people",
         "Encrypted, to check that their data has not come back.",
         [f"While a manual task is open: {line}" for line in setup.readers(May.LOOK_UP, keys=False)] or NOBODY,
-        [f"{count(max(watch.DAYS), 'day')} after the erasure"],
-        f"Checked on days {', '.join(map(str, watch.DAYS))}. Kept longer while anything remains.",
+        [f"{count(max(watchlist.DAYS), 'day')} after the erasure"],
+        f"Checked on days {', '.join(map(str, watchlist.DAYS))}. Kept longer while anything remains.",
     )
-    yield Row(
+    yield StoredData(
         "Look-ups",
         "The encrypted IDs that were looked up, and the purpose.",
         ["The staff member who made it"],
         [count(lookups.LIFETIME // timedelta(hours=1), "hour")],
     )
-    yield Row(
+    yield StoredData(
         "Notices",
         "Which request each e-mail or webhook event was about, and its result. The webhook also sends the ticket.",
         setup.readers(May.MANAGE),
         [f"{count(outbox.KEPT.days, 'day')} after the request closes"],
         "Undelivered ones stay. Copies in mailboxes and the helpdesk are outside Expunge.",
     )
-    yield Row(
+    yield StoredData(
         "Legal holds",
         "The ground, owner and dates, with an encrypted ID and reason.",
         [
@@ -142,7 +143,7 @@ def casework(setup: Setup) -> Iterator[Row]:
         ],
         note="The ID and reason are cleared on release.",
     )
-    yield Row(
+    yield StoredData(
         "Held versions",
         "Encrypted copies of held files in Expunge’s own store, as they were before each change.",
         setup.readers(May.HOLD, keys=False),
@@ -150,33 +151,41 @@ def casework(setup: Setup) -> Iterator[Row]:
     )
 
 
-def accounts(setup: Setup) -> Iterator[Row]:
-    yield Row(
+def accounts(setup: Setup) -> Iterator[StoredData]:
+    yield StoredData(
         "Staff",
         "Names, e-mail addresses, roles and sign-ins. Names also appear on requests, receipts and the log.",
         setup.readers(May.MANAGE),
         note="An account can be disabled, but not deleted.",
     )
-    yield Row("Staff’s own IDs", "Keyed hashes, so that nobody approves a request about themselves.", NOBODY)
-    yield Row("Passwords and API keys", "Only their hashes.", NOBODY)
-    yield Row("Webhook", "Its address and signing secret, encrypted.", NOBODY, note="Kept until turned off.")
-    yield Row("Sources and links", "Their addresses, passwords and queries, encrypted.", ["The operator"])
-    yield Row("Secret keys", "For encryption, keyed hashes and signatures.", NOBODY, where=KEYS)
+    yield StoredData(
+        "Staff’s own IDs", "Keyed hashes, so that nobody approves a request about themselves.", NOBODY
+    )
+    yield StoredData("Passwords and API keys", "Only their hashes.", NOBODY)
+    yield StoredData(
+        "Webhook", "Its address and signing secret, encrypted.", NOBODY, note="Kept until turned off."
+    )
+    yield StoredData(
+        "Sources and links", "Their addresses, passwords and queries, encrypted.", ["The operator"]
+    )
+    yield StoredData("Secret keys", "For encryption, keyed hashes and signatures.", NOBODY, where=KEYS)
 
 
-def proof(setup: Setup) -> Iterator[Row]:
+def proof(setup: Setup) -> Iterator[StoredData]:
     days, chosen = count(settings.BACKUP_DAYS, "day"), settings.BACKUP_DAYS_SET
-    yield Row(
+    yield StoredData(
         "Audit log",
         "Who did what, with counts and keyed hashes of IDs. These are pseudonymous, not anonymous.",
         setup.readers(May.READ_LOG),
         note="Nothing can be removed from it.",
     )
-    yield Row(
+    yield StoredData(
         "Receipts", "What each erasure did, with keyed hashes of IDs.", setup.readers(May.READ_RECEIPTS)
     )
-    yield Row("Checkpoints", "Signed fingerprints of the log.", setup.readers(May.READ_LOG), where=RECORDS)
-    yield Row(
+    yield StoredData(
+        "Checkpoints", "Signed fingerprints of the log.", setup.readers(May.READ_LOG), where=RECORDS
+    )
+    yield StoredData(
         "Ledger",
         "Encrypted records of erasures and holds, with their IDs and reasons, to repeat after a restore.",
         NOBODY,
@@ -186,7 +195,7 @@ def proof(setup: Setup) -> Iterator[Row]:
         else "This is only the default: the operator has not set `EXPUNGE_BACKUP_DAYS`.",
         RECORDS,
     )
-    yield Row(
+    yield StoredData(
         "Backups",
         "Any copies that the operator makes. Erased data stays in them until they expire.",
         ["Whoever the operator allows"],

@@ -9,7 +9,8 @@ from django.utils.html import format_html
 
 from console.accounts.roles import May
 from console.audit.actors import Actor
-from console.desk import aftercare, hold_export
+from console.desk import hold_export
+from console.desk.requests import rechecks
 from console.erasure import holds, references
 from console.erasure.models import Hold
 from console.web import downloads
@@ -21,7 +22,7 @@ from memory.errors import NotFound
 PAGE_SIZE = 50
 
 
-@page(May.READ_REQUESTS)
+@page(May.READ_REQUESTS, "page.holds.listed", "List holds")
 def listed(request: HttpRequest, actor: Actor) -> HttpResponse:
     rows, released = holds.listed(actor=actor), request.GET.get("show") == "released"
     if reference := references.typed(request.GET.get("reference", "")):
@@ -35,7 +36,7 @@ def listed(request: HttpRequest, actor: Actor) -> HttpResponse:
     return render(request, "holds/list.html", context | {"page": shown, "released": released})
 
 
-@page(May.HOLD, methods=("GET", "POST"))
+@page(May.HOLD, "page.holds.review", "Review a hold", methods=("GET", "POST"))
 def review(request: HttpRequest, actor: Actor, reference: str) -> HttpResponse:
     hold = _find(actor, reference)
     if hold.released_at:
@@ -49,14 +50,14 @@ def review(request: HttpRequest, actor: Actor, reference: str) -> HttpResponse:
     return render(request, "holds/review.html", {"hold": hold, "form": form})
 
 
-@page(May.HOLD, methods=("GET", "POST"))
+@page(May.HOLD, "page.holds.release", "Release a hold", methods=("GET", "POST"))
 def release(request: HttpRequest, actor: Actor, reference: str) -> HttpResponse:
     hold = _find(actor, reference)
     if hold.released_at:
         return _already_released(request, hold)
     if request.method == "GET":
         return render(request, "holds/release.html", {"hold": hold})
-    raised = aftercare.release_hold(actor=actor, reference=hold.reference)
+    raised = rechecks.release_hold(actor=actor, reference=hold.reference)
     messages.success(request, f"Hold {hold.reference} is released. None of its data has been deleted.")
     for each in raised:
         text = '<a href="{}">Request {}</a> awaits approval to erase what the hold kept.'
@@ -64,7 +65,7 @@ def release(request: HttpRequest, actor: Actor, reference: str) -> HttpResponse:
     return redirect("holds")
 
 
-@page(May.HOLD, methods=("POST",))
+@page(May.HOLD, "page.holds.export", "Download held data", methods=("POST",))
 def export(request: HttpRequest, actor: Actor, reference: str) -> HttpResponseBase:
     hold = _find(actor, reference)
     if hold.released_at:

@@ -16,7 +16,7 @@ from console.web.policies.forms import PlaceForm
 from memory.sources.findings import in_words
 
 
-@page(May.HOLD, methods=("GET", "POST"))
+@page(May.HOLD, "page.placing.place", "Place a hold", methods=("GET", "POST"))
 def place(request: HttpRequest, actor: Actor) -> HttpResponse:
     initial = {
         "identifier": next(iter(looked_up(request, actor)), ""),

@@ -12,7 +12,7 @@ from console.accounts.roles import May
 from console.audit.actors import Actor
 from console.erasure.models import Erasure
 from console.upkeep import retention, retention_runs
-from console.upkeep.models import Data, Ran, RetentionRule
+from console.upkeep.models import Data, LastRun, RetentionRule
 from console.web.forms import EXACT, errors_on, posted
 from console.web.frame import page
 from memory.models import Workspace
@@ -56,7 +56,7 @@ class ConfirmForm(forms.Form):
     shown = forms.CharField(required=False)
 
 
-@page(May.READ_REQUESTS)
+@page(May.READ_REQUESTS, "page.retention.listed", "List retention rules")
 def listed(request: HttpRequest, actor: Actor) -> HttpResponse:
     rules = list(retention.listed(actor=actor))
     erasures = retention_runs.erasures(actor.workspace)
@@ -70,7 +70,7 @@ def listed(request: HttpRequest, actor: Actor) -> HttpResponse:
     return render(request, "retention/list.html", context)
 
 
-@page(May.RETAIN, methods=("GET", "POST"))
+@page(May.RETAIN, "page.retention.edit", "Save a retention rule", methods=("GET", "POST"))
 def edit(request: HttpRequest, actor: Actor, reference: str = "") -> HttpResponse:
     rule = retention.find(actor=actor, reference=reference) if reference else None
     form = RuleForm(actor.workspace, posted(request), initial=rule.terms if rule else None)
@@ -85,7 +85,7 @@ def edit(request: HttpRequest, actor: Actor, reference: str = "") -> HttpRespons
     return render(request, "retention/edit.html", {"form": form, "rule": rule})
 
 
-@page(May.RETAIN, methods=("GET", "POST"))
+@page(May.RETAIN, "page.retention.preview", "Preview a retention rule", methods=("GET", "POST"))
 def preview(request: HttpRequest, actor: Actor, reference: str) -> HttpResponse:
     form = ConfirmForm(posted(request))
     if form.is_valid():
@@ -104,14 +104,14 @@ def preview(request: HttpRequest, actor: Actor, reference: str) -> HttpResponse:
     return render(request, "retention/preview.html", context)
 
 
-@page(May.RETAIN, methods=("POST",))
+@page(May.RETAIN, "page.retention.turn_off", "Turn a retention rule off", methods=("POST",))
 def turn_off(request: HttpRequest, actor: Actor, reference: str) -> HttpResponse:
     rule = retention.turn_off(actor=actor, reference=reference)
     messages.success(request, f"Rule {rule.reference} is off. It starts no more runs.")
     return redirect("retention")
 
 
-@page(May.RETAIN, methods=("GET", "POST"))
+@page(May.RETAIN, "page.retention.remove", "Remove a retention rule", methods=("GET", "POST"))
 def remove(request: HttpRequest, actor: Actor, reference: str) -> HttpResponse:
     if request.method == "GET":
         rule = retention.find(actor=actor, reference=reference)
@@ -124,10 +124,10 @@ def remove(request: HttpRequest, actor: Actor, reference: str) -> HttpResponse:
 def _row(rule: RetentionRule, rules: list[RetentionRule], erasure: Erasure | None) -> dict[str, Any]:
     finished = erasure if erasure and erasure.finished_at else None
     # The sweep may have finished what the run left under way.
-    result = finished.outcome if finished and rule.last_result == Ran.BEGUN else rule.last_result
+    result = finished.outcome if finished and rule.last_result == LastRun.BEGUN else rule.last_result
     return {
         "rule": rule,
-        "result": Ran(result) if result else None,
+        "result": LastRun(result) if result else None,
         "receipt": finished.reference if finished else "",
         "overlaps": retention.overlaps(rule, rules),
     }

@@ -4,12 +4,13 @@ from django.urls import path
 
 from console.web.requests import (
     actions,
+    bulk_approval,
     clock,
     decisions,
     detail,
     intake,
     letters,
-    manual,
+    manual_tasks,
     masks,
     matches,
     packages,
@@ -17,7 +18,6 @@ from console.web.requests import (
     rechecks,
     teamwork,
     tickets,
-    together,
 )
 
 urlpatterns = [
@@ -38,8 +38,8 @@ urlpatterns = [
     path("requests/<str:reference>/approve/", decisions.approve, name="request-approve"),
     path("requests/<str:reference>/letters/", letters.letter, name="request-reply"),
     path("requests/<str:reference>/letters/<str:kind>/", letters.letter, name="request-letter"),
-    *manual.urlpatterns,
-    *together.urlpatterns,
+    *manual_tasks.urlpatterns,
+    *bulk_approval.urlpatterns,
     *packages.urlpatterns,
     *masks.urlpatterns,
     *(

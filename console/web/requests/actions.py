@@ -9,8 +9,8 @@ from django.shortcuts import redirect, render
 
 from console.accounts.roles import May
 from console.audit.actors import Actor
-from console.desk import decisions, intake, reading, workflow
 from console.desk.models import UNDECIDED, ErasureRequest, State
+from console.desk.requests import decisions, intake, queries, workflow
 from console.web.forms import errors_on, posted
 from console.web.frame import View
 from console.web.requests import forms
@@ -130,8 +130,7 @@ def page_for(action: Action) -> View:
                 messages.success(request, action.done)
                 return redirect(action.then, case.reference)
         workflow.expect(actor, case, *action.states_for(case))
-        case = reading.view(actor=actor, reference=case.reference)
+        case = queries.view(actor=actor, reference=case.reference)
         return render(request, "requests/action.html", {"case": case, "action": action, "form": form})
 
-    view.__name__ = action.function.__name__  # The log names a refused page by it.
-    return case_page(action.permission)(view)
+    return case_page(action.permission, f"page.actions.{action.function.__name__}", action.title)(view)

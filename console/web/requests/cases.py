@@ -9,19 +9,26 @@ from django.shortcuts import redirect, render
 
 from console.accounts.roles import May
 from console.audit.actors import Actor
-from console.desk import planning, reading
 from console.desk.models import ErasureRequest
+from console.desk.requests import planning, queries
 from console.web.frame import View, page
 from memory.errors import Forbidden, Refused
 
 
-def case_page(permission: May, *, methods: Sequence[str] = ("GET", "POST")) -> Callable[[View], View]:
+def case_page(
+    permission: May,
+    name: str,
+    label: str,
+    *,
+    methods: Sequence[str] = ("GET", "POST"),
+    sensitive: bool = False,
+) -> Callable[[View], View]:
     """Make a page of `view(request, actor, case)`. A refusal, but for a 403, is told on the request page."""
 
     def decorate(view: View) -> View:
         @wraps(view)
         def found(request: HttpRequest, actor: Actor, reference: str, **more: str) -> HttpResponseBase:
-            case = reading.get(actor=actor, reference=reference)
+            case = queries.get(actor=actor, reference=reference)
             try:
                 return view(request, actor, case, **more)
             except planning.StillPlanning:
@@ -34,7 +41,7 @@ def case_page(permission: May, *, methods: Sequence[str] = ("GET", "POST")) -> C
                 messages.info(request, _moved_on(case) if refusal.code == "wrong_state" else str(refusal))
                 return redirect("request", case.reference)
 
-        return page(permission, methods=methods)(found)
+        return page(permission, name, label, methods=methods, sensitive=sensitive)(found)
 
     return decorate
 

@@ -6,8 +6,9 @@ from django import forms
 
 from console.accounts.roles import May
 from console.audit.actors import Actor
-from console.desk import clock, letters, sending
+from console.desk.letters import sending, writing
 from console.desk.models import ErasureRequest, Extension, Regime
+from console.desk.requests import clock
 from console.web.forms import DateInput
 from console.web.requests.actions import Action
 from console.web.requests.forms import CaseForm, NoteForm
@@ -98,9 +99,9 @@ def context(actor: Actor, case: ErasureRequest) -> dict[str, Any]:
     may_move = actor.may(May.APPROVE) and not case.closed and not case.cause
     return {
         "clock": dates,
-        "letters": letters.offered(case),
+        "letters": writing.offered(case),
         "all_letters": dict.fromkeys(
-            [*(letters.Kind(row.kind) for row in case.sent_letters.all()), *letters.offered(case)]
+            [*(writing.LetterKind(row.kind) for row in case.sent_letters.all()), *writing.offered(case)]
         ),
         "can_extend": may_move and dates.longest and not case.extension,
         "can_start_later": may_move and case.regime == Regime.UK_GDPR and not case.identified_on,

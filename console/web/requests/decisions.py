@@ -8,17 +8,16 @@ from django.shortcuts import redirect, render
 
 from console.accounts.roles import May
 from console.audit.actors import Actor
-from console.desk import decisions, planning, workflow
 from console.desk.models import ErasureRequest, RequestKind, State
 from console.desk.packages import access
+from console.desk.requests import decisions, planning, workflow
 from console.web.forms import errors_on, posted
-from console.web.frame import needs_recent_sign_in
 from console.web.requests import actions, packages, wording
 from console.web.requests.cases import case_page
 from console.web.requests.forms import ApproveForm
 
 
-@case_page(May.WORK_REQUESTS)
+@case_page(May.WORK_REQUESTS, "page.decisions.plan", "Work on a request")
 def plan(request: HttpRequest, actor: Actor, case: ErasureRequest) -> HttpResponse:
     if request.method == "POST" and not packages.must_ask(request, actor, case):
         decisions.submit(actor=actor, request=case)
@@ -32,8 +31,7 @@ def plan(request: HttpRequest, actor: Actor, case: ErasureRequest) -> HttpRespon
     return render(request, "requests/plan.html", _review(actor, case) | packages.cover_sheet(actor, case))
 
 
-@case_page(May.APPROVE)
-@needs_recent_sign_in
+@case_page(May.APPROVE, "page.decisions.approve", "Work on a request", sensitive=True)
 def approve(request: HttpRequest, actor: Actor, case: ErasureRequest) -> HttpResponse:
     form = ApproveForm(case, posted(request))
     if form.is_valid():

@@ -9,26 +9,26 @@ from django_htmx.http import HttpResponseClientRefresh
 from console.accounts.roles import May
 from console.audit.actors import Actor
 from console.audit.events import Event
-from console.desk import matches, planning, reading, workflow
 from console.desk.models import ErasureRequest, State
+from console.desk.requests import matches, planning, queries, workflow
 from console.erasure import holds
 from console.erasure.plans import Plan
 from console.web.frame import page, wants_fragment
-from console.web.requests import actions, clock, packages, standing, teamwork, wording
+from console.web.requests import actions, clock, packages, teamwork, timeline, wording
 from console.web.requests.cases import case_page
 
 
-@page(May.READ_REQUESTS)
+@page(May.READ_REQUESTS, "page.detail.show", "Read a request")
 def show(request: HttpRequest, actor: Actor, reference: str) -> HttpResponse:
-    case = reading.view(actor=actor, reference=reference)
-    entries = list(reading.timeline(actor=actor, request=case))
-    timeline = wording.timeline(entries)
-    facts = standing.Facts.of(case)
+    case = queries.view(actor=actor, reference=reference)
+    entries = list(queries.timeline(actor=actor, request=case))
+    history = wording.timeline(entries)
+    facts = timeline.Facts.of(case)
     seen = matches.last_seen(case)
     context = {
         "case": case,
-        "next": standing.next_action(actor, case, facts),
-        "steps": standing.steps(case, facts, entries),
+        "next": timeline.next_action(actor, case, facts),
+        "steps": timeline.steps(case, facts, entries),
         "can": actions.offered(actor, case),
         "plan": _plan(case),
         "undecided": len(seen.undecided) if seen else 0,
@@ -36,14 +36,14 @@ def show(request: HttpRequest, actor: Actor, reference: str) -> HttpResponse:
         "results": _results(case),
         **clock.context(actor, case),
         **packages.status(case),
-        "timeline": timeline,
-        "last_check": next((each for each in reversed(timeline) if each[0].event == Event.RECHECKED), None),
+        "timeline": history,
+        "last_check": next((each for each in reversed(history) if each[0].event == Event.RECHECKED), None),
         **teamwork.context(actor, case),
     }
     return render(request, "requests/request.html", context | _related(case) | _personal(actor, case))
 
 
-@case_page(May.READ_REQUESTS, methods=("GET",))
+@case_page(May.READ_REQUESTS, "page.detail.progress", "Work on a request", methods=("GET",))
 def progress(request: HttpRequest, actor: Actor, case: ErasureRequest) -> HttpResponse:
     """Counts only, so a poll is not a reading that the log must record."""
     if not wants_fragment(request):
@@ -53,7 +53,7 @@ def progress(request: HttpRequest, actor: Actor, case: ErasureRequest) -> HttpRe
     return render(request, "requests/_progress.html", {"case": case, "results": _results(case)})
 
 
-@case_page(May.READ_REQUESTS, methods=("GET",))
+@case_page(May.READ_REQUESTS, "page.detail.planning_progress", "Work on a request", methods=("GET",))
 def planning_progress(request: HttpRequest, actor: Actor, case: ErasureRequest) -> HttpResponse:
     if not wants_fragment(request):
         return redirect("request", case.reference)
@@ -61,9 +61,9 @@ def planning_progress(request: HttpRequest, actor: Actor, case: ErasureRequest) 
     return render(request, "requests/_searched.html", {"job": job}) if job else HttpResponseClientRefresh()
 
 
-@case_page(May.LOOK_UP, methods=("POST",))
+@case_page(May.LOOK_UP, "page.detail.person", "Work on a request", methods=("POST",))
 def person(request: HttpRequest, actor: Actor, case: ErasureRequest) -> HttpResponse:
-    return redirect(f"/people/{reading.requester(actor=actor, request=case).token}/")
+    return redirect(f"/people/{queries.requester(actor=actor, request=case).token}/")
 
 
 def _plan(case: ErasureRequest) -> dict[str, Any] | None:

@@ -7,7 +7,7 @@ from uuid import uuid4
 from django import forms
 
 from console.desk.models import ErasureRequest, Refusal, Regime, RequestKind, Verification
-from console.desk.workflow import MAX_NOTE
+from console.desk.requests.workflow import MAX_NOTE
 from console.erasure import references
 from console.erasure.models import Ground
 from console.web.forms import EXACT, DateInput, IdField, explained

@@ -6,15 +6,15 @@ from django.shortcuts import redirect, render
 
 from console.accounts.roles import May
 from console.audit.actors import Actor
-from console.desk import intake
 from console.desk.models import RequestKind
+from console.desk.requests import intake
 from console.web.forms import errors_on
 from console.web.frame import page
 from console.web.people.prefill import looked_up
 from console.web.requests.forms import NewRequestForm
 
 
-@page(May.WORK_REQUESTS, methods=("GET", "POST"))
+@page(May.WORK_REQUESTS, "page.intake.new", "Open a request", methods=("GET", "POST"))
 def new(request: HttpRequest, actor: Actor) -> HttpResponse:
     if request.method == "POST":
         form = NewRequestForm(request.POST)

@@ -5,22 +5,22 @@ from django.shortcuts import render
 
 from console.accounts.roles import May
 from console.audit.actors import Actor
-from console.desk import letters
-from console.desk.letters import Kind
+from console.desk.letters import writing
+from console.desk.letters.writing import LetterKind
 from console.desk.models import ErasureRequest
 from console.web.requests.cases import case_page
 from console.web.requests.clock import SentForm
 
 
-@case_page(May.READ_REQUESTS, methods=("GET",))
+@case_page(May.READ_REQUESTS, "page.letters.letter", "Work on a request", methods=("GET",))
 def letter(request: HttpRequest, actor: Actor, case: ErasureRequest, kind: str = "") -> HttpResponse:
-    written = letters.write(actor=actor, request=case, kind=kind, current="current" in request.GET)
-    routes = {Kind.ACKNOWLEDGEMENT: "request-acknowledge", Kind.EXTENSION: "request-notified"}
-    recorded = letters.recorded_on(case, written.kind) or case.sent_letters.filter(kind=written.kind).exists()
+    written = writing.write(actor=actor, request=case, kind=kind, current="current" in request.GET)
+    routes = {LetterKind.ACKNOWLEDGEMENT: "request-acknowledge", LetterKind.EXTENSION: "request-notified"}
+    recorded = writing.recorded_on(case, written.kind) or case.sent_letters.filter(kind=written.kind).exists()
     context = {
         "case": case,
         "letter": written,
-        "overtaken": letters.OVERTAKEN in written.cautions and written.kind in letters.offered(case),
+        "overtaken": writing.OVERTAKEN in written.cautions and written.kind in writing.offered(case),
         "route": "" if recorded else routes.get(written.kind, "request-answered"),
         "sent": SentForm(case),
         "dated": written.sent_on or actor.workspace.today(),

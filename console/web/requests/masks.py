@@ -24,7 +24,7 @@ class MaskForm(forms.Form):
     )
 
 
-@case_page(May.LOOK_UP)
+@case_page(May.LOOK_UP, "page.masks.manage", "Work on a request")
 def manage(request: HttpRequest, actor: Actor, case: ErasureRequest) -> HttpResponse:
     form = MaskForm(posted(request))
     if form.is_valid():

@@ -7,8 +7,8 @@ from django.shortcuts import redirect, render
 
 from console.accounts.roles import May
 from console.audit.actors import Actor
-from console.desk import intake, matches, planning
 from console.desk.models import ErasureRequest, State
+from console.desk.requests import intake, matches, planning
 from console.web.forms import errors_on, posted
 from console.web.people import transcript_pages
 from console.web.requests import mention_cards, wording
@@ -23,7 +23,7 @@ class NamesForm(forms.Form):
     names = NamesField("Their names and addresses")
 
 
-@case_page(May.WORK_REQUESTS)
+@case_page(May.WORK_REQUESTS, "page.matches.names", "Work on a request")
 def names(request: HttpRequest, actor: Actor, case: ErasureRequest) -> HttpResponse:
     form = NamesForm(posted(request), initial={"names": "\n".join(case.mentions or ())})
     if form.is_valid():
@@ -36,7 +36,7 @@ def names(request: HttpRequest, actor: Actor, case: ErasureRequest) -> HttpRespo
     return render(request, "requests/names.html", {"case": case, "form": form})
 
 
-@case_page(May.WORK_REQUESTS)
+@case_page(May.WORK_REQUESTS, "page.matches.decide", "Work on a request")
 def decide(request: HttpRequest, actor: Actor, case: ErasureRequest) -> HttpResponse:
     if request.method == "POST":
         given = {key: request.POST.get(f"match-{key}") for key in request.POST.getlist("match")}
@@ -77,7 +77,7 @@ def _mention_choices(posted: QueryDict) -> dict[str, str]:
     return chosen
 
 
-@case_page(May.WORK_REQUESTS, methods=("GET",))
+@case_page(May.WORK_REQUESTS, "page.matches.preview", "Work on a request", methods=("GET",))
 def preview(request: HttpRequest, actor: Actor, case: ErasureRequest, key: str) -> HttpResponse:
     found = matches.preview(actor=actor, request=case, key=key)
     items = [(each, transcript_pages.page_of(each, 1)) for each in found.previews]
@@ -85,7 +85,7 @@ def preview(request: HttpRequest, actor: Actor, case: ErasureRequest, key: str) 
     return render(request, "requests/match.html", context)
 
 
-@case_page(May.WORK_REQUESTS)
+@case_page(May.WORK_REQUESTS, "page.matches.account", "Work on a request")
 def account(request: HttpRequest, actor: Actor, case: ErasureRequest) -> HttpResponse:
     """Staff say whose the request's address is."""
     form = AccountForm(case, posted(request))
@@ -99,7 +99,7 @@ def account(request: HttpRequest, actor: Actor, case: ErasureRequest) -> HttpRes
     return render(request, "requests/account.html", {"case": case, "form": form, "plan": wording.plan(plan)})
 
 
-@case_page(May.WORK_REQUESTS, methods=("POST",))
+@case_page(May.WORK_REQUESTS, "page.matches.search_again", "Work on a request", methods=("POST",))
 def search_again(request: HttpRequest, actor: Actor, case: ErasureRequest) -> HttpResponse:
     planning.discard(case)
     approves = case.state == State.AWAITING_APPROVAL and actor.may(May.APPROVE)

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from console.desk.packages.json_values import unescaped
-from console.erasure.obstacles import Left
+from console.erasure.blockers import Blocker
 from console.erasure.plans import Hit, Plan
 from memory.search import cuts
 from memory.search.cuts import Change, Extent
@@ -25,7 +25,7 @@ _AS_SHOWN = {
 Piece = tuple[str, bool]  # Some text, and whether it names the person.
 
 
-class Preview(NamedTuple):
+class CutPreview(NamedTuple):
     lead: str
     gone: list[Piece]
     new: str
@@ -35,7 +35,7 @@ class Preview(NamedTuple):
 class Choice(NamedTuple):
     value: str
     label: str
-    previews: list[Preview]
+    previews: list[CutPreview]
 
 
 class Card(NamedTuple):
@@ -52,7 +52,7 @@ class Card(NamedTuple):
 
     @property
     def can_go(self) -> bool:
-        return self.hit.stays != Left.UNSUPPORTED
+        return self.hit.stays != Blocker.UNSUPPORTED
 
 
 class Group(NamedTuple):
@@ -80,7 +80,7 @@ def cards(plan: Plan) -> list[Card]:
         Card(
             hit,
             _choices(hit),
-            KEEP if hit.stays == Left.STRUCK else hit.extent or WHOLE,
+            KEEP if hit.stays == Blocker.STRUCK else hit.extent or WHOLE,
             index_lines[hit.key],
         )
         for hit in plan.hits
@@ -98,9 +98,9 @@ def groups(every: Iterable[Card]) -> list[Group]:
     return [Group(each[0].hit.key, each) for each in alike.values()]
 
 
-def previews(changes: Iterable[Sequence[str]], words: Sequence[str]) -> list[Preview]:
+def previews(changes: Iterable[Sequence[str]], words: Sequence[str]) -> list[CutPreview]:
     shown = [Change(*map(readable, change)) for change in changes]
-    return [Preview(each.lead, marked(each.gone, words), each.new, each.trail) for each in shown]
+    return [CutPreview(each.lead, marked(each.gone, words), each.new, each.trail) for each in shown]
 
 
 def marked(text: str, words: Sequence[str]) -> list[Piece]:
@@ -119,7 +119,7 @@ def _choices(hit: Hit) -> list[Choice]:
     if not hit.ways:
         whole = cuts.changes(hit.text, [cuts.Cut(0, len(hit.text))]) if hit.text else []
         label = f"Remove the whole {_AS_SHOWN[hit.part]}"
-        label = "It is about them, and must be removed by hand" if hit.stays == Left.UNSUPPORTED else label
+        label = "It is about them, and must be removed by hand" if hit.stays == Blocker.UNSUPPORTED else label
         return [Choice(WHOLE, label, previews(whole, hit.words)), keep]
     labels: dict[str, str] = {
         Extent.NAME: "Remove only the highlighted words",

@@ -28,7 +28,7 @@ from memory.sources.findings import Code, amounts, in_words
 PAGE_SIZE = 100
 
 
-@case_page(May.LOOK_UP)
+@case_page(May.LOOK_UP, "page.packages.choose", "Work on a request")
 def choose(request: HttpRequest, actor: Actor, case: ErasureRequest) -> HttpResponse:
     if request.method == "POST":
         among, include = request.POST.getlist("among"), request.POST.getlist("include")
@@ -42,7 +42,7 @@ def choose(request: HttpRequest, actor: Actor, case: ErasureRequest) -> HttpResp
     return render(request, "packages/contents.html", review(request, actor, case) | {"bases": Basis.choices})
 
 
-@case_page(May.LOOK_UP)
+@case_page(May.LOOK_UP, "page.packages.redact", "Work on a request")
 def redact(request: HttpRequest, actor: Actor, case: ErasureRequest, source: str, ref: str) -> HttpResponse:
     if request.method == "POST":
         handling.redact(actor=actor, request=case, ref=ref, marks=request.POST.getlist("mark"))
@@ -62,14 +62,14 @@ def redact(request: HttpRequest, actor: Actor, case: ErasureRequest, source: str
     return render(request, "packages/redact.html", context)
 
 
-@case_page(May.LOOK_UP, methods=("POST",))
+@case_page(May.LOOK_UP, "page.packages.basis", "Work on a request", methods=("POST",))
 def basis(request: HttpRequest, actor: Actor, case: ErasureRequest) -> HttpResponse:
     handling.record_basis(actor=actor, request=case, basis=request.POST.get("basis", ""))
     messages.success(request, "Recorded. Their restricted conversations can now go in the package.")
     return redirect("request-package", case.reference)
 
 
-@case_page(May.LOOK_UP, methods=("POST",))
+@case_page(May.LOOK_UP, "page.packages.build", "Work on a request", methods=("POST",))
 def build(request: HttpRequest, actor: Actor, case: ErasureRequest) -> HttpResponse:
     return _order(actor, case)
 
@@ -81,7 +81,7 @@ def _order(actor: Actor, case: ErasureRequest) -> HttpResponse:
     return redirect(reverse("request", args=[case.reference], fragment="package"))
 
 
-@case_page(May.READ_REQUESTS, methods=("GET",))
+@case_page(May.READ_REQUESTS, "page.packages.progress", "Work on a request", methods=("GET",))
 def progress(request: HttpRequest, actor: Actor, case: ErasureRequest) -> HttpResponse:
     if not wants_fragment(request):
         return redirect("request", case.reference)
@@ -89,7 +89,7 @@ def progress(request: HttpRequest, actor: Actor, case: ErasureRequest) -> HttpRe
     return HttpResponse(status=204) if building else HttpResponseClientRefresh()
 
 
-@case_page(May.APPROVE, methods=("GET",))
+@case_page(May.APPROVE, "page.packages.read", "Work on a request", methods=("GET",))
 def read(request: HttpRequest, actor: Actor, case: ErasureRequest) -> HttpResponseBase:
     """The page from inside the ZIP, which brings its own style."""
     policy = "default-src 'none'; style-src data:; frame-ancestors 'none'; sandbox"
@@ -99,7 +99,7 @@ def read(request: HttpRequest, actor: Actor, case: ErasureRequest) -> HttpRespon
     )
 
 
-@case_page(May.LOOK_UP, methods=("POST",))
+@case_page(May.LOOK_UP, "page.packages.download", "Work on a request", methods=("POST",))
 def download(request: HttpRequest, actor: Actor, case: ErasureRequest) -> HttpResponseBase:
     """A POST, so that a browser which fetches links ahead of time cannot clear the way for an erasure."""
     package, chunks = handling.download(actor=actor, request=case)
@@ -148,7 +148,7 @@ def review(request: HttpRequest, actor: Actor, case: ErasureRequest) -> dict[str
 
 
 def cover_sheet(
-    actor: Actor, case: ErasureRequest, shares: list[contents.Share] | None = None
+    actor: Actor, case: ErasureRequest, shares: list[contents.SourceContents] | None = None
 ) -> dict[str, Any]:
     """For `packages/_not_set.html`."""
     keys = handling.not_set(actor=actor, request=case, shares=shares)

@@ -12,10 +12,10 @@ from django.shortcuts import render
 from console.accounts.roles import May
 from console.audit import checkpoints
 from console.audit.actors import Actor
-from console.desk import duplicates, manual, reading, teamwork
 from console.desk.models import CLOSED, ErasureRequest, Package, RequestId, RequestKind, State
+from console.desk.requests import assignment, duplicates, manual_tasks, queries
 from console.web.frame import page, wants_fragment
-from console.web.requests.standing import Facts, NextAction, next_action
+from console.web.requests.timeline import Facts, NextAction, next_action
 from memory.errors import Problem
 
 PAGE_SIZE = 50
@@ -31,19 +31,23 @@ class QueueFilter(django_filters.FilterSet):
     )
     assignee = django_filters.ChoiceFilter(label="Assignee", empty_label="Anyone", method="by_team")
     late = django_filters.ChoiceFilter(
-        label="Due", empty_label="Any time", choices=teamwork.Due.choices, method="by_team"
+        label="Due", empty_label="Any time", choices=assignment.Due.choices, method="by_team"
     )
 
     def __init__(self, actor: Actor, *args: Any) -> None:
         super().__init__(*args)
         self.actor = actor
-        staff = teamwork.choices(teamwork.colleagues(actor.workspace))
-        self.filters["assignee"].extra["choices"] = [(teamwork.ME, "Me"), (teamwork.NOBODY, "Nobody"), *staff]
+        staff = assignment.choices(assignment.colleagues(actor.workspace))
+        self.filters["assignee"].extra["choices"] = [
+            (assignment.ME, "Me"),
+            (assignment.NOBODY, "Nobody"),
+            *staff,
+        ]
 
     def by_team(self, rows: QuerySet[ErasureRequest], name: str, value: str) -> QuerySet[ErasureRequest]:
         if name == "late":
-            return teamwork.narrow(self.actor, rows, due=value)
-        return teamwork.narrow(self.actor, rows, who=value)
+            return assignment.narrow(self.actor, rows, due=value)
+        return assignment.narrow(self.actor, rows, who=value)
 
     def by_state(self, rows: QuerySet[ErasureRequest], name: str, state: str) -> QuerySet[ErasureRequest]:
         if state == "unanswered":  # Closed, so out of the queue, but the person is still owed an answer.
@@ -56,11 +60,11 @@ class QueueFilter(django_filters.FilterSet):
         return super().filter_queryset(queryset if chosen else queryset.filter(closed_at=None))
 
 
-@page(May.READ_REQUESTS)
+@page(May.READ_REQUESTS, "page.queue.queue", "List requests")
 def queue(request: HttpRequest, actor: Actor) -> HttpResponse:
     _notice_restore(request, actor)
     cases = (
-        reading.queue(actor=actor)
+        queries.queue(actor=actor)
         .select_related("erasure", "assignee")
         .defer("erasure__plan", "erasure__target")
     )
@@ -103,8 +107,8 @@ def _with_next_actions(
 
 def _tasks(actor: Actor, chosen: dict[str, Any]) -> dict[str, Any]:
     """Open tasks outlive their requests, so the filter by state does not hide them."""
-    waiting = manual.every(actor).filter(closed_at=None).defer("description")
-    mine = teamwork.narrow(
+    waiting = manual_tasks.every(actor).filter(closed_at=None).defer("description")
+    mine = assignment.narrow(
         actor, waiting, who=chosen.get("assignee", ""), due=chosen.get("late", ""), field="owner"
     )
     found = list(mine[: TASKS_SHOWN + 1])

@@ -8,8 +8,8 @@ from django.template.defaultfilters import pluralize
 
 from console.accounts.roles import May
 from console.audit.actors import Actor
-from console.desk import aftercare
 from console.desk.models import ErasureRequest, State
+from console.desk.requests import rechecks
 from console.web.forms import errors_on, posted
 from console.web.requests.cases import case_page
 from console.web.requests.forms import IdsField
@@ -27,12 +27,12 @@ class IdsForm(forms.Form):
     )
 
 
-@case_page(May.WORK_REQUESTS)
+@case_page(May.WORK_REQUESTS, "page.rechecks.recheck", "Work on a request")
 def recheck(request: HttpRequest, actor: Actor, case: ErasureRequest) -> HttpResponse:
     if case.state == State.COMPLETED and case.erasure and not case.erasure.recheck_at:
         return _by_id(request, actor, case)
     if request.method == "POST":
-        messages.add_message(request, *_finding(aftercare.recheck(actor=actor, request=case)))
+        messages.add_message(request, *_finding(rechecks.recheck(actor=actor, request=case)))
     return redirect("request", case.reference)
 
 
@@ -40,7 +40,7 @@ def _by_id(request: HttpRequest, actor: Actor, case: ErasureRequest) -> HttpResp
     form = IdsForm(posted(request))
     if form.is_valid():
         with errors_on(form):
-            found, unknown, ids, covered = aftercare.recheck_by_id(
+            found, unknown, ids, covered = rechecks.recheck_by_id(
                 actor=actor, request=case, **form.cleaned_data
             )
             if found:
@@ -59,7 +59,7 @@ def _by_id(request: HttpRequest, actor: Actor, case: ErasureRequest) -> HttpResp
     return render(request, "requests/action.html", {"case": case, "action": _BY_ID, "form": form})
 
 
-def _finding(report: aftercare.Report) -> tuple[int, str]:
+def _finding(report: rechecks.Rechecked) -> tuple[int, str]:
     if not report.checked:
         return messages.INFO, "Nothing was checked: this request has not finished, or its checks have ended."
     if report.raised:

@@ -6,9 +6,9 @@ from django import forms
 
 from console.accounts.roles import May
 from console.audit.actors import Actor
-from console.desk import duplicates, manual, teamwork
 from console.desk.models import ErasureRequest
-from console.desk.workflow import MAX_NOTE
+from console.desk.requests import assignment, duplicates, manual_tasks
+from console.desk.requests.workflow import MAX_NOTE
 from console.web.requests.actions import Action
 from console.web.requests.forms import CaseForm
 
@@ -18,8 +18,8 @@ class AssignForm(CaseForm):
     assignee = forms.CharField(error_messages={"required": "Choose who takes it."})
 
     def prepare(self) -> None:
-        staff = teamwork.choices(teamwork.workers(self.case.workspace))
-        self.fields["assignee"].widget = forms.Select(choices=[(teamwork.NOBODY, "Nobody"), *staff])
+        staff = assignment.choices(assignment.workers(self.case.workspace))
+        self.fields["assignee"].widget = forms.Select(choices=[(assignment.NOBODY, "Nobody"), *staff])
         self.initial["assignee"] = self.case.assignee
 
 
@@ -38,7 +38,7 @@ ACTIONS = [
         title="Assign the request",
         explanation="Colleagues can still work on it.",
         done="The assignee is saved.",
-        function=teamwork.assign,
+        function=assignment.assign,
         form=AssignForm,
         states=(),
     ),
@@ -47,7 +47,7 @@ ACTIONS = [
         title="Add a note",
         explanation="For colleagues. It is deleted when the person is erased.",
         done="The note is added.",
-        function=teamwork.add_note,
+        function=assignment.add_note,
         form=NoteForm,
         states=(),
     ),
@@ -56,7 +56,7 @@ ACTIONS = [
 
 def context(actor: Actor, case: ErasureRequest) -> dict[str, Any]:
     return {
-        "tasks": list(manual.every(actor).filter(request=case)),
+        "tasks": list(manual_tasks.every(actor).filter(request=case)),
         "duplicates": duplicates.of(case),
-        "takes_notes": actor.may(May.WORK_REQUESTS) and not teamwork.cleared(case),
+        "takes_notes": actor.may(May.WORK_REQUESTS) and not assignment.cleared(case),
     }

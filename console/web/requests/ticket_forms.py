@@ -7,7 +7,7 @@ from django.utils.text import Truncator
 
 from console.desk.models import Regime, RequestKind
 from console.desk.tickets import importing, limits, names
-from console.desk.tickets.columns import Export
+from console.desk.tickets.columns import TicketExport
 from console.desk.tickets.tables import Table
 from memory.models import Workspace
 
@@ -73,7 +73,7 @@ class OptionsForm(forms.Form):
     helpdesk = forms.CharField(label="Helpdesk", max_length=importing.MAX_HELPDESK, required=False)
 
     @staticmethod
-    def usual(workspace: Workspace, export: Export) -> dict[str, str]:
+    def usual(workspace: Workspace, export: TicketExport) -> dict[str, str]:
         return {
             "regime": Regime.GDPR,
             "kind": RequestKind.ERASURE,

@@ -29,7 +29,7 @@ MAX_CARRIED = 15 * 2**20  # Under the limit on a form's fields.
 TONES = {Status.NEW: "good", Status.NEEDS_ID: "warn", Status.ALREADY_IMPORTED: "neutral", Status.ERROR: "bad"}
 
 
-@page(May.WORK_REQUESTS, methods=("GET", "POST"))
+@page(May.WORK_REQUESTS, "page.tickets.import_tickets", "Import tickets", methods=("GET", "POST"))
 def import_tickets(request: HttpRequest, actor: Actor) -> HttpResponse:
     if request.method == "GET":
         return _upload_page(request, UploadForm())
@@ -43,7 +43,7 @@ def import_tickets(request: HttpRequest, actor: Actor) -> HttpResponse:
         return redirect("request-import")
     if "table" in carried:
         return _columns(request, actor, tables.Table(**carried["table"]), request.POST)
-    export = columns.Export(**carried["export"])
+    export = columns.TicketExport(**carried["export"])
     export.rows = [columns.Cells(*row) for row in export.rows]
     return _preview(request, actor, export, request.POST, carried["previewed"])
 
@@ -76,7 +76,7 @@ def _columns(request: HttpRequest, actor: Actor, table: tables.Table, data: Any 
 
 
 def _preview(
-    request: HttpRequest, actor: Actor, export: columns.Export, data: Any = None, previewed: Any = None
+    request: HttpRequest, actor: Actor, export: columns.TicketExport, data: Any = None, previewed: Any = None
 ) -> HttpResponse:
     form = OptionsForm(OptionsForm.usual(actor.workspace, export) if data is None else data)
     context: dict[str, Any] = {"form": form, "export": export}
@@ -102,7 +102,7 @@ def _preview(
     return render(request, "requests/import/preview.html", context)
 
 
-def _done(request: HttpRequest, result: importing.Result) -> HttpResponse:
+def _done(request: HttpRequest, result: importing.Imported) -> HttpResponse:
     opened, counts = len(result.opening), result.counts
     said = f"Opened {opened:,} request{pluralize(opened)}." if opened else "Every ticket was imported before."
     if waiting := counts[Status.NEEDS_ID]:

@@ -12,9 +12,9 @@ from django.template.defaultfilters import pluralize
 
 from console.audit.events import Event
 from console.audit.models import Entry
-from console.desk import deadlines
-from console.desk.decisions import Review
 from console.desk.models import Cause, ErasureRequest, Refusal, Verification
+from console.desk.requests import deadlines
+from console.desk.requests.decisions import Review
 from console.erasure.models import Result, SourceResult
 from console.erasure.plans import Changes, Line, Plan
 from console.web.requests import mention_cards
@@ -32,7 +32,7 @@ MEANINGS: dict[str, str] = {
 
 
 @dataclass(frozen=True)
-class Place:
+class PlanRow:
     """A row of a plan: one owner's data in one place, or all the `conv:` memory there."""
 
     line: Line  # The first of its lines.
@@ -44,14 +44,14 @@ class Place:
         return self.line.owner.startswith(identifiers.CONVERSATION)
 
 
-def places(lines: Iterable[Line], name_of: Callable[[str], str] = str) -> list[Place]:
+def places(lines: Iterable[Line], name_of: Callable[[str], str] = str) -> list[PlanRow]:
     """A person can have thousands of `conv:` owners, which would bury the other rows."""
     groups: defaultdict[Line, list[Line]] = defaultdict(list)
     for line in lines:
         owner = identifiers.CONVERSATION if line.owner.startswith(identifiers.CONVERSATION) else line.owner
         groups[line._replace(owner=owner, kind="", total=0)].append(line)
     return [
-        Place(
+        PlanRow(
             group[0],
             _count(group),
             [(name_of(key), _count(own)) for key, own in groupby(group, lambda x: x.owner)],

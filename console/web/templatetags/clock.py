@@ -2,8 +2,8 @@
 
 from django import template
 
-from console.desk.clock import Clock
 from console.desk.models import ErasureRequest
+from console.desk.requests.clock import Clock
 
 register = template.Library()
 

@@ -1,5 +1,6 @@
 """An audit entry in plain words: `{% load entries %}`."""
 
+from importlib import import_module
 from urllib.parse import quote
 
 from django import template
@@ -7,16 +8,20 @@ from django.db.models import TextChoices
 from django.template.defaultfilters import filesizeformat
 from django.urls import reverse
 
+from console.accounts import guard
 from console.audit.actors import Via
 from console.audit.events import Event
 from console.audit.models import Entry
-from console.desk import letters
+from console.desk.letters import writing
 from console.desk.models import Cause, Extension, Refusal, Regime, RequestKind, TaskKind, Verification
 from console.erasure.models import Ground
 from console.people.models import Basis, Reason
 from console.web.templatetags.ui import day, words
 
 register = template.Library()
+
+for _module in ("console.desk.replay", "console.people.imports"):  # No page imports these, with their labels.
+    import_module(_module)
 
 _LABELS = {
     "action": "Tried",
@@ -45,7 +50,7 @@ _CHOICES: dict[str | tuple[str, str], type[TextChoices]] = {
     "purpose": Reason,
     "regime": Regime,
     (Event.EXTENDED, "reason"): Extension,
-    (Event.LETTER_VIEWED, "kind"): letters.Kind,
+    (Event.LETTER_VIEWED, "kind"): writing.LetterKind,
     (Event.REJECTED, "reason"): Refusal,
     (Event.REQUEST_OPENED, "kind"): RequestKind,
     (Event.TASK_ADDED, "kind"): TaskKind,
@@ -112,8 +117,7 @@ def _detail(event: str, key: str, value: object) -> str:
     if choices := _CHOICES.get((event, key)) or _CHOICES.get(key):
         return str(dict(choices.choices).get(code, plain))
     if key == "action":
-        path = plain.removeprefix("page.").replace(".", " › ")
-        return f"the page {path}" if code.startswith("page.") else path
+        return guard.LABELS.get(code, plain)
     if (event, key) == (Event.REFUSED, "reason"):
         return _REFUSALS.get(code, plain)
     return day(code) if key in _DATES else plain if key in _CODES else code

@@ -42,9 +42,9 @@ class Builtin(Source, Rewrites, ListsByAge, HasPlaces, CountsShared):
 
     def find(self, subject: Subject) -> Listing:
         owners, members = Owner.objects.filter(workspace=self.workspace), self._members(subject)
-        talks = self._talks(subject, members)
+        conversations = self._conversations_of(subject, members)
         items = list(_files(MemoryScope.objects.filter(owner__in=list(members))))
-        names = subject.conversations.union(item.name for item in talks)
+        names = subject.conversations.union(item.name for item in conversations)
         keys = chain(subject.ids, map(identifiers.conversation_key, names))
         for some in batches(filter(lambda key: key.startswith(identifiers.CONVERSATION), keys)):
             own = [pk for (pk,) in fast.rows(owners.filter(key__in=fast.texts(some)).values_list("pk"))]
@@ -52,7 +52,7 @@ class Builtin(Source, Rewrites, ListsByAge, HasPlaces, CountsShared):
             items += (
                 item for item in _files(MemoryScope.objects.filter(owner__in=own)) if item.handle not in seen
             )
-        items += talks
+        items += conversations
         items += [Item(Kind.IDENTITY, key, "", "", key, str(pk)) for pk, key in members.items()]
         return Listing(items)
 
@@ -68,7 +68,7 @@ class Builtin(Source, Rewrites, ListsByAge, HasPlaces, CountsShared):
             members.update(owners.filter(key__in=ids).values_list("pk", "key"))
         return members
 
-    def _talks(self, subject: Subject, members: dict[int, str]) -> list[Item]:
+    def _conversations_of(self, subject: Subject, members: dict[int, str]) -> list[Item]:
         """The members' conversations and any that are asked for by name, oldest first."""
         mine = Conversation.objects.filter(workspace=self.workspace)
         theirs = [mine.filter(owner__in=some) for some in batches(members)]
@@ -151,7 +151,7 @@ class Builtin(Source, Rewrites, ListsByAge, HasPlaces, CountsShared):
         if items[0].kind == Kind.FILES:
             deleted = MemoryFile.objects.filter(listed, scope__in=scopes).delete()[0]
         elif items[0].kind == Kind.CONVERSATIONS:
-            self._bequeath(items)
+            self._keep_owner_link(items)
             deleted = Conversation.objects.filter(listed, owner__in=owners).delete()[0]
         scopes.exclude(Exists(MemoryFile.objects.filter(scope=OuterRef("pk")))).delete()
         # Nothing cascades from an owner, so content that was written meanwhile keeps its owner alive.
@@ -221,7 +221,7 @@ class Builtin(Source, Rewrites, ListsByAge, HasPlaces, CountsShared):
             names[key].append(value)
         return dict(names)
 
-    def _bequeath(self, conversations: Sequence[Item]) -> None:
+    def _keep_owner_link(self, conversations: Sequence[Item]) -> None:
         """`conv:` memory that outlives its conversation must still be found when its member is erased."""
         keys = {identifiers.conversation_key(item.name): item.owner for item in conversations}
         owners = Owner.objects.filter(workspace=self.workspace)

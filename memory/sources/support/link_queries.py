@@ -21,7 +21,7 @@ READ_WHOLE = 5000
 _POSTGRESQL_INTEGERS, _POSTGRESQL_UUID, _POSTGRESQL_TEXT = {20, 21, 23, 1700}, 2950, {25, 1042, 1043}
 
 
-class Refused(LinkFailed):
+class QueryRefused(LinkFailed):
     """`said` is the database's own message, for the operator who is trying the link."""
 
     def __init__(self, message: str, said: str = "") -> None:
@@ -42,7 +42,7 @@ class Query:
             if self._database.postgresql:  # The others refuse a third column by themselves.
                 width = len(connection.execute(sa.text(f"{self._alone} LIMIT :most"), {"most": 0}).keys())
                 if width != 2:
-                    raise Refused(f"Its query gives {width} columns, and a link takes two.")
+                    raise QueryRefused(f"Its query gives {width} columns, and a link takes two.")
             there = "WHERE a IS NOT NULL AND b IS NOT NULL"
             return list(
                 self._read(connection.execute(sa.text(f"{self._with} {there} LIMIT :most"), {"most": most}))
@@ -102,9 +102,9 @@ class Query:
             with self._database.open() as connection:
                 yield connection
         except SourceError as error:
-            raise Refused(str(error), getattr(error, "said", "")) from None
+            raise QueryRefused(str(error), getattr(error, "said", "")) from None
         except (sa.exc.SQLAlchemyError, ValueError, TypeError) as error:
-            raise Refused(f"Its address or query cannot be used ({type(error).__name__}).") from None
+            raise QueryRefused(f"Its address or query cannot be used ({type(error).__name__}).") from None
 
 
 def _text(value: object, kind: str) -> str:
@@ -112,7 +112,7 @@ def _text(value: object, kind: str) -> str:
         try:
             value = bytes(value).decode()
         except UnicodeDecodeError:
-            raise Refused("Its query gives bytes that are not text. Cast that column to text.") from None
+            raise QueryRefused("Its query gives bytes that are not text. Cast that column to text.") from None
     if isinstance(value, float | Decimal) and value == int(value):
         value = int(value)
     text = "" if value is None else str(value)

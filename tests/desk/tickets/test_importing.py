@@ -4,8 +4,8 @@ from datetime import date
 import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
 
-from console.desk import intake
 from console.desk.models import ErasureRequest
+from console.desk.requests import intake
 from console.desk.tickets import columns, importing, tables
 from tests.desk.tickets.files import HEADER, ZENDESK, rows, xlsx
 from tests.support import at_once, logged

@@ -23,7 +23,7 @@ _KNOWN |= {index + end for index in INDEXES for end in ("", "_data", "_idx", "_d
 _METADATA = ("fts5_tokenizer_version", "last_session_backfill")
 
 
-class Database:
+class SessionsDatabase:
     """A missing table reads as an empty one."""
 
     def __init__(self, connection: sqlite3.Connection) -> None:
@@ -77,7 +77,7 @@ class Database:
 
 
 @contextmanager
-def reading(path: Path, *, frozen: bool = False) -> Iterator[Database]:
+def reading(path: Path, *, frozen: bool = False) -> Iterator[SessionsDatabase]:
     """A missing database reads as an empty one. A `frozen` one is read without its log."""
 
     def state() -> tuple[int, bool]:
@@ -85,18 +85,18 @@ def reading(path: Path, *, frozen: bool = False) -> Iterator[Database]:
 
     if not path.exists():
         with closing(sqlite3.connect(":memory:")) as empty:
-            yield Database(empty)
+            yield SessionsDatabase(empty)
         return
     before = state()
     # Opening it read-only would leave -wal and -shm files behind. Immutable does not, but takes no lock.
     immutable = frozen or not before[1]
     with sqlite.connect(path, immutable=immutable) as opened:
-        yield Database(opened)
+        yield SessionsDatabase(opened)
     if immutable and state() != before:
         raise SourceError("Its database changed while it was being read. Try again.")
 
 
-def change(store: Store, work: Callable[[Database], int]) -> int:
+def change(store: Store, work: Callable[[SessionsDatabase], int]) -> int:
     """Do the work in one transaction, if there is a database."""
     if not store.database.exists():
         return 0
@@ -132,6 +132,6 @@ def quoted(name: str) -> str:
 
 
 @contextmanager
-def _writing(path: Path) -> Iterator[Database]:
+def _writing(path: Path) -> Iterator[SessionsDatabase]:
     with sqlite.connect(path, write=True) as connection:
-        yield Database(connection)
+        yield SessionsDatabase(connection)

@@ -10,14 +10,14 @@ from uuid import uuid4
 
 from memory import disk
 from memory.health import entries
-from memory.search import cuts, encodings, passages, prose_places, removal
+from memory.search import cuts, encodings, passages, prose_spots, removal
 from memory.search.cuts import ENTRY_BREAK, Cut, Extent
 from memory.search.passages import REDACTED, Part
 from memory.sources.base import Kind
 from memory.sources.kinds.hermes import database, inventory, transcripts, writing
-from memory.sources.kinds.hermes.database import Database, Row
+from memory.sources.kinds.hermes.database import Row, SessionsDatabase
 from memory.sources.kinds.hermes.inventory import File, Form, Stage
-from memory.sources.kinds.hermes.names import Names
+from memory.sources.kinds.hermes.names import HermesMatcher
 from memory.sources.kinds.hermes.store import Store
 
 # These stand for every file and row that has the text, so a hit stays the same while its copies go.
@@ -31,7 +31,9 @@ _MACHINE = {"rowid", "id", "session_id", "role", "target", "category", "size", "
 class Sweep:
     """One pass over the store. It asks how much of each mention goes, so a search is a pass in which nothing does."""
 
-    def __init__(self, store: Store, names: Names, extent_of: Callable[[Kind, str, Part], str]) -> None:
+    def __init__(
+        self, store: Store, names: HermesMatcher, extent_of: Callable[[Kind, str, Part], str]
+    ) -> None:
         self.store, self.names, self._extent_of = store, names, extent_of
 
     def run(self, files: list[File]) -> None:
@@ -144,7 +146,7 @@ class Sweep:
         # What stands under a line that is about them goes with it, or it would read as someone else's.
         blocks = {
             spot.start: spot.reach(Extent.BLOCK)[1]
-            for spot in prose_places.spots(plain, self.names.spans(plain))
+            for spot in prose_spots.spots(plain, self.names.spans(plain))
             if spot.best.width >= Extent.BLOCK.width and spot.start > starts[body] - (not body)
         }
         for at, (part, ending) in enumerate(pieces):
@@ -178,7 +180,7 @@ class Sweep:
             file.path.rename(moved.with_name(f"{uuid4()}.jsonl") if taken else moved)
             file.tidy()
 
-    def _row_changes(self, opened: Database) -> list[tuple[str, list[object]]]:
+    def _row_changes(self, opened: SessionsDatabase) -> list[tuple[str, list[object]]]:
         changes: list[tuple[str, list[object]]] = []
         for row in opened.select("memories", "rowid AS rowid, *"):
             found = self._named_cells(row)

@@ -22,7 +22,7 @@ _JOINS = re.compile(
 )
 
 
-class Names(Matcher):
+class HermesMatcher(Matcher):
     """Also reads `project64`, and does not take part of a UUID for a name."""
 
     def __init__(self, matcher: Matcher) -> None:

@@ -20,10 +20,10 @@ from memory.sources.abilities import GroupsMentions, HasPlaces, Scrub, Scrubs
 from memory.sources.base import PLACE, Doubt, Item, Kind, Listing, Settings, Source, SourceError, Why
 from memory.sources.findings import Code, Finding
 from memory.sources.kinds.hermes import database, inventory, transcripts, writing
-from memory.sources.kinds.hermes.database import Database
+from memory.sources.kinds.hermes.database import SessionsDatabase
 from memory.sources.kinds.hermes.inventory import File, Form, Stage
 from memory.sources.kinds.hermes.mentions import Sweep
-from memory.sources.kinds.hermes.names import Names
+from memory.sources.kinds.hermes.names import HermesMatcher
 from memory.sources.kinds.hermes.store import CONFIG, Store
 from memory.sources.support import hits
 from memory.sources.support.files import AbsolutePath, on_disk
@@ -126,7 +126,7 @@ class Hermes(Source, GroupsMentions, Scrubs, HasPlaces):
         having = (path for path in copies if any(map(disk.read(path).__contains__, telling)))
         return Listing(items, [self._left_alone(path) for path in having])
 
-    def _conversations(self, files: list[File], opened: Database) -> Iterator[Item]:
+    def _conversations(self, files: list[File], opened: SessionsDatabase) -> Iterator[Item]:
         seen, elsewhere = set(), inventory.transcripts_elsewhere(self.store, opened.transcript_paths())
         for file in (each for each in files if each.form == Form.TRANSCRIPT):
             with suppress(FileNotFoundError):
@@ -172,7 +172,7 @@ class Hermes(Source, GroupsMentions, Scrubs, HasPlaces):
         inside = any(map(Path(address).is_relative_to, self.folders()))
         return self._item(Kind.FILES, Path(address).name, address) if inside else None
 
-    def _doubts(self, files: list[File], names: Names | None) -> list[Doubt]:
+    def _doubts(self, files: list[File], names: HermesMatcher | None) -> list[Doubt]:
         """What is left alone. With `names`, only what holds one of them."""
 
         def holds(path: Path, chosen: Sequence[str] = ()) -> bool:
@@ -228,7 +228,7 @@ class Hermes(Source, GroupsMentions, Scrubs, HasPlaces):
                     if file.remove():
                         gone.add(str(file.path))
 
-        def rows(opened: Database) -> int:
+        def rows(opened: SessionsDatabase) -> int:
             return sum(_delete_rows(opened, item) and item.handle not in gone for item in items)
 
         return len(gone) + (database.change(store, rows) if items and items[0].kind != Kind.FILES else 0)
@@ -238,7 +238,7 @@ class Hermes(Source, GroupsMentions, Scrubs, HasPlaces):
         if self.settings.owner in subject.ids or subject.names.has_id(self.settings.owner):
             return Listing([])
         self._concerned |= matcher.has_terms  # Its indexes can hold a name that its rows no longer do.
-        names, files = Names(matcher), inventory.files(self.store)
+        names, files = HermesMatcher(matcher), inventory.files(self.store)
         with database.reading(self.store.database) as opened:
             elsewhere = len(inventory.transcripts_elsewhere(self.store, opened.transcript_paths()))
         unread = (
@@ -246,7 +246,7 @@ class Hermes(Source, GroupsMentions, Scrubs, HasPlaces):
         )
         return Listing(list(self._hits(files, names).values()), self._doubts(files, names), unread)
 
-    def _hits(self, files: list[File], names: Names) -> dict[str, Item]:
+    def _hits(self, files: list[File], names: HermesMatcher) -> dict[str, Item]:
         found: dict[str, Item] = {}
 
         def note(kind: Kind, document: str, part: Part) -> str:
@@ -261,7 +261,7 @@ class Hermes(Source, GroupsMentions, Scrubs, HasPlaces):
 
     @on_disk()
     def remove_mentions(self, items: Sequence[Item], matcher: Matcher) -> int:
-        names, files = Names(matcher), inventory.files(self.store)
+        names, files = HermesMatcher(matcher), inventory.files(self.store)
         self._concerned = True
         # Counted first, because putting the mirror in step drops rows that the sweep then never sees.
         approved = {item.identity for item in items}
@@ -303,7 +303,7 @@ def _bytes(item: Item) -> bytes:
         raise NotFound("That file has just been deleted.") from None
 
 
-def _delete_rows(opened: Database, item: Item) -> bool:
+def _delete_rows(opened: SessionsDatabase, item: Item) -> bool:
     if item.handle.startswith(SYNC):
         return opened.delete("extension_metadata", "key", item.handle.removeprefix(SYNC)) > 0
     if item.kind == Kind.CONVERSATIONS:

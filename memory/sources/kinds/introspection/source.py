@@ -66,13 +66,13 @@ class Introspection(Source, ListsByAge):
     def owners(self, subject: Subject) -> set[str]:
         self._planes.prove_privilege()
         owner_of = self._identify(subject)[0]
-        talks = self._conversations(owner_of, subject)
-        return {*subject.owners, *owner_of, *map(identifiers.conversation_key, talks)}
+        conversations = self._conversations(owner_of, subject)
+        return {*subject.owners, *owner_of, *map(identifiers.conversation_key, conversations)}
 
     def find(self, subject: Subject) -> Listing:
         self._planes.prove_privilege()
         owner_of, doubts = self._identify(subject)
-        talks = self._conversations(owner_of, subject)
+        conversations = self._conversations(owner_of, subject)
         named = [value for value in subject.ids if value.startswith(identifiers.CONVERSATION)]
         members = [key for key in owner_of if key.startswith(identifiers.MEMBER)]
         self._named = owner_of
@@ -80,17 +80,17 @@ class Introspection(Source, ListsByAge):
             self.limits = {**self.limits, Kind.IDENTITY: _MEMBER}
         files = [
             file
-            for owner in dict.fromkeys([*members, *named, *map(identifiers.conversation_key, talks)])
+            for owner in dict.fromkeys([*members, *named, *map(identifiers.conversation_key, conversations)])
             for file in self._files(owner, name_contains=f"/{owner}/")
         ]
         sure = [file for file in files if not self._may_be_anothers(file)]
         doubts += (Doubt(Why.SEVERAL, file.name, (file,), file.owner) for file in files if file not in sure)
         if not self._planes.reads_members and not any(
-            item.owner in members for item in [*files, *talks.values()]
+            item.owner in members for item in [*files, *conversations.values()]
         ):
             self.limits = {**self.limits, Kind.FILES: _UNCHECKED}
         by_uuid_alone = members and not any(map(identifiers.is_external, owner_of))
-        items = [*{file.handle: file for file in sure}.values(), *talks.values()]
+        items = [*{file.handle: file for file in sure}.values(), *conversations.values()]
         return Listing(items, doubts, [_NO_EXTERNAL_ID] if by_uuid_alone else [])
 
     def inventory(self) -> list[Item]:

@@ -94,17 +94,17 @@ class LangGraph(Source, Scrubs):
             tables = self._tables(connection)
             every_thread = list(self._threads(connection, tables))
             stored = self._stored(connection, tables, every_thread)
-            talks = [
+            thread_items = [
                 item
                 for item in every_thread
                 if item.name in asked or (item.owner and all(map(names.has_name, item.named)))
             ]
-            unread = threads.undecodable(connection, tables, [item.name for item in talks])
+            unread = threads.undecodable(connection, tables, [item.name for item in thread_items])
         theirs = {
             item.handle for item in stored if item.within in asked or any(map(names.has_name, item.named))
         }
         items = [item for item in stored if item.handle in theirs]
-        items += [item._replace(undecodable=item.name in unread) for item in talks]
+        items += [item._replace(undecodable=item.name in unread) for item in thread_items]
         doubts = list(self._doubts((item for item in stored if item.handle not in theirs), subject))
         accounts = [each for each in subject.external_ids if not each.startswith(identifiers.EMAIL)]
         unspellable = (

@@ -1,0 +1,1 @@
+"""Letters to the person: writing one, and recording that it was sent."""

@@ -1,0 +1,1 @@
+"""Telling staff by e-mail, and the helpdesk by webhook."""

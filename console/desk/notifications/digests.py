@@ -1,0 +1,174 @@
+"""Who is told what by e-mail. A message holds references, states and dates, and nothing that staff typed."""
+
+import smtplib
+import ssl
+from collections.abc import Iterable
+from datetime import date, timedelta
+from uuid import uuid4
+
+from django.conf import settings
+from django.core.mail import EmailMessage
+from django.db.models import Q
+from django.template.loader import render_to_string
+from django.utils import timezone
+
+from console.accounts.models import Membership
+from console.accounts.roles import PERMISSIONS, May
+from console.desk.models import Cause, ErasureRequest, Notice, State
+from console.desk.notifications import outbox, webhooks
+from memory.models import Workspace
+
+Topic = Notice.Topic
+
+LISTED = 50  # Requests under one heading of a digest. The rest are counted.
+_OF_STATE: dict[str, Topic] = {State.AWAITING_APPROVAL: Topic.APPROVAL, State.NEEDS_ATTENTION: Topic.FAILURE}
+
+
+def missing_settings() -> list[str]:
+    """What the operator must still set before any e-mail is queued."""
+    needed = {"EMAIL_URL": settings.EMAIL_URL_SET, "EXPUNGE_EMAIL_FROM": settings.DEFAULT_FROM_EMAIL}
+    return [name for name, value in needed.items() if not value]
+
+
+class Audience:
+    """The staff who can be written to now."""
+
+    def __init__(self, workspace: Workspace) -> None:
+        self.workspace = workspace
+        staff = Membership.objects.filter(
+            workspace=workspace, workspace__deleted_at=None, active=True, staff__is_active=True
+        )
+        reachable = list(staff.exclude(staff__email="").select_related("staff"))
+        self.workers = {each.staff_id for each in reachable if May.WORK_REQUESTS in PERMISSIONS[each.role]}
+        self.officers = {
+            each.staff_id: each.staff.actor_name
+            for each in reachable
+            if May.APPROVE in PERMISSIONS[each.role]
+        }
+
+    def of(self, request: ErasureRequest, topic: str) -> set[int]:
+        if topic == Topic.APPROVAL:
+            authors = request.erasure.authors if request.erasure else request.authors
+            barred = () if self.workspace.self_approval else authors
+            return {pk for pk, name in self.officers.items() if name not in barred}
+        assignee = {request.assignee_id or 0} & self.workers
+        if topic in (Topic.FAILURE, Topic.RETURNED):
+            return assignee | set(self.officers)
+        return assignee or set(self.officers)
+
+
+def moving(request: ErasureRequest, state: State) -> None:
+    """Queue what this change of state calls for, in the transaction that is about to make it."""
+    if state == request.state:
+        return
+    webhooks.queue(request, state)
+    if (topic := _OF_STATE.get(state)) and not missing_settings():
+        told = Audience(request.workspace).of(request, topic)
+        Notice.objects.bulk_create(Notice(request=request, recipient_id=pk, topic=topic) for pk in told)
+
+
+def remind(workspace: Workspace) -> None:
+    """Queue each reminder that has fallen due and that its recipient has not had."""
+    if missing_settings():
+        return
+    audience, today = Audience(workspace), workspace.today()
+    reminders = outbox.of(workspace).filter(request__closed_at=None, day__isnull=False)
+    had = set(reminders.values_list("request", "recipient", "topic", "day"))
+    near = ErasureRequest.objects.filter(
+        Q(due__lte=today + timedelta(days=7)) | Q(cause=Cause.RETURNED), workspace=workspace, closed_at=None
+    )
+    rows = [
+        Notice(request=request, recipient_id=pk, topic=topic, day=day)
+        for request in near.only("state", "cause", "received", "due", "assignee")
+        for topic, day in _reminders(request, today)
+        for pk in audience.of(request, topic)
+        if (request.pk, pk, topic, day) not in had
+    ]
+    Notice.objects.bulk_create(rows, batch_size=500, ignore_conflicts=True)
+
+
+def _reminders(request: ErasureRequest, today: date) -> list[tuple[str, date]]:
+    """Of the three about its deadline, only the most urgent that applies."""
+    if request.closed:
+        return []
+    found: list[tuple[str, date]] = []
+    if request.cause == Cause.RETURNED:
+        found.append((Topic.RETURNED, request.received))
+    if (left := (request.due - today).days) <= 7:
+        found.append((Topic.OVERDUE if left < 0 else Topic.DAY if left <= 1 else Topic.WEEK, request.due))
+    return found
+
+
+def send_digests() -> None:
+    """One message for each recipient in each workspace."""
+    if missing_settings():
+        return
+    waiting = outbox.due().filter(recipient__isnull=False)
+    for workspace_pk, staff_pk in list(waiting.values_list("request__workspace", "recipient").distinct()):
+        lease = uuid4()
+        # A sub-query, not a join, so that PostgreSQL tests `next_at` again on a row that another worker took.
+        requests = ErasureRequest.objects.filter(workspace=workspace_pk)
+        theirs = outbox.due().filter(recipient=staff_pk, request__in=requests)
+        theirs.update(lease=lease, next_at=timezone.now() + outbox.LEASE)
+        mine = Notice.objects.filter(status=outbox.Status.WAITING, lease=lease)
+        rows = mine.select_related("recipient", "request__erasure").prefetch_related("request__workspace")
+        _send(list(rows.defer("request__erasure__plan", "request__erasure__target").order_by("request__due")))
+
+
+def _send(rows: list[Notice]) -> None:
+    if not rows or not (recipient := rows[0].recipient):
+        return
+    workspace = rows[0].request.workspace
+    audience, today = Audience(workspace), workspace.today()
+    current, stale = list[Notice](), list[Notice]()
+    for row in rows:
+        request = row.request
+        true = _OF_STATE.get(request.state) == row.topic or (row.topic, row.day) in _reminders(request, today)
+        (current if true and recipient.pk in audience.of(request, row.topic) else stale).append(row)
+    outbox.change(stale, status=outbox.Status.DROPPED, day=None)
+    if not current:
+        return
+    try:
+        _digest(workspace, recipient.email, current).send()
+    except (OSError, ValueError) as error:  # smtplib's errors are OSErrors.
+        outbox.failed(current, *_cause(error))
+    else:
+        outbox.sent(current)
+
+
+def _digest(workspace: Workspace, address: str, rows: Iterable[Notice]) -> EmailMessage:
+    found: dict[str, dict[int, ErasureRequest]] = {topic: {} for topic in Topic}
+    for row in rows:
+        found[row.topic][row.request_id] = row.request
+    sections = [
+        {"title": Topic(topic).label, "requests": list(some.values())[:LISTED], "more": len(some) - LISTED}
+        for topic, some in found.items()
+        if some
+    ]
+    references = {request.reference for some in found.values() for request in some.values()}
+    about = f"{len(references):,} requests" if len(references) > 1 else references.pop()
+    titles = ", ".join(str(section["title"]).lower() for section in sections)
+    context = {"workspace": workspace, "sections": sections, "site": settings.SITE_URL}
+    return EmailMessage(
+        f"[Expunge] {about}: {titles}",
+        render_to_string("notices/digest.txt", context),
+        to=[address],
+        headers={"Auto-Submitted": "auto-generated"},
+    )
+
+
+def _cause(error: Exception) -> tuple[str, str]:
+    if isinstance(error, smtplib.SMTPAuthenticationError):
+        return "sign_in_refused", "The mail server refused the user name or password in EMAIL_URL."
+    if isinstance(error, smtplib.SMTPRecipientsRefused):
+        return "recipient_refused", "The mail server refused this recipient’s address."
+    if isinstance(error, smtplib.SMTPResponseException):
+        return f"smtp_{error.smtp_code}", f"The mail server answered {error.smtp_code}."
+    if isinstance(error, ssl.SSLError | smtplib.SMTPNotSupportedError):
+        return (
+            "not_secure",
+            "The mail server does not offer the encryption or sign-in that EMAIL_URL asks for.",
+        )
+    if isinstance(error, ValueError):
+        return "bad_address", "EXPUNGE_EMAIL_FROM or the recipient’s address is not valid."
+    return "unreachable", "The mail server could not be reached, or hung up."

@@ -1,0 +1,114 @@
+"""Sharing the desk's work: who has a request, notes for colleagues, and narrowing the queue."""
+
+from datetime import timedelta
+from typing import Any
+
+from django.db.models import Q, QuerySet, TextChoices
+
+from console.accounts.guard import action
+from console.accounts.models import Membership, Staff
+from console.accounts.roles import PERMISSIONS, May
+from console.audit.actors import Actor
+from console.audit.events import Event
+from console.desk.models import ErasureRequest, Regime
+from console.desk.requests import workflow
+from console.erasure.models import PAST_DELETING
+from memory.errors import Invalid, Refused
+from memory.models import Workspace
+
+ME, NOBODY = "me", "nobody"
+SOON = timedelta(days=7)
+_WORKING = [role for role, may in PERMISSIONS.items() if May.WORK_REQUESTS in may]
+
+
+class Due(TextChoices):
+    OVERDUE = "overdue", "Overdue"
+    SOON = "soon", "Due within 7 days"
+    ACKNOWLEDGEMENT = "acknowledgement", "Acknowledgement due"
+    EXTENSION = "extension", "Extension window closing"
+
+
+def colleagues(workspace: Workspace) -> QuerySet[Staff]:
+    """Everyone who has, or once had, a role here."""
+    return Staff.objects.filter(memberships__workspace=workspace).order_by("username")
+
+
+def workers(workspace: Workspace) -> QuerySet[Staff]:
+    """Those who can be given work now."""
+    able = Membership.objects.filter(workspace=workspace, active=True, role__in=_WORKING)
+    return Staff.objects.filter(is_active=True, memberships__in=able).order_by("username")
+
+
+def choices(staff: QuerySet[Staff]) -> list[tuple[str, str]]:
+    """Each with a name that `worker` and `narrow` take, even for someone who is called “me”."""
+    return [
+        (each.actor_name if each.username in (ME, NOBODY) else each.username, each.username) for each in staff
+    ]
+
+
+def worker(actor: Actor, name: str, field: str) -> Staff | None:
+    why = "is not an active support worker, officer or admin of this workspace"
+    return _named(actor, workers(actor.workspace), name, why, field)
+
+
+@action(May.WORK_REQUESTS, "teamwork.assign", "Work on a request")
+def assign(*, actor: Actor, request: ErasureRequest, assignee: str) -> None:
+    """Give the request to a name, `me` or `nobody`. That makes nobody an author of its plan."""
+    with workflow.locked(actor, request):
+        chosen = worker(actor, assignee, "assignee")
+        if chosen != request.assignee:
+            request.assignee = chosen
+            request.save(update_fields=["assignee"])
+            workflow.record(actor, request, Event.ASSIGNED, staff=chosen.username if chosen else "")
+
+
+@action(May.WORK_REQUESTS, "teamwork.add_note", "Work on a request")
+def add_note(*, actor: Actor, request: ErasureRequest, text: str) -> None:
+    if not text.strip():
+        raise Invalid("The note is empty.", field="text")
+    with workflow.locked(actor, request):
+        if cleared(request):
+            raise Refused("The person has been erased, so this request takes no more notes.", code="erased")
+        workflow.note(actor, request, text)
+        workflow.record(actor, request, Event.NOTE_ADDED)
+
+
+def cleared(request: ErasureRequest) -> bool:
+    """Whether the person's erasure is past, so that nothing would delete text that is stored now."""
+    if request.erasure and request.erasure.state in PAST_DELETING:
+        return True
+    return request.closed and (request.clear_on_close or request.ids.filter(value__isnull=True).exists())
+
+
+def narrow(
+    actor: Actor, rows: QuerySet[Any], *, who: str = "", due: str = "", field: str = "assignee"
+) -> QuerySet[Any]:
+    """Requests or tasks, by whose they are and what is due."""
+    if who:
+        why = "is not on this workspace’s staff"
+        rows = rows.filter(**{field: _named(actor, colleagues(actor.workspace), who, why, field)})
+    if not due:
+        return rows
+    if rows.model is not ErasureRequest and due in (Due.ACKNOWLEDGEMENT, Due.EXTENSION):
+        return rows.none()
+    today = actor.workspace.today()
+    soon, asked = Q(due__range=(today, today + SOON)), Q(cause="")
+    conditions = {
+        Due.OVERDUE: Q(due__lt=today),
+        Due.SOON: soon,
+        Due.ACKNOWLEDGEMENT: asked & Q(regime=Regime.CCPA, acknowledged_on=None),
+        Due.EXTENSION: asked & soon & Q(extension_told_on=None) & ~Q(regime=Regime.LGPD),
+    }
+    return rows.filter(conditions[Due(due)], closed_at=None)
+
+
+def _named(actor: Actor, among: QuerySet[Staff], name: str, why: str, field: str) -> Staff | None:
+    name = "".join(filter(str.isprintable, name)).strip()
+    if name == NOBODY:
+        return None
+    if name == ME and actor.staff_id is None:
+        raise Invalid("“me” means a staff member. Give a name, or use --as.", field=field)
+    found = among.filter(username=(actor.name if name == ME else name).removeprefix("staff:")).first()
+    if found is None:
+        raise Invalid(f"“{name}” {why}.", field=field)
+    return found

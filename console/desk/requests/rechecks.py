@@ -1,0 +1,191 @@
+"""After an erasure: re-checks, and the new request that returned or released data needs."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+from django.db import transaction
+from django.db.models import Max, QuerySet
+from django.utils import timezone
+
+from console.accounts.guard import action
+from console.accounts.roles import May
+from console.audit.actors import Actor
+from console.audit.events import Event
+from console.desk.models import UNDECIDED, Cause, ErasureRequest, RequestId, State, Verification
+from console.desk.requests import clearing, deadlines, decisions, manual_tasks, workflow
+from console.erasure import holds, references, watchlist
+from console.erasure.blockers import Blocker
+from console.erasure.drafts import Draft
+from console.erasure.models import Erasure
+from console.erasure.targets import Target
+from memory.errors import Invalid, Refused
+from memory.identity import identifiers
+from memory.sources import registry
+from memory.sources.base import SourceError
+
+
+@dataclass
+class Rechecked:
+    """References of requests."""
+
+    checked: list[str] = field(default_factory=list)
+    returned: list[str] = field(default_factory=list)
+    unknown: list[str] = field(default_factory=list)
+    raised: list[str] = field(default_factory=list)  # The new ones.
+
+
+class ById(NamedTuple):
+    found: int  # Items.
+    unknown: int  # Sources that could not say.
+    ids: int
+    covered: int  # The erasure's IDs. It deleted the links between them, so one no longer finds the others.
+
+
+@action(May.WORK_REQUESTS, "aftercare.recheck", "Check an erasure again")
+def recheck(*, actor: Actor, everything: bool = False, request: ErasureRequest | None = None) -> Rechecked:
+    """Check the erasures that are due, or all that are still watched, or one request's."""
+    erasures = watchlist.watched(due_only=not (everything or request)).filter(workspace=actor.workspace)
+    report = Rechecked()
+    for erasure in erasures.filter(reference=request.reference) if request else erasures:
+        check(erasure, report)
+    return report
+
+
+@action(May.WORK_REQUESTS, "aftercare.recheck_by_id", "Work on a request")
+def recheck_by_id(*, actor: Actor, request: ErasureRequest, ids: Iterable[str]) -> ById:
+    """Look again once the erasure has dropped its IDs, under those that the ticket still has. They are not kept."""
+    workflow.expect(actor, request, State.COMPLETED)
+    ids, workspace = identifiers.parse_ids(ids), actor.workspace
+    covered = request.erasure.subjects.split() if request.erasure else []
+    if not set(workspace.pseudonyms(ids)) <= set(covered):
+        raise Invalid(f"Give only IDs that {request.reference} covered, exactly as they were.", field="ids")
+    draft = Draft.of(workspace, Target(ids, struck=tuple(request.struck)))
+    found = len(draft.learned) + sum(
+        line.total for line in draft.plan.staying if line.stays not in (Blocker.STRUCK, Blocker.HELD)
+    )
+    result = ById(found, len(draft.plan.unsettled), len(ids), len(covered))
+    workflow.record(actor, request, Event.RECHECKED, last=False, **result._asdict())
+    return result
+
+
+@action(May.HOLD, "aftercare.release_hold", "Release a hold")
+def release_hold(*, actor: Actor, reference: str) -> list[str]:
+    """Release a hold, and raise what it kept for approval. Gives the new requests' references."""
+    holds.release(actor=actor, reference=reference)
+    report = Rechecked()
+    for erasure in watchlist.watched(due_only=True).filter(workspace=actor.workspace, hold_released=True):
+        check(erasure, report)
+    return report.raised
+
+
+@action(May.WORK_REQUESTS, "aftercare.purge", "Ask to purge leftovers")
+def purge(*, actor: Actor, source: str) -> ErasureRequest:
+    """Ask an officer to approve erasing what a library's own deletes have left in a source."""
+    workspace = actor.workspace
+    target = Target(leftovers=True, only=(registry.named(workspace, source).name,))
+    draft = Draft.of(workspace, target)
+    for cause in (*draft.plan.unknown.values(), *draft.plan.doubts.get(source, ())):
+        raise SourceError(f"{source} could not be checked. {cause}")
+    if not draft.plan.lines:
+        raise Refused(f"{source} holds no leftovers of its library’s own deletes.", code="no_leftovers")
+    with transaction.atomic():
+        workspace.lock()
+        known = {"leftovers": True, "only": [source], "finds_nothing": False}
+        waiting = workspace.erasurerequest_set.filter(cause=Cause.LEFTOVERS, state__in=UNDECIDED)
+        request = next((each for each in waiting if each.known["only"] == [source]), None)
+        by = {"verification": Verification.OTHER, "verified_by": actor.name, "verified_at": timezone.now()}
+        request = request or raise_request(
+            actor, (), Cause.LEFTOVERS, authors=[actor.name], known=known, **by
+        )
+        with workflow.locked(actor, request, *UNDECIDED):
+            decisions.propose(actor, request, draft)
+    return request
+
+
+def check(erasure: Erasure, report: Rechecked) -> None:
+    workspace, released = erasure.workspace, erasure.hold_released
+    found = watchlist.look(erasure)
+    with transaction.atomic():
+        workspace.lock()  # Two checks at once must raise one request.
+        erasure.refresh_from_db(from_queryset=Erasure.objects.select_for_update())
+        if erasure.recheck_at is None or erasure.hold_released != released:
+            return
+        original = ErasureRequest.objects.get(reference=erasure.reference)
+        follow_ups = clearing.about(workspace, workspace.pseudonyms(found.plan.ids)).filter(
+            follows__isnull=False
+        )
+        cause, going = _returned(follow_ups, found), {line.source for line in found.plan.going}
+        if going and (cause or released) and (going & watchlist.kept_in(erasure, found)):
+            cause = Cause.HOLD_RELEASED
+        returned = cause is not None and (
+            cause == Cause.RETURNED or bool(going - watchlist.kept_in(erasure, found))
+        )
+        waiting = follow_ups.filter(closed_at=None).select_for_update().first()
+        if cause and not waiting:
+            report.raised.append(_follow_up(original, found, cause).reference)
+        elif waiting and cause == Cause.HOLD_RELEASED and _is_outgrown(waiting, found):
+            decisions.propose(Actor.system(workspace), waiting, found)
+            report.raised = list(dict.fromkeys([*report.raised, waiting.reference]))
+        watchlist.note(erasure, found, still_needed=manual_tasks.any_open(original))
+    report.checked.append(erasure.reference)
+    if returned and not (waiting and waiting.cause == Cause.HOLD_RELEASED):
+        report.returned.append(erasure.reference)
+    if found.plan.unsettled:
+        report.unknown.append(erasure.reference)
+
+
+def _is_outgrown(waiting: ErasureRequest, found: Draft) -> bool:
+    """Whether its submitted plan lacks something that a hold has let go since."""
+    submitted = waiting.erasure if waiting.state == State.AWAITING_APPROVAL else None
+    return submitted is not None and found.changes_since(submitted).widens
+
+
+def _returned(follow_ups: QuerySet[ErasureRequest], found: Draft) -> Cause | None:
+    """Once a person has decided that some data may stay, only what was written since is raised again."""
+    turned_down = follow_ups.filter(state__in=[State.REJECTED, State.CANCELLED])
+    dismissed = turned_down.aggregate(at=Max("closed_at"))["at"]
+    unseen = any(
+        not dismissed or not item.updated_at or item.changed_since(dismissed) for item in found.learned
+    )
+    return Cause.RETURNED if unseen or found.plan.left_to_people - set(found.target.seen) else None
+
+
+def _follow_up(original: ErasureRequest, found: Draft, cause: Cause) -> ErasureRequest:
+    system = Actor.system(original.workspace)
+    inherited = ("ticket", "regime", "authors", "verification", "verified_by", "verified_at")
+    fields = {name: getattr(original, name) for name in inherited}
+    fields |= {"mentions": found.target.mentions or None, "struck": found.target.struck}
+    known = {name: getattr(found.target, name) for name in ("links", "link_rows", "finds_nothing", "erased")}
+    fields |= {"claimed": found.target.claimed, "known": known}
+    request = raise_request(
+        system, found.target.ids, cause, follows=original, linked=found.target.linked, **fields
+    )
+    if cause == Cause.HOLD_RELEASED:
+        decisions.propose(system, request, found)
+    return request
+
+
+def raise_request(actor: Actor, ids: Iterable[str], cause: Cause, **fields: Any) -> ErasureRequest:
+    """Put data that may need erasing in the queue, for a person to decide. The caller holds a transaction."""
+    workspace = actor.workspace
+    request = ErasureRequest(
+        workspace=workspace,
+        reference=references.new("R"),
+        cause=cause,
+        clear_on_close=True,
+        received=workspace.today(),
+        opened_by=actor.name,
+        opened_via=actor.via,
+        **fields,
+    )
+    request.calendar = workspace.holiday_calendar
+    request.due = deadlines.due(request.regime, request.received, request.calendar)
+    request.save()
+    RequestId.objects.bulk_create(
+        RequestId(request=request, pseudonym=workspace.pseudonyms([value])[0], value=value, confirmed=True)
+        for value in ids
+    )
+    follows = request.follows.reference if request.follows else ""
+    workflow.record(actor, request, Event.REQUEST_OPENED, cause=cause, follows=follows)
+    return request
