@@ -73,6 +73,11 @@ def line(
     return b"".join((head.encode(errors="backslashreplace"), _MESSAGES.encode(), body, b"}\n"))
 
 
+def tool_call(call_id: object, name: object, arguments: object) -> dict[str, Any]:
+    """Returns one of a message's `tool_calls`, in the common chat format."""
+    return {"id": call_id, "type": "function", "function": {"name": name, "arguments": arguments}}
+
+
 def split(exported: bytes) -> tuple[dict[str, str], str, str]:
     """A line's own keys, its extras and its messages, each as it is spelt."""
     text, spelt, end = exported.decode(), {}, 0

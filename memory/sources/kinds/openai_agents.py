@@ -5,7 +5,6 @@ import re
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from functools import cached_property
-from pathlib import Path
 from typing import Any
 
 import sqlalchemy as sa
@@ -16,8 +15,7 @@ from memory.batching import batches
 from memory.identity.names import owner_of
 from memory.identity.subject import Subject
 from memory.search.matcher import Matcher
-from memory.sources.abilities import Scrub, Scrubs
-from memory.sources.base import PLACE, Doubt, Item, Kind, Listing, Piece, Source, SourceError, Why
+from memory.sources.base import PLACE, Doubt, Item, Kind, Listing, Piece, SourceError, Why
 from memory.sources.support import patterns, sql
 
 _SIDE_TABLES = ("message_structure", "turn_usage", "branch_reservations", "session_clear_generations")
@@ -47,20 +45,15 @@ class AgentsSettings(sql.SqlSettings):
         return text
 
 
-class OpenAiAgents(Source, Scrubs):
+class OpenAiAgents(sql.SqlSource):
     title = "OpenAI Agents SDK"
     settings: AgentsSettings
     bare_names = True
     holds = (Kind.CONVERSATIONS,)
-    batch_size = 1000
-
-    def check(self) -> None:
-        with self._database.open() as connection:
-            self._tables(connection)
 
     def find(self, subject: Subject) -> Listing:
         asked, names = subject.named_conversations, subject.names
-        with self._database.open() as connection:
+        with self.database.open() as connection:
             tables = self._keys(connection)
             fits = {key: patterns.first_fit(self._patterns, key) for key in set().union(*tables.values())}
             theirs = {
@@ -79,10 +72,10 @@ class OpenAiAgents(Source, Scrubs):
         return Listing([item for item in items if item.handle in theirs], doubts)
 
     def inventory(self) -> list[Item]:
-        with self._database.open() as connection:
+        with self.database.open() as connection:
             tables = self._keys(connection)
             every = self._items(connection, tables, set().union(*tables.values()), measured=False)
-            return every + self._database.elsewhere(connection, [self.settings.messages_table])
+            return every + self.database.elsewhere(connection, [self.settings.messages_table])
 
     def scan(self, wanted: Matcher) -> Iterator[Piece]:
         items = self.inventory()
@@ -97,38 +90,17 @@ class OpenAiAgents(Source, Scrubs):
                 yield Piece(item._replace(undecodable=encrypted), transcripts.dumps(said).encode())
 
     def read(self, item: Item) -> bytes:
-        return transcripts.dumps(
-            [_chat(each) for each in self._messages([item.handle])[item.handle]]
-        ).encode()
+        stored = self._messages([item.handle])[item.handle]
+        return transcripts.dumps(list(map(_chat, stored))).encode()
 
     def delete(self, items: Sequence[Item]) -> int:
-        with self._database.open(write=True) as connection:
-            main = [name for name in self._tables(connection) if name not in _SIDE_TABLES]
-
-            def delete(item: Item) -> bool:
+        deleted = 0
+        with self.database.open(write=True) as connection:
+            main = [name for name in self.tables(connection) if name not in _SIDE_TABLES]
+            for item in items:
                 names = main if item.kind == Kind.CONVERSATIONS else [item.version]
-                tables = (sql.table(name, "session_id") for name in names)
-                return (
-                    sum(
-                        connection.execute(each.delete().where(each.c.session_id == item.handle)).rowcount
-                        for each in tables
-                    )
-                    > 0
-                )
-
-            return sum(map(delete, items))
-
-    def sqlite_files(self) -> list[Path]:
-        return [self._database.path] if self._database.path else []
-
-    def scrub(self) -> Scrub:
-        with self._database.open() as connection:
-            tables = self._tables(connection)
-        return self._database.scrub(tables)
-
-    @cached_property
-    def _database(self) -> sql.Database:
-        return sql.Database(self.settings.url, self.settings.schema_name)
+                deleted += sum(sql.delete(connection, name, session_id=item.handle) for name in names) > 0
+        return deleted
 
     @cached_property
     def _patterns(self) -> list[patterns.Pattern]:
@@ -136,16 +108,13 @@ class OpenAiAgents(Source, Scrubs):
 
     def _also_read_as_theirs(self, users: dict[str, str], subject: Subject) -> set[str]:
         """Under `{id}:*`, `a:b:1` is `a:b`'s but may be `a`'s or `b`'s. Under `{id}-*`, `cust-1` may be its own."""
-        spellings = subject.names.spellings
+        names, spellings = subject.names, subject.names.spellings
         forms = [
             re.escape(each.strip()).replace(r"\{id\}", f"(?:{'|'.join(map(re.escape, spellings))})")
             for each in self.settings.session.split(",")
             if "{id}" in each and spellings
         ]
-        loose = re.compile(
-            re.sub(r"(?:\\\*)+|\\\{conv\\\}", ".+", "|".join(forms)) if forms else "(?!)", re.DOTALL
-        )
-        names = subject.names
+        loose = re.compile(re.sub(r"(?:\\\*)+|\\\{conv\\\}", ".+", "|".join(forms)) or "(?!)", re.DOTALL)
         return {
             key
             for key, user in users.items()
@@ -154,7 +123,7 @@ class OpenAiAgents(Source, Scrubs):
 
     def _keys(self, connection: sa.Connection) -> dict[str, set[str]]:
         """The session IDs in each table."""
-        columns = {name: sql.table(name, "session_id").c.session_id for name in self._tables(connection)}
+        columns = {name: sql.table(name, "session_id").c.session_id for name in self.tables(connection)}
         return {
             name: set(connection.scalars(sa.select(column).where(column.is_not(None)).distinct()))
             for name, column in columns.items()
@@ -170,9 +139,8 @@ class OpenAiAgents(Source, Scrubs):
         ]
         for name in _SIDE_TABLES:
             for item in (self._item(Kind.DERIVED, key) for key in sorted(keys & tables.get(name, set()))):
-                items.append(
-                    item._replace(version=name, leftover=item.handle not in sessions and not item.owner)
-                )
+                leftover = item.handle not in sessions and not item.owner
+                items.append(item._replace(version=name, leftover=leftover))
         return items
 
     def _item(self, kind: Kind, key: str) -> Item:
@@ -201,18 +169,17 @@ class OpenAiAgents(Source, Scrubs):
     def _messages(self, keys: list[str]) -> dict[str, list[str]]:
         number, session, data, _ = sql.table(self.settings.messages_table, _MESSAGE_COLUMNS).c
         found = defaultdict(list)
-        with self._database.open() as connection:
-            for key, stored in connection.execute(
-                sa.select(session, data).where(session.in_(keys)).order_by(number)
-            ):
+        listing = sa.select(session, data).where(session.in_(keys)).order_by(number)
+        with self.database.open() as connection:
+            for key, stored in connection.execute(listing):
                 found[key].append(str(stored))
         return found
 
-    def _tables(self, connection: sa.Connection) -> list[str]:
+    def tables(self, connection: sa.Connection) -> list[str]:
         """In an order that no foreign key objects to."""
         main = {self.settings.messages_table: _MESSAGE_COLUMNS, self.settings.sessions_table: "session_id"}
         known = dict.fromkeys(_SIDE_TABLES, "session_id") | main
-        there = self._database.tables(connection, known)
+        there = self.database.tables(connection, known)
         if not main.keys() <= there:
             raise SourceError(
                 "It lacks the sessions or the messages table. Check their names in the settings."
@@ -234,12 +201,8 @@ def _chat(stored: str) -> dict[str, Any]:
     """One of the Responses API's items, in the common chat format."""
     item = _parse(stored)
     if item.get("type") == "function_call":
-        function = {"name": item.get("name"), "arguments": item.get("arguments")}
-        return {
-            "role": "assistant",
-            "content": None,
-            "tool_calls": [{"id": item.get("call_id"), "type": "function", "function": function}],
-        }
+        call = transcripts.tool_call(item.get("call_id"), item.get("name"), item.get("arguments"))
+        return {"role": "assistant", "content": None, "tool_calls": [call]}
     if item.get("type") == "function_call_output":
         return {"role": "tool", "tool_call_id": item.get("call_id"), "content": item.get("output")}
     return item if "role" in item else {"role": "assistant", "content": None, **item}

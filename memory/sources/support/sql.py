@@ -2,6 +2,7 @@
 
 import sqlite3
 import time
+from abc import abstractmethod
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from functools import cached_property
@@ -13,8 +14,8 @@ import sqlalchemy as sa
 from pydantic import AfterValidator, Field
 
 from memory import addresses
-from memory.sources.abilities import Scrub
-from memory.sources.base import PLACE, Item, Kind, Settings, SourceError
+from memory.sources.abilities import Scrub, Scrubs
+from memory.sources.base import PLACE, Item, Kind, Settings, Source, SourceError
 from memory.sources.support import files, sqlite
 
 SQLITE = "sqlite:///"
@@ -86,21 +87,16 @@ class Database:
     def tables(
         self, connection: sa.Connection, known: Mapping[str, str], family: tuple[str, ...] = ()
     ) -> set[str]:
-        """Which of the known tables are there. Refuses one that lacks a column, or a new one of their family."""
+        """Returns the known tables that are there. Raises SourceError for none, a changed one or a new relative."""
         there = set(sa.inspect(connection).get_table_names())
         odd = {name for name in there - known.keys() if name.startswith(family)}
-        odd |= {
-            name for name in there & known.keys() if not set(known[name].split()) <= columns(connection, name)
-        }
+        odd |= {name for name in there & known.keys() if set(known[name].split()) - columns(connection, name)}
         if odd:
             raise SourceError(f"Its schema is not one that Expunge knows: see the table {min(odd)}.")
         if not there & known.keys():
-            others = ", ".join(self._other_schemas(connection, known))
-            hint = (
-                f"They are in: {others}. Name one in the `schema` setting."
-                if others
-                else "Is it the right database?"
-            )
+            hint = "Is it the right database?"
+            if others := ", ".join(self._other_schemas(connection, known)):
+                hint = f"They are in: {others}. Name one in the `schema` setting."
             raise SourceError(f"It has none of the framework’s tables. {hint}")
         return there & known.keys()
 
@@ -118,6 +114,8 @@ class Database:
         if self.path:
             sqlite.scrub([self.path])
             return REWRITTEN
+        if not self.postgresql:
+            return Scrub(False, "Its database may keep deleted rows in its files and logs.")
         warnings: list[object] = []
         stale = False
         with self.open(write=True) as connection:
@@ -129,11 +127,8 @@ class Database:
                 if not connection.execute(sa.select(1).select_from(sa.table(name)).limit(1)).first():
                     stale |= _keeps_samples(connection, name)
         if stale or warnings:
-            return Scrub(
-                False,
-                f"Its planner statistics may still show samples of the data. {_DEAD_ROWS}",
-                readable=True,
-            )
+            note = f"Its planner statistics may still show samples of the data. {_DEAD_ROWS}"
+            return Scrub(False, note, readable=True)
         return Scrub(False, f"Its planner statistics were renewed. {_DEAD_ROWS}")
 
     def _other_schemas(self, connection: sa.Connection, known: Collection[str]) -> list[str]:
@@ -184,19 +179,48 @@ class Database:
         }
         if self._schema:
             wanted["search_path"] = '"' + self._schema.replace('"', '""') + '"'
-        connection.execute(
-            sa.select(*(sa.func.set_config(name, value, True) for name, value in wanted.items()))
-        )
+        connection.execute(sa.select(*(sa.func.set_config(*setting, True) for setting in wanted.items())))
 
     def _begin_mysql(self, connection: sa.Connection, write: bool) -> None:
-        mariadb = getattr(connection.dialect, "is_mariadb", False)
-        limit = (
-            f"max_statement_time = {self._seconds}"
-            if mariadb
-            else f"max_execution_time = {self._seconds * 1000:.0f}"
-        )
+        limit = f"max_execution_time = {self._seconds * 1000:.0f}"
+        if getattr(connection.dialect, "is_mariadb", False):
+            limit = f"max_statement_time = {self._seconds}"
         connection.exec_driver_sql(f"SET SESSION {limit}")
         connection.exec_driver_sql(f"START TRANSACTION READ {'WRITE' if write else 'ONLY'}")
+
+
+class SqlSource(Source, Scrubs):
+    """A kind whose data is in one SQL database. It names its tables, and gets `check` and the scrub from that."""
+
+    settings: SqlSettings
+    batch_size = 1000
+
+    @abstractmethod
+    def tables(self, connection: sa.Connection) -> Collection[str]:
+        """Returns the names of its tables that are there. Raises SourceError for a schema that it does not know."""
+
+    @cached_property
+    def database(self) -> Database:
+        return Database(self.settings.url, self.settings.schema_name)
+
+    def check(self) -> None:
+        with self.database.open() as connection:
+            self.tables(connection)
+
+    def sqlite_files(self) -> list[Path]:
+        return [self.database.path] if self.database.path else []
+
+    def scrub(self) -> Scrub:
+        with self.database.open() as connection:
+            tables = self.tables(connection)
+        return self.database.scrub(tables)
+
+
+def delete(connection: sa.Connection, name: str, /, **where: object) -> bool:
+    """Deletes a table's rows whose columns have these values. Returns whether there were any."""
+    rows = table(name, " ".join(where))
+    tests = (rows.c[column] == value for column, value in where.items())
+    return connection.execute(rows.delete().where(*tests)).rowcount > 0
 
 
 def columns(connection: sa.Connection, name: str) -> set[str]:

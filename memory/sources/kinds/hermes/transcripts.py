@@ -171,5 +171,5 @@ def _part(block: Line) -> Line:
 
 
 def _call(block: Line) -> Line:
-    function = {"name": block.get("name"), "arguments": transcripts.dumps(block.get("arguments", {}))}
-    return {"id": block.get("id"), "type": "function", "function": function}
+    arguments = transcripts.dumps(block.get("arguments", {}))
+    return transcripts.tool_call(block.get("id"), block.get("name"), arguments)

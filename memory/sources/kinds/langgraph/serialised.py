@@ -1,9 +1,12 @@
 """LangGraph's stored values as plain data. Nothing that they name is imported, built or unpickled."""
 
 import json
+from itertools import pairwise
 from typing import Any
 
 import ormsgpack
+
+from memory import transcripts
 
 PLAIN = ("msgpack", "json", "bytes", "bytearray", "empty", "null")  # The rest are pickled or encrypted.
 NOT_DECODED = "(stored in a form that is not plain data, and not decoded)"
@@ -12,7 +15,7 @@ _ROLES = {"human": "user", "ai": "assistant", "system": "system", "tool": "tool"
 
 
 def decode(kind: str | None, blob: bytes | None) -> Any:
-    """Gives NOT_DECODED for what it cannot read."""
+    """Returns the value, or NOT_DECODED for what it cannot read."""
     if kind in ("empty", "null") or blob is None:
         return None
     try:
@@ -32,9 +35,7 @@ def _unpack(blob: bytes) -> Any:
         if code == _DELTA_SNAPSHOT or not isinstance(value, list) or len(value) < 3:
             return value
         if value[:2] == ["uuid", "UUID"] and isinstance(value[2], str):  # Stored without its dashes.
-            return "-".join(
-                value[2][start:end] for start, end in ((0, 8), (8, 12), (12, 16), (16, 20), (20, 32))
-            )
+            return "-".join(value[2][start:end] for start, end in pairwise((0, 8, 12, 16, 20, 32)))
         return value[2] if all(isinstance(each, str) for each in value[:2]) else value
 
     return ormsgpack.unpackb(blob, ext_hook=as_data, option=ormsgpack.OPT_NON_STR_KEYS)
@@ -63,17 +64,10 @@ def chat(message: Any) -> dict[str, Any]:
     if "role" in message or str(message.get("type")) not in _ROLES:
         return message
     said = {"role": _ROLES[message["type"]], "content": message.get("content")}
-    said |= {
-        key: message[key]
-        for key in ("name", "tool_call_id", "additional_kwargs", "artifact")
-        if message.get(key)
-    }
+    kept = ("name", "tool_call_id", "additional_kwargs", "artifact")
+    said |= {key: message[key] for key in kept if message.get(key)}
     calls = [
-        {
-            "id": call.get("id"),
-            "type": "function",
-            "function": {"name": call.get("name"), "arguments": json.dumps(call.get("args"))},
-        }
+        transcripts.tool_call(call.get("id"), call.get("name"), json.dumps(call.get("args")))
         for call in message.get("tool_calls") or ()
         if isinstance(call, dict)
     ]

@@ -5,7 +5,6 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
-from pathlib import Path
 from typing import Any
 
 import sqlalchemy as sa
@@ -18,8 +17,7 @@ from memory.identity import identifiers
 from memory.identity.names import owner_of
 from memory.identity.subject import Subject
 from memory.search.matcher import Matcher
-from memory.sources.abilities import Scrub, Scrubs
-from memory.sources.base import PLACE, Doubt, Item, Kind, Listing, Piece, Source, Why
+from memory.sources.base import PLACE, Doubt, Item, Kind, Listing, Piece, Why
 from memory.sources.findings import Code, Finding
 from memory.sources.kinds.langgraph import serialised, threads
 from memory.sources.support import patterns, sql
@@ -78,20 +76,15 @@ class _Namespaces:
         return (patterns.first_fit(self._deeper, prefix) or patterns.Fit("", "")).user
 
 
-class LangGraph(Source, Scrubs):
+class LangGraph(sql.SqlSource):
     title = "LangGraph"
     settings: LangGraphSettings
     bare_names = True
-    batch_size = 1000
-
-    def check(self) -> None:
-        with self._database.open() as connection:
-            self._tables(connection)
 
     def find(self, subject: Subject) -> Listing:
         names, asked = subject.names, subject.named_conversations
-        with self._database.open() as connection:
-            tables = self._tables(connection)
+        with self.database.open() as connection:
+            tables = self.tables(connection)
             every_thread = list(self._threads(connection, tables))
             stored = self._stored(connection, tables, every_thread)
             thread_items = [
@@ -107,21 +100,20 @@ class LangGraph(Source, Scrubs):
         items += [item._replace(undecodable=item.name in unread) for item in thread_items]
         doubts = list(self._doubts((item for item in stored if item.handle not in theirs), subject))
         accounts = [each for each in subject.external_ids if not each.startswith(identifiers.EMAIL)]
-        unspellable = (
-            stored and self._namespaces.spell_ids and accounts and all("." in each for each in accounts)
-        )
+        all_dotted = accounts and all("." in each for each in accounts)
+        unspellable = stored and self._namespaces.spell_ids and all_dotted
         found = [Finding(Code.OUT_OF_REACH, detail=DOTTED)] if unspellable and not doubts else []
         return Listing(items, doubts, found)
 
     def inventory(self) -> list[Item]:
-        with self._database.open() as connection:
-            tables = self._tables(connection)
+        with self.database.open() as connection:
+            tables = self.tables(connection)
             every_thread = list(self._threads(connection, tables))
             return [
                 *self._stored(connection, tables, every_thread),
                 *every_thread,
-                *self._cached(connection, tables),
-                *self._database.elsewhere(connection, ["checkpoints", "store"]),
+                *(self._cached(connection) if "cache" in tables else ()),
+                *self.database.elsewhere(connection, ["checkpoints", "store"]),
             ]
 
     def scan(self, wanted: Matcher) -> Iterator[Piece]:
@@ -133,12 +125,9 @@ class LangGraph(Source, Scrubs):
             values = self._values(some)
             yield from (Piece(item, values[item.handle]) for item in some if item.handle in values)
         for some in batches(by_kind[Kind.CONVERSATIONS], 50):
-            loaded = self._load(some)
-            for item, thread in zip(some, loaded, strict=True):
-                yield Piece(
-                    item._replace(undecodable=thread.undecodable),
-                    transcripts.dumps(thread.everything()).encode(),
-                )
+            for item, thread in zip(some, self._load(some).values(), strict=True):
+                said = transcripts.dumps(thread.everything()).encode()
+                yield Piece(item._replace(undecodable=thread.undecodable), said)
         for item in by_kind[Kind.RECORDS]:
             try:
                 yield Piece(item, b"" if item.fixed else self.read(item))
@@ -147,62 +136,46 @@ class LangGraph(Source, Scrubs):
 
     def read(self, item: Item) -> bytes:
         if item.kind == Kind.CONVERSATIONS:
-            return transcripts.dumps(self._load([item])[0].transcript()).encode()
+            return transcripts.dumps(self._load([item])[item.handle].transcript()).encode()
         if item.kind == Kind.FILES and (value := self._values([item]).get(item.handle)) is not None:
             return value
         if item.kind == Kind.RECORDS and not item.fixed:
-            with self._database.open() as connection:
-                for row in connection.execute(
-                    sa.select(_CACHE.c.encoding, _CACHE.c.val).where(*_cache_key(item))
-                ):
+            _, namespace, key = json.loads(item.handle)
+            cached = sa.select(_CACHE.c.encoding, _CACHE.c.val)
+            with self.database.open() as connection:
+                for row in connection.execute(cached.where(_CACHE.c.ns == namespace, _CACHE.c.key == key)):
                     return transcripts.dumps({"cached": serialised.decode(*row)}).encode()
         raise NotFound("That item has just been deleted, or cannot be read from here.")
 
     def delete(self, items: Sequence[Item]) -> int:
-        with self._database.open(write=True) as connection:
-            tables = self._tables(connection)
+        with self.database.open(write=True) as connection:
+            tables = self.tables(connection)
             return sum(_delete(connection, tables, item) for item in items)
-
-    def sqlite_files(self) -> list[Path]:
-        return [self._database.path] if self._database.path else []
-
-    def scrub(self) -> Scrub:
-        with self._database.open() as connection:
-            tables = self._tables(connection)
-        return self._database.scrub(tables)
-
-    @cached_property
-    def _database(self) -> sql.Database:
-        return sql.Database(self.settings.url, self.settings.schema_name)
 
     @cached_property
     def _namespaces(self) -> _Namespaces:
         return _Namespaces(self.settings.namespace)
 
-    def _tables(self, connection: sa.Connection) -> set[str]:
-        tables = (
-            self._database.tables(connection, _COLUMNS | _MIGRATIONS, ("checkpoint_",)) - _MIGRATIONS.keys()
-        )
+    def tables(self, connection: sa.Connection) -> set[str]:
+        tables = self.database.tables(connection, _COLUMNS | _MIGRATIONS, ("checkpoint_",))
         # The app may have a table of its own by this name.
-        cache = sa.inspect(connection).has_table("cache") and set(_CACHE.c.keys()) <= sql.columns(
+        if sa.inspect(connection).has_table("cache") and {*_CACHE.c.keys()} <= sql.columns(
             connection, "cache"
-        )
-        return tables | {"cache"} if cache else tables
+        ):
+            tables.add("cache")
+        return tables - _MIGRATIONS.keys()
 
     def _stored(self, connection: sa.Connection, tables: set[str], every_thread: list[Item]) -> list[Item]:
         """What a pattern files under a thread, and under no user, belongs to that thread's only user."""
         size = sa.func.length(sa.cast(_STORE.c.value, sa.Text))
         listing = sa.select(_STORE.c.prefix, _STORE.c.key, size, _STORE.c.updated_at)
-        items = [
-            self._item(Kind.FILES, *row) for row in (connection.execute(listing) if "store" in tables else ())
-        ]
-        there = {item.handle for item in items}
         embedded = sa.select(_VECTORS.c.prefix, _VECTORS.c.key).distinct()
-        vectors = (
-            self._item(Kind.DERIVED, *row)
-            for row in (connection.execute(embedded) if "store_vectors" in tables else ())
-        )
-        items += (item._replace(leftover=item.handle not in there) for item in vectors)
+        rows = connection.execute(listing) if "store" in tables else ()
+        items = [self._item(Kind.FILES, *row) for row in rows]
+        there = {item.handle for item in items}
+        for row in connection.execute(embedded) if "store_vectors" in tables else ():
+            vector = self._item(Kind.DERIVED, *row)
+            items.append(vector._replace(leftover=vector.handle not in there))
         owned = {each.name: each for each in every_thread if each.owner and len(each.named) == 1}
         return [
             item._replace(owner=thread.owner, named=thread.named)
@@ -236,15 +209,12 @@ class LangGraph(Source, Scrubs):
             item = Item(Kind.CONVERSATIONS, owner, *PLACE, name, name, 0, first, last)
             yield item._replace(named=tuple(sorted(outline.users)), leftover=not outline.ends)
 
-    def _cached(self, connection: sa.Connection, tables: set[str]) -> Iterator[Item]:
+    def _cached(self, connection: sa.Connection) -> Iterator[Item]:
         """Results of nodes, which name no thread or user, and outlive both."""
-        for namespace, key in (
-            connection.execute(sa.select(_CACHE.c.ns, _CACHE.c.key)) if "cache" in tables else ()
-        ):
+        for namespace, key in connection.execute(sa.select(_CACHE.c.ns, _CACHE.c.key)):
             handle = json.dumps(["cache", namespace, key])
-            yield Item(
-                Kind.RECORDS, "", *PLACE, f"cache/{key}", handle, version=handle, group="cache", leftover=True
-            )
+            item = Item(Kind.RECORDS, "", *PLACE, f"cache/{key}", handle)
+            yield item._replace(version=handle, group="cache", leftover=True)
 
     def _doubts(self, others: Iterable[Item], subject: Subject) -> Iterator[Doubt]:
         """One for each namespace that may be theirs."""
@@ -269,39 +239,28 @@ class LangGraph(Source, Scrubs):
                 yield Doubt(Why.IN_NAME, prefix, tuple(items), items[0].owner)
 
     def _values(self, items: list[Item]) -> dict[str, bytes]:
-        keys = sa.tuple_(_STORE.c.prefix, _STORE.c.key).in_(
-            [tuple(json.loads(item.handle)) for item in items]
-        )
-        prefixes = _STORE.c.prefix.in_({item.group for item in items})  # SQLite uses no index for the pairs.
-        with self._database.open() as connection:
-            rows = connection.execute(
-                sa.select(_STORE.c.prefix, _STORE.c.key, _STORE.c.value).where(prefixes, keys)
-            )
-            return {
-                json.dumps([prefix, key]): _as_bytes(value, self._database.postgresql)
-                for prefix, key, value in rows
-            }
+        prefix, key, value, _ = _STORE.c
+        pairs = sa.tuple_(prefix, key).in_([tuple(json.loads(item.handle)) for item in items])
+        prefixes = prefix.in_({item.group for item in items})  # SQLite uses no index for the pairs.
+        with self.database.open() as connection:
+            rows = connection.execute(sa.select(prefix, key, value).where(prefixes, pairs))
+            return {json.dumps(pair): _as_bytes(stored, self.database.postgresql) for *pair, stored in rows}
 
-    def _load(self, items: list[Item]) -> list[threads.Thread]:
-        with self._database.open() as connection:
-            return list(
-                threads.load(connection, self._tables(connection), [item.handle for item in items]).values()
-            )
+    def _load(self, items: list[Item]) -> dict[str, threads.Thread]:
+        with self.database.open() as connection:
+            return threads.load(connection, self.tables(connection), [item.handle for item in items])
 
 
 def _delete(connection: sa.Connection, tables: set[str], item: Item) -> bool:
     if item.kind == Kind.CONVERSATIONS:
-        return threads.delete(connection, tables, item.handle)
+        there = (name for name in threads.TABLES if name in tables)
+        return sum(sql.delete(connection, name, thread_id=item.handle) for name in there) > 0
+    *_, group, key = json.loads(item.handle)
     if item.kind == Kind.RECORDS:
-        return connection.execute(_CACHE.delete().where(*_cache_key(item))).rowcount > 0
+        return sql.delete(connection, "cache", ns=group, key=key)
     # The library leaves vectors to a cascade that it never turns on in SQLite.
-    table, (prefix, key) = _STORE if item.kind == Kind.FILES else _VECTORS, json.loads(item.handle)
-    return connection.execute(table.delete().where(table.c.prefix == prefix, table.c.key == key)).rowcount > 0
-
-
-def _cache_key(item: Item) -> tuple[Any, ...]:
-    _, namespace, key = json.loads(item.handle)
-    return _CACHE.c.ns == namespace, _CACHE.c.key == key
+    table = "store" if item.kind == Kind.FILES else "store_vectors"
+    return sql.delete(connection, table, prefix=group, key=key)
 
 
 def _as_bytes(value: Any, parsed: bool) -> bytes:

@@ -21,6 +21,8 @@ TABLES = {  # In the order of deleting.
     "checkpoints": "thread_id checkpoint_ns checkpoint_id type checkpoint metadata",
 }
 _ASKED = ("__interrupt__", "__resume__")  # What a paused graph asked the person, and their answer.
+_INTERNAL = ("branch:", "__")  # How the names of LangGraph's own channels begin.
+_SPEAKERS = ("user", "human", "ai", "assistant", "system")
 _OWN_METADATA = {"source", "step", "parents", "counters_since_delta_snapshot"}
 
 
@@ -34,9 +36,7 @@ class Outline:
 
 
 @dataclass
-class Step:
-    """One checkpoint."""
-
+class Checkpoint:
     saved: bool = False  # Writes can be stored before their checkpoint is.
     values: dict[str, Any] = field(default_factory=dict)
     metadata: dict[str, Any] = field(default_factory=dict)
@@ -45,13 +45,16 @@ class Step:
 
 class Thread:
     def __init__(self) -> None:
-        self.steps: dict[tuple[str, str], Step] = defaultdict(Step)  # By namespace and checkpoint ID.
+        self.steps: dict[tuple[str, str], Checkpoint] = defaultdict(
+            Checkpoint
+        )  # By namespace and checkpoint ID.
         self.blobs: dict[tuple[str, str, str], Any] = {}  # By namespace, channel and version.
 
     def transcript(self) -> list[dict[str, Any]]:
         """Every message that it has held, trimmed ones too, then the rest of the newest state."""
         merged, rest = _Messages(), {}
-        for (namespace, _), step in sorted(self.steps.items(), key=lambda each: each[0][1]):
+        in_order = sorted(self.steps.items(), key=lambda each: each[0][1])
+        for (namespace, _), step in in_order:
             listed = step.values.get("messages")
             merged.add_state(listed if isinstance(listed, list) else [])
             # A channel that keeps only changes has its newest messages in the writes alone.
@@ -59,29 +62,15 @@ class Thread:
                 if channel == "messages":
                     merged.add_written(value)
             if step.saved and not namespace:
-                rest = {
-                    name: value
-                    for name, value in step.values.items()
-                    if value is not None
-                    and not (
-                        name.startswith(("branch:", "__")) or (name == "messages" and isinstance(value, list))
-                    )
-                }
+                rest = {name: value for name, value in step.values.items() if _is_state(name, value)}
         # Writes to a channel that the newest state lacks, such as a second one that keeps only changes.
         written = defaultdict(list)
-        for _, step in sorted(self.steps.items(), key=lambda each: each[0][1]):
-            for channel, value in step.writes:
-                if (
-                    value is not None
-                    and channel not in (*rest, "messages")
-                    and (channel in _ASKED or not channel.startswith(("branch:", "__")))
-                ):
-                    written[channel].append(value)
-        state = json.dumps(rest | written, ensure_ascii=False)
-        return [
-            *merged.chat(),
-            *([{"role": "system", "name": "state", "content": state}] if rest or written else []),
-        ]
+        for channel, value in (write for _, step in in_order for write in step.writes):
+            shown = channel in _ASKED or not channel.startswith(_INTERNAL)
+            if shown and value is not None and channel not in (*rest, "messages"):
+                written[channel].append(value)
+        state = {"role": "system", "name": "state", "content": json.dumps(rest | written, ensure_ascii=False)}
+        return merged.chat() + ([state] if rest or written else [])
 
     def everything(self) -> list[dict[str, Any]]:
         """Each distinct value that it stores anywhere, earlier versions too, as one message."""
@@ -107,9 +96,7 @@ class Thread:
                     yield channel, value
             yield from step.writes
             yield from ((key, value) for key, value in step.metadata.items() if key not in _OWN_METADATA)
-        yield from (
-            (channel, value) for (_, channel, _), value in self.blobs.items() if channel != "__start__"
-        )
+        yield from ((name, value) for (_, name, _), value in self.blobs.items() if name != "__start__")
 
 
 class _Messages:
@@ -137,11 +124,7 @@ class _Messages:
             repeats[text] += not key
 
     def add_written(self, value: Any) -> None:
-        pair = (
-            isinstance(value, list)
-            and len(value) == 2
-            and value[0] in ("user", "human", "ai", "assistant", "system")
-        )
+        pair = isinstance(value, list) and len(value) == 2 and value[0] in _SPEAKERS
         for message in value if isinstance(value, list) and not pair else [value]:
             removal = isinstance(message, dict) and message.get("type") == "remove"
             if message is not None and not removal and _id_of(message) not in self._by_id:
@@ -162,24 +145,22 @@ def outlines(connection: sa.Connection, tables: set[str], user_key: str) -> dict
     found: dict[str, Outline] = defaultdict(Outline)
     if "checkpoints" in tables:
         checkpoints = _table("checkpoints").c
+        user: sa.ColumnElement[Any]
         if connection.dialect.name == "postgresql":
-            user = checkpoints.metadata.op("->>")(sa.cast(user_key, sa.Text)).label("named")
+            user = checkpoints.metadata.op("->>")(sa.cast(user_key, sa.Text))
         else:
-            user = sa.func.json_extract(sa.cast(checkpoints.metadata, sa.Text), f'$."{user_key}"').label(
-                "named"
-            )
+            user = sa.func.json_extract(sa.cast(checkpoints.metadata, sa.Text), f'$."{user_key}"')
         ends = sa.func.min(checkpoints.checkpoint_id), sa.func.max(checkpoints.checkpoint_id)
-        listing = sa.select(checkpoints.thread_id, user, *ends).group_by(
-            checkpoints.thread_id, sa.text("named")
-        )
-        for thread, named, first, last in connection.execute(listing):
+        listing = sa.select(checkpoints.thread_id, user.label("named"), *ends)
+        for thread, named, *span in connection.execute(
+            listing.group_by(checkpoints.thread_id, sa.text("named"))
+        ):
             outline = found[thread]
             outline.anonymous |= named in (None, "")
             outline.users |= set() if named in (None, "") else {str(named)}
-            outline.ends += [first, last]
-    for name in tables & TABLES.keys() - {
-        "checkpoints"
-    }:  # A late write can outlive its thread's checkpoints.
+            outline.ends += span
+    # A late write can outlive its thread's checkpoints.
+    for name in tables & TABLES.keys() - {"checkpoints"}:
         for thread in connection.scalars(sa.select(_table(name).c.thread_id).distinct()):
             found.setdefault(thread, Outline())
     return found
@@ -220,11 +201,8 @@ def load(connection: sa.Connection, tables: set[str], names: list[str]) -> dict[
         for channel, version in (checkpoint.get("channel_versions") or {}).items():
             if (value := blobs.get((namespace, channel, str(version)))) is not None:
                 step.values[channel] = value
-        metadata = (
-            decode("json", metadata.encode() if isinstance(metadata, str) else metadata)
-            if not isinstance(metadata, dict)
-            else metadata
-        )
+        if not isinstance(metadata, dict):
+            metadata = decode("json", metadata.encode() if isinstance(metadata, str) else metadata)
         step.metadata = metadata if isinstance(metadata, dict) else {"metadata": metadata}
     for name in ("checkpoint_writes", "writes"):
         for thread, namespace, key, _, _, channel, kind, blob in rows(name):
@@ -232,26 +210,22 @@ def load(connection: sa.Connection, tables: set[str], names: list[str]) -> dict[
     return threads
 
 
-def delete(connection: sa.Connection, tables: set[str], thread: str) -> bool:
-    there = (_table(name) for name in TABLES if name in tables)
-    return (
-        sum(connection.execute(each.delete().where(each.c.thread_id == thread)).rowcount for each in there)
-        > 0
-    )
-
-
 def taken_at(checkpoint_id: str) -> datetime | None:
     """A checkpoint's ID is a version 6 UUID, which starts with its time in tenths of a microsecond."""
     digits = checkpoint_id.replace("-", "")
     if not re.fullmatch(r"1[0-9a-f]{11}6[0-9a-f]{19}", digits):
         return None
-    return datetime(1582, 10, 15, tzinfo=UTC) + timedelta(
-        microseconds=int(digits[:12] + digits[13:16], 16) // 10
-    )
+    ticks = int(digits[:12] + digits[13:16], 16)
+    return datetime(1582, 10, 15, tzinfo=UTC) + timedelta(microseconds=ticks // 10)
 
 
 def _table(name: str) -> sa.TableClause:
     return sql.table(name, TABLES[name])
+
+
+def _is_state(channel: str, value: Any) -> bool:
+    is_transcript = channel == "messages" and isinstance(value, list)
+    return not (value is None or is_transcript or channel.startswith(_INTERNAL))
 
 
 def _id_of(message: Any) -> str:

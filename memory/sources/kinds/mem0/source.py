@@ -131,8 +131,8 @@ class Mem0(Source, RemovesMentions, Scrubs):
         for item in items:
             keys[item.version].append(item.handle)
         with self._open(write=True) as opened:
-            deleted = sum(_delete(opened.history, _MESSAGES.c.session_scope, key) for key in keys[""])
-            deleted += sum(_delete(opened.history, _HISTORY.c.memory_id, key) for key in keys["history"])
+            deleted = sum(sql.delete(opened.history, "messages", session_scope=key) for key in keys[""])
+            deleted += sum(sql.delete(opened.history, "history", memory_id=key) for key in keys["history"])
             return deleted + self._delete_points(opened, keys)
 
     def remove_mentions(self, items: Sequence[Item], matcher: Matcher) -> int:
@@ -143,8 +143,8 @@ class Mem0(Source, RemovesMentions, Scrubs):
             for record, text, _ in list(self._pieces(opened)):
                 if (record.name, text.decode()) in shown:
                     keys[record.version].append(record.name.partition("/")[2])
-            deleted = sum(_delete(opened.history, _HISTORY.c.id, key) for key in keys["history"])
-            deleted += sum(_delete(opened.history, _MESSAGES.c.id, key) for key in keys["messages"])
+            deleted = sum(sql.delete(opened.history, "history", id=key) for key in keys["history"])
+            deleted += sum(sql.delete(opened.history, "messages", id=key) for key in keys["messages"])
             return deleted + self._delete_points(opened, keys)
 
     def sqlite_files(self) -> list[Path]:
@@ -186,7 +186,7 @@ class Mem0(Source, RemovesMentions, Scrubs):
     def _delete_points(self, opened: _Opened, keys: dict[str, list[str]]) -> int:
         """A memory takes all of its history, which nothing would tie to its user afterwards."""
         for key in keys["memory"]:
-            _delete(opened.history, _HISTORY.c.memory_id, key)
+            sql.delete(opened.history, "history", memory_id=key)
         return sum(
             opened.points.delete(collection, keys[part]) for part, collection in self._collections.items()
         )
@@ -221,11 +221,6 @@ class Mem0(Source, RemovesMentions, Scrubs):
             item = _point("messages", key, _fields(scope))._replace(handle=scope or "")
             text = ": ".join(map(str, filter(None, [name, content])))
             yield Piece(item, _encoded(text), transcripts.dumps({"actor_id": name} | _fields(scope)))
-
-
-def _delete(history: sa.Connection, column: sa.ColumnClause[Any], value: str) -> bool:
-    assert isinstance(column.table, sa.TableClause)
-    return history.execute(column.table.delete().where(column == value)).rowcount > 0
 
 
 def _point(part: str, key: str, payload: dict[str, Any]) -> Item:
