@@ -22,6 +22,7 @@ from memory.sources.base import Kind
 from memory.sources.holdings import referrer
 from memory.sources.kinds.builtin import Builtin
 from memory.store import fast
+from memory.store.content import deferred
 from memory.store.subjects import resolve
 
 MEMORY = "memory"
@@ -84,7 +85,7 @@ def files(
     if named := filters.owner:
         # In two steps: with no statistics on IDs, PostgreSQL would read every file to join them.
         scopes = MemoryScope.objects.filter(owner__in=_owners(actor.workspace, named))
-        rows = rows.filter(scope__in=fast.among(map(str, scopes.values_list("pk", flat=True))))
+        rows = rows.filter(scope__in=fast.among(scopes.values_list("pk", flat=True)))
     if name_contains is not None:
         if not name_contains or len(name_contains) > MAX_FRAGMENT or "\x00" in name_contains:
             raise Invalid(f"name_contains takes 1 to {MAX_FRAGMENT:,} characters, none of them U+0000.")
@@ -94,7 +95,7 @@ def files(
         rows = rows.alias(position=position).filter(position__gt=0)
         named = named or next(iter(_MEMBER_KEY.findall(name_contains)), None)
     _record(actor, "files", named)
-    return rows.select_related("scope__owner").defer("content") if category == MEMORY else rows.none()
+    return deferred(rows.select_related("scope__owner")) if category == MEMORY else rows.none()
 
 
 def full_name(file: MemoryFile) -> str:
@@ -106,7 +107,7 @@ def conversations(*, actor: Actor, filters: Filters) -> QuerySet[Conversation]:
     """Conversations without their messages."""
     rows = _conversations(actor.workspace, filters.owner).filter(filters.narrowed())
     _record(actor, "conversations", filters.owner)
-    return rows.select_related("owner").defer("messages", "extras")
+    return deferred(rows.select_related("owner"))
 
 
 @action(May.USE_STORE, "listings.export", "Download conversations")

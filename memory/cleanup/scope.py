@@ -10,6 +10,7 @@ from memory.health import plans
 from memory.health.snapshot import File, Other, Snapshot
 from memory.models import MemoryFile, MemoryScope, Workspace
 from memory.sources.base import Item, Kind
+from memory.store import content
 
 if TYPE_CHECKING:
     from memory.sources.kinds.builtin import Builtin
@@ -22,8 +23,8 @@ class Scope(Place):
     def snapshot(self) -> Snapshot:
         rows = MemoryFile.objects.filter(scope=int(self.label.key)).order_by("path")
         found = [
-            note(path, bytes(content)) if path.lower().endswith(TEXT) else Other(path, len(content), "other")
-            for path, content in rows.values_list("path", "content")
+            note(path, data) if path.lower().endswith(TEXT) else Other(path, len(data), "other")
+            for path, data in content.read_files(rows, "path")
         ]
         return Snapshot(
             [each for each in found if isinstance(each, File)],

@@ -5,6 +5,7 @@ IDs are compared exactly: no case folding, no Unicode normalisation and no wildc
 """
 
 import re
+import secrets
 from collections.abc import Iterable
 from uuid import UUID
 
@@ -107,6 +108,11 @@ def is_external(identifier: str) -> bool:
 def is_shared(identifier: str) -> bool:
     """A Slack ID names a channel that several people write in."""
     return identifier.startswith(SLACK)
+
+
+def made_up_uuid() -> UUID:
+    """Returns a UUID for a member known only by an external ID: xxxxxxxx-xxxx-8000-8000-xxxxxxxxxxxx."""
+    return UUID(secrets.token_hex(6) + MADE_UP + secrets.token_hex(6))
 
 
 def is_made_up(uuid: UUID) -> bool:

@@ -7,12 +7,12 @@ from typing import Any
 import psycopg
 from django.core.exceptions import EmptyResultSet
 from django.db import connection
-from django.db.models import BinaryField, Func, QuerySet
+from django.db.models import QuerySet
 from django.db.models.expressions import RawSQL
 
 
 def rows(values: QuerySet) -> list[tuple[Any, ...]]:
-    """A `values_list` of plain columns. PostgreSQL's text format doubles bytes and parses times in Python."""
+    """Runs a `values_list` of plain columns, on PostgreSQL in binary: text doubles bytes and parses times slowly."""
     if connection.vendor != "postgresql":
         return list(values)
     try:
@@ -31,9 +31,9 @@ def prepared(statement: str, parameters: Sequence[Any]) -> list[tuple[Any, ...]]
         return cursor.fetchall()
 
 
-def among(keys: Iterable[str]) -> RawSQL:
-    """For `pk__in`: any number of primary keys, given as digits, in one value."""
-    listed = ",".join(keys)
+def among(keys: Iterable[int | str]) -> RawSQL:
+    """For `pk__in`: any number of primary keys, as numbers or digits, in one value."""
+    listed = ",".join(map(str, keys))
     if connection.vendor == "postgresql":
         return RawSQL("SELECT unnest(%s::text::bigint[])", [f"{{{listed}}}"])
     return RawSQL("SELECT value FROM json_each(%s)", [f"[{listed}]"])
@@ -45,16 +45,6 @@ def texts(values: list[str]) -> RawSQL:
         "json_array_elements_text(%s::text::json)" if connection.vendor == "postgresql" else "json_each(%s)"
     )
     return RawSQL(f"SELECT value FROM {unpack}", [json.dumps(values)])
-
-
-def utf8(column: str) -> Func:
-    """A text column as its bytes, for passing on without decoding it."""
-    form = (
-        "convert_to(%(expressions)s, 'UTF8')"
-        if connection.vendor == "postgresql"
-        else "CAST(%(expressions)s AS BLOB)"
-    )
-    return Func(column, template=form, output_field=BinaryField())
 
 
 def _binary(statement: str, parameters: Sequence[Any], *, prepare: bool) -> list[tuple[Any, ...]]:

@@ -1,9 +1,11 @@
 """An agent's reads and writes of its memory. Deleting is not here: that is an erasure."""
 
 import hashlib
+import json
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from datetime import datetime
+from typing import NamedTuple
 
 from django.db import IntegrityError, transaction
 from django.db.models import QuerySet, Subquery
@@ -13,8 +15,7 @@ from memory import prompt
 from memory.errors import Invalid, NotFound, TooLarge
 from memory.identity import identifiers
 from memory.models import Conversation, ExternalId, Member, MemoryFile, MemoryScope, Owner, Workspace
-from memory.store import fast, fences, limits, templates, versions
-from memory.store.importing.owners import made_up_uuid
+from memory.store import content, fences, limits, templates, versions
 
 
 @dataclass(frozen=True)
@@ -46,28 +47,35 @@ class Scope:
         return MemoryFile.objects.filter(scope=Subquery(scope.values("pk")))
 
 
-def read(place: Scope, path: str) -> MemoryFile:
-    file = place.files().filter(path=identifiers.check_path(path)).first()
-    if file is None:
-        raise NotFound("There is no such file in this scope.")
-    return file
+class FileVersion(NamedTuple):
+    content: bytes
+    sha256: str
+    written_at: datetime
+
+
+def read(place: Scope, path: str) -> FileVersion:
+    """Raises NotFound for a missing file, and Invalid for an unsafe path."""
+    found = place.files().filter(path=identifiers.check_path(path))
+    for sha256, written_at, data in content.read_files(found, "sha256", "written_at"):
+        return FileVersion(data, sha256, written_at)
+    raise NotFound("There is no such file in this scope.")
 
 
 @transaction.atomic
 def write(
-    place: Scope, path: str, content: bytes, began: datetime, expect: Callable[[str | None], None]
+    place: Scope, path: str, data: bytes, began: datetime, expect: Callable[[str | None], None]
 ) -> tuple[MemoryFile, bool]:
-    """Store a file, and say whether it is new. `expect` sees the present SHA-256 under the lock, and may raise."""
+    """Returns the file and whether it is new. `expect` sees the present SHA-256 under the lock, and may raise."""
     identifiers.check_path(path)
     owner = claim(place, began)
-    file = place.files().filter(path=path).defer("content").first()
+    file = content.deferred(place.files().filter(path=path)).first()
     expect(file.sha256 if file else None)
     created = file is None
     if file is None:
         file = MemoryFile(scope=open_scope(place, owner, seed=path != prompt.INDEX), path=path)
-    elif file.sha256 != hashlib.sha256(content).hexdigest():
+    elif file.sha256 != hashlib.sha256(data).hexdigest():
         versions.before_replacing(place.workspace, [file.pk])
-    _fill(file, content).save()
+    _fill(file, data).save()
     return file, created
 
 
@@ -76,23 +84,19 @@ def prompt_text(place: Scope, include: Sequence[str], began: datetime) -> str:
     include = list(dict.fromkeys(map(identifiers.check_path, include)))
     if len(include) > limits.MAX_INCLUDES:
         raise Invalid(f"A prompt can include at most {limits.MAX_INCLUDES} files.", code="too_many")
-    if (
-        include
-        and sum(place.files().filter(path__in=include).values_list("size", flat=True)) > limits.MAX_INCLUDED
-    ):
+    sizes = place.files().filter(path__in=include).values_list("size", flat=True) if include else ()
+    if sum(sizes) > limits.MAX_INCLUDED:
         raise TooLarge(f"The included files come to more than {limits.MAX_INCLUDED:,} bytes.")
-    found = _index(place)
-    if not found and not place.files().exists() and templates.text(place.workspace, place.agent):
+    scope = place.workspace, place.owner, place.project, place.environment
+    index = content.read_index(*scope)
+    if index is None and not place.files().exists() and templates.text(place.workspace, place.agent):
         with transaction.atomic():
             open_scope(place, claim(place, began))
-        found = _index(place)
-    if include:
-        found.update(place.files().filter(path__in=include).values_list("path", "content"))
+        index = content.read_index(*scope)
+    found = dict(content.read_files(place.files().filter(path__in=include), "path")) if include else {}
     # Decoded first, because a replacement character is longer than the byte that it stands for.
-    index = _decode(found.get(prompt.INDEX, b"")[: 3 * prompt.MAX_BYTES])
-    parts = [prompt.head(index.encode()).decode()]
-    parts += [f"\n## {path}\n\n{_decode(found[path])}" for path in include if path in found]
-    return "\n".join(parts)
+    head = prompt.head(_decode((index or b"")[: 3 * prompt.MAX_BYTES]).encode()).decode()
+    return "\n".join([head, *(f"\n## {path}\n\n{_decode(found[path])}" for path in include if path in found)])
 
 
 def claim(place: Scope, began: datetime) -> Owner:
@@ -109,7 +113,7 @@ def claim(place: Scope, began: datetime) -> Owner:
 
 
 def open_scope(place: Scope, owner: Owner, *, seed: bool = True) -> MemoryScope:
-    """The caller has claimed the owner."""
+    """Returns the scope, made and seeded if it is new. The caller has locked the owner with `claim`."""
     scope, created = MemoryScope.objects.get_or_create(
         {"agent": place.agent}, owner=owner, project=place.project, environment=place.environment
     )
@@ -120,39 +124,25 @@ def open_scope(place: Scope, owner: Owner, *, seed: bool = True) -> MemoryScope:
     return scope
 
 
-def _index(place: Scope) -> dict[str, bytes | memoryview]:
-    owner = "workspace_id = %s AND key = %s"
-    if identifiers.is_external(place.owner):
-        owner = "member_id = (SELECT member_id FROM memory_externalid WHERE workspace_id = %s AND value = %s)"
-    statement = (
-        "SELECT path, content FROM memory_memoryfile WHERE scope_id = (SELECT id FROM memory_memoryscope "
-        f"WHERE owner_id = (SELECT id FROM memory_owner WHERE {owner}) "
-        "AND project = %s AND environment = %s) AND path = %s"
-    )
-    values = [place.workspace.pk, place.owner, place.project, place.environment, prompt.INDEX]
-    return dict(fast.prepared(statement, values))
-
-
 def _new_member(place: Scope) -> Owner | None:
     """None if another request has just made them."""
     workspace = place.workspace
     try:
         with transaction.atomic():
-            member = Member.objects.create(workspace=workspace, uuid=made_up_uuid())
+            member = Member.objects.create(workspace=workspace, uuid=identifiers.made_up_uuid())
             ExternalId.objects.create(workspace=workspace, member=member, value=place.owner)
             return Owner.objects.create(workspace=workspace, member=member, key=member.key)
     except IntegrityError:
         return None
 
 
-def _fill(file: MemoryFile, content: bytes) -> MemoryFile:
-    digest = hashlib.sha256(content).hexdigest()
-    file.is_template = file.is_template and digest == file.sha256
-    file.content, file.size, file.sha256 = content, len(content), digest
+def _fill(file: MemoryFile, data: bytes) -> MemoryFile:
+    before = file.sha256
+    content.set_file(file, data)
+    file.is_template &= file.sha256 == before
     file.updated_at = file.written_at = timezone.now()
     return file
 
 
-def _decode(content: bytes | memoryview) -> str:
-    content = bytes(content)
-    return content.decode("utf-16" if content[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig", "replace")
+def _decode(data: bytes) -> str:
+    return data.decode(json.detect_encoding(data), "replace")

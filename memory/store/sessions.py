@@ -11,7 +11,7 @@ from memory import transcripts
 from memory.errors import NotFound, Refused, TooLarge
 from memory.identity import identifiers
 from memory.models import Conversation, Owner, Workspace
-from memory.store import fences, files, limits, templates
+from memory.store import content, fences, files, limits, templates
 from memory.store.files import Scope
 
 
@@ -46,7 +46,7 @@ def start(place: Scope, key: str, restricted: bool, began: datetime) -> tuple[Co
         raise taken
     fields = {"project": place.project, "environment": place.environment, "agent": place.agent}
     try:
-        conversation, created = Conversation.objects.defer("messages", "extras").get_or_create(
+        conversation, created = content.deferred(Conversation.objects.all()).get_or_create(
             {"owner": owner, "owner_key": place.owner, "restricted": restricted, **fields},
             workspace=workspace,
             key=key,
@@ -70,19 +70,18 @@ def append(workspace: Workspace, key: str, messages: str, count: int, began: dat
     """`messages` is a JSON array of `count` objects, on one line."""
     conversation = locked(workspace, key, began)
     if count and conversation.message_count:
-        messages = f"{conversation.messages[:-1]},{messages[1:]}"
+        messages = f"{content.transcript(conversation)[1][:-1]},{messages[1:]}"
     return _store(conversation, messages, conversation.message_count + count) if count else conversation
 
 
 def compact(conversation: Conversation, summary: str) -> Conversation:
     """Replace a locked conversation's messages with their summary. Memory is not touched."""
-    return _store(
-        conversation, transcripts.dumps([{"role": "system", "content": summary, "summary": True}]), 1
-    )
+    message = {"role": "system", "content": summary, "summary": True}
+    return _store(conversation, transcripts.dumps([message]), 1)
 
 
 def locked(workspace: Workspace, key: str, began: datetime) -> Conversation:
-    """For a write, inside its transaction."""
+    """Returns the conversation, locked for a write. Raises NotFound, or Refused while it is being erased."""
     place = place_of(workspace, key)
     fences.check(workspace, [identifiers.conversation_key(key)], began)
     files.claim(replace(place, session=key), began)
@@ -90,13 +89,11 @@ def locked(workspace: Workspace, key: str, began: datetime) -> Conversation:
 
 
 def _store(conversation: Conversation, messages: str, count: int) -> Conversation:
-    conversation.messages, conversation.message_count, conversation.size = (
-        messages,
-        count,
-        len(messages.encode()) + len(conversation.extras.encode()),
-    )
+    extras, _ = content.transcript(conversation)
+    content.set_transcript(conversation, extras, messages)
+    conversation.message_count = count
     if conversation.size > limits.MAX_CONVERSATION:
         raise TooLarge(f"A conversation holds at most {limits.MAX_CONVERSATION // 2**20} MiB. Compact it.")
     conversation.updated_at = conversation.written_at = timezone.now()
-    conversation.save(update_fields=["messages", "message_count", "size", "updated_at", "written_at"])
+    content.save(conversation, "message_count", "updated_at")
     return conversation

@@ -11,7 +11,7 @@ from django.test.utils import CaptureQueriesContext
 
 from memory.models import Conversation, Member, Owner
 from memory.store import limits
-from memory.store.importing import conversations, decoding
+from memory.store.importing import conversations, records
 from tests.support import converse, logged, sample
 
 HELLO = {"role": "user", "content": "Grüße\u2028😀"}
@@ -23,8 +23,8 @@ def talk(key="c-1", owner="user:ana", messages=(HELLO,), **more):
     return {"conversation_id": key, "owner_key": owner, "messages": list(messages), **more}
 
 
-def lines(*records):
-    return "".join(json.dumps(record, ensure_ascii=False) + "\n" for record in records)
+def lines(*talks):
+    return "".join(json.dumps(record, ensure_ascii=False) + "\n" for record in talks)
 
 
 def added(ran):
@@ -73,7 +73,7 @@ def test_every_way_of_saving_the_file_gives_the_same_conversations(load, form):
 def test_a_file_may_be_cut_into_pieces_anywhere(load, monkeypatch):
     load(FORMS["lines"])
     for size in range(1, 180, 7):
-        monkeypatch.setattr(decoding, "CHUNK", size)
+        monkeypatch.setattr(records, "CHUNK", size)
         for form in ("escaped", "pretty array", "utf-16-le"):
             assert load(FORMS[form]).json["unchanged"] == 2
 

@@ -1,10 +1,9 @@
 """The built-in store as a source."""
 
-import hashlib
 import sys
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from itertools import chain
+from itertools import chain, starmap
 
 from django.db import transaction
 from django.db.models import Exists, OuterRef, Q, QuerySet
@@ -21,7 +20,7 @@ from memory.models import Conversation, ExternalId, Member, MemoryFile, MemorySc
 from memory.search.matcher import Matcher
 from memory.sources.abilities import CountsShared, Edit, HasPlaces, ListsByAge, Rewrites, Selection
 from memory.sources.base import Item, Kind, Listing, Piece, Settings, Source
-from memory.store import fast, searching, subjects
+from memory.store import content, fast, searching, subjects
 
 NAME = "builtin"
 EXPORT_BYTES = 2 * 2**20
@@ -37,28 +36,33 @@ class Builtin(Source, Rewrites, ListsByAge, HasPlaces, CountsShared):
         super().__init__(NAME, Settings(label="our assistants’ memory store"))
         self.workspace = workspace
 
+    @property
+    def _owners(self) -> QuerySet[Owner]:
+        return Owner.objects.filter(workspace=self.workspace)
+
+    @property
+    def _conversations(self) -> QuerySet[Conversation]:
+        return Conversation.objects.filter(workspace=self.workspace)
+
     def check(self) -> None:
-        Owner.objects.filter(workspace=self.workspace).exists()
+        self._owners.exists()
 
     def find(self, subject: Subject) -> Listing:
-        owners, members = Owner.objects.filter(workspace=self.workspace), self._members(subject)
+        members = self._members(subject)
         conversations = self._conversations_of(subject, members)
-        items = list(_files(MemoryScope.objects.filter(owner__in=list(members))))
+        items = list(_file_items(MemoryScope.objects.filter(owner__in=list(members))))
         names = subject.conversations.union(item.name for item in conversations)
         keys = chain(subject.ids, map(identifiers.conversation_key, names))
         for some in batches(filter(lambda key: key.startswith(identifiers.CONVERSATION), keys)):
-            own = [pk for (pk,) in fast.rows(owners.filter(key__in=fast.texts(some)).values_list("pk"))]
+            own = fast.rows(self._owners.filter(key__in=fast.texts(some)).values_list("pk"))
+            scopes = MemoryScope.objects.filter(owner__in=[pk for (pk,) in own])
             seen = {item.handle for item in items}
-            items += (
-                item for item in _files(MemoryScope.objects.filter(owner__in=own)) if item.handle not in seen
-            )
-        items += conversations
-        items += [Item(Kind.IDENTITY, key, "", "", key, str(pk)) for pk, key in members.items()]
-        return Listing(items)
+            items += (item for item in _file_items(scopes) if item.handle not in seen)
+        return Listing([*items, *conversations, *starmap(_member_item, members.items())])
 
     def _members(self, subject: Subject) -> dict[int, str]:
         """The keys of the members among the subject's owners, by the owner's primary key."""
-        owners = Owner.objects.filter(workspace=self.workspace, member__isnull=False)
+        owners = self._owners.filter(member__isnull=False)
         members: dict[int, str] = {}
         for ids in batches(subject.ids):
             # Not a subquery: with no statistics on IDs, PostgreSQL would scan the owners for it.
@@ -70,17 +74,12 @@ class Builtin(Source, Rewrites, ListsByAge, HasPlaces, CountsShared):
 
     def _conversations_of(self, subject: Subject, members: dict[int, str]) -> list[Item]:
         """The members' conversations and any that are asked for by name, oldest first."""
-        mine = Conversation.objects.filter(workspace=self.workspace)
-        theirs = [mine.filter(owner__in=some) for some in batches(members)]
-        theirs += [
-            mine.filter(key__in=some)
-            for some in batches(identifiers.suffixes(subject.ids, identifiers.CONVERSATION))
-        ]
+        named = identifiers.suffixes(subject.ids, identifiers.CONVERSATION)
+        theirs = [self._conversations.filter(owner__in=some) for some in batches(members)]
+        theirs += [self._conversations.filter(key__in=some) for some in batches(named)]
         pks = sorted({pk for rows in theirs for (pk,) in fast.rows(rows.values_list("pk"))})
-        pages = (
-            Conversation.objects.filter(pk__in=fast.among(map(str, some))) for some in batches(pks, 2000)
-        )
-        items = (item for page in pages for item in _conversations(page.order_by("pk")))
+        pages = (Conversation.objects.filter(pk__in=fast.among(some)) for some in batches(pks, 2000))
+        items = (item for page in pages for item in _conversation_items(page.order_by("pk")))
         return sorted(items, key=lambda item: item.created_at or 0)
 
     def find_all(self, wanted: Selection) -> Listing:
@@ -89,59 +88,47 @@ class Builtin(Source, Rewrites, ListsByAge, HasPlaces, CountsShared):
         old = Q(updated_at__lt=wanted.updated_before) if wanted.updated_before else Q()
         items: list[Item] = []
         if wanted.wants(Kind.FILES):
-            items += _files(MemoryScope.objects.filter(owner__workspace=self.workspace, **place), old)
+            items += _file_items(MemoryScope.objects.filter(owner__workspace=self.workspace, **place), old)
         if wanted.wants(Kind.CONVERSATIONS):
-            items += _conversations(Conversation.objects.filter(old, workspace=self.workspace, **place))
+            items += _conversation_items(Conversation.objects.filter(old, workspace=self.workspace, **place))
         if wanted.wants(Kind.IDENTITY):
-            members = Owner.objects.filter(workspace=self.workspace, member__isnull=False)
-            items += [
-                Item(Kind.IDENTITY, key, "", "", key, str(pk)) for pk, key in members.values_list("pk", "key")
-            ]
+            items += starmap(_member_item, self._owners.filter(member__isnull=False).values_list("pk", "key"))
         return Listing(items)
 
     def inventory(self) -> Iterable[Item]:
         return self.find_all(Selection((Kind.FILES, Kind.CONVERSATIONS))).items
 
     def count_shared(self) -> dict[Kind, int]:
-        ownerless = Conversation.objects.filter(workspace=self.workspace, owner__member=None)
-        return {Kind.CONVERSATIONS: ownerless.count()}
+        return {Kind.CONVERSATIONS: self._conversations.filter(owner__member=None).count()}
 
     def ids_like(self, fragments: set[str]) -> list[str]:
         return subjects.ids_like(self.workspace, fragments)
 
     def read(self, item: Item) -> bytes:
         if item.kind == Kind.CONVERSATIONS:
-            row = Conversation.objects.filter(pk=item.handle, workspace=self.workspace)
-            content = row.values_list(fast.utf8("messages"), flat=True).first()
+            found = content.read_transcripts(self._conversations.filter(pk=item.handle))
         else:
-            rows = MemoryFile.objects.filter(pk=item.handle, scope__owner__workspace=self.workspace)
-            content = rows.values_list("content", flat=True).first()
-        if content is None:
+            files = MemoryFile.objects.filter(scope__owner__workspace=self.workspace)
+            found = content.read_files(files.filter(pk=item.handle))
+        if not found:
             raise NotFound("That has just been deleted.")
-        return bytes(content)
+        return found[0][-1]
 
     def export(self, items: Sequence[Item]) -> Iterator[bytes]:
         # Short queries, not one cursor: a slow download must not hold a SQLite read lock against a scrub.
         for some in batches(items, 1000, weigh=lambda item: item.size, weight=EXPORT_BYTES):
-            rows = Conversation.objects.filter(
-                workspace=self.workspace, pk__in=fast.among(item.handle for item in some)
-            )
-            stored = {
-                str(pk): row
-                for pk, *row in fast.rows(
-                    rows.values_list("pk", "owner_key", "extras", fast.utf8("messages"))
-                )
-            }
+            page = self._conversations.filter(pk__in=fast.among(item.handle for item in some))
+            stored = {str(pk): row for pk, *row in content.read_transcripts(page, "pk", "owner_key")}
             for item in some:
                 if item.handle in stored:
                     owner_key, extras, messages = stored[item.handle]
-                    yield self.line(item, messages, owner_key, extras)
+                    yield self.line(item, messages, owner_key, extras.decode())
 
     @transaction.atomic
     def delete(self, items: Sequence[Item]) -> int:
         if not items:
             return 0
-        mine = Owner.objects.filter(workspace=self.workspace, key__in={item.owner for item in items})
+        mine = self._owners.filter(key__in={item.owner for item in items})
         owners = list(mine.select_for_update().order_by("pk").values_list("pk", flat=True))
         scopes = MemoryScope.objects.filter(owner__in=owners)
         handles = fast.among(item.handle for item in items)
@@ -166,45 +153,38 @@ class Builtin(Source, Rewrites, ListsByAge, HasPlaces, CountsShared):
 
     def scan(self, wanted: Matcher) -> Iterator[Piece]:
         for pks in batches(searching.files(self.workspace, wanted), 200):
-            for found in self._with_content(MemoryScope.objects.filter(files__in=pks), Q(pk__in=pks)):
+            for found in _with_bytes(MemoryScope.objects.filter(files__in=pks), Q(pk__in=pks)):
                 yield Piece(*found)
         for pk in searching.conversations(self.workspace, wanted):
             row = Conversation.objects.filter(pk=pk)
-            for item, texts in zip(_conversations(row), row.values_list("extras", "messages"), strict=False):
-                yield Piece(item, transcripts.passages(*texts).encode())
+            for item, texts in zip(_conversation_items(row), content.read_transcripts(row), strict=False):
+                yield Piece(item, transcripts.passages(*map(bytes.decode, texts)).encode())
 
     def index_of(self, file: Item) -> tuple[Item, bytes] | None:
         return next(
-            self._with_content(MemoryScope.objects.filter(files=int(file.handle)), Q(path=prompt.INDEX)), None
+            _with_bytes(MemoryScope.objects.filter(files=int(file.handle)), Q(path=prompt.INDEX)), None
         )
-
-    def _with_content(self, scopes: QuerySet[MemoryScope], narrowed: Q) -> Iterator[tuple[Item, bytes]]:
-        for item in list(_files(scopes, narrowed)):
-            for content in MemoryFile.objects.filter(pk=item.handle).values_list("content", flat=True):
-                yield item, bytes(content)
 
     @transaction.atomic
     def rewrite(self, item: Item, edit: Edit) -> None:
-        owner = Owner.objects.filter(workspace=self.workspace, key=item.owner).select_for_update().first()
+        owner = self._owners.filter(key=item.owner).select_for_update().first()
         now = timezone.now()
         if item.kind == Kind.CONVERSATIONS:
-            row = Conversation.objects.filter(pk=item.handle, owner=owner).select_for_update()
-            for extras, messages in row.values_list("extras", "messages"):
+            for row in Conversation.objects.filter(pk=item.handle, owner=owner).select_for_update():
+                extras, messages = content.transcript(row)
                 left = edit(transcripts.passages(extras, messages).encode()) or b"[]"
-                extras, messages = transcripts.from_passages(left.decode(), extras)
-                size = len(extras.encode()) + len(messages.encode())
-                row.update(extras=extras, messages=messages, size=size, written_at=now)
+                content.set_transcript(row, *transcripts.from_passages(left.decode(), extras))
+                row.written_at = now
+                content.save(row)
             return
-        for file in MemoryFile.objects.filter(pk=item.handle, scope__owner=owner).select_for_update(
-            of=["self"]
-        ):
-            if (kept := edit(bytes(file.content))) is None:
+        files = MemoryFile.objects.filter(pk=item.handle, scope__owner=owner)
+        for file in files.select_for_update(of=["self"]):
+            if (kept := edit(content.file_bytes(file))) is None:
                 self.delete([item._replace(written_at=file.written_at)])
             else:
-                digest = hashlib.sha256(kept).hexdigest()
-                MemoryFile.objects.filter(pk=file.pk).update(
-                    content=kept, size=len(kept), sha256=digest, written_at=now
-                )
+                content.set_file(file, kept)
+                file.written_at = now
+                content.save(file)
 
     def places(self, *, limit: int, key: str, hasher: Callable[[str], str]) -> list[Place]:
         return scope_places.largest(self, self.workspace, key, limit)
@@ -214,9 +194,7 @@ class Builtin(Source, Rewrites, ListsByAge, HasPlaces, CountsShared):
 
     def names(self, owners: set[str]) -> dict[str, list[str]]:
         names = defaultdict(list)
-        rows = Owner.objects.filter(
-            workspace=self.workspace, key__in=owners, member__external_ids__isnull=False
-        )
+        rows = self._owners.filter(key__in=owners, member__external_ids__isnull=False)
         for key, value in rows.values_list("key", "member__external_ids__value"):
             names[key].append(value)
         return dict(names)
@@ -224,41 +202,36 @@ class Builtin(Source, Rewrites, ListsByAge, HasPlaces, CountsShared):
     def _keep_owner_link(self, conversations: Sequence[Item]) -> None:
         """`conv:` memory that outlives its conversation must still be found when its member is erased."""
         keys = {identifiers.conversation_key(item.name): item.owner for item in conversations}
-        owners = Owner.objects.filter(workspace=self.workspace)
-        for orphan in owners.filter(key__in=keys, scopes__isnull=False).distinct():
-            orphan.heir_id = owners.get(key=keys[orphan.key]).member_id
+        for orphan in self._owners.filter(key__in=keys, scopes__isnull=False).distinct():
+            orphan.heir_id = self._owners.get(key=keys[orphan.key]).member_id
             orphan.save(update_fields=["heir"])
 
 
-def _files(scopes: QuerySet[MemoryScope], *narrowed: Q) -> Iterator[Item]:
+def _member_item(pk: int, key: str) -> Item:
+    return Item(Kind.IDENTITY, key, "", "", key, str(pk))
+
+
+def _file_items(scopes: QuerySet[MemoryScope], *narrowed: Q) -> Iterator[Item]:
     places = {pk: place for pk, *place in scopes.values_list("pk", "owner__key", "project", "environment")}
     for some in batches(places):
         columns = ("scope_id", "path", "pk", "size", "is_template", "updated_at", "written_at")
         files = MemoryFile.objects.filter(*narrowed, scope__in=some).values_list(*columns)
         for scope, path, pk, size, template, updated, written in fast.rows(files):
             owner, project, environment = places[scope]
-            yield Item(
-                Kind.FILES,
-                owner,
-                project,
-                environment,
-                path,
-                str(pk),
-                size,
-                None,
-                updated,
-                written,
-                is_template=template,
-            )
+            facts = path, str(pk), size, None, updated, written
+            yield Item(Kind.FILES, owner, project, environment, *facts, is_template=template)
 
 
-def _conversations(conversations: QuerySet[Conversation]) -> Iterator[Item]:
-    place = ("owner__key", "project", "environment")
-    share = sys.intern  # A person's conversations have much in common, and there can be very many.
+def _with_bytes(scopes: QuerySet[MemoryScope], narrowed: Q) -> Iterator[tuple[Item, bytes]]:
+    for item in list(_file_items(scopes, narrowed)):
+        for (data,) in content.read_files(MemoryFile.objects.filter(pk=item.handle)):
+            yield item, data
+
+
+def _conversation_items(conversations: QuerySet[Conversation]) -> Iterator[Item]:
     facts = ("size", "created_at", "updated_at", "written_at", "message_count", "agent", "restricted")
-    for owner, project, environment, key, pk, *rest in fast.rows(
-        conversations.values_list(*place, "key", "pk", *facts)
-    ):
-        yield Item(
-            Kind.CONVERSATIONS, share(owner), share(project), share(environment), share(key), str(pk), *rest
-        )
+    rows = conversations.values_list("owner__key", "project", "environment", "key", "pk", *facts)
+    share = sys.intern  # A person's conversations have much in common, and there can be very many.
+    for owner, project, environment, key, pk, *rest in fast.rows(rows):
+        names = share(owner), share(project), share(environment), share(key)
+        yield Item(Kind.CONVERSATIONS, *names, str(pk), *rest)

@@ -17,20 +17,8 @@ BATCH_ROWS = 500
 BATCH_BYTES = 4 * 2**20
 SKIPS_NAMED = 1000
 
-# The first four are what was added.
-COUNTS = (
-    "members",
-    "files",
-    "conversations",
-    "messages",
-    "ids",
-    "merged",
-    "ownerless",
-    "updated",
-    "unchanged",
-    "skipped",
-    "erased",
-)
+ADDED = ("members", "files", "conversations", "messages")
+COUNTS = (*ADDED, "ids", "merged", "ownerless", "updated", "unchanged", "skipped", "erased")
 
 
 @dataclass
@@ -50,9 +38,7 @@ class Job:
     read_as: dict[str, str] = field(default_factory=dict)  # The key for each field that has another name.
     unmet: set[str] = field(default_factory=set)  # The fields of --map that no record has had yet.
     first_keys: list[str] = field(default_factory=list)
-    vacated: list[int] = field(
-        default_factory=list
-    )  # `conv:` owners whose conversation has found its member.
+    vacated: list[int] = field(default_factory=list)  # `conv:` owners whose conversation found its member.
 
     @property
     def needs_owners(self) -> bool:

@@ -6,21 +6,11 @@ from functools import lru_cache
 from itertools import islice
 from typing import NamedTuple
 
-from memory import json_text
+from memory import json_text, transcripts
 from memory.errors import Invalid
-from memory.store.importing import values
+from memory.store.importing import records
 
-FIELDS = (
-    "messages",
-    "conversation_id",
-    "owner_key",
-    "project",
-    "environment",
-    "agent",
-    "created_at",
-    "updated_at",
-    "restricted",
-)
+FIELDS = ("messages", *(key for key in transcripts.KEYS if key not in ("messages", "source")))
 WHOLE = "."  # As the path of `messages`: each record is one.
 KEYS_NAMED = 20
 
@@ -58,7 +48,7 @@ _WORDS = {"content", "text", "value", "message", "parts", "body", "utterance", "
 Spellings = Mapping[str, str]
 
 
-class Field(NamedTuple):
+class RecordField(NamedTuple):
     path: str  # Where the record has it.
     spelt: str
 
@@ -78,14 +68,14 @@ def parse(options: Iterable[str]) -> dict[str, str]:
     return paths
 
 
-def messages_in(record: Spellings, paths: Mapping[str, str]) -> Field | None:
+def messages_in(record: Spellings, paths: Mapping[str, str]) -> RecordField | None:
     """The record's list of messages, if it is a whole conversation."""
     if path := paths.get("messages"):
         spelt = at_path(record, path) or ""
         by_id = spelt[:1] == "{" and all(spelt[start] == "{" for _, start, _ in json_text.children(spelt))
-        return Field(path, spelt) if spelt[:1] == "[" or by_id else None
+        return RecordField(path, spelt) if spelt[:1] == "[" or by_id else None
     if record.get("messages", "")[:1] == "[":
-        return Field("messages", record["messages"])
+        return RecordField("messages", record["messages"])
     lists = [key for key, spelt in record.items() if key not in _WORDS and _lists_messages(spelt)]
     if not lists and is_message(record):
         return None
@@ -94,21 +84,21 @@ def messages_in(record: Spellings, paths: Mapping[str, str]) -> Field | None:
             f"It has messages under {quoted(lists)}. Choose one, as with --map messages={lists[0]}."
         )
     lists = lists or [key for key, spelt in record.items() if _plain(key) in _LISTS and _is_empty(spelt)]
-    return Field(lists[0], record[lists[0]]) if lists else None
+    return RecordField(lists[0], record[lists[0]]) if lists else None
 
 
 def is_message(record: Spellings) -> bool:
     return "role" in record or not (_SPEAKERS.isdisjoint(record) or _WORDS.isdisjoint(record))
 
 
-def fields_in(record: Spellings, paths: Mapping[str, str], *, whole: bool) -> dict[str, Field]:
+def fields_in(record: Spellings, paths: Mapping[str, str], *, whole: bool) -> dict[str, RecordField]:
     """Every field but the messages. Unless the record is a `whole` conversation, its `id` is only a message's."""
     found = {}
     for name in FIELDS[1:]:
         path = paths.get(name, name)
         spelt = at_path(record, path) if name in paths else record.get(name)
-        if path and spelt and spelt not in values.MISSING:
-            found[name] = Field(path, spelt)
+        if path and spelt and spelt not in records.MISSING:
+            found[name] = RecordField(path, spelt)
     wanted = {"owner_key", "conversation_id", *_TIMES} - found.keys() - paths.keys()
     if not wanted or record.keys() <= set(FIELDS):
         return found
@@ -121,7 +111,7 @@ def fields_in(record: Spellings, paths: Mapping[str, str], *, whole: bool) -> di
         found["conversation_id"] = named[0]
     for name in wanted & _TIMES.keys():
         times = (spelt_as[each] for each in _TIMES[name] if each in spelt_as)
-        if time := next((each for each in times if values.moment(each.spelt)), None):
+        if time := next((each for each in times if records.time_of(each.spelt)), None):
             found[name] = time
     return found
 
@@ -195,18 +185,18 @@ def _inside(spelt: str) -> dict[str, str]:
     return json_text.members(spelt)
 
 
-def _scalars(record: Spellings, path: str = "", name: str = "") -> Iterator[tuple[str, Field]]:
+def _scalars(record: Spellings, path: str = "", name: str = "") -> Iterator[tuple[str, RecordField]]:
     """Each text and number that may be a field, after its plain spelling. The outermost come first."""
     for key, spelt in record.items():
         wrappers_own = path and not name and _plain(key) in _OWN_IDS
-        if spelt[0] not in "[{tf" and spelt not in values.MISSING and not wrappers_own:
-            yield name + _plain(key), Field(path + key, spelt)
+        if spelt[0] not in "[{tf" and spelt not in records.MISSING and not wrappers_own:
+            yield name + _plain(key), RecordField(path + key, spelt)
     for key, spelt in record.items():
         if spelt[0] == "{" and not name and (plain := _plain(key)) in _WRAPPERS | _PARENTS:
             yield from _scalars(json_text.members(spelt), f"{path}{key}.", plain * (plain in _PARENTS))
 
 
-def _only_owner(owners: list[Field]) -> Field:
+def _only_owner(owners: list[RecordField]) -> RecordField:
     first = owners[0]
     for other in owners[1:]:
         if other.spelt.strip('"') != first.spelt.strip('"'):
@@ -218,11 +208,11 @@ def _only_owner(owners: list[Field]) -> Field:
     return first
 
 
-def _collections(record: Spellings, path: str = "", depth: int = 3) -> Iterator[Field]:
+def _collections(record: Spellings, path: str = "", depth: int = 3) -> Iterator[RecordField]:
     """The arrays of objects in a record."""
     for key, spelt in record.items():
         if spelt[0] == "[" and _first(spelt)[:1] == "{":
-            yield Field(path + key, spelt)
+            yield RecordField(path + key, spelt)
         elif depth:
             yield from _collections(json_text.members(spelt), f"{path}{key}.", depth - 1)
 

@@ -1,7 +1,7 @@
-"""Tying external IDs to the UUIDs that members.jsonl gives them."""
+"""Finding or making the owner that an ID names, and tying external IDs to the UUIDs in members.jsonl."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator, Mapping
 from pathlib import Path
 from typing import NamedTuple
 from uuid import UUID
@@ -11,11 +11,12 @@ from memory.batching import batches
 from memory.errors import Invalid
 from memory.identity import identifiers
 from memory.models import Conversation, ExternalId, Member, MemoryFile, MemoryScope, Owner
-from memory.store.importing import owners, records
+from memory.store import content
+from memory.store.importing import records
 from memory.store.importing.job import BATCH_ROWS, Job, at
 
 
-class Tie(NamedTuple):
+class MemberLine(NamedTuple):
     where: str
     uuid: UUID
     external_id: str | None
@@ -25,39 +26,35 @@ def load(job: Job, path: Path) -> Iterator[None]:
     """Yields after each batch."""
     confirmed: set[UUID] = set()
     for batch in batches(map(_parse, records.read(path)), BATCH_ROWS):
-        confirmed.update(tie.uuid for tie in batch if identifiers.is_made_up(tie.uuid))
+        confirmed.update(line.uuid for line in batch if identifiers.is_made_up(line.uuid))
         _store(job, batch, confirmed)
         yield
 
 
-def _parse(record: records.Record) -> Tie:
+def _parse(record: records.Record) -> MemberLine:
     with at(record.where):
         line = record.values
         if line.get("external_id"):
-            line["external_id"] = record.text("external_id")
-        return Tie(record.where, *layout.parse_member(line))
+            line["external_id"] = records.text_of("external_id", record.spellings["external_id"])
+        return MemberLine(record.where, *layout.parse_member(line))
 
 
-def _store(job: Job, ties: list[Tie], confirmed: set[UUID]) -> None:
+def _store(job: Job, lines: list[MemberLine], confirmed: set[UUID]) -> None:
     """`confirmed` holds made-up UUIDs that the file itself uses, which makes them as good as real."""
-    keys = {identifiers.member_key(tie.uuid) for tie in ties}
-    fresh = owners.create(job, sorted(keys - owners.find(job, keys).keys()))
-    rows = ExternalId.objects.filter(workspace=job.workspace)
-    holders = dict(
-        rows.filter(value__in=[tie.external_id for tie in ties]).values_list("value", "member__uuid")
-    )
-    involved = Member.objects.filter(
-        workspace=job.workspace, uuid__in={*holders.values(), *(tie.uuid for tie in ties)}
-    )
+    keys = {identifiers.member_key(line.uuid) for line in lines}
+    fresh = _create_owners(job, sorted(keys - _find_owners(job, keys).keys()))
+    named = ExternalId.objects.filter(workspace=job.workspace, value__in=[line.external_id for line in lines])
+    holders = dict(named.values_list("value", "member__uuid"))
+    uuids = {*holders.values(), *(line.uuid for line in lines)}
+    involved = Member.objects.filter(workspace=job.workspace, uuid__in=uuids)
     members = {member.uuid: member for member in involved.select_related("owner")}
     ids: defaultdict[UUID, set[str]] = defaultdict(set)
-    for uuid, value in ExternalId.objects.filter(member__in=members.values()).values_list(
-        "member__uuid", "value"
-    ):
+    theirs = ExternalId.objects.filter(member__in=members.values())
+    for uuid, value in theirs.values_list("member__uuid", "value"):
         ids[uuid].add(value)
 
     new = []
-    for where, uuid, external_id in ties:
+    for where, uuid, external_id in lines:
         if external_id is None or external_id in ids[uuid]:
             continue
         other = min(ids[uuid], default=None)
@@ -70,7 +67,7 @@ def _store(job: Job, ties: list[Tie], confirmed: set[UUID]) -> None:
         if holder is None:
             new.append(ExternalId(workspace=job.workspace, member=members[uuid], value=external_id))
         elif identifiers.is_made_up(holder) and holder not in confirmed and len(ids[holder]) == 1:
-            _fold(job, members[holder], members[uuid])
+            _merge_member(job, members[holder], members[uuid])
             # Someone who only gains their real UUID is not a new member.
             job.counts["members"] -= fresh.pop(identifiers.member_key(uuid), None) is not None
         else:
@@ -81,14 +78,14 @@ def _store(job: Job, ties: list[Tie], confirmed: set[UUID]) -> None:
     job.counts["ids"] += len(ExternalId.objects.bulk_create(new))
 
 
-def _fold(job: Job, stand_in: Member, real: Member) -> None:
+def _merge_member(job: Job, stand_in: Member, real: Member) -> None:
     """Leave things as if members.jsonl had been imported before the data that made the stand-in."""
     conversations = Conversation.objects.filter(owner=stand_in.owner)
     conversations.filter(owner_key=stand_in.key).update(owner_key=real.key)
     conversations.update(owner=real.owner)
     for scope in stand_in.owner.scopes.all():
         if twin := real.owner.scopes.filter(project=scope.project, environment=scope.environment).first():
-            _fold_scope(job, scope, twin, real.key)
+            _merge_scope(job, scope, twin, real.key)
     stand_in.owner.scopes.update(owner=real.owner)
     stand_in.external_ids.update(member=real)
     Owner.objects.filter(heir=stand_in).update(heir=real)
@@ -97,9 +94,9 @@ def _fold(job: Job, stand_in: Member, real: Member) -> None:
     job.counts["merged"] += 1
 
 
-def _fold_scope(job: Job, scope: MemoryScope, twin: MemoryScope, owner_key: str) -> None:
-    for file in scope.files.defer("content").filter(path__in=twin.files.values("path")):
-        other = twin.files.defer("content").get(path=file.path)
+def _merge_scope(job: Job, scope: MemoryScope, twin: MemoryScope, owner_key: str) -> None:
+    for file in content.deferred(scope.files.all()).filter(path__in=twin.files.values("path")):
+        other = content.deferred(twin.files.all()).get(path=file.path)
         older = min(other, file, key=lambda copy: copy.updated_at)
         if file.sha256 == other.sha256:
             MemoryFile.objects.filter(pk=older.pk).delete()
@@ -113,3 +110,49 @@ def _fold_scope(job: Job, scope: MemoryScope, twin: MemoryScope, owner_key: str)
         )
     scope.files.update(scope=twin)
     scope.delete()
+
+
+def owners_of(job: Job, named: Mapping[str, str]) -> dict[str, int]:
+    """The owner's primary key for each ID. `named` says where each was read, in case --owner disagrees."""
+    ids = {*named, job.owner} if job.owner else set(named)
+    found = _find_owners(job, ids)
+    found |= _create_owners(job, sorted(ids - found.keys()))
+    for identifier, where in reversed(list(named.items())):
+        if job.owner and found[identifier] != found[job.owner]:
+            raise Invalid(
+                f"{where}: This belongs to {identifier}, but --owner says {job.owner}. "
+                "Import it without --owner."
+            )
+    return found
+
+
+def _find_owners(job: Job, ids: Collection[str]) -> dict[str, int]:
+    external = set(filter(identifiers.is_external, ids))
+    by_id = ExternalId.objects.filter(workspace=job.workspace, value__in=external)
+    by_key = Owner.objects.filter(workspace=job.workspace, key__in=set(ids) - external)
+    return dict([*by_id.values_list("value", "member__owner"), *by_key.values_list("key", "pk")])
+
+
+def _create_owners(job: Job, ids: Collection[str]) -> dict[str, int]:
+    workspace = job.workspace
+    members = {
+        value: Member(workspace=workspace, uuid=_uuid_for(value))
+        for value in ids
+        if not value.startswith(identifiers.CONVERSATION)
+    }
+    Member.objects.bulk_create(members.values())
+    external = ExternalId.objects.bulk_create(
+        ExternalId(workspace=workspace, member=members[value], value=value)
+        for value in filter(identifiers.is_external, ids)
+    )
+    made = Owner.objects.bulk_create(
+        Owner(workspace=workspace, member=member, key=member.key if member else value)
+        for value, member in zip(ids, map(members.get, ids), strict=True)
+    )
+    job.counts.update(members=len(members), ids=len(external))
+    return {value: owner.pk for value, owner in zip(ids, made, strict=True)}
+
+
+def _uuid_for(value: str) -> UUID:
+    external = identifiers.is_external(value)
+    return identifiers.made_up_uuid() if external else UUID(value.removeprefix(identifiers.MEMBER))

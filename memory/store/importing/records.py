@@ -1,9 +1,11 @@
-"""The objects in a JSON Lines file or a JSON array, read one at a time."""
+"""Reading the objects of a JSON Lines file or a JSON array one at a time, and their values as texts or times."""
 
+import io
 import json
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from datetime import UTC, datetime
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -11,13 +13,18 @@ from typing import Any
 from memory import json_text
 from memory.errors import Invalid, TooLarge
 from memory.store import limits
-from memory.store.importing import decoding, values
 
+CHUNK = 2**18  # Characters.
 # Joining files leaves a byte-order mark between their records.
 _GAP = re.compile(r"[ \t\n\ufeff]*")
 _BREAK = re.compile(r"\n[ \t]*")
 # A token that the end of the buffer cuts, such as an escaped surrogate pair, fails this close to that end.
 _TOKEN = 16
+MISSING = ("null", '""')
+# Wider dates are placeholders, such as year 1, that overflow when shown in another time zone.
+YEARS = range(1900, 3000)
+# Unix time since 2001. A shorter number may be a date, such as 20260102.
+_UNIX = re.compile(r'"?(?:(?P<seconds>\d{10}(?:\.\d+)?)|(?P<milliseconds>\d{13}))"?')
 
 
 @dataclass
@@ -30,9 +37,6 @@ class Record:
     def values(self) -> dict[str, Any]:
         return {key: json_text.DECODER.decode(spelt) for key, spelt in self.spellings.items()}
 
-    def text(self, key: str) -> str | None:
-        return values.text(key, self.spellings.get(key))
-
 
 def too_large() -> TooLarge:
     return TooLarge(
@@ -40,13 +44,10 @@ def too_large() -> TooLarge:
     )
 
 
-def too_deep() -> TooLarge:
-    return TooLarge(f"It nests arrays and objects more than {limits.MAX_NESTING} levels deep.")
-
-
 def read(path: Path) -> Iterator[Record]:
-    with path.open("rb") as stream:
-        reader = _Reader(decoding.pieces(stream, str(path)), str(path))
+    """Yields each object. Raises Invalid, naming the line, for what is not JSON in UTF-8, UTF-16 or UTF-32."""
+    with path.open("rb") as stream, io.TextIOWrapper(stream, json.detect_encoding(stream.peek(4))) as text:
+        reader = _JsonReader(iter(lambda: text.readline(CHUNK), ""), str(path))
         while reader.peek():
             if reader.take("["):
                 yield from reader.items()
@@ -57,10 +58,10 @@ def read(path: Path) -> Iterator[Record]:
 def one(body: bytes) -> Record:
     """The object in a request's body."""
     text = body.decode(json.detect_encoding(body), "surrogatepass").encode(errors="backslashreplace").decode()
-    return _Reader(iter([text.replace("\r", "\n")]), "The body").record()
+    return _JsonReader(iter([text.replace("\r", "\n")]), "The body").record()
 
 
-class _Reader:
+class _JsonReader:
     def __init__(self, pieces: Iterator[str], name: str) -> None:
         self.pieces = pieces
         self.name = name
@@ -72,7 +73,8 @@ class _Reader:
     def peek(self) -> str:
         """The next character past any gap, or nothing at the end of the file."""
         while True:
-            self._advance(_past(_GAP, self.text, self.position))
+            gap = _GAP.match(self.text, self.position)
+            self._advance(gap.end() if gap else self.position)
             if self.position < len(self.text) or not self._read_more():
                 return self.text[self.position : self.position + 1]
 
@@ -103,14 +105,14 @@ class _Reader:
                 return record
             except json.JSONDecodeError as error:
                 cut = error.msg.startswith("Unterminated") or error.pos >= len(self.text) - _TOKEN
-                if cut and len(self.text) - self.position > limits.MAX_CONVERSATION + decoding.CHUNK:
+                if cut and len(self.text) - self.position > limits.MAX_CONVERSATION + CHUNK:
                     problem: Invalid = too_large()
                 elif cut and self._read_more():
                     continue
                 else:
                     problem = self._syntax(error)
             except RecursionError:
-                problem = too_deep()
+                problem = TooLarge(f"It nests arrays and objects more than {limits.MAX_NESTING} levels deep.")
             except Invalid as error:
                 problem = error
             raise Invalid(f"{where}: {problem}", code=problem.code)
@@ -133,12 +135,19 @@ class _Reader:
     def _read_more(self) -> bool:
         """Double the unread text, so that a long record is parsed only a few times."""
         parts = [self.text[self.position :]]
-        wanted = min(len(parts[0]), limits.MAX_CONVERSATION - len(parts[0]))
-        for piece in self.pieces:
-            parts.append(piece)
-            wanted -= len(piece)
-            if wanted <= 0:
-                break
+        wanted = max(CHUNK, min(len(parts[0]), limits.MAX_CONVERSATION - len(parts[0])))
+        try:
+            while wanted > 0 and (piece := next(self.pieces, "")):
+                parts.append(piece)
+                wanted -= len(piece)
+        except UnicodeDecodeError as error:
+            before = "".join(parts) + error.object[: error.start].decode(error.encoding)
+            line = self.line + before.count("\n")
+            raise Invalid(
+                f"{self.name}, line {line}: The byte 0x{error.object[error.start]:02X} is not valid "
+                f"{error.encoding.upper()}. Save the file as plain UTF-8 text.",
+                code="bad_encoding",
+            ) from None
         if len(parts) == 1:
             return False
         self.text, self.position = "".join(parts), 0
@@ -162,6 +171,27 @@ def _parse_object(text: str, position: int, record: Record) -> int:
     return text.index("}", end) + 1
 
 
-def _past(pattern: re.Pattern[str], text: str, position: int) -> int:
-    found = pattern.match(text, position)
-    return found.end() if found else position
+def text_of(key: str, spelt: str | None) -> str | None:
+    """A string or a whole number, as text. Null and the empty string count as missing."""
+    if spelt is None or spelt in MISSING:
+        return None
+    if spelt.removeprefix("-").isdigit():
+        return spelt
+    if spelt[0] != '"':
+        raise Invalid(f"“{key}” must be text.")
+    return str(json_text.DECODER.decode(spelt))
+
+
+def time_of(spelt: str) -> datetime | None:
+    """An ISO 8601 time, in UTC unless it names a zone, or Unix time. None for anything else."""
+    if unix := _UNIX.fullmatch(spelt):
+        return datetime.fromtimestamp(float(unix["seconds"] or int(unix["milliseconds"]) / 1000), UTC)
+    if spelt[0] != '"':
+        return None
+    try:
+        found = datetime.fromisoformat(json_text.DECODER.decode(spelt).strip().upper())
+    except ValueError:
+        return None
+    if found.year not in YEARS:
+        return None
+    return found.astimezone(UTC) if found.tzinfo else found.replace(tzinfo=UTC)

@@ -5,7 +5,7 @@ from itertools import chain
 from pathlib import Path
 
 from memory.errors import Invalid
-from memory.store.importing import conversations, files, folders, mapping, members
+from memory.store.importing import conversations, files, mapping, members
 from memory.store.importing.job import Job
 
 Progress = Callable[[Mapping[str, int]], None]
@@ -14,14 +14,14 @@ Progress = Callable[[Mapping[str, int]], None]
 def load(job: Job, paths: Iterable[Path], progress: Progress | None = None) -> None:
     """Call it inside a transaction. `progress` is given the counts after each batch."""
     job.unmet = {name for name, path in job.paths.items() if path}
-    contents = folders.Contents()
+    inputs = files.Inputs()
     for path in paths:
-        folders.survey(job, path, contents)
+        files.survey(job, path, inputs)
     # Members come first, so that each ID in the data finds its real UUID.
     for _ in chain(
-        *(members.load(job, path) for path in contents.members),
-        files.load(job, chain(*contents.files)),
-        *(conversations.load(job, path) for path in contents.conversations),
+        *(members.load(job, path) for path in inputs.members),
+        files.load(job, chain(*inputs.files)),
+        *(conversations.load(job, path) for path in inputs.conversations),
     ):
         if progress:
             progress(job.counts)

@@ -11,9 +11,9 @@ from typing import IO
 from memory import json_text
 from memory.errors import Invalid
 from memory.store import limits
-from memory.store.importing import mapping, records, values
+from memory.store.importing import mapping, records
 from memory.store.importing.job import Job, at
-from memory.store.importing.mapping import Field
+from memory.store.importing.mapping import RecordField
 from memory.store.importing.records import Record
 
 # Conversations may be interleaved, so their lines wait for the file's end: past this, in a file with no name.
@@ -22,15 +22,15 @@ _HEADERS = ('"session"', '"session_meta"')  # The `type` of a line that begins a
 
 
 @dataclass
-class Found:
+class RawConversation:
     """One conversation, not yet checked."""
 
     where: str
-    fields: dict[str, Field]
+    fields: dict[str, RecordField]
     record: dict[str, str]  # Its top-level keys, less the messages.
 
 
-def read(job: Job, path: Path) -> Iterator[Found]:
+def read(job: Job, path: Path) -> Iterator[RawConversation]:
     with tempfile.SpooledTemporaryFile(IN_MEMORY) as spool:
         lines = _Lines(job, spool)
         for record in records.read(path):
@@ -43,7 +43,7 @@ def read(job: Job, path: Path) -> Iterator[Found]:
         yield from lines.conversations()
 
 
-def _whole(job: Job, record: Record) -> Found | None:
+def _whole(job: Job, record: Record) -> RawConversation | None:
     messages = mapping.messages_in(record.spellings, job.paths)
     if messages is None:
         return None
@@ -52,8 +52,8 @@ def _whole(job: Job, record: Record) -> Found | None:
     if "owner_key" not in fields and job.needs_owners:
         mapping.refuse_unclear_owner(rest)
     if messages.spelt[0] == "{":
-        messages = Field(messages.path, _listed(messages.spelt))
-    return Found(record.where, fields | {"messages": messages}, rest)
+        messages = RecordField(messages.path, _listed(messages.spelt))
+    return RawConversation(record.where, fields | {"messages": messages}, rest)
 
 
 def _listed(by_id: str) -> str:
@@ -76,7 +76,7 @@ def _adding(message: dict[str, str], key: str, spelt: str) -> str:
 class _Log:
     """The lines of one conversation so far."""
 
-    found: Found
+    found: RawConversation
     starts: "array[int]" = field(default_factory=lambda: array("q"))  # In the spool.
     size: int = 0
     doubt: Invalid | None = None  # About its owner, in case no line settles that.
@@ -104,7 +104,7 @@ class _Lines:
         self._event = self._event or record
         fields = mapping.fields_in(line, paths, whole=header)
         if message:
-            fields["messages"] = Field(paths.get("messages", mapping.WHOLE), "")
+            fields["messages"] = RecordField(paths.get("messages", mapping.WHOLE), "")
         if header or record.array != self._array:
             self._current, self._array = None, record.array
         self._job.first_keys = self._job.first_keys or list(line)
@@ -125,7 +125,7 @@ class _Lines:
         log.starts.append(self._spool.seek(0, os.SEEK_END))
         self._spool.write(data)
 
-    def conversations(self) -> Iterator[Found]:
+    def conversations(self) -> Iterator[RawConversation]:
         if self._event and not self._spoken:
             with at(self._event.where):
                 raise mapping.unfamiliar(self._event.spellings, self._job.paths)
@@ -135,8 +135,8 @@ class _Lines:
                 with at(found.where):
                     raise log.doubt
             path = found.fields["messages"].path if "messages" in found.fields else mapping.WHOLE
-            messages = Field(path, f"[{b','.join(map(self._spooled, log.starts)).decode()}]")
-            yield Found(found.where, found.fields | {"messages": messages}, found.record)
+            messages = RecordField(path, f"[{b','.join(map(self._spooled, log.starts)).decode()}]")
+            yield RawConversation(found.where, found.fields | {"messages": messages}, found.record)
 
     def _message(self, line: dict[str, str]) -> str | None:
         """The message that a line is or wraps. What wraps it goes inside it, as `envelope`."""
@@ -150,14 +150,14 @@ class _Lines:
                 return _adding(inner, "envelope", json_text.joined(envelope))
         return json_text.joined(line) if not path and mapping.is_message(line) else None
 
-    def _log(self, where: str, named: Field | None) -> _Log:
-        key, current = values.text(*named) if named else None, self._current
+    def _log(self, where: str, named: RecordField | None) -> _Log:
+        key, current = records.text_of(*named) if named else None, self._current
         if key in self._named:
             return self._named[key]
         # A log's first lines, such as a summary, may come before any that names it.
         unnamed = current is not None and "conversation_id" not in current.found.fields
         if current is None or (key and not unnamed):
-            current = _Log(Found(where, {}, {}))
+            current = _Log(RawConversation(where, {}, {}))
             self._logs.append(current)
         if key:
             self._named[key] = current
@@ -168,10 +168,10 @@ class _Lines:
         return self._spool.readline()[:-1]
 
 
-def _learn(known: dict[str, Field], line: dict[str, Field]) -> None:
+def _learn(known: dict[str, RecordField], line: dict[str, RecordField]) -> None:
     """Take what one more line says about its conversation."""
     one, other = known.get("owner_key"), line.get("owner_key")
-    if one and other and values.text(*one) != values.text(*other):
+    if one and other and records.text_of(*one) != records.text_of(*other):
         raise Invalid(
             f"Its “{other.path}” differs from that of an earlier line of the same conversation. Name the key that "
             "tells conversations apart with --map conversation_id=KEY, or their person with --map owner_key=KEY. "
