@@ -30,7 +30,7 @@ from console.accounts.models import Staff
 from console.api import rate
 from console.audit import triggers
 from console.audit.actors import Via
-from console.desk.packages.access import awaits_approval
+from console.desk.packages.contents import awaits_approval
 from console.desk.requests import decisions, intake, running
 from console.management import main
 from console.upkeep import links

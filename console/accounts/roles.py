@@ -18,6 +18,8 @@ class May(StrEnum):
     READ_REQUESTS = "read requests"
     READ_RECEIPTS = "read receipts"
     LOOK_UP = "look people up"
+    OPEN_REQUESTS = "open requests"
+    CONFIRM_IDENTITY = "confirm who is asking"
     WORK_REQUESTS = "work on requests"
     APPROVE = "approve or reject requests"
     HOLD = "place or release holds"
@@ -30,7 +32,10 @@ class May(StrEnum):
     OPERATE = "do what is kept for the operator"
 
 
-_SUPPORT = frozenset({May.READ_REQUESTS, May.READ_RECEIPTS, May.LOOK_UP, May.WORK_REQUESTS})
+_DESK = frozenset(
+    {May.READ_REQUESTS, May.READ_RECEIPTS, May.OPEN_REQUESTS, May.CONFIRM_IDENTITY, May.WORK_REQUESTS}
+)
+_SUPPORT = _DESK | {May.LOOK_UP}
 _OFFICER = _SUPPORT | {May.APPROVE, May.HOLD, May.RETAIN, May.READ_LOG}
 
 PERMISSIONS: dict[str, frozenset[May]] = {
@@ -44,6 +49,6 @@ PERMISSIONS: dict[str, frozenset[May]] = {
 SCOPES: dict[str, frozenset[May]] = {
     "store": frozenset({May.USE_STORE, May.LOOK_UP}),
     "erase": frozenset({May.ERASE, May.READ_RECEIPTS}),
-    "requests": frozenset({May.READ_REQUESTS, May.READ_RECEIPTS, May.WORK_REQUESTS}),
+    "requests": _DESK,
     "audit": frozenset({May.READ_LOG, May.READ_RECEIPTS}),
 }

@@ -14,7 +14,7 @@ from console.api.lookups import CandidateRecord
 from console.api.paging import Paged, Pager
 from console.audit.actors import Actor
 from console.desk.models import ErasureRequest, Regime, RequestKind, State, Verification
-from console.desk.packages import access
+from console.desk.packages import contents
 from console.desk.requests import intake, matches, planning, queries
 from console.erasure import receipts
 
@@ -199,7 +199,7 @@ def _detail(actor: Actor, case: ErasureRequest) -> dict[str, Any]:
     erasure, plan = case.erasure, matches.last_seen(case) if actor.may(May.LOOK_UP) else None
     results = [row.summary() for row in erasure.results.all()] if erasure else []
     return case.summary() | {
-        "sources": access.sources(case) if case.kind == RequestKind.ACCESS else results,
+        "sources": results if case.asks_for_erasure else contents.by_source(case),
         "findings": erasure.stored_findings if erasure else [],
         "on_word": bool(erasure and erasure.on_word),
         "planning": planning.under_way(case) is not None,

@@ -7,7 +7,9 @@ from django.conf import settings
 from django.db import models
 from django.utils import timezone
 
-from console.erasure.models import Erasure, Ground, Outcome
+from console.desk.laws import LAWS, Law, Regime
+from console.erasure.leases import Leased
+from console.erasure.models import PAST_DELETING, Erasure, Ground, Outcome
 from console.people.models import Basis
 from memory.models import Workspace
 from memory.vault import SealedField
@@ -25,13 +27,6 @@ class State(models.TextChoices):
 
 UNDECIDED = (State.OPEN, State.AWAITING_APPROVAL)
 CLOSED = (State.COMPLETED, State.REJECTED, State.CANCELLED)
-
-
-class Regime(models.TextChoices):
-    GDPR = "gdpr", "GDPR"
-    UK_GDPR = "uk-gdpr", "UK GDPR"
-    CCPA = "ccpa", "CCPA (California)"
-    LGPD = "lgpd", "LGPD (Brazil)"
 
 
 class Verification(models.TextChoices):
@@ -79,9 +74,7 @@ class ErasureRequest(models.Model):
     follows = models.ForeignKey("self", models.PROTECT, null=True, blank=True, related_name="follow_ups")
     linked = SealedField(null=True)  # The other IDs and conversations that the earlier erasure knew.
     mentions = SealedField(null=True)  # Their confirmed names and addresses.
-    known = SealedField(
-        null=True
-    )  # Further fields of its `Target`: what links, and an earlier erasure, gave.
+    known = SealedField(null=True)  # More fields of its `Target`, from links and an earlier erasure.
     # Keyed hashes of the mentions and possible matches that are someone else's, and of those that are theirs.
     struck = models.JSONField(default=list)
     claimed = models.JSONField(default=list)
@@ -156,6 +149,30 @@ class ErasureRequest(models.Model):
         return not self.closed and self.due < self.workspace.today()
 
     @property
+    def law(self) -> Law:
+        return LAWS[self.regime]
+
+    @property
+    def asks_for_copy(self) -> bool:
+        return self.kind in (RequestKind.ACCESS, RequestKind.BOTH)
+
+    @property
+    def asks_for_erasure(self) -> bool:
+        return self.kind in (RequestKind.ERASURE, RequestKind.BOTH)
+
+    @property
+    def cleared(self) -> bool:
+        """Whether the person's erasure is past, so that nothing would delete text that is stored now."""
+        if self.erasure and self.erasure.state in PAST_DELETING:
+            return True
+        return self.closed and (self.clear_on_close or self.ids.filter(value__isnull=True).exists())
+
+    @property
+    def all_authors(self) -> set[str]:
+        """Everyone who named an ID, widened the plan or submitted it."""
+        return {*self.authors, *(self.erasure.authors if self.erasure else ())}
+
+    @property
     def erasure_started(self) -> bool:
         return bool(self.erasure and self.erasure.started)
 
@@ -193,7 +210,7 @@ class RequestId(models.Model):
         ordering = ["pk"]
 
 
-class Planning(models.Model):
+class Planning(Leased):
     """The job of making a request's fresh plan and, for a while, its result."""
 
     class Then(models.TextChoices):
@@ -210,8 +227,6 @@ class Planning(models.Model):
     draft = SealedField(null=True)  # Null once it has finished means that it failed.
     subjects = models.TextField(blank=True)  # Pseudonyms of everyone whose text the draft quotes.
     searched = models.PositiveBigIntegerField(default=0)  # Pieces of text so far.
-    lease = models.UUIDField(null=True, blank=True)
-    lease_until = models.DateTimeField(null=True, blank=True)
     ordered_at = models.DateTimeField(default=timezone.now)
     finished_at = models.DateTimeField(null=True, blank=True)
 
@@ -228,17 +243,15 @@ class Note(models.Model):
         ordering = ["pk"]
 
 
-class Webhook(models.Model):
-    """Where a workspace's changes of state are posted."""
+class Webhook(Leased):
+    """Where a workspace's changes of state are posted. Its lease keeps them in order."""
 
     workspace = models.OneToOneField(Workspace, models.PROTECT, related_name="+")
     url = SealedField()  # Many helpdesks put a token in it.
     secret = SealedField()
-    # One sender at a time keeps events in order, and a slow helpdesk from holding up every worker.
-    lease_until = models.DateTimeField(null=True, blank=True)
 
 
-class Notice(models.Model):
+class Notice(Leased):
     """A row of the outbox: an event for the webhook or, with a recipient, a line of an e-mail."""
 
     class Topic(models.TextChoices):
@@ -268,7 +281,6 @@ class Notice(models.Model):
     status = models.CharField(max_length=10, choices=Status, default=Status.WAITING)
     attempts = models.PositiveSmallIntegerField(default=0)
     next_at = models.DateTimeField(default=timezone.now)
-    lease = models.UUIDField(null=True, blank=True)  # An e-mail's sender holds it until `next_at`.
     error = models.CharField(max_length=200, blank=True)
     created_at = models.DateTimeField(default=timezone.now)
 
@@ -279,7 +291,7 @@ class Notice(models.Model):
         indexes = [models.Index(fields=["status", "next_at"], name="notice_by_status")]
 
 
-class Package(models.Model):
+class Package(Leased):
     """One build of a request's access package. The row outlives its file, as the record of delivery."""
 
     class State(models.TextChoices):
@@ -307,8 +319,6 @@ class Package(models.Model):
     # An approval is of this one file. Until then it does not leave.
     approved_by = models.CharField(max_length=160, blank=True)
     error = models.CharField(max_length=300, blank=True)
-    lease = models.UUIDField(null=True, blank=True)
-    lease_until = models.DateTimeField(null=True, blank=True)
     created_at = models.DateTimeField(default=timezone.now)
     expires_at = models.DateTimeField(null=True, blank=True)
     collected_at = models.DateTimeField(null=True, blank=True)
@@ -319,6 +329,11 @@ class Package(models.Model):
     @property
     def available(self) -> bool:
         return self.state == self.State.READY and bool(self.expires_at and self.expires_at > timezone.now())
+
+    @property
+    def settled(self) -> bool:
+        """Whether it is delivered, or approved and ready to be."""
+        return bool(self.collected_at or (self.approved_by and self.available))
 
 
 class SentLetter(models.Model):

@@ -11,8 +11,8 @@ from console.accounts.roles import May
 from console.audit import log
 from console.audit.actors import Actor
 from console.audit.events import Event
-from console.desk.models import UNDECIDED, Cause, ErasureRequest, State, Verification
-from console.desk.requests import clearing, decisions, rechecks
+from console.desk.models import UNDECIDED, Cause, ErasureRequest, State
+from console.desk.requests import clearing, intake, workflow
 from console.erasure import api_deletes, direct, holds
 from console.erasure.api_deletes import Deleted
 from console.erasure.models import Erasure, Origin
@@ -62,10 +62,7 @@ def remove_agent(*, actor: Actor, name: str) -> RemovedAgent:
 def _offer(actor: Actor, channel: str) -> ErasureRequest:
     workspace = actor.workspace
     waiting = clearing.about(workspace, workspace.pseudonyms([channel])).filter(closed_at=None).first()
-    confirmed = {"verification": Verification.OTHER, "verified_by": actor.name, "verified_at": timezone.now()}
-    return waiting or rechecks.raise_request(
-        actor, [channel], Cause.AGENT_REMOVED, authors=[actor.name], **confirmed
-    )
+    return waiting or intake.raise_request(actor, [channel], Cause.AGENT_REMOVED)
 
 
 @action(May.OPERATE, "removals.delete_workspace", "Delete the workspace")
@@ -93,7 +90,7 @@ def close_workspace(actor: Actor) -> None:
     workspace = actor.workspace
     requests = workspace.erasurerequest_set
     for request in requests.filter(state__in=UNDECIDED).select_for_update():
-        decisions.withdraw(actor, request, State.CANCELLED, Event.CANCELLED)
+        workflow.withdraw(actor, request, State.CANCELLED, Event.CANCELLED)
     for request in requests.all():
         clearing.clear(request)
     Erasure.objects.filter(workspace=workspace, state=Erasure.State.DONE).update(target=None, recheck_at=None)

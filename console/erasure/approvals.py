@@ -12,16 +12,14 @@ from console.erasure.models import Erasure, Result, SourceResult
 from console.erasure.plans import Plan
 from console.erasure.targets import Target
 from memory import transcripts
-from memory.errors import Forbidden, Refused
+from memory.errors import Refused
 from memory.sources.base import CLAIMED, Kind
 from memory.sources.findings import Code
-
-ABOUT_YOU = "This request is about you, so a different person must approve it."
 
 
 def propose(erasure: Erasure, draft: Draft, authors: list[str]) -> None:
     """Store a plan that awaits approval."""
-    erasure.state = Erasure.State.PLANNED
+    erasure.move(Erasure.State.PLANNED)
     erasure.authors = sorted({*erasure.authors, *authors})
     erasure.needs_approval = False
     _adopt(erasure, draft)
@@ -49,24 +47,12 @@ def strike(erasure: Erasure, draft: Draft) -> None:
     erasure.save(update_fields=["plan", "target"])
 
 
-def refusal(actor: Actor, erasure: Erasure, fresh: Draft | None = None) -> str:
-    """Why this actor cannot be the second person, for the page and the POST alike; empty if they can."""
-    linked_since = actor.workspace.pseudonyms(fresh.plan.ids) if fresh else []
-    if actor.own_ids.intersection([*erasure.subjects.split(), *linked_since]):
-        return ABOUT_YOU
-    if actor.name in erasure.authors and not actor.workspace.self_approval:
-        return "You worked on this request, so a different person must approve it."
-    return ""
-
-
 def approve(actor: Actor, erasure: Erasure, fresh: Draft, digest: str | None) -> str:
-    """Approve the plan with this digest or, with none, the plan as submitted. Gives the digest approved.
+    """Approve the plan with this digest or, with none, the plan as submitted. Returns the digest approved.
 
-    The caller holds the lock that makes two approvals into one.
+    The caller has checked that the actor is a second person, and holds the lock that makes two approvals one.
     """
     require(actor, May.APPROVE)
-    if reason := refusal(actor, erasure, fresh):
-        raise Forbidden(reason, code="data_subject" if reason == ABOUT_YOU else "second_person")
     submitted = Plan.load(erasure.plan)
     if digest == fresh.digest:
         _adopt(erasure, fresh)
@@ -96,7 +82,7 @@ def approve(actor: Actor, erasure: Erasure, fresh: Draft, digest: str | None) ->
 
 
 def start(erasure: Erasure, plan: Plan) -> None:
-    erasure.state = Erasure.State.RUNNING
+    erasure.move(Erasure.State.RUNNING)
     erasure.outcome = ""
     erasure.save()
     for name in plan.sources:
@@ -112,13 +98,14 @@ def resume(erasure: Erasure) -> None:
         row.pk for row in erasure.results.all() if row.result == Result.FAILED or row.has(Code.COPY_OWED)
     ]
     erasure.results.filter(pk__in=again).update(result="")
-    erasure.state, erasure.outcome, erasure.needs_approval = Erasure.State.RUNNING, "", False
+    erasure.move(Erasure.State.RUNNING)
+    erasure.outcome, erasure.needs_approval = "", False
     erasure.save(update_fields=["state", "outcome", "needs_approval"])
 
 
 def give_up(erasure: Erasure) -> None:
     """Let a stalled erasure finish as it stands, with its failures on record."""
-    erasure.state = Erasure.State.ERASED
+    erasure.move(Erasure.State.ERASED)
     erasure.save(update_fields=["state"])
 
 

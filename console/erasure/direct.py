@@ -85,9 +85,11 @@ def erase(actor: Actor, target: Target, scope: str, *, finish_soon: bool = True)
 def delete(erasure: Erasure) -> None:
     """Run it. Nobody is there to retry, so a failure ends as a partial result."""
     run.erase(erasure)
-    stalled = Erasure.objects.filter(pk=erasure.pk, state=Erasure.State.STALLED)
-    if stalled.update(state=Erasure.State.ERASED):
-        erasure.refresh_from_db()
+    if erasure.state == Erasure.State.STALLED:
+        with transaction.atomic():
+            erasure.refresh_from_db(from_queryset=Erasure.objects.select_for_update())
+            if erasure.state == Erasure.State.STALLED:  # Another worker may have been quicker.
+                approvals.give_up(erasure)
 
 
 def advance(erasure: Erasure, *, wait: bool = True) -> None:

@@ -44,7 +44,8 @@ def clear(erasure: Erasure) -> None:
         lookups.forget(erasure.workspace, target.pseudonyms(erasure.workspace))
     clearing.send(Erasure, erasure=erasure, target=target)
     Batch.objects.filter(result__erasure=erasure).delete()
-    erasure.plan, erasure.state = None, Erasure.State.CLEARED
+    erasure.move(Erasure.State.CLEARED)
+    erasure.plan = None
     if erasure.origin != Origin.REQUEST or target.leftovers:  # Only a person's erasure is checked again.
         erasure.target = None
     erasure.save(update_fields=["plan", "target", "state"])
@@ -58,7 +59,8 @@ def _clear_queued() -> None:
 
 
 def _conclude(erasure: Erasure) -> None:
-    erasure.state, erasure.finished_at = Erasure.State.DONE, timezone.now()
+    erasure.move(Erasure.State.DONE)
+    erasure.finished_at = timezone.now()
     verdicts.settle(erasure)
     erasure.recheck_at = watchlist.next_check(erasure.finished_at) if erasure.target else None
     erasure.save(update_fields=["state", "finished_at", "outcome", "on_word", "recheck_at"])

@@ -8,11 +8,21 @@ from typing import Any
 from uuid import uuid4
 
 from django.conf import settings
-from django.db import DatabaseError, InterfaceError, connection, transaction
+from django.db import DatabaseError, InterfaceError, connection, models, transaction
 from django.db.models import F, Q, QuerySet
 from django.utils import timezone
 
 TERM = timedelta(seconds=settings.LEASE_SECONDS)
+
+
+class Leased(models.Model):
+    """A row that stands for a job."""
+
+    lease = models.UUIDField(null=True, blank=True)
+    lease_until = models.DateTimeField(null=True, blank=True)
+
+    class Meta:
+        abstract = True
 
 
 class Lost(Exception):
@@ -40,17 +50,17 @@ def to_wake(rows: QuerySet[Any], limit: int) -> list[int]:
 
 
 class Lease:
-    """A claim on one row that has `lease` and `lease_until` columns."""
+    """A claim on some `Leased` rows, usually one."""
 
     def __init__(self, row: QuerySet[Any]) -> None:
         self.token = uuid4()
-        self._mine = row.filter(lease=self.token)
+        self.rows = row.filter(lease=self.token)
 
     def renew(self) -> bool:
-        return bool(self._mine.update(lease_until=timezone.now() + TERM))
+        return bool(self.rows.update(lease_until=timezone.now() + TERM))
 
     def release(self) -> None:
-        self._mine.update(lease=None, lease_until=None)
+        self.rows.update(lease=None, lease_until=None)
 
     @contextmanager
     def step(self) -> Iterator[None]:
@@ -63,7 +73,7 @@ class Lease:
 
 @contextmanager
 def take(row: QuerySet[Any], **ready: Any) -> Iterator[Lease | None]:
-    """Claim the row if it matches `ready` and nobody holds it; otherwise give None."""
+    """Claim the rows that match `ready` and that nobody holds. Yields None if there are none."""
     lease = Lease(row)
     if not row.filter(free(), **ready).update(lease=lease.token, lease_until=timezone.now() + TERM):
         yield None

@@ -7,7 +7,9 @@ from django.core.serializers.json import DjangoJSONEncoder
 from django.db import models
 from django.utils import timezone
 
+from console.erasure.leases import Leased
 from memory import transcripts
+from memory.errors import Refused
 from memory.identity.identifiers import MAX_NAME
 from memory.models import Workspace
 from memory.sources.base import CONTENT
@@ -69,7 +71,7 @@ class WithFindings(models.Model):
         return any(each["code"] in codes for each in self.stored_findings)
 
 
-class Erasure(WithFindings):
+class Erasure(WithFindings, Leased):
     """Its own findings are those about no one source, such as a link that failed."""
 
     class State(models.TextChoices):
@@ -100,8 +102,6 @@ class Erasure(WithFindings):
     on_word = models.BooleanField(default=False)  # Partial only because it rests on someone's word.
     replayed = models.BooleanField(default=False)
     scrub = models.JSONField(null=True, blank=True)
-    lease = models.UUIDField(null=True, blank=True)
-    lease_until = models.DateTimeField(null=True, blank=True)
     created_at = models.DateTimeField(default=timezone.now)
     finished_at = models.DateTimeField(null=True, blank=True)
     recheck_at = models.DateTimeField(null=True, blank=True, db_index=True)  # While set, `target` is kept.
@@ -117,7 +117,25 @@ class Erasure(WithFindings):
     def started(self) -> bool:
         return bool(self.approvals)
 
+    def move(self, state: State) -> None:
+        """Change state, as `TRANSITIONS` allows. The caller saves it. Raises Refused."""
+        if state not in TRANSITIONS[self.state]:
+            raise Refused(
+                f"{self.reference} is {self.state}, so it cannot become {state}.", code="wrong_state"
+            )
+        self.state = state
 
+
+# A replay alone goes past this table: it puts a restored erasure back to `running`, from any state.
+TRANSITIONS: dict[str, set[str]] = {
+    # Planned again; approved; or given up, when it was planned again after part of it had run.
+    Erasure.State.PLANNED: {Erasure.State.PLANNED, Erasure.State.RUNNING, Erasure.State.ERASED},
+    Erasure.State.RUNNING: {Erasure.State.STALLED, Erasure.State.ERASED},
+    Erasure.State.STALLED: {Erasure.State.PLANNED, Erasure.State.RUNNING, Erasure.State.ERASED},
+    Erasure.State.ERASED: {Erasure.State.CLEARED},
+    Erasure.State.CLEARED: {Erasure.State.DONE},
+    Erasure.State.DONE: set(),
+}
 PAST_DELETING = (Erasure.State.ERASED, Erasure.State.CLEARED, Erasure.State.DONE)
 
 

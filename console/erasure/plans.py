@@ -31,7 +31,7 @@ class Line(NamedTuple):
     project: str
     environment: str
     kind: str
-    stays: str  # A `Left`: why they will not be deleted, or empty if they will.
+    stays: str  # A `Blocker`: why they will not be deleted, or empty if they will.
     total: int
 
     @property

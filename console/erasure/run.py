@@ -105,7 +105,7 @@ class _Run:
             erasure.needs_approval |= erasure.has(
                 Code.LINK_FAILED
             )  # Only a new plan follows the links again.
-            erasure.state = Erasure.State.STALLED if Result.FAILED in results else Erasure.State.ERASED
+            erasure.move(Erasure.State.STALLED if Result.FAILED in results else Erasure.State.ERASED)
             erasure.outcome = Outcome.PARTIAL if Result.FAILED in results else ""
             erasure.save(update_fields=["state", "outcome", "needs_approval"])
             fences.lift(self.workspace, erasure.reference)

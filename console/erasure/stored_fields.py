@@ -116,9 +116,10 @@ INVENTORY = {
         "authors verification verified_by verified_at erasure outcome refusal clear_on_close created_at closed_at",
     ),
     "desk.RequestId": Fields(sealed="value evidence", pseudonymous="pseudonym", other="id request confirmed"),
-    "desk.Webhook": Fields(secret="url secret", other="id workspace lease_until"),
+    "desk.Webhook": Fields(secret="url secret", other="id workspace lease lease_until"),
     "desk.Notice": Fields(
-        other="id uuid request recipient topic day state outcome status attempts next_at lease error created_at"
+        other="id uuid request recipient topic day state outcome status attempts next_at error created_at "
+        "lease lease_until"
     ),
     "desk.Package": Fields(
         pseudonymous="digest subjects checksum listed",

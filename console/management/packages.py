@@ -5,7 +5,7 @@ from typing import Any
 
 from console.audit.actors import Actor
 from console.desk.models import ErasureRequest, Package
-from console.desk.packages import access, contents, cover, handling
+from console.desk.packages import contents, cover, handling
 from console.erasure.models import Outcome
 from console.management import shell
 
@@ -24,7 +24,7 @@ def collect(actor: Actor, request: ErasureRequest, output: Path, basis: str, fre
         "reference": request.reference,
         "output": str(output),
         "size": package.size,
-        "sources": access.sources(request),
+        "sources": contents.by_source(request),
         "left_out": package.left_out,
         "not_set": package.not_set,
     }
@@ -47,7 +47,7 @@ def show(request: ErasureRequest) -> shell.Answer:
     package = contents.current(request)
     failed = bool(package and package.error and not request.closed)
     return shell.Answer(
-        request.summary() | {"sources": access.sources(request), "package": summary(request)},
+        request.summary() | {"sources": contents.by_source(request), "package": summary(request)},
         *lines,
         *standing(request),
         incomplete=request.outcome == Outcome.PARTIAL or failed,
@@ -59,7 +59,7 @@ def summary(request: ErasureRequest) -> dict[str, Any] | None:
         return None
     return {
         "state": package.state,
-        "counts": access.counts(package),
+        "counts": contents.counts(package),
         "left_out": package.left_out,
         "not_set": package.not_set,
         "approved_by": package.approved_by or None,
@@ -73,11 +73,11 @@ def standing(request: ErasureRequest) -> list[Any]:
     if package and package.state == Package.State.BUILDING:
         return [f"A running server builds the package. With none, use `expunge request show {ref} --wait`."]
     lines = _lines(package) if package else []
-    if access.awaits_approval(request) and package and package.available:
+    if contents.awaits_approval(request) and package and package.available:
         lines.append(
             f"The package awaits approval. An officer can read it with `expunge request read {ref} --output FILE`."
         )
-    elif access.awaits_approval(request):
+    elif contents.awaits_approval(request):
         lines.append(f"There is no up-to-date package. Build one with `expunge request retry {ref}`.")
     elif package and package.available and package.approved_by and not package.collected_at:
         lines.append(f"Download it with `expunge request package {ref} --output FILE`.")

@@ -4,9 +4,9 @@ from typing import Any
 
 from console.accounts.roles import May
 from console.audit.actors import Actor
-from console.desk.models import UNDECIDED, ErasureRequest, RequestKind, State
-from console.desk.packages import access, building
-from console.desk.requests import matches, running
+from console.desk.models import ErasureRequest, State
+from console.desk.packages import building, contents
+from console.desk.requests import actions, erasure_flow, matches, running
 from console.erasure import rewrite_pacing
 from console.erasure.models import Erasure, Outcome
 from console.erasure.plans import Plan
@@ -24,15 +24,18 @@ def show_request(
             building.wait(request)
     request.refresh_from_db()
     plan, personal = matches.last_seen(request), actor.may(May.LOOK_UP)
-    if afresh and personal and request.state in UNDECIDED and not request.erasure and request.confirmed_ids():
+    if (
+        afresh
+        and actions.DECIDE_MATCHES.allows(actor, request)
+        and not request.erasure
+        and request.confirmed_ids()
+    ):
         plan = matches.review(actor=actor, request=request)
-    answer = (
-        packages.show(request) if request.kind == RequestKind.ACCESS else _erasure(request, wait, personal)
-    )
+    answer = _erasure(request, wait, personal) if request.asks_for_erasure else packages.show(request)
     shown = plan if personal else None
     answer.data["matches"] = [match.summary() for match in shown.undecided] if shown else []
     answer.data["candidates"] = [each._asdict() for each in shown.candidates] if shown else []
-    if shown and request.kind == RequestKind.ACCESS and request.state == State.AWAITING_APPROVAL:
+    if shown and not request.asks_for_erasure and contents.awaits_approval(request):
         answer.lines = (*answer.lines, ids_line(shown.ids, shown.origins))
     if shown:
         answer.lines = (*answer.lines, *_decisions(request, shown))
@@ -53,8 +56,11 @@ def _erasure(request: ErasureRequest, wait: bool, personal: bool) -> shell.Answe
     if erasure and request.state == State.AWAITING_APPROVAL:
         plan = Plan.load(erasure.plan)
         data["plan"] = _plan_data(plan, personal)
-        lines += [*_plan_lines(plan, personal), access.erasure_refusal(request)]
-        if request.kind == RequestKind.BOTH and not request.erasure_started:
+        lines += [
+            *_plan_lines(plan, personal),
+            erasure_flow.UNCOLLECTED * erasure_flow.waits_for_copy(request),
+        ]
+        if request.asks_for_copy and not request.erasure_started:
             data["package"] = packages.summary(request)
             lines += packages.standing(request)
     elif erasure and erasure.state == Erasure.State.CLEARED and not rewrite_pacing.current().blocked:

@@ -105,7 +105,7 @@ def test_an_erasure_waits_for_a_copy_that_is_owed(
     workspace, support, officer, submitted, signed_in, expunge, collect, stage, ending
 ):
     copy = intake.open_request(
-        actor=support, ids=[ANN], kind="access", verified="login", submit=stage != "open"
+        actor=support, ids=[ANN], kind="access", verified="login", review_copy=stage == "open"
     )
     if stage == "approved":
         decisions.approve(actor=officer, request=copy)

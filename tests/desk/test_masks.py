@@ -173,7 +173,7 @@ def test_what_is_left_out_is_not_searched(workspace, mask):
 @pytest.mark.parametrize("kind", ["access", "both"])
 def test_staff_are_asked_before_the_cover_sheet_says_not_set(workspace, support, signed_in, expunge, kind):
     remember(workspace, ANN)
-    request = intake.open_request(actor=support, ids=[ANN], kind=kind, verified="login", submit=False)
+    request = intake.open_request(actor=support, ids=[ANN], kind=kind, verified="login", review_copy=True)
     sam, address = signed_in(support), f"/requests/{request.reference}/plan/"
     expunge("workspace", "set", "--purposes", "Order help")
     page = sam.get(address).text
@@ -194,7 +194,7 @@ def test_nobody_is_asked_once_the_cover_sheet_is_complete(workspace, support, si
     flags = ("--purposes", "--recipients", "--automated-decisions", "--safeguards")
     expunge("workspace", "set", *(word for flag in flags for word in (flag, "None")))
     expunge("retention", "set", "--kind", "memory", "--days", 30, "--confirm")
-    request = intake.open_request(actor=support, ids=[ANN], kind="access", verified="login", submit=False)
+    request = intake.open_request(actor=support, ids=[ANN], kind="access", verified="login", review_copy=True)
     assert signed_in(support).post(f"/requests/{request.reference}/plan/").status_code == 302
     assert b"not set" not in collect(request)["cover-sheet.html"]
 

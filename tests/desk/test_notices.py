@@ -4,7 +4,7 @@ from datetime import timedelta
 import pytest
 from django.core import mail
 
-from console.accounts import staff
+from console.accounts import own_ids, staff
 from console.accounts.models import Membership, Staff
 from console.audit.events import Event
 from console.desk import tasks
@@ -48,6 +48,13 @@ def test_only_those_who_may_approve_are_asked_to(post, officer):
     assert f"https://console.example.com/requests/{request.reference}/" in sent["ada"].body
     assert not any(word in sent["ada"].message().as_string() for word in ("cust-7", "Quill"))
     assert not post()
+
+
+@pytest.mark.parametrize("kind", ["erasure", "access", "both"])
+def test_an_officer_is_not_asked_to_approve_a_request_about_themselves(post, operator, submitted, kind):
+    own_ids.record(actor=operator, name="olga", ids=["user:olga"])
+    submitted("user:olga", kind=kind)
+    assert list(post()) == ["ada"]
 
 
 def test_many_become_one_digest_of_what_is_still_true(post, submitted, support, operator, monkeypatch):

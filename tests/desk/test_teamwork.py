@@ -9,7 +9,6 @@ from console.accounts import access
 from console.accounts.models import Membership
 from console.desk.models import ErasureRequest
 from console.desk.requests import decisions, intake
-from console.erasure.approvals import ABOUT_YOU
 from tests.support import logged, owner, remember
 
 TOGETHER = "/requests/approve/together/"
@@ -191,10 +190,10 @@ def test_nobody_approves_a_request_about_themselves(submitted, expunge, officer,
     owner(workspace, "user:olga", "anon:olga-7")
     olga = signed_in(officer)
     for request in (named, linked_later):
-        assert ABOUT_YOU in expunge("request", "approve", request.reference, "--as", "olga").err
-        assert ABOUT_YOU in olga.get(f"/requests/{request.reference}/approve/").text
+        assert "is about you" in expunge("request", "approve", request.reference, "--as", "olga").err
+        assert "is about you" in olga.get(f"/requests/{request.reference}/approve/").text
         plan = f"{request.reference}:{decisions.review(actor=officer, request=request).draft.digest}"
-        assert ABOUT_YOU in olga.post(TOGETHER, {"plan": plan, "confirmation": "approve 1"}).text
+        assert "is about you" in olga.post(TOGETHER, {"plan": plan, "confirmation": "approve 1"}).text
     assert expunge("request", "approve", submitted("user:other").reference, "--as", "olga").status == 0
 
 

@@ -290,7 +290,7 @@ def test_the_button_names_the_member_record_when_it_is_all_there_is(olga, suppor
 
 
 def test_progress_is_polled_without_logging_until_the_run_ends(olga, case):
-    with patch("console.desk.requests.decisions.wake"):
+    with patch("console.desk.requests.erasure_flow.wake"):
         page = olga.post(url(case, "approve"), approval(olga, case), follow=True)
     assert url(case, "progress") in page.text
     entries = Entry.objects.count()

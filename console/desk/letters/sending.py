@@ -2,60 +2,50 @@
 
 from datetime import date
 
-from console.accounts.guard import action
-from console.accounts.roles import May
 from console.audit.actors import Actor
 from console.audit.events import Event
 from console.desk.letters import writing
 from console.desk.letters.writing import LetterKind
 from console.desk.models import ErasureRequest
-from console.desk.requests import clock, workflow
+from console.desk.requests import actions, clock, workflow
 from console.desk.requests.deadlines import written
-from memory.errors import Invalid, Refused
+from console.desk.requests.workflow import changes
+from memory.errors import Invalid
 
 
-@action(May.WORK_REQUESTS, "sending.acknowledge", "Work on a request")
+@changes(actions.ACKNOWLEDGE, "clock.acknowledge")
 def acknowledge(*, actor: Actor, request: ErasureRequest, sent_on: date | None = None) -> None:
-    with workflow.locked(actor, request):
-        clock.once(request.acknowledged_on, "The acknowledgement is recorded already. It was sent")
-        request.acknowledged_on = day = clock.checked_day(request, sent_on, "sent_on")
-        if request.answered_on and day > request.answered_on:
-            raise Invalid("The final reply had been sent before that day.", field="sent_on")
-        request.save(update_fields=["acknowledged_on"])
-        _keep(request, LetterKind.ACKNOWLEDGEMENT, day)
-        late = clock.Clock(request).acknowledgement_late
-        workflow.record(actor, request, Event.ACKNOWLEDGED, on=str(day), late=late)
+    request.acknowledged_on = day = clock.checked_day(request, sent_on, "sent_on")
+    if request.answered_on and day > request.answered_on:
+        raise Invalid("The final reply had been sent before that day.", field="sent_on")
+    request.save(update_fields=["acknowledged_on"])
+    _keep(request, LetterKind.ACKNOWLEDGEMENT, day)
+    late = clock.Clock(request).acknowledgement_late
+    workflow.record(actor, request, Event.ACKNOWLEDGED, on=str(day), late=late)
 
 
-@action(May.WORK_REQUESTS, "sending.answered", "Work on a request")
+@changes(actions.RECORD_REPLY, "clock.answered")
 def answered(*, actor: Actor, request: ErasureRequest, sent_on: date | None = None) -> None:
     """Record when the final reply was sent, which cannot be before there was a result to tell."""
-    with workflow.locked(actor, request, *clock.DECIDED):
-        clock.once(request.answered_on, "The reply is recorded already. It was sent")
-        day, closed = clock.checked_day(request, sent_on, "sent_on"), clock.closed_on(request)
-        if day < closed:
-            raise Invalid(f"The request had no result to tell until {written(closed)}.", field="sent_on")
-        request.answered_on = day
-        request.save(update_fields=["answered_on"])
-        for kind in writing.offered(request):
-            _keep(request, kind, day)
-        workflow.record(actor, request, Event.ANSWERED, on=str(day), late=clock.Clock(request).answered_late)
+    day, closed = clock.checked_day(request, sent_on, "sent_on"), clock.closed_on(request)
+    if day < closed:
+        raise Invalid(f"The request had no result to tell until {written(closed)}.", field="sent_on")
+    request.answered_on = day
+    request.save(update_fields=["answered_on"])
+    for kind in writing.offered(request):
+        _keep(request, kind, day)
+    workflow.record(actor, request, Event.ANSWERED, on=str(day), late=clock.Clock(request).answered_late)
 
 
-@action(May.WORK_REQUESTS, "sending.notified", "Work on a request")
+@changes(actions.RECORD_NOTICE, "sending.notified")
 def notified(*, actor: Actor, request: ErasureRequest, sent_on: date | None = None) -> None:
     """Record when the extension notice was sent. That moves the deadline, unless the person was told earlier."""
-    with workflow.locked(actor, request, *clock.UNDER_WAY):
-        if not request.extension:
-            raise Refused(f"{request.reference} has not been extended.", code="no_extension")
-        earlier = request.sent_letters.filter(kind=LetterKind.EXTENSION).first()
-        clock.once(earlier.sent_on if earlier else None, "The notice is recorded already. It was sent")
-        day = clock.checked_day(request, sent_on, "sent_on")
-        request.extension_told_on = min(day, request.extension_told_on or day)
-        clock.recount(request)
-        _keep(request, LetterKind.EXTENSION, day)
-        late = not clock.Clock(request).extended
-        workflow.record(actor, request, Event.NOTIFIED, on=str(day), late=late, due=str(request.due))
+    day = clock.checked_day(request, sent_on, "sent_on")
+    request.extension_told_on = min(day, request.extension_told_on or day)
+    clock.recount(request)
+    _keep(request, LetterKind.EXTENSION, day)
+    late = not clock.Clock(request).extended
+    workflow.record(actor, request, Event.NOTIFIED, on=str(day), late=late, due=str(request.due))
 
 
 def _keep(request: ErasureRequest, kind: LetterKind, day: date) -> None:

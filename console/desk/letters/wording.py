@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 
+from console.desk.laws import LAWS
 from console.desk.models import Extension, Refusal, Regime, RequestKind
 from console.desk.packages.contents import Out
 from console.erasure import verdicts
@@ -39,16 +40,7 @@ WITHHELD: dict[str, str] = {
     "releasing such conversations.",
     Out.UNREAD: "We left {} out of the copy, which we could not read when we made it.",
 }
-ROUTES: dict[str, str] = {
-    Regime.GDPR: "You can complain to a data protection authority, in particular where you live or work "
-    "(Article 77 of the GDPR). You can also seek a remedy in court (Article 79).",
-    Regime.UK_GDPR: "You can complain to us, and to the UK’s data protection regulator, the ICO "
-    "(ico.org.uk). You can also seek a remedy in court.",
-    Regime.CCPA: "You can complain to the California Privacy Protection Agency (cppa.ca.gov) or the "
-    "California Attorney General (oag.ca.gov). You can also take legal advice on any remedy in court.",
-    Regime.LGPD: "You can petition Brazil’s data protection authority, the ANPD (gov.br/anpd), or a "
-    "consumer protection body. You can also seek a remedy in court.",
-}
+ROUTES = {regime: law.remedies for regime, law in LAWS.items()}
 _POINTS: dict[str, str] = dict(zip(Ground.values, "abcde", strict=True))
 _TECHNICAL = "This is a technical limit, not a legal exception."
 _THEIR_WORD = "was confirmed by those who run that system. We could not check that ourselves."
@@ -88,7 +80,7 @@ GAPS = {
 def exception(ground: str, regime: str, *, erasing: bool = True) -> str:
     """The grounds are those of Article 17(3), so no article is cited under another law or right."""
     name = Ground(ground).label.lower()
-    if erasing and regime in (Regime.GDPR, Regime.UK_GDPR):
+    if erasing and LAWS[regime].cites_article_17:
         return f"{name} (Article 17(3)({_POINTS[ground]}) of the {Regime(regime).label})"
     return name
 

@@ -10,16 +10,15 @@ from django.contrib.humanize.templatetags.humanize import apnumber
 from django.db.models import TextChoices
 from django.utils.text import get_text_list
 
-from console.accounts.guard import action
-from console.accounts.roles import May
 from console.audit.actors import Actor
 from console.audit.events import Event
 from console.desk.letters import wording
-from console.desk.models import Cause, ErasureRequest, Package, Refusal, Regime, RequestKind, State
-from console.desk.packages import access
+from console.desk.models import Cause, ErasureRequest, Package, Refusal, State
+from console.desk.packages import contents
 from console.desk.packages.contents import Out
-from console.desk.requests import clock, workflow
+from console.desk.requests import actions, clock, workflow
 from console.desk.requests.deadlines import written
+from console.desk.requests.workflow import performs
 from console.erasure.models import Outcome, Result, SourceResult
 from memory.errors import NotFound, Refused
 from memory.sources.findings import Code
@@ -77,10 +76,9 @@ def recorded_on(request: ErasureRequest, kind: LetterKind) -> date | None:
     return dates.get(kind, request.answered_on)
 
 
-@action(May.READ_REQUESTS, "letters.write", "Work on a request")
+@performs(actions.READ_LETTER, "letters.write")
 def write(*, actor: Actor, request: ErasureRequest, kind: str = "", current: bool = False) -> Letter:
     """The letter as it was sent. If it has not been, or with `current`, as it reads now."""
-    workflow.expect(actor, request)
     if kind and kind not in LetterKind.values:
         raise NotFound(f"There is no such letter. The kinds are: {', '.join(LetterKind.values)}.")
     true, sent = offered(request), {} if current else {row.kind: row for row in request.sent_letters.all()}
@@ -135,7 +133,7 @@ def _cautions(request: ErasureRequest, paragraphs: list[str]) -> Iterator[str]:
 
 
 def _results(request: ErasureRequest) -> list[SourceResult]:
-    rows = request.erasure.results.all() if request.erasure and request.kind != RequestKind.ACCESS else []
+    rows = request.erasure.results.all() if request.erasure and request.asks_for_erasure else []
     return [
         row
         for row in rows
@@ -147,10 +145,10 @@ def _ending(request: ErasureRequest) -> LetterKind:
     rows = _results(request)
     if request.outcome == Outcome.PARTIAL or any(row.result != Result.VERIFIED for row in rows):
         return LetterKind.PARTIAL
-    if request.kind != RequestKind.ERASURE and (package := _package(request)) and package.partial:
+    if request.asks_for_copy and (package := _package(request)) and package.partial:
         return LetterKind.PARTIAL
     empty = rows and not any(any(row.counts.values()) for row in rows)
-    return LetterKind.NOTHING_HELD if empty and request.kind == RequestKind.ERASURE else LetterKind.COMPLETION
+    return LetterKind.NOTHING_HELD if empty and not request.asks_for_copy else LetterKind.COMPLETION
 
 
 def _opening(request: ErasureRequest) -> str:
@@ -167,7 +165,7 @@ def _acknowledgement(request: ErasureRequest) -> Iterator[str]:
             "Before we act, we need to confirm that it came from you. We may ask you to sign in, or to "
             "reply from the address on your account."
         )
-    if request.kind == RequestKind.BOTH:
+    if request.asks_for_copy and request.asks_for_erasure:
         yield "We will provide a copy of your data before we erase it."
     if request.overdue:
         yield f"Our answer was due by {written(request.due)}. We are sorry that it is late."
@@ -184,12 +182,12 @@ def _extension(request: ErasureRequest) -> Iterator[str]:
         yield f"We will answer by {written(dates.longest)}."
     else:
         yield "That further time has also passed. We will answer as soon as we can."
-    yield wording.ROUTES[request.regime]
+    yield request.law.remedies
 
 
 def _result(request: ErasureRequest) -> Iterator[str]:
     rows, partial = _results(request), _ending(request) == LetterKind.PARTIAL
-    if request.kind != RequestKind.ERASURE:
+    if request.asks_for_copy:
         yield from _copy(request)
     if rows and request.erasure:
         day, several = written(clock.closed_on(request)), len(rows) > 1
@@ -215,8 +213,8 @@ def _result(request: ErasureRequest) -> Iterator[str]:
             "We also keep your account identifiers, encrypted and for a limited time, to check that erased "
             "data stays erased, and a coded form of them in our audit log."
         )
-    if partial or request.regime != Regime.CCPA:
-        yield f"If you are unhappy with this answer, please tell us. {wording.ROUTES[request.regime]}"
+    if partial or request.law.remedies_in_every_reply:
+        yield f"If you are unhappy with this answer, please tell us. {request.law.remedies}"
 
 
 def _copy(request: ErasureRequest) -> Iterator[str]:
@@ -228,13 +226,13 @@ def _copy(request: ErasureRequest) -> Iterator[str]:
             "The copy is incomplete, because we could not read everything that we may hold. The cover sheet "
             "says what is missing."
         )
-    erased = request.kind == RequestKind.BOTH
+    erased = request.asks_for_erasure
     for why, sentence in wording.WITHHELD.items():
         if count := package.left_out.get(why):
             yield sentence.format(_items(count))
     if package.left_out.get(Out.REDACTED):
         yield "We blanked some passages after review, to protect other people."
-    if erased and access.withheld(package):
+    if erased and contents.withheld(package):
         yield "The erasure also covered what we left out of the copy, so we can no longer supply what it took."
     if erased and package.later:
         yield (
@@ -249,10 +247,9 @@ def _items(count: int) -> str:
 
 def _package(request: ErasureRequest) -> Package | None:
     """The one that answers: an access request completes with its newest, and an erasure deletes the rest."""
-    packages = request.packages
     return (
-        packages.last() if request.kind == RequestKind.ACCESS else packages.exclude(collected_at=None).last()
-    )
+        request.packages.exclude(collected_at=None) if request.asks_for_erasure else request.packages
+    ).last()
 
 
 def _limits(rows: list[SourceResult]) -> Iterator[str]:
@@ -276,12 +273,12 @@ def _limits(rows: list[SourceResult]) -> Iterator[str]:
 def _refusal(request: ErasureRequest) -> Iterator[str]:
     yield "We have decided not to act on your request."
     if request.refusal == Refusal.EXCEPTION:
-        erasing = request.kind != RequestKind.ACCESS
+        erasing = request.asks_for_erasure
         ground = wording.exception(request.exception, request.regime, erasing=erasing)
         yield f"A legal exception covers all of the data: {ground}."
     else:
         yield wording.REFUSALS[request.refusal]
-    yield wording.ROUTES[request.regime]
+    yield request.law.remedies
 
 
 _BODIES = {

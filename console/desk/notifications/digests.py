@@ -4,7 +4,6 @@ import smtplib
 import ssl
 from collections.abc import Iterable
 from datetime import date, timedelta
-from uuid import uuid4
 
 from django.conf import settings
 from django.core.mail import EmailMessage
@@ -12,10 +11,13 @@ from django.db.models import Q
 from django.template.loader import render_to_string
 from django.utils import timezone
 
+from console.accounts import access
 from console.accounts.models import Membership
-from console.accounts.roles import PERMISSIONS, May
+from console.audit.actors import Via
 from console.desk.models import Cause, ErasureRequest, Notice, State
 from console.desk.notifications import outbox, webhooks
+from console.desk.requests import actions
+from console.erasure import leases
 from memory.models import Workspace
 
 Topic = Notice.Topic
@@ -34,35 +36,28 @@ class Audience:
     """The staff who can be written to now."""
 
     def __init__(self, workspace: Workspace) -> None:
-        self.workspace = workspace
         staff = Membership.objects.filter(
             workspace=workspace, workspace__deleted_at=None, active=True, staff__is_active=True
         )
-        reachable = list(staff.exclude(staff__email="").select_related("staff"))
-        self.workers = {each.staff_id for each in reachable if May.WORK_REQUESTS in PERMISSIONS[each.role]}
-        self.officers = {
-            each.staff_id: each.staff.actor_name
-            for each in reachable
-            if May.APPROVE in PERMISSIONS[each.role]
-        }
+        reachable = staff.exclude(staff__email="").select_related("staff", "workspace")
+        self._actors = {each.staff_id: access.as_staff(each, Via.WORKER) for each in reachable}
 
     def of(self, request: ErasureRequest, topic: str) -> set[int]:
+        """Returns the keys of those to tell. Nobody is asked for an approval that they cannot give."""
         if topic == Topic.APPROVAL:
-            authors = request.erasure.authors if request.erasure else request.authors
-            barred = () if self.workspace.self_approval else authors
-            return {pk for pk, name in self.officers.items() if name not in barred}
-        assignee = {request.assignee_id or 0} & self.workers
-        if topic in (Topic.FAILURE, Topic.RETURNED):
-            return assignee | set(self.officers)
-        return assignee or set(self.officers)
+            return {pk for pk, actor in self._actors.items() if actions.APPROVE.allows(actor, request)}
+        officers = self._able_to(actions.APPROVE)
+        assignee = {request.assignee_id or 0} & self._able_to(actions.SUBMIT)
+        return assignee | officers if topic in (Topic.FAILURE, Topic.RETURNED) else assignee or officers
+
+    def _able_to(self, action: actions.Action) -> set[int]:
+        return {pk for pk, actor in self._actors.items() if actor.may(action.permission)}
 
 
-def moving(request: ErasureRequest, state: State) -> None:
-    """Queue what this change of state calls for, in the transaction that is about to make it."""
-    if state == request.state:
-        return
-    webhooks.queue(request, state)
-    if (topic := _OF_STATE.get(state)) and not missing_settings():
+def moved(request: ErasureRequest) -> None:
+    """Queue what its new state calls for, in the transaction that changed it."""
+    webhooks.queue(request)
+    if (topic := _OF_STATE.get(request.state)) and not missing_settings():
         told = Audience(request.workspace).of(request, topic)
         Notice.objects.bulk_create(Notice(request=request, recipient_id=pk, topic=topic) for pk in told)
 
@@ -105,14 +100,14 @@ def send_digests() -> None:
         return
     waiting = outbox.due().filter(recipient__isnull=False)
     for workspace_pk, staff_pk in list(waiting.values_list("request__workspace", "recipient").distinct()):
-        lease = uuid4()
-        # A sub-query, not a join, so that PostgreSQL tests `next_at` again on a row that another worker took.
+        # A sub-query, not a join, so that PostgreSQL tests the lease again on a row that another worker took.
         requests = ErasureRequest.objects.filter(workspace=workspace_pk)
-        theirs = outbox.due().filter(recipient=staff_pk, request__in=requests)
-        theirs.update(lease=lease, next_at=timezone.now() + outbox.LEASE)
-        mine = Notice.objects.filter(status=outbox.Status.WAITING, lease=lease)
-        rows = mine.select_related("recipient", "request__erasure").prefetch_related("request__workspace")
-        _send(list(rows.defer("request__erasure__plan", "request__erasure__target").order_by("request__due")))
+        theirs = Notice.objects.filter(recipient=staff_pk, request__in=requests)
+        with leases.take(theirs, status=outbox.Status.WAITING, next_at__lte=timezone.now()) as lease:
+            if lease:
+                rows = lease.rows.select_related("recipient", "request__erasure").order_by("request__due")
+                rows = rows.defer("request__erasure__plan", "request__erasure__target")
+                _send(list(rows.prefetch_related("request__workspace")))
 
 
 def _send(rows: list[Notice]) -> None:

@@ -14,6 +14,7 @@ from console.audit import log
 from console.audit.actors import Actor
 from console.audit.events import Event
 from console.desk.models import Notice
+from console.erasure import leases
 from memory.batching import batches
 from memory.models import Workspace
 
@@ -21,7 +22,6 @@ Status = Notice.Status
 
 ATTEMPTS = 12
 FIRST_WAIT, LONGEST_WAIT = 30, 6 * 3600  # Seconds. The last attempt is about 16 hours after the first.
-LEASE = timedelta(minutes=5)
 KEPT = timedelta(days=30)
 
 
@@ -35,7 +35,7 @@ def due() -> QuerySet[Notice]:
 
 def change(rows: Sequence[Notice], **fields: object) -> None:
     for some in batches([row.pk for row in rows]):
-        Notice.objects.filter(pk__in=some, status=Status.WAITING).update(lease=None, **fields)
+        Notice.objects.filter(pk__in=some, status=Status.WAITING).update(**fields)
 
 
 @transaction.atomic
@@ -87,7 +87,7 @@ def troubled(rows: QuerySet[Notice]) -> QuerySet[Notice]:
 @transaction.atomic
 def retry(*, actor: Actor) -> int:
     """Give everything whose last attempt failed a fresh set of attempts, starting now."""
-    count = revive(troubled(of(actor.workspace)).filter(lease=None))
+    count = revive(troubled(of(actor.workspace)).filter(leases.free()))
     log.record(actor, Event.NOTICES_RETRIED, notices=count)
     return count
 

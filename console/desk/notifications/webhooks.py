@@ -10,7 +10,7 @@ from typing import Any
 from uuid import UUID, uuid4
 
 from django.db import transaction
-from django.db.models import Exists, OuterRef, Q, QuerySet
+from django.db.models import Exists, OuterRef, QuerySet
 from django.utils import timezone
 
 from console.accounts.guard import action
@@ -19,16 +19,17 @@ from console.audit import log
 from console.audit.actors import Actor
 from console.audit.events import Event
 from console.celery import wake
-from console.desk.models import ErasureRequest, Notice, State, Webhook
+from console.desk.models import ErasureRequest, Notice, Webhook
 from console.desk.notifications import outbox
 from console.desk.notifications.outbox import Status
+from console.erasure import leases
 from memory import http, transcripts
 from memory.errors import Refused
 from memory.models import Workspace
 
 PREFIX = "whsec_"
 DELIVER = "console.desk.tasks.post_events"
-TURN = 60  # Seconds after which a sender takes no further event, well inside its lease.
+TURN = 60  # Seconds after which a sender takes no further event.
 
 
 def of(workspace: Workspace) -> Webhook | None:
@@ -77,12 +78,14 @@ def test(*, actor: Actor) -> int:
     return status
 
 
-def queue(request: ErasureRequest, state: State) -> None:
+def queue(request: ErasureRequest) -> None:
     """The caller holds the request's lock, so rows are numbered in the order of its changes."""
     if Webhook.objects.filter(workspace=request.workspace).exists():
         # One that was given up on would hold this one back.
         outbox.revive(Notice.objects.filter(request=request, recipient=None, status=Status.FAILED))
-        Notice.objects.create(request=request, topic=Notice.Topic.MOVED, state=state, outcome=request.outcome)
+        Notice.objects.create(
+            request=request, topic=Notice.Topic.MOVED, state=request.state, outcome=request.outcome
+        )
         wake(DELIVER, request.workspace_id)
 
 
@@ -98,19 +101,14 @@ def ready() -> QuerySet[Notice]:
 
 
 def deliver(workspace_pk: int) -> None:
-    now = timezone.now()
-    until, hooks = now + outbox.LEASE, Webhook.objects.filter(workspace=workspace_pk)
-    if not hooks.filter(Q(lease_until=None) | Q(lease_until__lt=now)).update(lease_until=until):
-        return
-    mine, stop = hooks.filter(lease_until=until), time.monotonic() + TURN
-    try:
-        while time.monotonic() < stop and (hook := mine.first()):
+    """One sender at a time keeps events in order, and a slow helpdesk from holding up every worker."""
+    stop = time.monotonic() + TURN
+    with leases.take(Webhook.objects.filter(workspace=workspace_pk)) as lease:
+        while lease and time.monotonic() < stop and (hook := lease.rows.first()):
             rows = ready().filter(request__workspace=workspace_pk).select_related("request__workspace")
             row = rows.order_by("attempts", "pk").first()
             if row is None or not _attempt(hook, row):
                 break
-    finally:
-        mine.update(lease_until=None)
 
 
 def _attempt(hook: Webhook, row: Notice) -> bool:

@@ -17,7 +17,7 @@ from console.audit import checkpoints
 from console.audit.actors import Actor
 from console.audit.events import Event
 from console.celery import wake
-from console.desk.models import ErasureRequest, Package, RequestKind, State
+from console.desk.models import ErasureRequest, Package, State
 from console.desk.packages import contents, encryption, storage
 from console.desk.packages.archive import Archive, Stream
 from console.desk.requests import workflow
@@ -48,7 +48,7 @@ def order(actor: Actor, request: ErasureRequest) -> Package:
 def keep_current(actor: Actor, request: ErasureRequest) -> None:
     """A package that awaits approval follows a change of choices. The caller holds the lock."""
     waiting = request.state == State.AWAITING_APPROVAL and not request.erasure_started
-    if waiting and request.kind != RequestKind.ERASURE and not contents.current(request):
+    if waiting and request.asks_for_copy and not contents.current(request):
         wake(BUILD, order(actor, request).pk)
 
 

@@ -3,11 +3,11 @@
 import json
 from collections import Counter
 from dataclasses import dataclass, replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from django.db.models import TextChoices
 
-from console.desk.models import ErasureRequest, Package
+from console.desk.models import ErasureRequest, Package, State
 from console.desk.packages import redaction, supplied
 from console.desk.requests import requester
 from memory.errors import Refused
@@ -84,6 +84,13 @@ def current(request: ErasureRequest) -> Package | None:
         )
     except Refused:  # No ID is confirmed any longer.
         return None
+
+
+def awaits_approval(request: ErasureRequest) -> bool:
+    """Whether the next approval is of the package, and not of an erasure."""
+    if request.state != State.AWAITING_APPROVAL or not request.asks_for_copy or request.erasure_started:
+        return False
+    return not (request.asks_for_erasure and (package := current(request)) and package.settled)
 
 
 def survey(request: ErasureRequest, person: Subject) -> list[SourceContents]:
@@ -178,3 +185,36 @@ def _channels(
         owners |= source.owners(resolve(request.workspace, slack))
     conversations = (item for item in items if item.kind == Kind.CONVERSATIONS and item.owner in owners)
     return owners | {identifiers.conversation_key(item.name) for item in conversations}
+
+
+def withheld(package: Package) -> int:
+    return sum(count for why, count in package.left_out.items() if why not in (Out.DERIVED, Out.REDACTED))
+
+
+def counts(package: Package) -> dict[str, int]:
+    """How many of each kind it holds."""
+    held: Counter[str] = Counter()
+    for source in package.sources:
+        held.update({kind.value: source.get(kind, 0) for kind in CONTENT})
+    return held
+
+
+def by_source(request: ErasureRequest) -> list[dict[str, Any]]:
+    """What the newest package took from each source, in the form of an erasure's results."""
+    package = request.packages.last()
+    return [
+        {
+            "name": source["name"],
+            "result": "failed" if source["notes"] else "read",
+            "included": sum(source.get(kind, 0) for kind in CONTENT),
+            "label": source.get("label", source["name"]),
+            "findings": source.get("findings", []),
+            "notes": source["notes"],
+            "deleted": 0,
+            "counts": {},
+            "kinds": {},
+            "remaining": {},
+            "read_back_at": None,
+        }
+        for source in (package.sources if package else [])
+    ]

@@ -2,8 +2,8 @@
 
 from console.audit.actors import Actor
 from console.desk.models import ErasureRequest, Package, State
-from console.desk.packages import access, owed, storage
-from console.desk.requests import workflow
+from console.desk.packages import owed, storage
+from console.desk.requests import access_flow, workflow
 from console.erasure.targets import Target
 from console.storage import StorageError
 from memory.search import encodings
@@ -25,7 +25,7 @@ def withdraw(erased: ErasureRequest, target: Target) -> None:
             with workflow.locked(system, request):
                 storage.discard(request.packages.filter(pk=package.pk), "stale")
                 if request.state != State.OPEN and owed.is_owed(request):
-                    access.build_again(system, request)
+                    access_flow.build_again(system, request)
 
 
 def _names_them(package: Package, matcher: Matcher) -> bool:

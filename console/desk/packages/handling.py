@@ -13,11 +13,12 @@ from console.accounts.roles import May
 from console.audit import checkpoints
 from console.audit.actors import Actor
 from console.audit.events import Event
-from console.desk.models import UNDECIDED, ErasureRequest, Package, RequestKind, State
-from console.desk.packages import access, building, contents, cover, owed, redaction, storage
+from console.desk.models import ErasureRequest, Package, State
+from console.desk.packages import building, contents, cover, owed, redaction, storage
 from console.desk.packages.contents import SourceContents
 from console.desk.packages.readable import CHUNK
-from console.desk.requests import planning, queries, requester, workflow
+from console.desk.requests import access_flow, actions, erasure_flow, planning, queries, requester, workflow
+from console.desk.requests.workflow import changes, performs
 from console.people import content, lookups
 from console.people.lookups import Person
 from memory.errors import Invalid, Refused
@@ -37,10 +38,9 @@ class PackageReview:
     package: Package | None  # The one that is built for the present IDs and choices.
 
 
-@action(May.LOOK_UP, "handling.review", "Work on a request")
+@performs(actions.EDIT_PACKAGE, "handling.review")
 def review(*, actor: Actor, request: ErasureRequest) -> PackageReview:
     """What a package built now would hold, and what it would not."""
-    expect(actor, request, *UNDECIDED)
     requester.follow_links(request)
     subject = contents.subject(request)
     person = queries.requester(actor=actor, request=request)
@@ -48,7 +48,7 @@ def review(*, actor: Actor, request: ErasureRequest) -> PackageReview:
     return PackageReview(person, subject, contents.survey(request, subject), _checked(request))
 
 
-@action(May.LOOK_UP, "handling.choose", "Work on a request")
+@changes(actions.EDIT_PACKAGE, "handling.choose")
 def choose(
     *, actor: Actor, request: ErasureRequest, among: Collection[str], include: Collection[str]
 ) -> None:
@@ -59,24 +59,21 @@ def choose(
     if not all(map(_REF.fullmatch, among)):
         raise Invalid("Those are not items of this package. Reload the page and choose again.")
     wanted, refs = set(include) & set(among), {key.partition(".")[0] for key in among}
-    with workflow.locked(actor, request):
-        expect(actor, request, *UNDECIDED)
-        request.left_out = sorted(
-            {*request.left_out} - refs | {key for key in among if "." not in key and key not in wanted}
-        )
-        request.reviewed = sorted(
-            {key for key in request.reviewed if key.partition(".")[0] not in refs}
-            | {key for key in wanted if "." in key}
-        )
-        save_choices(actor, request)
+    request.left_out = sorted(
+        {*request.left_out} - refs | {key for key in among if "." not in key and key not in wanted}
+    )
+    request.reviewed = sorted(
+        {key for key in request.reviewed if key.partition(".")[0] not in refs}
+        | {key for key in wanted if "." in key}
+    )
+    save_choices(actor, request)
 
 
-@action(May.LOOK_UP, "handling.redactable", "Work on a request")
+@performs(actions.EDIT_PACKAGE, "handling.passages")
 def redactable(
     *, actor: Actor, request: ErasureRequest, source: str, ref: str
 ) -> tuple[Item, list[tuple[str, Any]]]:
     """An item, and its lines or messages, each after its mark. Reading them is logged as a preview."""
-    expect(actor, request, *UNDECIDED)
     person = queries.requester(actor=actor, request=request)
     theirs = {"subject": contents.subject(request), "claimed": tuple(request.claimed)}
     person = replace(person, basis=person.basis or request.basis, **theirs)  # type: ignore[arg-type]
@@ -87,16 +84,14 @@ def redactable(
     return preview.item, list(zip(redaction.marks(request, parts), parts, strict=True))
 
 
-@action(May.LOOK_UP, "handling.redact", "Work on a request")
+@changes(actions.EDIT_PACKAGE, "handling.redact")
 def redact(*, actor: Actor, request: ErasureRequest, ref: str, marks: Collection[str]) -> None:
     """Of one item's passages, blank these in the package. The source is not changed."""
     if not all(map(_HASH.fullmatch, [ref, *marks])):
         raise Invalid("Those are not passages of this item. Reload the page and choose again.")
-    with workflow.locked(actor, request):
-        expect(actor, request, *UNDECIDED)
-        others = {key for key in request.left_out if not key.startswith(f"{ref}:")}
-        request.left_out = sorted(others | {f"{ref}:{mark}" for mark in marks})
-        save_choices(actor, request)
+    others = {key for key in request.left_out if not key.startswith(f"{ref}:")}
+    request.left_out = sorted(others | {f"{ref}:{mark}" for mark in marks})
+    save_choices(actor, request)
 
 
 def save_choices(actor: Actor, request: ErasureRequest) -> None:
@@ -109,26 +104,24 @@ def save_choices(actor: Actor, request: ErasureRequest) -> None:
     building.keep_current(actor, request)
 
 
-@action(May.LOOK_UP, "handling.record_basis", "Work on a request")
+@performs(actions.EDIT_PACKAGE, "handling.record_basis")
 def record_basis(*, actor: Actor, request: ErasureRequest, basis: str) -> None:
     """Let the person's restricted conversations into the package."""
-    expect(actor, request, *UNDECIDED)
-    workflow.confirmed_ids(request)
+    requester.confirmed_ids(request)
     person = queries.requester(actor=actor, request=request)
-    with workflow.locked(actor, request, *UNDECIDED):
+    with workflow.locked(actor, request, actions.EDIT_PACKAGE):
         lookups.record_basis(actor=actor, person=person, basis=basis)
         request.basis = basis
         request.save(update_fields=["basis"])
         building.keep_current(actor, request)
 
 
-@action(May.LOOK_UP, "handling.not_set", "Work on a request")
+@performs(actions.VIEW_DATA, "handling.not_set")
 def not_set(
     *, actor: Actor, request: ErasureRequest, shares: list[SourceContents] | None = None
 ) -> list[str]:
     """The parts of the cover sheet that would say “not set” in a package that submitting builds now."""
-    workflow.expect(actor, request)
-    if request.kind == RequestKind.ERASURE or request.erasure_started or access.collected(request):
+    if not erasure_flow.waits_for_copy(request):
         return []
     shares = contents.survey(request, contents.subject(request)) if shares is None else shares
     tallies = [
@@ -138,39 +131,23 @@ def not_set(
     return cover.not_set(actor.workspace, tallies)
 
 
-def build_refusal(request: ErasureRequest) -> str:
-    """Why no package can be ordered now, for the page and the POST alike; empty if one can."""
-    if request.erasure_started:
-        return "The erasure has begun, so no package can be built."
-    if request.state == State.OPEN:
-        return "The package is built when the request is submitted."
-    package = contents.current(request)
-    lost = owed.is_owed(request) and not (package and package.available)
-    if request.state == State.AWAITING_APPROVAL or lost:
-        return ""
-    return "This request is closed. A new copy needs a new request."
-
-
-@action(May.LOOK_UP, "handling.build", "Work on a request")
+@action(actions.BUILD_PACKAGE.permission, "handling.build", actions.BUILD_PACKAGE.label)
 def build(*, actor: Actor, request: ErasureRequest) -> None:
     """Replace the package with a fresh one, which needs an approval of its own."""
-    expect(actor, request)
+    actions.expect(actor, request)
     checkpoints.refuse_if_restored(actor.workspace)
     requester.follow_links(request)
-    _checked(request)
-    with workflow.locked(actor, request):
-        if reason := build_refusal(request):
-            raise Refused(reason, code="no_package")
-        access.build_again(actor, request)
+    _checked(request)  # Before the guard, which asks whether the file is lost.
+    with workflow.locked(actor, request, actions.BUILD_PACKAGE):
+        access_flow.build_again(actor, request)
     if planning.runs_here(actor):
         building.wait(request)
 
 
-@action(May.APPROVE, "handling.read", "Work on a request")
+@performs(actions.READ_PACKAGE, "handling.read")
 def read(*, actor: Actor, request: ErasureRequest) -> Iterator[bytes]:
     """The readable copy of the package that awaits approval, as HTML."""
-    expect(actor, request, State.AWAITING_APPROVAL)
-    package = _ready(request)
+    package = _ready(actor, request)
     workflow.record(actor, request, Event.PACKAGE_READ)
 
     def pieces() -> Iterator[bytes]:
@@ -180,16 +157,13 @@ def read(*, actor: Actor, request: ErasureRequest) -> Iterator[bytes]:
     return pieces()
 
 
-@action(May.LOOK_UP, "handling.download", "Work on a request")
+@performs(actions.DOWNLOAD_PACKAGE, "handling.download")
 def download(*, actor: Actor, request: ErasureRequest) -> tuple[Package, Iterator[bytes]]:
     """The approved package and its bytes. Call `note_collected` once they have all been handed over."""
-    expect(actor, request)
     checkpoints.refuse_if_restored(actor.workspace)
-    if request.state == State.OPEN or access.awaits_approval(request):
-        raise Refused(access.UNAPPROVED, code="not_approved")
-    package = _ready(request)
+    package = _ready(actor, request)
     if not package.approved_by:
-        raise Refused(access.UNAPPROVED, code="not_approved")
+        raise Refused(actions.UNAPPROVED, code="not_approved")
     workflow.record(actor, request, Event.PACKAGE_DOWNLOADED, size=package.size)
     return package, storage.read(package)
 
@@ -205,10 +179,10 @@ def note_collected(*, actor: Actor, package: Package) -> None:
     workflow.record(actor, package.request, Event.PACKAGE_COLLECTED)
 
 
-def _ready(request: ErasureRequest) -> Package:
+def _ready(actor: Actor, request: ErasureRequest) -> Package:
     package = _checked(request)
     if not (package and package.available):
-        again = "" if build_refusal(request) else " Build it again, for a new approval."
+        again = " Build it again, for a new approval." * actions.BUILD_PACKAGE.allows(actor, request)
         raise Refused(
             f"{(package and package.error) or 'There is no up-to-date package.'}{again}", code="no_package"
         )
@@ -223,9 +197,3 @@ def _checked(request: ErasureRequest) -> Package | None:
             storage.discard(request.packages.filter(pk=package.pk), "missing")
             package.refresh_from_db()
     return package
-
-
-def expect(actor: Actor, request: ErasureRequest, *states: State) -> None:
-    workflow.expect(actor, request, *states)
-    if request.kind == RequestKind.ERASURE:
-        raise Refused(f"{request.reference} asks only for erasure, so it has no package.", code="no_package")

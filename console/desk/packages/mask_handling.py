@@ -3,17 +3,16 @@
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 
-from console.accounts.guard import action
-from console.accounts.roles import May
 from console.audit.actors import Actor
 from console.audit.events import Event
-from console.desk.models import UNDECIDED, ErasureRequest
+from console.desk.models import ErasureRequest
 from console.desk.packages import contents, handling, masks
 from console.desk.packages.excerpts import Effect
 from console.desk.packages.masks import Mask
 from console.desk.packages.people_named import Named, People
 from console.desk.packages.texts import Text, Texts
-from console.desk.requests import queries, requester, workflow
+from console.desk.requests import actions, queries, requester, workflow
+from console.desk.requests.workflow import changes, performs
 from memory.errors import Invalid
 
 MAX_SUGGESTED = 50
@@ -32,7 +31,7 @@ class MaskPreview:
     texts: Texts
 
 
-@action(May.LOOK_UP, "mask_handling.suggest", "Work on a request")
+@performs(actions.EDIT_PACKAGE, "mask_handling.suggest")
 def suggest(*, actor: Actor, request: ErasureRequest) -> Suggestions:
     """Other people's names, addresses and telephone numbers that the package would hold."""
     texts, people = _read(actor, request)
@@ -42,7 +41,7 @@ def suggest(*, actor: Actor, request: ErasureRequest) -> Suggestions:
     return Suggestions([(each, people.mask(each.text)) for each in shown], len(others) - len(shown), texts)
 
 
-@action(May.LOOK_UP, "mask_handling.preview", "Work on a request")
+@performs(actions.EDIT_PACKAGE, "mask_handling.preview")
 def preview(*, actor: Actor, request: ErasureRequest, wanted: Iterable[str]) -> MaskPreview:
     """What each of these would hide. Nothing changes."""
     checked = masks.checked(wanted)
@@ -59,14 +58,13 @@ def preview(*, actor: Actor, request: ErasureRequest, wanted: Iterable[str]) -> 
     return MaskPreview(effects, texts)
 
 
-@action(May.LOOK_UP, "mask_handling.mask", "Work on a request")
+@performs(actions.EDIT_PACKAGE, "mask_handling.mask")
 def mask(*, actor: Actor, request: ErasureRequest, wanted: Iterable[str]) -> None:
     """Hide these everywhere in the package. The sources are not changed."""
     checked = masks.checked(wanted)
     people = _read(actor, request)[1]
     new = [people.mask(text) for text in checked]
-    with workflow.locked(actor, request):
-        handling.expect(actor, request, *UNDECIDED)
+    with workflow.locked(actor, request, actions.EDIT_PACKAGE):
         kept = {each.text.casefold(): each for each in masks.stored(request)}
         for text, details in new:  # A source that is down now must not cost a detail that was found before.
             earlier = kept.get(text.casefold(), Mask(text)).details
@@ -75,15 +73,13 @@ def mask(*, actor: Actor, request: ErasureRequest, wanted: Iterable[str]) -> Non
         _save(actor, request, kept.values())
 
 
-@action(May.LOOK_UP, "mask_handling.unmask", "Work on a request")
+@changes(actions.EDIT_PACKAGE, "mask_handling.unmask")
 def unmask(*, actor: Actor, request: ErasureRequest, texts: Collection[str]) -> None:
     going = {masks.tidy(text).casefold() for text in texts}
-    with workflow.locked(actor, request):
-        handling.expect(actor, request, *UNDECIDED)
-        stored = masks.stored(request)
-        if not going or not going <= {each.text.casefold() for each in stored}:
-            raise Invalid("That is not one of this package’s masks.")
-        _save(actor, request, [each for each in stored if each.text.casefold() not in going])
+    stored = masks.stored(request)
+    if not going or not going <= {each.text.casefold() for each in stored}:
+        raise Invalid("That is not one of this package’s masks.")
+    _save(actor, request, [each for each in stored if each.text.casefold() not in going])
 
 
 def _save(actor: Actor, request: ErasureRequest, kept: Iterable[Mask]) -> None:
@@ -92,7 +88,6 @@ def _save(actor: Actor, request: ErasureRequest, kept: Iterable[Mask]) -> None:
 
 
 def _read(actor: Actor, request: ErasureRequest) -> tuple[Texts, People]:
-    handling.expect(actor, request, *UNDECIDED)
     requester.follow_links(request)
     person = contents.subject(request)
     queries.requester(actor=actor, request=request)

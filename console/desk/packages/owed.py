@@ -19,7 +19,7 @@ def requests(workspace: Workspace) -> QuerySet[ErasureRequest]:
 
 def is_owed(request: ErasureRequest) -> bool:
     named = requests(request.workspace).filter(pk=request.pk, ids__value__isnull=False)
-    return request.kind != RequestKind.ERASURE and named.exists()
+    return request.asks_for_copy and named.exists()
 
 
 def targets(workspace: Workspace, **_: object) -> dict[str, Target]:

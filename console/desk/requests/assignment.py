@@ -5,19 +5,21 @@ from typing import Any
 
 from django.db.models import Q, QuerySet, TextChoices
 
-from console.accounts.guard import action
 from console.accounts.models import Membership, Staff
 from console.accounts.roles import PERMISSIONS, May
 from console.audit.actors import Actor
 from console.audit.events import Event
-from console.desk.models import ErasureRequest, Regime
-from console.desk.requests import workflow
-from console.erasure.models import PAST_DELETING
-from memory.errors import Invalid, Refused
+from console.desk.laws import LAWS
+from console.desk.models import ErasureRequest
+from console.desk.requests import actions, workflow
+from console.desk.requests.workflow import changes
+from memory.errors import Invalid
 from memory.models import Workspace
 
 ME, NOBODY = "me", "nobody"
 SOON = timedelta(days=7)
+_ACKNOWLEDGED = [regime for regime, law in LAWS.items() if law.acknowledge_in]
+_EXTENDABLE = [regime for regime, law in LAWS.items() if law.extended_period]
 _WORKING = [role for role, may in PERMISSIONS.items() if May.WORK_REQUESTS in may]
 
 
@@ -51,33 +53,22 @@ def worker(actor: Actor, name: str, field: str) -> Staff | None:
     return _named(actor, workers(actor.workspace), name, why, field)
 
 
-@action(May.WORK_REQUESTS, "teamwork.assign", "Work on a request")
+@changes(actions.ASSIGN, "teamwork.assign")
 def assign(*, actor: Actor, request: ErasureRequest, assignee: str) -> None:
     """Give the request to a name, `me` or `nobody`. That makes nobody an author of its plan."""
-    with workflow.locked(actor, request):
-        chosen = worker(actor, assignee, "assignee")
-        if chosen != request.assignee:
-            request.assignee = chosen
-            request.save(update_fields=["assignee"])
-            workflow.record(actor, request, Event.ASSIGNED, staff=chosen.username if chosen else "")
+    chosen = worker(actor, assignee, "assignee")
+    if chosen != request.assignee:
+        request.assignee = chosen
+        request.save(update_fields=["assignee"])
+        workflow.record(actor, request, Event.ASSIGNED, staff=chosen.username if chosen else "")
 
 
-@action(May.WORK_REQUESTS, "teamwork.add_note", "Work on a request")
+@changes(actions.ADD_NOTE, "teamwork.add_note")
 def add_note(*, actor: Actor, request: ErasureRequest, text: str) -> None:
     if not text.strip():
         raise Invalid("The note is empty.", field="text")
-    with workflow.locked(actor, request):
-        if cleared(request):
-            raise Refused("The person has been erased, so this request takes no more notes.", code="erased")
-        workflow.note(actor, request, text)
-        workflow.record(actor, request, Event.NOTE_ADDED)
-
-
-def cleared(request: ErasureRequest) -> bool:
-    """Whether the person's erasure is past, so that nothing would delete text that is stored now."""
-    if request.erasure and request.erasure.state in PAST_DELETING:
-        return True
-    return request.closed and (request.clear_on_close or request.ids.filter(value__isnull=True).exists())
+    workflow.note(actor, request, text)
+    workflow.record(actor, request, Event.NOTE_ADDED)
 
 
 def narrow(
@@ -96,8 +87,8 @@ def narrow(
     conditions = {
         Due.OVERDUE: Q(due__lt=today),
         Due.SOON: soon,
-        Due.ACKNOWLEDGEMENT: asked & Q(regime=Regime.CCPA, acknowledged_on=None),
-        Due.EXTENSION: asked & soon & Q(extension_told_on=None) & ~Q(regime=Regime.LGPD),
+        Due.ACKNOWLEDGEMENT: asked & Q(regime__in=_ACKNOWLEDGED, acknowledged_on=None),
+        Due.EXTENSION: asked & soon & Q(regime__in=_EXTENDABLE, extension_told_on=None),
     }
     return rows.filter(conditions[Due(due)], closed_at=None)
 

@@ -11,8 +11,8 @@ from console.accounts.guard import action
 from console.accounts.roles import May
 from console.audit.actors import Actor
 from console.audit.events import Event
-from console.desk.models import UNDECIDED, Attachment, ManualTask, TaskKind
-from console.desk.requests import manual_tasks, workflow
+from console.desk.models import Attachment, ManualTask, TaskKind
+from console.desk.requests import actions, manual_tasks, workflow
 from memory.errors import Invalid, NotFound, Refused, TooLarge
 from memory.identity import identifiers
 
@@ -23,7 +23,7 @@ TOO_LARGE = f"A file can be at most {MAX_BYTES // 2**20} MB."
 
 def takes_files(task: ManualTask) -> bool:
     request = task.request
-    undecided = request.state in UNDECIDED and not request.erasure_started
+    undecided = request.state in actions.EDIT_PACKAGE.states and not request.erasure_started
     return task.kind == TaskKind.SUPPLY and not task.closed_at and undecided
 
 

@@ -6,8 +6,8 @@ from console.accounts.guard import action
 from console.accounts.roles import May
 from console.audit.actors import Actor
 from console.desk.models import ErasureRequest, State
-from console.desk.packages import access
-from console.desk.requests import decisions, queries, workflow
+from console.desk.requests import actions, decisions, erasure_flow, queries
+from console.desk.requests.workflow import performs
 from console.erasure import references
 from console.erasure.plans import Plan
 from memory.errors import Invalid, Problem, Refused
@@ -23,19 +23,17 @@ def chosen(*, actor: Actor, typed: Iterable[str]) -> list[ErasureRequest]:
     return [queries.get(actor=actor, reference=reference) for reference in unique]
 
 
-@action(May.APPROVE, "together.review", "Work on a request")
-def review(*, actor: Actor, request: ErasureRequest) -> decisions.Review:
+@performs(actions.APPROVE_WITH_OTHERS, "together.review")
+def review(*, actor: Actor, request: ErasureRequest) -> erasure_flow.Review:
     """The fresh plan of a request that may be approved with others."""
-    _expect_erasure(actor, request)
     reviewed = decisions.review(actor=actor, request=request)
     _expect_plain(reviewed.draft.plan)
     return reviewed
 
 
-@action(May.APPROVE, "together.approve", "Work on a request")
+@performs(actions.APPROVE_WITH_OTHERS, "together.approve")
 def approve(*, actor: Actor, request: ErasureRequest, digest: str) -> None:
-    _expect_erasure(actor, request)
-    fresh = decisions.plan_afresh(actor, request)
+    fresh = erasure_flow.plan_afresh(actor, request)
     _expect_plain(fresh.plan)
     # Or the plan that gets approved might not be the one that was just found to be plain.
     if digest != fresh.digest:
@@ -65,12 +63,6 @@ def _was_approved(actor: Actor, request: ErasureRequest, digest: str) -> bool:
         request.erasure.approvals[-1:] if request.erasure and request.state != State.AWAITING_APPROVAL else []
     )
     return [(each["by"], each["plan"]) for each in last] == [(actor.name, digest)]
-
-
-def _expect_erasure(actor: Actor, request: ErasureRequest) -> None:
-    workflow.expect(actor, request, State.AWAITING_APPROVAL)
-    if access.awaits_approval(request):
-        raise Refused("An access request must be approved on its own.", code="approve_singly")
 
 
 def _expect_plain(plan: Plan) -> None:

@@ -6,17 +6,14 @@ from typing import Any
 
 from django.utils import timezone
 
-from console.accounts.guard import action
-from console.accounts.roles import May
 from console.audit.actors import Actor
 from console.audit.events import Event
-from console.desk.models import CLOSED, ErasureRequest, Extension, Regime, State
-from console.desk.requests import deadlines, workflow
+from console.desk.models import ErasureRequest, Extension, State
+from console.desk.requests import actions, deadlines, workflow
 from console.desk.requests.deadlines import written
-from memory.errors import Invalid, Refused
+from console.desk.requests.workflow import changes
+from memory.errors import Invalid
 
-UNDER_WAY = tuple(state for state in State if state not in CLOSED)
-DECIDED = (State.COMPLETED, State.REJECTED)
 # What the ledger keeps, so that a restored request can still explain its date.
 FIELDS = ("due", "calendar", "identified_on", "extension", "extension_told_on")
 
@@ -71,54 +68,34 @@ class Clock:
         return self.request.answered_on is not None and self.request.answered_on > self.request.due
 
 
-@action(May.APPROVE, "clock.extend", "Work on a request")
+@changes(actions.EXTEND, "clock.extend")
 def extend(
     *, actor: Actor, request: ErasureRequest, reason: str, told_on: date | None = None, note: str = ""
 ) -> None:
     """Record the one extension. It moves the deadline once the person has been told, if that is in time."""
     if reason not in Extension.values:
         raise Invalid(f"The reason must be one of: {', '.join(Extension.values)}.", field="reason")
-    with workflow.locked(actor, request, *UNDER_WAY):
-        if Clock(request).longest is None:
-            raise Refused("The LGPD has no extension.", code="no_extension")
-        once(request.extension_told_on, "A request is extended only once. The person was told")
-        if request.extension:
-            raise Refused("A request is extended only once. Send the notice.", code="already_recorded")
-        request.extension, request.extension_told_on = (
-            reason,
-            told_on and checked_day(request, told_on, "told_on"),
-        )
-        workflow.note(actor, request, note)
-        recount(request)
-        told: dict[str, Any] = {"on": str(told_on), "late": not Clock(request).extended} if told_on else {}
-        workflow.record(actor, request, Event.EXTENDED, reason=reason, due=str(request.due), **told)
+    request.extension = reason
+    request.extension_told_on = told_on and checked_day(request, told_on, "told_on")
+    workflow.note(actor, request, note)
+    recount(request)
+    told: dict[str, Any] = {"on": str(told_on), "late": not Clock(request).extended} if told_on else {}
+    workflow.record(actor, request, Event.EXTENDED, reason=reason, due=str(request.due), **told)
 
 
-@action(May.APPROVE, "clock.start_later", "Work on a request")
+@changes(actions.START_LATER, "clock.start_later")
 def start_later(*, actor: Actor, request: ErasureRequest, arrived_on: date | None = None) -> None:
-    """In the UK, count from the day on which the identity information that was asked for arrived."""
-    with workflow.locked(actor, request, *UNDER_WAY):
-        if request.regime != Regime.UK_GDPR:
-            raise Refused(
-                "Only the UK GDPR’s clock waits for identity information. This one runs from receipt.",
-                code="no_later_start",
-            )
-        once(request.identified_on, "The identity information is recorded already. It arrived")
-        day = checked_day(request, arrived_on, "arrived_on")
-        if request.verified_at and day > timezone.localdate(request.verified_at, request.workspace.zone):
-            raise Invalid("Identity had been confirmed before that day.", field="arrived_on")
-        request.identified_on = day
-        recount(request)
-        workflow.record(actor, request, Event.CLOCK_STARTED, on=str(day), due=str(request.due))
+    """Where the law allows, count from the day on which the identity information that was asked for arrived."""
+    day = checked_day(request, arrived_on, "arrived_on")
+    if request.verified_at and day > timezone.localdate(request.verified_at, request.workspace.zone):
+        raise Invalid("Identity had been confirmed before that day.", field="arrived_on")
+    request.identified_on = day
+    recount(request)
+    workflow.record(actor, request, Event.CLOCK_STARTED, on=str(day), due=str(request.due))
 
 
 def closed_on(request: ErasureRequest) -> date:
     return timezone.localdate(request.closed_at, request.workspace.zone)
-
-
-def once(recorded: date | None, sentence: str) -> None:
-    if recorded:
-        raise Refused(f"{sentence} on {written(recorded)}.", code="already_recorded")
 
 
 def checked_day(request: ErasureRequest, day: date | None, field: str) -> date:

@@ -5,11 +5,11 @@ from functools import lru_cache
 
 import holidays
 from dateutil.relativedelta import relativedelta
+from django.contrib.humanize.templatetags.humanize import apnumber
 
-from console.desk.models import Regime
+from console.desk.laws import LAWS
 
 DAY = timedelta(days=1)
-ACKNOWLEDGE_DAYS = 10
 
 
 def due(regime: str, received: date, calendar: str = "") -> date:
@@ -18,17 +18,15 @@ def due(regime: str, received: date, calendar: str = "") -> date:
 
 def extended(regime: str, received: date, calendar: str = "") -> date | None:
     """Counted from the start, never from the first deadline, which may have been moved."""
-    return None if regime == Regime.LGPD else _count(regime, received, calendar, longer=True)[1]
+    return _count(regime, received, calendar, longer=True)[1] if LAWS[regime].extended_period else None
 
 
 def acknowledge_by(regime: str, received: date, calendar: str = "") -> date | None:
-    """California's tenth business day after receipt."""
-    if regime != Regime.CCPA:
-        return None
+    """Returns None where the law requires no acknowledgement."""
     day = received
-    for _ in range(ACKNOWLEDGE_DAYS):
+    for _ in range(LAWS[regime].acknowledge_in):
         day = _working_day(day + DAY, calendar)
-    return day
+    return day if LAWS[regime].acknowledge_in else None
 
 
 def explain(
@@ -37,19 +35,16 @@ def explain(
     """One sentence from which the date can be worked out again."""
     plain, end = _count(regime, start, calendar, longer)
     origin = f"from {began} on {written(start)}"
-    if regime == Regime.CCPA:
-        return (
-            f"{90 if longer else 45} calendar days {origin}, counting that day as the first, end on "
-            f"{written(end)}, which never moves for a weekend or holiday."
-        )
-    if regime == Regime.LGPD:
-        return (
-            f"15 calendar days {origin}, not counting that day, end on {written(end)}; for access that is "
-            "the LGPD’s limit, and for deletion it is policy, as the law sets no number of days."
-        )
-    sentence = f"{'Three months' if longer else 'One month'} {origin} is {plain:%A} {written(plain)}"
-    if plain.day != start.day:
-        sentence += ", the last day of that month"
+    law, period = LAWS[regime], _period(regime, longer)
+    if period.days:
+        first = "counting that day as the first" if law.counts_first_day else "not counting that day"
+        sentence = f"{period.days} calendar days {origin}, {first}, end on {written(plain)}{law.remark}"
+    else:
+        months = f"{apnumber(period.months)} month{'s' * (period.months > 1)}".capitalize()
+        sentence = f"{months} {origin} is {plain:%A} {written(plain)}"
+        sentence += ", the last day of that month" * (plain.day != start.day)
+    if not law.ends_on_working_day:
+        return f"{sentence}."
     basis = f"calendar {calendar}" if calendar else "no holiday calendar"
     if end != plain:
         sentence += f", which moves to the next working day, {end:%A} {written(end)}"
@@ -63,15 +58,14 @@ def written(day: date) -> str:
     return f"{day.day} {day:%B %Y}"
 
 
+def _period(regime: str, longer: bool) -> relativedelta:
+    return (LAWS[regime].extended_period if longer else None) or LAWS[regime].period
+
+
 def _count(regime: str, start: date, calendar: str, longer: bool) -> tuple[date, date]:
     """The day on which the period ends, and the day to which that moves."""
-    if regime == Regime.CCPA:
-        end = start + DAY * (89 if longer else 44)  # The day of receipt is the first.
-        return end, end
-    if regime == Regime.LGPD:
-        return start + DAY * 15, start + DAY * 15
-    end = start + relativedelta(months=3 if longer else 1)
-    return end, _working_day(end, calendar)
+    end = start + _period(regime, longer) - DAY * LAWS[regime].counts_first_day
+    return end, _working_day(end, calendar) if LAWS[regime].ends_on_working_day else end
 
 
 def _working_day(day: date, calendar: str) -> date:

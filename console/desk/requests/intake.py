@@ -4,9 +4,9 @@ from collections.abc import Iterable
 from contextlib import suppress
 from datetime import date
 from typing import Any
-from uuid import UUID, uuid4
+from uuid import UUID
 
-from django.db import transaction
+from django.db import IntegrityError, transaction
 from django.utils import timezone
 
 from console.accounts.guard import action
@@ -14,7 +14,6 @@ from console.accounts.roles import May
 from console.audit.actors import Actor
 from console.audit.events import Event
 from console.desk.models import (
-    UNDECIDED,
     Cause,
     ErasureRequest,
     LinkedId,
@@ -24,13 +23,13 @@ from console.desk.models import (
     State,
     Verification,
 )
-from console.desk.requests import deadlines, decisions, workflow
+from console.desk.requests import actions, deadlines, decisions, erasure_flow, workflow
+from console.desk.requests.workflow import changes, performs
 from console.erasure import references
 from console.erasure.plans import Plan
 from console.people import lookups
 from memory.errors import Invalid, NotFound, Problem
 from memory.identity import identifiers
-from memory.models import Workspace
 from memory.search.matcher import check_terms
 from memory.store.subjects import resolve
 
@@ -38,7 +37,7 @@ MAX_IDS = 100
 EARLIEST = date(2000, 1, 1)
 
 
-@action(May.WORK_REQUESTS, "intake.open_request", "Open a request")
+@action(May.OPEN_REQUESTS, "intake.open_request", "Open a request")
 def open_request(
     *,
     actor: Actor,
@@ -51,51 +50,63 @@ def open_request(
     regime: str = Regime.GDPR,
     mentions: Iterable[str] = (),
     once: UUID | None = None,
-    submit: bool = True,
+    review_copy: bool = False,
 ) -> ErasureRequest:
     """Open a request, even with no ID yet, so that its clock runs.
 
     If identity is confirmed already, it is planned, and submitted unless its address leads to no one account.
+    With `review_copy`, a request for a copy stays open, so that someone looks through the copy first.
     """
     workspace, typed = actor.workspace, [each for each in ids if each.strip()]
     ids = identifiers.parse_ids(typed) if typed else ()
     if verified and not ids:
         raise Invalid("Give the e-mail address or ID that was confirmed as theirs.", field="ids")
     names = check_terms(mentions)
-    if names and kind == RequestKind.ACCESS:
+    request = new_request(
+        actor, kind=kind, ticket=ticket, received=received, regime=regime, mentions=list(names) or None
+    )
+    if names and not request.asks_for_erasure:
         raise Invalid("Mentions are searched for only to erase them. Leave the names out.", field="mentions")
-    if kind != RequestKind.ACCESS and _mixes_in_a_channel(workspace, ids, names):
-        raise Invalid(decisions.CHANNEL, field="ids", code="shared_channel")
-    fields = opening(actor, ticket, received, regime, kind) | {"mentions": list(names) or None}
+    person = resolve(workspace, ids)
+    if erasure_flow.mixes_in_a_channel(request, Plan(person.ids, (), (), members=person.members), names):
+        raise Invalid(erasure_flow.CHANNEL, field="ids", code="shared_channel")
     with transaction.atomic():
-        request, created = ErasureRequest.objects.get_or_create(
-            fields, workspace=workspace, once=once or uuid4()
-        )
-        if not created:
-            if set(workspace.pseudonyms(ids)) - set(request.ids.values_list("pseudonym", flat=True)):
-                raise Invalid(f"This form has opened {request.reference} already. Start a new request.")
-            return request
+        if earlier := _save_once(request, once):
+            if set(workspace.pseudonyms(ids)) - set(earlier.ids.values_list("pseudonym", flat=True)):
+                raise Invalid(f"This form has opened {earlier.reference} already. Start a new request.")
+            return earlier
         for value in ids:
             _attach(request, value)
         workflow.record(actor, request, Event.REQUEST_OPENED, regime=regime, kind=kind)
         if verified:
             confirm_identity(actor=actor, request=request, method=verified, evidence=evidence)
-    if verified and submit:
+    if verified and not (review_copy and request.asks_for_copy):
         with suppress(Problem):  # The request stands, and its page says what is next.
             decisions.submit(actor=actor, request=request, if_identified=True)
     return request
 
 
-def _mixes_in_a_channel(workspace: Workspace, ids: tuple[str, ...], names: tuple[str, ...]) -> bool:
-    person = resolve(workspace, ids)
-    plan = Plan(person.ids, (), (), members=person.members)
-    return plan.mixes_in_a_channel or (bool(names) and any(map(identifiers.is_shared, person.ids)))
+def _save_once(request: ErasureRequest, once: UUID | None) -> ErasureRequest | None:
+    """Returns the request that was opened with the same `once`, if there is one, and then saves nothing."""
+    request.once = once or request.once
+    try:
+        with transaction.atomic():
+            request.save()
+    except IntegrityError:
+        return request.workspace.erasurerequest_set.get(once=request.once)
+    return None
 
 
-def opening(
-    actor: Actor, ticket: str, received: date | None, regime: str, kind: str = RequestKind.ERASURE
-) -> dict[str, Any]:
-    """The checked fields of a new request, whether it is typed or imported."""
+def new_request(
+    actor: Actor,
+    *,
+    kind: str = RequestKind.ERASURE,
+    ticket: str = "",
+    received: date | None = None,
+    regime: str = Regime.GDPR,
+    **fields: Any,
+) -> ErasureRequest:
+    """Returns an unsaved request, with its reference and deadline. Every new one is made here. Raises Invalid."""
     workspace = actor.workspace
     received = received or workspace.today()
     if not EARLIEST <= received <= workspace.today():
@@ -104,8 +115,10 @@ def opening(
         raise Invalid(f"The law must be one of: {', '.join(Regime.values)}.", field="regime")
     if kind not in RequestKind.values:
         raise Invalid(f"The kind must be one of: {', '.join(RequestKind.values)}.", field="kind")
-    return dict(  # noqa: C408
+    return ErasureRequest(
+        workspace=workspace,
         reference=references.new("R"),
+        kind=kind,
         ticket=identifiers.check_text(ticket, "ticket reference", 100),
         regime=regime,
         received=received,
@@ -113,12 +126,32 @@ def opening(
         calendar=workspace.holiday_calendar,
         opened_by=actor.name,
         opened_via=actor.via,
-        authors=[actor.name],
-        kind=kind,
+        **{"authors": [actor.name]} | fields,
     )
 
 
-@action(May.WORK_REQUESTS, "intake.confirm_identity", "Work on a request")
+def raise_request(actor: Actor, ids: Iterable[str], cause: Cause, **fields: Any) -> ErasureRequest:
+    """Put data that may need erasing in the queue, for a person to decide. The caller holds a transaction."""
+    fields = {
+        "verification": Verification.OTHER,
+        "verified_by": actor.name,
+        "verified_at": timezone.now(),
+        **fields,
+    }
+    request = new_request(actor, cause=cause, clear_on_close=True, **fields)
+    request.save()
+    RequestId.objects.bulk_create(
+        RequestId(
+            request=request, pseudonym=actor.workspace.pseudonyms([value])[0], value=value, confirmed=True
+        )
+        for value in ids
+    )
+    follows = request.follows.reference if request.follows else ""
+    workflow.record(actor, request, Event.REQUEST_OPENED, cause=cause, follows=follows)
+    return request
+
+
+@changes(actions.CONFIRM, "intake.confirm_identity")
 def confirm_identity(
     *,
     actor: Actor,
@@ -131,26 +164,24 @@ def confirm_identity(
     if method not in Verification.values:
         raise Invalid(f"Identity is confirmed by one of: {', '.join(Verification.values)}.", field="method")
     evidence = identifiers.check_text(evidence, "evidence", workflow.MAX_NOTE)
-    with workflow.locked(actor, request, *UNDECIDED):
-        rows = request.ids.filter(confirmed=False)
-        rows = rows if only is None else rows.filter(pk__in=list(only))
-        confirmed = rows.update(confirmed=True, evidence=evidence or None)
-        if not confirmed:
-            raise Invalid("There is no unconfirmed ID to confirm. Add or choose one first.")
-        request.verification, request.verified_by, request.verified_at = method, actor.name, timezone.now()
-        changed(actor, request, Event.IDENTITY_CONFIRMED, method=method, ids=confirmed)
+    rows = request.ids.filter(confirmed=False)
+    rows = rows if only is None else rows.filter(pk__in=list(only))
+    confirmed = rows.update(confirmed=True, evidence=evidence or None)
+    if not confirmed:
+        raise Invalid("There is no unconfirmed ID to confirm. Add or choose one first.")
+    request.verification, request.verified_by, request.verified_at = method, actor.name, timezone.now()
+    changed(actor, request, Event.IDENTITY_CONFIRMED, method=method, ids=confirmed)
 
 
-@action(May.WORK_REQUESTS, "intake.add_id", "Work on a request")
+@changes(actions.ADD_ID, "intake.add_id")
 def add_id(*, actor: Actor, request: ErasureRequest, value: str) -> RequestId:
     """Add an ID. Until it is confirmed, it is neither exported nor erased."""
-    with workflow.locked(actor, request, *UNDECIDED):
-        row = _attach(request, identifiers.parse_id(value))
-        changed(actor, request, Event.ID_ADDED)
+    row = _attach(request, identifiers.parse_id(value))
+    changed(actor, request, Event.ID_ADDED)
     return row
 
 
-@action(May.WORK_REQUESTS, "intake.confirm_and_submit", "Work on a request")
+@performs(actions.CONFIRM, "intake.confirm_and_submit")
 def confirm_and_submit(
     *, actor: Actor, request: ErasureRequest, method: str, evidence: str = "", ids: Iterable[str] = ()
 ) -> None:
@@ -162,18 +193,17 @@ def confirm_and_submit(
     decisions.submit(actor=actor, request=request, if_identified=True)
 
 
-@action(May.WORK_REQUESTS, "intake.remove_id", "Work on a request")
+@changes(actions.REMOVE_ID, "intake.remove_id")
 def remove_id(*, actor: Actor, request: ErasureRequest, row: int) -> None:
-    with workflow.locked(actor, request, *UNDECIDED):
-        if not request.ids.filter(pk=row).delete()[0]:
-            raise NotFound("That ID is not on this request.")
-        if not request.ids.filter(confirmed=True).exists():
-            request.verification, request.verified_by, request.verified_at = "", "", None
-        # These may have come through the ID that is now gone.
-        request.linked, request.known, request.claimed = None, None, []
-        LinkedId.objects.filter(request=request).delete()
-        lookups.end_purpose(request.workspace, request.reference)
-        changed(actor, request, Event.ID_REMOVED)
+    if not request.ids.filter(pk=row).delete()[0]:
+        raise NotFound("That ID is not on this request.")
+    if not request.ids.filter(confirmed=True).exists():
+        request.verification, request.verified_by, request.verified_at = "", "", None
+    # These may have come through the ID that is now gone.
+    request.linked, request.known, request.claimed = None, None, []
+    LinkedId.objects.filter(request=request).delete()
+    lookups.end_purpose(request.workspace, request.reference)
+    changed(actor, request, Event.ID_REMOVED)
 
 
 def _attach(request: ErasureRequest, value: str) -> RequestId:
@@ -196,4 +226,4 @@ def changed(actor: Actor, request: ErasureRequest, event: Event, **details: int 
     request.save()
     workflow.record(actor, request, event, **details)
     if request.state == State.AWAITING_APPROVAL:
-        decisions.withdraw(actor, request, State.OPEN, Event.RETURNED)
+        workflow.withdraw(actor, request, State.OPEN, Event.RETURNED)

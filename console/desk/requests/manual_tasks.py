@@ -13,9 +13,10 @@ from console.accounts.roles import May
 from console.audit import log
 from console.audit.actors import Actor, Via
 from console.audit.events import Event
-from console.desk.models import Cause, ErasureRequest, ManualTask, RequestKind, State, TaskKind
+from console.desk.models import Cause, ErasureRequest, ManualTask, State, TaskKind
 from console.desk.packages import building
-from console.desk.requests import assignment, workflow
+from console.desk.requests import actions, assignment, workflow
+from console.desk.requests.workflow import changes
 from console.erasure import attesting, holds, references
 from console.erasure.models import PAST_DELETING, Erasure, Result
 from console.erasure.targets import Target
@@ -48,7 +49,7 @@ def get(*, actor: Actor, reference: str) -> ManualTask:
     return task
 
 
-@action(May.WORK_REQUESTS, "manual.add", "Work on a request")
+@changes(actions.ADD_TASK, "manual.add")
 def add(
     *,
     actor: Actor,
@@ -67,26 +68,25 @@ def add(
         raise Invalid("Say what must be done.", field="description")
     if source and kind not in (TaskKind.DELETE, TaskKind.SUPPLY):
         raise Invalid("Only a task to delete, or to get a copy, names a source.", field="source")
-    if kind == TaskKind.SUPPLY and request.kind == RequestKind.ERASURE:
+    if kind == TaskKind.SUPPLY and not request.asks_for_copy:
         raise Invalid("This request asks for no copy of the person’s data.", field="kind")
     if source and source not in (names := sources(request)):
         raise Invalid(f"The source must be one of: {', '.join(names)}.", field="source")
     if due and due < actor.workspace.today():
         raise Invalid("The due date must be today or later.", field="due")
-    with workflow.locked(actor, request):
-        task = _open(
-            actor,
-            request,
-            kind=kind,
-            source=source,
-            description=description,
-            owner=assignment.worker(
-                actor, owner or (assignment.ME if actor.staff_id else assignment.NOBODY), "owner"
-            ),
-            due=due or max(request.due, actor.workspace.today()),
-            vendor_reference=_checked(vendor_reference, request),
-        )
-        _restate(request)
+    task = _open(
+        actor,
+        request,
+        kind=kind,
+        source=source,
+        description=description,
+        owner=assignment.worker(
+            actor, owner or (assignment.ME if actor.staff_id else assignment.NOBODY), "owner"
+        ),
+        due=due or max(request.due, actor.workspace.today()),
+        vendor_reference=_checked(vendor_reference, request),
+    )
+    _restate(request)
     return task
 
 
@@ -180,7 +180,7 @@ def changing(actor: Actor, task: ManualTask) -> Iterator[None]:
 def ids(*, actor: Actor, task: ManualTask) -> list[str]:
     """Whose data an open task is about. Reading them is logged."""
     require(actor, May.LOOK_UP)
-    workflow.expect(actor, task.request)
+    actions.expect(actor, task.request)
     found = [] if task.closed_at or held(task) else _known_ids(task.request)
     workflow.record(actor, task.request, Event.TASK_VIEWED, task=task.reference, ids=len(found))
     return found
@@ -218,7 +218,7 @@ def _raise(
 
 def _end(actor: Actor, task: ManualTask) -> None:
     task.closed_by, task.closed_at = actor.name, timezone.now()
-    if assignment.cleared(task.request):
+    if task.request.cleared:
         task.description = None
     task.save()
 

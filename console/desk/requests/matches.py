@@ -3,12 +3,11 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
-from console.accounts.guard import action, require
-from console.accounts.roles import May
 from console.audit.actors import Actor
 from console.audit.events import Event
-from console.desk.models import UNDECIDED, ErasureRequest, Planning, State
-from console.desk.requests import decisions, intake, planning, requester, workflow
+from console.desk.models import ErasureRequest, Planning, State
+from console.desk.requests import actions, decisions, intake, planning, requester, workflow
+from console.desk.requests.workflow import changes, performs
 from console.erasure.plans import Match, Plan
 from console.people import content
 from console.people.content import Preview
@@ -30,21 +29,18 @@ class MatchPreview:
     more: int  # Items that are restricted, unreadable or past the limit.
 
 
-@action(May.WORK_REQUESTS, "matches.set_names", "Work on a request")
+@changes(actions.SET_NAMES, "mentions.set_names")
 def set_names(*, actor: Actor, request: ErasureRequest, names: Iterable[str]) -> None:
     """Replace the person's confirmed names and addresses. Like a new ID, this takes back a submitted plan."""
     checked = check_terms(names)
-    with workflow.locked(actor, request, *UNDECIDED):
-        if set(checked) != set(request.mentions or ()):
-            request.mentions = list(checked) or None
-            intake.changed(actor, request, Event.NAMES_CHANGED, names=len(checked))
+    if set(checked) != set(request.mentions or ()):
+        request.mentions = list(checked) or None
+        intake.changed(actor, request, Event.NAMES_CHANGED, names=len(checked))
 
 
-@action(May.WORK_REQUESTS, "matches.review", "Work on a request")
+@performs(actions.DECIDE_MATCHES, "matches.review")
 def review(*, actor: Actor, request: ErasureRequest) -> Plan:
     """A fresh plan of any kind of request, for its candidates, mentions and possible matches."""
-    require(actor, May.LOOK_UP)
-    workflow.expect(actor, request, *UNDECIDED)
     draft = planning.fresh(actor, request)
     workflow.record(actor, request, Event.PLAN_VIEWED, plan=draft.digest)
     return draft.plan
@@ -54,11 +50,11 @@ def last_seen(request: ErasureRequest) -> Plan | None:
     """The plan that awaits approval or, failing that, the last one made. No source is asked."""
     if request.state == State.AWAITING_APPROVAL and request.erasure:
         return Plan.load(request.erasure.plan)
-    draft = planning.latest(request) if request.state in UNDECIDED else None
+    draft = planning.latest(request) if request.state in actions.SUBMIT.states else None
     return draft.plan if draft else None
 
 
-@action(May.WORK_REQUESTS, "matches.decide", "Work on a request")
+@performs(actions.DECIDE_MATCHES, "mentions.strike")
 def decide(
     *,
     actor: Actor,
@@ -73,8 +69,6 @@ def decide(
     `extents` says, by key, how much goes with a mention. A claim or a wider extent widens the plan, so it bars the
     actor from approving. Striking out and narrowing do not.
     """
-    require(actor, May.LOOK_UP)
-    workflow.expect(actor, request, *UNDECIDED)
     claim, strike, reopen = set(claim), set(strike), set(reopen)
     if claim & strike:
         raise Invalid("A possible match cannot be both claimed and struck out.")
@@ -84,7 +78,7 @@ def decide(
     reopen |= {each for each in (*request.struck, *request.claimed) if ":" in each and key_in(each) in anew}
     reopen |= set(extents or ()) & set(request.struck)
     claim, strike = claim | wider, strike | narrower
-    with workflow.locked(actor, request, *UNDECIDED):
+    with workflow.locked(actor, request, actions.DECIDE_MATCHES):
         before, submitted = set(request.claimed), request.state == State.AWAITING_APPROVAL
         request.struck = sorted(set(request.struck) - reopen - claim | strike)
         request.claimed = sorted(before - reopen - strike | claim)
@@ -93,9 +87,7 @@ def decide(
         request.save(update_fields=["struck", "claimed", "authors"])
         resubmit = set(request.claimed) != before
         if resubmit and submitted and not request.erasure_started:
-            decisions.withdraw(
-                actor, request, State.OPEN, Event.MATCHES_CLAIMED, claimed=len(request.claimed)
-            )
+            workflow.withdraw(actor, request, State.OPEN, Event.MATCHES_CLAIMED, claimed=len(request.claimed))
         elif resubmit:
             workflow.record(actor, request, Event.MATCHES_CLAIMED, claimed=len(request.claimed))
         if strike or not resubmit:
@@ -105,11 +97,9 @@ def decide(
     )
 
 
-@action(May.WORK_REQUESTS, "matches.preview", "Work on a request")
+@performs(actions.DECIDE_MATCHES, "matches.preview")
 def preview(*, actor: Actor, request: ErasureRequest, key: str) -> MatchPreview:
     """What claiming a possible match would add. Of someone else's item, only the passage is shown."""
-    require(actor, May.LOOK_UP)
-    workflow.expect(actor, request, *UNDECIDED)
     match = next((each for plan in _plans(actor, request) for each in plan.matches if each.key == key), None)
     if match is None:
         raise NotFound("That possible match is no longer there.")

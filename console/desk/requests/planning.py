@@ -18,9 +18,9 @@ from django.utils import timezone
 from console.audit.actors import Actor, Via
 from console.celery import wake
 from console.desk import monitoring
-from console.desk.models import ErasureRequest, Planning, RequestKind, State
+from console.desk.models import ErasureRequest, Planning, State
 from console.desk.packages import owed
-from console.desk.requests import requester, workflow
+from console.desk.requests import actions, requester, workflow
 from console.erasure import drafts, holds, leases
 from console.erasure.drafts import Draft
 from console.erasure.targets import Target
@@ -61,7 +61,7 @@ def fresh(actor: Actor, request: ErasureRequest, then: str = "") -> Draft:
         time.sleep(0.05)
     if now is None:
         request.refresh_from_db()
-        workflow.expect(actor, request, state)
+        actions.expect(actor, request, state)
         raise Refused(CHANGED, code="plan_changed")
     if now.draft is None:
         raise Problem("The plan could not be made. See the server’s log.", code="planning_failed")
@@ -129,7 +129,9 @@ def expire() -> None:
 
 
 def _order(actor: Actor, request: ErasureRequest, then: str) -> Planning:
-    with workflow.locked(actor, request, State(request.state)):
+    state = State(request.state)
+    with workflow.locked(actor, request):
+        actions.expect(actor, request, state)
         wanted = {"terms": terms(request), "setup": _setup(request.workspace)}
         job = Planning.objects.filter(request=request).defer("draft").first() or Planning(request=request)
         if job.terms != wanted["terms"]:
@@ -193,7 +195,7 @@ def _progress(jobs: QuerySet[Planning]) -> Callable[[], None]:
 def _finish(request: ErasureRequest, row: QuerySet[Planning], draft: Draft) -> None:
     plan = draft.plan
     quoted = {*plan.ids, *(hit.owner for hit in plan.hits), *(match.owner or "" for match in plan.matches)}
-    if request.kind == RequestKind.ACCESS:  # A package holds no passage from someone else's data.
+    if not request.asks_for_erasure:  # A package holds no passage from someone else's data.
         matches = tuple(match for match in plan.matches if not match.is_passage)
         draft = replace(draft, plan=replace(plan, hits=(), matches=matches))
     requester.keep_links(request, draft.target)

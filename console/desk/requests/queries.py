@@ -9,7 +9,8 @@ from console.audit.actors import Actor
 from console.audit.events import Event
 from console.audit.models import Entry
 from console.desk.models import ErasureRequest
-from console.desk.requests import clearing, workflow
+from console.desk.requests import actions, clearing, workflow
+from console.desk.requests.workflow import performs
 from console.erasure import references
 from console.people import lookups
 from console.people.lookups import Person
@@ -61,9 +62,8 @@ def covers(request: ErasureRequest, person: Person) -> bool:
     return set(person.subject.ids) <= set(identify(request.workspace, request.confirmed_ids()).ids)
 
 
-@action(May.LOOK_UP, "reading.use_as_purpose", "Use a request as the purpose")
+@performs(actions.VIEW_DATA, "reading.use_as_purpose")
 def use_as_purpose(*, actor: Actor, request: ErasureRequest, person: Person) -> Person:
-    workflow.expect(actor, request)
     if not covers(request, person):
         raise Refused(
             f"{request.reference} is not an open, confirmed request from this person.", code="no_purpose"
@@ -71,10 +71,9 @@ def use_as_purpose(*, actor: Actor, request: ErasureRequest, person: Person) -> 
     return lookups.set_purpose(actor, person, lookups.FOR_REQUEST, request.reference)
 
 
-@action(May.LOOK_UP, "reading.requester", "Look up a request’s person")
+@performs(actions.VIEW_DATA, "reading.requester")
 def requester(*, actor: Actor, request: ErasureRequest) -> Person:
     """Look up the request's confirmed IDs with it as the purpose, or its unconfirmed ones with none."""
-    workflow.expect(actor, request)
     ids = request.confirmed_ids() or [row.value for row in request.ids.all() if row.value]
     if not ids:
         raise Refused("This request holds no IDs.", code="no_ids")

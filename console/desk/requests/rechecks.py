@@ -2,19 +2,19 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from django.db import transaction
 from django.db.models import Max, QuerySet
-from django.utils import timezone
 
 from console.accounts.guard import action
 from console.accounts.roles import May
 from console.audit.actors import Actor
 from console.audit.events import Event
-from console.desk.models import UNDECIDED, Cause, ErasureRequest, RequestId, State, Verification
-from console.desk.requests import clearing, deadlines, decisions, manual_tasks, workflow
-from console.erasure import holds, references, watchlist
+from console.desk.models import Cause, ErasureRequest, State
+from console.desk.requests import actions, clearing, decisions, intake, manual_tasks, workflow
+from console.desk.requests.workflow import performs
+from console.erasure import holds, watchlist
 from console.erasure.blockers import Blocker
 from console.erasure.drafts import Draft
 from console.erasure.models import Erasure
@@ -52,10 +52,9 @@ def recheck(*, actor: Actor, everything: bool = False, request: ErasureRequest |
     return report
 
 
-@action(May.WORK_REQUESTS, "aftercare.recheck_by_id", "Work on a request")
+@performs(actions.RECHECK, "aftercare.recheck_by_id")
 def recheck_by_id(*, actor: Actor, request: ErasureRequest, ids: Iterable[str]) -> ById:
     """Look again once the erasure has dropped its IDs, under those that the ticket still has. They are not kept."""
-    workflow.expect(actor, request, State.COMPLETED)
     ids, workspace = identifiers.parse_ids(ids), actor.workspace
     covered = request.erasure.subjects.split() if request.erasure else []
     if not set(workspace.pseudonyms(ids)) <= set(covered):
@@ -92,13 +91,10 @@ def purge(*, actor: Actor, source: str) -> ErasureRequest:
     with transaction.atomic():
         workspace.lock()
         known = {"leftovers": True, "only": [source], "finds_nothing": False}
-        waiting = workspace.erasurerequest_set.filter(cause=Cause.LEFTOVERS, state__in=UNDECIDED)
+        waiting = workspace.erasurerequest_set.filter(cause=Cause.LEFTOVERS, state__in=actions.SUBMIT.states)
         request = next((each for each in waiting if each.known["only"] == [source]), None)
-        by = {"verification": Verification.OTHER, "verified_by": actor.name, "verified_at": timezone.now()}
-        request = request or raise_request(
-            actor, (), Cause.LEFTOVERS, authors=[actor.name], known=known, **by
-        )
-        with workflow.locked(actor, request, *UNDECIDED):
+        request = request or intake.raise_request(actor, (), Cause.LEFTOVERS, known=known)
+        with workflow.locked(actor, request, actions.SUBMIT):
             decisions.propose(actor, request, draft)
     return request
 
@@ -158,34 +154,9 @@ def _follow_up(original: ErasureRequest, found: Draft, cause: Cause) -> ErasureR
     fields |= {"mentions": found.target.mentions or None, "struck": found.target.struck}
     known = {name: getattr(found.target, name) for name in ("links", "link_rows", "finds_nothing", "erased")}
     fields |= {"claimed": found.target.claimed, "known": known}
-    request = raise_request(
+    request = intake.raise_request(
         system, found.target.ids, cause, follows=original, linked=found.target.linked, **fields
     )
     if cause == Cause.HOLD_RELEASED:
         decisions.propose(system, request, found)
-    return request
-
-
-def raise_request(actor: Actor, ids: Iterable[str], cause: Cause, **fields: Any) -> ErasureRequest:
-    """Put data that may need erasing in the queue, for a person to decide. The caller holds a transaction."""
-    workspace = actor.workspace
-    request = ErasureRequest(
-        workspace=workspace,
-        reference=references.new("R"),
-        cause=cause,
-        clear_on_close=True,
-        received=workspace.today(),
-        opened_by=actor.name,
-        opened_via=actor.via,
-        **fields,
-    )
-    request.calendar = workspace.holiday_calendar
-    request.due = deadlines.due(request.regime, request.received, request.calendar)
-    request.save()
-    RequestId.objects.bulk_create(
-        RequestId(request=request, pseudonym=workspace.pseudonyms([value])[0], value=value, confirmed=True)
-        for value in ids
-    )
-    follows = request.follows.reference if request.follows else ""
-    workflow.record(actor, request, Event.REQUEST_OPENED, cause=cause, follows=follows)
     return request

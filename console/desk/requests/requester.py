@@ -3,9 +3,16 @@
 from django.db import transaction
 
 from console.desk.models import Cause, ErasureRequest, LinkedId
-from console.desk.requests import workflow
 from console.erasure.targets import Target
+from memory.errors import Refused
 from memory.identity.links import Linked
+
+
+def confirmed_ids(request: ErasureRequest) -> tuple[str, ...]:
+    """Raises Refused if there are none."""
+    if ids := request.confirmed_ids():
+        return ids
+    raise Refused("Record how the person’s identity was confirmed first.", code="unconfirmed")
 
 
 def target(request: ErasureRequest) -> Target:
@@ -13,7 +20,7 @@ def target(request: ErasureRequest) -> Target:
     decided = {"struck": request.struck, "claimed": request.claimed}
     if request.erasure and request.erasure.started and request.erasure.target:
         return Target.load(request.erasure.target | decided)
-    ids = () if request.cause == Cause.LEFTOVERS else workflow.confirmed_ids(request)
+    ids = () if request.cause == Cause.LEFTOVERS else confirmed_ids(request)
     given = {"ids": ids, "linked": request.linked or (), "mentions": request.mentions or ()}
     return Target.load({"finds_nothing": None} | (request.known or {}) | given | decided)
 

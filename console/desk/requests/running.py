@@ -6,7 +6,7 @@ from console.audit.actors import Actor
 from console.audit.events import Event
 from console.desk.models import ErasureRequest, State
 from console.desk.packages import erased_names
-from console.desk.requests import clearing, duplicates, manual_tasks, workflow
+from console.desk.requests import actions, clearing, duplicates, manual_tasks, workflow
 from console.erasure import finishing, rewrites, run
 from console.erasure.models import Erasure
 from console.erasure.targets import Target
@@ -24,7 +24,7 @@ def advance(request: ErasureRequest) -> None:
         finishing.finish(erasure)
     system = Actor.system(request.workspace)
     # A refusal here means that another worker has closed it.
-    with suppress(Refused), workflow.locked(system, request, State.RUNNING):
+    with suppress(Refused), workflow.locked(system, request, actions.FINISH):
         erasure.refresh_from_db()
         request.outcome = erasure.outcome
         if erasure.state == Erasure.State.DONE:

@@ -1,75 +1,78 @@
-"""The transition table, and the lock under which a request changes."""
+"""Enforcing the table in `actions.py`: the lock under which a request changes, and its one way to change state."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, nullcontext
+from functools import wraps
+from typing import ParamSpec, TypeVar, cast
 
 from django.db import transaction
 from django.utils import timezone
 
+from console.accounts.guard import action
 from console.audit import log
 from console.audit.actors import Actor
 from console.audit.events import Event
 from console.desk.models import CLOSED, UNDECIDED, Attachment, ErasureRequest, LinkedId, Note, Planning, State
 from console.desk.notifications import digests
 from console.desk.packages import storage
-from console.desk.requests import clearing
+from console.desk.requests import actions, clearing
+from console.desk.requests.actions import Action
 from console.people import lookups
-from memory.errors import NotFound, Refused
 from memory.identity import identifiers
 
-TRANSITIONS: dict[str, set[State]] = {
-    State.OPEN: {State.AWAITING_APPROVAL, State.REJECTED, State.CANCELLED},
-    State.AWAITING_APPROVAL: {
-        State.OPEN,
-        State.AWAITING_APPROVAL,
-        State.RUNNING,
-        State.REJECTED,
-        State.CANCELLED,
-    },
-    State.RUNNING: {State.COMPLETED, State.NEEDS_ATTENTION},
-    State.NEEDS_ATTENTION: {State.RUNNING, State.AWAITING_APPROVAL},
-    # Only while its copy is still owed.
-    State.COMPLETED: {State.AWAITING_APPROVAL, State.REJECTED, State.CANCELLED},
-    State.REJECTED: set(),
-    State.CANCELLED: set(),
-}
+P = ParamSpec("P")
+R = TypeVar("R")
+
 MAX_NOTE = 5000
-UNCONFIRMED = "Record how the person’s identity was confirmed first."
+
+
+def changes(row: Action, name: str) -> Callable[[Callable[P, R]], Callable[P, R]]:
+    """Guard `function(*, actor, request, …)` by its row, and run it under the request's lock.
+
+    `name` is what the log stores when it is refused.
+    """
+    return _guarded(row, name, lock=True)
+
+
+def performs(row: Action, name: str) -> Callable[[Callable[P, R]], Callable[P, R]]:
+    """As `changes`, with no lock, for a function that only reads or that calls the sources first."""
+    return _guarded(row, name, lock=False)
+
+
+def _guarded(row: Action, name: str, *, lock: bool) -> Callable[[Callable[P, R]], Callable[P, R]]:
+    def decorate(function: Callable[P, R]) -> Callable[P, R]:
+        @action(row.permission, name, row.label)
+        @wraps(function)
+        def checked(*args: P.args, **kwargs: P.kwargs) -> R:
+            actor, request = cast(Actor, kwargs["actor"]), cast(ErasureRequest, kwargs["request"])
+            if not lock:
+                row.check(actor, request)
+            with locked(actor, request, row) if lock else nullcontext():
+                return function(*args, **kwargs)
+
+        return checked
+
+    return decorate
 
 
 @contextmanager
-def locked(actor: Actor, request: ErasureRequest, *states: State) -> Iterator[None]:
-    """A transaction in which `request` is fresh, nobody else changes it, and it is in one of `states`."""
-    expect(actor, request)
+def locked(actor: Actor, request: ErasureRequest, row: Action = actions.READ) -> Iterator[None]:
+    """A transaction in which `request` is fresh, nobody else changes it, and `row` allows the action."""
+    actions.expect(actor, request)
     with transaction.atomic():
         request.refresh_from_db(from_queryset=ErasureRequest.objects.select_for_update())
         request.workspace = actor.workspace
-        expect(actor, request, *states)
+        row.check(actor, request)
         yield
-
-
-def expect(actor: Actor, request: ErasureRequest, *states: State) -> None:
-    """Refuse a request from another workspace or, if `states` are given, in any other state."""
-    if request.workspace_id != actor.workspace.pk:
-        raise NotFound("There is no such request in this workspace.")
-    if states and request.state not in states:
-        now = request.get_state_display().lower()
-        verb = "" if request.state == State.NEEDS_ATTENTION else "is "
-        raise Refused(f"{request.reference} {verb}{now}, so that cannot be done now.", code="wrong_state")
-
-
-def confirmed_ids(request: ErasureRequest) -> tuple[str, ...]:
-    """For work that cannot begin without any."""
-    if ids := request.confirmed_ids():
-        return ids
-    raise Refused(UNCONFIRMED, code="unconfirmed")
 
 
 def move(actor: Actor, request: ErasureRequest, state: State, event: Event, **details: int | str) -> None:
     """The only way that a request changes state. The caller holds the lock."""
-    expect(actor, request, *(State(start) for start, ends in TRANSITIONS.items() if state in ends))
-    digests.moving(request, state)
-    request.state = state
+    starts = (start for row in actions.ALL.values() if state in row.leads_to for start in row.states)
+    actions.expect(actor, request, *starts)
+    before, request.state = request.state, state
+    if state != before:
+        digests.moved(request)
     if state == State.OPEN:  # It was built to be approved.
         storage.discard(request.packages.filter(collected_at=None), "replaced")
     if state not in UNDECIDED:
@@ -87,6 +90,15 @@ def move(actor: Actor, request: ErasureRequest, state: State, event: Event, **de
             storage.discard(request.packages.all(), "closed")
     request.save()
     record(actor, request, event, **details)
+
+
+def withdraw(actor: Actor, request: ErasureRequest, state: State, event: Event, **details: int | str) -> None:
+    """Drop the submitted plan, if there is one, and move on. The caller holds the lock."""
+    actions.not_started(actor, request)
+    erasure, request.erasure, request.outcome = request.erasure, None, ""
+    move(actor, request, state, event, **details)
+    if erasure:
+        erasure.delete()
 
 
 def record(actor: Actor, request: ErasureRequest, event: Event, **details: int | str) -> None:

@@ -74,7 +74,7 @@ class Imported:
         return first[:MAX_SHOWN]
 
 
-@action(May.WORK_REQUESTS, "importing.import_tickets", "Import tickets")
+@action(May.OPEN_REQUESTS, "importing.import_tickets", "Import tickets")
 def import_tickets(
     *,
     actor: Actor,
@@ -182,14 +182,8 @@ def _mark_duplicates(workspace: Workspace, rows: list[Ticket]) -> None:
 
 def _open(actor: Actor, result: Imported, regime: str, kind: str) -> None:
     rows, hashed = result.opening, actor.workspace.hasher("id")
-    requests = [
-        ErasureRequest(
-            workspace=actor.workspace,
-            helpdesk=result.helpdesk,
-            **intake.opening(actor, row.ticket, row.received, regime, kind),
-        )
-        for row in rows
-    ]
+    alike = {"kind": kind, "regime": regime, "helpdesk": result.helpdesk}
+    requests = [intake.new_request(actor, ticket=row.ticket, received=row.received, **alike) for row in rows]
     for row, request in zip(rows, requests, strict=True):
         row.reference = request.reference
     ErasureRequest.objects.bulk_create(requests, batch_size=1000)

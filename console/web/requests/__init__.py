@@ -3,9 +3,8 @@
 from django.urls import path
 
 from console.web.requests import (
-    actions,
+    action_pages,
     bulk_approval,
-    clock,
     decisions,
     detail,
     intake,
@@ -16,7 +15,6 @@ from console.web.requests import (
     packages,
     queue,
     rechecks,
-    teamwork,
     tickets,
 )
 
@@ -42,8 +40,5 @@ urlpatterns = [
     *bulk_approval.urlpatterns,
     *packages.urlpatterns,
     *masks.urlpatterns,
-    *(
-        path(f"requests/<str:reference>/{each.slug}/", actions.page_for(each), name=f"request-{each.slug}")
-        for each in actions.ACTIONS + clock.ACTIONS + teamwork.ACTIONS
-    ),
+    *action_pages.urlpatterns,
 ]

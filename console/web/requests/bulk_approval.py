@@ -36,7 +36,7 @@ def approve(request: HttpRequest, actor: Actor) -> HttpResponse:
             outcomes = bulk_approval.approve_each(actor=actor, digests=seen)
             approved = sum(not refusal for _, refusal in outcomes)
             return render(
-                request, "requests/together_done.html", {"outcomes": outcomes, "approved": approved}
+                request, "requests/bulk_approval_done.html", {"outcomes": outcomes, "approved": approved}
             )
         form.add_error("confirmation", "That is not the confirmation. Type it as it is shown.")
 
@@ -54,7 +54,7 @@ def approve(request: HttpRequest, actor: Actor) -> HttpResponse:
             )
     form.fields["confirmation"].label = f"Type “{_phrase(len(ready))}” to confirm"
     context = {"form": form, "ready": ready, "left_out": left_out, "most": bulk_approval.MOST}
-    return render(request, "requests/together.html", context)
+    return render(request, "requests/bulk_approval.html", context)
 
 
 def _phrase(count: int) -> str:

@@ -1,24 +1,23 @@
 """What every page about one request shares: finding it, and a calm answer once it has moved on."""
 
 from collections.abc import Callable, Sequence
-from functools import wraps
+from functools import partial, wraps
 
 from django.contrib import messages
-from django.http import HttpRequest, HttpResponseBase
+from django.forms import Form
+from django.http import HttpRequest, HttpResponse, HttpResponseBase
 from django.shortcuts import redirect, render
 
-from console.accounts.roles import May
 from console.audit.actors import Actor
 from console.desk.models import ErasureRequest
-from console.desk.requests import planning, queries
+from console.desk.requests import actions, planning, queries
 from console.web.frame import View, page
 from memory.errors import Forbidden, Refused
 
 
 def case_page(
-    permission: May,
+    action: actions.Action,
     name: str,
-    label: str,
     *,
     methods: Sequence[str] = ("GET", "POST"),
     sensitive: bool = False,
@@ -41,9 +40,21 @@ def case_page(
                 messages.info(request, _moved_on(case) if refusal.code == "wrong_state" else str(refusal))
                 return redirect("request", case.reference)
 
-        return page(permission, name, label, methods=methods, sensitive=sensitive)(found)
+        return page(action.permission, name, action.label, methods=methods, sensitive=sensitive)(found)
 
     return decorate
+
+
+def offered(actor: Actor, case: ErasureRequest) -> dict[str, Callable[[], bool]]:
+    """For templates, by each row's name in the table: `{% if can.send_back %}`."""
+    return {name: partial(action.allows, actor, case) for name, action in actions.ALL.items()}
+
+
+def form_page(
+    request: HttpRequest, case: ErasureRequest, form: Form, title: str, explanation: str
+) -> HttpResponse:
+    context = {"case": case, "form": form, "title": title, "explanation": explanation}
+    return render(request, "requests/action.html", context)
 
 
 def _moved_on(case: ErasureRequest) -> str:

@@ -6,42 +6,41 @@ from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 
-from console.accounts.roles import May
 from console.audit.actors import Actor
-from console.desk.models import ErasureRequest, RequestKind, State
-from console.desk.packages import access
-from console.desk.requests import decisions, planning, workflow
+from console.desk.models import ErasureRequest, State
+from console.desk.packages import contents
+from console.desk.requests import actions, decisions, planning
 from console.web.forms import errors_on, posted
-from console.web.requests import actions, packages, wording
-from console.web.requests.cases import case_page
+from console.web.requests import packages, wording
+from console.web.requests.cases import case_page, offered
 from console.web.requests.forms import ApproveForm
 
 
-@case_page(May.WORK_REQUESTS, "page.decisions.plan", "Work on a request")
+@case_page(actions.SUBMIT, "page.decisions.plan")
 def plan(request: HttpRequest, actor: Actor, case: ErasureRequest) -> HttpResponse:
     if request.method == "POST" and not packages.must_ask(request, actor, case):
         decisions.submit(actor=actor, request=case)
         if not planning.under_way(case):
-            what = "plan" if case.kind == RequestKind.ERASURE else "request"
+            what = "request" if case.asks_for_copy else "plan"
             messages.success(request, f"The {what} is submitted for approval.")
         return redirect("request", case.reference)
-    workflow.expect(actor, case, State.OPEN)
-    if case.kind == RequestKind.ACCESS:
+    actions.expect(actor, case, State.OPEN)
+    if not case.asks_for_erasure:
         return packages.decision(request, actor, case)
     return render(request, "requests/plan.html", _review(actor, case) | packages.cover_sheet(actor, case))
 
 
-@case_page(May.APPROVE, "page.decisions.approve", "Work on a request", sensitive=True)
+@case_page(actions.APPROVE, "page.decisions.approve", sensitive=True)
 def approve(request: HttpRequest, actor: Actor, case: ErasureRequest) -> HttpResponse:
     form = ApproveForm(case, posted(request))
     if form.is_valid():
-        what = "package" if access.awaits_approval(case) else "plan"
+        what = "package" if contents.awaits_approval(case) else "plan"
         with errors_on(form):
             decisions.approve(actor=actor, request=case, digest=form.cleaned_data["digest"])
             messages.success(request, f"You approved the {what}.")
             return redirect("request", case.reference)
-    workflow.expect(actor, case, State.AWAITING_APPROVAL)
-    if access.awaits_approval(case):
+    actions.expect(actor, case, *actions.APPROVE.states)
+    if contents.awaits_approval(case):
         return packages.decision(request, actor, case, form)
     context = _review(actor, case)
     # The page carries the digest of the plan it shows, so a mistyped reference must not hide a change.
@@ -52,4 +51,4 @@ def approve(request: HttpRequest, actor: Actor, case: ErasureRequest) -> HttpRes
 
 def _review(actor: Actor, case: ErasureRequest) -> dict[str, Any]:
     review = decisions.review(actor=actor, request=case)
-    return wording.review(case, review) | packages.status(case) | {"can": actions.offered(actor, case)}
+    return wording.review(case, review) | packages.status(case) | {"can": offered(actor, case)}

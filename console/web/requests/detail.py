@@ -9,13 +9,15 @@ from django_htmx.http import HttpResponseClientRefresh
 from console.accounts.roles import May
 from console.audit.actors import Actor
 from console.audit.events import Event
+from console.desk.letters import writing
 from console.desk.models import ErasureRequest, State
-from console.desk.requests import matches, planning, queries, workflow
+from console.desk.requests import actions, duplicates, matches, planning, queries, workflow
+from console.desk.requests.clock import Clock
 from console.erasure import holds
 from console.erasure.plans import Plan
 from console.web.frame import page, wants_fragment
-from console.web.requests import actions, clock, packages, teamwork, timeline, wording
-from console.web.requests.cases import case_page
+from console.web.requests import packages, steps, summary, wording
+from console.web.requests.cases import case_page, offered
 
 
 @page(May.READ_REQUESTS, "page.detail.show", "Read a request")
@@ -23,27 +25,34 @@ def show(request: HttpRequest, actor: Actor, reference: str) -> HttpResponse:
     case = queries.view(actor=actor, reference=reference)
     entries = list(queries.timeline(actor=actor, request=case))
     history = wording.timeline(entries)
-    facts = timeline.Facts.of(case)
-    seen = matches.last_seen(case)
-    context = {
+    facts, seen, results = steps.Facts.of(case), matches.last_seen(case), _results(case)
+    status, letters = packages.status(case), writing.offered(case)
+    context = status | {
         "case": case,
-        "next": timeline.next_action(actor, case, facts),
-        "steps": timeline.steps(case, facts, entries),
-        "can": actions.offered(actor, case),
+        "can": offered(actor, case),
+        "next": steps.next_step(actor, case, facts),
+        "ending": case.closed
+        and summary.ending(case, results["deleted"], status.get("package", {}).get("holds")),
+        "cause": case.cause and summary.cause(case),
+        "steps": steps.steps(case, facts, entries),
         "plan": _plan(case),
         "undecided": len(seen.undecided) if seen else 0,
         "job": planning.under_way(case),
-        "results": _results(case),
-        **clock.context(actor, case),
-        **packages.status(case),
+        "results": results,
+        "clock": Clock(case),
+        "clock_hint": summary.clock_hint(case),
+        "dates": summary.dates(case, case.closed and bool(letters)),
+        "letters": letters,
+        "all_letters": dict.fromkeys(
+            [*(writing.LetterKind(row.kind) for row in case.sent_letters.all()), *letters]
+        ),
         "timeline": history,
         "last_check": next((each for each in reversed(history) if each[0].event == Event.RECHECKED), None),
-        **teamwork.context(actor, case),
     }
     return render(request, "requests/request.html", context | _related(case) | _personal(actor, case))
 
 
-@case_page(May.READ_REQUESTS, "page.detail.progress", "Work on a request", methods=("GET",))
+@case_page(actions.READ, "page.detail.progress", methods=("GET",))
 def progress(request: HttpRequest, actor: Actor, case: ErasureRequest) -> HttpResponse:
     """Counts only, so a poll is not a reading that the log must record."""
     if not wants_fragment(request):
@@ -53,7 +62,7 @@ def progress(request: HttpRequest, actor: Actor, case: ErasureRequest) -> HttpRe
     return render(request, "requests/_progress.html", {"case": case, "results": _results(case)})
 
 
-@case_page(May.READ_REQUESTS, "page.detail.planning_progress", "Work on a request", methods=("GET",))
+@case_page(actions.READ, "page.detail.planning_progress", methods=("GET",))
 def planning_progress(request: HttpRequest, actor: Actor, case: ErasureRequest) -> HttpResponse:
     if not wants_fragment(request):
         return redirect("request", case.reference)
@@ -61,7 +70,7 @@ def planning_progress(request: HttpRequest, actor: Actor, case: ErasureRequest) 
     return render(request, "requests/_searched.html", {"job": job}) if job else HttpResponseClientRefresh()
 
 
-@case_page(May.LOOK_UP, "page.detail.person", "Work on a request", methods=("POST",))
+@case_page(actions.VIEW_DATA, "page.detail.person", methods=("POST",))
 def person(request: HttpRequest, actor: Actor, case: ErasureRequest) -> HttpResponse:
     return redirect(f"/people/{queries.requester(actor=actor, request=case).token}/")
 
@@ -77,6 +86,8 @@ def _related(case: ErasureRequest) -> dict[str, Any]:
     return {
         "holds": holds.concerning(in_force, workflow.pseudonyms(case)),
         "follow_ups": list(case.follow_ups.order_by("pk")),
+        "tasks": list(case.tasks.select_related("owner").order_by("due", "pk")),
+        "duplicates": duplicates.of(case),
     }
 
 

@@ -6,7 +6,8 @@ from uuid import uuid4
 
 from django import forms
 
-from console.desk.models import ErasureRequest, Refusal, Regime, RequestKind, Verification
+from console.desk.models import ErasureRequest, Extension, Refusal, Regime, RequestKind, Verification
+from console.desk.requests import assignment
 from console.desk.requests.workflow import MAX_NOTE
 from console.erasure import references
 from console.erasure.models import Ground
@@ -232,3 +233,49 @@ class ApproveForm(CaseForm):
         if references.typed(self.cleaned_data["reference"]) != self.case.reference:
             raise forms.ValidationError(f"That is not this request’s reference. Type {self.case.reference}.")
         return self.case.reference
+
+
+def _date(label: str, required: bool = True) -> forms.DateField:
+    errors = {"required": "Enter the date.", "invalid": "Enter a real date."}
+    return forms.DateField(label=label, required=required, error_messages=errors, widget=DateInput)
+
+
+class SentForm(CaseForm):
+    sent_on = _date("Date sent")
+
+    def prepare(self) -> None:
+        self.initial["sent_on"] = self.case.workspace.today()
+
+
+class ArrivedForm(CaseForm):
+    arrived_on = _date("Date on which the information arrived")
+
+
+class ExtendForm(NoteForm):
+    reason = forms.ChoiceField(
+        label="Why is more time needed?",
+        choices=Extension.choices,
+        error_messages={"required": "Choose a reason."},
+        widget=forms.RadioSelect,
+    )
+    told_on = _date("Date on which the person was told, if they have been (optional)", required=False)
+    field_order = ["reason", "told_on", "note"]
+
+
+class AssignForm(CaseForm):
+    # Not a choice field: “Assign to me” posts a name that the list lacks.
+    assignee = forms.CharField(error_messages={"required": "Choose who takes it."})
+
+    def prepare(self) -> None:
+        staff = assignment.choices(assignment.workers(self.case.workspace))
+        self.fields["assignee"].widget = forms.Select(choices=[(assignment.NOBODY, "Nobody"), *staff])
+        self.initial["assignee"] = self.case.assignee
+
+
+class AddNoteForm(CaseForm):
+    text = forms.CharField(
+        label="Note",
+        max_length=MAX_NOTE,
+        error_messages={"required": "Write a note."},
+        widget=forms.Textarea({"rows": 5}),
+    )

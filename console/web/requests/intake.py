@@ -6,7 +6,6 @@ from django.shortcuts import redirect, render
 
 from console.accounts.roles import May
 from console.audit.actors import Actor
-from console.desk.models import RequestKind
 from console.desk.requests import intake
 from console.web.forms import errors_on
 from console.web.frame import page
@@ -14,7 +13,7 @@ from console.web.people.prefill import looked_up
 from console.web.requests.forms import NewRequestForm
 
 
-@page(May.WORK_REQUESTS, "page.intake.new", "Open a request", methods=("GET", "POST"))
+@page(May.OPEN_REQUESTS, "page.intake.new", "Open a request", methods=("GET", "POST"))
 def new(request: HttpRequest, actor: Actor) -> HttpResponse:
     if request.method == "POST":
         form = NewRequestForm(request.POST)
@@ -24,9 +23,7 @@ def new(request: HttpRequest, actor: Actor) -> HttpResponse:
         )
     if form.is_valid():
         with errors_on(form):
-            # Someone looks through a copy before an officer is asked to approve it.
-            submit = form.cleaned_data["kind"] == RequestKind.ERASURE
-            case = intake.open_request(actor=actor, submit=submit, **form.cleaned_data)
+            case = intake.open_request(actor=actor, review_copy=True, **form.cleaned_data)
             messages.success(request, f"Request {case.reference} is opened.")
             return redirect("request", case.reference)
     return render(request, "requests/new.html", {"form": form})

@@ -3,16 +3,16 @@
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 
-from console.accounts.roles import May
 from console.audit.actors import Actor
 from console.desk.letters import writing
 from console.desk.letters.writing import LetterKind
 from console.desk.models import ErasureRequest
+from console.desk.requests import actions
 from console.web.requests.cases import case_page
-from console.web.requests.clock import SentForm
+from console.web.requests.forms import SentForm
 
 
-@case_page(May.READ_REQUESTS, "page.letters.letter", "Work on a request", methods=("GET",))
+@case_page(actions.READ_LETTER, "page.letters.letter", methods=("GET",))
 def letter(request: HttpRequest, actor: Actor, case: ErasureRequest, kind: str = "") -> HttpResponse:
     written = writing.write(actor=actor, request=case, kind=kind, current="current" in request.GET)
     routes = {LetterKind.ACKNOWLEDGEMENT: "request-acknowledge", LetterKind.EXTENSION: "request-notified"}

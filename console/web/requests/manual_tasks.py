@@ -11,13 +11,13 @@ from django.urls import path
 from console.accounts.roles import May
 from console.audit.actors import Actor
 from console.desk.models import ErasureRequest, ManualTask, TaskKind
-from console.desk.requests import assignment, attachments, manual_tasks
+from console.desk.requests import actions, assignment, attachments, manual_tasks
 from console.desk.requests.workflow import MAX_NOTE
 from console.erasure import attesting, holds
 from console.web import downloads
 from console.web.forms import DateInput, errors_on, posted
 from console.web.frame import page
-from console.web.requests.cases import case_page
+from console.web.requests.cases import case_page, form_page
 
 _KEPT = "Such as the vendor’s case number. It is kept after erasure, so leave out names and IDs."
 
@@ -66,7 +66,7 @@ class FileForm(forms.Form):
     )
 
 
-@case_page(May.WORK_REQUESTS, "page.manual.add", "Work on a request")
+@case_page(actions.ADD_TASK, "page.manual.add")
 def add(request: HttpRequest, actor: Actor, case: ErasureRequest) -> HttpResponse:
     initial = {"owner": actor.name.removeprefix("staff:"), "due": max(case.due, actor.workspace.today())}
     form = TaskForm(posted(request), initial=initial)
@@ -78,8 +78,7 @@ def add(request: HttpRequest, actor: Actor, case: ErasureRequest) -> HttpRespons
             task = manual_tasks.add(actor=actor, request=case, **form.cleaned_data)
             messages.success(request, f"Task {task.reference} is added.")
             return redirect("request", case.reference)
-    action = {"title": "Add a task", "explanation": "For what a person must do because Expunge cannot."}
-    return render(request, "requests/action.html", {"case": case, "action": action, "form": form})
+    return form_page(request, case, form, "Add a task", "For what a person must do because Expunge cannot.")
 
 
 @page(May.WORK_REQUESTS, "page.manual.work", "Work on a task", methods=("GET", "POST"))
@@ -119,7 +118,7 @@ def change(request: HttpRequest, actor: Actor, task: str) -> HttpResponse:
         with errors_on(form):
             manual_tasks.change(actor=actor, task=found, **form.cleaned_data)
             return _back(request, found, "The task is changed.")
-    return _form_page(request, found, form, "Change the task", found.title)
+    return form_page(request, found.request, form, "Change the task", found.title)
 
 
 @page(May.WORK_REQUESTS, "page.manual.cancel", "Cancel a task", methods=("GET", "POST"))
@@ -130,7 +129,7 @@ def cancel(request: HttpRequest, actor: Actor, task: str) -> HttpResponse:
             manual_tasks.cancel(actor=actor, task=found)
             return _back(request, found, "The task is cancelled.")
     why = "It is closed without saying that it was done. Whatever its source holds is still reported as remaining."
-    return _form_page(request, found, form, "Cancel the task", why)
+    return form_page(request, found.request, form, "Cancel the task", why)
 
 
 @page(May.LOOK_UP, "page.manual.attach", "Attach a file to a task", methods=("GET", "POST"))
@@ -144,7 +143,7 @@ def attach(request: HttpRequest, actor: Actor, task: str) -> HttpResponse:
             file = form.cleaned_data["file"]
             attachments.add(actor=actor, task=found, name=file.name, content=file.read())
             return _back(request, found, "The file is attached. Close the task once it has them all.")
-    return _form_page(request, found, form, "Attach a file", found.title)
+    return form_page(request, found.request, form, "Attach a file", found.title)
 
 
 @page(May.LOOK_UP, "page.manual.file", "Download or remove a task’s file", methods=("POST",))
@@ -161,13 +160,6 @@ def file(request: HttpRequest, actor: Actor, task: str, pk: int) -> HttpResponse
 def _back(request: HttpRequest, task: ManualTask, said: str) -> HttpResponse:
     messages.success(request, said)
     return redirect("task", task.reference)
-
-
-def _form_page(
-    request: HttpRequest, task: ManualTask, form: forms.Form, title: str, why: str
-) -> HttpResponse:
-    action = {"title": title, "explanation": why}
-    return render(request, "requests/action.html", {"case": task.request, "action": action, "form": form})
 
 
 urlpatterns = [

@@ -6,10 +6,10 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.urls import path
 
-from console.accounts.roles import May
 from console.audit.actors import Actor
-from console.desk.models import ErasureRequest, RequestKind, State
+from console.desk.models import ErasureRequest, State
 from console.desk.packages import mask_handling, masks
+from console.desk.requests import actions
 from console.web.forms import posted
 from console.web.requests.cases import case_page
 from memory.errors import Invalid
@@ -24,7 +24,7 @@ class MaskForm(forms.Form):
     )
 
 
-@case_page(May.LOOK_UP, "page.masks.manage", "Work on a request")
+@case_page(actions.EDIT_PACKAGE, "page.masks.manage")
 def manage(request: HttpRequest, actor: Actor, case: ErasureRequest) -> HttpResponse:
     form = MaskForm(posted(request))
     if form.is_valid():
@@ -53,7 +53,7 @@ def _act(request: HttpRequest, actor: Actor, case: ErasureRequest, passage: str)
 
 
 def _way_back(case: ErasureRequest) -> str:
-    reviewing = case.state == State.OPEN and case.kind == RequestKind.ACCESS
+    reviewing = case.state == State.OPEN and not case.asks_for_erasure
     return "request-plan" if reviewing else "request-package"
 
 

@@ -5,10 +5,9 @@ from django.contrib import messages
 from django.http import HttpRequest, HttpResponse, QueryDict
 from django.shortcuts import redirect, render
 
-from console.accounts.roles import May
 from console.audit.actors import Actor
 from console.desk.models import ErasureRequest, State
-from console.desk.requests import intake, matches, planning
+from console.desk.requests import actions, intake, matches, planning
 from console.web.forms import errors_on, posted
 from console.web.people import transcript_pages
 from console.web.requests import mention_cards, wording
@@ -23,7 +22,7 @@ class NamesForm(forms.Form):
     names = NamesField("Their names and addresses")
 
 
-@case_page(May.WORK_REQUESTS, "page.matches.names", "Work on a request")
+@case_page(actions.SET_NAMES, "page.mentions.names")
 def names(request: HttpRequest, actor: Actor, case: ErasureRequest) -> HttpResponse:
     form = NamesForm(posted(request), initial={"names": "\n".join(case.mentions or ())})
     if form.is_valid():
@@ -36,7 +35,7 @@ def names(request: HttpRequest, actor: Actor, case: ErasureRequest) -> HttpRespo
     return render(request, "requests/names.html", {"case": case, "form": form})
 
 
-@case_page(May.WORK_REQUESTS, "page.matches.decide", "Work on a request")
+@case_page(actions.DECIDE_MATCHES, "page.mentions.hits")
 def decide(request: HttpRequest, actor: Actor, case: ErasureRequest) -> HttpResponse:
     if request.method == "POST":
         given = {key: request.POST.get(f"match-{key}") for key in request.POST.getlist("match")}
@@ -56,12 +55,9 @@ def decide(request: HttpRequest, actor: Actor, case: ErasureRequest) -> HttpResp
         messages.success(request, "Your choices are saved.")
         if case.state == State.OPEN and not planning.under_way(case):
             return redirect("request-plan", case.reference)
-        approves = (
-            actor.may(May.APPROVE)
-            and case.state == State.AWAITING_APPROVAL
-            and actor.name not in case.authors
+        return redirect(
+            "request-approve" if actions.APPROVE.allows(actor, case) else "request", case.reference
         )
-        return redirect("request-approve" if approves else "request", case.reference)
     plan = wording.plan(matches.review(actor=actor, request=case))
     context = {"case": case, "plan": plan, "groups": mention_cards.groups(plan["hits"]), "choosing": True}
     return render(request, "requests/mentions.html", context)
@@ -77,7 +73,7 @@ def _mention_choices(posted: QueryDict) -> dict[str, str]:
     return chosen
 
 
-@case_page(May.WORK_REQUESTS, "page.matches.preview", "Work on a request", methods=("GET",))
+@case_page(actions.DECIDE_MATCHES, "page.matches.preview", methods=("GET",))
 def preview(request: HttpRequest, actor: Actor, case: ErasureRequest, key: str) -> HttpResponse:
     found = matches.preview(actor=actor, request=case, key=key)
     items = [(each, transcript_pages.page_of(each, 1)) for each in found.previews]
@@ -85,7 +81,7 @@ def preview(request: HttpRequest, actor: Actor, case: ErasureRequest, key: str) 
     return render(request, "requests/match.html", context)
 
 
-@case_page(May.WORK_REQUESTS, "page.matches.account", "Work on a request")
+@case_page(actions.CONFIRM, "page.matches.account")
 def account(request: HttpRequest, actor: Actor, case: ErasureRequest) -> HttpResponse:
     """Staff say whose the request's address is."""
     form = AccountForm(case, posted(request))
@@ -99,8 +95,8 @@ def account(request: HttpRequest, actor: Actor, case: ErasureRequest) -> HttpRes
     return render(request, "requests/account.html", {"case": case, "form": form, "plan": wording.plan(plan)})
 
 
-@case_page(May.WORK_REQUESTS, "page.matches.search_again", "Work on a request", methods=("POST",))
+@case_page(actions.REVIEW_PLAN, "page.matches.search_again", methods=("POST",))
 def search_again(request: HttpRequest, actor: Actor, case: ErasureRequest) -> HttpResponse:
     planning.discard(case)
-    approves = case.state == State.AWAITING_APPROVAL and actor.may(May.APPROVE)
+    approves = case.state in actions.APPROVE.states and actor.may(actions.APPROVE.permission)
     return redirect("request-approve" if approves else "request-plan", case.reference)

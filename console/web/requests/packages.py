@@ -1,7 +1,7 @@
 """The access package's pages: its contents, building and downloading it, and approving an access request."""
 
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
 from django.contrib import messages
 from django.core.paginator import Paginator
@@ -12,23 +12,57 @@ from django_htmx.http import HttpResponseClientRefresh
 
 from console.accounts.roles import May
 from console.audit.actors import Actor
-from console.desk.models import UNDECIDED, ErasureRequest, Package, RequestKind, State
-from console.desk.packages import access, contents, cover, handling, masks, redaction
+from console.desk.models import ErasureRequest, Package, State
+from console.desk.packages import contents, cover, handling, masks, redaction
 from console.desk.packages.supplied import Supplied
+from console.desk.requests import actions
+from console.people.lookups import Person
 from console.people.models import Basis
 from console.upkeep.models import Data
 from console.web import downloads
 from console.web.frame import local_path, wants_fragment
-from console.web.requests import actions, wording
-from console.web.requests.cases import case_page
+from console.web.requests import wording
+from console.web.requests.cases import case_page, offered
 from console.web.requests.masks import MaskForm
-from memory.sources.base import Kind
+from memory.sources.base import Kind, Source
 from memory.sources.findings import Code, amounts, in_words
 
 PAGE_SIZE = 100
 
 
-@case_page(May.LOOK_UP, "page.packages.choose", "Work on a request")
+class _Listed(NamedTuple):
+    """A row of the table of a package's items."""
+
+    case: ErasureRequest
+    person: Person
+    source: Source
+    entry: contents.PackageItem
+
+    @property
+    def kind(self) -> str:
+        names = {Kind.FILES: "Memory", Kind.RECORDS: "Record", Kind.CONVERSATIONS: "Conversation"}
+        return "Got by hand" if isinstance(self.source, Supplied) else names[self.entry.item.kind]
+
+    @property
+    def ticked(self) -> bool:
+        return self.entry.out in ("", contents.Out.RESTRICTED)
+
+    @property
+    def preview_url(self) -> str:
+        if isinstance(self.source, Supplied):
+            return reverse("task", args=[self.entry.item.version])
+        if self.entry.match:
+            return reverse("request-match", args=[self.case.reference, self.entry.match])
+        return reverse("person-item", args=[self.person.token, self.source.name, self.entry.ref])
+
+    @property
+    def redact_url(self) -> str:
+        if isinstance(self.source, Supplied) or self.entry.out not in ("", contents.Out.SHARED):
+            return ""
+        return reverse("request-package-redact", args=[self.case.reference, self.source.name, self.entry.ref])
+
+
+@case_page(actions.EDIT_PACKAGE, "page.packages.choose")
 def choose(request: HttpRequest, actor: Actor, case: ErasureRequest) -> HttpResponse:
     if request.method == "POST":
         among, include = request.POST.getlist("among"), request.POST.getlist("include")
@@ -42,7 +76,7 @@ def choose(request: HttpRequest, actor: Actor, case: ErasureRequest) -> HttpResp
     return render(request, "packages/contents.html", review(request, actor, case) | {"bases": Basis.choices})
 
 
-@case_page(May.LOOK_UP, "page.packages.redact", "Work on a request")
+@case_page(actions.EDIT_PACKAGE, "page.packages.redact")
 def redact(request: HttpRequest, actor: Actor, case: ErasureRequest, source: str, ref: str) -> HttpResponse:
     if request.method == "POST":
         handling.redact(actor=actor, request=case, ref=ref, marks=request.POST.getlist("mark"))
@@ -62,14 +96,14 @@ def redact(request: HttpRequest, actor: Actor, case: ErasureRequest, source: str
     return render(request, "packages/redact.html", context)
 
 
-@case_page(May.LOOK_UP, "page.packages.basis", "Work on a request", methods=("POST",))
+@case_page(actions.EDIT_PACKAGE, "page.packages.basis", methods=("POST",))
 def basis(request: HttpRequest, actor: Actor, case: ErasureRequest) -> HttpResponse:
     handling.record_basis(actor=actor, request=case, basis=request.POST.get("basis", ""))
     messages.success(request, "Recorded. Their restricted conversations can now go in the package.")
     return redirect("request-package", case.reference)
 
 
-@case_page(May.LOOK_UP, "page.packages.build", "Work on a request", methods=("POST",))
+@case_page(actions.BUILD_PACKAGE, "page.packages.build", methods=("POST",))
 def build(request: HttpRequest, actor: Actor, case: ErasureRequest) -> HttpResponse:
     return _order(actor, case)
 
@@ -81,7 +115,7 @@ def _order(actor: Actor, case: ErasureRequest) -> HttpResponse:
     return redirect(reverse("request", args=[case.reference], fragment="package"))
 
 
-@case_page(May.READ_REQUESTS, "page.packages.progress", "Work on a request", methods=("GET",))
+@case_page(actions.READ, "page.packages.progress", methods=("GET",))
 def progress(request: HttpRequest, actor: Actor, case: ErasureRequest) -> HttpResponse:
     if not wants_fragment(request):
         return redirect("request", case.reference)
@@ -89,7 +123,7 @@ def progress(request: HttpRequest, actor: Actor, case: ErasureRequest) -> HttpRe
     return HttpResponse(status=204) if building else HttpResponseClientRefresh()
 
 
-@case_page(May.APPROVE, "page.packages.read", "Work on a request", methods=("GET",))
+@case_page(actions.READ_PACKAGE, "page.packages.read", methods=("GET",))
 def read(request: HttpRequest, actor: Actor, case: ErasureRequest) -> HttpResponseBase:
     """The page from inside the ZIP, which brings its own style."""
     policy = "default-src 'none'; style-src data:; frame-ancestors 'none'; sandbox"
@@ -99,7 +133,7 @@ def read(request: HttpRequest, actor: Actor, case: ErasureRequest) -> HttpRespon
     )
 
 
-@case_page(May.LOOK_UP, "page.packages.download", "Work on a request", methods=("POST",))
+@case_page(actions.DOWNLOAD_PACKAGE, "page.packages.download", methods=("POST",))
 def download(request: HttpRequest, actor: Actor, case: ErasureRequest) -> HttpResponseBase:
     """A POST, so that a browser which fetches links ahead of time cannot clear the way for an erasure."""
     package, chunks = handling.download(actor=actor, request=case)
@@ -113,16 +147,16 @@ def download(request: HttpRequest, actor: Actor, case: ErasureRequest) -> HttpRe
 
 def decision(request: HttpRequest, actor: Actor, case: ErasureRequest, form: Any = None) -> HttpResponse:
     """The page on which an access request is submitted or, with a form, a package is approved."""
-    context = review(request, actor, case) | {"can": actions.offered(actor, case), "notes": case.notes.all()}
+    context = review(request, actor, case) | {"can": offered(actor, case), "notes": case.notes.all()}
     if form:
-        context |= {"form": form, "refusal": access.refusal(actor, case)}
+        context |= {"form": form, "refusal": actions.APPROVE.refusal(actor, case)}
     return render(request, "packages/decision.html", context | status(case))
 
 
 def review(request: HttpRequest, actor: Actor, case: ErasureRequest) -> dict[str, Any]:
     found = handling.review(actor=actor, request=case)
     rows = [
-        (share.source.name, entry)
+        _Listed(case, found.person, share.source, entry)
         for share in found.shares
         for entry in share.entries
         if entry.out != contents.Out.DERIVED
@@ -140,8 +174,7 @@ def review(request: HttpRequest, actor: Actor, case: ErasureRequest) -> dict[str
         "going": in_words(going),
         "staying": contents.reasons(contents.left_out(found.shares)),
         "unread": [share for share in found.shares if share.notes],
-        "restricted": any(entry.item.restricted for _, entry in rows),
-        "by_hand": [share.source.name for share in found.shares if isinstance(share.source, Supplied)],
+        "restricted": any(row.entry.item.restricted for row in rows),
         "undecided": sum(amounts(share.findings, Code.POSSIBLE_MATCH).total() for share in found.shares),
         "page": Paginator(rows, PAGE_SIZE).get_page(request.GET.get("page")),
     }
@@ -174,17 +207,17 @@ def must_ask(request: HttpRequest, actor: Actor, case: ErasureRequest) -> bool:
 
 def status(case: ErasureRequest) -> dict[str, Any]:
     """For `requests/_package.html`. It has counts only, so every role may see it."""
-    if case.kind == RequestKind.ERASURE:
+    if not case.asks_for_copy:
         return {}
     newest = case.packages.defer("listed").last()
+    stale = bool(newest and newest.state != Package.State.REMOVED and not contents.current(case))
     return {
         "package": {
             "row": newest,
-            "stale": bool(newest and newest.state != Package.State.REMOVED and not contents.current(case)),
-            "holds": in_words(access.counts(newest)) if newest else "",
+            "stale": stale,
+            "ready": bool(newest and newest.available and newest.approved_by and not stale),
+            "holds": in_words(contents.counts(newest)) if newest else "",
             "left_out": contents.reasons(newest.left_out) if newest else [],
-            "can_build": not handling.build_refusal(case),
-            "can_choose": case.state in UNDECIDED and case.verification,
         }
     }
 

@@ -1,6 +1,5 @@
 """The work queue, which is the home page."""
 
-from dataclasses import replace
 from typing import Any
 
 import django_filters
@@ -12,10 +11,10 @@ from django.shortcuts import render
 from console.accounts.roles import May
 from console.audit import checkpoints
 from console.audit.actors import Actor
-from console.desk.models import CLOSED, ErasureRequest, Package, RequestId, RequestKind, State
-from console.desk.requests import assignment, duplicates, manual_tasks, queries
+from console.desk.models import CLOSED, ErasureRequest, Package, RequestId, State
+from console.desk.requests import actions, assignment, duplicates, manual_tasks, queries
 from console.web.frame import page, wants_fragment
-from console.web.requests.timeline import Facts, NextAction, next_action
+from console.web.requests.steps import Facts, NextStep, next_step
 from memory.errors import Problem
 
 PAGE_SIZE = 50
@@ -51,7 +50,7 @@ class QueueFilter(django_filters.FilterSet):
 
     def by_state(self, rows: QuerySet[ErasureRequest], name: str, state: str) -> QuerySet[ErasureRequest]:
         if state == "unanswered":  # Closed, so out of the queue, but the person is still owed an answer.
-            return rows.filter(state__in=(State.COMPLETED, State.REJECTED), answered_on=None, cause="")
+            return rows.filter(state__in=actions.RECORD_REPLY.states, answered_on=None, cause="")
         rows = rows.exclude(closed_at=None) if state == "closed" else rows.filter(state=state)
         return rows.order_by("-pk") if state in ("closed", *CLOSED) else rows
 
@@ -70,7 +69,7 @@ def queue(request: HttpRequest, actor: Actor) -> HttpResponse:
     )
     filters = QueueFilter(actor, request.GET, cases)
     shown, paging = _page(filters.qs, request.GET.get("page", ""))
-    rows = _with_next_actions(actor, shown)
+    rows = _with_next_steps(actor, shown)
     context = {
         "filters": filters.form,
         "filtered": any(filters.form.cleaned_data.values()),
@@ -85,24 +84,16 @@ def queue(request: HttpRequest, actor: Actor) -> HttpResponse:
     )
 
 
-def _with_next_actions(
+def _with_next_steps(
     actor: Actor, cases: list[ErasureRequest]
-) -> list[tuple[ErasureRequest, NextAction | None]]:
-    """Two checks would take queries for each row, and are left to the request's own page.
-
-    They are whether a package is stale, and whether an access request is about the officer.
-    """
+) -> list[tuple[ErasureRequest, NextStep | None]]:
+    """Whether a package is stale would take queries for each row, and is left to the request's own page."""
     newest = {
         each.request_id: each
         for each in Package.objects.filter(request__in=cases).defer("subjects", "listed")
     }
     named = set(RequestId.objects.filter(request__in=cases).values_list("request", flat=True))
-    unchecked, rows = replace(actor, own_ids=frozenset()), []
-    for case in cases:
-        facts = Facts(case.pk in named, newest.get(case.pk))
-        of_package = case.kind != RequestKind.ERASURE and not facts.approved
-        rows.append((case, next_action(unchecked if of_package else actor, case, facts)))
-    return rows
+    return [(case, next_step(actor, case, Facts(case.pk in named, newest.get(case.pk)))) for case in cases]
 
 
 def _tasks(actor: Actor, chosen: dict[str, Any]) -> dict[str, Any]:

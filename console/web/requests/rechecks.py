@@ -3,22 +3,20 @@
 from django import forms
 from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
-from django.shortcuts import redirect, render
+from django.shortcuts import redirect
 from django.template.defaultfilters import pluralize
 
-from console.accounts.roles import May
 from console.audit.actors import Actor
-from console.desk.models import ErasureRequest, State
-from console.desk.requests import rechecks
+from console.desk.models import ErasureRequest
+from console.desk.requests import actions, rechecks
 from console.web.forms import errors_on, posted
-from console.web.requests.cases import case_page
+from console.web.requests.cases import case_page, form_page
 from console.web.requests.forms import IdsField
 
-_BY_ID = {
-    "title": "Check again",
-    "explanation": "Expunge no longer keeps this person’s IDs, so take them from the ticket. Every source is "
-    "asked afresh, and the result goes on record for the auditor. Nothing is deleted.",
-}
+_BY_ID = (
+    "Expunge no longer keeps this person’s IDs, so take them from the ticket. Every source is asked afresh, and "
+    "the result goes on record for the auditor. Nothing is deleted."
+)
 
 
 class IdsForm(forms.Form):
@@ -27,9 +25,9 @@ class IdsForm(forms.Form):
     )
 
 
-@case_page(May.WORK_REQUESTS, "page.rechecks.recheck", "Work on a request")
+@case_page(actions.RECHECK, "page.rechecks.recheck")
 def recheck(request: HttpRequest, actor: Actor, case: ErasureRequest) -> HttpResponse:
-    if case.state == State.COMPLETED and case.erasure and not case.erasure.recheck_at:
+    if actions.RECHECK.allows(actor, case) and case.erasure and not case.erasure.recheck_at:
         return _by_id(request, actor, case)
     if request.method == "POST":
         messages.add_message(request, *_finding(rechecks.recheck(actor=actor, request=case)))
@@ -56,7 +54,7 @@ def _by_id(request: HttpRequest, actor: Actor, case: ErasureRequest) -> HttpResp
                 )
                 messages.info(request, f"{said} Nothing was checked under the rest.")
             return redirect("request", case.reference)
-    return render(request, "requests/action.html", {"case": case, "action": _BY_ID, "form": form})
+    return form_page(request, case, form, "Check again", _BY_ID)
 
 
 def _finding(report: rechecks.Rechecked) -> tuple[int, str]:

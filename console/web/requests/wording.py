@@ -14,7 +14,7 @@ from console.audit.events import Event
 from console.audit.models import Entry
 from console.desk.models import Cause, ErasureRequest, Refusal, Verification
 from console.desk.requests import deadlines
-from console.desk.requests.decisions import Review
+from console.desk.requests.erasure_flow import Review
 from console.erasure.models import Result, SourceResult
 from console.erasure.plans import Changes, Line, Plan
 from console.web.requests import mention_cards

@@ -1,0 +1,70 @@
+"""The laws that a request can be made under, as data. Deadlines, letters and the queue all read this table.
+
+To add one, give it a member of `Regime` and a row of `LAWS`, and run `expunge makemigrations`.
+"""
+
+from dataclasses import dataclass
+
+from dateutil.relativedelta import relativedelta
+from django.db import models
+
+
+class Regime(models.TextChoices):
+    """A law's stored name, of at most 10 characters, and its label."""
+
+    GDPR = "gdpr", "GDPR"
+    UK_GDPR = "uk-gdpr", "UK GDPR"
+    CCPA = "ccpa", "CCPA (California)"
+    LGPD = "lgpd", "LGPD (Brazil)"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Law:
+    period: relativedelta  # In which to answer: whole months, or calendar days.
+    extended_period: relativedelta | None = None  # With the one extension, counted from the same start.
+    counts_first_day: bool = False
+    ends_on_working_day: bool = False  # A deadline on a weekend or holiday moves to the next working day.
+    remark: str = ""  # Ends the sentence that explains a deadline in days.
+    acknowledge_in: int = 0  # Business days. Zero where no acknowledgement is required.
+    waits_for_identity: bool = False  # The clock starts when identity information that was asked for arrives.
+    cites_article_17: bool = False  # For the exceptions to erasure.
+    remedies: str  # How the person can complain. It is in the package, and in letters that they may dislike.
+    remedies_in_every_reply: bool = True
+
+
+LAWS: dict[str, Law] = {
+    Regime.GDPR: Law(
+        period=relativedelta(months=1),
+        extended_period=relativedelta(months=3),
+        ends_on_working_day=True,
+        cites_article_17=True,
+        remedies="You can complain to a data protection authority, in particular where you live or work "
+        "(Article 77 of the GDPR). You can also seek a remedy in court (Article 79).",
+    ),
+    Regime.UK_GDPR: Law(
+        period=relativedelta(months=1),
+        extended_period=relativedelta(months=3),
+        ends_on_working_day=True,
+        waits_for_identity=True,
+        cites_article_17=True,
+        remedies="You can complain to us, and to the UK’s data protection regulator, the ICO (ico.org.uk). "
+        "You can also seek a remedy in court.",
+    ),
+    Regime.CCPA: Law(
+        period=relativedelta(days=45),
+        extended_period=relativedelta(days=90),
+        counts_first_day=True,
+        remark=", which never moves for a weekend or holiday",
+        acknowledge_in=10,
+        remedies="You can complain to the California Privacy Protection Agency (cppa.ca.gov) or the "
+        "California Attorney General (oag.ca.gov). You can also take legal advice on any remedy in court.",
+        remedies_in_every_reply=False,
+    ),
+    Regime.LGPD: Law(
+        period=relativedelta(days=15),
+        remark="; for access that is the LGPD’s limit, and for deletion it is policy, as the law sets no "
+        "number of days",
+        remedies="You can petition Brazil’s data protection authority, the ANPD (gov.br/anpd), or a "
+        "consumer protection body. You can also seek a remedy in court.",
+    ),
+}
