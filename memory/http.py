@@ -1,29 +1,40 @@
 """The one outbound HTTP client. Every call is bounded in time, size and attempts."""
 
-import asyncio
-import time
+import socket
+import threading
 import zlib
 from collections.abc import Collection, Mapping
+from contextlib import closing, suppress
 from dataclasses import dataclass
-from datetime import UTC, datetime
-from email.utils import parsedate_to_datetime
-from typing import Any, Self
+from typing import Any
 from urllib.parse import unquote
 
 import httpx
+from httpx_retries import Retry, RetryTransport
 
 from memory.errors import Invalid, Problem
 
-IDEMPOTENT = frozenset({"GET", "HEAD", "OPTIONS", "PUT", "DELETE"})
-_PASSING = frozenset({"unreachable", "timed_out", "http_502", "http_503", "http_504"})
+_MESSAGES = {
+    "unsendable": "The call’s path or a header holds characters that cannot be sent.",
+    "unreachable": "The server could not be reached, or hung up.",
+    "timed_out": "The server did not answer in time.",
+    "certificate": "The server’s certificate is not trusted.",
+    "bad_answer": "The server’s answer could not be unpacked.",
+}
 
 
 class HttpError(Problem):
     """A call failed. The message holds no address, body or secret, so it is safe to store."""
 
-    def __init__(self, message: str, code: str, status: int = 0, retry_after: float | None = None) -> None:
-        super().__init__(message, code=code)
+    def __init__(
+        self, code: str, message: str = "", status: int = 0, retry_after: float | None = None
+    ) -> None:
+        super().__init__(message or _MESSAGES[code], code=code)
         self.status, self.retry_after = status, retry_after
+
+
+class _NoAnswer(HttpError):
+    """Worth another attempt, if the call is safe to repeat."""
 
 
 @dataclass(frozen=True, repr=False)
@@ -34,6 +45,7 @@ class Response:
 
 
 def check_url(text: str) -> httpx.URL:
+    """Raises Invalid unless it is a whole http or https address, with no credentials."""
     try:
         url = httpx.URL(text.strip())
         sound = url.scheme in ("http", "https") and url.host and 0 <= (url.port or 0) < 2**16
@@ -46,39 +58,34 @@ def check_url(text: str) -> httpx.URL:
     return url
 
 
-class Client:
-    """Calls to one service, from one thread, inside `with`. Time-outs are seconds for each attempt.
-
-    It is asynchronous inside, because only cancelling can stop a server that trickles its headers.
-    """
+class Client(httpx.BaseTransport):
+    """Calls to one service, from one thread, inside `with`. Time-outs are seconds for each attempt."""
 
     def __init__(
         self,
         base_url: str,
         headers: Mapping[str, str] | None = None,
         *,
-        connect: float = 5,
         read: float = 30,
         total: float = 60,
         max_bytes: int = 64 * 2**20,
         retries: int = 3,
-        max_wait: float = 30,
     ) -> None:
-        self._base = check_url(base_url)
-        self._total, self._max_bytes, self._retries, self._max_wait = total, max_bytes, retries, max_wait
+        self._base, self._total, self._max_bytes = check_url(base_url), total, max_bytes
         self._headers = {"User-Agent": "Expunge", "Accept-Encoding": "gzip", **(headers or {})}
-        self._client = httpx.AsyncClient(timeout=httpx.Timeout(read, connect=connect), follow_redirects=False)
-        self._runner = asyncio.Runner(loop_factory=asyncio.new_event_loop)
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self.close()
+        # Giving httpx a transport would turn off its proxy variables, so the retries wrap the client.
+        self._client = httpx.Client(timeout=httpx.Timeout(read, connect=5), follow_redirects=False)
+        self._retry = Retry(
+            retries,
+            retry_on_exceptions=[_NoAnswer],
+            backoff_factor=0.25,
+            backoff_jitter=0,
+            max_backoff_wait=30,
+        )
+        self._socket: socket.socket | None = None
 
     def close(self) -> None:
-        with self._runner:
-            self._runner.run(self._client.aclose())
+        self._client.close()
 
     def request(
         self,
@@ -91,104 +98,112 @@ class Client:
         want_body: bool = True,
         **body: Any,
     ) -> Response:
-        """Give a 2xx answer, or one whose status is in `allow`.
+        """Returns a 2xx answer, or one whose status is in `allow`. Raises HttpError otherwise.
 
         `path` is percent-encoded already and goes below the base URL. `body` is httpx's `json`, `data` or
         `content`.
         """
-        url = self._below(path)
         try:
+            url = self._below(path)
             request = self._client.build_request(
                 method,
                 url.copy_merge_params(params) if params else url,
                 headers={**self._headers, **(headers or {})},
+                extensions={"want_body": want_body, "allow": allow},
                 **body,
             )
         except (httpx.InvalidURL, UnicodeError):
-            raise _unsendable() from None
-        attempt = 0
-        while True:
-            try:
-                return self._runner.run(self._attempt(request, allow, want_body))
-            except HttpError as error:
-                passing = error.status == 429 or (error.code in _PASSING and request.method in IDEMPOTENT)
-                if not passing or attempt >= self._retries:
-                    raise
-                wait = 0.5 * 2**attempt if error.retry_after is None else error.retry_after
-            time.sleep(min(wait, self._max_wait))
-            attempt += 1
+            raise HttpError("unsendable") from None
+        retry = self._retry
+        if not retry.is_retryable_method(method):  # Only a 429 shows that the server did nothing.
+            retry = retry.copy_with(allowed_methods=[method], status_forcelist=[429], retry_on_exceptions=[])
+        answer = RetryTransport(self, retry).handle_request(request)
+        status = answer.status_code
+        if not (answer.is_success or status in allow):
+            redirect = ", a redirect, which is never followed" if 300 <= status < 400 else ""
+            raise HttpError(
+                f"http_{status}", f"The server answered {status}{redirect}.", status, _wait(answer)
+            )
+        return Response(status, answer.headers, answer.extensions.get("body", b""))
+
+    def handle_request(self, request: httpx.Request) -> httpx.Response:
+        """Make one attempt, for RetryTransport. The body is read here, so that one cut short is retried too.
+
+        httpx times each read alone, so a server that trickles its answer is stopped by shutting the socket.
+        """
+        late = threading.Event()
+
+        def hang_up() -> None:
+            late.set()
+            if self._socket:
+                with suppress(OSError):
+                    # SSLSocket's own method would also drop its TLS state, under the thread that is using it.
+                    socket.socket.shutdown(self._socket, socket.SHUT_RDWR)
+
+        def trace(event: str, info: dict[str, Any]) -> None:
+            if event.endswith((".connect_tcp.complete", ".start_tls.complete")):
+                self._socket = info["return_value"].get_extra_info("socket")
+                if late.is_set():
+                    hang_up()
+
+        request.extensions["trace"] = trace
+        timer = threading.Timer(self._total, hang_up)
+        timer.daemon = True
+        timer.start()
+        try:
+            with closing(self._client.send(request, stream=True)) as answer:
+                wanted = answer.is_success or answer.status_code in request.extensions["allow"]
+                if wanted and request.extensions["want_body"]:
+                    answer.extensions["body"] = self._read(answer, late)
+        except httpx.LocalProtocolError:
+            raise HttpError("unsendable") from None
+        except (httpx.HTTPError, httpx.InvalidURL, OSError, UnicodeError) as error:
+            if "CERTIFICATE_VERIFY_FAILED" in str(error):
+                raise HttpError("certificate") from None
+            timed_out = late.is_set() or isinstance(error, TimeoutError | httpx.TimeoutException)
+            raise _NoAnswer("timed_out" if timed_out else "unreachable") from None
+        finally:
+            timer.cancel()
+        if _wait(answer) is None:
+            answer.headers.pop("Retry-After", None)  # httpx-retries would fail on a date that overflows.
+        return answer
 
     def _below(self, path: str) -> httpx.URL:
         if not path:
             return self._base
         # An ID such as `..` would otherwise aim a delete at the collection above it.
         if {".", ".."} & set(map(unquote, path.split("/"))) or {"?", "#"} & set(path):
-            raise _unsendable()
+            raise HttpError("unsendable")
         root = self._base.raw_path.decode().partition("?")[0]
-        try:
-            return self._base.copy_with(path=f"{root.rstrip('/')}/{path.lstrip('/')}")
-        except (httpx.InvalidURL, UnicodeError):
-            raise _unsendable() from None
+        return self._base.copy_with(path=f"{root.rstrip('/')}/{path.lstrip('/')}")
 
-    async def _attempt(self, request: httpx.Request, allow: Collection[int], want_body: bool) -> Response:
-        try:
-            async with asyncio.timeout(self._total):
-                answer = await self._client.send(request, stream=True)
-                try:
-                    if not (answer.is_success or answer.status_code in allow):
-                        raise _refusal(answer)
-                    body = await self._read(answer) if want_body else b""
-                finally:
-                    await answer.aclose()
-        except (TimeoutError, httpx.TimeoutException):
-            raise HttpError("The server did not answer in time.", "timed_out") from None
-        except httpx.LocalProtocolError:
-            raise _unsendable() from None
-        except (httpx.HTTPError, httpx.InvalidURL, OSError, UnicodeError) as error:
-            if "CERTIFICATE_VERIFY_FAILED" in str(error):
-                raise HttpError("The server’s certificate is not trusted.", "certificate") from None
-            raise HttpError("The server could not be reached, or hung up.", "unreachable") from None
-        return Response(answer.status_code, answer.headers, body)
-
-    async def _read(self, answer: httpx.Response) -> bytes:
+    def _read(self, answer: httpx.Response, late: threading.Event) -> bytes:
         """Unpacked here, since httpx would inflate a whole chunk before its size could be checked."""
-        unreadable = HttpError("The server’s answer could not be unpacked.", "bad_answer")
-        too_large = HttpError(f"The server’s answer is over {self._max_bytes:,} bytes.", "too_large")
+        too_large = HttpError("too_large", f"The server’s answer is over {self._max_bytes:,} bytes.")
         body = bytearray()
-        async for chunk in answer.aiter_raw():
+        for chunk in answer.iter_raw():
             body += chunk
             if len(body) > self._max_bytes:
                 raise too_large
+        if late.is_set():  # With no Content-Length, our own hanging up looks like the end of the body.
+            raise TimeoutError
         if not body or answer.headers.get("Content-Encoding", "").lower() in ("", "identity"):
             return bytes(body)
         gzip = zlib.decompressobj(16 + zlib.MAX_WBITS)
         try:
             plain = gzip.decompress(body, self._max_bytes + 1)
         except zlib.error:
-            raise unreadable from None
+            raise HttpError("bad_answer") from None
         if len(plain) > self._max_bytes:
             raise too_large
         if not gzip.eof or gzip.unused_data:
-            raise unreadable
+            raise HttpError("bad_answer")
         return plain
 
 
-def _unsendable() -> HttpError:
-    return HttpError("The call’s path or a header holds characters that cannot be sent.", "unsendable")
-
-
-def _refusal(answer: httpx.Response) -> HttpError:
-    status = answer.status_code
-    redirect = ", a redirect, which is never followed" if 300 <= status < 400 else ""
-    wait = _seconds(answer.headers.get("Retry-After", ""))
-    return HttpError(f"The server answered {status}{redirect}.", f"http_{status}", status, wait)
-
-
-def _seconds(retry_after: str) -> float | None:
-    if retry_after.isdecimal():
-        return float(retry_after)
+def _wait(answer: httpx.Response) -> float | None:
+    """The seconds that Retry-After asks for. None if it is missing or unreadable."""
     try:
-        moment = parsedate_to_datetime(retry_after)
+        return Retry().parse_retry_after(answer.headers.get("Retry-After", ""))
     except (ValueError, OverflowError):
         return None
-    return max(0, (moment.replace(tzinfo=moment.tzinfo or UTC) - datetime.now(UTC)).total_seconds())

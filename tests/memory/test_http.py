@@ -1,8 +1,10 @@
 import gzip
+import socket
 import time
+from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 from email.utils import format_datetime
-from threading import Event
+from threading import Event, Thread
 
 import pytest
 
@@ -87,10 +89,11 @@ def test_retries_can_be_turned_off():
 
 def test_retry_after_is_honoured_up_to_a_cap(waits):
     dates = [format_datetime(datetime.now(UTC) + timedelta(hours=hours), usegmt=True) for hours in (1, -1)]
-    replies = [Reply(429, headers={"Retry-After": value}) for value in ["7", "9" * 400, *dates, "soon"]]
-    with Server(*replies) as server, http.Client(server.url, retries=5) as client:
+    huge = f"Mon, 1 Jan {'9' * 30} 00:00:00 GMT"
+    replies = [Reply(429, headers={"Retry-After": value}) for value in ["7", "9" * 400, *dates, "soon", huge]]
+    with Server(*replies) as server, http.Client(server.url, retries=6) as client:
         assert client.request("POST").status == 200
-    assert waits == [7, 30, 30, 0, 8]
+    assert waits == [7, 30, 30, 4, 8, 16], "a date that has passed, or no date, gets the usual wait"
 
 
 @pytest.mark.parametrize(("pause", "limits"), [(0.01, {"total": 0.2}), (60, {"read": 0.1})])
@@ -104,3 +107,34 @@ def test_an_answer_that_never_ends_times_out(pause, limits):
     with Server(Reply(body=trickle())) as server:
         assert failure(server, retries=0, **limits) == "timed_out"
         done.set()
+
+
+def test_headers_that_never_end_time_out_on_a_connection_that_was_kept():
+    def serve(listening):
+        with listening.accept()[0] as connection, suppress(OSError):
+            connection.recv(4096)
+            connection.sendall(b"HTTP/1.1 200 OK\r\nContent-Length: 0\r\n\r\n")
+            connection.recv(4096)
+            connection.sendall(b"HTTP/1.1 200 OK\r\nX-Slow: ")
+            for _ in range(1000):
+                connection.sendall(b"x")
+                time.sleep(0.01)
+
+    with socket.create_server(("127.0.0.1", 0)) as listening:
+        Thread(target=serve, args=[listening], daemon=True).start()
+        with http.Client(f"http://127.0.0.1:{listening.getsockname()[1]}", total=1, retries=0) as client:
+            assert client.request("GET").status == 200
+            began = time.monotonic()
+            with pytest.raises(http.HttpError) as caught:
+                client.request("GET")
+    assert (caught.value.code, time.monotonic() - began < 5) == ("timed_out", True)
+
+
+def test_a_proxy_from_the_environment_is_used(monkeypatch):
+    with Server() as proxy, Server() as server:
+        monkeypatch.setenv("http_proxy", proxy.url)
+        for name in ("no_proxy", "NO_PROXY"):
+            monkeypatch.delenv(name, raising=False)
+        with http.Client(server.url) as client:
+            client.request("GET", "a")
+    assert ([call.target for call in proxy.calls], server.calls) == ([f"{server.url}/a"], [])

@@ -1,7 +1,6 @@
 """What the sources behind an HTTP API share."""
 
 import json
-import threading
 import weakref
 from collections.abc import Mapping
 from typing import Any
@@ -18,14 +17,11 @@ class Service:
     """One API, with its connection kept for as long as the source that uses it."""
 
     def __init__(self, url: str, headers: Mapping[str, str] | None = None) -> None:
-        client = self._client = http.Client(url, headers)
-        # In a thread of its own, because the collector may strike while this one runs another client's loop.
-        weakref.finalize(
-            self, lambda: threading.Thread(target=client.close, daemon=True).start()
-        ).atexit = False
+        self._client = http.Client(url, headers)
+        weakref.finalize(self, self._client.close)
 
     def call(self, method: str, path: str, **options: Any) -> http.Response:
-        """Gives a success, or one of the refusals that a source can make sense of."""
+        """Returns a success, or a refusal that a source can make sense of. Raises SourceError otherwise."""
         try:
             return self._client.request(method, path, allow=(400, 401, 403, 404, 406, 422), **options)
         except http.HttpError as error:
@@ -33,7 +29,7 @@ class Service:
 
 
 def address(url: str) -> str:
-    """Raises ValueError."""
+    """Returns it without a final slash. Raises ValueError, for pydantic, unless it is a web address."""
     try:
         return str(http.check_url(url)).rstrip("/")
     except Invalid as problem:
@@ -41,7 +37,7 @@ def address(url: str) -> str:
 
 
 def expect(response: http.Response, *statuses: int) -> http.Response:
-    """The body is never quoted, since it can repeat an ID."""
+    """Raises SourceError for any other status, without quoting the body, which can repeat an ID."""
     if response.status not in statuses:
         raise SourceError(
             f"{_MEANING.get(response.status, 'It gave an unexpected answer')} (HTTP {response.status})."
@@ -50,7 +46,7 @@ def expect(response: http.Response, *statuses: int) -> http.Response:
 
 
 def decoded(body: bytes) -> Any:
-    """None if it is not JSON."""
+    """Returns the JSON value, or None if it is not JSON."""
     try:
         return json.loads(body)
     except (ValueError, RecursionError):
