@@ -58,7 +58,7 @@ def database(migrated, django_db_blocker):
             if path.is_dir() and path.name != "keys":
                 shutil.rmtree(path)
         cache.clear()
-        rate._taken.clear()
+        rate.local.storage.reset()
         yield workspaces.add(name="default")
         connections.close_all()
 

@@ -156,7 +156,7 @@ def test_limits_are_shared_through_redis_and_outlive_it(client, settings, operat
         try:
             assert any("Ready to accept" in line for line in server.stdout)
             assert call() == 200
-            assert redis.Redis.from_url(address).keys("expunge:*rate:*")
+            assert redis.Redis.from_url(address).keys("expunge:*key:agent*")
         finally:
             server.kill()
     assert (call(), client.get(LOGIN).status_code) == (200, 200)

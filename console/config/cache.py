@@ -1,30 +1,18 @@
-"""The cache that holds throttles and rate limits, where the broker is Redis."""
+"""Where Redis is the broker, it also holds the API's rate limits, and allauth's throttles and used codes."""
 
 import logging
 import time
 from collections.abc import Callable
-from typing import Any
+from functools import partial, partialmethod
+from typing import Any, TypeVar
 
 from django.core.cache.backends.locmem import LocMemCache
 from django.core.cache.backends.redis import RedisCache
-from redis import RedisError
+from limits.storage import RedisStorage
+from limits.strategies import FixedWindowRateLimiter
 
 RETRY_SECONDS = 5
-
-
-def _or_local(name: str) -> Callable[..., Any]:
-    def call(self: "Shared", *args: Any, **kwargs: Any) -> Any:
-        if time.monotonic() >= self.retry_at:
-            try:
-                return getattr(RedisCache, name)(self, *args, **kwargs)
-            except RedisError as error:
-                self.retry_at = time.monotonic() + RETRY_SECONDS
-                logging.getLogger(__name__).warning(
-                    "Redis failed (%s); this process counts limits by itself", type(error).__name__
-                )
-        return getattr(LocMemCache("without-redis", {}), name)(*args, **kwargs)
-
-    return call
+T = TypeVar("T")
 
 
 class Shared(RedisCache):
@@ -32,13 +20,36 @@ class Shared(RedisCache):
 
     retry_at = 0.0
 
-    add = _or_local("add")
-    get = _or_local("get")
-    set = _or_local("set")
-    touch = _or_local("touch")
-    delete = _or_local("delete")
-    incr = _or_local("incr")
-    has_key = _or_local("has_key")
-    get_many = _or_local("get_many")
-    set_many = _or_local("set_many")
-    delete_many = _or_local("delete_many")
+    def __init__(self, server: str, params: dict[str, Any]) -> None:
+        super().__init__(server, params)
+        first = server.partition(";")[0]
+        self.limiter = FixedWindowRateLimiter(RedisStorage(first, key_prefix="expunge", **params["OPTIONS"]))
+
+    def or_local(self, shared: Callable[[], T], local: Callable[[], T]) -> T:
+        """Returns `shared()`, or `local()` if Redis fails now or failed in the last few seconds."""
+        from redis import RedisError  # Optional, and this module is imported without it.
+
+        if time.monotonic() >= self.retry_at:
+            try:
+                return shared()
+            except RedisError as error:
+                self.retry_at = time.monotonic() + RETRY_SECONDS
+                logging.getLogger(__name__).warning(
+                    "Redis failed (%s); this process counts limits by itself", type(error).__name__
+                )
+        return local()
+
+    def _call(self, name: str, *args: Any, **kwargs: Any) -> Any:
+        backends = super(), LocMemCache("without-redis", {})
+        return self.or_local(*(partial(getattr(backend, name), *args, **kwargs) for backend in backends))
+
+    add = partialmethod(_call, "add")
+    get = partialmethod(_call, "get")
+    set = partialmethod(_call, "set")
+    touch = partialmethod(_call, "touch")
+    delete = partialmethod(_call, "delete")
+    incr = partialmethod(_call, "incr")
+    has_key = partialmethod(_call, "has_key")
+    get_many = partialmethod(_call, "get_many")
+    set_many = partialmethod(_call, "set_many")
+    delete_many = partialmethod(_call, "delete_many")

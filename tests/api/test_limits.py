@@ -1,5 +1,4 @@
 import json
-import time
 from concurrent.futures import ThreadPoolExecutor
 
 import httpx
@@ -55,8 +54,7 @@ def test_each_key_has_its_own_rate(api, settings, monkeypatch):
     assert answers[2].headers["Retry-After"] == "60"
 
 
-def test_a_limit_that_is_taken_in_blocks_is_exact_and_starts_again_each_minute(api, settings, monkeypatch):
-    monkeypatch.setattr(rate, "SHARE", 2)
+def test_the_limit_is_exact_and_starts_again_each_minute(api, settings, monkeypatch):
     settings.API_RATE, client = 7, api()
     for minute in (1, 2):
         monkeypatch.setattr("console.api.rate.time.time", lambda minute=minute: 1_800_000_000 + minute * 60)
@@ -64,9 +62,6 @@ def test_a_limit_that_is_taken_in_blocks_is_exact_and_starts_again_each_minute(a
 
 
 def test_threads_waste_none_of_the_limit(operator, settings, monkeypatch):
-    take = rate._take
-    monkeypatch.setattr(rate, "_take", lambda name: time.sleep(0.01) or take(name))  # A trip to Redis.
-    monkeypatch.setattr(rate, "SHARE", 4)
     monkeypatch.setattr("console.api.rate.time.time", lambda: 1_800_000_000)
     settings.API_RATE = 40
     with ThreadPoolExecutor(8) as threads:
@@ -98,7 +93,7 @@ def test_one_call_adds_a_stated_number_of_messages(api):
     agent = api()
     agent.post("/v1/sessions", json={"id": "a"})
     refused = agent.post("/v1/sessions/a/messages", json={"messages": [{}] * 10_001})
-    assert (refused.status_code, "at most 10,000 messages" in refused.text) == (413, True)
+    assert (refused.status_code, refused.json()["error"]["code"]) == (413, "too_large")
     assert (
         agent.post("/v1/sessions/a/messages", json={"messages": [{}] * 10_000}).json()["message_count"]
         == 10_000
