@@ -65,6 +65,7 @@ INSTALLED_APPS = [
     "auditlog",
     "django_filters",
     "django_htmx",
+    "ninja",  # Unless it is listed, its reference page loads its script from another host.
     "memory",
     "console",
     "console.audit",

@@ -8,7 +8,7 @@ from ninja import Field, Query, Schema
 from console.accounts import audit_access
 from console.api import base
 from console.api.base import Call
-from console.api.paging import Paged, Pager
+from console.api.paging import Paged, Pager, page_of
 from console.audit.events import Event
 from console.erasure import references
 from memory.errors import Invalid
@@ -23,16 +23,16 @@ class EntryQuery(Paged):
     reference: str | None = Field(None, description="Of a request, an erasure or a hold.")
 
     def columns(self) -> dict[str, str]:
-        given = {"event": self.event, "actor": self.actor, "reference": self.reference}
-        wanted = {
-            name: identifiers.check_text(text, name, 160) for name, text in given.items() if text is not None
-        }
-        if "reference" in wanted:
-            wanted["reference"] = references.typed(wanted["reference"])
-        for name, text in wanted.items():
-            if not text:
+        """Returns the filters by the log's column names. Raises Invalid for one that is empty or too long."""
+        wanted = {}
+        for name, given in self.model_dump(
+            include={"event", "actor", "reference"}, exclude_none=True
+        ).items():
+            text = identifiers.check_text(given, name, 160)
+            if not (text := references.typed(text) if name == "reference" else text):
                 raise Invalid(f"The {name} is empty.")
-        return {"actor_name" if name == "actor" else name: text for name, text in wanted.items()}
+            wanted["actor_name" if name == "actor" else name] = text
+        return wanted
 
 
 class EntryRecord(Schema):
@@ -48,12 +48,7 @@ class EntryRecord(Schema):
     workspace: str
 
 
-class EntryPage(Schema):
-    records: list[EntryRecord]
-    next: str | None
-
-
-@router.get("/audit", response=EntryPage)
+@router.get("/audit", response=page_of(EntryRecord))
 def list_entries(request: Call, query: Query[EntryQuery]) -> dict[str, Any]:
     """The log, newest first. Each record, in RFC 8785 form, is the bytes that were hashed. Needs `audit`."""
     # Reading adds an entry, so a walk from the oldest might never end.

@@ -1,19 +1,16 @@
-"""What every route shares: the key, strict input and the shape of errors."""
+"""What every route shares: the key, and strict reading of the address and the body."""
 
 import json
-import time
 from collections.abc import Callable
 from datetime import datetime
 from functools import wraps
-from typing import Any, NoReturn
+from typing import Any, NoReturn, get_origin, get_type_hints
 from urllib.parse import unquote
 
-from django.db import OperationalError
-from django.http import HttpRequest, HttpResponse
+from django.http import HttpRequest
 from django.urls import register_converter
 from django.urls.converters import PathConverter
-from ninja import NinjaAPI, Router, Schema
-from ninja.errors import AuthenticationError, HttpError, ValidationError
+from ninja import NinjaAPI, Router, Schema, Swagger
 from ninja.parser import Parser
 from ninja.security import HttpBearer
 from pydantic import ConfigDict
@@ -21,12 +18,10 @@ from pydantic import ConfigDict
 from console.accounts import keys
 from console.accounts.guard import guard, named
 from console.accounts.roles import May
-from console.api import rate
-from console.api.gate import error
-from console.api.rate import TooFast
+from console.api import errors, rate
 from console.audit.actors import Actor
-from memory.errors import Forbidden, Invalid, NotFound, Problem, Refused, TooLarge
-from memory.store import limits, waiting
+from memory.errors import Invalid
+from memory.store import limits
 
 
 class Call(HttpRequest):
@@ -34,33 +29,12 @@ class Call(HttpRequest):
     began: datetime
 
 
+class Parameters(Schema):
+    """A route’s query parameters. A route takes none that such a class does not name."""
+
+
 class Strict(Schema):
     model_config = ConfigDict(extra="forbid")
-
-
-class Cause(Schema):
-    code: str
-    message: str
-    request_id: str
-
-
-class Error(Schema):
-    error: Cause
-
-
-class Changed(Problem):
-    code = "precondition_failed"
-
-
-_STATUS = {
-    TooLarge: 413,
-    TooFast: 429,
-    Changed: 412,
-    Forbidden: 403,
-    NotFound: 404,
-    Refused: 409,
-    Invalid: 422,
-}
 
 
 class Key(HttpBearer):
@@ -77,14 +51,10 @@ class _Json(Parser):
             body = json.loads(request.body, parse_constant=_refuse)
         except RecursionError:
             _too_deep()
-        level = [body]
+        level = [body] if isinstance(body, dict | list) else []
         for _ in range(limits.MAX_NESTING + 1):
-            nested = (
-                each.values() if isinstance(each, dict) else each
-                for each in level
-                if isinstance(each, dict | list)
-            )
-            level = [value for values in nested for value in values if isinstance(value, dict | list)]
+            inside = (each.values() if isinstance(each, dict) else each for each in level)
+            level = [value for values in inside for value in values if isinstance(value, dict | list)]
         return _too_deep() if level else body
 
 
@@ -92,26 +62,26 @@ class _Router(Router):
     def add_api_operation(
         self, path: str, methods: list[str], view_func: Callable[..., Any], **options: Any
     ) -> None:
+        """Document the errors, and refuse an unknown or repeated query parameter, which could widen a delete."""
         given = options.get("response")
         responses = given if isinstance(given, dict) else {200: given}
-        options["response"] = responses | dict.fromkeys([401, 411, 503, *_STATUS.values()], Error)
-        known: set[str] = set()
+        options["response"] = responses | dict.fromkeys(errors.MEANINGS, errors.Error)
+        hints = get_type_hints(view_func).values()
+        queries = [hint for hint in hints if isinstance(hint, type) and issubclass(hint, Parameters)]
+        known = {name: field for query in queries for name, field in query.model_fields.items()}
+        lists = {name for name, field in known.items() if get_origin(field.annotation) is list}
 
         @wraps(view_func)
         def strict(request: Call, **arguments: Any) -> Any:
             if unknown := sorted(request.GET.keys() - known):
                 raise Invalid(f"Unknown query parameter: {', '.join(unknown)}.", code="unknown_filter")
             if repeated := sorted(
-                name for name, values in request.GET.lists() if len(values) > 1 and name not in lists
+                name for name in request.GET.keys() - lists if request.GET.getlist(name)[1:]
             ):
                 raise Invalid(f"Give this query parameter once: {', '.join(repeated)}.")
             return view_func(request, **arguments)
 
         super().add_api_operation(path, methods, strict, **options)
-        models = self.path_operations[path].operations[-1].models
-        queries: list[Any] = [model for model in models if model.__ninja_param_source__ == "query"]
-        known.update(name for model in queries for name in model.__ninja_flatten_map__)
-        lists = {name for model in queries for name in getattr(model, "__ninja_collection_fields__", ())}
 
 
 class _Encoded(PathConverter):
@@ -138,51 +108,23 @@ def router(tag: str) -> Router:
 
 
 def permit(request: Call, permission: May) -> Actor:
-    """For what an agent does in the store, which has no business function of its own to check the scope."""
+    """Returns the key's actor, or logs and raises Forbidden. For routes that call no guarded action."""
     with guard(request.auth, permission, _STORE):
         return request.auth
 
 
-def build() -> NinjaAPI:
+def build(description: str) -> NinjaAPI:
     api = NinjaAPI(
-        title="Expunge", version="1", auth=Key(), parser=_Json(), docs_url=None, urls_namespace="api"
+        title="Expunge",
+        version="1",
+        description=description,
+        docs=Swagger(settings={"supportedSubmitMethods": []}),  # A reference page must not be able to erase.
+        auth=Key(),
+        parser=_Json(),
+        urls_namespace="api",
     )
-
-    @api.exception_handler(Problem)
-    def problem(request: HttpRequest, cause: Problem) -> HttpResponse:
-        status = next((status for kind, status in _STATUS.items() if isinstance(cause, kind)), 503)
-        response = error(request, status, cause.code, str(cause))
-        if cause.code in (TooFast.code, "erasing"):
-            response["Retry-After"] = 60 - int(time.time()) % 60 if status == 429 else 1
-        return response
-
-    @api.exception_handler(OperationalError)
-    def busy(request: HttpRequest, cause: OperationalError) -> HttpResponse:
-        if not waiting.gave_up(cause):
-            raise cause
-        response = error(request, 503, "busy", "The store is busy, as during an import. Send this again.")
-        response["Retry-After"] = waiting.RETRY_SECONDS
-        return response
-
-    @api.exception_handler(AuthenticationError)
-    def no_key(request: HttpRequest, _: Exception) -> HttpResponse:
-        response = error(
-            request, 401, "unauthorized", "Send a key that is in force: Authorization: Bearer <key>."
-        )
-        response["WWW-Authenticate"] = "Bearer"
-        return response
-
-    @api.exception_handler(ValidationError)
-    def invalid(request: HttpRequest, cause: ValidationError) -> HttpResponse:
-        said = [f"{'.'.join(map(str, each['loc'][1:]))}: {each['msg']}" for each in cause.errors[:5]]
-        return error(request, 422, "invalid", "; ".join(said))
-
-    @api.exception_handler(HttpError)
-    def unreadable(request: HttpRequest, cause: HttpError) -> HttpResponse:
-        if isinstance(cause.__cause__, Problem):
-            return problem(request, cause.__cause__)
-        return error(request, 422, "invalid", f"The body is not valid JSON: {cause.__cause__}")
-
+    for kind in errors.HANDLED:
+        api.add_exception_handler(kind, errors.respond)
     return api
 
 

@@ -3,6 +3,7 @@
 import re
 from datetime import UTC, datetime
 from http import HTTPStatus
+from typing import Any
 from urllib.parse import quote, unquote, urlsplit
 
 from django.http import HttpRequest, HttpResponseBase, JsonResponse
@@ -15,9 +16,11 @@ PREFIX = "/v1/"
 MAX_BODY = 8 * 2**20
 
 
-def error(request: HttpRequest, status: int, code: str, message: str) -> JsonResponse:
+def error(status: int, code: str, message: str, headers: dict[str, Any] | None = None) -> JsonResponse:
+    """A header whose value is None is left out."""
     body = {"code": code, "message": message, "request_id": request_id.get()}
-    return JsonResponse({"error": body}, status=status)
+    sent = {name: value for name, value in (headers or {}).items() if value is not None}
+    return JsonResponse({"error": body}, status=status, headers=sent)
 
 
 def middleware(get_response: Handler) -> Handler:
@@ -27,14 +30,12 @@ def middleware(get_response: Handler) -> Handler:
             if not request.path_info.startswith(PREFIX):
                 return get_response(request)
             request.path_info = _still_encoded(request)
-            response = _refusal(request) or get_response(request)
-        if response.status_code >= 400 and not response.get("Content-Type", "").startswith(
-            "application/json"
-        ):
-            status, allow = HTTPStatus(response.status_code), response.get("Allow")
-            response = error(request, status, status.name.lower(), f"{status.phrase}. See {PREFIX}docs.")
-            if allow:
-                response["Allow"] = allow
+            response = _refuse_length(request) or get_response(request)
+        is_json = response.get("Content-Type", "").startswith("application/json")
+        if response.status_code >= 400 and not is_json:
+            status = HTTPStatus(response.status_code)
+            said = f"{status.phrase}. See {PREFIX}docs."
+            response = error(status, status.name.lower(), said, {"Allow": response.get("Allow")})
         response["Cache-Control"] = "no-store"
         return response
 
@@ -42,7 +43,7 @@ def middleware(get_response: Handler) -> Handler:
 
 
 def _began(request: HttpRequest) -> datetime:
-    """When its headers arrived. A server or proxy that buffers the body says so in X-Request-Start."""
+    """Returns when its headers arrived. A server or proxy that buffers the body says so in X-Request-Start."""
     said = re.fullmatch(r"t=(\d{10}(\.\d+)?)", request.META.get("HTTP_X_REQUEST_START", ""))
     return min(timezone.now(), datetime.fromtimestamp(float(said[1]), UTC)) if said else timezone.now()
 
@@ -57,10 +58,10 @@ def _still_encoded(request: HttpRequest) -> str:
     return "/".join(quote(unquote(part, "latin-1"), safe="", encoding="latin-1") for part in path.split("/"))
 
 
-def _refusal(request: HttpRequest) -> JsonResponse | None:
+def _refuse_length(request: HttpRequest) -> JsonResponse | None:
     length = str(request.META.get("CONTENT_LENGTH") or "")
     if length.isdecimal() and (len(length) > 12 or int(length) > MAX_BODY):
-        return error(request, 413, "too_large", f"A body can be at most {MAX_BODY // 2**20} MiB.")
+        return error(413, "too_large", f"A body can be at most {MAX_BODY // 2**20} MiB.")
     if not length and "Transfer-Encoding" in request.headers:  # Django would read it as empty.
-        return error(request, 411, "length_required", "Send a Content-Length.")
+        return error(411, "length_required", "Send a Content-Length.")
     return None

@@ -10,15 +10,16 @@ from ninja import Field, Query, Schema
 from pydantic import BeforeValidator
 
 from console.api import base
-from console.api.base import Call
-from console.api.paging import Paged, Pager
+from console.api.base import Call, Parameters
+from console.api.paging import Paged, Pager, page_of
 from console.people import listings
 from memory import transcripts
-from memory.models import Conversation, Member, MemoryFile
+from memory.models import Member, MemoryFile
 
 router = base.router("Lists")
 
 JSON_LINES = "application/x-ndjson"
+Timestamp = Annotated[str, BeforeValidator(transcripts.timestamp)]
 
 
 def _moment(text: str) -> datetime:
@@ -32,7 +33,7 @@ def _moment(text: str) -> datetime:
         ) from None
 
 
-class Narrowing(Schema):
+class Filters(Parameters):
     owner_key: str | None = Field(None, description="A `member:<uuid>`, a `conv:<id>` or an external ID.")
     external_id: str | None = Field(
         None, description="Such as `user:cust-123`. Covers the member’s other IDs."
@@ -51,18 +52,18 @@ class MemberQuery(Paged):
     external_id: str | None = Field(None, description="Such as `user:cust-123`. It must match exactly.")
 
 
-class FileQuery(Paged, Narrowing):
+class FileQuery(Paged, Filters):
     category: Literal["memory", "output", "file"] = Field("memory", description="Only `memory` has files.")
     name_contains: str | None = Field(
         None, description="Literal text in `memory/<environment>/<owner>/<path>`. Case counts."
     )
 
 
-class ConversationQuery(Paged, Narrowing):
+class ConversationQuery(Paged, Filters):
     agent: str | None = Field(None, description="Default: every agent.")
 
 
-class ExportQuery(Narrowing):
+class ExportQuery(Filters):
     agent: str | None = Field(None, description="Default: every agent.")
     conversation_id: list[str] = Field([], description="Only this conversation. Repeat it for several.")
     basis: Literal["consent", "legal_duty"] | None = Field(
@@ -71,62 +72,53 @@ class ExportQuery(Narrowing):
 
 
 class MemberRecord(Schema):
-    id: UUID
-    owner_key: str
+    id: UUID = Field(validation_alias="uuid")
+    owner_key: str = Field(validation_alias="key")
     external_ids: list[str]
-    created_at: str
+    created_at: Timestamp
+
+    @staticmethod
+    def resolve_external_ids(member: Member) -> list[str]:
+        return sorted(row.value for row in member.external_ids.all())
 
 
 class FileRecord(Schema):
     name: str = Field(description="`memory/<environment>/<owner>/<path>`")
     path: str
-    owner: str = Field(description="`member:<uuid>` or `conv:<id>`")
-    project: str
-    environment: str
+    owner: str = Field(validation_alias="scope.owner.key", description="`member:<uuid>` or `conv:<id>`")
+    project: str = Field(validation_alias="scope.project")
+    environment: str = Field(validation_alias="scope.environment")
     size: int = Field(description="In bytes.")
     sha256: str
     is_template: bool = Field(description="Still the agent’s template, with nothing learned.")
-    updated_at: str
+    updated_at: Timestamp
+
+    @staticmethod
+    def resolve_name(file: MemoryFile) -> str:
+        return listings.full_name(file)
 
 
 class ConversationRecord(Schema):
-    conversation_id: str
+    conversation_id: str = Field(validation_alias="key")
     owner_key: str = Field(description="The ID by which it named its owner.")
-    owner: str = Field(description="`member:<uuid>` or `conv:<id>`")
+    owner: str = Field(validation_alias="owner.key", description="`member:<uuid>` or `conv:<id>`")
     project: str
     environment: str
-    agent: str | None
+    agent: Annotated[str | None, BeforeValidator(lambda name: name or None)]
     restricted: bool
     message_count: int
     size: int = Field(description="Of its messages, in bytes.")
-    created_at: str
-    updated_at: str
+    created_at: Timestamp
+    updated_at: Timestamp
 
 
-class MemberPage(Schema):
-    records: list[MemberRecord]
-    next: str | None
-
-
-class FilePage(Schema):
-    records: list[FileRecord]
-    next: str | None
-
-
-class ConversationPage(Schema):
-    records: list[ConversationRecord]
-    next: str | None
-
-
-@router.get("/members", response=MemberPage)
+@router.get("/members", response=page_of(MemberRecord))
 def list_members(request: Call, query: Query[MemberQuery]) -> dict[str, Any]:
     """The member with one external ID, or all members. Needs `store`."""
-    return Pager(request, query).page(
-        listings.members(actor=request.auth, external_id=query.external_id), _member
-    )
+    return Pager(request, query).page(listings.members(actor=request.auth, external_id=query.external_id))
 
 
-@router.get("/files", response=FilePage)
+@router.get("/files", response=page_of(FileRecord))
 def list_files(request: Call, query: Query[FileQuery]) -> dict[str, Any]:
     """Memory files, without their content. A member’s include the memory of their sessions. Needs `store`."""
     pager = Pager(request, query)
@@ -136,14 +128,14 @@ def list_files(request: Call, query: Query[FileQuery]) -> dict[str, Any]:
         category=query.category,
         name_contains=query.name_contains,
     )
-    return pager.page(rows, _file)
+    return pager.page(rows)
 
 
-@router.get("/conversations", response=ConversationPage)
+@router.get("/conversations", response=page_of(ConversationRecord))
 def list_conversations(request: Call, query: Query[ConversationQuery]) -> dict[str, Any]:
     """Conversations, without their messages. Needs `store`."""
     pager = Pager(request, query)
-    return pager.page(listings.conversations(actor=request.auth, filters=query.filters()), _conversation)
+    return pager.page(listings.conversations(actor=request.auth, filters=query.filters()))
 
 
 _EXPORTED = {
@@ -167,42 +159,3 @@ def export_conversations(request: Call, query: Query[ExportQuery]) -> StreamingH
     )
     counts = {"X-Conversations": export.conversations, "X-Conversations-Withheld": export.withheld}
     return StreamingHttpResponse(export.lines, content_type=JSON_LINES, headers=counts)
-
-
-def _member(member: Member) -> dict[str, Any]:
-    return {
-        "id": member.uuid,
-        "owner_key": member.key,
-        "external_ids": sorted(row.value for row in member.external_ids.all()),
-        "created_at": transcripts.timestamp(member.created_at),
-    }
-
-
-def _file(file: MemoryFile) -> dict[str, Any]:
-    return {
-        "name": listings.full_name(file),
-        "path": file.path,
-        "owner": file.scope.owner.key,
-        "project": file.scope.project,
-        "environment": file.scope.environment,
-        "size": file.size,
-        "sha256": file.sha256,
-        "is_template": file.is_template,
-        "updated_at": transcripts.timestamp(file.updated_at),
-    }
-
-
-def _conversation(conversation: Conversation) -> dict[str, Any]:
-    return {
-        "conversation_id": conversation.key,
-        "owner_key": conversation.owner_key,
-        "owner": conversation.owner.key,
-        "project": conversation.project,
-        "environment": conversation.environment,
-        "agent": conversation.agent or None,
-        "restricted": conversation.restricted,
-        "message_count": conversation.message_count,
-        "size": conversation.size,
-        "created_at": transcripts.timestamp(conversation.created_at),
-        "updated_at": transcripts.timestamp(conversation.updated_at),
-    }

@@ -9,7 +9,7 @@ from django.utils.http import parse_etags
 from ninja import Field, Path, Query, Schema, Status
 
 from console.accounts.roles import May
-from console.api import base, places
+from console.api import base, errors, places
 from console.api.base import Call
 from console.api.places import Using, Where
 from console.erasure import api_deletes
@@ -24,15 +24,15 @@ from memory.store.subjects import resolve
 
 router = base.router("Memory")
 
-_BYTES = {"application/octet-stream": {"schema": {"type": "string", "format": "binary"}}}
-_TEXT = {"text/plain": {"schema": {"type": "string"}}}
+_BYTES = {"content": {"application/octet-stream": {"schema": {"type": "string", "format": "binary"}}}}
+_TEXT = {"content": {"text/plain": {"schema": {"type": "string"}}}}
 _CONDITIONS = [
     {"in": "header", "name": name, "schema": {"type": "string"}} for name in ("If-Match", "If-None-Match")
 ]
 
 
 class File(Schema):
-    path: str
+    path: str = Field(validation_alias="name")
     owner: str
     project: str
     environment: str
@@ -60,21 +60,15 @@ class Erased(Schema):
 
     @classmethod
     def of(cls, done: Deleted, **more: Any) -> Any:
-        total = done.files + done.conversations
-        return cls(
-            deleted=total,
-            files=done.files,
-            conversations=done.conversations,
-            reference=done.reference,
-            **more,
-        )
+        counts = {"files": done.files, "conversations": done.conversations}
+        return cls(deleted=sum(counts.values()), reference=done.reference, **counts, **more)
 
 
 class Prompting(Using):
     include: list[str] = Field([], description="Paths of files to add, whole, after the index.")
 
 
-def _routes(noun: str, reach: Callable[[Call, str, Where], Scope], scoped_to: Callable[[str], str]) -> None:
+def _routes(noun: str, scope_of: Callable[[Call, str, Where], Scope], owner_of: Callable[[str], str]) -> None:
     """Users and sessions have the same routes, and differ in whose memory they reach."""
     root = f"/{noun}s/{{id:{noun}_id}}/memory"
     Who = Annotated[str, Path(alias=f"{noun}_id")]
@@ -86,68 +80,56 @@ def _routes(noun: str, reach: Callable[[Call, str, Where], Scope], scoped_to: Ca
         }
 
     @router.get(root, response=Report, **named("report"))
-    def report(request: Call, who: Who, where: Query[Where]) -> Report:
+    def report(request: Call, who: Who, where: Query[Where]) -> dict[str, Any]:
         """What is held. Needs `store`. It never creates anything."""
         workspace = base.permit(request, May.USE_STORE).workspace
-        owner, own = reach(request, who, where).owner, scoped_to(who)
+        owner, own = scope_of(request, who, where).owner, owner_of(who)
         wanted = Selection((Kind.FILES,), **where.named())  # type: ignore[arg-type]
         subject = resolve(workspace, {owner, own})
         # A session sees its user's memory, but not what belongs to the user's other sessions.
         visible = subject.owners if noun == "user" else {owner, own}
-        items = [
-            item
-            for item in Builtin(workspace).find(subject).items
-            if wanted.allows(item) and item.owner in visible
-        ]
-        found = [
-            File(
-                path=item.name, **{name: getattr(item, name) for name in File.model_fields.keys() - {"path"}}
-            )
-            for item in items
-        ]
-        found.sort(key=lambda file: (file.project, file.environment, file.owner, file.path))
-        return Report(files=found, learned=sum(not file.is_template for file in found))
+        items = Builtin(workspace).find(subject).items
+        found = [item for item in items if wanted.allows(item) and item.owner in visible]
+        found.sort(key=lambda file: (file.project, file.environment, file.owner, file.name))
+        return {"files": found, "learned": sum(not file.is_template for file in found)}
 
     @router.delete(root, response=Erased, **named("erase"))
     def erase(request: Call, who: Who, where: Query[Where]) -> Erased:
         """Erase the memory that is scoped to it. A session's user keeps theirs. Needs `erase`; a hold gives 409."""
-        return Erased.of(api_deletes.memory(actor=request.auth, owner=scoped_to(who), **where.named()))
+        return Erased.of(api_deletes.memory(actor=request.auth, owner=owner_of(who), **where.named()))
 
-    @router.get(
-        f"{root}/prompt",
-        response=None,
-        openapi_extra={"responses": {200: {"content": _TEXT}}},
-        **named("prompt"),
-    )
+    @router.get(f"{root}/prompt", response=None, openapi_extra={"responses": {200: _TEXT}}, **named("prompt"))
     def prompt(request: Call, who: Who, where: Query[Prompting]) -> HttpResponse:
         """The first 200 lines of MEMORY.md, at most 25 KB, then any included files. Needs `store`."""
         base.permit(request, May.USE_STORE)
-        text = files.prompt_text(reach(request, who, where), where.include, request.began)
+        text = files.prompt_text(scope_of(request, who, where), where.include, request.began)
         return HttpResponse(text, content_type="text/plain; charset=utf-8")
 
     one = f"{root}/files/{{file:path}}"
 
-    @router.get(
-        one, response=None, openapi_extra={"responses": {200: {"content": _BYTES}}}, **named("read_file")
-    )
+    @router.get(one, response=None, openapi_extra={"responses": {200: _BYTES}}, **named("read_file"))
     def read(request: Call, who: Who, path: str, where: Query[Where]) -> HttpResponse:
         """One file's bytes, with its `ETag`. Needs `store`."""
         base.permit(request, May.USE_STORE)
-        file = files.read(reach(request, who, where), path)
+        file = files.read(scope_of(request, who, where), path)
         headers = {"ETag": f'"{file.sha256}"', "Content-Disposition": "attachment"}
         if request.headers.get("If-None-Match") == headers["ETag"]:
             return HttpResponse(status=304, headers=headers)
-        _expect(request, file.sha256, "If-Match")
+        _check_etag(request, file.sha256, "If-Match")
         return HttpResponse(bytes(file.content), content_type="application/octet-stream", headers=headers)
 
-    extra = {"requestBody": {"content": _BYTES}, "parameters": _CONDITIONS}
+    extra = {"requestBody": _BYTES, "parameters": _CONDITIONS}
 
     @router.put(one, response={200: Written, 201: Written}, openapi_extra=extra, **named("write_file"))
     def write(request: Call, response: HttpResponse, who: Who, path: str, where: Query[Using]) -> Status[Any]:
         """Store the body. Needs `store`. A stale `If-Match` gives 412, as does `If-None-Match: *` if it exists."""
         base.permit(request, May.USE_STORE)
         file, created = files.write(
-            reach(request, who, where), path, request.body, request.began, lambda now: _expect(request, now)
+            scope_of(request, who, where),
+            path,
+            request.body,
+            request.began,
+            lambda now: _check_etag(request, now),
         )
         response["ETag"] = f'"{file.sha256}"'
         return Status(201 if created else 200, file)
@@ -155,13 +137,13 @@ def _routes(noun: str, reach: Callable[[Call, str, Where], Scope], scoped_to: Ca
     @router.delete(one, response=Erased, openapi_extra={"parameters": _CONDITIONS[:1]}, **named("erase_file"))
     def erase_file(request: Call, who: Who, path: str, where: Query[Where]) -> Erased:
         """Erase one file. Needs `erase`; a hold gives 409."""
-        actor, place = base.permit(request, May.ERASE), reach(request, who, where)
+        actor, place = base.permit(request, May.ERASE), scope_of(request, who, where)
         try:
             file = files.read(place, path)
         except NotFound:
-            _expect(request, None)
+            _check_etag(request, None)
             raise
-        _expect(request, file.sha256)
+        _check_etag(request, file.sha256)
         done = api_deletes.file(
             actor=actor,
             owner=place.owner,
@@ -171,19 +153,21 @@ def _routes(noun: str, reach: Callable[[Call, str, Where], Scope], scoped_to: Ca
             as_of=file.written_at,
         )
         if not done.files:
-            _expect(request, None)
+            _check_etag(request, None)
         return Erased.of(done)
 
 
-def _expect(request: Call, sha256: str | None, *only: str) -> None:
+def _check_etag(request: Call, sha256: str | None, *only: str) -> None:
+    """Raises Changed unless If-Match and If-None-Match, or `only` one, hold. None stands for no file."""
+
     def matches(header: str) -> bool:
         tags = parse_etags(request.headers[header]) or [f'"{request.headers[header].strip()}"']
         return sha256 is not None and bool({"*", f'"{sha256}"'} & set(tags))
 
     for header, wanted in (("If-Match", True), ("If-None-Match", False)):
         if header in request.headers and header in (only or [header]) and matches(header) != wanted:
-            raise base.Changed("The file is not as you last saw it. Read it again.")
+            raise errors.Changed("The file is not as you last saw it. Read it again.")
 
 
 _routes("user", places.of_user, places.user_id)
-_routes("session", places.of_session, places.own)
+_routes("session", places.of_session, places.session_owner)

@@ -1,29 +1,27 @@
-"""Keyset cursors. One holds a row number and a signature, and works only for the list that gave it."""
+"""The API's cursors for console.paging. One holds a row number and a signature, and works only for its own list."""
 
 from collections.abc import Callable
-from typing import Any, TypeVar
+from types import GenericAlias
+from typing import Any
 
 from django.core.signing import BadSignature, Signer
-from django.db.models import Model, QuerySet
+from django.db.models import QuerySet
 from ninja import Field, Schema
+from pydantic import create_model
 
-from console.api.base import Call
+from console import paging
+from console.api.base import Call, Parameters
 from memory.errors import Invalid
 
-DEFAULT_LIMIT = 100
-MAX_LIMIT = 1000
 
-M = TypeVar("M", bound=Model)
-
-
-class Paged(Schema):
-    limit: int = Field(DEFAULT_LIMIT, ge=1, le=MAX_LIMIT, description="The most records to return.")
+class Paged(Parameters):
+    limit: int = Field(100, ge=1, le=1000, description="The most records to return.")
     cursor: str | None = Field(None, description="The last page’s `next`. Send the same filters with it.")
     next: str | None = Field(None, description="Another name for `cursor`.")
 
 
 class Pager:
-    """Made before the list is read, so that a bad cursor is not logged as a read."""
+    """Raises Invalid for a bad cursor. Make it before reading the list, or that is logged as a read."""
 
     def __init__(self, request: Call, query: Paged, *, newest_first: bool = False) -> None:
         # With the filters in the signature, a script that drops them on page 2 is not sent everyone's rows.
@@ -41,12 +39,12 @@ class Pager:
                 "That cursor is damaged, or is from another list or other filters.", code="bad_cursor"
             ) from None
 
-    def page(self, rows: QuerySet[M], record: Callable[[M], Any]) -> dict[str, Any]:
-        if self.after is not None:
-            rows = rows.filter(pk__lt=self.after) if self.newest_first else rows.filter(pk__gt=self.after)
-        found = list(rows.order_by("-pk" if self.newest_first else "pk")[: self.limit + 1])
-        shown = found[: self.limit]
-        return {
-            "records": [record(row) for row in shown],
-            "next": self.signer.sign(str(shown[-1].pk)) if len(found) > self.limit else None,
-        }
+    def page(self, rows: QuerySet, record: Callable[[Any], Any] = lambda row: row) -> dict[str, Any]:
+        shown, last = paging.take(rows, self.limit, self.after, descending=self.newest_first)
+        return {"records": list(map(record, shown)), "next": last and self.signer.sign(str(last))}
+
+
+def page_of(record: type[Schema]) -> type[Schema]:
+    """Returns the schema of a list's answer: `FilePage` for `FileRecord`."""
+    fields: dict[str, Any] = {"records": (GenericAlias(list, record), ...), "next": (str | None, ...)}
+    return create_model(record.__name__.replace("Record", "Page"), __base__=Schema, **fields)

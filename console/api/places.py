@@ -1,17 +1,17 @@
-"""From a route's user or session, and its query, to a place in the store."""
+"""From a route's user or session, and its query, to a scope in the store."""
 
 from dataclasses import replace
 
-from ninja import Field, Schema
+from ninja import Field
 
-from console.api.base import Call
+from console.api.base import Call, Parameters
 from memory.errors import Invalid
 from memory.identity import identifiers
 from memory.store import sessions
 from memory.store.files import Scope
 
 
-class Where(Schema):
+class Where(Parameters):
     project: str | None = Field(
         None, description="Default: the session’s, or `default`. Reports and deletes: all."
     )
@@ -20,14 +20,9 @@ class Where(Schema):
     )
 
     def named(self) -> dict[str, str]:
-        given = {
-            "project": self.project,
-            "environment": self.environment,
-            "agent": getattr(self, "agent", None),
-        }
-        return {
-            name: identifiers.check_name(value, name) for name, value in given.items() if value is not None
-        }
+        """Returns those of project, environment and agent that were given. Raises Invalid for a bad name."""
+        given = self.model_dump(include={"project", "environment", "agent"}, exclude_none=True)
+        return {name: identifiers.check_name(value, name) for name, value in given.items()}
 
 
 class Using(Where):
@@ -37,7 +32,10 @@ class Using(Where):
 
 
 def user_id(text: str) -> str:
-    """A bare ID is the app's own, even a UUID. Nothing is trimmed or corrected, since that could merge two users."""
+    """Returns the ID with its prefix; a bare one, even a UUID, is the app's own.
+
+    Raises Invalid rather than trim or correct it, since that could merge two users.
+    """
     value = text if ":" in text else identifiers.USER + text
     if value.startswith(identifiers.EMAIL) and identifiers.address_in(value):
         return value.lower()
@@ -54,6 +52,6 @@ def of_session(request: Call, key: str, where: Where) -> Scope:
     return replace(sessions.place_of(request.auth.workspace, key), **where.named())  # type: ignore[arg-type]
 
 
-def own(key: str) -> str:
-    """The owner of what is scoped to one session alone."""
+def session_owner(key: str) -> str:
+    """Returns the owner of what is scoped to one session alone."""
     return identifiers.conversation_key(identifiers.check_conversation_id(key))

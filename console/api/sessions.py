@@ -80,7 +80,7 @@ def start_session(request: Call, body: Start, where: Query[Where]) -> Status[Con
     """Start a conversation, and seed its scope. Needs `store`. Starting it again for the same owner gives 200."""
     workspace = base.permit(request, May.USE_STORE).workspace
     key = str(uuid4()) if body.id is None else body.id
-    owner = places.own(key) if body.user_id is None else places.user_id(body.user_id)
+    owner = places.session_owner(key) if body.user_id is None else places.user_id(body.user_id)
     named = (
         where.named() | Using(project=body.project, environment=body.environment, agent=body.agent).named()
     )
@@ -112,7 +112,7 @@ def compact_session(request: Call, session_id: str, body: Summary) -> Conversati
 @router.patch("/sessions/{id:session_id}", response=Mark)
 def restrict_session(request: Call, session_id: str, body: Mark) -> Mark:
     """Mark a conversation restricted, or take the mark off. Needs `store`."""
-    person = lookups.look_up(actor=request.auth, ids=[places.own(session_id)])
+    person = lookups.look_up(actor=request.auth, ids=[places.session_owner(session_id)])
     content.restrict(
         actor=request.auth, person=person, conversation_id=session_id, restricted=body.restricted
     )
@@ -123,7 +123,7 @@ def restrict_session(request: Call, session_id: str, body: Mark) -> Mark:
 def delete_session(request: Call, session_id: str, where: Query[Where]) -> Erased:
     """Delete the conversation and its own memory. Its user keeps theirs. Needs `erase`; a hold gives 409."""
     return Erased.of(
-        api_deletes.everything_of(actor=request.auth, owner=places.own(session_id), **where.named())
+        api_deletes.everything_of(actor=request.auth, owner=places.session_owner(session_id), **where.named())
     )
 
 

@@ -1,15 +1,35 @@
-"""The routes under /v1/."""
+"""The routes under /v1/, and the introduction to their reference page."""
 
+from django.conf import settings
 from django.urls import path
 
-from console.api import audit, base, docs, listings, lookups, memory, requests, sessions
+from console.api import audit, base, errors, gate, listings, lookups, memory, requests, sessions
 
-api = base.build()
-api.add_router("", memory.router)
-api.add_router("", sessions.router)
-api.add_router("", listings.router)
-api.add_router("", lookups.router)
-api.add_router("", requests.router)
-api.add_router("", audit.router)
+_STATUSES = "\n".join(f"| {status} | {meaning} |" for status, meaning in errors.MEANINGS.items())
+INTRODUCTION = f"""
+Send `Authorization: Bearer <key>` with every call. A key belongs to one workspace, and never approves a request.
+To make one: `expunge key add my-agent --scope store,erase`.
 
-urlpatterns = [path("v1/docs", docs.page, {"api": api}, name="api-docs"), path("v1/", api.urls)]
+| Scope | Allows |
+| --- | --- |
+| `store` | Read and write memory and sessions; list and export the store. |
+| `erase` | Delete from the built-in store with no second person; read receipts. |
+| `requests` | Open and follow requests; read receipts. |
+| `audit` | Read the audit log and receipts. |
+
+Percent-encode each ID in a path: `slack:T1/C1` is `slack%3AT1%2FC1`. A list gives `records` and `next`. Until `next`
+is null, send it back as `cursor`, with the same filters. A body can be {gate.MAX_BODY // 2**20} MiB, and a key can make
+{settings.API_RATE:,} calls a minute.
+
+Every error is `{{"error": {{"code", "message", "request_id"}}}}`. Test the status and the code, not the message.
+
+| Status | Cause |
+| --- | --- |
+{_STATUSES}
+"""
+
+api = base.build(INTRODUCTION)
+for module in (memory, sessions, listings, lookups, requests, audit):
+    api.add_router("", module.router)
+
+urlpatterns = [path("v1/", api.urls)]

@@ -9,10 +9,10 @@ import subprocess
 import sys
 
 import pytest
+from django.contrib.staticfiles import finders
 
 from console.accounts import keys
 from console.accounts.roles import SCOPES, May
-from console.api import docs
 from console.api.urls import api as ninja
 from console.desk.models import ErasureRequest
 from memory.models import Agent
@@ -129,13 +129,21 @@ def test_a_key_never_approves(api, call, submitted):
 def test_the_reference_needs_no_key_no_other_host_and_nothing_inline(api):
     client = api()
     del client.headers["Authorization"]
-    assert client.get("/v1/openapi.json").json()["openapi"].startswith("3.")
+    introduction = client.get("/v1/openapi.json").json()["info"]["description"]
+    errors = {
+        status for spec in OPERATIONS.values() for status in map(int, spec["responses"]) if status >= 400
+    }
+    assert set(re.findall(r"^\| `?(\d+|[a-z]+)`? \|", introduction, re.MULTILINE)) == {
+        *SCOPES,
+        *map(str, errors),
+    }
     page = client.get("/v1/docs").text
-    for spec in OPERATIONS.values():
-        assert f'id="{spec["operationId"]}"' in page
-        assert {status for status in map(int, spec["responses"]) if status >= 400} <= docs.ERRORS.keys()
-    assert docs.SCOPES.keys() == SCOPES.keys()
-    assert not re.search(r'(src|href)="(https?:)?//|<style|\sstyle=|<script(?![^>]*\ssrc=)', page)
+    assets = re.findall(r'(?:src|href)="(/static/[^"]+)"', page)
+    assert assets
+    assert all(finders.find(asset.removeprefix("/static/")) for asset in assets)
+    assert not re.search(
+        r'(src|href)="(https?:)?//|<style|\sstyle=|<script(?![^>]*\s(src=|type="application/json"))', page
+    )
 
 
 CONFIG = """

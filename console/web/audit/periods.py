@@ -8,7 +8,7 @@ from django.core.validators import MaxValueValidator, MinValueValidator
 from django.db.models import BigIntegerField, QuerySet
 from django.utils import timezone
 
-from console.web import paging
+from console import paging
 from console.web.forms import DateInput
 
 
