@@ -172,7 +172,7 @@ CSRF_COOKIE_NAME = "expunge_csrf"
 SESSION_COOKIE_AGE = environment.number("EXPUNGE_SESSION_HOURS", 12) * 3600
 IDLE_MINUTES = environment.number("EXPUNGE_IDLE_MINUTES", 30)
 
-ACCOUNT_ADAPTER = "console.accounts.passwords.Adapter"
+ACCOUNT_ADAPTER = "console.accounts.sign_ins.Adapter"
 ACCOUNT_EMAIL_VERIFICATION = "none"
 ACCOUNT_SESSION_REMEMBER = True
 ACCOUNT_REAUTHENTICATION_METHODS = ["password"]

@@ -18,7 +18,7 @@ _IN_SHELL = named("access.in_shell", "Run a command")
 
 
 def memberships(staff: Staff) -> QuerySet[Membership]:
-    """The workspaces that this person can work in now."""
+    """Returns their roles in the workspaces where they can work now."""
     usable = staff.memberships.filter(active=True, staff__is_active=True, workspace__deleted_at=None)
     return usable.select_related("workspace", "staff").order_by("workspace__name")
 
@@ -37,7 +37,7 @@ def as_operator(workspace: Workspace) -> Actor:
 
 
 def in_shell(workspace_name: str, staff_name: str | None) -> Actor:
-    """The actor for `--workspace` and `--as`."""
+    """Returns the actor for `--workspace` and `--as`. Raises NotFound, or Forbidden if they have no role there."""
     workspace = Workspace.objects.filter(name=workspace_name).first()
     if workspace is None:
         raise NotFound(f"There is no workspace named “{workspace_name}”. See `expunge workspace list`.")

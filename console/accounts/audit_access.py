@@ -25,7 +25,7 @@ _COLUMNS = ["index", "at", "event", "actor", "via", "reference", "subjects", "de
 
 
 @dataclass(frozen=True)
-class Standing:
+class LogState:
     """The log's state, from what is quick to read."""
 
     size: int
@@ -39,14 +39,14 @@ class Standing:
 
 @action(May.READ_LOG, "oversight.entries", "Read the audit log")
 def entries(*, actor: Actor) -> QuerySet[Entry]:
-    """The workspace's entries, newest first, for the caller to filter."""
+    """Returns the workspace's entries, newest first, for the caller to filter."""
     log.record(actor, Event.LOG_VIEWED)
     return actor.workspace.entries.all()
 
 
 @action(May.READ_LOG, "oversight.history_of", "Read an ID’s history")
 def history_of(*, actor: Actor, identifier: str) -> QuerySet[Entry]:
-    """What was done about one ID and those that links give for it, erased or not, found by their keyed hashes."""
+    """Returns the entries about an ID and its linked IDs, erased or not. Raises Invalid if a link fails."""
     value = identifiers.parse_id(identifier)
     linked = Walk(links_of(actor.workspace)).follow([value])
     for name, cause in linked.failed.items():
@@ -62,10 +62,10 @@ def history_of(*, actor: Actor, identifier: str) -> QuerySet[Entry]:
 
 
 @action(May.READ_LOG, "oversight.standing", "See the audit log’s state")
-def standing(*, actor: Actor) -> Standing:
+def standing(*, actor: Actor) -> LogState:
     awaits_replay = checkpoints.restored(actor.workspace)
     mine = entries(actor=actor)
-    return Standing(
+    return LogState(
         size=Head.objects.get(workspace=actor.workspace).size,
         key=checkpoints.verifier_key(actor.workspace),
         checkpoint=checkpoints.latest(actor.workspace),
@@ -78,7 +78,7 @@ def standing(*, actor: Actor) -> Standing:
 
 @action(May.READ_LOG, "oversight.check", "Check the audit log")
 def check(*, actor: Actor) -> list[str]:
-    """Read the whole stored log. Gives what is wrong with it."""
+    """Read the whole stored log. Returns what is wrong with it, in sentences."""
     faults = checking.faults(actor.workspace)
     log.record(actor, Event.LOG_CHECKED, faults=len(faults))
     return faults
@@ -86,13 +86,13 @@ def check(*, actor: Actor) -> list[str]:
 
 @action(May.READ_LOG, "oversight.checkpoint", "Download a checkpoint")
 def checkpoint(*, actor: Actor) -> str:
-    """A signed note for the auditor to keep somewhere else."""
+    """Returns a signed note for the auditor to keep somewhere else."""
     return hand_out(actor, Event.CHECKPOINT_TAKEN)
 
 
 @action(May.READ_LOG, "oversight.export", "Download the audit log")
 def export(*, actor: Actor) -> Iterator[bytes]:
-    """The hashed bytes of each entry, then the checkpoint that covers them."""
+    """Returns the hashed bytes of each entry, then the checkpoint that covers them."""
     note = hand_out(actor, Event.LOG_EXPORTED)
 
     def lines() -> Iterator[bytes]:

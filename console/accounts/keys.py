@@ -22,7 +22,7 @@ PREFIX = "exp_"
 
 @action(May.MANAGE, "keys.add", "Make an API key")
 def add(*, actor: Actor, name: str, scopes: Iterable[str]) -> str:
-    """Gives the key, which cannot be shown again."""
+    """Returns the key, which cannot be shown again."""
     if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9._-]{0,49}", name):
         raise Invalid(
             "A key’s name has letters, digits and . _ - only, and at most 50 of them.", field="name"
@@ -59,6 +59,7 @@ def revoke(*, actor: Actor, name: str) -> None:
 
 
 def authenticate(secret: str) -> Actor | None:
+    """Returns None if the key is unknown or revoked, or its workspace is deleted."""
     statement = (
         "SELECT w.id, k.name, k.scopes FROM accounts_apikey k "
         "JOIN memory_workspace w ON w.id = k.workspace_id "

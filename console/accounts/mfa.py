@@ -5,7 +5,6 @@ from typing import Any
 from allauth.mfa import signals
 from allauth.mfa.adapter import DefaultMFAAdapter
 from allauth.mfa.models import Authenticator
-from allauth.mfa.totp.internal.auth import SECRET_SESSION_KEY
 from django.contrib.auth import update_session_auth_hash
 from django.dispatch import receiver
 from django.http import HttpRequest
@@ -42,8 +41,6 @@ class Adapter(DefaultMFAAdapter):
 def _added(request: HttpRequest, user: Staff, authenticator: Authenticator, **_: Any) -> None:
     if authenticator.type == Authenticator.Type.TOTP:
         record_everywhere(user, Event.MFA_ON)
-        # The session is not encrypted, and allauth kept the secret there while it was being scanned.
-        request.session.pop(SECRET_SESSION_KEY, None)
         # Their other sessions never gave a code.
         user.end_sessions()
         update_session_auth_hash(request, user)

@@ -7,26 +7,20 @@ from allauth.core.exceptions import ImmediateHttpResponse
 from allauth.socialaccount.adapter import DefaultSocialAccountAdapter
 from allauth.socialaccount.models import SocialAccount, SocialLogin
 from django.conf import settings
-from django.contrib import messages
 from django.db import transaction
-from django.http import HttpRequest, HttpResponse
+from django.http import HttpRequest
 from django.shortcuts import redirect
 from django.utils import timezone
 
 from console.accounts import access, sessions
 from console.accounts.models import Staff
-from console.accounts.sign_ins import record_everywhere
+from console.accounts.sign_ins import record_everywhere, turn_back
 from console.audit.events import Event
 
 UNVERIFIED = (
     "Your provider did not confirm your e-mail address. Ask an admin to have it send email_verified or, "
     "for Microsoft Entra ID, the optional claim xms_edov."
 )
-
-
-def turn_back(request: HttpRequest, reason: str) -> HttpResponse:
-    messages.error(request, reason)
-    return redirect("account_reauthenticate" if request.user.is_authenticated else "account_login")
 
 
 class Adapter(DefaultSocialAccountAdapter):
@@ -63,7 +57,7 @@ class Adapter(DefaultSocialAccountAdapter):
 
 
 def _verified_address(sociallogin: SocialLogin) -> str:
-    """Empty if the provider vouches for none. A claim counts only for the address that came with it."""
+    """Returns the address that the provider vouches for, or "". A claim counts only for the one beside it."""
     data = sociallogin.account.extra_data
     answers = [data.get("userinfo") or {}, data.get("id_token") or {}]
     # Microsoft Entra ID sends xms_edov in place of email_verified, and only in the ID token.
@@ -88,7 +82,7 @@ def _by_address(address: str) -> Staff | None:
 
 @transaction.atomic
 def _link(staff: Staff, sociallogin: SocialLogin) -> bool:
-    """Only once, since a provider may give a leaver's address to someone new."""
+    """Returns False if they are linked already: a provider may give a leaver's address to someone new."""
     Staff.objects.select_for_update().get(pk=staff.pk)
     if SocialAccount.objects.filter(user=staff, uid__startswith=_provider_prefix()).exists():
         return False

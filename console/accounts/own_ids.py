@@ -14,7 +14,7 @@ from console.audit.events import Event
 from memory.errors import Invalid, Refused
 from memory.identity import identifiers
 
-MOST = 100
+MAX_IDS = 100
 
 
 @action(May.MANAGE, "own_ids.record", "Record a staff member’s own IDs")
@@ -32,8 +32,8 @@ def record(*, actor: Actor, name: str, ids: Iterable[str] = (), forget: bool = F
     membership.own_ids = sorted(
         {*([] if forget else membership.own_ids), *actor.workspace.pseudonyms(values)}
     )
-    if len(membership.own_ids) > MOST:
-        raise Invalid(f"One person can have at most {MOST} IDs.", field="ids")
+    if len(membership.own_ids) > MAX_IDS:
+        raise Invalid(f"One person can have at most {MAX_IDS} IDs.", field="ids")
     membership.save(update_fields=["own_ids"])
     log.record(actor, Event.OWN_IDS_CHANGED, staff=name, ids=len(membership.own_ids), forgotten=forget)
     return membership

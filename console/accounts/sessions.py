@@ -19,7 +19,7 @@ _SEEN_STEP = 20  # Seconds. Noting every click would make every page a write.
 def middleware(get_response: Handler) -> Handler:
     def handle(request: HttpRequest) -> HttpResponseBase:
         if settings.SESSION_COOKIE_NAME in request.COOKIES and request.user.is_authenticated:
-            _keep_or_end(request)
+            _end_if_expired(request)
         response = get_response(request)
         if request.path_info.startswith("/accounts/"):
             response["Cache-Control"] = "no-store"
@@ -29,24 +29,25 @@ def middleware(get_response: Handler) -> Handler:
 
 
 def is_recent(request: HttpRequest) -> bool:
-    return _since(request, _PROVED) < settings.ACCOUNT_REAUTHENTICATION_TIMEOUT
+    """Whether they proved who they are recently enough to approve something."""
+    return _seconds_since(request, _PROVED) < settings.ACCOUNT_REAUTHENTICATION_TIMEOUT
 
 
 def note_proof(request: HttpRequest) -> None:
     _stamp(request, _PROVED)
 
 
-def _keep_or_end(request: HttpRequest) -> None:
-    idle = _since(request, _SEEN)
+def _end_if_expired(request: HttpRequest) -> None:
+    idle = _seconds_since(request, _SEEN)
     polling = "HX-Request" in request.headers and request.path_info.endswith("/progress/")
-    if idle >= settings.IDLE_MINUTES * 60 or _since(request, _BEGAN) >= settings.SESSION_COOKIE_AGE:
+    if idle >= settings.IDLE_MINUTES * 60 or _seconds_since(request, _BEGAN) >= settings.SESSION_COOKIE_AGE:
         logout(request)
         messages.info(request, "Your session timed out. Sign in again.")
     elif idle >= _SEEN_STEP and not polling:
         _stamp(request, _SEEN)
 
 
-def _since(request: HttpRequest, mark: str) -> float:
+def _seconds_since(request: HttpRequest, mark: str) -> float:
     return timezone.now().timestamp() - request.session.get(mark, 0)
 
 

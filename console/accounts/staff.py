@@ -23,9 +23,9 @@ _NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9@.+_-]{0,149}")
 
 
 def new_password() -> str:
-    """Twenty characters (98 bits) that cannot be misread."""
-    group = lambda: "".join(secrets.choice("abcdefghjkmnpqrstvwxyz23456789") for _ in range(5))  # noqa: E731
-    return "-".join(group() for _ in range(4))
+    """Returns twenty characters (98 bits) that cannot be misread."""
+    letters = "abcdefghjkmnpqrstvwxyz23456789"
+    return "-".join("".join(secrets.choice(letters) for _ in range(5)) for _ in range(4))
 
 
 @action(May.MANAGE, "staff.listed", "List staff")
@@ -95,7 +95,7 @@ def change(*, actor: Actor, name: str, role: str | None = None, active: bool | N
 @transaction.atomic
 def reset_password(*, actor: Actor, name: str, password: str) -> None:
     staff = get(actor=actor, name=name).staff
-    _check_reach(actor, staff, "reset their password")
+    _require_operator_if_shared(actor, staff, "reset their password")
     _set_password(staff, password)
     log.record(actor, Event.PASSWORD_RESET, staff=staff.username)
 
@@ -105,7 +105,7 @@ def reset_password(*, actor: Actor, name: str, password: str) -> None:
 def reset_mfa(*, actor: Actor, name: str) -> None:
     """Drop their authenticator and recovery codes, and sign them out."""
     staff = get(actor=actor, name=name).staff
-    _check_reach(actor, staff, "reset their two-factor authentication")
+    _require_operator_if_shared(actor, staff, "reset their two-factor authentication")
     if not Authenticator.objects.filter(user=staff).delete()[0]:
         raise Refused(f"{staff.username} has no two-factor authentication to reset.", code="no_mfa")
     staff.end_sessions()
@@ -118,7 +118,7 @@ def set_email(*, actor: Actor, name: str, email: str) -> None:
     """Where their notices go, from every workspace. Empty stops them. A change unlinks single sign-on."""
     staff = get(actor=actor, name=name).staff
     if staff.pk != actor.staff_id:
-        _check_reach(actor, staff, "change their address")
+        _require_operator_if_shared(actor, staff, "change their address")
     if staff.email != email.strip():
         SocialAccount.objects.filter(user=staff).delete()
     staff.email = email.strip()
@@ -127,7 +127,8 @@ def set_email(*, actor: Actor, name: str, email: str) -> None:
     log.record(actor, Event.EMAIL_CHANGED, staff=staff.username, removed=not staff.email)
 
 
-def _check_reach(actor: Actor, staff: Staff, deed: str) -> None:
+def _require_operator_if_shared(actor: Actor, staff: Staff, deed: str) -> None:
+    """An admin of one workspace must not take over a sign-in that opens another. Raises Forbidden."""
     reaches_further = staff.is_superuser or staff.memberships.exclude(workspace=actor.workspace).exists()
     if reaches_further and not actor.may(May.OPERATE):
         raise Forbidden(

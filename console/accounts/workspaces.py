@@ -49,8 +49,8 @@ def configure(*, actor: Actor, **changes: Any) -> None:
     """Change any of `SETTINGS`."""
     if unknown := changes.keys() - set(SETTINGS):
         raise TypeError(f"Not workspace settings: {sorted(unknown)}")
-    if "time_zone" in changes:
-        check_time_zone(changes["time_zone"])
+    if "time_zone" in changes and (zone := changes["time_zone"]) not in zoneinfo.available_timezones():
+        raise Invalid(f"“{zone}” is not a time zone. Use a name such as Europe/Berlin.", field="time_zone")
     if "holiday_calendar" in changes:
         changes["holiday_calendar"] = _check_calendar(changes["holiday_calendar"])
     for name in changes.keys() & {"organisation", "contact", *COVER_SHEET}:
@@ -73,9 +73,3 @@ def _check_calendar(typed: str) -> str:
         f"“{code}” is not a holiday calendar. Use a country’s code, with a region if need be: DE, GB-ENG, US-CA.",
         field="holiday_calendar",
     )
-
-
-def check_time_zone(name: str) -> zoneinfo.ZoneInfo:
-    if name not in zoneinfo.available_timezones():
-        raise Invalid(f"“{name}” is not a time zone. Use a name such as Europe/Berlin.", field="time_zone")
-    return zoneinfo.ZoneInfo(name)

@@ -4,16 +4,16 @@ from collections.abc import Iterator
 from itertools import islice
 
 from console.audit import checkpoints, tree, triggers
-from console.audit.models import Entry, Head
+from console.audit.models import Head
 from console.proof import merkle
 from memory.models import Workspace
 
-MOST = 20
+MAX_FAULTS = 20
 
 
 def faults(workspace: Workspace) -> list[str]:
-    """The first things that are wrong, in sentences. It reads every entry."""
-    return list(islice(_faults(workspace), MOST))
+    """Returns the first things that are wrong, in sentences. It reads every entry."""
+    return list(islice(_faults(workspace), MAX_FAULTS))
 
 
 def _faults(workspace: Workspace) -> Iterator[str]:
@@ -21,9 +21,7 @@ def _faults(workspace: Workspace) -> Iterator[str]:
         yield "The triggers that protect the log are missing. `expunge migrate` puts them back."
     if checkpoints.restored(workspace):
         yield "The log does not extend its last checkpoint: the database was restored or altered."
-    newest = (
-        Entry.objects.filter(workspace=workspace).order_by("-index").values_list("index", flat=True).first()
-    )
+    newest = workspace.entries.order_by("-index").values_list("index", flat=True).first()
     head = Head.objects.get(workspace=workspace)
     if newest is not None and newest >= head.size:
         yield f"Entry {newest} lies beyond the end of the tree."

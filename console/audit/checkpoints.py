@@ -24,12 +24,13 @@ RESTORED = (
 
 
 def verifier_key(workspace: Workspace, generation: int | None = None) -> str:
-    """For the log's present origin or, with `generation` 0, its first, under which all are signed."""
+    """Returns the public key under the log's present origin, or that of `generation`. 0 verifies every note."""
     generation = _head(workspace).generation if generation is None else generation
     return notes.verifier_key(_origin(workspace, generation), _seed())
 
 
 def latest(workspace: Workspace) -> Checkpoint | None:
+    """Returns None if none is signed yet. Raises Problem if signing.key did not sign it."""
     note = storage.get(f"{_folder(workspace)}/latest.checkpoint")
     if note is None:
         return None
@@ -44,7 +45,7 @@ def latest(workspace: Workspace) -> Checkpoint | None:
 
 
 def sign(workspace: Workspace) -> str:
-    """Sign the committed log as it stands, having checked that it extends the last checkpoint."""
+    """Sign the committed log and return the note. Raises Refused if it does not extend the last checkpoint."""
     restored(workspace)
     with transaction.atomic(durable=True):
         workspace.lock()  # So that `latest` never moves backwards.
@@ -72,12 +73,8 @@ def restored(workspace: Workspace) -> bool:
         generation = max(head.generation, notes.split_origin(last.origin)[1]) + 1
         first_to_notice = Head.objects.filter(pk=head.pk, generation=head.generation)
         if first_to_notice.update(generation=generation, restored_at=timezone.now()):
-            details: dict[str, Any] = {
-                "signed_size": last.size,
-                "signed_root": last.root.hex(),
-                "generation": generation,
-            }
-            log.record(Actor.system(workspace), Event.RESTORE_NOTICED, **details)
+            signed: dict[str, Any] = {"signed_size": last.size, "signed_root": last.root.hex()}
+            log.record(Actor.system(workspace), Event.RESTORE_NOTICED, generation=generation, **signed)
     return True
 
 

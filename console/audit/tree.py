@@ -17,7 +17,10 @@ class Damaged(Problem):
 
 
 def nodes(workspace: Workspace, *edges: int) -> merkle.Nodes:
-    """`edges` are the sizes and indexes that proofs will be made for: the nodes along them come in one query."""
+    """Returns a reader of the tree's hashes, which raises Damaged for one that is missing.
+
+    `edges` are the sizes and indexes that proofs will be made for: the nodes along them come in one query.
+    """
     near = {
         (((edge >> level) + side + 1) << level) - 1
         for edge in edges

@@ -15,6 +15,7 @@ _SQLITE = {
     "log_no_replace": f"BEFORE INSERT ON {TABLE} WHEN EXISTS (SELECT 1 FROM {TABLE} WHERE id = NEW.id "
     f'OR (workspace_id = NEW.workspace_id AND "index" = NEW."index")) {_ABORT}',
 }
+_CREATE_SQLITE = [f"CREATE TRIGGER {name} {body}" for name, body in _SQLITE.items()]
 _POSTGRESQL = [
     "CREATE OR REPLACE FUNCTION log_refuse() RETURNS trigger LANGUAGE plpgsql AS "
     f"$$ BEGIN RAISE EXCEPTION '{_REFUSAL}' USING ERRCODE = 'integrity_constraint_violation'; END $$",
@@ -28,11 +29,8 @@ def install(**_: object) -> None:
     """Runs after every migration, because SQLite drops a table's triggers when a column is altered."""
     if TABLE not in connection.introspection.table_names():
         return
-    sqlite = [
-        statement
-        for name, body in _SQLITE.items()
-        for statement in (f"DROP TRIGGER IF EXISTS {name}", f"CREATE TRIGGER {name} {body}")
-    ]
+    pairs = zip(_SQLITE, _CREATE_SQLITE, strict=True)
+    sqlite = [each for name, create in pairs for each in (f"DROP TRIGGER IF EXISTS {name}", create)]
     with connection.cursor() as cursor:
         for statement in sqlite if connection.vendor == "sqlite" else _POSTGRESQL:
             cursor.execute(statement)
@@ -42,9 +40,7 @@ def installed() -> bool:
     with connection.cursor() as cursor:
         if connection.vendor == "sqlite":
             cursor.execute("SELECT sql FROM sqlite_master WHERE type = 'trigger'")
-            return {f"CREATE TRIGGER {name} {body}" for name, body in _SQLITE.items()} <= {
-                sql for (sql,) in cursor
-            }
+            return set(_CREATE_SQLITE) <= {sql for (sql,) in cursor}
         cursor.execute(
             "SELECT 1 FROM pg_trigger WHERE tgrelid = %s::regclass AND tgname = 'log_no_change' "
             "AND tgenabled IN ('A', 'O')",

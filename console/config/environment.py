@@ -27,7 +27,7 @@ def required(name: str, by: str) -> str:
 
 
 def number(name: str, default: Number) -> Number:
-    """Of the same type as its default."""
+    """Returns a number above 0, of the same type as `default`."""
     given = os.environ.get(name, "").strip()
     try:
         value = type(default)(given or default)
@@ -69,7 +69,7 @@ def email() -> dict[str, Any]:
 
 
 def broker() -> str:
-    """Empty if there is none. Several addresses, to fail over between, are joined by semicolons."""
+    """Returns the broker's address, or "". Several addresses, to fail over between, are joined by semicolons."""
     given = re.split(r";(?=\w+://)", os.environ.get("CELERY_BROKER_URL", "").strip())
     urls = [re.sub(r"^\w+(?=://)", lambda scheme: scheme[0].lower(), addresses.escaped(url)) for url in given]
     try:
@@ -82,7 +82,7 @@ def broker() -> str:
 
 
 def broker_tls(broker: str) -> dict[str, Any] | None:
-    """Without these, kombu accepts any certificate for Redis, and any host's for AMQP."""
+    """Returns the TLS options. Without them, kombu accepts any certificate for Redis, and any host's for AMQP."""
     if broker.startswith("rediss://"):
         return {"ssl_cert_reqs": ssl.CERT_REQUIRED, "ssl_check_hostname": True}
     if broker.startswith("amqps://"):
@@ -92,13 +92,12 @@ def broker_tls(broker: str) -> dict[str, Any] | None:
 
 def redis_cache(broker: str) -> dict[str, Any]:
     _need("redis", "CELERY_BROKER_URL")
-    options = {"socket_connect_timeout": 0.5, "socket_timeout": 0.5}
     return {
         "BACKEND": "console.config.cache.Shared",
         # Celery's manual spells it CERT_REQUIRED, which redis-py refuses.
         "LOCATION": re.sub(r"(?<=ssl_cert_reqs=)CERT_(\w+)", lambda name: name[1].lower(), broker),
         "KEY_PREFIX": "expunge",
-        "OPTIONS": options,
+        "OPTIONS": {"socket_connect_timeout": 0.5, "socket_timeout": 0.5},
     }
 
 

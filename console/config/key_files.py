@@ -25,7 +25,7 @@ def require() -> None:
 
 
 def faults() -> list[str]:
-    """Each key that is missing, damaged or not this database's. One that is down cannot say the last."""
+    """Returns a sentence for each key that is missing or damaged or, if the database answers, not its own."""
     found = []
     for name in NAMES:
         try:

@@ -25,14 +25,8 @@ def middleware(get_response: Handler) -> Handler:
             response["X-Request-ID"] = request_id.get()
             route = request.resolver_match.route or "/" if request.resolver_match else "-"
             level = logging.ERROR if response.status_code == 500 else logging.INFO
-            logger.log(
-                level,
-                "%s %s %d %.0f ms",
-                request.method,
-                route,
-                response.status_code,
-                (time.monotonic() - began) * 1000,
-            )
+            taken = (time.monotonic() - began) * 1000
+            logger.log(level, "%s %s %d %.0f ms", request.method, route, response.status_code, taken)
             return response
         finally:
             request_id.reset(token)
@@ -52,9 +46,8 @@ class PrivateFormatter(logging.Formatter):
         at = datetime.fromtimestamp(record.created, UTC).isoformat(timespec="seconds")
         ours = record.name.startswith(("console.", "memory."))
         template = f"{record.msg} " if record.args else ""  # With no arguments it may be formatted already.
-        text = (
-            record.getMessage() if ours else f"{template}({record.module}.{record.funcName}:{record.lineno})"
-        )
+        place = f"({record.module}.{record.funcName}:{record.lineno})"
+        text = record.getMessage() if ours else template + place
         during = f"[{request_id.get()}] " if request_id.get() else ""
         lines = [f"{at} {record.levelname} {record.name} {during}{text}"]
         error = record.exc_info[1] if record.exc_info else None

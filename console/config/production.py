@@ -44,7 +44,7 @@ def _plain_loopback(request: HttpRequest) -> bool:
 
 
 def faults() -> list[str]:
-    """Of the settings. The keys' own are apart, since `serve` makes the keys for a new database."""
+    """Returns a sentence for each unsafe setting. A missing key is not one: `serve` may be about to make it."""
     public = [host for host in settings.ALLOWED_HOSTS if host.lower() not in settings.LOOPBACK_HOSTS]
     if not public:
         return []

@@ -8,7 +8,7 @@ from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.urls import path
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_safe
-from prometheus_client import CONTENT_TYPE_LATEST, CollectorRegistry, generate_latest
+from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 from prometheus_client.core import GaugeMetricFamily
 from prometheus_client.registry import Collector
 
@@ -55,14 +55,11 @@ def healthz(request: HttpRequest) -> HttpResponse:
 def metrics(request: HttpRequest) -> HttpResponse:
     """It names every workspace, so it has a token of its own rather than one workspace's key."""
     given = request.headers.get("Authorization", "").encode()
-    if not settings.METRICS_TOKEN or not hmac.compare_digest(
-        given, f"Bearer {settings.METRICS_TOKEN}".encode()
-    ):
+    wanted = f"Bearer {settings.METRICS_TOKEN}".encode()
+    if not settings.METRICS_TOKEN or not hmac.compare_digest(given, wanted):
         said = "Send the value of EXPUNGE_METRICS_TOKEN as a bearer token.\n"
         return HttpResponse(said, "text/plain", 401, headers={"WWW-Authenticate": "Bearer"})
-    registry = CollectorRegistry()
-    registry.register(_FromDatabase())
-    return HttpResponse(generate_latest(registry), CONTENT_TYPE_LATEST)
+    return HttpResponse(generate_latest(_FromDatabase()), CONTENT_TYPE_LATEST)
 
 
 urlpatterns = [path("healthz", healthz, name="healthz"), path("metrics", metrics, name="metrics")]

@@ -24,7 +24,7 @@ from django.shortcuts import redirect, render
 from django.urls import path
 from requests import RequestException
 
-from console.accounts import openid, sign_ins
+from console.accounts import sign_ins
 from console.accounts.models import Staff
 from console.audit.actors import Actor
 from console.audit.events import Event
@@ -33,6 +33,7 @@ from console.web.forms import posted
 from console.web.frame import page
 from memory.errors import NotFound
 
+_PASSWORD_RULE = "At least 10 characters, and not a common one."
 _NO_ANSWER = "Your provider did not answer. Try again, or tell the operator."
 
 
@@ -76,11 +77,7 @@ class FirstCodeForm(Reworded, ActivateTOTPForm):
 class PasswordForm(Reworded, auth_forms.PasswordChangeForm):
     wording = {
         "old_password": ("Current password", "", "Enter your current password."),
-        "new_password1": (
-            "New password",
-            "At least 10 characters, and not a common one.",
-            "Enter a new password.",
-        ),
+        "new_password1": ("New password", _PASSWORD_RULE, "Enter a new password."),
         "new_password2": ("New password again", "", "Enter the new password again."),
     }
     error_messages = {
@@ -110,14 +107,14 @@ def to_provider(request: HttpRequest) -> HttpResponse:
     try:
         return openid_views.login(request, provider_id="sso")
     except RequestException:
-        return openid.turn_back(request, _NO_ANSWER)
+        return sign_ins.turn_back(request, _NO_ANSWER)
 
 
 def from_provider(request: HttpRequest, provider_id: str) -> HttpResponse:
     try:
         return openid_views.callback(request, provider_id=provider_id)
     except RequestException:
-        return openid.turn_back(request, _NO_ANSWER)
+        return sign_ins.turn_back(request, _NO_ANSWER)
 
 
 @page(None, "page.sign_in.change_password", "Change their password", methods=("GET", "POST"))

@@ -35,14 +35,16 @@ def test_a_disabled_person_cannot_act(admin, support):
 
 
 def test_the_last_admin_stays(admin):
-    with pytest.raises(Refused, match="last admin"):
+    with pytest.raises(Refused) as refused:
         staff.change(actor=admin, name="ada", role="support")
+    assert refused.value.code == "last_admin"
 
 
 def test_an_admin_cannot_take_over_a_sign_in_from_another_workspace(admin, operator, hire, elsewhere):
     hire("far", "officer", elsewhere)
-    with pytest.raises(Invalid, match="taken"):
+    with pytest.raises(Invalid) as refused:
         staff.add(actor=admin, name="far", role="support", password=None)
+    assert refused.value.field == "name"
     staff.add(actor=operator, name="far", role="support", password=None)
     with pytest.raises(Forbidden):
         staff.reset_password(actor=admin, name="far", password=PASSWORD)

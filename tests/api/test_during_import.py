@@ -73,7 +73,7 @@ def test_the_console_says_that_it_is_busy(signed_in, support, importing):
     sam.raise_request_exception = False
     with importing():
         page = sam.post("/people/", {"id": "user:bo"})
-    assert (page.status_code, "The console is busy" in page.text) == (503, True)
+    assert (page.status_code, page["Content-Type"].partition(";")[0]) == (503, "text/html")
 
 
 def test_a_failed_import_leaves_nothing_and_holds_nobody_up(api, importing, tmp_path):

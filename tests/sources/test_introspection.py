@@ -8,6 +8,7 @@ import pytest
 from console.desk.requests import decisions, running
 from console.erasure import holds
 from memory.models import Member
+from memory.sources.findings import Code
 from tests.desk.test_redaction import built, left_out
 from tests.fakes.introspection import SECRET, said, span
 from tests.fakes.server import Reply
@@ -57,7 +58,7 @@ def test_every_version_and_environment_goes_and_the_result_says_what_is_left(fak
         "attested",
         "unsupported",
     )
-    assert all(words in " ".join(row.notes) for words in ("delete is soft", "cannot delete conversations"))
+    assert {Code.SOFT_DELETE, Code.REMARK} <= {each["code"] for each in row.summary()["findings"]}
     assert request.reference in expunge("task", "list").out
     assert expunge("recheck", "--all").status == 0
 

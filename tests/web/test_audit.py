@@ -48,7 +48,7 @@ def test_the_log_is_filtered_by_event_actor_and_request(client, support, officer
     assert found(event=Event.REQUEST_OPENED) == ["R-10", "R-1"]
     assert found(actor="staff:olga") == ["R-1"]
     assert found(reference=" r-1 ") == ["R-1", "R-1"]
-    assert "No entries match" in client.get("/audit/", {"actor": "staff:olga", "reference": "R-10"}).text
+    assert client.get("/audit/", {"actor": "staff:olga", "reference": "R-10"}).context["page"].rows == []
 
 
 def test_dates_are_whole_days_in_the_workspace_zone(client, operator):
@@ -78,7 +78,7 @@ def test_dates_are_whole_days_in_the_workspace_zone(client, operator):
 def test_a_bad_filter_gets_an_error_and_no_entries(client, query):
     response = client.get(f"/audit/?{query}")
     assert response.status_code == 400
-    assert "There is a problem" in response.text
+    assert 'class="error-summary"' in response.text
     assert "<table" not in response.text
 
 

@@ -17,7 +17,8 @@ from console.desk.models import ErasureRequest
 from console.desk.requests import decisions, intake, running
 from console.erasure import finishing, run
 from console.erasure.models import Erasure
-from console.web.audit import erasures, id_history
+from console.web.audit import erasures
+from console.web.audit import log as log_pages
 from tests.support import back_up, drop_triggers, remember, sql
 
 
@@ -33,13 +34,14 @@ def aude(signed_in, auditor):
 
 def test_an_edited_entry_is_marked_and_the_full_check_names_it(aude, operator):
     entry = log.record(operator, Event.APPROVED)
-    assert "Differs from" not in aude.get("/audit/").text
-    assert "No faults found" in aude.post("/audit/proof/").text
+    assert 'class="tag bad"' not in aude.get("/audit/").text
+    assert aude.post("/audit/proof/").context["faults"] == []
     drop_triggers()
     sql("UPDATE audit_entry SET reference = 'a/b' WHERE id = %s", entry.pk)
-    assert aude.get("/audit/").text.count("Differs from the hashed bytes") == 1
-    assert f"Entry {entry.index} shows something other" in aude.post("/audit/proof/").text
-    assert re.search("triggers are missing.*Faults found", aude.get("/audit/proof/").text, re.DOTALL)
+    assert aude.get("/audit/").text.count('class="tag bad"') == 1
+    assert f"Entry {entry.index} " in aude.post("/audit/proof/").text
+    state = aude.get("/audit/proof/").context["state"]
+    assert (state.protected, state.last_check.details["faults"]) == (False, 2)
 
 
 def test_more_entries_cost_no_more_queries(aude, operator):
@@ -80,12 +82,13 @@ def test_erasures_are_listed_and_downloaded_by_period_in_the_workspace_zone(
 
 def test_an_erased_id_still_has_its_history(aude, erased, monkeypatch):
     erased("user:marta")
-    search = lambda identifier: aude.post("/audit/history/", {"identifier": identifier}).text  # noqa: E731
-    assert "Erasure approved" in search("user:marta")
-    assert "The only entry is this search" in search("user:mart")
-    assert "There is a problem" in search("marta")
-    monkeypatch.setattr(id_history, "MOST", 2)
-    assert "the newest 2 entries" in search("user:marta")
+    search = lambda identifier: aude.post("/audit/history/", {"identifier": identifier}).context  # noqa: E731
+    assert Event.APPROVED in [entry.event for entry in search("user:marta")["entries"]]
+    assert [entry.event for entry in search("user:mart")["entries"]] == [Event.HISTORY_SEARCHED]
+    assert search("marta")["form"].has_error("identifier")
+    monkeypatch.setattr(log_pages, "MAX_HISTORY", 2)
+    found = search("user:marta")
+    assert (len(found["entries"]), found["more"]) == (2, True)
 
 
 def test_the_receipt_says_what_went_and_names_nobody(aude, erased):
@@ -151,7 +154,7 @@ def test_a_restore_is_announced_to_everyone_until_it_is_replayed(signed_in, supp
     restore()
     assert "Erasures are paused" in sam.get("/").text
     assert "Erasures are paused" in aude.get("/policies/holds/").text
-    assert "Awaits replay" in aude.get("/audit/proof/").text
+    assert aude.get("/audit/proof/").context["state"].awaits_replay
     replay.replay_ledger(actor=operator, confirm=True)
     text = sam.get(f"/requests/{reference}/").text
     assert "Before the restore" in text

@@ -60,8 +60,17 @@ def test_every_page_has_a_strict_policy(database, url):
 def test_guessing_is_throttled_for_that_name_whatever_the_host(officer, admin):
     for port in range(1, 6):
         sign_in(Client(headers={"Host": f"localhost:{port}"}), "olga", "a-guess")
-    assert "Too many tries" in sign_in(Client(), "olga").text
+    assert sign_in(Client(), "olga").context["form"].has_error("__all__", "too_many_login_attempts")
     assert sign_in(Client(), "ada").status_code == 302
+
+
+def test_guesses_at_sign_in_and_at_confirming_share_one_count(signed_in, officer, operator):
+    staff.set_email(actor=operator, name="olga", email="olga@example.org")
+    client = signed_in(officer)
+    for _ in range(5):
+        sign_in(Client(), "olga", "a-guess")
+    form = client.post(CONFIRM, {"password": PASSWORD}).context["form"]
+    assert form.has_error("password", "too_many_login_attempts")
 
 
 def test_polling_does_not_keep_a_session_alive(signed_in, officer, submitted, travel):
@@ -69,7 +78,7 @@ def test_polling_does_not_keep_a_session_alive(signed_in, officer, submitted, tr
     travel(minutes=20)
     client.get(url, headers={"HX-Request": "true"})
     travel(minutes=11)
-    assert "Your session timed out" in client.get("/", follow=True).text
+    assert not is_in(client)
 
 
 def test_a_busy_session_ends_at_the_absolute_limit(signed_in, officer, travel, settings):
@@ -95,7 +104,11 @@ def test_approving_needs_a_recent_sign_in(signed_in, officer, submitted, travel,
     assert client.get(url).url.startswith(CONFIRM)
     assert client.post(url).url.startswith(CONFIRM)
     assert len(logged(Event.REFUSED)) == 1
-    assert "not your password" in client.post(CONFIRM, {"password": "a-guess"}).text
+    assert (
+        client.post(CONFIRM, {"password": "a-guess"})
+        .context["form"]
+        .has_error("password", "incorrect_password")
+    )
     assert client.get(url).status_code == 302
     assert client.post(CONFIRM, {"password": PASSWORD, "next": url}).url == url
     assert client.get(url).status_code == 200

@@ -34,22 +34,25 @@ def test_signing_in_never_leads_to_another_site(officer):
 
 
 def test_a_wrong_password_keeps_the_name_and_is_logged(officer):
-    page = sign_in(Client(), "olga", "not-the-password").text
-    assert "The name or password is not right" in page
+    response = sign_in(Client(), "olga", "not-the-password")
+    page = response.text
+    assert response.context["form"].has_error("__all__", "username_password_mismatch")
     assert 'value="olga"' in page
     assert "not-the-password" not in page
     assert len(logged(Event.SIGN_IN_FAILED)) == 1
 
 
-def test_a_code_or_a_password_that_is_left_empty_is_asked_for_by_name(officer):
+def test_a_code_or_a_password_that_is_left_empty_is_asked_for(officer):
     client = Client()
     sign_in(client, "olga")
-    assert "Enter your password." in client.post("/accounts/reauthenticate/").text
+    assert client.post("/accounts/reauthenticate/").context["form"].has_error("password", "required")
     secret = re.search(r'id="authenticator_secret"[^>]* value="(\w+)"', client.get(ACTIVATE).text)[1]
-    assert "Enter the code that your app shows." in client.post(ACTIVATE).text
+    assert client.post(ACTIVATE).context["form"].has_error("code", "required")
     client.post(ACTIVATE, {"code": code_for(secret)})
     client.post("/accounts/logout/")
-    assert "Enter the code from your app" in client.post(sign_in(client, "olga").url, {"code": ""}).text
+    assert (
+        client.post(sign_in(client, "olga").url, {"code": ""}).context["form"].has_error("code", "required")
+    )
 
 
 def test_signing_out_takes_a_post(signed_in, officer):
@@ -63,7 +66,7 @@ def test_signing_out_takes_a_post(signed_in, officer):
 def test_someone_with_no_workspace_can_still_sign_out(signed_in, officer, operator):
     staff.change(actor=operator, name="olga", active=False)
     client = signed_in(officer)
-    assert "Sign out" in client.get(CHANGE).text
+    assert 'action="/accounts/logout/"' in client.get(CHANGE).text
     assert client.post("/accounts/logout/").url == SIGN_IN
 
 
@@ -79,7 +82,7 @@ def test_changing_a_password_is_logged_and_ends_other_sessions(signed_in, audito
 def test_changing_a_password_needs_the_current_one(signed_in, auditor):
     data = {"old_password": "wrong", "new_password1": NEW, "new_password2": NEW}
     page = signed_in(auditor).post(CHANGE, data).text
-    assert '<a href="#id_old_password">That is not your current password.</a>' in page
+    assert '<a href="#id_old_password">' in page
     assert not logged(Event.PASSWORD_CHANGED)
 
 
@@ -87,13 +90,15 @@ def test_guesses_at_the_current_password_are_limited_and_logged(signed_in, audit
     client = signed_in(auditor)
     for guess in [*"abcde", PASSWORD]:
         page = client.post(CHANGE, {"old_password": guess, "new_password1": NEW, "new_password2": NEW})
-    assert "Too many tries" in page.text
+    assert page.context["form"].has_error("old_password", "too_many_login_attempts")
     assert (len(logged(Event.SIGN_IN_FAILED)), len(logged(Event.PASSWORD_CHANGED))) == (5, 0)
 
 
 def test_someone_with_no_active_role_cannot_sign_in(officer, operator):
     staff.change(actor=operator, name="olga", active=False)
     client = Client()
-    assert "no active role" in client.get(sign_in(client, "olga").url).text
+    assert [each.level_tag for each in client.get(sign_in(client, "olga").url).context["messages"]] == [
+        "error"
+    ]
     assert client.get("/accounts/2fa/").url.startswith(SIGN_IN)
     assert len(logged(Event.SIGN_IN_FAILED)) == 1

@@ -2,7 +2,7 @@
 
 from django.urls import path
 
-from console.web.audit import erasures, id_history, log, proof
+from console.web.audit import erasures, log, proof
 
 urlpatterns = [
     path("audit/", log.log, name="audit-log"),
@@ -12,5 +12,5 @@ urlpatterns = [
     path("audit/proof/checkpoint", proof.checkpoint, name="audit-checkpoint"),
     path("audit/erasures/", erasures.finished, name="audit-erasures"),
     path("audit/erasures/erasures.csv", erasures.finished_csv, name="audit-erasures-csv"),
-    path("audit/history/", id_history.search, name="audit-history"),
+    path("audit/history/", log.history, name="audit-history"),
 ]

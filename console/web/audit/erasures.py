@@ -13,6 +13,7 @@ from console.erasure.models import Erasure
 from console.web import downloads
 from console.web.audit import periods
 from console.web.frame import page
+from console.web.templatetags.ui import who
 from memory.sources.findings import in_words
 
 PAGE_SIZE = 50
@@ -47,9 +48,12 @@ def _bad_period(request: HttpRequest, filters: ErasureFilter) -> HttpResponse:
 
 
 def _row(erasure: Erasure) -> dict[str, Any]:
+    ticket = erasure.context.get("ticket") or ""
     return {
         "erasure": erasure,
         "deleted": in_words(sum((Counter(row.counts) for row in erasure.results.all()), Counter())),
-        "approvers": list(dict.fromkeys(approval["by"] for approval in erasure.approvals)),
+        "approvers": ", ".join(dict.fromkeys(who(approval["by"]) for approval in erasure.approvals)),
+        "ticket": ticket,
+        "ticket_is_short": len(ticket) < 20,
         "self_approved": any(approval["self_approved"] for approval in erasure.approvals),
     }

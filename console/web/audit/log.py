@@ -1,8 +1,9 @@
-"""The audit log's page and its filters."""
+"""Reading the audit log: by filter, or everything about one ID, which is sent by POST."""
 
 from typing import Any
 
 import django_filters
+from django import forms
 from django.core.validators import RegexValidator
 from django.db.models import Q, QuerySet
 from django.http import HttpRequest, HttpResponse
@@ -15,10 +16,12 @@ from console.audit.actors import OPERATOR, SYSTEM, Actor
 from console.audit.events import Event
 from console.erasure import references
 from console.web.audit import periods
+from console.web.forms import IdField, posted
 from console.web.frame import page
 from console.web.templatetags.ui import who
 
 PAGE_SIZE = 50
+MAX_HISTORY = 500
 # The questions that auditors ask, each with the events that answer it.
 TOPICS = {
     "roles": ("Role history", [Event.STAFF_ADDED, Event.STAFF_CHANGED, Event.CHANGED_DIRECTLY]),
@@ -52,11 +55,9 @@ def _of_reference(entries: QuerySet, field: str, reference: str) -> QuerySet:
     if reference.startswith("K-"):
         runs = entries.filter(additional_data__rule=reference).exclude(reference="").values("reference")
         return entries.filter(Q(additional_data__rule=reference) | Q(reference__in=runs))
-    return (
-        entries.filter(additional_data__task=reference)
-        if reference.startswith("T-")
-        else entries.filter(reference=reference)
-    )
+    if reference.startswith("T-"):
+        return entries.filter(additional_data__task=reference)
+    return entries.filter(reference=reference)
 
 
 class LogForm(periods.PeriodForm):
@@ -110,3 +111,17 @@ def log(request: HttpRequest, actor: Actor) -> HttpResponse:
     if not filters.is_valid():
         return render(request, "audit/log.html", context, status=400)
     return render(request, "audit/log.html", context | {"page": filters.page(PAGE_SIZE)})
+
+
+class HistoryForm(forms.Form):
+    identifier = IdField(help_text="Such as user:cust-123. It works after the person has been erased.")
+
+
+@page(May.READ_LOG, "page.id_history.search", "Read an ID’s history", methods=("GET", "POST"))
+def history(request: HttpRequest, actor: Actor) -> HttpResponse:
+    form = HistoryForm(posted(request))
+    if not form.is_valid():
+        return render(request, "audit/history.html", {"form": form})
+    found = list(audit_access.history_of(actor=actor, **form.cleaned_data)[: MAX_HISTORY + 1])
+    context = {"form": form, "entries": found[:MAX_HISTORY], "more": len(found) > MAX_HISTORY}
+    return render(request, "audit/history.html", context)

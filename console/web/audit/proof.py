@@ -15,12 +15,12 @@ from console.web.frame import page
 @page(May.READ_LOG, "page.proof.proof", "See the audit log’s state", methods=("GET", "POST"))
 def proof(request: HttpRequest, actor: Actor) -> HttpResponse:
     faults = audit_access.check(actor=actor) if request.method == "POST" else None
-    standing = audit_access.standing(actor=actor)
+    state = audit_access.standing(actor=actor)
     context = {
         "faults": faults,
-        "most_faults": checking.MOST,
-        "standing": standing,
-        "root": standing.checkpoint and codec.encode(standing.checkpoint.root),
+        "more_faults": len(faults or ()) == checking.MAX_FAULTS,
+        "state": state,
+        "root": state.checkpoint and codec.encode(state.checkpoint.root),
         "export_name": _name(actor, "jsonl"),
     }
     return render(request, "audit/proof.html", context)

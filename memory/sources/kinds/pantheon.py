@@ -73,7 +73,7 @@ class Pantheon(Source):
         for route in dict.fromkeys(item.handle for item in items):
             before = len(self._report(route) or ())
             response = self._client.call("DELETE", route)
-            if not _unknown_to_it(response):
+            if not _no_such_owner(response):
                 remote.expect(response, 200, 202, 204)
                 deleted += before - len(self._report(route) or ())
         return max(deleted, 0)
@@ -98,9 +98,9 @@ class Pantheon(Source):
             )
 
     def _report(self, route: str) -> list[Any] | None:
-        """What it holds, or None if its answer cannot be understood."""
+        """Returns its files, or None if its answer cannot be understood."""
         response = self._client.call("GET", route)
-        if _unknown_to_it(response):
+        if _no_such_owner(response):
             return []
         body = remote.decoded(remote.expect(response, 200, 204).body)
         if not isinstance(body, dict):
@@ -116,8 +116,8 @@ def _user_route(name: str) -> str:
     return f"/v1/users/{remote.segment(name)}/memory"
 
 
-def _unknown_to_it(response: http.Response) -> bool:
-    """A bare 404 may only mean a wrong address. One that names a user, session or memory is an answer."""
+def _no_such_owner(response: http.Response) -> bool:
+    """Whether it is a 404 that names a user, session or memory. A bare one may only mean a wrong address."""
     body = remote.decoded(response.body) if response.status == 404 else None
     if not isinstance(body, dict):
         return False

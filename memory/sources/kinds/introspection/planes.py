@@ -18,7 +18,7 @@ Row = dict[str, Any]
 
 
 class Denied(SourceError):
-    pass
+    """The service account may not read that list."""
 
 
 class Planes:
@@ -49,7 +49,7 @@ class Planes:
         return response
 
     def rows(self, path: str, *, control: bool = False, **filters: Any) -> Iterator[Row]:
-        """Every page. The filters are only a hint, which the server may ignore: check each row."""
+        """Yields the rows of every page. The filters are only a hint, which the server may ignore: check each row."""
         params, seen = filters | {"limit": 1000}, set()
         while True:
             page = self._page(path, control, params)
@@ -62,7 +62,10 @@ class Planes:
             params["next"] = page["next"]
 
     def prove_privilege(self) -> None:
-        """An unprivileged account gets 200 and a list without other owners' rows. Only this filter refuses it."""
+        """Raises SourceError unless the account can see every owner's data.
+
+        An unprivileged one gets 200 and a list without other owners' rows. Only the `member_id` filter refuses it.
+        """
         if self._privileged:
             return
         try:
@@ -77,7 +80,7 @@ class Planes:
         self._privileged = True
 
     def _shows_anything(self) -> bool:
-        """That the probe's empty answer came from its filter, and not from a list that hides everything."""
+        """Whether the probe's empty answer came from its filter, and not from a list that hides everything."""
         if self.call("GET", "/v1/files", params={"member_id": "-"}).status in (400, 422):
             return True
         return any(next(self.rows(path), None) for path in ("/v1/files", "/v1/conversations"))

@@ -95,8 +95,7 @@ class Introspection(Source, ListsByAge):
 
     def inventory(self) -> list[Item]:
         self._planes.prove_privilege()
-        rows = self._planes.rows("/v1/conversations")
-        return [*self._files(None), *(self._conversation(row, _owner_key(row)) for row in rows)]
+        return [*self._files(None), *map(self._conversation, self._planes.rows("/v1/conversations"))]
 
     def ids_like(self, fragments: set[str]) -> list[str]:
         """Listing every member is slow, so only an address, which people type in any case, is worth it."""
@@ -110,13 +109,12 @@ class Introspection(Source, ListsByAge):
 
     def find_all(self, wanted: Selection) -> Listing:
         self._planes.prove_privilege()
-        before = (
-            {"updated_before": transcripts.timestamp(wanted.updated_before)} if wanted.updated_before else {}
-        )
+        cutoff = wanted.updated_before
+        before = {"updated_before": transcripts.timestamp(cutoff)} if cutoff else {}
         files = list(self._files(None, **before)) if wanted.wants(Kind.FILES) else []
         files = [file for file in files if not self._may_be_anothers(file)]  # Its holds could not be told.
         rows = self._planes.rows("/v1/conversations") if wanted.wants(Kind.CONVERSATIONS) else ()
-        return Listing([*files, *(self._conversation(row, _owner_key(row)) for row in rows)])
+        return Listing([*files, *map(self._conversation, rows)])
 
     def read(self, item: Item) -> bytes:
         if item.kind == Kind.CONVERSATIONS:
@@ -146,17 +144,13 @@ class Introspection(Source, ListsByAge):
         return {key: [value] for value, key in self._named.items() if key in owners and key != value}
 
     def _identify(self, subject: Subject) -> tuple[dict[str, str], list[Doubt]]:
-        """Each key under which their data may be filed there, with the owner that it stands for; and doubts."""
+        """Returns the owner for each key under which their data may be filed, and the members in conflict."""
         owner_of, doubts = {value: value for value in subject.external_ids}, []
         uuids = identifiers.suffixes(subject.ids, identifiers.MEMBER)
         try:
             rows = [row for value in subject.external_ids for row in self._members("external_user_id", value)]
-            for row in (
-                row
-                for uuid in uuids
-                if not identifiers.is_made_up(UUID(uuid))
-                for row in self._members("id", uuid)
-            ):
+            real = [uuid for uuid in uuids if not identifiers.is_made_up(UUID(uuid))]
+            for row in (row for uuid in real for row in self._members("id", uuid)):
                 typed = identifiers.MEMBER + row["id"] in subject.asked
                 if typed or row.get("external_user_id") in (None, *subject.ids):
                     rows.append(row)
@@ -192,16 +186,16 @@ class Introspection(Source, ListsByAge):
             if _owner_key(row) == key
         ]
         for key in identifiers.suffixes(subject.ids, identifiers.CONVERSATION):
-            found += [self._conversation(row, _owner_key(row)) for row in self._by_id(key)]
+            found += map(self._conversation, self._by_id(key))
         return {item.name: item for item in found}
 
     def _by_id(self, key: str) -> list[Row]:
         return [row for row in self._planes.rows("/v1/conversations", conversation_id=key) if _id(row) == key]
 
-    def _conversation(self, row: Row, owner: str) -> Item:
+    def _conversation(self, row: Row, owner: str = "") -> Item:
         return Item(
             Kind.CONVERSATIONS,
-            owner,
+            owner or _owner_key(row),
             self.settings.project,
             row.get("environment") or identifiers.DEFAULT_ENVIRONMENT,
             _id(row),
@@ -257,6 +251,5 @@ def _id(row: Row) -> str:
 
 
 def _owner_key(row: Row) -> str:
-    return (
-        (row.get("owner") or {}).get("key") or row.get("owner_key") or identifiers.conversation_key(_id(row))
-    )
+    named = (row.get("owner") or {}).get("key") or row.get("owner_key")
+    return named or identifiers.conversation_key(_id(row))
