@@ -2,22 +2,16 @@
 
 from console.api import urls as api
 from console.web import (
-    agents,
     audit,
     health,
-    keys,
-    links,
     monitoring,
-    notices,
     people,
     policies,
     receipts,
     reports,
     requests,
+    settings,
     sign_in,
-    sources,
-    staff,
-    workspace,
 )
 
 urlpatterns = [
@@ -29,14 +23,8 @@ urlpatterns = [
     *policies.urlpatterns,
     *audit.urlpatterns,
     *reports.urlpatterns,
-    *notices.urlpatterns,
-    *sources.urlpatterns,
-    *links.urlpatterns,
+    *settings.urlpatterns,
     *monitoring.urlpatterns,
-    *staff.urlpatterns,
-    *keys.urlpatterns,
-    *agents.urlpatterns,
-    *workspace.urlpatterns,
     *sign_in.urlpatterns,
 ]
 

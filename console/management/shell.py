@@ -15,7 +15,7 @@ from django.core.management import call_command
 from django.core.serializers.json import DjangoJSONEncoder
 from django.db import connection
 from django.db.migrations.executor import MigrationExecutor
-from django_typer.management import TyperCommand
+from django_typer.management import TyperCommand, command
 from filelock import FileLock
 from rich import box
 from rich.console import Console
@@ -76,6 +76,7 @@ class Base(TyperCommand):
 
 
 def actor(workspace: str, name: str | None, *, needs_records: bool = True) -> Actor:
+    """Prepare the database, and return the named staff member or, with no name, the operator."""
     prepare_database()
     acting = access.in_shell(workspace, name)
     if needs_records:
@@ -158,6 +159,11 @@ def answers(method: Callable[..., Answer]) -> Callable[..., None]:
         name: each.annotation for name, each in signature.parameters.items() if name != "self"
     }
     return run
+
+
+def subcommand(name: str | None = None, **options: Any) -> Callable[[Callable[..., Answer]], Any]:
+    """Make a method that returns an Answer a subcommand, with the flags that `answers` adds."""
+    return lambda method: command(name, **options)(answers(method))
 
 
 def table(columns: Sequence[str], rows: Iterable[Sequence[object]]) -> Table:

@@ -1,12 +1,14 @@
-"""How forms are drawn, and how an action's objection lands on one."""
+"""What form views share: fields, the one-form page, and showing an action's error or success."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
 from django import forms
+from django.contrib import messages
 from django.forms.renderers import DjangoTemplates
-from django.http import HttpRequest, QueryDict
+from django.http import HttpRequest, HttpResponse, QueryDict
+from django.shortcuts import redirect, render, resolve_url
 from django.template import loader
 from django.utils.html import format_html
 
@@ -66,6 +68,16 @@ class EditForm(forms.Form):
         return {name: self.cleaned_data[name] for name in self.changed_data}
 
 
+def exact_text(label: str, hint: str = "", *, required: bool = True, **more: Any) -> forms.CharField:
+    """A field for a name, path or query, which the browser must not correct or capitalise."""
+    options = {"widget": forms.TextInput(EXACT), "error_messages": {"required": f"Fill in “{label}”."}} | more
+    return forms.CharField(label=label, help_text=hint, required=required, **options)
+
+
+def set_choices(form: forms.BaseForm, field: str, choices: Iterable[tuple[str, Any]]) -> None:
+    form.fields[field].choices = list(choices)  # type: ignore[attr-defined]
+
+
 def explained(label: str, hint: str) -> str:
     """The label of a radio button or a checkbox, with a line about it below."""
     return format_html('<span>{} <span class="hint">{}</span></span>', label, hint)
@@ -78,10 +90,28 @@ def posted(request: HttpRequest) -> QueryDict | None:
 
 @contextmanager
 def errors_on(form: forms.BaseForm) -> Iterator[None]:
-    """Put a problem that the user can fix on the validated form, and carry on after the block."""
+    """Add an Invalid or Refused error to the form, and carry on after the block. Forbidden is raised."""
     try:
         yield
     except Forbidden:
         raise
     except (Invalid, Refused) as problem:
-        form.add_error(problem.field if problem.field in form.fields else None, str(problem))
+        field = problem.field if problem.field in form.fields else None
+        form.add_error(field, forms.ValidationError(str(problem), code=problem.code))
+
+
+def done(request: HttpRequest, message: str, to: str, *args: object) -> HttpResponse:
+    """Redirect to a route or URL, and show `message` there as a success."""
+    messages.success(request, message)
+    return redirect(to, *args)
+
+
+def form_page(
+    request: HttpRequest, form: forms.BaseForm | None, *, back: tuple[str, str], **words: str
+) -> HttpResponse:
+    """Render a page that is one form or, with no form, one confirmation.
+
+    `back` is the label and the route or URL of the page above. forms/page.html lists the `words`.
+    """
+    context = {"form": form, "back_label": back[0], "back": resolve_url(back[1])}
+    return render(request, "forms/page.html", context | words)

@@ -1,11 +1,13 @@
 """A receipt as a page and as a file. The page shows nothing that the signed statement does not say."""
 
 from collections import Counter
+from itertools import compress
 from typing import Any
 
 from django.http import HttpRequest, HttpResponse, HttpResponseBase
 from django.shortcuts import render
 from django.urls import path
+from django.utils.text import capfirst
 
 from console.accounts.roles import May
 from console.audit.actors import Actor, Via
@@ -13,6 +15,7 @@ from console.erasure import receipts
 from console.web import downloads
 from console.web.frame import page
 from console.web.requests.wording import MEANINGS
+from console.web.templatetags.ui import words
 from memory.sources.findings import in_words
 
 # For an erasure that is narrower than everything about a person.
@@ -22,6 +25,12 @@ COVERS = {
     "session": "Only what the call named of one session’s data, in the built-in store.",
     "leftovers": "Only what a library’s own deletes had left behind in one source.",
     "file": "One memory file in the built-in store.",
+}
+STARTED_BY = {
+    "leftovers": "A purge of leftovers",
+    "request": "A person’s request",
+    "api": "A call to the API",
+    "retention": "Retention rule",
 }
 
 
@@ -38,12 +47,14 @@ def download(request: HttpRequest, actor: Actor, reference: str) -> HttpResponse
 
 
 def _worded(statement: dict[str, Any]) -> dict[str, Any]:
+    origin = statement["origin"]
     sources = [
         source
         | {
             "meaning": MEANINGS.get(source["result"], "Not finished."),
+            "title": _title(source),
             "erased": in_words(source["counts"]),
-            "remains": in_words(source["remaining"]),
+            "remains": _remains(source, narrow=statement["scope"] in COVERS),
         }
         for source in statement["sources"]
     ]
@@ -52,10 +63,36 @@ def _worded(statement: dict[str, Any]) -> dict[str, Any]:
         "sources": sources,
         "covered": COVERS.get(statement["scope"], ""),
         "erased": in_words(sum((Counter(source["counts"]) for source in sources), Counter())),
-        "asked_in_shell": statement["asked"]["via"] == Via.SHELL,
-        "approved_in_shell": any(approval["via"] == Via.SHELL for approval in statement["approvals"]),
+        "started_by": STARTED_BY.get(
+            "leftovers" if statement["scope"] == "leftovers" else origin, words(origin)
+        ),
+        "by_rule": origin == "retention",
+        "in_shell": _done_in_shell(statement),
         "file_name": _name(statement),
     }
+
+
+def _title(source: dict[str, Any]) -> str:
+    name, label = source["name"], source.get("label")
+    return f"{capfirst(label)} ({name})" if label and label != name else name
+
+
+def _remains(source: dict[str, Any], *, narrow: bool) -> str:
+    """What is left in a source. Returns an empty string if it could not be checked."""
+    if left := in_words(source["remaining"]):
+        return left
+    if source["result"] == "verified":
+        return "Nothing that this erasure covers" if narrow else "Nothing"
+    return "Nothing that Expunge can list" if source.get("read_back_at") else ""
+
+
+def _done_in_shell(statement: dict[str, Any]) -> str:
+    """Such as `asked for and approved`. Returns an empty string if no step was taken in the shell."""
+    asked = statement["asked"]["via"] == Via.SHELL
+    approved = any(approval["via"] == Via.SHELL for approval in statement["approvals"])
+    if statement["origin"] == "retention":
+        return " and ".join(compress(["turned on", "run"], [approved, asked]))
+    return " and ".join(compress(["asked for", "approved"], [asked, approved]))
 
 
 def _name(statement: dict[str, Any]) -> str:

@@ -73,6 +73,7 @@ def sample(request: HttpRequest, actor: Actor, download: bool = False) -> HttpRe
 
 
 def _period(actor: Actor, form: PeriodForm) -> reports.Report | None:
+    """Returns the report, or None with an error on the form."""
     if form.is_valid():
         with errors_on(form):
             return reports.period(
@@ -82,10 +83,8 @@ def _period(actor: Actor, form: PeriodForm) -> reports.Report | None:
 
 
 def _file(actor: Actor, form: PeriodForm, name: str, lines: Iterator[bytes]) -> HttpResponseBase:
-    since, until = (
-        form.cleaned_data["since"] or "start",
-        form.cleaned_data["until"] or actor.workspace.today(),
-    )
+    since = form.cleaned_data["since"] or "start"
+    until = form.cleaned_data["until"] or actor.workspace.today()
     return downloads.attachment(f"{name}-{since}-to-{until}.csv", downloads.CSV, lines)
 
 

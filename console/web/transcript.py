@@ -36,24 +36,12 @@ class Block:
     label: str = ""
     open: bool = False
 
-    @property
-    def html(self) -> SafeString:
-        return visible(self.text)
-
-    @property
-    def label_html(self) -> SafeString:
-        return visible(self.label)
-
 
 @dataclass(frozen=True)
 class Turn:
     speaker: str
     blocks: list[Block]
     from_user: bool = False
-
-    @property
-    def speaker_html(self) -> SafeString:
-        return visible(self.speaker)
 
 
 def visible(text: str) -> SafeString:

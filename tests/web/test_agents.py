@@ -7,6 +7,7 @@ import pytest
 from memory.models import Agent, MemoryFile
 from memory.store import templates
 from tests.support import converse, logged, remember
+from tests.web.answers import errors
 
 LIST = "/settings/agents/"
 
@@ -60,9 +61,9 @@ def test_blank_turns_seeding_off_until_the_default_is_used_again(ada, workspace)
 @pytest.mark.parametrize("fits", ["a\r\n" * 200, "é" * 12_800, ("a" * 127 + "\r\n") * 200], ids=len)
 def test_a_template_must_fit_the_prompt(ada, workspace, fits):
     assert save(ada, "shop", fits).status_code == 302
-    refused = save(ada, "shop", fits + "b").text
-    assert "at most 200 lines and 25 KB" in refused
-    assert "b</textarea>" in refused
+    refused = save(ada, "shop", fits + "b")
+    assert list(errors(refused)) == ["template"]
+    assert "b</textarea>" in refused.text
     assert templates.text(workspace, "shop") == fits.replace("\r", "")
 
 
@@ -78,5 +79,5 @@ def test_an_agent_with_any_name_can_be_added_and_edited(ada, workspace, name):
 
 @pytest.mark.parametrize("name", ["", "a" * 300, "a\x00b"], ids=len)
 def test_a_name_that_no_agent_can_have_is_refused(ada, name):
-    assert "There is a problem" in ada.post(LIST, {"name": name}).text
+    assert list(errors(ada.post(LIST, {"name": name}))) == ["name"]
     assert save(ada, name, "x").status_code == use_default(ada, name).status_code == 400

@@ -4,7 +4,6 @@ from datetime import UTC, datetime
 import pytest
 from django import forms
 from django.http import HttpResponse
-from django.shortcuts import render
 from django.template import Context, Template
 from django.test import Client
 from django.urls import path
@@ -15,7 +14,7 @@ from console.accounts.models import Staff
 from console.accounts.roles import May
 from console.audit.events import Event
 from console.urls import handler400, handler403, handler404, handler500  # noqa: F401  (this is a URLconf)
-from console.web.forms import errors_on, posted
+from console.web.forms import errors_on, form_page, posted
 from console.web.frame import page
 from memory import errors
 from tests.support import ROOT, logged
@@ -39,7 +38,7 @@ def object_to(request, actor, kind, field):
     if form.is_valid():
         with errors_on(form):
             raise getattr(errors, kind)("Not that.", field=field)
-    return render(request, "staff/add.html", {"form": form})
+    return form_page(request, form, back=("Home", "/"), title="Note", button="Save")
 
 
 @page(May.READ_REQUESTS, "page.test", "Open a test page")

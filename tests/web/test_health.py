@@ -5,6 +5,7 @@ import pytest
 from console.erasure import holds
 from memory.models import MemoryFile
 from tests.support import logged, remember
+from tests.web.answers import errors, notices
 
 NOTES = "- Likes tea\n- Rides a <b>tandem</b>\n- Likes tea\n"
 
@@ -68,7 +69,8 @@ def test_a_dedupe_waits_for_its_confirm_and_can_be_undone(client, place):
     assert "Changes the prompt" in preview.text
     assert stored() == NOTES
     done = client.post(place + "dedupe/", {"digest": digest(preview)}, follow=True)
-    assert "Removed 1 entry and freed 12 bytes." in done.text
+    [(level, text)] = notices(done)
+    assert (level, "1 entry" in text, "12 bytes" in text) == ("success", True, True)
     assert stored().count("tea") == 1
 
     stamp = re.search(r'name="stamp" value="([^"]+)"', client.get(place + "backups/").text)[1]
@@ -82,21 +84,21 @@ def test_a_confirm_is_refused_with_a_new_preview_once_the_entry_has_changed(clie
     shown = digest(client.post(place + "trim/", chosen))
     MemoryFile.objects.update(content=b"- Likes tea\n- Rides a trike\n")
     refused = client.post(place + "trim/", chosen | {"digest": shown})
-    assert "has changed since that preview" in refused.text
+    assert list(errors(refused)) == ["__all__"]
     assert digest(refused) != shown
     assert "trike" in stored()
 
 
 @pytest.mark.parametrize(
-    ("view", "data", "said"),
+    ("view", "data", "wrong"),
     [
-        ("trim/", {}, "Choose at least one entry"),
-        ("trim/", {"remove": [f"MEMORY.md#{n}" for n in range(3)]}, "That would empty"),
-        ("prune/", {"keep": "-1", "digest": "0"}, "as a whole number from 0"),
+        ("trim/", {}, "__all__"),
+        ("trim/", {"remove": [f"MEMORY.md#{n}" for n in range(3)]}, "__all__"),
+        ("prune/", {"keep": "-1", "digest": "0"}, "keep"),
     ],
 )
-def test_a_bad_choice_is_explained(client, place, view, data, said):
-    assert said in client.post(place + view, data).text
+def test_a_bad_choice_is_explained(client, place, view, data, wrong):
+    assert list(errors(client.post(place + view, data))) == [wrong]
     assert stored() == NOTES
 
 

@@ -8,6 +8,7 @@ from console.erasure import holds
 from console.erasure.models import Hold
 from console.people import lookups
 from tests.support import held, logged, remember
+from tests.web.answers import notices
 
 LIST, NEW = "/policies/holds/", "/policies/holds/new/"
 
@@ -31,13 +32,14 @@ def place(olga, workspace):
 
 
 def test_placing_a_hold_says_what_it_covers(place):
-    assert "It now covers 1 file" in place(environment="production").text
+    [(level, text)] = notices(place(environment="production"))
+    assert (level, "1 file" in text) == ("success", True)
     assert (Hold.objects.get().environment, Hold.objects.get().owner) == ("production", "olga")
 
 
 @pytest.mark.parametrize("typo", [{"identifier": "user:aa"}, {"environment": "prod"}, {"project": "x"}])
 def test_a_hold_that_matches_nothing_says_so(place, typo):
-    assert "matches no data now" in place(**typo).text
+    assert [level for level, _ in notices(place(**typo))] == ["warning"]
 
 
 @pytest.mark.parametrize(
@@ -70,7 +72,7 @@ def test_a_passed_review_date_is_marked_until_the_hold_is_reviewed(olga, workspa
     Hold.objects.update(review_on=workspace.today() - timedelta(days=1))
     assert "Review overdue" in olga.get(LIST).text
     text = olga.post(f"{LIST}{hold.reference}/review/", {"review_on": workspace.today()}, follow=True).text
-    assert "stays in force" in text
+    assert Hold.objects.get().released_at is None
     assert "Review overdue" not in text
 
 
@@ -83,7 +85,8 @@ def test_releasing_links_to_the_request_it_raises_and_deletes_nothing(olga, work
     text = olga.post(url, follow=True).text
     assert f'href="/requests/{ErasureRequest.objects.get(follows=original).reference}/"' in text
     assert held(workspace, "user:a") == (1, 0)
-    assert "released already" in olga.post(url, follow=True).text
+    assert olga.post(url, follow=True).redirect_chain == [(f"{LIST}?reference={hold.reference}", 302)]
+    assert len(logged("hold.released")) == 1
     assert hold.reference not in olga.get(LIST).text
     assert hold.reference in olga.get(LIST, {"show": "released"}).text
     assert ">Held<" not in olga.get(f"/requests/{original.reference}/").text

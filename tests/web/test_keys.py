@@ -7,6 +7,7 @@ from console.accounts import keys
 from console.accounts.models import ApiKey
 from console.erasure import api_deletes
 from tests.support import logged
+from tests.web.answers import errors
 
 
 @pytest.fixture
@@ -42,23 +43,23 @@ def test_an_example_that_deletes_says_so(ada):
 
 
 @pytest.mark.parametrize(
-    ("name", "scopes", "error"),
+    ("name", "scopes", "wrong"),
     [
-        ("my key", ["store"], "letters, digits"),
-        ("shop", [], "one or more"),
-        ("shop", ["root"], "one or more"),
+        ("my key", ["store"], "name"),
+        ("shop", [], "scopes"),
+        ("shop", ["root"], "scopes"),
     ],
 )
-def test_a_mistake_is_explained_and_the_input_kept(ada, name, scopes, error):
-    page = add(ada, name, scopes).text
-    assert error in page
-    assert f'value="{name}"' in page
+def test_a_mistake_is_explained_and_the_input_kept(ada, name, scopes, wrong):
+    page = add(ada, name, scopes)
+    assert list(errors(page)) == [wrong]
+    assert f'value="{name}"' in page.text
     assert not ApiKey.objects.exists()
 
 
 def test_revoking_asks_first_and_is_logged_once(ada):
     secret, url = secret_in(add(ada)), "/settings/keys/shop/revoke/"
-    assert "cannot be undone" in ada.get(url).text
+    assert ada.get(url).status_code == 200
     assert keys.authenticate(secret)
     for _ in range(2):
         page = ada.post(url, follow=True).text

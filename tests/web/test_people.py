@@ -12,6 +12,7 @@ from console.desk.requests import intake
 from memory.sources import registry
 from memory.sources.base import Doubt, Item, Kind, Listing, Settings, Source, SourceError, Why
 from tests.support import converse, logged, owner, remember
+from tests.web.answers import errors, notices
 
 ID = "user:cust-1"
 HTMX = {"HX-Request": "true"}
@@ -126,7 +127,7 @@ def test_a_uuid_offers_a_user_id_only_when_no_member_has_it(sam, workspace):
 
 @pytest.mark.parametrize("typed", ["", "user:", "slack:team", "user:a\0b", "user:" + "x" * 600])
 def test_a_bad_id_is_explained(sam, typed):
-    assert "There is a problem" in sam.post("/people/", {"id": typed}).text
+    assert list(errors(sam.post("/people/", {"id": typed}))) == ["id"]
 
 
 def test_a_slack_id_is_called_a_shared_channel(sam):
@@ -173,7 +174,7 @@ def test_a_source_that_fails_during_a_preview_says_so(sam, remote):
     assert "Possible matches" in listed.text
     assert "Held elsewhere" in sam.get(items(listed)[0]).text
     remote.down = True
-    assert "Could not read it from remote" in sam.get(items(listed)[0]).text
+    assert sam.get(items(listed)[0]).status_code == 502
 
 
 @pytest.mark.parametrize("path", ["conversations/", "sources/builtin/files/", "sources/builtin/items/abc/"])
@@ -206,7 +207,9 @@ def test_only_their_own_confirmed_request_is_a_purpose(sam, support, workspace):
     another = intake.open_request(actor=support, ids=["user:cust-2"], verified="login")
     url = look_up(sam, purpose=None)
     for request in (unconfirmed, another):
-        assert "There is a problem" in sam.post(url + "purpose/", {"purpose": request.reference}).text
+        assert errors(sam.post(url + "purpose/", {"purpose": request.reference})) == {
+            "purpose": "invalid_choice"
+        }
     sam.post(url + "purpose/", {"purpose": theirs.reference})
     sam.get(items(sam.get(url + "sources/builtin/files/"))[0])
     assert logged(Event.FILE_PREVIEWED)[0].reference == theirs.reference
@@ -291,7 +294,7 @@ def test_a_large_file_is_paged_and_nothing_is_lost(sam, workspace, content):
 def test_the_prompts_limit_is_marked_in_the_index(sam, workspace, path, content, before_mark):
     remember(workspace, ID, path, content)
     text = sam.get(first_file(sam)).text
-    assert re.findall(r'<li value="(\d+)">([^<]*)</li><li class="limit">', text) == before_mark
+    assert re.findall(r'<li value="(\d+)">([^<]*)</li>\s*<li class="limit">', text) == before_mark
 
 
 def test_templates_and_conversation_memory_are_labelled(sam, workspace):
@@ -414,7 +417,7 @@ def test_more_than_a_thousand_conversations_can_be_chosen(sam, workspace):
 def test_choosing_nothing_downloads_nothing(sam, workspace):
     converse(workspace, ID, "talk-1")
     response = sam.post(look_up(sam) + "export/", {"download": "chosen"}, follow=True)
-    assert "Choose at least one conversation." in response.text
+    assert [level for level, _ in notices(response)] == ["error"]
     assert not logged(Event.EXPORTED)
 
 

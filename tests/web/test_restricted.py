@@ -9,6 +9,7 @@ from console.people import lookups
 from console.people.models import Lookup
 from memory.models import Conversation
 from tests.support import converse, held, logged, owner, remember
+from tests.web.answers import errors
 
 PRIVATE = "zq9-broken-wrist"
 HTMX = {"HX-Request": "true"}
@@ -72,7 +73,7 @@ def test_opening_asks_for_a_basis_and_then_goes_on(sam):
     address = item(sam, url)
     asking = sam.get(address).url
     assert sam.get(address, headers=HTMX)["HX-Redirect"] == asking
-    assert "Pick their consent" in sam.post(asking, {"basis": "curious"}).text
+    assert errors(sam.post(asking, {"basis": "curious"})) == {"basis": "invalid_choice"}
     assert {entry.details["reason"] for entry in logged("action.refused")} == {"restricted"}
     assert not logged("conversation.previewed")
     assert PRIVATE in sam.post(asking, {"basis": "consent"}, follow=True).text

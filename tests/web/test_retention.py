@@ -10,6 +10,7 @@ from memory.sources.base import SourceError
 from memory.sources.kinds.builtin import Builtin
 from tests.support import remember
 from tests.upkeep.test_retention import ago, turn_on
+from tests.web.answers import errors
 
 LIST = "/policies/retention/"
 TERMS = {"kind": "memory", "source": "builtin", "days": 30}
@@ -41,7 +42,7 @@ def test_a_rule_is_saved_off_previewed_and_turned_on(olga, workspace, officer):
 def test_a_rule_changed_since_its_preview_stays_off(olga, officer):
     preview = olga.post(f"{LIST}new/", TERMS, follow=True)
     retention.save(actor=officer, reference=RetentionRule.objects.get().reference, **TERMS | {"days": 1})
-    assert "has changed since you saw it" in confirm(olga, preview).text
+    assert errors(confirm(olga, preview)) == {"__all__": "rule_changed"}
     assert not RetentionRule.objects.get().enabled
 
 
@@ -51,7 +52,7 @@ def test_a_rule_that_cannot_be_previewed_stays_off(olga, monkeypatch):
 
     preview = olga.post(f"{LIST}new/", TERMS, follow=True)
     monkeypatch.setattr(Builtin, "find_all", down)
-    assert "Could not check" in confirm(olga, preview).text
+    assert errors(confirm(olga, preview)) == {"__all__": "unknown"}
     assert not RetentionRule.objects.get().enabled
 
 
@@ -62,11 +63,11 @@ def test_a_change_turns_a_rule_off(olga, officer, days, stays_on):
 
 
 @pytest.mark.parametrize(
-    ("fields", "message"), [({"days": 0}, "1 to 36,500"), ({"days": "x"}, "1 to 36,500"), ({}, "already")]
+    ("fields", "wrong"), [({"days": 0}, "days"), ({"days": "x"}, "days"), ({}, "__all__")]
 )
-def test_the_form_says_what_is_wrong(olga, officer, fields, message):
+def test_the_form_says_what_is_wrong(olga, officer, fields, wrong):
     turn_on(officer, days=90)
-    assert message in olga.post(f"{LIST}new/", TERMS | fields).text
+    assert list(errors(olga.post(f"{LIST}new/", TERMS | fields))) == [wrong]
     assert RetentionRule.objects.get().days == 90
 
 

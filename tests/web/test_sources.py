@@ -8,6 +8,7 @@ from console.upkeep import sources
 from memory.models import SourceConfig
 from tests.fakes.pantheon import KEY, Pantheon
 from tests.support import opened_form
+from tests.web.answers import notices
 
 CHANGE = "/settings/sources/named/agent/"
 
@@ -46,7 +47,7 @@ def test_a_secret_is_never_sent_back_and_is_kept_when_left_blank(root, operator)
         sources.add(actor=operator, name="agent", kind="pantheon", values={"url": fake.url, "api_key": KEY})
         shown = filled_in(root.get(CHANGE))
         assert shown == {"url": fake.url, "api_key": "", "label": ""}
-        assert "agent is working" in root.post(CHANGE, shown, follow=True).text
+        assert [level for level, _ in notices(root.post(CHANGE, shown, follow=True))] == ["success"]
     assert stored()["api_key"] == KEY
 
 

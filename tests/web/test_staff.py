@@ -7,6 +7,7 @@ from console.accounts import access, staff
 from console.accounts.models import Membership, Staff
 from console.audit.events import Event
 from tests.support import PASSWORD, logged, opened_form
+from tests.web.answers import errors
 
 ADD = "/settings/staff/add/"
 SETTINGS = "/settings/workspace/"
@@ -54,7 +55,7 @@ def test_a_bad_name_is_explained_and_the_role_kept(client, name, error):
 
 def test_only_the_operator_adds_someone_from_another_workspace(client, hire, elsewhere):
     hire("zed", "admin", elsewhere)
-    assert "That name is taken" in client.post(ADD, {"name": "zed", "role": "support"}).text
+    assert list(errors(client.post(ADD, {"name": "zed", "role": "support"}))) == ["name"]
     Staff.objects.filter(username="ada").update(is_superuser=True)
     assert (
         "keeps their present password"
@@ -119,5 +120,7 @@ def test_workspace_settings_are_saved_and_logged(client, workspace):
 
 
 def test_an_unknown_time_zone_changes_nothing(client):
-    assert "Choose a time zone" in client.post(SETTINGS, {"time_zone": "Mars", "self_approval": "on"}).text
+    assert errors(client.post(SETTINGS, {"time_zone": "Mars", "self_approval": "on"})) == {
+        "time_zone": "invalid_choice"
+    }
     assert not logged(Event.SETTINGS_CHANGED)

@@ -3,7 +3,6 @@
 from typing import Annotated
 
 import typer
-from django_typer.management import command
 
 from console.accounts import audit_access
 from console.audit.actors import Actor
@@ -13,23 +12,20 @@ from console.management import shell
 class Command(shell.Base):
     help = __doc__
 
-    @command()
-    @shell.answers
+    @shell.subcommand()
     def key(self, actor: Actor) -> shell.Answer:
         """Print the workspace's verifier key, for the auditor to pin."""
         key = audit_access.standing(actor=actor).key
         return shell.Answer({"key": key}, key)
 
-    @command()
-    @shell.answers
+    @shell.subcommand()
     def checkpoint(self, actor: Actor, output: shell.Output) -> shell.Answer:
         """Write a signed checkpoint, to be kept somewhere else."""
         with shell.writing(output) as stream:
             stream.write(audit_access.checkpoint(actor=actor).encode())
         return shell.Answer({"output": str(output)}, f"Wrote {output}.")
 
-    @command()
-    @shell.answers
+    @shell.subcommand()
     def export(
         self,
         actor: Actor,
@@ -43,8 +39,7 @@ class Command(shell.Base):
         data = {"output": str(output), "faults": faults}
         return shell.Answer(data, f"Wrote {output}.", *faults, incomplete=bool(faults))
 
-    @command()
-    @shell.answers
+    @shell.subcommand()
     def check(self, actor: Actor) -> shell.Answer:
         """Check every stored entry, the triggers and the last checkpoint."""
         faults = audit_access.check(actor=actor)

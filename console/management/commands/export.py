@@ -4,6 +4,7 @@ from pathlib import Path
 from typing import Annotated
 
 import typer
+from django.template.defaultfilters import pluralize
 
 from console.audit.actors import Actor
 from console.management import shell
@@ -32,12 +33,9 @@ class Command(shell.Base):
             return _records(actor, person, output)
         if basis:
             person = lookups.record_basis(actor=actor, person=person, basis=basis.value)
-        written = 0
         with shell.writing(output) as stream:
             export = content.export(actor=actor, person=person)
-            for line in export.lines:
-                stream.write(line)
-                written += 1
+            written = sum(1 for _ in map(stream.write, export.lines))
         missing = {holding.source.name: holding.notes for holding in export.incomplete}
         return shell.Answer(
             {
@@ -47,7 +45,7 @@ class Command(shell.Base):
                 "incomplete": missing,
                 "withheld": export.withheld,
             },
-            f"Wrote {written:,} conversation{'' if written == 1 else 's'} to {output}.",
+            f"Wrote {written:,} conversation{pluralize(written)} to {output}.",
             *(f"Not complete. {name}: {' '.join(notes)}" for name, notes in missing.items()),
             f"Restricted, and left out without --basis: {export.withheld}." if export.withheld else "",
             incomplete=bool(missing or export.withheld) or written < export.conversations,
@@ -57,11 +55,11 @@ class Command(shell.Base):
 def _records(actor: Actor, person: lookups.Person, output: Path) -> shell.Answer:
     with shell.writing(output) as stream:
         lines, incomplete = content.export_records(actor=actor, person=person)
-        written = sum(bool(stream.write(line)) for line in lines)
+        written = sum(1 for _ in map(stream.write, lines))
     missing = {holding.source.name: holding.notes for holding in incomplete}
     return shell.Answer(
         {"output": str(output), "records": written, "incomplete": missing},
-        f"Wrote {written:,} record{'' if written == 1 else 's'} to {output}.",
+        f"Wrote {written:,} record{pluralize(written)} to {output}.",
         *(f"Not complete. {name}: {' '.join(notes)}" for name, notes in missing.items()),
         incomplete=bool(missing),
     )

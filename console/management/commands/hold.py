@@ -4,7 +4,6 @@ from datetime import datetime
 from typing import Annotated, Any
 
 import typer
-from django_typer.management import command
 
 from console.accounts.roles import May
 from console.audit.actors import Actor
@@ -22,8 +21,7 @@ _REVIEW = typer.Option("--review", formats=["%Y-%m-%d"], help="When to look at i
 class Command(shell.Base):
     help = __doc__
 
-    @command()
-    @shell.answers
+    @shell.subcommand()
     def place(
         self,
         actor: Actor,
@@ -60,8 +58,7 @@ class Command(shell.Base):
             incomplete=bool(hold.overtaken_by),
         )
 
-    @command()
-    @shell.answers
+    @shell.subcommand()
     def export(self, actor: Actor, reference: Ref, output: shell.Output) -> shell.Answer:
         """Write a ZIP of what a hold covers, with every version kept since it was placed."""
         with shell.writing(output) as stream:
@@ -76,8 +73,7 @@ class Command(shell.Base):
             incomplete=bool(made.gaps),
         )
 
-    @command("list")
-    @shell.answers
+    @shell.subcommand("list")
     def list_all(self, actor: Actor) -> shell.Answer:
         """List the holds in force."""
         rows = [_summary(actor, hold) for hold in holds.listed(actor=actor).filter(released_at=None)]
@@ -87,15 +83,13 @@ class Command(shell.Base):
             {"holds": rows}, shell.table(titles, ([row[key] for key in keys] for row in rows))
         )
 
-    @command()
-    @shell.answers
+    @shell.subcommand()
     def review(self, actor: Actor, reference: Ref, review: Annotated[datetime, _REVIEW]) -> shell.Answer:
         """Record that a hold is still needed."""
         hold = holds.review(actor=actor, reference=reference, review_on=review.date())
         return shell.Answer(_summary(actor, hold), f"{hold.reference} is to be reviewed on {hold.review_on}.")
 
-    @command()
-    @shell.answers
+    @shell.subcommand()
     def release(self, actor: Actor, reference: Ref) -> shell.Answer:
         """End a hold. What it kept from an erasure is raised for approval."""
         raised = rechecks.release_hold(actor=actor, reference=reference)

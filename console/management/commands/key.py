@@ -3,7 +3,6 @@
 from typing import Annotated
 
 import typer
-from django_typer.management import command
 
 from console.accounts import keys
 from console.audit.actors import Actor
@@ -13,8 +12,7 @@ from console.management import shell
 class Command(shell.Base):
     help = __doc__
 
-    @command()
-    @shell.answers
+    @shell.subcommand()
     def add(
         self,
         actor: Actor,
@@ -25,8 +23,7 @@ class Command(shell.Base):
         key = keys.add(actor=actor, name=name, scopes=",".join(scope).split(","))
         return shell.Answer({"name": name, "key": key}, f"The key, shown only now: {key}")
 
-    @command("list")
-    @shell.answers
+    @shell.subcommand("list")
     def list_all(self, actor: Actor) -> shell.Answer:
         """List the workspace's keys."""
         found = keys.listed(actor=actor)
@@ -34,8 +31,7 @@ class Command(shell.Base):
         cells = [(key.name, key.scopes, "revoked" if key.revoked else "active") for key in found]
         return shell.Answer({"keys": rows}, shell.table(["Name", "Scopes", "State"], cells))
 
-    @command()
-    @shell.answers
+    @shell.subcommand()
     def revoke(self, actor: Actor, name: str) -> shell.Answer:
         """Stop a key from working, at once."""
         keys.revoke(actor=actor, name=name)

@@ -3,7 +3,6 @@
 from typing import Annotated, Any
 
 import typer
-from django_typer.management import command
 
 from console.accounts.roles import May
 from console.audit.actors import Actor
@@ -19,8 +18,7 @@ _KINDS = f"{', '.join(KINDS)}, or an identity provider's prefix."
 class Command(shell.Base):
     help = __doc__
 
-    @command()
-    @shell.answers
+    @shell.subcommand()
     def add(
         self,
         actor: Actor,
@@ -34,30 +32,25 @@ class Command(shell.Base):
         source: Annotated[str, typer.Option(help="The only source that its conversations are in.")] = "",
     ) -> shell.Answer:
         """Try a link, and add it if it works."""
-        terms = {
-            "from_kind": from_kind,
-            "to_kind": to_kind,
-            "url": shell.or_file(url),
-            "query": shell.or_file(query),
-        }
-        return _answer(actor, [links.add(actor=actor, name=name, source=source, **terms)], f"Added {name}.")
+        url, query = shell.or_file(url), shell.or_file(query)
+        added = links.add(
+            actor=actor, name=name, source=source, from_kind=from_kind, to_kind=to_kind, url=url, query=query
+        )
+        return _answer(actor, [added], f"Added {name}.")
 
-    @command("list")
-    @shell.answers
+    @shell.subcommand("list")
     def list_all(self, actor: Actor) -> shell.Answer:
         """List the links, with their health when last tried."""
         answer = _answer(actor, [Tried(link, []) for link in links.listed(actor=actor)], tried=False)
         answer.incomplete = False
         return answer
 
-    @command()
-    @shell.answers
+    @shell.subcommand()
     def check(self, actor: Actor, name: Annotated[str | None, typer.Argument()] = None) -> shell.Answer:
         """Try a link, or each one, and show its first rows."""
         return _answer(actor, links.check(actor=actor, name=name))
 
-    @command()
-    @shell.answers
+    @shell.subcommand()
     def remove(self, actor: Actor, name: str) -> shell.Answer:
         """Forget a link. Its database is not touched."""
         links.remove(actor=actor, name=name)

@@ -8,7 +8,6 @@ from typing import Annotated, Any
 import typer
 from django.conf import settings
 from django.db import connection
-from django_typer.management import command
 
 from console.accounts import access
 from console.management import health_tables, shell
@@ -33,8 +32,7 @@ AnyWorkspace = Annotated[str, typer.Option("--workspace", hidden=True)]
 class Command(shell.Base):
     help = __doc__
 
-    @command()
-    @shell.answers
+    @shell.subcommand()
     def report(
         self,
         path: Where = None,
@@ -43,22 +41,20 @@ class Command(shell.Base):
         workspace: AnyWorkspace = "",
     ) -> shell.Answer:
         """Show storage, what is injected, and stale, large and repeated entries."""
-        site = _site(path, acting_as)
+        site = _open_site(path, acting_as)
         data = report.build(cleanup.read(site=site), today=site.today(), project=project)
         return shell.Answer(data, *health_tables.report_lines(data))
 
-    @command()
-    @shell.answers
+    @shell.subcommand()
     def limits(
         self, path: Where = None, acting_as: shell.As = None, workspace: AnyWorkspace = ""
     ) -> shell.Answer:
         """Show each file's use against its cap."""
-        site = _site(path, acting_as)
+        site = _open_site(path, acting_as)
         data = limits.build(cleanup.read(site=site, view="limits"), today=site.today())
         return shell.Answer(data, *health_tables.limits_lines(data))
 
-    @command()
-    @shell.answers
+    @shell.subcommand()
     def trim(
         self,
         arguments: Annotated[list[str] | None, typer.Argument(metavar="[PATH] [REF...]")] = None,
@@ -75,7 +71,7 @@ class Command(shell.Base):
         refs, path = list(arguments or ()), None
         if refs and not (remove and "#" in refs[0] and not Path(refs[0]).exists()):
             path = Path(refs.pop(0))
-        site, refs = _site(path, acting_as), [*(remove or ()), *refs]
+        site, refs = _open_site(path, acting_as), [*(remove or ()), *refs]
         if not (refs or confirm):
             entries = cleanup.read(site=site, view="trim").entries()
             largest = heapq.nlargest(10, entries, key=lambda each: len(each.raw))
@@ -86,10 +82,9 @@ class Command(shell.Base):
                 "Choose entries with --remove REF.",
             )
         planned = cleanup.trim(site=site, refs=refs, digest=plan)
-        return _conclude(site, planned, confirm, path, acting_as, *(f"--remove={ref}" for ref in refs))
+        return _apply_or_show(site, planned, confirm, path, acting_as, *(f"--remove={ref}" for ref in refs))
 
-    @command()
-    @shell.answers
+    @shell.subcommand()
     def dedupe(
         self,
         path: Where = None,
@@ -99,11 +94,10 @@ class Command(shell.Base):
         workspace: AnyWorkspace = "",
     ) -> shell.Answer:
         """Remove each entry that another in its file still says."""
-        site = _site(path, acting_as)
-        return _conclude(site, cleanup.dedupe(site=site, digest=plan), confirm, path, acting_as)
+        site = _open_site(path, acting_as)
+        return _apply_or_show(site, cleanup.dedupe(site=site, digest=plan), confirm, path, acting_as)
 
-    @command()
-    @shell.answers
+    @shell.subcommand()
     def prune(
         self,
         path: Where = None,
@@ -116,25 +110,23 @@ class Command(shell.Base):
         workspace: AnyWorkspace = "",
     ) -> shell.Answer:
         """Delete Hermes' older snapshots."""
-        site = _site(path, acting_as)
+        site = _open_site(path, acting_as)
         planned = cleanup.prune(site=site, keep=keep, digest=plan)
-        return _conclude(site, planned, confirm, path, acting_as, f"--keep={keep}")
+        return _apply_or_show(site, planned, confirm, path, acting_as, f"--keep={keep}")
 
-    @command()
-    @shell.answers
+    @shell.subcommand()
     def backups(
         self, path: Where = None, acting_as: shell.As = None, workspace: AnyWorkspace = ""
     ) -> shell.Answer:
         """List the backups that trim and dedupe took."""
-        found = backups.listed(site=_site(path, acting_as))
+        found = backups.listed(site=_open_site(path, acting_as))
         rows = ([each.stamp, each.expires_at.date(), each.size, ", ".join(each.files)] for each in found)
         return shell.Answer(
             {"backups": [each._asdict() for each in found]},
             shell.table(["Stamp", "Expires", "Bytes", "Files"], rows) if found else "There are no backups.",
         )
 
-    @command()
-    @shell.answers
+    @shell.subcommand()
     def restore(
         self,
         arguments: Annotated[list[str], typer.Argument(metavar="[PATH] STAMP")],
@@ -147,20 +139,21 @@ class Command(shell.Base):
         if len(arguments) > 2:
             raise typer.BadParameter("give one path and one stamp.")
         path, stamp = Path(arguments[0]) if arguments[1:] else None, arguments[-1]
-        site = _site(path, acting_as)
-        return _conclude(
+        site = _open_site(path, acting_as)
+        return _apply_or_show(
             site, cleanup.restore(site=site, stamp=stamp, digest=plan), confirm, path, acting_as, stamp
         )
 
 
-def _site(path: Path | None, name: str | None) -> cleanup_sites.Site:
+def _open_site(path: Path | None, name: str | None) -> cleanup_sites.Site:
+    """Open the memory at `path`. Where there is no database yet, none is created."""
     if settings.EMBEDDED_DATABASE and not Path(connection.settings_dict["NAME"]).exists():
         return cleanup_sites.at(path, None)
     shell.prepare_database()
     return cleanup_sites.at(path, lambda workspace: access.in_shell(workspace.name, name))
 
 
-def _conclude(
+def _apply_or_show(
     site: cleanup_sites.Site,
     plan: plans.CleanupPlan,
     confirm: bool,

@@ -3,7 +3,6 @@
 from typing import Annotated, Any
 
 import typer
-from django_typer.management import command
 
 from console.audit.actors import Actor
 from console.management import shell
@@ -21,8 +20,7 @@ NONE_ON = "No retention rule is on, so nothing is deleted by age."
 class Command(shell.Base):
     help = __doc__
 
-    @command("set")
-    @shell.answers
+    @shell.subcommand("set")
     def set_rule(
         self,
         actor: Actor,
@@ -50,7 +48,7 @@ class Command(shell.Base):
         overlaps = retention.overlaps(rule)
         return shell.Answer(
             _summary(rule) | _counts(seen) | {"overlaps": overlaps, "confirmed": confirm},
-            _would(seen),
+            _preview_line(seen),
             places if seen.places else "",
             *_notes(seen),
             *(f"Warning: {each}" for each in overlaps),
@@ -58,8 +56,7 @@ class Command(shell.Base):
             incomplete=bool(seen.unknown),
         )
 
-    @command("list")
-    @shell.answers
+    @shell.subcommand("list")
     def list_all(self, actor: Actor) -> shell.Answer:
         """List the rules, on and off."""
         rules = list(retention.listed(actor=actor))
@@ -78,29 +75,26 @@ class Command(shell.Base):
             *(f"Warning for {row['reference']}: {each}" for row in rows for each in row["overlaps"]),
         )
 
-    @command()
-    @shell.answers
+    @shell.subcommand()
     def off(self, actor: Actor, reference: Ref) -> shell.Answer:
         """Turn a rule off."""
         rule = retention.turn_off(actor=actor, reference=reference)
         return shell.Answer(_summary(rule), f"Rule {rule.reference} is off.")
 
-    @command()
-    @shell.answers
+    @shell.subcommand()
     def remove(self, actor: Actor, reference: Ref) -> shell.Answer:
         """Remove a rule. Its receipts stay."""
         rule = retention.remove(actor=actor, reference=reference)
         return shell.Answer({"reference": rule.reference}, f"Rule {rule.reference} is removed.")
 
-    @command()
-    @shell.answers
+    @shell.subcommand()
     def run(self, actor: Actor, confirm: shell.Confirm = False) -> shell.Answer:
         """Show what the rules that are on would delete. With --confirm, delete it."""
         if confirm:
             runs = retention_runs.run_now(actor=actor)
             return shell.Answer(
                 {"rules": [_outcome(run) for run in runs], "confirmed": True},
-                *([line for run in runs for line in _told(run)] or [NONE_ON]),
+                *([line for run in runs for line in _run_lines(run)] or [NONE_ON]),
                 incomplete=any(run.result not in (LastRun.COMPLETE, LastRun.NOTHING) for run in runs),
             )
         previews = retention_runs.rehearse(actor=actor)
@@ -110,7 +104,7 @@ class Command(shell.Base):
             *(
                 line
                 for seen in previews
-                for line in (f"{seen.rule.reference}: {_would(seen)}", *_notes(seen))
+                for line in (f"{seen.rule.reference}: {_preview_line(seen)}", *_notes(seen))
             ),
             f"{AGAIN} to delete." if previews else NONE_ON,
             incomplete=any(seen.unknown for seen in previews),
@@ -133,7 +127,7 @@ def _counts(seen: RulePreview | None) -> dict[str, Any]:
     return {"due": seen.due, "kept": seen.kept, "places": places, "unknown": seen.unknown}
 
 
-def _would(seen: RulePreview) -> str:
+def _preview_line(seen: RulePreview) -> str:
     rule = seen.rule
     what = f"{rule.kind.capitalize()} in {rule.source} ({rule.place}) not updated for {rule.period}"
     return f"{what}: {'the count is not known' if seen.unknown else f'{seen.summary} would be deleted now'}."
@@ -156,7 +150,7 @@ def _outcome(run: Run) -> dict[str, Any]:
     return _terms(run.rule) | _counts(run.seen) | done
 
 
-def _told(run: Run) -> list[str]:
+def _run_lines(run: Run) -> list[str]:
     said, facts = f"{run.rule.reference}: {run.result.label}.", _outcome(run)
     if run.erasure is None:
         return [said, *(_notes(run.seen) if run.seen else [])]

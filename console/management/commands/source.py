@@ -3,7 +3,6 @@
 from typing import Annotated, Any
 
 import typer
-from django_typer.management import command
 
 from console.accounts.roles import May
 from console.audit.actors import Actor
@@ -24,8 +23,7 @@ Values = Annotated[
 class Command(shell.Base):
     help = __doc__
 
-    @command(context_settings={"allow_extra_args": True})
-    @shell.answers
+    @shell.subcommand(context_settings={"allow_extra_args": True})
     def add(
         self,
         actor: Actor,
@@ -38,28 +36,24 @@ class Command(shell.Base):
         row = sources.add(actor=actor, name=name, kind=kind, values=_values([*(values or ()), *context.args]))
         return _answer(actor, [row], f"Added {name}.", incomplete=bool(row.row.problem))
 
-    @command("set")
-    @shell.answers
+    @shell.subcommand("set")
     def change(self, actor: Actor, name: str, values: Values = None) -> shell.Answer:
         """Change some of a source's settings, and test it."""
         checked = sources.change(actor=actor, name=name, values=_values(values or []))
         return _answer(actor, [checked], incomplete=bool(checked.row.problem))
 
-    @command("list")
-    @shell.answers
+    @shell.subcommand("list")
     def list_all(self, actor: Actor) -> shell.Answer:
         """List the sources, with their health when last tested."""
         return _answer(actor, [Checked(row) for row in sources.listed(actor=actor)], incomplete=False)
 
-    @command()
-    @shell.answers
+    @shell.subcommand()
     def check(self, actor: Actor, name: Annotated[str | None, typer.Argument()] = None) -> shell.Answer:
         """Test that a source, or each one, is reachable, and count how much of its data is someone's."""
         checked = sources.check(actor=actor, name=name)
         return _answer(actor, checked, incomplete=not all(each.ok for each in checked))
 
-    @command()
-    @shell.answers
+    @shell.subcommand()
     def share(
         self,
         actor: Actor,
@@ -73,20 +67,17 @@ class Command(shell.Base):
         account = coverage.share(actor=actor, name=name, reason=reason, pattern=pattern)
         return _counted(account, "The declaration is recorded.")
 
-    @command()
-    @shell.answers
+    @shell.subcommand()
     def unshare(self, actor: Actor, name: str) -> shell.Answer:
         """Withdraw every declaration that a source's data is shared."""
         return _counted(coverage.unshare(actor=actor, name=name), "The declarations are withdrawn.")
 
-    @command()
-    @shell.answers
+    @shell.subcommand()
     def purge(self, actor: Actor, name: str) -> shell.Answer:
         """Open a request to erase what the library's own deletes left behind. A second person approves it."""
         return show_request(actor, rechecks.purge(actor=actor, source=name))
 
-    @command()
-    @shell.answers
+    @shell.subcommand()
     def remove(self, actor: Actor, name: str) -> shell.Answer:
         """Disconnect a source. Its data is not touched."""
         sources.remove(actor=actor, name=name)

@@ -4,7 +4,6 @@ import sys
 from typing import Annotated
 
 import typer
-from django_typer.management import command
 
 from console.accounts import own_ids, staff
 from console.accounts.models import Staff
@@ -21,8 +20,7 @@ PasswordStdin = Annotated[
 class Command(shell.Base):
     help = __doc__
 
-    @command()
-    @shell.answers
+    @shell.subcommand()
     def add(
         self,
         actor: Actor,
@@ -45,8 +43,7 @@ class Command(shell.Base):
             f"Password, shown only now: {made}" if made else "",
         )
 
-    @command("list")
-    @shell.answers
+    @shell.subcommand("list")
     def list_all(self, actor: Actor) -> shell.Answer:
         """List a workspace's staff."""
         rows = [
@@ -56,8 +53,7 @@ class Command(shell.Base):
         cells = [(row["name"], row["role"], "active" if row["active"] else "disabled") for row in rows]
         return shell.Answer({"staff": rows}, shell.table(["Name", "Role", "Access"], cells))
 
-    @command("set")
-    @shell.answers
+    @shell.subcommand("set")
     def change(
         self,
         actor: Actor,
@@ -95,8 +91,7 @@ class Command(shell.Base):
             f"Notices go to {now.staff.email}." if now.staff.email else "",
         )
 
-    @command()
-    @shell.answers
+    @shell.subcommand()
     def password(self, actor: Actor, name: str, password_stdin: PasswordStdin = False) -> shell.Answer:
         """Reset someone's password, which also signs them out."""
         made = None if password_stdin else staff.new_password()
@@ -104,8 +99,7 @@ class Command(shell.Base):
         said = f"New password, shown only now: {made}" if made else "The password is changed."
         return shell.Answer({"name": name, "password": made}, said)
 
-    @command("reset-mfa")
-    @shell.answers
+    @shell.subcommand("reset-mfa")
     def reset_mfa(self, actor: Actor, name: str) -> shell.Answer:
         """Drop someone's authenticator and recovery codes, which also signs them out."""
         staff.reset_mfa(actor=actor, name=name)

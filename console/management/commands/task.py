@@ -5,7 +5,6 @@ from pathlib import Path
 from typing import Annotated, Any
 
 import typer
-from django_typer.management import command
 
 from console.accounts.roles import May
 from console.audit.actors import Actor
@@ -22,8 +21,7 @@ Evidence = Annotated[
 class Command(shell.Base):
     help = __doc__
 
-    @command("list")
-    @shell.answers
+    @shell.subcommand("list")
     def list_all(
         self,
         actor: Actor,
@@ -41,8 +39,7 @@ class Command(shell.Base):
         cells = [[*map(row.get, keys), "overdue" if row["overdue"] else row["state"]] for row in rows]
         return shell.Answer({"tasks": rows}, shell.table([*map(str.title, keys), "State"], cells))
 
-    @command()
-    @shell.answers
+    @shell.subcommand()
     def add(
         self,
         actor: Actor,
@@ -69,8 +66,7 @@ class Command(shell.Base):
         )
         return shell.Answer(_summary(actor, task), f"Added {task.reference}, due {task.due}.")
 
-    @command()
-    @shell.answers
+    @shell.subcommand()
     def show(self, actor: Actor, task: Ref) -> shell.Answer:
         """Show a task and, while it is open, the IDs that it is about."""
         found = manual_tasks.get(actor=actor, reference=task)
@@ -83,8 +79,7 @@ class Command(shell.Base):
             "IDs: " + ", ".join(ids) if ids else "",
         )
 
-    @command()
-    @shell.answers
+    @shell.subcommand()
     def change(
         self,
         actor: Actor,
@@ -98,8 +93,7 @@ class Command(shell.Base):
         said = f"{found.reference} is assigned to {found.owner or 'nobody'}, and due {found.due}."
         return shell.Answer(_summary(actor, found), said)
 
-    @command()
-    @shell.answers
+    @shell.subcommand()
     def attach(self, actor: Actor, task: Ref, file: Path) -> shell.Answer:
         """Add a file of the person's data to a task to get a copy. It goes into their package."""
         found = manual_tasks.get(actor=actor, reference=task)
@@ -107,20 +101,17 @@ class Command(shell.Base):
             attachments.add(
                 actor=actor, task=found, name=file.name, content=stream.read(attachments.MAX_BYTES + 1)
             )
-        return shell.Answer(
-            _summary(actor, found), f"The file is attached. Close {found.reference} once it has them all."
-        )
+        said = f"The file is attached. Close {found.reference} once it has them all."
+        return shell.Answer(_summary(actor, found), said)
 
-    @command()
-    @shell.answers
+    @shell.subcommand()
     def cancel(self, actor: Actor, task: Ref) -> shell.Answer:
         """Close a task without saying that it was done."""
         found = manual_tasks.get(actor=actor, reference=task)
         manual_tasks.cancel(actor=actor, task=found)
         return shell.Answer(_summary(actor, found), f"{found.reference} is cancelled.")
 
-    @command()
-    @shell.answers
+    @shell.subcommand()
     def close(self, actor: Actor, task: Ref, reference: Evidence = "") -> shell.Answer:
         """Record that a task is done. What its source could not delete becomes attested."""
         found = manual_tasks.get(actor=actor, reference=task)

@@ -3,7 +3,6 @@
 from typing import Annotated
 
 import typer
-from django_typer.management import command
 
 from console.audit.actors import Actor
 from console.desk.notifications import webhooks
@@ -13,8 +12,7 @@ from console.management import shell
 class Command(shell.Base):
     help = __doc__
 
-    @command("set")
-    @shell.answers
+    @shell.subcommand("set")
     def turn_on(
         self, actor: Actor, url: Annotated[str, typer.Argument(metavar="URL", help="Where to post events.")]
     ) -> shell.Answer:
@@ -27,8 +25,7 @@ class Command(shell.Base):
             f"Signing secret, shown only now: {hook.secret}",
         )
 
-    @command()
-    @shell.answers
+    @shell.subcommand()
     def off(self, actor: Actor) -> shell.Answer:
         """Stop posting, forget the secret and drop undelivered events."""
         dropped = webhooks.turn_off(actor=actor)
@@ -38,8 +35,7 @@ class Command(shell.Base):
             f"Undelivered events dropped: {dropped:,}." if dropped else "",
         )
 
-    @command()
-    @shell.answers
+    @shell.subcommand()
     def test(self, actor: Actor) -> shell.Answer:
         """Post a signed test event now."""
         status = webhooks.test(actor=actor)

@@ -5,7 +5,6 @@ from dataclasses import asdict
 from typing import Annotated
 
 import typer
-from django_typer.management import command
 
 from console.accounts import workspaces
 from console.audit.actors import Actor
@@ -19,16 +18,14 @@ from memory.models import Workspace
 class Command(shell.Base):
     help = __doc__
 
-    @command()
-    @shell.answers
+    @shell.subcommand()
     def add(self, name: str) -> shell.Answer:
         """Create a workspace."""
         shell.prepare_database()
         workspaces.add(name=name)
         return shell.Answer({"name": name}, f"Created the workspace {name}.")
 
-    @command("list")
-    @shell.answers
+    @shell.subcommand("list")
     def list_all(self) -> shell.Answer:
         """List the workspaces."""
         shell.prepare_database()
@@ -39,8 +36,7 @@ class Command(shell.Base):
             shell.table(columns, [list(map(str, row.values())) for row in rows]),
         )
 
-    @command("set")
-    @shell.answers
+    @shell.subcommand("set")
     def configure(
         self,
         actor: Actor,
@@ -76,8 +72,7 @@ class Command(shell.Base):
         now = {name: getattr(actor.workspace, name) for name in workspaces.SETTINGS}
         return shell.Answer(now, *(f"{name}: {value}" for name, value in now.items()))
 
-    @command()
-    @shell.answers
+    @shell.subcommand()
     def delete(self, name: str) -> shell.Answer:
         """Erase a workspace's built-in store and close it for good. Its log and receipts stay."""
         actor = shell.actor(name, None)

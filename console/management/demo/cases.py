@@ -53,7 +53,7 @@ def play(support: Actor, officer: Actor) -> None:
     # An agent starts a new scope between the approval and the run, so the run stops for a person.
     overtaken = approved(opened("user:cust-633", "HELP-4815", 5))
     people.add(
-        operator, {("staging", "user:cust-633", "MEMORY.md"): "- Priya Model is testing the new app\n"}
+        operator, {"staging": {("user:cust-633", "MEMORY.md"): "- Priya Model is testing the new app\n"}}
     )
     running.wait(overtaken)
 
@@ -66,7 +66,7 @@ def play(support: Actor, officer: Actor) -> None:
     running.wait(approved(opened("user:cust-520", "HELP-4808", 12)))  # Partial: only staging goes.
 
     people.add(
-        operator, {("production", "user:cust-310", "MEMORY.md"): "- Ines Specimen asked about July again\n"}
+        operator, {"production": {("user:cust-310", "MEMORY.md"): "- Ines Specimen asked about July again\n"}}
     )
     rechecks.recheck(actor=officer, everything=True)  # An agent has written about someone who was erased.
 

@@ -17,50 +17,42 @@ MEMBERS = {
     "7d1c5a52-3b0e-4c8e-9a41-52f0c6d1e002": ["user:cust-1234"],
 }
 
-# Environment, owner, path.
-FILES = {
-    ("production", "user:cust-123", "MEMORY.md"): (
+# Each environment's files, by owner and path.
+PRODUCTION = {
+    ("user:cust-123", "MEMORY.md"): (
         "# Memory\n\n- Marta Example, customer since 2024: profile.md\n"
         "- Cargo bike order 58812: orders/58812.md\n- Prefers e-mail, never phone calls\n"
     ),
-    ("production", "user:cust-123", "profile.md"): (
+    ("user:cust-123", "profile.md"): (
         "Marta Example\nmarta@example.org\n14 Sample Street, Exampleton\n\n"
-        "Cycles to work and takes two children to school.\nHas a sore left knee, so wants low gears.\n"
+        "Cycles to work and takes two children to school.\n"
+        "Has a sore left knee, so wants low gears.\n"
     ),
-    ("production", "user:cust-123", "orders/58812.md"): (
+    ("user:cust-123", "orders/58812.md"): (
         "Longtail cargo bike, green, with two child seats.\nThe rear rack came bent. A new one was sent.\n"
     ),
-    (
-        "staging",
-        "user:cust-123",
-        "MEMORY.md",
-    ): "- Copied from production for a test: Marta Example, order 58812\n",
-    ("production", "conv:chat-1003", "MEMORY.md"): "- Visitor is 168 cm tall and asked about frame sizes\n",
-    (
-        "production",
-        "user:cust-1234",
-        "MEMORY.md",
-    ): "- Noor Sample races cyclocross\n- Tubeless tyres, 33 mm\n",
-    (
-        "production",
-        "user:cust-207",
-        "MEMORY.md",
-    ): "- Tomás Placeholder is moving abroad\n- Warranty: warranty.md\n",
-    ("production", "user:cust-207", "warranty.md"): "Frame 4471-B is under warranty until 2029.\n",
-    ("production", "user:cust-1234", "friends.md"): (
-        "- Rides on Sundays with Tomás Placeholder\n- Her dentist is another Tomás Placeholder\n- Likes gravel\n"
+    ("conv:chat-1003", "MEMORY.md"): "- Visitor is 168 cm tall and asked about frame sizes\n",
+    ("user:cust-1234", "MEMORY.md"): "- Noor Sample races cyclocross\n- Tubeless tyres, 33 mm\n",
+    ("user:cust-207", "MEMORY.md"): "- Tomás Placeholder is moving abroad\n- Warranty: warranty.md\n",
+    ("user:cust-207", "warranty.md"): "Frame 4471-B is under warranty until 2029.\n",
+    ("user:cust-1234", "friends.md"): (
+        "- Rides on Sundays with Tomás Placeholder\n- Her dentist is another Tomás Placeholder\n"
+        "- Likes gravel\n"
     ),
-    ("production", "user:cust-310", "MEMORY.md"): "- Ines Specimen rents a folding bike each summer\n",
-    ("production", "user:cust-415", "MEMORY.md"): "- 山田 見本 prefers replies in Japanese\n",
-    ("production", "user:cust-520", "MEMORY.md"): "- Owen Dummy has a dispute about invoice 9920\n",
-    ("staging", "user:cust-520", "MEMORY.md"): "- Owen Dummy tried the new checkout\n",
-    ("production", "user:cust-633", "MEMORY.md"): "- Priya Model wants a reminder for a spring service\n",
-    ("production", "user:cust-748", "MEMORY.md"): "- Lars Testsson tours with a steel frame\n",
-    ("production", "slack:T0FERN/C0WORKSHOP", "MEMORY.md"): (
+    ("user:cust-310", "MEMORY.md"): "- Ines Specimen rents a folding bike each summer\n",
+    ("user:cust-415", "MEMORY.md"): "- 山田 見本 prefers replies in Japanese\n",
+    ("user:cust-520", "MEMORY.md"): "- Owen Dummy has a dispute about invoice 9920\n",
+    ("user:cust-633", "MEMORY.md"): "- Priya Model wants a reminder for a spring service\n",
+    ("user:cust-748", "MEMORY.md"): "- Lars Testsson tours with a steel frame\n",
+    ("slack:T0FERN/C0WORKSHOP", "MEMORY.md"): (
         "# Workshop channel\n\n- The truing stand is booked on Fridays\n"
         "- Marta Example collects her cargo bike after 5 pm\n- Noor Sample’s wheels are ready\n"
         "- TOMÁS PLACEHOLDER needs his bike boxed for a flight\n"
     ),
+}
+STAGING = {
+    ("user:cust-123", "MEMORY.md"): "- Copied from production for a test: Marta Example, order 58812\n",
+    ("user:cust-520", "MEMORY.md"): "- Owen Dummy tried the new checkout\n",
 }
 
 # Conversation, owner, days ago, then what each side said in turn.
@@ -115,17 +107,23 @@ _ORDER_CALL: list[dict[str, Any]] = [
 
 def load(actor: Actor) -> None:
     members = [{"id": uuid, "external_id": value} for uuid, values in MEMBERS.items() for value in values]
-    add(actor, FILES, members=members, conversations=[_conversation(*chat) for chat in CHATS])
+    add(
+        actor,
+        {"production": PRODUCTION, "staging": STAGING},
+        members=members,
+        conversations=[_conversation(*chat) for chat in CHATS],
+    )
 
 
-def add(actor: Actor, files: dict[tuple[str, str, str], str], **lists: list[dict[str, Any]]) -> None:
+def add(actor: Actor, files: dict[str, dict[tuple[str, str], str]], **lists: list[dict[str, Any]]) -> None:
     """Go through the importer, as an operator's own data would."""
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
-        for (environment, owner, path), text in files.items():
-            file = folder / "memory" / environment / quote(owner, safe="") / path
-            file.parent.mkdir(parents=True, exist_ok=True)
-            file.write_bytes(text.encode())
+        for environment, texts in files.items():
+            for (owner, path), text in texts.items():
+                file = folder / "memory" / environment / quote(owner, safe="") / path
+                file.parent.mkdir(parents=True, exist_ok=True)
+                file.write_bytes(text.encode())
         for stem, rows in lists.items():
             (folder / f"{stem}.jsonl").write_text("".join(json.dumps(row) + "\n" for row in rows))
         imports.load(actor=actor, paths=[folder])

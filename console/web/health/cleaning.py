@@ -6,24 +6,37 @@ from functools import partial
 from typing import Any
 
 from django import forms
-from django.contrib import messages
 from django.core.paginator import Paginator
 from django.http import HttpRequest, HttpResponse
-from django.shortcuts import redirect
 
 from console.accounts.roles import May
 from console.upkeep import backups, cleanup
 from console.upkeep.cleanup_sites import Site
-from console.web.forms import errors_on, posted
+from console.web.forms import done, errors_on, posted
 from console.web.frame import page
 from console.web.health import purpose, tables
-from console.web.health.places import address, draw
+from console.web.health.places import address, render_tab
 from memory.errors import Invalid, Refused
 from memory.health import plans, report
 
 PER_PAGE = 100
 BOTH = ("GET", "POST")
 _KEEP_WANTED = "Enter how many snapshots to keep, as a whole number from 0."
+_BACKED_UP = (
+    f"Each file is backed up first, and the backup is kept for {backups.KEPT.days} days. "
+    "This is not an erasure."
+)
+_UNDO = {
+    "prune": "Snapshots are not backed up, so this cannot be undone.",
+    "restore": "Whatever has been written since is kept.",
+}
+_NO_REPEATS = (
+    "No entry is repeated in full by another in its file. Use Trim for conflicts and near duplicates."
+)
+_WHY_NOTHING = {
+    "prune": "No file has more snapshots than that.",
+    "restore": "The files already hold everything that this clean-up took.",
+}
 
 
 class ConfirmForm(forms.Form):
@@ -46,21 +59,21 @@ def trim(request: HttpRequest, site: Site) -> HttpResponse:
     form, refs = ConfirmForm(posted(request)), request.POST.getlist("remove")
     if form.is_bound:
         planner = partial(cleanup.trim, site=site, refs=refs)
-        if response := _step(request, site, form, planner, carried=[("remove", ref) for ref in refs]):
+        if response := _preview_or_apply(
+            request, site, form, planner, carried=[("remove", ref) for ref in refs]
+        ):
             return response
     entries = cleanup.read(site=site, view="entries").entries()
     shown = Paginator(entries, PER_PAGE).get_page(request.GET.get("page"))
     rows = [report.described(entry) for entry in shown]
-    return draw(request, site, "trim", form=form, page=shown, rows=rows, ticked=refs)
+    return render_tab(request, site, "trim", form=form, page=shown, rows=rows, ticked=refs)
 
 
 @page(May.RETAIN, "page.cleaning.dedupe", "Remove duplicate memory", methods=BOTH)
 @purpose.required
 def dedupe(request: HttpRequest, site: Site) -> HttpResponse:
-    form = ConfirmForm(request.POST)
-    return _step(request, site, form, partial(cleanup.dedupe, site=site)) or draw(
-        request, site, "plan", form=form
-    )
+    form, planner = ConfirmForm(request.POST), partial(cleanup.dedupe, site=site)
+    return _preview_or_apply(request, site, form, planner) or render_tab(request, site, "plan", form=form)
 
 
 @page(May.RETAIN, "page.cleaning.prune", "Prune memory", methods=BOTH)
@@ -71,10 +84,10 @@ def prune(request: HttpRequest, site: Site) -> HttpResponse:
     if choice.is_valid():
         keep = choice.cleaned_data["keep"]
         planner = partial(cleanup.prune, site=site, keep=keep)
-        response = _step(
+        response = _preview_or_apply(
             request, site, ConfirmForm(request.POST), planner, carried=[("keep", keep)], choice=choice
         )
-    return response or draw(request, site, "plan", form=choice, choice=choice)
+    return response or render_tab(request, site, "plan", form=choice, choice=choice)
 
 
 @page(May.RETAIN, "page.cleaning.restore", "Restore memory", methods=BOTH)
@@ -83,29 +96,28 @@ def restore(request: HttpRequest, site: Site) -> HttpResponse:
     form = ConfirmForm(posted(request))
     if stamp := request.POST.get("stamp"):
         planner = partial(cleanup.restore, site=site, stamp=stamp)
-        if response := _step(request, site, form, planner, carried=[("stamp", stamp)]):
+        if response := _preview_or_apply(request, site, form, planner, carried=[("stamp", stamp)]):
             return response
-    return draw(
+    return render_tab(
         request, site, "backups", form=form, backups=backups.listed(site=site), days=backups.KEPT.days
     )
 
 
-def _step(
+def _preview_or_apply(
     request: HttpRequest,
     site: Site,
     form: ConfirmForm,
     planner: Callable[..., plans.CleanupPlan],
     **context: Any,
 ) -> HttpResponse | None:
-    """Apply a confirmed plan, or else preview the present one. None if there is none: the form says why."""
+    """Apply a confirmed plan, or else preview it. Returns None, with an error on the form, if planning fails."""
     plan = None
     if form.is_valid():
         with errors_on(form):
             plan = planner(digest=form.cleaned_data["digest"])
             if form.cleaned_data["digest"]:
                 stamp = cleanup.apply(site=site, plan=plan)
-                messages.success(request, _done(plan, stamp))
-                return redirect(address(site, "report"))
+                return done(request, _success(plan, stamp), address(site, "report"))
     if form.errors:
         plan = None
         with suppress(Invalid, Refused):
@@ -118,25 +130,27 @@ def _step(
     context |= {
         "plan": plan,
         "tables": tables.of_plan(plan),
-        "what": _what(plan),
+        "what": _amount(plan),
+        "verb": "restore" if plan.action == "restore" else "remove",
+        "undo": _UNDO.get(plan.action, _BACKED_UP),
+        "why_nothing": _WHY_NOTHING.get(plan.action, _NO_REPEATS),
         "before": before,
         "after": after,
         "held": not {cleanup.HELD, cleanup.OWED}.isdisjoint(plan.warnings),
-        "days": backups.KEPT.days,
         "cancel": address(site, "report"),
     }
-    return draw(request, site, "plan", form=form, warnings=warnings, **context)
+    return render_tab(request, site, "plan", form=form, warnings=warnings, **context)
 
 
-def _what(plan: plans.CleanupPlan) -> str:
+def _amount(plan: plans.CleanupPlan) -> str:
     if plan.action == "prune":
         return f"{len(plan.snapshots):,} snapshot{'' if len(plan.snapshots) == 1 else 's'}"
     count = len(plan.picks or plan.restored)
     return f"{count:,} {'entry' if count == 1 else 'entries'}"
 
 
-def _done(plan: plans.CleanupPlan, stamp: str) -> str:
+def _success(plan: plans.CleanupPlan, stamp: str) -> str:
     if plan.action == "restore":
-        return f"Restored {_what(plan)}."
+        return f"Restored {_amount(plan)}."
     undo = " You can undo this under Backups." if stamp else ""
-    return f"Removed {_what(plan)} and freed {plan.bytes_freed:,} bytes.{undo}"
+    return f"Removed {_amount(plan)} and freed {plan.bytes_freed:,} bytes.{undo}"

@@ -44,30 +44,31 @@ def listed(request: HttpRequest, actor: Actor) -> HttpResponse:
 @purpose.required
 def show_report(request: HttpRequest, site: Site) -> HttpResponse:
     data = report.build(cleanup.read(site=site, view="report"), today=site.today())
-    return draw(request, site, "report", data=data, tables=tables.of_report(data), warnings=data["warnings"])
+    return render_tab(
+        request, site, "report", data=data, tables=tables.of_report(data), warnings=data["warnings"]
+    )
 
 
 @page(May.RETAIN, "page.places.show_limits", "See memory limits")
 @purpose.required
 def show_limits(request: HttpRequest, site: Site) -> HttpResponse:
     data = limits.build(cleanup.read(site=site, view="limits"), today=site.today())
-    return draw(request, site, "limits", data=data, warnings=data["warnings"])
+    return render_tab(request, site, "limits", data=data, warnings=data["warnings"])
 
 
 def address(site: Site, view: str) -> str:
     return reverse(f"health-{view}", args=[site.claims[0].source.name, site.place.label.key])
 
 
-def draw(request: HttpRequest, site: Site, template: str, **context: Any) -> HttpResponse:
+def render_tab(request: HttpRequest, site: Site, template: str, **context: Any) -> HttpResponse:
     source, label = site.claims[0].source, site.place.label
+    # The built-in store takes no snapshots.
+    views = {address(site, view): view.title() for view in VIEWS if view != "prune" or not source.local}
     frame = {
-        "source": source.name,
-        "place": label,
+        "where": " · ".join(filter(None, [source.name, label.project, label.environment])),
         "name": _name(source, label.owner, source.names({label.owner})),
-        # The built-in store takes no snapshots.
-        "views": [
-            (view.title(), address(site, view)) for view in VIEWS if view != "prune" or not source.local
-        ],
+        "views": views,
+        "title": views.get(request.path, ""),
     }
     return render(request, f"health/{template}.html", frame | context)
 

@@ -6,7 +6,7 @@ from functools import wraps
 
 from django import forms
 from django.http import HttpRequest, HttpResponse
-from django.shortcuts import redirect, render
+from django.shortcuts import redirect
 from django.urls import reverse
 from django.utils import timezone
 
@@ -17,7 +17,7 @@ from console.people.lookups import LIFETIME
 from console.people.models import Reason
 from console.upkeep import cleanup
 from console.upkeep.cleanup_sites import Site
-from console.web.forms import posted
+from console.web.forms import form_page, posted
 from console.web.frame import View, page, send_to
 from console.web.people.purpose import onward
 
@@ -37,7 +37,17 @@ def choose(request: HttpRequest, actor: Actor, source: str, key: str) -> HttpRes
         replace(site, purpose=purpose).record(Event.PURPOSE_GIVEN)
         request.session[_slot(source, key)] = [purpose, (timezone.now() + LIFETIME).timestamp()]
         return redirect(target)
-    return render(request, "health/purpose.html", {"form": form, "next": target})
+    return form_page(
+        request,
+        form,
+        back=("Memory health", "health"),
+        title="Give a purpose – Memory health",
+        heading="Why do you need to see this memory?",
+        lede="These pages show what an agent has noted about people. You pick once for this place, and the audit "
+        "log records it with each page that you open.",
+        button="Continue",
+        next=target,
+    )
 
 
 def required(view: Callable[[HttpRequest, Site], HttpResponse]) -> View:

@@ -45,6 +45,11 @@ class Table:
     most: int | None = MOST_ROWS
 
     @property
+    def headings(self) -> list[tuple[str, bool]]:
+        """Each column's label, and whether it is aligned to the right."""
+        return [(label, style in ("number", "size", "end")) for label, style in self.columns.items()]
+
+    @property
     def cells(self) -> list[list[tuple[object, str]]]:
         return [list(zip(row, self.columns.values(), strict=True)) for row in self.rows[: self.most]]
 

@@ -2,7 +2,7 @@
 
 from django.urls import path
 
-from console.web.people import browse, overview, purpose, restricted
+from console.web.people import browse, overview, purpose
 
 urlpatterns = [
     path("people/", overview.look_up, name="people"),
@@ -10,9 +10,11 @@ urlpatterns = [
     path("people/<uuid:token>/candidates/", overview.candidates, name="person-candidates"),
     path("people/<uuid:token>/records/", browse.export_records, name="person-records"),
     path("people/<uuid:token>/purpose/", purpose.choose, name="person-purpose"),
-    path("people/<uuid:token>/basis/", restricted.record, name="person-basis"),
-    path("people/<uuid:token>/restrict/", restricted.mark, {"restricted": True}, name="person-restrict"),
-    path("people/<uuid:token>/unrestrict/", restricted.mark, {"restricted": False}, name="person-unrestrict"),
+    path("people/<uuid:token>/basis/", purpose.record_basis, name="person-basis"),
+    path("people/<uuid:token>/restrict/", purpose.restrict, {"restricted": True}, name="person-restrict"),
+    path(
+        "people/<uuid:token>/unrestrict/", purpose.restrict, {"restricted": False}, name="person-unrestrict"
+    ),
     path("people/<uuid:token>/conversations/", browse.conversations, name="person-conversations"),
     path("people/<uuid:token>/export/", browse.export, name="person-export"),
     path("people/<uuid:token>/sources/<str:source>/", overview.one_source, name="person-source"),

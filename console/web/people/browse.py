@@ -15,7 +15,7 @@ from console.people.content import Preview
 from console.people.lookups import Person
 from console.web import downloads
 from console.web.frame import page, wants_fragment
-from console.web.people import display, purpose, restricted, text, transcript_pages
+from console.web.people import display, purpose, text, transcript_pages
 from memory import prompt
 from memory.errors import Invalid
 from memory.sources.base import Item, Kind, SourceError
@@ -59,16 +59,16 @@ def preview(request: HttpRequest, actor: Actor, person: Person, source: str, ref
     try:
         found = content.preview(actor=actor, person=person, source=source, ref=ref)
     except content.Restricted:
-        return restricted.ask(request, person, request.get_full_path())
+        return purpose.ask_for_basis(request, person, request.get_full_path())
     except SourceError as error:
         template = "people/_unreadable.html" if wants_fragment(request) else "people/unreadable.html"
         return render(request, template, context | {"error": str(error)}, status=502)
     context["current"] = display.ItemLink(source, ref, found.item)
     if found.item.kind == Kind.CONVERSATIONS:
+        shown = transcript_pages.page_of(found, request.GET.get("page"))
+        context |= {"page": shown.page, "turns": shown.turns, "message_count": shown.messages}
         context["markable"] = source == builtin.NAME
-        return render(
-            request, "people/conversation.html", context | _transcript(found, request.GET.get("page"))
-        )
+        return render(request, "people/conversation.html", context)
     context |= _file_list(actor, found.holding, around=found.item) | _file(found, request.GET.get("page"))
     return render(request, "people/_swap.html" if wants_fragment(request) else "people/files.html", context)
 
@@ -83,7 +83,7 @@ def export(request: HttpRequest, actor: Actor, person: Person) -> HttpResponseBa
         # The browser comes back with a GET, so it returns to the list with the same boxes ticked.
         ticked = refs if refs and len(refs) <= REMEMBERED else []
         query = {"page": request.POST.get("page", "1"), "ref": ticked}
-        return restricted.ask(
+        return purpose.ask_for_basis(
             request, person, reverse("person-conversations", args=[person.token], query=query)
         )
     except Invalid as error:
@@ -121,8 +121,3 @@ def _file(found: Preview, part: str | None) -> dict[str, Any]:
         "is_index": is_index,
         "limit": f"{prompt.MAX_LINES} lines or {prompt.MAX_BYTES // 1024} KB",
     }
-
-
-def _transcript(found: Preview, number: str | None) -> dict[str, Any]:
-    shown = transcript_pages.page_of(found, number)
-    return {"page": shown.page, "turns": shown.turns, "message_count": shown.messages}

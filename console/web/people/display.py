@@ -50,22 +50,6 @@ class ItemLink:
     item: Item
 
     @property
-    def name(self) -> str:
-        return visible(self.item.name)
-
-    @property
-    def agent(self) -> str:
-        return visible(self.item.agent)
-
-    @property
-    def project(self) -> str:
-        return visible(self.item.project)
-
-    @property
-    def environment(self) -> str:
-        return visible(self.item.environment)
-
-    @property
     def owner(self) -> str:
         if _of_conversation(self.item):
             return visible(f"Memory of conversation {self.item.owner.partition(':')[2]}")
@@ -98,31 +82,33 @@ def ids(person: Person) -> list[tuple[str, str, str]]:
 
 
 def summary(holding: Holding) -> dict[str, Any]:
-    """Counts only: nothing here needs a purpose."""
+    """Returns the context of people/_source.html. It holds counts only, so it needs no purpose."""
     grouped: dict[tuple[str, str], list[Item]] = defaultdict(list)
-    for item in _found(holding):
+    for item in _confirmed(holding):
         if item.kind != Kind.IDENTITY:
             grouped[item.project, item.environment].append(item)
-    places = [_place(*where, items) for where, items in sorted(grouped.items())]
+    places = [_counts(*where, items) for where, items in sorted(grouped.items())]
     return {"holding": holding, "places": places, "has_other": any(place.other for place in places)}
 
 
 def files(holding: Holding) -> list[Item]:
-    """And records. Scope by scope, with a person's own memory before their conversations' and each index on top."""
+    """Returns the files and records by scope: own memory before conversations', and each index on top."""
 
     def order(item: Item) -> tuple[object, ...]:
         scope = item.project, item.environment, _of_conversation(item), item.owner
         return *scope, item.name != prompt.INDEX, item.name
 
-    return sorted((item for item in _found(holding) if item.kind in (Kind.FILES, Kind.RECORDS)), key=order)
+    return sorted(
+        (item for item in _confirmed(holding) if item.kind in (Kind.FILES, Kind.RECORDS)), key=order
+    )
 
 
 def conversations(holdings: Sequence[Holding]) -> list[tuple[str, Item]]:
-    """Each with its source's name, newest first."""
+    """Returns each conversation with its source's name, newest first."""
     found = [
         (holding.source.name, item)
         for holding in holdings
-        for item in _found(holding)
+        for item in _confirmed(holding)
         if item.kind == Kind.CONVERSATIONS
     ]
     return sorted(found, key=lambda pair: pair[1].created_at or _UNDATED, reverse=True)
@@ -134,11 +120,11 @@ def rows(workspace: Workspace, found: Iterable[tuple[str, Item]]) -> list[ItemLi
     return [ItemLink(source, refer[source](item), item) for source, item in pairs]
 
 
-def _found(holding: Holding) -> list[Item]:
+def _confirmed(holding: Holding) -> list[Item]:
     return [item for item in holding.listing.items if not item.unconfirmed]
 
 
-def _place(project: str, environment: str, items: list[Item]) -> EnvironmentCounts:
+def _counts(project: str, environment: str, items: list[Item]) -> EnvironmentCounts:
     # A file can be empty, but a conversation cannot.
     measured = all(item.size for item in items if item.kind == Kind.CONVERSATIONS)
     held = [item for item in items if item.kind == Kind.FILES]

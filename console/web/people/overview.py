@@ -82,7 +82,7 @@ def candidates(request: HttpRequest, actor: Actor, token: UUID) -> HttpResponse:
 
 
 def _as_user_id(person: Person, holdings: Iterable[Holding]) -> str:
-    """Many apps use UUIDs as their own user IDs, so one that names no member may be such an ID."""
+    """Returns `user:<uuid>` to suggest if a typed UUID found nothing, since many apps' own IDs are UUIDs."""
     uuids = identifiers.suffixes(person.typed, identifiers.MEMBER)
     if not uuids or any(holding.listing.items for holding in holdings):
         return ""

@@ -11,6 +11,7 @@ from memory.errors import NotFound
 
 
 def looked_up(request: HttpRequest, actor: Actor) -> tuple[str, ...]:
+    """Returns the IDs typed for that look-up. Returns none for a POST, no token or an expired one."""
     if request.method != "GET" or not (token := request.GET.get("person")):
         return ()
     try:

@@ -1,4 +1,4 @@
-"""Asking why someone needs a person's content, before any page shows it."""
+"""What staff must give before they see a person's content: a purpose, and a basis if it is restricted."""
 
 from collections.abc import Callable, Sequence
 from functools import wraps
@@ -14,12 +14,13 @@ from console.accounts.roles import May
 from console.audit.actors import Actor
 from console.desk.models import ErasureRequest
 from console.desk.requests import queries
-from console.people import lookups
+from console.people import content, lookups
 from console.people.lookups import Person
-from console.people.models import Reason
-from console.web.forms import errors_on, posted
+from console.people.models import Basis, Reason
+from console.web.forms import done, errors_on, posted, set_choices
 from console.web.frame import View, local_path, page, send_to
 from console.web.people import display
+from memory.identity import identifiers
 
 
 class PurposeForm(forms.Form):
@@ -38,7 +39,7 @@ class PurposeForm(forms.Form):
             row.reference: row for row in requests if not row.closed and queries.covers(row, person)
         }
         theirs = [(reference, f"Working on their request {reference}") for reference in self.requests]
-        self.fields["purpose"].choices = [*theirs, *Reason.choices]  # type: ignore[attr-defined]
+        set_choices(self, "purpose", [*theirs, *Reason.choices])
 
 
 @page(May.LOOK_UP, "page.purpose.choose", "Give a purpose", methods=("GET", "POST"))
@@ -77,3 +78,43 @@ def required(view: Callable[..., HttpResponseBase]) -> View:
 def onward(request: HttpRequest, otherwise: str) -> str:
     """The page of this console that the visitor was on their way to."""
     return local_path(request.POST.get("next") or request.GET.get("next", "")) or otherwise
+
+
+class BasisForm(forms.Form):
+    basis = forms.ChoiceField(
+        label="What allows you to read them?",
+        choices=Basis.choices,
+        widget=forms.RadioSelect,
+        error_messages=dict.fromkeys(["required", "invalid_choice"], "Pick their consent or a legal duty."),
+    )
+
+
+def ask_for_basis(request: HttpRequest, person: Person, target: str) -> HttpResponse:
+    return send_to(request, reverse("person-basis", args=[person.token], query={"next": target}))
+
+
+@page(May.LOOK_UP, "page.restricted.record", "Record consent or a legal duty", methods=("GET", "POST"))
+@required
+def record_basis(request: HttpRequest, actor: Actor, person: Person) -> HttpResponse:
+    form = BasisForm(posted(request), initial={"basis": person.basis})
+    target = onward(request, reverse("person-conversations", args=[person.token]))
+    if form.is_valid():
+        lookups.record_basis(actor=actor, person=person, **form.cleaned_data)
+        return done(
+            request, "Recorded. You can now open and download their restricted conversations.", target
+        )
+    context = {"form": form, "next": target, "hours": int(lookups.LIFETIME.total_seconds() // 3600)}
+    return render(request, "people/basis.html", display.heading(person) | context)
+
+
+@page(May.LOOK_UP, "page.restricted.mark", "Restrict or free a conversation", methods=("POST",))
+@required
+def restrict(request: HttpRequest, actor: Actor, person: Person, restricted: bool) -> HttpResponse:
+    key = identifiers.check_conversation_id(request.POST.get("conversation", ""))
+    listing = reverse("person-conversations", args=[person.token])
+    try:
+        content.restrict(actor=actor, person=person, conversation_id=key, restricted=restricted)
+    except content.Restricted:
+        return ask_for_basis(request, person, listing)
+    # The message travels in a cookie, so it does not name the conversation.
+    return done(request, f"The conversation is {'now' if restricted else 'no longer'} restricted.", listing)

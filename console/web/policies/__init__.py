@@ -2,11 +2,11 @@
 
 from django.urls import path
 
-from console.web.policies import coverage, handling, holds, placing, retention
+from console.web.policies import coverage, handling, holds, retention
 
 urlpatterns = [
     path("policies/holds/", holds.listed, name="holds"),
-    path("policies/holds/new/", placing.place, name="hold-new"),
+    path("policies/holds/new/", holds.add, name="hold-new"),
     path("policies/holds/<str:reference>/review/", holds.review, name="hold-review"),
     path("policies/holds/<str:reference>/release/", holds.release, name="hold-release"),
     path("policies/holds/<str:reference>/export/", holds.export, name="hold-export"),
@@ -17,5 +17,8 @@ urlpatterns = [
     path("policies/retention/<str:reference>/off/", retention.turn_off, name="rule-off"),
     path("policies/retention/<str:reference>/remove/", retention.remove, name="rule-remove"),
     path("policies/data-handling/", handling.show, name="data-handling"),
-    *coverage.urlpatterns,
+    path("policies/coverage/", coverage.listing, name="coverage-list"),
+    path("policies/coverage/<slug:name>/", coverage.show, name="coverage"),
+    path("policies/coverage/<slug:name>/withdraw/<int:pk>/", coverage.unshare, name="coverage-unshare"),
+    path("policies/coverage/<slug:name>/purge/", coverage.purge, name="coverage-purge"),
 ]

@@ -1,16 +1,14 @@
 """How much of each source's data is tied to a person, and the ways to account for the rest."""
 
 from django import forms
-from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
-from django.shortcuts import redirect, render
-from django.urls import path
+from django.shortcuts import render
 
 from console.accounts.roles import May
 from console.audit.actors import Actor
 from console.desk.requests import rechecks
 from console.upkeep import coverage
-from console.web.forms import EXACT, errors_on, posted
+from console.web.forms import EXACT, done, errors_on, posted
 from console.web.frame import page
 
 
@@ -39,30 +37,32 @@ def show(request: HttpRequest, actor: Actor, name: str) -> HttpResponse:
     if form.is_valid():
         with errors_on(form):
             coverage.share(actor=actor, name=name, **form.cleaned_data)
-            messages.success(request, "The data is declared shared. It is still searched for each person.")
-            return redirect("coverage", name)
+            return done(
+                request,
+                "The data is declared shared. It is still searched for each person.",
+                "coverage",
+                name,
+            )
     account, declarations = coverage.look(actor=actor, name=name)
     context = {"name": name, "account": account, "declarations": declarations, "form": form}
-    return render(request, "coverage/source.html", context)
+    return render(request, "coverage/source.html", context | _verdict(account))
 
 
 @page(May.APPROVE, "page.coverage.unshare", "Stop treating data as shared", methods=("POST",))
 def unshare(request: HttpRequest, actor: Actor, name: str, pk: int) -> HttpResponse:
     coverage.unshare(actor=actor, name=name, declaration=pk)
-    messages.success(request, "The declaration is withdrawn.")
-    return redirect("coverage", name)
+    return done(request, "The declaration is withdrawn.", "coverage", name)
 
 
 @page(May.WORK_REQUESTS, "page.coverage.purge", "Ask to purge leftovers", methods=("POST",))
 def purge(request: HttpRequest, actor: Actor, name: str) -> HttpResponse:
     case = rechecks.purge(actor=actor, source=name)
-    messages.success(request, "The purge awaits a second person’s approval.")
-    return redirect("request", case.reference)
+    return done(request, "The purge awaits a second person’s approval.", "request", case.reference)
 
 
-urlpatterns = [
-    path("policies/coverage/", listing, name="coverage-list"),
-    path("policies/coverage/<slug:name>/", show, name="coverage"),
-    path("policies/coverage/<slug:name>/withdraw/<int:pk>/", unshare, name="coverage-unshare"),
-    path("policies/coverage/<slug:name>/purge/", purge, name="coverage-purge"),
-]
+def _verdict(account: coverage.Account) -> dict[str, str]:
+    if account.error:
+        return {"tone": "unknown", "verdict": "Could not count"}
+    if account.totals and account.totals["unattributed"]:
+        return {"tone": "warn", "verdict": "Every erasure here will be partial"}
+    return {"tone": "good", "verdict": "All of its data is accounted for"}

@@ -62,14 +62,17 @@ class Setup:
             for scope, allowed in SCOPES.items()
         ]
 
-    def readers(self, *permissions: May, keys: bool = True) -> list[str]:
-        """Who has any of these permissions."""
+    def staff(self, *permissions: May) -> list[str]:
+        """A line that counts the staff with any of these permissions, or none if no role has one."""
         roles = [role for role, allowed in PERMISSIONS.items() if allowed.intersection(permissions)]
-        scopes = [scope for scope, allowed in SCOPES.items() if allowed.intersection(permissions)]
         people = count(sum(self._roles[role] for role in roles), "staff member")
+        return [f"{people} ({', '.join(roles)})"] if roles else []
+
+    def readers(self, *permissions: May, keys: bool = True) -> list[str]:
+        """The line for staff, then one for the API keys with any of these permissions."""
+        scopes = [scope for scope, allowed in SCOPES.items() if keys and allowed.intersection(permissions)]
         programs = count(sum(bool(key.intersection(scopes)) for key in self._keys), "API key")
-        lines = [f"{people} ({', '.join(roles)})"] if roles else []
-        return lines + ([f"{programs} (scope {' or '.join(scopes)})"] if keys and scopes else [])
+        return self.staff(*permissions) + ([f"{programs} (scope {' or '.join(scopes)})"] if scopes else [])
 
     def periods(self, kind: str, source: str) -> list[str]:
         rules = [rule for rule in self._rules if (rule.kind, rule.source) == (kind, source)]

@@ -13,9 +13,8 @@ from console.audit.actors import Actor
 from console.erasure.models import Erasure
 from console.upkeep import retention, retention_runs
 from console.upkeep.models import Data, LastRun, RetentionRule
-from console.web.forms import EXACT, errors_on, posted
+from console.web.forms import done, errors_on, exact_text, posted, set_choices
 from console.web.frame import page
-from memory.models import Workspace
 from memory.sources import registry
 from memory.sources.abilities import ListsByAge
 from memory.sources.findings import in_words
@@ -32,24 +31,13 @@ class RuleForm(forms.Form):
         widget=forms.RadioSelect,
     )
     source = forms.ChoiceField(label="Source", initial=builtin.NAME)
-    project = forms.CharField(label="Project (optional)", required=False, widget=forms.TextInput(EXACT))
-    environment = forms.CharField(
-        label="Environment (optional)", required=False, widget=forms.TextInput(EXACT)
-    )
+    project = exact_text("Project (optional)", required=False)
+    environment = exact_text("Environment (optional)", required=False)
     days = forms.IntegerField(
         label="Days since the last update",
         help_text="Each file or conversation is deleted once it has gone this long without a change.",
         error_messages=dict.fromkeys(["required", "invalid"], retention.DAYS_WANTED),
     )
-
-    def __init__(self, workspace: Workspace, *args: Any, **kwargs: Any) -> None:
-        super().__init__(*args, **kwargs)
-        names = [
-            (source.name, source.name)
-            for source in registry.connected(workspace)
-            if isinstance(source, ListsByAge)
-        ]
-        self.fields["source"].choices = names  # type: ignore[attr-defined]
 
 
 class ConfirmForm(forms.Form):
@@ -73,15 +61,21 @@ def listed(request: HttpRequest, actor: Actor) -> HttpResponse:
 @page(May.RETAIN, "page.retention.edit", "Save a retention rule", methods=("GET", "POST"))
 def edit(request: HttpRequest, actor: Actor, reference: str = "") -> HttpResponse:
     rule = retention.find(actor=actor, reference=reference) if reference else None
-    form = RuleForm(actor.workspace, posted(request), initial=rule.terms if rule else None)
+    form = RuleForm(posted(request), initial=rule.terms if rule else None)
+    dated = [source.name for source in registry.connected(actor.workspace) if isinstance(source, ListsByAge)]
+    set_choices(form, "source", zip(dated, dated, strict=True))
     if form.is_valid():
         with errors_on(form):
             saved = retention.save(actor=actor, reference=reference, **form.cleaned_data)
             if saved.enabled:
                 messages.info(request, f"Rule {saved.reference} is unchanged, and stays on.")
                 return redirect("retention")
-            messages.success(request, f"Rule {saved.reference} is saved. It is off until you turn it on.")
-            return redirect("rule-preview", saved.reference)
+            return done(
+                request,
+                f"Rule {saved.reference} is saved. It is off until you turn it on.",
+                "rule-preview",
+                saved.reference,
+            )
     return render(request, "retention/edit.html", {"form": form, "rule": rule})
 
 
@@ -91,8 +85,7 @@ def preview(request: HttpRequest, actor: Actor, reference: str) -> HttpResponse:
     if form.is_valid():
         with errors_on(form):
             rule = retention.turn_on(actor=actor, reference=reference, **form.cleaned_data)
-            messages.success(request, f"Rule {rule.reference} is on. It runs within the hour.")
-            return redirect("retention")
+            return done(request, f"Rule {rule.reference} is on. It runs within the hour.", "retention")
     rule = retention.find(actor=actor, reference=reference)
     context = {
         "form": form,
@@ -107,8 +100,7 @@ def preview(request: HttpRequest, actor: Actor, reference: str) -> HttpResponse:
 @page(May.RETAIN, "page.retention.turn_off", "Turn a retention rule off", methods=("POST",))
 def turn_off(request: HttpRequest, actor: Actor, reference: str) -> HttpResponse:
     rule = retention.turn_off(actor=actor, reference=reference)
-    messages.success(request, f"Rule {rule.reference} is off. It starts no more runs.")
-    return redirect("retention")
+    return done(request, f"Rule {rule.reference} is off. It starts no more runs.", "retention")
 
 
 @page(May.RETAIN, "page.retention.remove", "Remove a retention rule", methods=("GET", "POST"))
@@ -117,8 +109,7 @@ def remove(request: HttpRequest, actor: Actor, reference: str) -> HttpResponse:
         rule = retention.find(actor=actor, reference=reference)
         return render(request, "retention/remove.html", {"rule": rule})
     rule = retention.remove(actor=actor, reference=reference)
-    messages.success(request, f"Rule {rule.reference} is removed.")
-    return redirect("retention")
+    return done(request, f"Rule {rule.reference} is removed.", "retention")
 
 
 def _row(rule: RetentionRule, rules: list[RetentionRule], erasure: Erasure | None) -> dict[str, Any]:

@@ -4,11 +4,13 @@ import datetime
 import re
 
 from django import template
+from django.contrib.messages import Message
 from django.utils import dateformat, timezone
-from django.utils.html import escape, format_html
+from django.utils.html import escape, format_html, format_html_join
 from django.utils.safestring import mark_safe
 from django.utils.text import capfirst
 
+from console.erasure.models import Hold
 from console.web import transcript
 
 register = template.Library()
@@ -80,6 +82,21 @@ def who(actor_name: str) -> str:
     kind, _, name = actor_name.partition(":")
     plain = {"staff": name, "key": f"API key {name}", "operator": "The operator", "system": "The system"}
     return plain.get(kind, actor_name)
+
+
+@register.filter
+def notice_tone(message: Message) -> str:
+    """The class of the notice that shows a message."""
+    return {"success": "good", "warning": "warn", "error": "bad"}.get(message.level_tag, "info")
+
+
+@register.filter
+def hold_scope(hold: Hold) -> str:
+    """`All their data`, or such as `Only source builtin, environment staging`."""
+    if hold.whole:
+        return "All their data"
+    parts = [(name, value) for name in ("source", "project", "environment") if (value := getattr(hold, name))]
+    return format_html("Only {}", format_html_join(", ", "{} <code>{}</code>", parts))
 
 
 register.filter("visible", transcript.visible)

@@ -4,16 +4,18 @@ from django import forms
 from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
-from django.urls import path
 
 from console.accounts.roles import May
 from console.audit.actors import Actor
 from console.upkeep import sources
 from console.upkeep.sources import Checked
-from console.web.forms import EXACT, EditForm, errors_on, posted
+from console.web.forms import EditForm, done, errors_on, exact_text, form_page, posted
 from console.web.frame import page
 from memory.models import SourceConfig
 from memory.sources import registry
+
+BACK = ("Sources", "source-list")
+NAME_HINT = "Plans and receipts show it. Use letters, digits, hyphens and underscores."
 
 
 class SourceForm(EditForm):
@@ -22,12 +24,7 @@ class SourceForm(EditForm):
     def __init__(self, request: HttpRequest, kind: str, present: dict[str, str] | None = None) -> None:
         super().__init__(posted(request))
         if present is None:
-            self._add(
-                "name",
-                "Name",
-                "Plans and receipts show it. Use letters, digits, hyphens and underscores.",
-                required=True,
-            )
+            self.fields["name"] = exact_text("Name", NAME_HINT)
         for setting in registry.settings(kind):
             hint = setting.help if setting.help.endswith(("…", ".")) else f"{setting.help}."
             kept = present is not None and setting.name not in present
@@ -37,19 +34,9 @@ class SourceForm(EditForm):
                 hint += " Leave it blank to keep the present one."
             initial = setting.default if present is None else present.get(setting.name)
             required = setting.default is None and not kept
-            self._add(setting.name, setting.label, hint, required=required, initial=initial)
+            self.fields[setting.name] = exact_text(setting.label, hint, required=required, initial=initial)
             if setting.secret:
                 self.fields[setting.name].widget = forms.PasswordInput({"autocomplete": "off"})
-
-    def _add(self, name: str, label: str, hint: str, *, required: bool, initial: str | None = None) -> None:
-        self.fields[name] = forms.CharField(
-            label=label,
-            help_text=hint,
-            required=required,
-            initial=initial,
-            widget=forms.TextInput(EXACT),
-            error_messages={"required": f"Fill in “{label}”."},
-        )
 
 
 @page(May.MANAGE, "page.sources.listing", "List sources")
@@ -64,14 +51,12 @@ def listing(request: HttpRequest, actor: Actor) -> HttpResponse:
 
 @page(May.OPERATE, "page.sources.add", "Connect a source", methods=("GET", "POST"))
 def add(request: HttpRequest, actor: Actor, kind: str) -> HttpResponse:
-    form = SourceForm(request, kind)
+    form, title = SourceForm(request, kind), f"Connect: {registry.kind(kind).title}"
     if form.is_valid():
         with errors_on(form):
             name = form.cleaned_data.pop("name")
             return _tested(request, sources.add(actor=actor, name=name, kind=kind, values=form.cleaned_data))
-    return render(
-        request, "sources/form.html", {"form": form, "title": f"Connect: {registry.kind(kind).title}"}
-    )
+    return form_page(request, form, back=BACK, title=title, button="Save and test")
 
 
 @page(May.OPERATE, "page.sources.change", "Change a source", methods=("GET", "POST"))
@@ -83,7 +68,7 @@ def change(request: HttpRequest, actor: Actor, name: str) -> HttpResponse:
     if form.is_valid():
         with errors_on(form):
             return _tested(request, sources.change(actor=actor, name=name, values=form.edits))
-    return render(request, "sources/form.html", {"form": form, "title": f"Change {name}"})
+    return form_page(request, form, back=BACK, title=f"Change {name}", button="Save and test")
 
 
 @page(May.MANAGE, "page.sources.check", "Test a source", methods=("POST",))
@@ -96,10 +81,16 @@ def check(request: HttpRequest, actor: Actor, name: str) -> HttpResponse:
 def remove(request: HttpRequest, actor: Actor, name: str) -> HttpResponse:
     row = get_object_or_404(sources.listed(actor=actor), name=name)
     if request.method == "GET":
-        return render(request, "sources/remove.html", {"row": row})
+        title = f"Disconnect {row.name}"
+        text = (
+            "Its data is not touched, but look-ups, erasures and re-checks will no longer cover it. Its retention "
+            "rules are removed, and an erasure that is waiting on it will need attention."
+        )
+        return form_page(
+            request, None, back=BACK, title=title, heading=f"{title}?", text=text, button="Disconnect"
+        )
     sources.remove(actor=actor, name=name)
-    messages.success(request, f"{name} is disconnected. Its data is as it was.")
-    return redirect("source-list")
+    return done(request, f"{name} is disconnected. Its data is as it was.", "source-list")
 
 
 def _labelled(actor: Actor, row: SourceConfig) -> list[tuple[str, str]]:
@@ -108,6 +99,7 @@ def _labelled(actor: Actor, row: SourceConfig) -> list[tuple[str, str]]:
 
 
 def _tested(request: HttpRequest, checked: Checked) -> HttpResponse:
+    """Say how the test went. Redirects to the list, or to the coverage of a source that has gaps."""
     row, said = checked.row, " ".join(checked.account.sentences if checked.account else ())
     if row.problem:
         messages.warning(request, f"{row.name} is connected, but does not work. {row.problem}")
@@ -117,12 +109,3 @@ def _tested(request: HttpRequest, checked: Checked) -> HttpResponse:
         messages.warning(request, f"{row.name} is connected, but cannot yet give a complete result.")
         return redirect("coverage", row.name)
     return redirect("source-list")
-
-
-urlpatterns = [
-    path("settings/sources/", listing, name="source-list"),
-    path("settings/sources/add/<slug:kind>/", add, name="source-add"),
-    path("settings/sources/named/<slug:name>/", change, name="source-change"),
-    path("settings/sources/named/<slug:name>/check/", check, name="source-check"),
-    path("settings/sources/named/<slug:name>/remove/", remove, name="source-remove"),
-]

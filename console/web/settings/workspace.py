@@ -4,15 +4,13 @@ import zoneinfo
 from functools import cache
 
 from django import forms
-from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
-from django.shortcuts import redirect, render
-from django.urls import path
+from django.shortcuts import render
 
 from console.accounts import workspaces
 from console.accounts.roles import May
 from console.audit.actors import Actor
-from console.web.forms import EditForm, errors_on, posted
+from console.web.forms import EditForm, done, errors_on, posted
 from console.web.frame import page
 
 
@@ -21,11 +19,14 @@ def _time_zones() -> list[tuple[str, str]]:
     return [(name, name.replace("_", " ")) for name in sorted(zoneinfo.available_timezones())]
 
 
-def _paragraph(label: str, hint: str = "") -> forms.CharField:
-    box = forms.Textarea({"rows": 3})
+def _line(label: str, hint: str, length: int, widget: forms.Widget | None = None) -> forms.CharField:
     return forms.CharField(
-        label=f"{label} (optional)", help_text=hint, required=False, max_length=2000, widget=box
+        label=f"{label} (optional)", help_text=hint, required=False, max_length=length, widget=widget
     )
+
+
+def _paragraph(label: str, hint: str = "") -> forms.CharField:
+    return _line(label, hint, 2000, forms.Textarea({"rows": 3}))
 
 
 class SettingsForm(EditForm):
@@ -34,24 +35,13 @@ class SettingsForm(EditForm):
         help_text="Dates and times are shown in this zone to everyone in the workspace.",
         error_messages=dict.fromkeys(["required", "invalid_choice"], "Choose a time zone from the list."),
     )
-    holiday_calendar = forms.CharField(
-        label="Holiday calendar (optional)",
-        required=False,
-        max_length=40,
-        help_text="Such as DE, GB-ENG or US-CA. For new requests. With none, holidays move no deadline.",
+    holiday_calendar = _line(
+        "Holiday calendar",
+        "Such as DE, GB-ENG or US-CA. For new requests. With none, holidays move no deadline.",
+        40,
     )
-    organisation = forms.CharField(
-        label="Organisation (optional)",
-        required=False,
-        max_length=200,
-        help_text="The name that signs letters.",
-    )
-    contact = forms.CharField(
-        label="Contact (optional)",
-        required=False,
-        max_length=200,
-        help_text="Where people can reply, such as your privacy team’s e-mail address.",
-    )
+    organisation = _line("Organisation", "The name that signs letters.", 200)
+    contact = _line("Contact", "Where people can reply, such as your privacy team’s e-mail address.", 200)
     purposes = _paragraph("Why your agents keep people’s data")
     recipients = _paragraph("Who receives it", "Name each one, such as your model and tracing providers.")
     automated_decisions = _paragraph(
@@ -88,9 +78,5 @@ def configure(request: HttpRequest, actor: Actor) -> HttpResponse:
     if form.is_valid():
         with errors_on(form):
             workspaces.configure(actor=actor, **form.edits)
-            messages.success(request, "The settings are saved.")
-            return redirect("workspace-settings")
+            return done(request, "The settings are saved.", "workspace-settings")
     return render(request, "workspace/settings.html", {"form": form})
-
-
-urlpatterns = [path("settings/workspace/", configure, name="workspace-settings")]

@@ -1,17 +1,16 @@
-"""The admin's pages for staff: who has which role, and their passwords."""
+"""The admin's pages for staff: their roles, access, passwords, e-mail addresses and own IDs."""
 
 from django import forms
 from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
-from django.urls import path
+from django.urls import reverse
 
-from console.accounts import mfa, staff
+from console.accounts import mfa, own_ids, staff
 from console.accounts.models import Membership, Staff
 from console.accounts.roles import May, Role
 from console.audit.actors import Actor
-from console.web import own_ids
-from console.web.forms import errors_on, explained, posted
+from console.web.forms import EXACT, done, errors_on, explained, form_page, posted
 from console.web.frame import page
 
 _DUTIES = {
@@ -39,6 +38,28 @@ class AddForm(RoleForm):
     )
 
 
+class AddressForm(forms.Form):
+    email = forms.CharField(
+        label="E-mail address",
+        required=False,
+        widget=forms.EmailInput({"autocomplete": "off"}),
+        help_text="Leave it empty to send them nothing.",
+    )
+
+
+class OwnIdsForm(forms.Form):
+    ids = forms.CharField(
+        label="IDs to add",
+        help_text="One on each line, such as user:cust-123. They cannot be shown again, so check the spelling.",
+        required=False,
+        widget=forms.Textarea({"rows": 3, **EXACT}),
+    )
+    forget = forms.BooleanField(label="Forget the IDs recorded before", required=False)
+
+    def clean_ids(self) -> list[str]:
+        return [line for line in self.cleaned_data["ids"].split("\n") if line.strip()]
+
+
 @page(May.MANAGE, "page.staff.listing", "List staff")
 def listing(request: HttpRequest, actor: Actor) -> HttpResponse:
     return render(request, "staff/list.html", {"memberships": staff.listed(actor=actor)})
@@ -55,7 +76,8 @@ def add(request: HttpRequest, actor: Actor) -> HttpResponse:
             if password:
                 return _show_once(request, membership, password, added=True)
             return _done(request, actor, membership, "is added, and keeps their present password")
-    return render(request, "staff/add.html", {"form": form})
+    words = {"title": "Add a staff member", "lede": "The next page shows their password, once."}
+    return form_page(request, form, back=("All staff", "staff-list"), button="Add staff member", **words)
 
 
 @page(May.MANAGE, "page.staff.change", "Change a role", methods=("GET", "POST"), sensitive=True)
@@ -66,10 +88,14 @@ def change(request: HttpRequest, actor: Actor, pk: int) -> HttpResponse:
         with errors_on(form):
             changed = staff.change(actor=actor, name=membership.staff.username, **form.cleaned_data)
             return _done(request, actor, changed, f"now has the role {changed.role}")
-    context = {"form": form, "membership": membership, "has_mfa": mfa.enrolled(membership.staff_id)}
-    return render(
-        request, "staff/change.html", context | {"password_mark": _password_mark(actor, membership)}
-    )
+    context = {
+        "form": form,
+        "membership": membership,
+        "oneself": membership.staff_id == actor.staff_id,
+        "has_mfa": mfa.enrolled(membership.staff_id),
+        "password_mark": _password_mark(actor, membership),
+    }
+    return render(request, "staff/change.html", context)
 
 
 @page(
@@ -109,8 +135,44 @@ def reset_mfa(request: HttpRequest, actor: Actor, pk: int) -> HttpResponse:
     return _done(request, actor, membership, "now has no two-factor authentication")
 
 
+@page(May.MANAGE, "page.notices.address", "Change an e-mail address", methods=("GET", "POST"), sensitive=True)
+def set_email(request: HttpRequest, actor: Actor, pk: int) -> HttpResponse:
+    colleague = _membership(actor, pk).staff
+    form = AddressForm(posted(request), initial={"email": colleague.email})
+    if form.is_valid():
+        with errors_on(form):
+            staff.set_email(actor=actor, name=colleague.username, **form.cleaned_data)
+            outcome = "saved" if form.cleaned_data["email"] else "removed"
+            return done(request, f"The address is {outcome}.", "staff-change", pk)
+    back = colleague.username, reverse("staff-change", args=[pk])
+    words = {"title": "E-mail address – Staff", "heading": f"Where notices for {colleague.username} go"}
+    return form_page(request, form, back=back, button="Save address", **words)
+
+
+@page(
+    May.MANAGE,
+    "page.own_ids.change",
+    "Record a staff member’s own IDs",
+    methods=("GET", "POST"),
+    sensitive=True,
+)
+def record_own_ids(request: HttpRequest, actor: Actor, pk: int) -> HttpResponse:
+    membership, form = _membership(actor, pk), OwnIdsForm(posted(request))
+    name = membership.staff.username
+    if form.is_valid():
+        with errors_on(form):
+            own_ids.record(actor=actor, name=name, **form.cleaned_data)
+            return done(request, "Their own IDs are saved.", "staff-change", pk)
+    lede = (
+        "They cannot approve a request about any of these IDs. Only keyed hashes are stored. "
+        f"Recorded so far: {len(membership.own_ids)}."
+    )
+    back = name, reverse("staff-change", args=[pk])
+    return form_page(request, form, back=back, title=f"Own IDs of {name}", lede=lede, button="Save IDs")
+
+
 def _password_mark(actor: Actor, membership: Membership) -> str:
-    """Names the password that a reset replaces, so that sending the form twice resets it once."""
+    """A keyed hash of the present password. The reset form carries it, so sending it twice resets once."""
     return actor.workspace.hasher("password")(membership.staff.password)
 
 
@@ -128,15 +190,3 @@ def _done(request: HttpRequest, actor: Actor, membership: Membership, outcome: s
     messages.success(request, f"{membership.staff.username} {outcome}.")
     still_admin = membership.active and membership.role == Role.ADMIN
     return redirect("staff-list" if membership.staff_id != actor.staff_id or still_admin else "/")
-
-
-urlpatterns = [
-    path("settings/staff/", listing, name="staff-list"),
-    path("settings/staff/add/", add, name="staff-add"),
-    path("settings/staff/<int:pk>/", change, name="staff-change"),
-    path("settings/staff/<int:pk>/disable/", set_access, {"active": False}, name="staff-disable"),
-    path("settings/staff/<int:pk>/enable/", set_access, {"active": True}, name="staff-enable"),
-    path("settings/staff/<int:pk>/own-ids/", own_ids.change, name="staff-own-ids"),
-    path("settings/staff/<int:pk>/password/", reset_password, name="staff-reset-password"),
-    path("settings/staff/<int:pk>/mfa/", reset_mfa, name="staff-reset-mfa"),
-]

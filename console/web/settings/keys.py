@@ -1,17 +1,17 @@
 """The admin's pages for API keys."""
 
 from django import forms
-from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
-from django.shortcuts import get_object_or_404, redirect, render
-from django.urls import path
+from django.shortcuts import get_object_or_404, render
+from django.utils.html import format_html
 
 from console.accounts import keys
 from console.accounts.roles import SCOPES, May
 from console.audit.actors import Actor
-from console.web.forms import EXACT, errors_on, explained, posted
+from console.web.forms import EXACT, done, errors_on, explained, form_page, posted
 from console.web.frame import page
 
+BACK = ("All keys", "key-list")
 _ALLOWS = {
     "store": "Reads and writes anyone’s memory and conversations in this workspace. An agent needs this.",
     "erase": "Deletes from the built-in store with no second person. A legal hold still stops it.",
@@ -54,7 +54,14 @@ def add(request: HttpRequest, actor: Actor) -> HttpResponse:
     if form.is_valid():
         with errors_on(form):
             return _show_once(request, keys.add(actor=actor, **form.cleaned_data), **form.cleaned_data)
-    return render(request, "keys/add.html", {"form": form})
+    return form_page(
+        request,
+        form,
+        back=BACK,
+        title="Add a key",
+        lede="The next page shows the key, once.",
+        button="Add key",
+    )
 
 
 @page(May.MANAGE, "page.keys.revoke", "Revoke an API key", methods=("GET", "POST"))
@@ -63,9 +70,17 @@ def revoke(request: HttpRequest, actor: Actor, key_name: str) -> HttpResponse:
     if request.method == "POST":
         keys.revoke(actor=actor, name=key.name)
     elif not key.revoked:
-        return render(request, "keys/revoke.html", {"key": key})
-    messages.success(request, f"The key {key.name} is revoked.")
-    return redirect("key-list")
+        return form_page(
+            request,
+            None,
+            back=BACK,
+            title="Revoke a key",
+            heading=format_html('Revoke <span class="mono">{}</span>?', key.name),
+            text="Any program that uses this key is shut out at once, and this cannot be undone. What it stored "
+            "stays. To replace a key without a gap, add the new one first.",
+            button="Revoke the key",
+        )
+    return done(request, f"The key {key.name} is revoked.", "key-list")
 
 
 def _show_once(request: HttpRequest, secret: str, *, name: str, scopes: list[str]) -> HttpResponse:
@@ -75,10 +90,3 @@ def _show_once(request: HttpRequest, secret: str, *, name: str, scopes: list[str
     example = f'curl {option}-H "Authorization: Bearer $EXPUNGE_KEY" \\\n  {url}'
     context = {"name": name, "scopes": scopes, "secret": secret, "example": example, "deletes": bool(option)}
     return render(request, "keys/made.html", context)
-
-
-urlpatterns = [
-    path("settings/keys/", listing, name="key-list"),
-    path("settings/keys/add/", add, name="key-add"),
-    path("settings/keys/<str:key_name>/revoke/", revoke, name="key-revoke"),
-]

@@ -1,20 +1,19 @@
 """The admin's pages for agents' templates. A name can hold any character, so it travels in the query."""
 
 from django import forms
-from django.contrib import messages
 from django.core.paginator import Paginator
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
-from django.urls import path, reverse
+from django.urls import reverse
 
 from console.accounts.roles import May
 from console.audit.actors import Actor
 from console.upkeep import agents
-from console.web.forms import EXACT, errors_on, posted
+from console.web.forms import EXACT, done, errors_on, posted
 from console.web.frame import page
-from console.web.transcript import visible
 from memory.errors import Invalid
 from memory.identity import identifiers
+from memory.models import Agent
 from memory.store import templates
 
 PER_PAGE = 100
@@ -50,15 +49,14 @@ def listing(request: HttpRequest, actor: Actor) -> HttpResponse:
     form = NameForm(posted(request))
     if form.is_valid():
         return redirect(reverse("agent-template", query=form.cleaned_data))
-    known = agents.known(actor=actor)
-    shown = Paginator(known, PER_PAGE).get_page(request.GET.get("page"))
-    context = {
-        "form": form,
-        "page": shown,
-        "rows": [(name, visible(name), own) for name, own in shown],
-        "fallback": templates.FALLBACK,
-        "seeding": bool(templates.text(actor.workspace, templates.FALLBACK)),
-    }
+    shown = Paginator(agents.known(actor=actor), PER_PAGE).get_page(request.GET.get("page"))
+    default = (
+        "The default template"
+        if templates.text(actor.workspace, templates.FALLBACK)
+        else "No file, like the default"
+    )
+    rows = [(name, own, _starts_with(name, own, default)) for name, own in shown]
+    context = {"form": form, "page": shown, "rows": rows, "fallback": templates.FALLBACK}
     return render(request, "agents/list.html", context)
 
 
@@ -71,7 +69,7 @@ def edit(request: HttpRequest, actor: Actor) -> HttpResponse:
         with errors_on(form):
             saved = agents.set_template(actor=actor, name=name, **form.cleaned_data)
             return _done(request, name, "its own template" if saved.template else "no file")
-    context = {"form": form, "name": name, "shown": visible(name), "own": own, "fallback": templates.FALLBACK}
+    context = {"form": form, "name": name, "own": own, "fallback": templates.FALLBACK}
     return render(request, "agents/template.html", context)
 
 
@@ -84,13 +82,13 @@ def use_default(request: HttpRequest, actor: Actor) -> HttpResponse:
     )
 
 
+def _starts_with(name: str, own: Agent | None, default: str) -> str:
+    if own:
+        return "Its own template" if own.template else "No file"
+    return "The built-in text" if name == templates.FALLBACK else default
+
+
 def _done(request: HttpRequest, name: str, start: str) -> HttpResponse:
-    messages.success(request, f"New scopes of “{name}” now start with {start}. Existing memory is unchanged.")
-    return redirect("agent-list")
-
-
-urlpatterns = [
-    path("settings/agents/", listing, name="agent-list"),
-    path("settings/agents/template/", edit, name="agent-template"),
-    path("settings/agents/template/default/", use_default, name="agent-use-default"),
-]
+    return done(
+        request, f"New scopes of “{name}” now start with {start}. Existing memory is unchanged.", "agent-list"
+    )
