@@ -68,10 +68,11 @@ class EditForm(forms.Form):
         return {name: self.cleaned_data[name] for name in self.changed_data}
 
 
-def exact_text(label: str, hint: str = "", *, required: bool = True, **more: Any) -> forms.CharField:
+def exact_text(label: str, hint: str = "", **options: Any) -> forms.CharField:
     """A field for a name, path or query, which the browser must not correct or capitalise."""
-    options = {"widget": forms.TextInput(EXACT), "error_messages": {"required": f"Fill in “{label}”."}} | more
-    return forms.CharField(label=label, help_text=hint, required=required, **options)
+    options.setdefault("widget", forms.TextInput(EXACT))
+    missing = {"required": f"Fill in “{label}”."}
+    return forms.CharField(label=label, help_text=hint, error_messages=missing, **options)
 
 
 def set_choices(form: forms.BaseForm, field: str, choices: Iterable[tuple[str, Any]]) -> None:

@@ -41,9 +41,7 @@ class Command(shell.Base):
     @shell.subcommand("list")
     def list_all(self, actor: Actor) -> shell.Answer:
         """List the links, with their health when last tried."""
-        answer = _answer(actor, [Tried(link, []) for link in links.listed(actor=actor)], tried=False)
-        answer.incomplete = False
-        return answer
+        return _answer(actor, [Tried(link, []) for link in links.listed(actor=actor)], tried=False)
 
     @shell.subcommand()
     def check(self, actor: Actor, name: Annotated[str | None, typer.Argument()] = None) -> shell.Answer:
@@ -87,4 +85,4 @@ def _answer(actor: Actor, found: list[Tried], said: str = "", *, tried: bool = T
                 shell.table([each.link.from_kind, each.link.to_kind], each.rows),
             ]
         lines += each.coverage
-    return shell.Answer({"links": data}, *lines, incomplete=any(link.problem for link, *_ in found))
+    return shell.Answer({"links": data}, *lines, incomplete=tried and any(link.problem for link, *_ in found))

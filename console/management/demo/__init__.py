@@ -5,7 +5,8 @@ from django.conf import settings
 from console.accounts import access, staff, workspaces
 from console.accounts.models import Staff
 from console.accounts.roles import Role
-from console.management.demo import cases, health, people, policies, website
+from console.management.demo import cases, health, people, website
+from console.upkeep import retention
 from memory.errors import Problem
 
 CAST = {Role.SUPPORT: "sam", Role.OFFICER: "olivia", Role.AUDITOR: "audrey", Role.ADMIN: "adam"}
@@ -28,7 +29,8 @@ def prepare() -> list[tuple[str, str, str]]:
         officer = access.in_shell(workspaces.DEFAULT, CAST[Role.OFFICER])
         people.load(operator)
         cases.play(support, officer)
-        policies.load(operator, officer)
+        people.load_old_chats(operator)
+        retention.save(actor=officer, kind="conversations", days=365)
         health.load(operator)
         website.load(operator)
         cases.open_by_address(support)

@@ -88,6 +88,12 @@ CHATS = [
     ),
 ]
 RESTRICTED = {"chat-1011"}
+# Old enough for the demo's retention rule. Conversation, environment, days ago, question.
+OLD_CHATS = [
+    ("chat-0901", "production", 520, "Are you open on Sundays?"),
+    ("chat-0902", "production", 410, "Do you repair tandems?"),
+    ("chat-0903", "staging", 400, "Is this thing on?"),
+]
 
 _ORDER_CALL: list[dict[str, Any]] = [
     {
@@ -113,6 +119,14 @@ def load(actor: Actor) -> None:
         members=members,
         conversations=[_conversation(*chat) for chat in CHATS],
     )
+
+
+def load_old_chats(actor: Actor) -> None:
+    conversations = [
+        _conversation(key, None, days_ago, asked, "Yes.") | {"environment": environment}
+        for key, environment, days_ago, asked in OLD_CHATS
+    ]
+    add(actor, {}, conversations=conversations)
 
 
 def add(actor: Actor, files: dict[str, dict[tuple[str, str], str]], **lists: list[dict[str, Any]]) -> None:

@@ -5,7 +5,7 @@ from typing import Any
 from django.contrib import messages
 from django.core.paginator import Paginator
 from django.http import HttpRequest, HttpResponse, HttpResponseBase
-from django.shortcuts import redirect, render
+from django.shortcuts import redirect
 from django.urls import reverse
 
 from console.accounts.roles import May
@@ -31,7 +31,7 @@ REMEMBERED = 50  # References that fit in an address, under the 4 KB that gunico
 def files(request: HttpRequest, actor: Actor, person: Person, source: str) -> HttpResponse:
     [holding] = content.holdings(actor=actor, person=person, source=source)
     context = _file_list(actor, holding, number=request.GET.get("page"))
-    return render(request, "people/files.html", display.heading(person) | context)
+    return display.render_page(request, person, "files", **context)
 
 
 @page(May.LOOK_UP, "page.browse.conversations", "List a person’s conversations")
@@ -49,28 +49,30 @@ def conversations(request: HttpRequest, actor: Actor, person: Person) -> HttpRes
         "chosen": set(request.GET.getlist("ref")),
         "several_sources": len(holdings) > 1,
     }
-    return render(request, "people/conversations.html", display.heading(person) | context)
+    return display.render_page(request, person, "conversations", **context)
 
 
 @page(May.LOOK_UP, "page.browse.preview", "Preview a person’s data")
 @purpose.required
 def preview(request: HttpRequest, actor: Actor, person: Person, source: str, ref: str) -> HttpResponse:
-    context = display.heading(person) | {"source": source}
     try:
         found = content.preview(actor=actor, person=person, source=source, ref=ref)
     except content.Restricted:
         return purpose.ask_for_basis(request, person, request.get_full_path())
     except SourceError as error:
-        template = "people/_unreadable.html" if wants_fragment(request) else "people/unreadable.html"
-        return render(request, template, context | {"error": str(error)}, status=502)
-    context["current"] = display.ItemLink(source, ref, found.item)
+        failure = {"title": "The source did not answer", "source": source, "error": str(error)}
+        response = display.render_fragment(request, person, "_unreadable", **failure)
+        response.status_code = 502
+        return response
+    context = {"source": source, "current": display.ItemLink(source, ref, found.item)}
     if found.item.kind == Kind.CONVERSATIONS:
         shown = transcript_pages.page_of(found, request.GET.get("page"))
         context |= {"page": shown.page, "turns": shown.turns, "message_count": shown.messages}
-        context["markable"] = source == builtin.NAME
-        return render(request, "people/conversation.html", context)
+        return display.render_page(
+            request, person, "conversation", markable=source == builtin.NAME, **context
+        )
     context |= _file_list(actor, found.holding, around=found.item) | _file(found, request.GET.get("page"))
-    return render(request, "people/_swap.html" if wants_fragment(request) else "people/files.html", context)
+    return display.render_page(request, person, "_swap" if wants_fragment(request) else "files", **context)
 
 
 @page(May.LOOK_UP, "page.browse.export", "Download conversations", methods=("POST",))

@@ -6,8 +6,12 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Any
 
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import render
+
 from console.people.lookups import Person
 from console.people.models import Basis, Reason
+from console.web.frame import wants_fragment
 from console.web.transcript import visible
 from memory import prompt
 from memory.identity import identifiers
@@ -57,16 +61,24 @@ class ItemLink:
         return "Their own memory" if member else visible(f"Memory of {self.item.owner}")
 
 
-def heading(person: Person) -> dict[str, Any]:
-    """What every page about a person shows: who they are, and why their content is being read."""
+def render_page(request: HttpRequest, person: Person, template: str, **context: Any) -> HttpResponse:
+    """Render people/TEMPLATE.html, with who the person is and why their content is being read."""
     known = (*person.typed, *person.subject.ids)
-    return {
+    context |= {
         "person": person,
         "name": visible(next(filter(identifiers.is_external, known), known[0])),
         "reason": dict(Reason.choices).get(person.purpose, ""),
         "basis": dict(Basis.choices).get(person.basis, ""),
         "shared": any(map(identifiers.is_shared, person.subject.ids)),
     }
+    return render(request, f"people/{template}.html", context)
+
+
+def render_fragment(request: HttpRequest, person: Person, template: str, **context: Any) -> HttpResponse:
+    """Render part of a page for htmx, or else a whole page around it, which needs a `title`."""
+    if wants_fragment(request):
+        return render_page(request, person, template, **context)
+    return render_page(request, person, "fragment", fragment=f"people/{template}.html", **context)
 
 
 def ids(person: Person) -> list[tuple[str, str, str]]:

@@ -14,7 +14,7 @@ from console.erasure import holds
 from console.people import content, lookups
 from console.people.lookups import Person
 from console.web.forms import posted
-from console.web.frame import page, wants_fragment
+from console.web.frame import page
 from console.web.people import display
 from memory.errors import Invalid
 from memory.identity import identifiers
@@ -56,16 +56,15 @@ def show(request: HttpRequest, actor: Actor, token: UUID) -> HttpResponse:
         "sections": [(s.name, display.summary(local[s.name]) if s.local else None) for s in sources],
         "suggestion": _as_user_id(person, local.values()),
     }
-    return render(request, "people/person.html", display.heading(person) | context)
+    return display.render_page(request, person, "person", **context)
 
 
 @page(May.LOOK_UP, "page.overview.one_source", "List a person’s data")
 def one_source(request: HttpRequest, actor: Actor, token: UUID, source: str) -> HttpResponse:
     person = lookups.resume(actor=actor, token=token)
     [holding] = content.holdings(actor=actor, person=person, source=source)
-    template = "people/_source.html" if wants_fragment(request) else "people/source.html"
-    context = {"source": source, "summary": display.summary(holding)}
-    return render(request, template, display.heading(person) | context)
+    context = {"title": f"Held in {source}", "source": source, "summary": display.summary(holding)}
+    return display.render_fragment(request, person, "_source", **context)
 
 
 @page(May.LOOK_UP, "page.overview.candidates", "Find whose an address is")
@@ -73,12 +72,9 @@ def candidates(request: HttpRequest, actor: Actor, token: UUID) -> HttpResponse:
     """The search is slow, so it loads on its own."""
     person = lookups.resume(actor=actor, token=token)
     holdings, found = content.identified(actor=actor, person=person)
-    context = {
-        "candidates": found,
-        "unsearched": [each.source.name for each in holdings if each.terms is None],
-    }
-    template = "people/_candidates.html" if wants_fragment(request) else "people/candidates.html"
-    return render(request, template, display.heading(person) | context)
+    unsearched = [each.source.name for each in holdings if each.terms is None]
+    context = {"title": "Whose address is it?", "candidates": found, "unsearched": unsearched}
+    return display.render_fragment(request, person, "_candidates", **context)
 
 
 def _as_user_id(person: Person, holdings: Iterable[Holding]) -> str:

@@ -7,7 +7,7 @@ from uuid import UUID
 
 from django import forms
 from django.http import HttpRequest, HttpResponse, HttpResponseBase
-from django.shortcuts import redirect, render
+from django.shortcuts import redirect
 from django.urls import reverse
 
 from console.accounts.roles import May
@@ -55,8 +55,7 @@ def choose(request: HttpRequest, actor: Actor, token: UUID) -> HttpResponse:
             else:
                 lookups.give_reason(actor=actor, person=person, reason=chosen)
             return redirect(target)
-    context = {"form": form, "next": target}
-    return render(request, "people/purpose.html", display.heading(person) | context)
+    return display.render_page(request, person, "purpose", form=form, next=target)
 
 
 def required(view: Callable[..., HttpResponseBase]) -> View:
@@ -104,7 +103,7 @@ def record_basis(request: HttpRequest, actor: Actor, person: Person) -> HttpResp
             request, "Recorded. You can now open and download their restricted conversations.", target
         )
     context = {"form": form, "next": target, "hours": int(lookups.LIFETIME.total_seconds() // 3600)}
-    return render(request, "people/basis.html", display.heading(person) | context)
+    return display.render_page(request, person, "basis", **context)
 
 
 @page(May.LOOK_UP, "page.restricted.mark", "Restrict or free a conversation", methods=("POST",))

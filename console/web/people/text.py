@@ -67,15 +67,11 @@ def hex_view(content: bytes) -> str:
 
 
 def _encoding(content: bytes) -> str | None:
+    """Returns what the byte-order mark says, or else UTF-8. Returns None for a binary file."""
     for mark, encoding in _MARKS:
         if content.startswith(mark):
             return encoding
     sample = content[:_SAMPLE]
-    # With no mark, UTF-16 shows itself by the zero half of each Latin character.
-    even, odd = sample[::2].count(0), sample[1::2].count(0)
-    for encoding, zeros, others in [("UTF-16LE", odd, even), ("UTF-16BE", even, odd)]:
-        if zeros > max(len(sample) / 4, others * 10) and _valid(content, encoding):
-            return encoding
     controls = len(_CONTROLS.findall(sample))
     tolerated = 0.3 if _valid(content, "UTF-8") else 0.02
     return "UTF-8" if controls <= len(sample) * tolerated else None

@@ -44,6 +44,12 @@ def form(
     )
 
 
+@register.simple_block_tag
+def capture(content: str) -> str:
+    """Render the content once, to use it twice: `{% capture as name %}…{% endcapture %}`."""
+    return content
+
+
 @register.filter
 def for_screen_readers(text: object) -> str:
     """Hidden words that tell one row's link from the next: `Remove{{ name|for_screen_readers }}`."""

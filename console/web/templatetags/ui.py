@@ -4,7 +4,7 @@ import datetime
 import re
 
 from django import template
-from django.contrib.messages import Message
+from django.contrib.messages.storage.base import Message
 from django.utils import dateformat, timezone
 from django.utils.html import escape, format_html, format_html_join
 from django.utils.safestring import mark_safe
