@@ -5,7 +5,9 @@ Every value keeps its spelling, and memory does not grow with their number: pars
 
 import json
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from enum import Enum, auto
 from typing import Any, NoReturn
 
 from memory.errors import Invalid
@@ -48,6 +50,53 @@ DECODER = json.JSONDecoder(parse_int=str.encode, parse_float=str.encode, parse_c
 READABLE = json.JSONDecoder(parse_int=lambda digits: int(digits) if len(digits) < 100 else digits)
 # NaN marks a number's spelling, because no input can hold one.
 _sorted = json.JSONEncoder(sort_keys=True, default=lambda number: [float("nan"), number.decode()]).encode
+
+
+class Shape(Enum):
+    OBJECT = auto()
+    ARRAY = auto()
+    STRING = auto()
+    BARE = auto()  # A number, true, false or null.
+
+
+_SHAPES = {"{": Shape.OBJECT, "[": Shape.ARRAY, '"': Shape.STRING}
+
+
+@dataclass(slots=True, eq=False)
+class JsonValue:
+    """Where a value is spelt in a text."""
+
+    shape: Shape
+    start: int
+    end: int
+    key: str = ""  # An array's items have the array's.
+    key_at: tuple[int, int] | None = None  # With its quotes.
+    inner: Sequence["JsonValue"] = ()
+    structural: bool = False  # For a reader of transcripts to mark what holds one together.
+
+    def read(self, text: str) -> str:
+        """Returns a string without its escapes, and anything else as it is spelt."""
+        spelt = text[self.start : self.end]
+        if self.shape != Shape.STRING:
+            return spelt
+        return json.loads(spelt) if "\\" in spelt else spelt[1:-1]
+
+
+def tree(text: str, start: int, levels: int = _ROOM, key: str = "") -> JsonValue:
+    """Returns the valid value at `start`, with `inner` filled in so many levels down. Each value takes memory."""
+    opening = text[start]
+    shape = _SHAPES.get(opening, Shape.BARE)
+    if opening not in _CLOSING or not levels:
+        return JsonValue(shape, start, end_of(text, start), key)
+    inner, at = [], _past_space(text, start + 1)
+    more = text[at] != _CLOSING[opening]
+    while more:
+        its_key, value_at = _key(text, at) if opening == "{" else (key, at)
+        inner.append(value := tree(text, value_at, levels - 1, its_key))
+        if opening == "{":
+            value.key_at = at, text.rindex('"', at, value_at) + 1
+        at, more = _next(text, value.end, opening)
+    return JsonValue(shape, start, at + 1, key, inner=inner)
 
 
 def end_of(text: str, at: int, room: int = _ROOM) -> int:

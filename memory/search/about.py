@@ -6,7 +6,7 @@ The words here are mostly English. Where none of them fits, the answer rests on 
 import re
 from collections.abc import Iterable, Iterator, Sequence
 
-from memory.search.cuts import REDACTED, Cut, masks, relative, within
+from memory.search.cuts import REDACTED, Cut, apply, relative, replacements, within
 from memory.search.folding import Span
 
 # Words that can stand beside a name and say no more than who it is.
@@ -47,8 +47,6 @@ _CONTACT_KEY = re.compile(
     r"e?mail(?:address)?|(?:tele)?phone(?:number)?|tel|mobile|(?:user|customer|member)?id"
     r"|profile|user|member|account|identity|(?:personal)?(?:details|info)"
 )
-
-
 _TWO_CAPITALS = re.compile(r"(?<!\w)([^\W\d_]+)\.? ([^\W\d_]{2,})(?!\w)")
 # Two words with capitals are taken for a name, unless one is among these.
 _TOPICS = re.compile(
@@ -59,30 +57,25 @@ _TOPICS = re.compile(
 
 
 def is_only_them(text: str, spans: Sequence[Span]) -> bool:
-    """Whether it says who they are and nothing more, as `Customer: Ana Lima (Leeds)` does."""
-    rest, at = [], 0
-    for start, end in spans:
-        rest.append(text[at:start])
-        at = end
-    return bool(spans) and _are_labels(re.sub(r"\([^()]*\)", " ", " ".join([*rest, text[at:]])))
+    """Whether the text says who they are and nothing more, as `Customer: Ana Lima (Leeds)` does."""
+    return bool(spans) and _are_labels(re.sub(r"\([^()]*\)", " ", apply(text, replacements(spans, " "))))
+
+
+def is_only_them_in(text: str, spans: Sequence[Span], start: int, end: int) -> bool:
+    return is_only_them(text[start:end], relative(spans, start, end))
 
 
 def is_headed_by_them(text: str, spans: Sequence[Span]) -> bool:
     """Whether it is their name, alone or followed by a description."""
     start, end = spans[0]
-    introduced = (
-        _are_labels(text[:start]) and _INTRODUCED.match(text, end) and not is_accompanied(text, spans[0])
-    )
-    return is_only_them(text, spans) or bool(introduced)
+    introduced = _are_labels(text[:start]) and bool(_INTRODUCED.match(text, end))
+    return is_only_them(text, spans) or (introduced and not is_accompanied(text, spans[0]))
 
 
 def names_another(text: str, spans: Sequence[Span] = (), *, at_start: bool = False) -> bool:
     """Whether it has, or starts with, what looks like the name of someone else."""
-    starts = (
-        [len(text) - len(text.lstrip("*_[ "))]
-        if at_start
-        else (word.start() for word in re.finditer(r"\w+", text))
-    )
+    words = (word.start() for word in re.finditer(r"\w+", text))
+    starts = [len(text) - len(text.lstrip("*_[ "))] if at_start else words
     return any(
         (pair := _TWO_CAPITALS.match(text, start))
         and not within(spans, *pair.span())
@@ -94,12 +87,12 @@ def names_another(text: str, spans: Sequence[Span] = (), *, at_start: bool = Fal
     )
 
 
-def is_its_writers(text: str) -> bool:
+def is_first_person(text: str) -> bool:
     return bool(_WRITER.search(text) or re.search(r"(?i)\b(?:my|our|me|user|mein\w*|mon|mi)\b", text))
 
 
 def is_accompanied(text: str, span: Span) -> bool:
-    """As in `lunch with Ana Lima`, or in a list of people."""
+    """Whether the name stands beside someone else, as in `lunch with Ana Lima`, or in a list of people."""
     return bool(_BEFORE.search(text[max(span[0] - 80, 0) : span[0]]) or _AFTER.match(text, span[1]))
 
 
@@ -111,15 +104,14 @@ def is_subject(sentence: str, spans: Sequence[Span]) -> bool:
             return True
         if is_accompanied(sentence, (start, end)) or not _MORE.match(sentence, end):
             return False
-        return bool(_DESCRIBED.match(sentence, end)) or not _WRITER.search(
-            sentence, max(start - 200, 0), start
-        )
+        writers_own = _WRITER.search(sentence, max(start - 200, 0), start)
+        return bool(_DESCRIBED.match(sentence, end)) or not writers_own
 
     return is_only_them(sentence, spans) or any(at(*span) for span in spans)
 
 
 def sentences(text: str, spans: Sequence[Span]) -> tuple[list[Cut], bool]:
-    """The cuts that take whole sentences, and whether any is about the person.
+    """Returns the cuts that take whole sentences, and whether any sentence is about the person.
 
     If some are, only those go, with the sentences that go on about them, and the others lose the name.
     """
@@ -137,15 +129,18 @@ def sentences(text: str, spans: Sequence[Span]) -> tuple[list[Cut], bool]:
             alone = not names_another(sentence, inside)
         elif inside:
             named.append((start, end))
-            asides += (
-                (start + a, start + aside.end()) for a, b in inside if (aside := _ASIDE.match(sentence, b))
-            )
+            for a, b in inside:
+                if aside := _ASIDE.match(sentence, b):
+                    asides.append((start + a, start + aside.end()))
     theirs += asides
-    return [*masks(theirs or named), *masks(spans)], bool(theirs)
+    return [*replacements(theirs or named), *replacements(spans)], bool(theirs)
 
 
 def record_is_theirs(fields: Iterable[tuple[str, bool]], *, by_contact: bool = True) -> bool:
-    """`fields` has each key whose value is not empty, and whether that value is only the person."""
+    """Whether all of its name fields or, with none, any contact field names only the person.
+
+    `fields` has each key whose value is not empty, and whether that value is only the person.
+    """
     keyed = [(re.sub(r"[\W_]", "", key.lower()), theirs) for key, theirs in fields]
     names = [theirs for key, theirs in keyed if _NAME_KEY.fullmatch(key)]
     contacts = [theirs for key, theirs in keyed if by_contact and _CONTACT_KEY.fullmatch(key)]

@@ -5,8 +5,8 @@ import unicodedata
 from collections.abc import Iterator
 
 from memory.search.folding import LETTER, Reading, fold
-from memory.search.forms import Certainty, Found, whole_words
 from memory.search.screen import Needle
+from memory.search.words import Certainty, Found, whole_words
 
 ADDRESS = re.compile(r"[^\s@+<>][^\s@<>]*@[^\s@<>]+")
 
@@ -49,5 +49,5 @@ class Address:
 
 
 def _accents(address: str) -> list[str]:
-    """Another accent makes another mailbox."""
+    """Returns its accents, which folding drops although they tell one mailbox from another."""
     return list(filter(unicodedata.combining, unicodedata.normalize("NFD", re.sub(r"\+[^@]*", "", address))))

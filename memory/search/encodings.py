@@ -4,7 +4,7 @@ import codecs
 
 
 def decode(content: bytes) -> tuple[str, str]:
-    """The text and its encoding. `encode` gives the same bytes back."""
+    """Returns the text and its encoding, and never fails. `encode` gives the same bytes back."""
     if content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) and len(content) % 2 == 0:
         encoding = "utf-16-le" if content.startswith(codecs.BOM_UTF16_LE) else "utf-16-be"
         return content.decode(encoding, "surrogatepass"), encoding

@@ -66,7 +66,7 @@ class Rewrite:
         return cls(source, found)
 
     def back(self, span: Span) -> Span:
-        """The span in the source. One that ends inside a change takes all of it."""
+        """Returns the span's offsets in the source. One that ends inside a change takes all of it."""
         return _carry(span, self._new, self._old)
 
     def forth(self, span: Span) -> Span:
@@ -163,7 +163,7 @@ def fold_character(character: str) -> str:
 
 
 def merged(spans: Iterable[Span]) -> list[Span]:
-    """In order, with those that overlap made one."""
+    """Returns the spans in order, with those that overlap made one."""
     result: list[Span] = []
     for start, end in sorted(spans):
         if result and start < result[-1][1]:
@@ -173,12 +173,12 @@ def merged(spans: Iterable[Span]) -> list[Span]:
     return result
 
 
-class _Table(dict[int, str]):
+class _FoldTable(dict[int, str]):
     def __missing__(self, point: int) -> str:
         return self.setdefault(point, fold_character(chr(point)))
 
 
-_TABLE = _Table()
+_TABLE = _FoldTable()
 
 
 def fold_plain(plain: str) -> str:

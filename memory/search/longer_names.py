@@ -5,7 +5,7 @@ import unicodedata
 
 from memory.search import vocabulary
 from memory.search.folding import LETTER, Reading, Span, fold
-from memory.search.forms import Certainty, has_unspaced
+from memory.search.words import Certainty, has_unspaced
 
 _REACH = 48
 _WORD = rf"(?P<word>{LETTER}+)"
@@ -28,7 +28,7 @@ _FOLLOWS_A_KOREAN_NAME = "은는이가을를의에와과도만님씨께한랑하
 
 
 def is_whole(reading: Reading, span: Span, *, surname_first: bool = False) -> Certainty:
-    """NONE if it is plainly part of a longer name, and WEAK if it may be."""
+    """Returns NONE if the match is plainly part of a longer name, WEAK if it may be, and else SURE."""
     start, end = reading.unfold(span)
     before, name, after = (
         unicodedata.normalize("NFC", reading.plain[max(0, left) : right])

@@ -10,11 +10,11 @@ from memory.identity import identifiers, uuids
 from memory.identity.names import without_prefix
 from memory.search.addresses import ADDRESS, Address
 from memory.search.folding import LETTER, UNSPACED, Reading, Rewrite, Span, fold, fold_plain, merged, readings
-from memory.search.forms import Certainty, Phrase, Term
 from memory.search.names import Name
 from memory.search.phones import Phone
 from memory.search.screen import Needle, Screen
 from memory.search.unspaced_names import UnspacedName
+from memory.search.words import Certainty, Phrase, Term, has_unspaced
 
 MAX_TERMS = 20
 _ROUNDS = 8
@@ -37,7 +37,7 @@ _PERSON = re.compile(
 
 
 def is_searchable(term: str) -> bool:
-    return len(re.findall(r"[^\W_]", term)) >= (2 if re.search(f"[{UNSPACED}]", term) else 3)
+    return len(re.findall(r"[^\W_]", term)) >= (2 if has_unspaced(term) else 3)
 
 
 def is_full(term: str) -> bool:
@@ -51,15 +51,15 @@ def is_distinctive(name: str) -> bool:
     """Whether an ID, less its prefix, is unlikely to stand in a text by chance. `cust-1` is; `ana` and `42` are not."""
     if not re.search(r"[^\W\d_]", name):
         return uuids.is_one(name)
-    return (
-        len(name) >= 6 if re.search(r"\d", name) else len(name) >= 8 and bool(re.search(r"\w[._@-]\w", name))
-    )
+    if re.search(r"\d", name):
+        return len(name) >= 6
+    return len(name) >= 8 and bool(re.search(r"\w[._@-]\w", name))
 
 
 def check_terms(terms: Iterable[str]) -> tuple[str, ...]:
-    checked = tuple(
-        dict.fromkeys(filter(None, (identifiers.check_text(term, "name", 200) for term in terms)))
-    )
+    """Returns each term once. Raises Invalid if there are too many, or one is too short or too long."""
+    tidied = (identifiers.check_text(term, "name", 200) for term in terms)
+    checked = tuple(dict.fromkeys(filter(None, tidied)))
     if len(checked) > MAX_TERMS:
         raise Invalid(f"A request can search for at most {MAX_TERMS} names and addresses.")
     for term in checked:
@@ -93,38 +93,21 @@ class Matcher:
         self._loosely, self.has_terms = loosely, bool(terms)
         long = {name for name in map(without_prefix, ids) if is_distinctive(name)}
         short = {value for value in ids if loosely and without_prefix(value) not in long}
-        long = {
-            each.lower() if uuids.is_one(each) else each for name in long for each in uuids.spellings(name)
-        }
-        self._names = {name.lower() for name in (*long, *map(without_prefix, short))}
-        self._ids = re.compile(
-            "|".join([*(_id(each, loosely) for each in long), *(_id(each) for each in short)]) or "(?!)"
-        )
-        self._fields = (
-            re.compile(_FIELD.replace("ID", "|".join(re.escape(without_prefix(each)) for each in short)))
-            if short
-            else None
-        )
+        long = {one.lower() if uuids.is_one(one) else one for name in long for one in uuids.spellings(name)}
+        bare = [without_prefix(each) for each in short]
+        self._names = {name.lower() for name in (*long, *bare)}
+        self._ids = _any_of([*(_id(each, loosely) for each in long), *map(_id, short)])
+        self._fields = re.compile(_FIELD.replace("ID", "|".join(map(re.escape, bare)))) if short else None
         self._in_any_field = in_any_field
-        self._others = re.compile(
-            "|".join(_id(each, True) for each in sorted(others, key=len, reverse=True)) or "(?!)"
-        )
+        self._others = _any_of(_id(each, True) for each in sorted(others, key=len, reverse=True))
         needles = [needle for term in self._terms for needle in term.needles(loosely)]
-        self.screen = Screen(
-            [*needles, *(Needle(fold_plain(name)) for name in (*long, *map(without_prefix, short)))]
-        )
-
-    @property
-    def ascii_words(self) -> list[str]:
-        """Plain ASCII text that lacks all of these does not name the person."""
-        words = (each.text[-1] if each.spread else each.text for each in self.screen.needles)
-        return [word for word in words if word.isascii()]
+        self.screen = Screen([*needles, *(Needle(fold_plain(name)) for name in (*long, *bare))])
 
     def finds(self, text: str) -> bool:
         return any(self._found(text))
 
     def spans(self, text: str) -> list[Span]:
-        """Where in the text, as it is written, `finds` finds something. In order, and none overlaps another."""
+        """Returns where the person is named in the text as it is written, in order and without overlaps."""
         spans = merged(self._found(text))
         for _ in range(_ROUNDS if spans else 0):  # Erasing one mention can uncover another that touched it.
             erased = Rewrite(text, ((start, end, "[]") for start, end in spans))
@@ -141,7 +124,7 @@ class Matcher:
         return any(self._field_spans(text))
 
     def may_find(self, content: bytes) -> bool:
-        """A quick test that is never wrongly false."""
+        """A quick test on undecoded bytes. If it is False, `finds` is False too."""
         return self.screen.passes(content)
 
     def _found(self, text: str) -> Iterator[Span]:
@@ -182,6 +165,10 @@ class Matcher:
             return False
         small = value.isdecimal() and len(value) < 5
         return self._in_any_field or not small or bool(_PERSON.search(key))
+
+
+def _any_of(patterns: Iterable[str]) -> re.Pattern[str]:
+    return re.compile("|".join(patterns) or "(?!)")
 
 
 def _id(name: str, loosely: bool = False) -> str:

@@ -29,7 +29,7 @@ _BRACKET = re.compile(r"[][{}()]")
 _INDENT = re.compile(r"[ \t]*(?P<dash>[-*] +)?")
 
 
-class Field(NamedTuple):
+class NamePart(NamedTuple):
     role: str
     whose: str  # The `billing_` of `billing_last_name`.
     value: str
@@ -38,14 +38,13 @@ class Field(NamedTuple):
     end: int
 
 
-def records(text: str) -> Iterator[list[Field]]:
-    """The given name, perhaps a middle name, and the family name of each record in a folded text."""
-    recent: deque[dict[str, Field]] = deque(maxlen=_OPEN_RECORDS)
+def records(text: str) -> Iterator[list[NamePart]]:
+    """Yields the given name, perhaps a middle name, and the family name of each record in a folded text."""
+    recent: deque[dict[str, NamePart]] = deque(maxlen=_OPEN_RECORDS)
     every = []
     for field in _fields(text):
-        record = next(
-            (each for each in reversed(recent) if _together(text, [*each.values()][-1], field)), None
-        )
+        fitting = (each for each in reversed(recent) if _together(text, [*each.values()][-1], field))
+        record = next(fitting, None)
         if record is None or field.role in record:
             recent.append(record := {})
             every.append(record)
@@ -55,15 +54,15 @@ def records(text: str) -> Iterator[list[Field]]:
             yield [given, *filter(None, [record.get("middle")]), record["family"]]
 
 
-def _fields(text: str) -> Iterator[Field]:
+def _fields(text: str) -> Iterator[NamePart]:
     for value in _VALUE.finditer(text):
         at = value.start()
         if _ANY_KEY.search(text, max(0, at - 45), at) and (key := _KEY.search(text, max(0, at - 75), at)):
             role = next(role for role in _KEYS if key[role])
-            yield Field(role, key["whose"], value["value"], key.start(), *value.span("value"))
+            yield NamePart(role, key["whose"], value["value"], key.start(), *value.span("value"))
 
 
-def _together(text: str, first: Field, second: Field) -> bool:
+def _together(text: str, first: NamePart, second: NamePart) -> bool:
     if first.whose != second.whose or second.key_at - first.end > _REACH:
         return False
     between, depth = text[first.end : second.key_at], 0
@@ -82,8 +81,7 @@ def _together(text: str, first: Field, second: Field) -> bool:
     column = _column(opening.rpartition('"')[2], labels)
     if any(not line.strip() or line.startswith(("#", "---", "[", "§")) for line in lines[:-1]):
         return False
-    indents = [len(line) - len(line.lstrip(" \t")) for line in lines]
-    nested = all(indent >= column for indent in indents)
+    nested = all(len(line) - len(line.lstrip(" \t")) >= column for line in lines)
     return nested and _column(lines[-1], labels) == column
 
 

@@ -7,10 +7,10 @@ from itertools import chain
 
 from memory.search import name_fields, vocabulary
 from memory.search.folding import Reading, Span, fold
-from memory.search.forms import GAP, SPACE, Certainty, Found, whole_words
 from memory.search.longer_names import is_whole
 from memory.search.screen import Needle
 from memory.search.spellings import Word
+from memory.search.words import GAP, SPACE, Certainty, Found, whole_words
 
 Unit = Sequence[Word]  # What stands between two spaces: Castaño-Díaz.
 
@@ -45,7 +45,7 @@ class Name:
 
     @classmethod
     def typed(cls, term: str) -> "Name | None":
-        """None unless the term is two or more words of letters."""
+        """Returns None unless the term is two or more words of letters."""
         if not _TYPED.fullmatch(fold(term)) or term.count(",") > 1:
             return None
         family, _, given = Reading(term).plain.rpartition(",")
@@ -58,7 +58,7 @@ class Name:
 
     def needles(self, loosely: bool) -> list[Needle]:
         needles = [Needle(each) for each in self._longest.spellings]
-        stems = (stem for word in self._words if loosely and _tells(word) for stem in word.stems)
+        stems = (stem for word in self._words if loosely and _is_telling(word) for stem in word.stems)
         return needles + [Needle(stem, starts_a_word=True) for stem in stems]
 
     def find(self, reading: Reading, loosely: bool) -> Iterator[Found]:
@@ -111,7 +111,7 @@ class Name:
 
     def _weaker(self, reading: Reading) -> Iterator[Span]:
         text = reading.folded
-        if not any(stem in text for word in self._words if _tells(word) for stem in word.stems):
+        if not any(stem in text for word in self._words if _is_telling(word) for stem in word.stems):
             return
         for pattern in self._altered:
             for found in whole_words(pattern, text):
@@ -158,8 +158,8 @@ class Name:
     def _surnames(self) -> list[Sequence[Unit]]:
         """All that follows the first word, and each part of that. The longest come first."""
         rest = self._units[1:]
-        parts = [[[word]] for unit in rest for word in unit if _tells(word)]
-        return [*(rest[at:] for at in range(len(rest)) if any(map(_tells, chain(*rest[at:])))), *parts]
+        parts = [[[word]] for unit in rest for word in unit if _is_telling(word)]
+        return [*(rest[at:] for at in range(len(rest)) if any(map(_is_telling, chain(*rest[at:])))), *parts]
 
     @cached_property
     def _any_surname(self) -> str:
@@ -193,11 +193,11 @@ class Name:
         first, last = self._units[0], self._units[-1]
         surname = re.compile(self._any_surname + _END), first[0].folded[0], False
         given = re.compile(_inflected([first]) + _END), last[0].folded[0], True
-        return [surname, given] if any(map(_tells, first)) else [surname]
+        return [surname, given] if any(map(_is_telling, first)) else [surname]
 
 
-def _tells(word: Word) -> bool:
-    """An initial, or the `der` of `van der Berg`, says nothing by itself."""
+def _is_telling(word: Word) -> bool:
+    """False for an initial or the `der` of `van der Berg`, which say nothing by themselves."""
     return len(word.folded) > 1 and word.folded not in (*vocabulary.PARTICLES, *_SUFFIXES)
 
 
@@ -216,9 +216,7 @@ def _joined(units: Iterable[list[str]], joint: str) -> str:
 def _middle(reading: Reading, found: re.Match[str]) -> Certainty:
     """Whether what stands between a given name and a surname is a middle name."""
     words = re.findall(r"[^\s.]+", reading.spelling(found.span("middle")))
-    names = [
-        word for word in words if len(fold(word)) > 1 or not word.isupper()
-    ]  # Those that are not initials.
+    names = [word for word in words if len(fold(word)) > 1 or not word.isupper()]  # Less the initials.
     if re.search(r"\w\w\.\s", reading.folded[found.start("middle") : found.end()]):
         return Certainty.NONE
     if any(each in vocabulary.ORDINARY for word in names for each in fold(word).split("-")):

@@ -1,24 +1,25 @@
 """A file's lines or entries and a transcript's messages, and dropping or blanking whole ones."""
 
 import hashlib
-import json
 import re
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 from urllib.parse import quote
 
+from memory import json_text
 from memory.search.cuts import ENTRY_BREAK, REDACTED, Extent, Spot
 from memory.search.encodings import decode, encode
 from memory.search.matcher import Matcher
 
 _DELIMITER = re.compile(ENTRY_BREAK)
-_STRUCTURE = {"role", "type", "id", "name", "status", "index", "tool_call_id", "tool_use_id", "call_id"}
+# The keys whose values tie a transcript's messages, calls and results together.
+STRUCTURAL_KEYS = {"role", "type", "id", "status", "tool_call_id", "tool_use_id", "call_id"}
+_KEPT_IN_A_BLANK = {*STRUCTURAL_KEYS, "name", "index"}
 # The parts of a message that cannot be emptied, by the type of the text that takes their place.
 _AS_TEXT = dict.fromkeys(
     ["image", "image_url", "input_audio", "file", "document", "thinking", "redacted_thinking"], "text"
 )
 _AS_TEXT |= dict.fromkeys(["input_image", "input_file"], "input_text")
-_LOSSLESS = json.JSONDecoder(parse_int=lambda digits: int(digits) if len(digits) < 100 else digits)
 
 
 class Part(NamedTuple):
@@ -34,9 +35,8 @@ class Part(NamedTuple):
     def digest(self) -> str:
         place, text = self.place, self.text
         if place and self.kind != "file":
-            text += (
-                f"\0{self.extent}" * (self.extent != place.spot.best) + f"\0{place.context}" * place.repeated
-            )
+            text += f"\0{self.extent}" if self.extent != place.spot.best else ""
+            text += f"\0{place.context}" if place.repeated else ""
         return hashlib.sha256(f"{self.kind}:{text}".encode(errors="surrogatepass")).hexdigest()
 
 
@@ -72,16 +72,12 @@ def lines(content: bytes, delimited: bool | None = None) -> list[Part]:
 def pointing_to(path: str, index: bytes) -> list[Part]:
     """The lines of an index that name this file and no other."""
     names = re.compile(rf"(?<![\w./-])(?:\./)?(?:{re.escape(path)}|{re.escape(quote(path))})(?![\w/-]|\.\w)")
-    found = (part for part in lines(index) if names.search(part.text))
-    return list(
-        dict.fromkeys(
-            part for part in found if not re.search(r"\w\.(md|txt|json)\b", names.sub("", part.text))
-        )
-    )
+    found = dict.fromkeys(part for part in lines(index) if names.search(part.text))
+    return [part for part in found if not re.search(r"\w\.(md|txt|json)\b", names.sub("", part.text))]
 
 
 def cut(content: bytes, goes: Callable[[Part], bool], delimited: bool | None = None) -> bytes:
-    """Every byte but those of the parts that go, each with one of its breaks."""
+    """Returns the content less the parts that go, each with one of its breaks. Every other byte stays."""
     text, encoding = decode(content)
     mark, text = ("\ufeff", text[1:]) if text.startswith("\ufeff") else ("", text)
     kept = [(part, ending) for part, ending in pieces(text, delimited) if not goes(part)]
@@ -110,30 +106,26 @@ def strings(value: Any) -> Iterator[str]:
             yield from strings(each)
 
 
-def blank(value: Any, matcher: Matcher, key: str = "", structure: Collection[str] = _STRUCTURE) -> Any:
-    """A message with all of its text gone, and still one that its model's API takes."""
+def blank(value: Any, matcher: Matcher, key: str = "") -> Any:
+    """Returns the message with all of its text gone, in a shape that its model's API still takes."""
     if isinstance(value, dict):
         if key == "content" and (kind := _AS_TEXT.get(str(value.get("type")))):
             return {"type": kind, "text": REDACTED}
         if key == "input" and "role" not in value:  # A tool's, where no key holds anything together.
             return {}
-        return {
-            name: blank(each, matcher, name, structure)
-            for name, each in value.items()
-            if not matcher.finds(name)
-        }
+        return {name: blank(each, matcher, name) for name, each in value.items() if not matcher.finds(name)}
     if isinstance(value, list):
         kept = [] if key in ("annotations", "citations", "logprobs") else value
-        return [blank(each, matcher, "content" * (key == "content"), structure) for each in kept]
-    if type(value) in (int, float) and key not in structure:
+        return [blank(each, matcher, "content" * (key == "content")) for each in kept]
+    if type(value) in (int, float) and key not in _KEPT_IN_A_BLANK:
         return None
-    if not isinstance(value, str) or (key in structure and not matcher.finds(value)):
+    if not isinstance(value, str) or (key in _KEPT_IN_A_BLANK and not matcher.finds(value)):
         return value
     return {"arguments": "{}", "name": "erased"}.get(key, REDACTED)
 
 
 def pieces(text: str, delimited: bool | None = None) -> Iterator[tuple[Part, str]]:
-    """Each entry, in a file with `§` between them, or else each line; with the break that follows it."""
+    """Yields each entry of a file with `§` between them, or else each line, with the break that follows it."""
     if delimited is None:  # A file with one entry has no `§`, but ends with that entry's trailer.
         delimited = bool(_DELIMITER.search(text)) or (
             text.count("<!-- created=") == 1 and text.rstrip().endswith("-->")
@@ -147,10 +139,10 @@ def pieces(text: str, delimited: bool | None = None) -> Iterator[tuple[Part, str
 
 
 def each_message(messages: str) -> Iterator[tuple[int, str, Any]]:
-    """Where each message starts, how it is spelt, and its value."""
+    """Yields the start, the spelling and the value of each message in a JSON array."""
     between = re.compile(r"[\s,]*")
     at = messages.index("[") + 1
     while messages[(at := between.match(messages, at).end())] != "]":  # type: ignore[union-attr]
-        message, end = _LOSSLESS.raw_decode(messages, at)
+        message, end = json_text.READABLE.raw_decode(messages, at)
         yield at, messages[at:end], message
         at = end

@@ -6,8 +6,8 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from memory.search.folding import Reading, fold
-from memory.search.forms import Certainty, Found, is_letter
 from memory.search.screen import Needle
+from memory.search.words import Certainty, Found, is_letter
 
 _TYPED = re.compile(r"(?:tel:)? ?(?P<number>[(+]{0,2}(?:[ .()/-]*\d){7,17})(?:,? ?(?:x|ext\.?) ?\d{1,6})?")
 _TAIL = 6  # Every form ends in the same digits.

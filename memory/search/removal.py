@@ -6,14 +6,13 @@ from bisect import bisect_left
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from itertools import accumulate
 from pathlib import PurePosixPath
 
 from memory import transcripts
 from memory.search import about, cuts, json_spots, passages, prose_spots
-from memory.search.cuts import ENTRY_BREAK, REDACTED, Cut, Extent, Spot, masks, relative, within
+from memory.search.cuts import ENTRY_BREAK, REDACTED, Cut, Extent, Spot, relative, replacements, within
 from memory.search.encodings import decode, encode
-from memory.search.folding import Span
+from memory.search.folding import Span, merged
 from memory.search.matcher import Matcher
 from memory.search.passages import Location, Part
 
@@ -26,7 +25,7 @@ _TRAILER = re.compile(r"\s*<!-- created=[^>]*-->\s*\Z")
 
 
 def in_file(path: str, content: bytes, matcher: Matcher, *, removable: bool = True) -> list[Part]:
-    """Each place that mentions the person and, first, the whole file if its name says that it is about them."""
+    """Returns each part that mentions the person and, first, the whole file if it is named after them."""
     text = decode(content)[0].removeprefix("\ufeff")
     names = path.removesuffix(PurePosixPath(path).suffix).split("/") if removable else []
     theirs = any(about.is_only_them(name, matcher.spans(name)) for name in names)
@@ -46,48 +45,40 @@ def in_messages(messages: str, matcher: Matcher) -> list[Part]:
 
 
 def in_passage(kind: str, text: str, matcher: Matcher) -> Part:
-    """For a source that keeps an `entry` or a `message` as plain text, in several copies."""
+    """Returns the part to remove from an `entry` or a `message` that a source keeps as plain text."""
     if not (spans := matcher.spans(text)):
         return Part(kind, text)
     spot = _entry(text, spans)
     if kind == "message":
         ways = spot.ways | {Extent.BLOCK: [Cut(0, len(text), REDACTED)]}
-        spot = replace(
-            spot,
-            kind=kind,
-            block=kind,
-            ways=ways,
-            best=json_spots.together(json_spots.in_prose(text, spans))[1],
-        )
+        best = json_spots.together(json_spots.in_prose(text, spans))[1]
+        spot = replace(spot, kind=kind, block=kind, ways=ways, best=best)
     return Location(text, spot, "").part(spot.best)
 
 
 def from_passage(text: str, extent: str, matcher: Matcher) -> str:
-    """One of those copies, or a string in one, less the names or the sentences."""
-    spans = matcher.spans(text)
-    return (
-        cuts.apply(text, _entry(text, spans).ways[Extent(extent)]).strip("\r\n") or REDACTED
-        if spans
-        else text
-    )
+    """Returns a plain entry or message, or a string in one, less the names or the sentences."""
+    if not (spans := matcher.spans(text)):
+        return text
+    return cuts.apply(text, _entry(text, spans).ways[Extent(extent)]).strip("\r\n") or REDACTED
 
 
 def from_file(path: str, content: bytes, parts: Sequence[Part], matcher: Matcher) -> tuple[bytes | None, int]:
-    """The file less those parts, or None if it goes whole; and how many were still there, as they were shown."""
+    """Returns the file less those parts (None if it goes whole), and how many of them were found unchanged."""
     text, encoding = decode(content)
     mark, text = "\ufeff" * text.startswith("\ufeff"), text.removeprefix("\ufeff")
     if any(part.kind == "file" and part.text == text for part in parts):
         return None, len(parts)
     now = in_file(path, content, matcher) if any(part.place for part in parts) else []
     found, count = _again(parts, now)
-    made = [cut for part in found if part.place for cut in part.place.spot.ways[Extent(part.extent)]]
+    made = [cut for place, extent in found for cut in place.spot.ways[extent]]
     # An index's line that points to a file which goes.
     pointers, at = Counter(part for part in parts if not part.place), 0
     for piece, ending in passages.pieces(text) if pointers else ():
         if piece in pointers:
-            is_entry = piece.kind == "entry"
+            end = at + len(piece.text)
             made.append(
-                Cut(at, at + len(piece.text + ("" if is_entry else ending)), "", ENTRY_BREAK * is_entry)
+                Cut(at, end, "", ENTRY_BREAK) if piece.kind == "entry" else Cut(at, end + len(ending))
             )
             count += pointers[piece]
             pointers[piece] = 0
@@ -96,33 +87,28 @@ def from_file(path: str, content: bytes, parts: Sequence[Part], matcher: Matcher
 
 
 def from_messages(messages: str, parts: Sequence[Part], matcher: Matcher) -> tuple[str, int]:
-    """The JSON array with those messages edited, and how many were still there, as they were shown."""
+    """Returns the JSON array with those messages edited, and how many of them were found unchanged."""
     places = list(_message_places(messages, matcher))
     starts = {id(place.spot): start for start, place in places}
     found, count = _again(parts, _parts([place for _, place in places]))
-    made = [
-        _moved(cut, starts[id(part.place.spot)])
-        for part in found
-        if part.place
-        for cut in part.place.spot.ways[Extent(part.extent)]
-    ]
+    made = [cut.moved(starts[id(place.spot)]) for place, extent in found for cut in place.spot.ways[extent]]
     return cuts.apply(messages, made), count
 
 
-def _again(wanted: Sequence[Part], now: Sequence[Part]) -> tuple[list[Part], int]:
-    """Those parts as they are now, and how many were found. One that had twins is known by its context."""
+def _again(wanted: Sequence[Part], now: Sequence[Part]) -> tuple[list[tuple[Location, Extent]], int]:
+    """Returns where the `wanted` parts are `now`, and how many were found. A repeated one needs its context."""
     by_anchor: dict[str, list[Location]] = defaultdict(list)
     for place in filter(None, (part.place for part in now)):
         by_anchor[place.anchor].append(place)
 
-    def matching(part: Part, was: Location) -> list[Part]:
-        same = (
-            place.part(Extent(part.extent))
+    def matching(part: Part, was: Location) -> list[tuple[Location, Extent]]:
+        return [
+            (place, Extent(part.extent))
             for place in by_anchor[was.anchor]
             if part.extent in place.spot.ways
             and (place.context == was.context or not (place.repeated or was.repeated))
-        )
-        return [again for again in same if again.text == part.text]
+            and place.part(Extent(part.extent)).text == part.text
+        ]
 
     found = [matching(part, part.place) for part in wanted if part.place]
     return [again for each in found for again in each], sum(map(bool, found))
@@ -136,19 +122,14 @@ def _parts(places: list[Location]) -> list[Part]:
 def _message_places(messages: str, matcher: Matcher) -> Iterator[tuple[int, Location]]:
     for number, (start, spelt, message) in enumerate(passages.each_message(messages)):
         if spans := matcher.spans(spelt):
-            ways, best = json_spots.together(list(json_spots.spots(spelt, spans, 0, len(spelt), None)))
+            ways, best = json_spots.together(json_spots.in_value(spelt, spans))
             ways[Extent.BLOCK] = [Cut(0, len(spelt), transcripts.dumps(passages.blank(message, matcher)))]
             # A name such as the speaker's must keep to letters and digits.
-            if (
-                isinstance(message, dict)
-                and "role" in message
-                and matcher.finds(json.dumps(message.get("name")))
-            ):
+            has_role = isinstance(message, dict) and "role" in message
+            if has_role and matcher.finds(json.dumps(message.get("name"))):
                 ways, best = {Extent.BLOCK: ways[Extent.BLOCK]}, Extent.BLOCK
-            yield (
-                start,
-                Location(spelt, Spot("message", 0, len(spelt), spans, ways, best, "message"), str(number)),
-            )
+            spot = Spot("message", 0, len(spelt), spans, ways, best, "message")
+            yield start, Location(spelt, spot, str(number))
 
 
 def _in_text(path: str, text: str, spans: Sequence[Span]) -> list[Spot]:
@@ -164,17 +145,16 @@ def _in_text(path: str, text: str, spans: Sequence[Span]) -> list[Spot]:
 
 
 def _structured(text: str, spans: Sequence[Span], form: str) -> list[Spot] | None:
-    if whole := json_spots.extent_of(text):
-        return list(json_spots.spots(text, spans, *whole, Cut(*whole, "{}")))
-    if form == "json":
-        return None
+    """Returns None if the text is not valid JSON or YAML, as `form` says it should be."""
+    if (found := json_spots.in_document(text, spans)) is not None or form == "json":
+        return found
     from memory.search import yaml_spots
 
     return yaml_spots.spots(text, spans)
 
 
 def _markdown(text: str, spans: Sequence[Span]) -> list[Spot]:
-    """With the YAML and JSON that it has as front matter, in fences, or a record to a line."""
+    """Returns the spots in prose, and in YAML or JSON that is its front matter, is fenced or fills a line."""
     found: list[Spot] = []
     front = _FRONT_MATTER.match(text)
     for match in [*filter(None, [front]), *_EMBEDDED.finditer(text, front.end() if front else 0)]:
@@ -186,7 +166,7 @@ def _markdown(text: str, spans: Sequence[Span]) -> list[Spot]:
             if group != "code" and _is_all(spot, text[start:end]):
                 whole = {Extent.BLOCK: [Cut(0, match.end() - start)]} if group == "line" else {}
                 spot = replace(spot, ways=spot.ways | whole, best=spot.best if whole else Extent.FILE)
-            found.append(_moved_spot(spot, start))
+            found.append(spot.moved(start))
     for spot in json_spots.in_prose(text, json_spots.beyond(spans, found)):
         is_title = front and spot.block == "section" and not text[front.end() : spot.start].strip()
         covers_all = is_title and spot.best == Extent.BLOCK and spot.reach(Extent.BLOCK)[1] == len(text)
@@ -196,18 +176,18 @@ def _markdown(text: str, spans: Sequence[Span]) -> list[Spot]:
 
 def _is_all(spot: Spot, text: str) -> bool:
     """Whether it is a record about the person with nothing around it."""
-    return (
-        spot.best == Extent.BLOCK
-        and spot.kind == "value"
-        and not cuts.apply(text, spot.ways[Extent.BLOCK]).strip("{} \t\r\n")
-    )
+    return _is_their_record(spot) and not cuts.apply(text, spot.ways[Extent.BLOCK]).strip("{} \t\r\n")
+
+
+def _is_their_record(spot: Spot) -> bool:
+    return spot.best == Extent.BLOCK and spot.kind == "value"
 
 
 def _entries(text: str, spans: Sequence[Span]) -> Iterator[Spot]:
     at = 0
     for piece, ending in passages.pieces(text):
         if inside := relative(spans, at, at + len(piece.text)):
-            yield _moved_spot(_entry(piece.text, inside), at)
+            yield _entry(piece.text, inside).moved(at)
         at += len(piece.text + ending)
 
 
@@ -218,10 +198,10 @@ def _entry(text: str, spans: Sequence[Span]) -> Spot:
     first = words.partition("\n")[0]
     left = cuts.apply(words, ways[best]).replace(REDACTED, "")
     opens = any(cut.start == 0 and cut.end >= len(first.rstrip()) for cut in ways[best])
-    goes_on = opens and not (about.is_its_writers(left) or about.names_another(left))
+    goes_on = opens and not (about.is_first_person(left) or about.names_another(left))
     if goes_on or not re.search(r"\w", left):
         best = Extent.BLOCK
-    ways = {extent: [*made, *masks(spans)] for extent, made in ways.items()}
+    ways = {extent: [*made, *replacements(spans)] for extent, made in ways.items()}
     ways[Extent.BLOCK] = [Cut(0, len(text), "", ENTRY_BREAK)]
     return Spot("entry", 0, len(text), spans, ways, best, "entry")
 
@@ -239,55 +219,33 @@ def _rows(text: str, spans: Sequence[Span]) -> Iterator[Spot]:
             if text[at - 1 : at] != separator:
                 break
         at += text[at - 1 : at + 1] == "\r\n"
-        if inside := [
-            span
-            for a, b in cells
-            for span in within(spans, a + (text[a : a + 1] == '"'), b - (text[b - 1 : b] == '"'))
-        ]:
-            theirs = prose_spots.row_is_theirs(text, inside, header, cells)
-            ways = {Extent.NAME: masks(inside), Extent.BLOCK: [Cut(start, min(at, len(text)))]}
-            yield Spot(
-                "line", start, cells[-1][1], inside, ways, Extent.BLOCK if theirs else Extent.NAME, "row"
-            )
+        unquoted = ((a + (text[a : a + 1] == '"'), b - (text[b - 1 : b] == '"')) for a, b in cells)
+        if inside := [span for each in unquoted for span in within(spans, *each)]:
+            best = Extent.BLOCK if prose_spots.row_is_theirs(text, inside, header, cells) else Extent.NAME
+            ways = {Extent.NAME: replacements(inside), Extent.BLOCK: [Cut(start, min(at, len(text)))]}
+            yield Spot("line", start, cells[-1][1], inside, ways, best, "row")
         header = header or [text[a:b] for a, b in cells]
 
 
 def _with_file(spot: Spot, length: int, removable: bool) -> Spot:
-    is_all = spot.best == Extent.FILE or (
-        spot.best == Extent.BLOCK and spot.kind == "value" and _covers(spot, length)
-    )
+    """Adds the choice of deleting the file, and proposes it if the file is only the person's record."""
     if not removable:
         return replace(spot, best=Extent.BLOCK) if spot.best == Extent.FILE else spot
-    return replace(
-        spot, ways=spot.ways | {Extent.FILE: [Cut(0, length)]}, best=Extent.FILE if is_all else spot.best
-    )
-
-
-def _covers(spot: Spot, length: int) -> bool:
     start, end = spot.reach(Extent.BLOCK)
-    return start == 0 and end >= length - 2
+    best = Extent.FILE if _is_their_record(spot) and start == 0 and end >= length - 2 else spot.best
+    return replace(spot, ways=spot.ways | {Extent.FILE: [Cut(0, length)]}, best=best)
 
 
 def _contexts(path: str, text: str, spans: Sequence[Span], found: list[Spot]) -> Iterator[str]:
-    """What tells each place from its twins. It is made only of text that no cut in this file changes."""
-    marks = [
-        mark.span() for mark in re.finditer(re.escape(REDACTED), text) if not within(spans, *mark.span())
-    ]
+    """Yields what tells each spot from identical ones. It is made only of text that no cut in this file changes."""
+    if not found:
+        return
+    marks = [at.span() for at in re.finditer(re.escape(REDACTED), text) if not within(spans, *at.span())]
     touched = sorted([*spans, *marks])
-    every = _in_text(path, text, touched) if marks and found else found
-    reaches = sorted(spot.reach(Extent.BLOCK) for spot in every)
-    ends = list(accumulate((end for _, end in reaches), max))
-    starts = [start for start, _ in reaches]
-    plain = (
-        [line for line in re.finditer(r"\S[^\r\n]*", text) if not within(touched, *line.span())]
-        if found
-        else []
-    )
-    fixed = [
-        line
-        for line in plain
-        if not ((at := bisect_left(starts, line.end())) and ends[at - 1] > line.start())
-    ]
+    every = _in_text(path, text, touched) if marks else found
+    reaches = merged(spot.reach(Extent.BLOCK) for spot in every)
+    plain = [line for line in re.finditer(r"\S[^\r\n]*", text) if not within(touched, *line.span())]
+    fixed = [line for line in plain if not within(reaches, *line.span())]
     plain_at, fixed_at = ([line.start() for line in each] for each in (plain, fixed))
     for spot in found:
         if spot.kind == "value":
@@ -296,13 +254,3 @@ def _contexts(path: str, text: str, spans: Sequence[Span], found: list[Spot]) ->
         above, below = bisect_left(fixed_at, spot.start), bisect_left(plain_at, spot.end)
         under = [line for line in plain[below : below + 1] if line.start() < spot.reach(Extent.BLOCK)[1]]
         yield "\n".join(line[0] for line in (*fixed[max(above - 2, 0) : above], *under))
-
-
-def _moved(cut: Cut, by: int) -> Cut:
-    return cut._replace(start=cut.start + by, end=cut.end + by)
-
-
-def _moved_spot(spot: Spot, by: int) -> Spot:
-    ways = {extent: [_moved(cut, by) for cut in made] for extent, made in spot.ways.items()}
-    spans = [(start + by, end + by) for start, end in spot.spans]
-    return replace(spot, start=spot.start + by, end=spot.end + by, spans=spans, ways=ways)

@@ -7,7 +7,7 @@ from itertools import product
 
 from memory.search import vocabulary
 from memory.search.folding import fold
-from memory.search.forms import has_unspaced
+from memory.search.words import has_unspaced
 
 _SPELT_OUT = str.maketrans({"ä": "ae", "ö": "oe", "ü": "ue", "ø": "oe", "å": "aa", "đ": "dj"})
 _PAIR = re.compile("([aou]e|aa)")
@@ -24,14 +24,11 @@ class Word:
         own |= {fold(typed.replace("\u200c", " "))}  # Persian's half space is often typed as a whole one.
         self._own = own | {each.replace("'", mark) for each in own for mark in ("", "-", "_", "''")}
         # Mueller is also Müller, which folds to "muller". But Michael is not Michal.
-        pieces = [
-            (each, each[0]) if _PAIR.fullmatch(each) else (each,) for each in _PAIR.split(self.folded, 3)
-        ]
+        pieces = [(one, one[0]) if _PAIR.fullmatch(one) else (one,) for one in _PAIR.split(self.folded, 3)]
         self._contracted = set(map("".join, product(*pieces))) - self._own
         self.spellings = self._own | self._contracted
-        self.stems = {
-            stem for each in (*self.spellings, _DOUBLED.sub(r"\1", self.folded)) for stem in _stems(each)
-        }
+        undoubled = _DOUBLED.sub(r"\1", self.folded)
+        self.stems = {stem for each in (*self.spellings, undoubled) for stem in _stems(each)}
         dot = r"\.?" if dotted or len(self.folded) == 1 else ""
         self.pattern = _any(self.spellings) + dot
         self.inflected = _any(self.stems | self.spellings) + _ENDING + dot
@@ -49,7 +46,7 @@ def spelt_out(word: str) -> str:
 
 
 def _stems(word: str) -> list[str]:
-    """Each of the word's forms starts with one of these."""
+    """Returns the stems, one of which starts each inflected form of the word."""
     if len(word) < 4 or has_unspaced(word):
         return [word]
     for last, changed in vocabulary.STEMS.items():

@@ -28,19 +28,12 @@ class Terms:
         keys = {value for value in subject.ids if value.startswith(identifiers.MEMBER)}
         typed = keys.intersection(subject.asked) - subject.members.keys()
         ids += [key for key in sorted(keys - typed) if not identifiers.is_made_up(UUID(without_prefix(key)))]
-        unsure = set(filter(is_full, subject.linked.shared)) | (
-            addresses if subject.only_an_address else set()
-        )
+        unsure = {*filter(is_full, subject.linked.shared), *(addresses if subject.only_an_address else ())}
         sure = {*(addresses - unsure), *filter(is_full, subject.linked.terms), *given}
         others = {without_prefix(value) for value in known if value not in subject.ids}
-        longer = (
-            other
-            for other in others
-            if any(other != name and inside(other, name) for name in map(without_prefix, ids))
-        )
-        return cls(
-            tuple(sorted(sure)), tuple(sorted(unsure)), tuple(ids), tuple(sorted(typed)), tuple(longer)
-        )
+        names = [without_prefix(value) for value in ids]
+        longer = tuple(one for one in others if any(one != name and inside(one, name) for name in names))
+        return cls(tuple(sorted(sure)), tuple(sorted(unsure)), tuple(ids), tuple(sorted(typed)), longer)
 
     @classmethod
     def together(cls, each: Sequence["Terms"]) -> "Terms":

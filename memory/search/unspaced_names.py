@@ -6,9 +6,9 @@ from collections.abc import Iterator
 
 from memory.search import name_fields, vocabulary
 from memory.search.folding import UNSPACED, Reading, fold
-from memory.search.forms import SPACE, Certainty, Found, whole_words
 from memory.search.longer_names import is_whole
 from memory.search.screen import Needle
+from memory.search.words import SPACE, Certainty, Found, whole_words
 
 _TYPED = re.compile(f"[{UNSPACED}]+(?:[ ・·][{UNSPACED}]+){{0,3}}")
 _GAP = rf"(?:{SPACE}|[_・·=-])?"
@@ -40,9 +40,8 @@ class UnspacedName:
         text = reading.folded
         if all(word in text for word in self._words):
             for pattern in (self._in_order, self._turned):
-                yield from (
-                    (each.span(), is_whole(reading, each.span())) for each in whole_words(pattern, text)
-                )
+                for found in whole_words(pattern, text):
+                    yield found.span(), is_whole(reading, found.span())
             for fields in name_fields.records(text):
                 given, family = fields[0].value, fields[-1].value
                 if "".join(self._words) in (family + given, given + family):

@@ -7,26 +7,26 @@ from collections.abc import Iterator, Sequence
 import yaml
 
 from memory.search import about, cuts
-from memory.search.cuts import Cut, Extent, Spot, masks, relative, within
+from memory.search.cuts import Cut, Extent, Spot, relative, replacements, within
 from memory.search.folding import Span
+
+_ALIAS = re.compile(r"(?m)^[^#\r\n]*\*")
 
 
 def spots(text: str, spans: Sequence[Span]) -> list[Spot] | None:
-    """None if the text is no YAML mapping or list."""
+    """Returns None if the text is no YAML mapping or list."""
     try:
         documents = list(yaml.compose_all(text, yaml.SafeLoader))
         if not all(isinstance(each, yaml.CollectionNode) for each in documents):
             return None
-        walk = _Walk(text, spans)
-        found = [
-            spot for each in documents for spot in walk.spots(each, walk.removal(each, _start(each)), None)
-        ]
+        walk = _YamlWalk(text, spans)
+        found = [spot for each in documents for spot in walk.spots(each, walk.removal(each, _start(each)))]
     except (yaml.YAMLError, RecursionError):
         return None
     taken = sorted(span for spot in found for span in spot.spans)
-    in_comments = [span for span in spans if not within(taken, *span)]
+    comments = [span for span in spans if not within(taken, *span)]
     return found + [
-        Spot("value", *span, [span], {Extent.NAME: masks([span])}, Extent.NAME) for span in in_comments
+        Spot("value", *at, [at], {Extent.NAME: replacements([at])}, Extent.NAME) for at in comments
     ]
 
 
@@ -34,13 +34,17 @@ def _start(node: yaml.Node) -> int:
     return int(node.start_mark.index)
 
 
-class _Walk:
+def _record(at: Span, inner: list[Spot], removal: Cut) -> Spot:
+    return Spot.record(at, [span for each in inner for span in each.spans], inner, removal)
+
+
+class _YamlWalk:
     def __init__(self, text: str, spans: Sequence[Span]) -> None:
         self.text, self.spans = text, spans
         self._seen: set[int] = set()  # An alias gives the same node again.
 
     def spots(
-        self, node: yaml.Node, removal: Cut | None, around: Cut | None, flow: bool = False
+        self, node: yaml.Node, removal: Cut | None = None, around: Cut | None = None, flow: bool = False
     ) -> Iterator[Spot]:
         start, end = _start(node), self._end(node)
         if id(node) in self._seen or not within(self.spans, start, end):
@@ -52,27 +56,25 @@ class _Walk:
         flow = flow or bool(node.flow_style)  # type: ignore[attr-defined]
         if isinstance(node, yaml.SequenceNode):
             for each in node.value:
-                dash = (
-                    len(self.text[: _start(each)].rstrip()) - 1
-                    if within(self.spans, _start(each), self._end(each))
-                    else -1
-                )
-                gone = self.removal(each, dash) if dash > start - 1 and self.text[dash] == "-" else None
-                yield from self.spots(each, self._from_flow(each) if flow else gone, around, flow)
+                if within(self.spans, _start(each), self._end(each)):
+                    yield from self.spots(each, self._item_removal(each, start, flow), around, flow)
         elif removal and self._is_theirs(node):
-            yield self._record(start, end, list(self._in_members(node, None, flow)), removal)
+            yield _record((start, end), list(self._in_members(node, None, flow)), removal)
         else:
             yield from self._in_members(node, removal, flow)
 
     def removal(self, node: yaml.Node, start: int) -> Cut | None:
-        """Its lines, from its key or dash at `start`. None if they hold more, or what an alias may need."""
+        """Returns the cut of its lines, from its key or dash at `start`. None if they hold more, or an anchor."""
         first = max(self.text.rfind(each, 0, start) for each in "\r\n") + 1
         end = re.compile(r"[^\r\n]*(?:\r\n|\r|\n)?").match(self.text, self._end(node)).end()  # type: ignore[union-attr]
         return None if self.text[first:start].strip() or self._has_anchor(first, end) else Cut(first, end)
 
-    def _from_flow(self, node: yaml.Node) -> Cut | None:
-        start, end = _start(node), self._end(node)
-        return None if self._has_anchor(start, end) else Cut(start, end, "{}")
+    def _item_removal(self, item: yaml.Node, list_start: int, flow: bool) -> Cut | None:
+        start, end = _start(item), self._end(item)
+        if flow:
+            return None if self._has_anchor(start, end) else Cut(start, end, "{}")
+        dash = len(self.text[:start].rstrip()) - 1
+        return self.removal(item, dash) if dash >= list_start and self.text[dash] == "-" else None
 
     def _has_anchor(self, start: int, end: int) -> bool:
         return bool(re.search(r"(?<![^\s\[{,])&\S", self.text[start:end]))
@@ -90,21 +92,11 @@ class _Walk:
                 continue
             gone = None if flow else self.removal(value, _start(key))
             if gone and self._only_them(key):
-                inner = [*self.spots(key, None, None), *self.spots(value, None, None)]
-                yield self._record(_start(key), self._end(value), inner, gone)
+                yield _record((_start(key), self._end(value)), [*self.spots(key), *self.spots(value)], gone)
                 continue
             for spot in (*self.spots(key, None, around, flow), *self.spots(value, gone, around, flow)):
                 spot.beside.extend(() if spot.beside else [str(key.value), *plain])
                 yield spot
-
-    def _record(self, start: int, end: int, inner: list[Spot], removal: Cut) -> Spot:
-        ways = {
-            Extent.NAME: [cut for each in inner for cut in each.ways[Extent.NAME]],
-            Extent.BLOCK: [removal],
-        }
-        return Spot(
-            "value", start, end, [span for each in inner for span in each.spans], ways, Extent.BLOCK, "record"
-        )
 
     def _is_theirs(self, node: yaml.Node) -> bool:
         filled = ((key, value) for key, value in node.value if value.value not in ("", "null", "~"))
@@ -127,29 +119,20 @@ class _Walk:
         words, inside = self.text[first:last], relative(spans, first, last)
         sentences, theirs = about.sentences(words, inside)
         ways = {}
-        for extent, made in ((Extent.NAME, masks(inside)), (Extent.SENTENCE, sentences)):
-            ways[extent] = [cut._replace(start=cut.start + first, end=cut.end + first) for cut in made]
-            if node.style is None and (
-                flow or any(cut.start == 0 for cut in made)
-            ):  # A bracket would open a list.
-                ways[extent] = [
-                    Cut(
-                        first, last, json.dumps(" ".join(cuts.apply(words, made).split()), ensure_ascii=False)
-                    )
-                ]
+        for extent, made in ((Extent.NAME, replacements(inside)), (Extent.SENTENCE, sentences)):
+            ways[extent] = [cut.moved(first) for cut in made]
+            if node.style is None and (flow or any(cut.start == 0 for cut in made)):
+                left = " ".join(cuts.apply(words, made).split())  # Unquoted, its bracket would open a list.
+                ways[extent] = [Cut(first, last, json.dumps(left, ensure_ascii=False))]
         best = Extent.SENTENCE if theirs and not about.is_only_them(words, inside) else Extent.NAME
-        return Spot(
-            "value", start, end, spans, ways | ({Extent.BLOCK: [around]} if around else {}), best, "record"
-        )
+        return Spot.value((start, end), spans, ways, best, around)
 
     def _end(self, node: yaml.Node) -> int:
         """A block ends where the next token starts, so the blank lines and comments before that are given back."""
         start, end = _start(node), int(node.end_mark.index)
         if isinstance(node, yaml.CollectionNode) and not node.flow_style:
             last = node.value[-1] if isinstance(node, yaml.SequenceNode) else node.value[-1][1]
-            if _start(last) > start and not re.search(
-                r"(?m)^[^#\r\n]*\*", self.text[last.end_mark.index : end]
-            ):
+            if _start(last) > start and not _ALIAS.search(self.text[last.end_mark.index : end]):
                 return self._end(last)
         while end > start and self.text[end - 1].isspace():
             end -= 1

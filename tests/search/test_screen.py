@@ -2,6 +2,7 @@
 
 import json
 import random
+import re
 import unicodedata
 from urllib.parse import quote
 
@@ -81,12 +82,14 @@ def test_the_store_passes_on_every_file_that_the_matcher_would_find(workspace):
         assert expected <= set(searching.files(workspace, matcher))
 
 
-def test_plain_text_that_names_the_person_has_one_of_their_ascii_words():
+def test_plain_text_that_names_the_person_matches_a_database_pattern():
     for terms, lines in people():
         matcher = Matcher(terms, loosely=True)
         for line in lines:
             if line.isascii() and not set(line) & set("\\%&") and matcher.finds(line):
-                assert any(word in line.lower() for word in matcher.ascii_words), line
+                assert any(
+                    re.search(each, line, re.IGNORECASE) for each in matcher.screen.ascii_patterns()
+                ), line
 
 
 def test_many_people_are_screened_for_at_once():

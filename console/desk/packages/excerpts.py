@@ -7,16 +7,18 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from console.desk.packages.json_values import unescaped
-from console.desk.packages.masking import Edit, Masker, applied
+from console.desk.packages.masking import Masker
 from console.desk.packages.masks import Mask
 from console.desk.packages.texts import Text
+from memory.search import cuts
+from memory.search.cuts import Cut
 
 AROUND = 60  # Characters on each side.
 MAX_SHOWN = 10  # For each mask, and as many again of those that hide the requester's own details.
 _MAX_EDITS = 20  # In one excerpt.
 
 
-class Piece(NamedTuple):
+class ExcerptPart(NamedTuple):
     before: str
     after: str
 
@@ -28,7 +30,7 @@ class Piece(NamedTuple):
 @dataclass
 class Excerpt:
     where: Text  # Less the text.
-    pieces: list[Piece]
+    pieces: list[ExcerptPart]
     own: bool  # It hides something of the requester's.
 
     @property
@@ -42,7 +44,7 @@ class Excerpt:
 
 @dataclass
 class Effect:
-    """Of one mask on the whole package."""
+    """What one mask would hide in the whole package."""
 
     mask: Mask
     parts: list[str]  # Of a name. Alone they may be anyone's, so they are counted but not masked.
@@ -57,7 +59,7 @@ class Effect:
         self._masker = Masker([self.mask])
         self._parts = {part: Masker([Mask(part)]) for part in self.parts}
 
-    def add(self, text: Text, own: list[Edit]) -> None:
+    def add(self, text: Text, own: list[Cut]) -> None:
         """`own` is where the requester's details stand in it."""
         edits = self._masker.edits(text.text, transcript=text.transcript)
         self.places += len(edits)
@@ -69,12 +71,12 @@ class Effect:
                 self.excerpts.append(Excerpt(text._replace(text=""), _pieces(text.text, run), bool(theirs)))
                 self.shown += len(run)
         for part, masker in self._parts.items():
-            if count := len(masker.edits(applied(text.text, edits), transcript=text.transcript)):
+            if count := len(masker.edits(cuts.apply(text.text, edits), transcript=text.transcript)):
                 self.alone[part] = self.alone.get(part, 0) + count
 
 
-def _runs(edits: list[Edit]) -> Iterator[list[Edit]]:
-    run: list[Edit] = []
+def _runs(edits: list[Cut]) -> Iterator[list[Cut]]:
+    run: list[Cut] = []
     for edit in edits:
         if run and (edit.start - run[-1].end > AROUND or len(run) == _MAX_EDITS):
             yield run
@@ -84,19 +86,19 @@ def _runs(edits: list[Edit]) -> Iterator[list[Edit]]:
         yield run
 
 
-def _overlaps(edit: Edit, others: list[Edit]) -> bool:
+def _overlaps(edit: Cut, others: list[Cut]) -> bool:
     at = bisect_right(others, edit.start, key=lambda other: other.end)
     return at < len(others) and others[at].start < edit.end
 
 
-def _pieces(text: str, run: list[Edit]) -> list[Piece]:
+def _pieces(text: str, run: list[Cut]) -> list[ExcerptPart]:
     at, end = max(run[0].start - AROUND, 0), run[-1].end + AROUND
     pieces = [("…", "…")] * bool(at)
     for edit in run:
-        pieces += [(text[at : edit.start],) * 2, (text[edit.start : edit.end], edit.text)]
+        pieces += [(text[at : edit.start],) * 2, (text[edit.start : edit.end], edit.new)]
         at = edit.end
     pieces.append((text[at:end].rstrip("\\") + "…" * (end < len(text)),) * 2)
-    return [Piece(_readable(before), _readable(after)) for before, after in pieces]
+    return [ExcerptPart(_readable(before), _readable(after)) for before, after in pieces]
 
 
 def _readable(text: str) -> str:

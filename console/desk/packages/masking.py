@@ -1,42 +1,26 @@
 """Hiding masks in a text. Every other byte stays, and JSON stays valid however deep in other JSON's strings it lies."""
 
-import json
 import re
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Iterator
-from typing import NamedTuple
 
 from console.desk.packages import json_values, person_records
-from console.desk.packages.json_values import Shape, Value
 from console.desk.packages.masks import Mask
 from console.desk.packages.redaction import REDACTED
 from memory.identity import identifiers
-from memory.search import encodings
+from memory.json_text import JsonValue, Shape
+from memory.search import cuts, encodings
+from memory.search.cuts import Cut, JsonString, replacements
 from memory.search.folding import Span, merged
 from memory.search.matcher import Matcher, is_searchable
 
 IN_YAML = "(Redacted)"
 
 _FRONT_MATTER = re.compile(r"\ufeff?---\r?\n.*?\n---", re.DOTALL)
-_ESCAPE = re.compile(r"\\u[dD][89abAB]..\\u[dD][c-fC-F]..|\\u....|\\.")
 _LETTER = r"[^\W\d_\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af]"  # Of a script with spaces.
 _DATE = re.compile(r"\d{4}([-./])\d\d?\1\d\d?|\d\d?([-./])\d\d?\2\d{2,4}")
 _NAME = re.compile(r"[^\s\d\"{}:=]+(?: [^\s\d\"{}:=]+){0,4}")
 _CONTACT = re.compile(r"[^\s\"]+@[^\s\"]+|\+?(?:[ ()./-]*\d){7,15}")
-
-
-class Edit(NamedTuple):
-    start: int
-    end: int
-    text: str = REDACTED
-
-
-def applied(text: str, edits: Iterable[Edit]) -> str:
-    pieces, at = [], 0
-    for edit in edits:
-        pieces += [text[at : edit.start], edit.text]
-        at = edit.end
-    return "".join([*pieces, text[at:]])
 
 
 class Masker:
@@ -55,7 +39,7 @@ class Masker:
 
     def owner(self, key: str) -> str:
         """A conversation that is its own owner has its name in the key. It is counted as that name."""
-        return applied(key, self.edits(key)) if key.startswith(identifiers.CONVERSATION) else key
+        return cuts.apply(key, self.edits(key)) if key.startswith(identifiers.CONVERSATION) else key
 
     def file(self, data: bytes, name: str = "") -> bytes:
         if not self._passages:
@@ -63,17 +47,12 @@ class Masker:
         text, encoding = encodings.decode(data)
         edits = self.edits(text)
         front_matter = _FRONT_MATTER.match(text)
-        yaml = (
-            len(text)
-            if name.lower().endswith((".yaml", ".yml"))
-            else front_matter.end()
-            if front_matter
-            else 0
-        )
+        yaml = front_matter.end() if front_matter else 0
+        yaml = len(text) if name.lower().endswith((".yaml", ".yml")) else yaml
         # In YAML, a square bracket would open a list.
-        edits = [Edit(a, b, new.replace(REDACTED, IN_YAML) if a < yaml else new) for a, b, new in edits]
+        edits = [Cut(a, b, new.replace(REDACTED, IN_YAML) if a < yaml else new) for a, b, new, _ in edits]
         if "\0" in text and encoding == "utf-8":  # A binary format counts on its offsets.
-            edits = [Edit(a, b, "0" * len(encodings.encode(text[a:b], encoding))) for a, b, _ in edits]
+            edits = [Cut(a, b, "0" * len(encodings.encode(text[a:b], encoding))) for a, b, *_ in edits]
         return encodings.encode(self._masked(text, edits), encoding)
 
     def conversation(self, line: bytes) -> bytes:
@@ -83,30 +62,30 @@ class Masker:
         return encodings.encode(self._masked(text, self.edits(text, transcript=True)), encoding)
 
     def covers(self, text: str) -> bool:
-        """Whether nothing of a name would be left."""
-        rest = applied(text, (Edit(start, end, "") for start, end in merged(self._spans(text))))
+        """Whether the masks would hide every letter and digit of the text."""
+        rest = cuts.apply(text, replacements(self._spans(text), ""))
         return not any(map(str.isalnum, rest))
 
-    def edits(self, text: str, *, transcript: bool = False, whole: bool = False) -> list[Edit]:
-        """In order, and apart. With `whole`, all of the text goes but the shape of its JSON."""
+    def edits(self, text: str, *, transcript: bool = False, whole: bool = False) -> list[Cut]:
+        """Returns the cuts in order, with no overlap. With `whole`, all goes but the shape of the text's JSON."""
         if not self._passages:
             return []
         spans, trees = merged(self._spans(text)), json_values.documents(text, transcript=transcript)
         records = (fields for name, fields in person_records.in_prose(text, trees) if self.covers(name))
         prose = [(0, len(text))] if whole else merged([*spans, *(each.at for run in records for each in run)])
-        edits = [Edit(a, b) for a, b in json_values.spans_outside(prose, trees) if text[a:b].strip()]
+        edits = [Cut(a, b, REDACTED) for a, b in json_values.spans_outside(prose, trees) if text[a:b].strip()]
         edits += [edit for tree in trees for edit in self._in_value(text, tree, spans, whole)]
-        return sorted(edit for edit in edits if text[edit.start : edit.end] != edit.text)
+        return sorted(edit for edit in edits if text[edit.start : edit.end] != edit.new)
 
-    def _masked(self, text: str, edits: list[Edit]) -> str:
+    def _masked(self, text: str, edits: list[Cut]) -> str:
         self.hidden += len(edits)
-        return applied(text, edits)
+        return cuts.apply(text, edits)
 
     def _spans(self, text: str) -> list[Span]:
         written = [found.span() for passage in self._passages for found in passage.finditer(text)]
         return [*written, *self._matcher.spans(text)]
 
-    def _in_value(self, text: str, value: Value, spans: list[Span], whole: bool) -> Iterator[Edit]:
+    def _in_value(self, text: str, value: JsonValue, spans: list[Span], whole: bool) -> Iterator[Cut]:
         if value.shape in (Shape.OBJECT, Shape.ARRAY):
             if name := person_records.name_of(text, value):
                 whole = self.covers(name)
@@ -118,19 +97,20 @@ class Masker:
         elif value.shape == Shape.STRING:
             yield from self._in_string(text, value, spans, whole)
         elif (whole or _touching(spans, value.start, value.end)) and value.read(text) != "null":
-            yield Edit(value.start, value.end, f'"{REDACTED}"')
+            yield Cut(value.start, value.end, f'"{REDACTED}"')
 
-    def _in_string(self, text: str, value: Value, spans: list[Span], whole: bool) -> list[Edit]:
+    def _in_string(self, text: str, value: JsonValue, spans: list[Span], whole: bool) -> list[Cut]:
         start, end = value.start + 1, value.end - 1
         spelt, touching = text[start:end], _touching(spans, start, end)
         if "\\" in spelt or spelt.lstrip().startswith("[") or person_records.MAY_HOLD_ONE.search(spelt):
             # A passage that was copied with several fields in it takes each of them.
             crossed = any(a < value.start or b > value.end for a, b in touching)
-            return _in_escapes(spelt, start, self.edits(value.read(text), whole=whole or crossed))
+            edits = self.edits(value.read(text), whole=whole or crossed)
+            return edits and JsonString(text, (value.start, value.end)).cuts_in_text(edits)
         going = [(start, end)] if whole else touching
-        return [Edit(max(a, start), min(b, end)) for a, b in going if spelt]
+        return [Cut(max(a, start), min(b, end), REDACTED) for a, b in going if spelt]
 
-    def _in_keys(self, text: str, record: Value, spans: list[Span]) -> Iterator[Edit]:
+    def _in_keys(self, text: str, record: JsonValue, spans: list[Span]) -> Iterator[Cut]:
         """Two keys that come to read the same are numbered, since a parser would keep only one."""
         taken = {each.key for each in record.inner}
         for value in record.inner:
@@ -139,13 +119,13 @@ class Masker:
             start, end = value.key_at[0] + 1, value.key_at[1] - 1
             if "\\" not in text[start:end] and not _touching(spans, start, end):
                 continue
-            if edits := [Edit(a, b) for a, b in merged(self._spans(value.key))]:
+            if edits := replacements(merged(self._spans(value.key)), REDACTED):
                 number = 1
-                while (key := applied(value.key, edits)) in taken:
+                while (key := cuts.apply(value.key, edits)) in taken:
                     number += 1
-                    edits[-1] = edits[-1]._replace(text=f"{REDACTED} {number}")
+                    edits[-1] = edits[-1]._replace(new=f"{REDACTED} {number}")
                 taken.add(key)
-                yield from _in_escapes(text[start:end], start, edits)
+                yield from JsonString(text, value.key_at).cuts_in_text(edits)
 
 
 def _has_spellings(term: str) -> bool:
@@ -154,7 +134,7 @@ def _has_spellings(term: str) -> bool:
 
 
 def _as_written(term: str) -> str:
-    """Never part of a longer word or number."""
+    """Returns a pattern for the term with any spacing, but never as part of a longer word or number."""
 
     def edge(character: str) -> str:
         return r"\d" if character.isdigit() else _LETTER if re.match(_LETTER, character) else ""
@@ -167,16 +147,3 @@ def _as_written(term: str) -> str:
 def _touching(spans: list[Span], start: int, end: int) -> list[Span]:
     first = bisect_right(spans, start, key=lambda span: span[1])
     return spans[first : bisect_left(spans, end, key=lambda span: span[0])]
-
-
-def _in_escapes(spelt: str, at: int, edits: list[Edit]) -> list[Edit]:
-    """Edits to what a JSON string says, as edits to its spelling, which starts at `at`."""
-    places, longer = [], [0]
-    for escape in _ESCAPE.finditer(spelt) if edits else ():
-        places.append(escape.start() - longer[-1])
-        longer.append(longer[-1] + len(escape[0]) - 1)
-
-    def moved(place: int) -> int:
-        return at + place + longer[bisect_left(places, place)]
-
-    return [Edit(moved(start), moved(end), json.dumps(text)[1:-1]) for start, end, text in edits]

@@ -7,14 +7,14 @@ from dataclasses import dataclass, field
 from django.db.models import TextChoices
 
 from console.desk.packages import json_values, masks, person_records
-from console.desk.packages.json_values import Shape
 from console.desk.packages.masking import Masker
 from console.desk.packages.masks import Mask
-from console.desk.packages.person_records import Field
+from console.desk.packages.person_records import RecordField
 from console.desk.packages.texts import Text
 from memory.identity import identifiers
 from memory.identity.names import without_prefix
 from memory.identity.subject import Subject
+from memory.json_text import Shape
 from memory.search.matcher import fold
 
 _ADDRESS = re.compile(r"(?<![\w.+-])\w[\w.+-]{0,63}@(?:[^\W_][\w-]{0,62}\.){1,8}[^\W\d_]{2,24}(?!\w)")
@@ -23,9 +23,10 @@ _TELEPHONE = re.compile(
     r"(?<![\w.:/+-])(?:\+\d(?:[ ().-]{0,2}\d){7,14}|(?:\(\d{3}\) ?|\d{3}[ .-])\d{3}[ .-]\d{4}"
     r"|(?!\d\d[./-]\d\d[./-]\d{4})(?:\(0\d{1,4}\) ?|0\d{1,4}[ ./-])\d(?:[ .-]?\d){5,9})(?![\w:]|[.-]\d)"
 )
+_DIGITS = re.compile(r"\+?(?:[ ().-]*\d){7,15}")  # Enough under a key that says it is a telephone number.
 
 
-class What(TextChoices):
+class DetailKind(TextChoices):
     NAME = "name", "Name"
     ADDRESS = "email", "E-mail address"
     TELEPHONE = "telephone", "Telephone number"
@@ -33,7 +34,7 @@ class What(TextChoices):
 
 @dataclass
 class Named:
-    what: What
+    what: DetailKind
     text: str
     first: Text  # Where it was first seen, less the text.
     items: set[str] = field(default_factory=set)
@@ -59,7 +60,7 @@ class People:
         self._everyone = list(found.values())
 
     def mask(self, text: str) -> Mask:
-        """With the details of whoever it names, but for those that the requester shares, such as a home."""
+        """Returns the mask, with the details of whoever it names, less those that the requester shares."""
         masker = Masker([Mask(text)])
         named = (each for each in self._everyone if each.details and masker.covers(each.text))
         details = {detail for each in named for detail in each.details}
@@ -67,56 +68,57 @@ class People:
 
     def is_name(self, text: str) -> bool:
         return any(
-            each.what == What.NAME and each.text.casefold() == text.casefold() for each in self._everyone
+            each.what == DetailKind.NAME and each.text.casefold() == text.casefold()
+            for each in self._everyone
         )
 
     def others(self, masked: Iterable[Mask]) -> list[Named]:
-        """Those not masked yet, names first. An address in someone's record goes with their name."""
+        """Returns the other people not masked yet, names first. An address in a record goes with its name."""
         masker = Masker(masked)
-        left = [
-            each for each in self._everyone if not (self.own.covers(each.text) or masker.covers(each.text))
-        ]
+        left = [one for one in self._everyone if not (self.own.covers(one.text) or masker.covers(one.text))]
         details = {detail for each in left for detail in each.details}
         return sorted(
             (each for each in left if each.text not in details and sum(map(str.isalnum, each.text)) > 1),
-            key=lambda each: (each.what != What.NAME, -len(each.items), each.text),
+            key=lambda each: (each.what != DetailKind.NAME, -len(each.items), each.text),
         )
 
 
 def _is_requester(named: Named, ids: list[str], confirmed: Masker) -> bool:
-    """By a confirmed name, or an ID that spells it. Relatives share an address, so that is not enough."""
-    if named.what != What.NAME:
-        return named.what == What.ADDRESS and named.text.partition("@")[0] in ids
+    """Decides by a confirmed name, or an ID that spells it. Relatives share an address, so that is not enough."""
+    if named.what != DetailKind.NAME:
+        return named.what == DetailKind.ADDRESS and named.text.partition("@")[0] in ids
     words = set(re.findall(r"[^\W\d_]+", fold(named.text)))
     spelt = any(words <= set(re.findall(r"[^\W\d_]+", fold(value))) for value in ids)
-    return (
-        spelt or confirmed.covers(named.text) or any(each in named.details for each in ids if "@" not in each)
-    )
+    has_their_id = any(each in named.details for each in ids if "@" not in each)
+    return spelt or has_their_id or confirmed.covers(named.text)
 
 
-def _named_in(text: str, transcript: bool = False) -> Iterator[tuple[What, str, list[Field]]]:
+def _named_in(text: str, transcript: bool = False) -> Iterator[tuple[DetailKind, str, list[RecordField]]]:
     trees = json_values.documents(text, transcript=transcript)
     for name, fields in person_records.in_prose(text, trees):
-        yield What.NAME, name, fields
+        yield DetailKind.NAME, name, fields
     for start, end in json_values.spans_outside([(0, len(text))], trees):
         yield from _contacts(text[start:end])
-    for value in (value for tree in trees for value in tree.walk() if not value.structural):
+    waiting = trees[::-1]
+    while waiting:
+        value = waiting.pop()
+        waiting += reversed(value.inner)
+        if value.structural:
+            continue
         if name := person_records.name_of(text, value):
-            yield What.NAME, name, list(person_records.fields_of(text, value, name))
+            yield DetailKind.NAME, name, list(person_records.fields_of(text, value, name))
         if value.key_at:
             yield from _contacts(value.key)
         if value.shape in (Shape.STRING, Shape.BARE):
             said = value.read(text)
-            if person_records.TELEPHONE_KEY.search(value.key) and re.fullmatch(
-                r"\+?(?:[ ().-]*\d){7,15}", said
-            ):
-                yield What.TELEPHONE, masks.tidy(said), []
+            if person_records.TELEPHONE_KEY.search(value.key) and _DIGITS.fullmatch(said):
+                yield DetailKind.TELEPHONE, masks.tidy(said), []
             elif value.shape == Shape.STRING:
                 yield from _named_in(said)
 
 
-def _contacts(text: str) -> Iterator[tuple[What, str, list[Field]]]:
+def _contacts(text: str) -> Iterator[tuple[DetailKind, str, list[RecordField]]]:
     for address in _ADDRESS.findall(text) if "@" in text else ():
-        yield What.ADDRESS, address, []
+        yield DetailKind.ADDRESS, address, []
     for number in _TELEPHONE.findall(text):
-        yield What.TELEPHONE, number, []
+        yield DetailKind.TELEPHONE, number, []

@@ -4,7 +4,8 @@ import re
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
-from console.desk.packages.json_values import Shape, Value, spans_outside
+from console.desk.packages.json_values import spans_outside
+from memory.json_text import JsonValue, Shape
 from memory.search.folding import Span
 from memory.search.matcher import is_distinctive
 
@@ -30,14 +31,14 @@ TELEPHONE_KEY = re.compile(_TELEPHONE, re.IGNORECASE)
 MAY_HOLD_ONE = re.compile(rf"(?:{_FIRST})['\"*]{{0,2}}[ \t]*[:=]", re.IGNORECASE)
 
 
-class Field(NamedTuple):
+class RecordField(NamedTuple):
     key: str
     text: str
     at: Span
 
 
-def name_of(text: str, value: Value) -> str:
-    """Whose record this JSON value is. Empty if it is nobody's."""
+def name_of(text: str, value: JsonValue) -> str:
+    """Returns the name of the person whose record this is, or "" if it is nobody's."""
     if value.shape != Shape.OBJECT or value.structural:
         return ""
     for each in value.inner:  # As in {"name": {"first": …, "last": …}, "dob": …}.
@@ -46,28 +47,26 @@ def name_of(text: str, value: Value) -> str:
     return _name({each.key: each.read(text) for each in value.inner if each.shape == Shape.STRING})
 
 
-def fields_of(text: str, record: Value, name: str) -> Iterator[Field]:
-    """Every value in it, but for those in someone else's record."""
+def fields_of(text: str, record: JsonValue, name: str) -> Iterator[RecordField]:
+    """Yields every value in the record, but for those in someone else's record."""
     for value in record.inner:
         if value.shape in (Shape.STRING, Shape.BARE):
-            yield Field(value.key, value.read(text), (value.start, value.end))
+            yield RecordField(value.key, value.read(text), (value.start, value.end))
         elif name_of(text, value) in ("", name):
             yield from fields_of(text, value, name)
 
 
-def in_prose(text: str, trees: list[Value]) -> Iterator[tuple[str, list[Field]]]:
-    """Each name with its fields, from the text around these JSON documents."""
+def in_prose(text: str, trees: list[JsonValue]) -> Iterator[tuple[str, list[RecordField]]]:
+    """Yields each name with its fields, from the text around these JSON documents."""
     for start, end in spans_outside([(0, len(text))], trees):
         if MAY_HOLD_ONE.search(text, start, end):
-            for run in (
-                *_runs(text, start, end, _FIELD, _SAME_RECORD),
-                *_runs(text, start, end, _BOLD_FIELD, _NEXT_LINE),
-            ):
+            plain = _runs(text, start, end, _FIELD, _SAME_RECORD)
+            for run in (*plain, *_runs(text, start, end, _BOLD_FIELD, _NEXT_LINE)):
                 if name := _name({each.key: each.text for each in run}):
                     yield name, run
 
 
-def is_telling(field: Field) -> bool:
+def is_telling(field: RecordField) -> bool:
     """Whether the value points to its person wherever it stands. A birth date does, and a city does not."""
     if field.key.lower() == "id":
         return is_distinctive(field.text)
@@ -89,13 +88,13 @@ def _name(fields: Mapping[str, str]) -> str:
 
 def _runs(
     text: str, start: int, end: int, field: re.Pattern[str], between: re.Pattern[str]
-) -> Iterator[list[Field]]:
-    run: dict[str, Field] = {}
+) -> Iterator[list[RecordField]]:
+    run: dict[str, RecordField] = {}
     for found in field.finditer(text, start, end):
         if run and (found[1] in run or not between.fullmatch(text, start, found.start())):
             yield list(run.values())
             run = {}
         group = found.lastindex or 0
         value, at = found[group].rstrip(), found.start(group)
-        run[found[1]], start = Field(found[1], value, (at, at + len(value))), found.end()
+        run[found[1]], start = RecordField(found[1], value, (at, at + len(value))), found.end()
     yield list(run.values())

@@ -1,4 +1,4 @@
-"""What every kind of term has in common, and the kind that is matched just as it was typed."""
+"""What every kind of search term shares: whole words, certainty, and the phrase that is matched as typed."""
 
 import re
 from collections.abc import Iterator
@@ -28,10 +28,10 @@ Found = tuple[Span, Certainty]  # The offsets are in the folded text.
 
 class Term(Protocol):
     def needles(self, loosely: bool) -> list[Needle]:
-        """Whatever `find` gives holds one of these."""
+        """Returns text for the quick test. Every match of `find` holds one of these."""
 
     def find(self, reading: Reading, loosely: bool) -> Iterator[Found]:
-        """Unless `loosely`, it need not look for the weaker forms."""
+        """Yields each match with its certainty. Unless `loosely`, it may skip the weaker forms."""
 
 
 class Phrase:
@@ -40,10 +40,8 @@ class Phrase:
     def __init__(self, term: str) -> None:
         words = re.findall(r"[^\s_*`>+-]+", fold(term))
         self._needle = Needle(max(words, key=len, default=""))
-        gap = rf"(?:{GAP}|[ _*`>+-]+)"
-        self._pattern = re.compile(
-            (gap + "?" * bool(has_unspaced(term))).join(map(re.escape, words)) or "(?!)"
-        )
+        gap = rf"(?:{GAP}|[ _*`>+-]+)" + "?" * bool(has_unspaced(term))
+        self._pattern = re.compile(gap.join(map(re.escape, words)) or "(?!)")
 
     def needles(self, loosely: bool) -> list[Needle]:
         return [self._needle]

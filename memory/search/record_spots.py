@@ -1,13 +1,13 @@
 """Records about the person in text that is neither JSON nor YAML: XML, TOML and INI, and printed objects."""
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 
 from memory.search import about
-from memory.search.cuts import Cut, Extent, Spot, masks, relative, within
+from memory.search.cuts import Cut, Extent, Spot, replacements, within
 from memory.search.folding import Span
 
-Field = tuple[str, int, int]  # A key, and where its value lies.
+_Pair = tuple[str, int, int]  # A key, and where its value lies.
 
 _PAIR = re.compile(r"""(?<![\w-])([\w-]{1,64})["']?[ \t]*[:=][ \t]*("[^"\n]*"|'[^'\n]*'|[^\r\n,{}]+)""")
 _FLAT = re.compile(r"\{[^{}]*\}")
@@ -18,41 +18,27 @@ _TAG = re.compile(r"<(/?)([\w:.-]+)([^<>]*)>")
 
 
 def spots(text: str, spans: Sequence[Span]) -> Iterator[Spot]:
-    """In order, and with none inside another."""
+    """Yields the person's records in order, with none inside another."""
     flat = ((Cut(*found.span(), "{}"), _pairs(text, *found.span())) for found in _FLAT.finditer(text))
     tables = ((Cut(*found.span()), _pairs(text, *found.span())) for found in _TABLE.finditer(text))
-    done = 0
-    for cut, fields in sorted(
-        [*flat, *tables, *_elements(text)], key=lambda each: (each[0].start, -each[0].end)
-    ):
-        if (
-            cut.start >= done
-            and (inside := within(spans, cut.start, cut.end))
-            and _is_theirs(text, inside, fields)
-        ):
-            done = cut.end
-            ways = {Extent.NAME: masks(inside), Extent.BLOCK: [cut]}
-            yield Spot("value", cut.start, cut.end, inside, ways, Extent.BLOCK, "record")
+    records, done = [*flat, *tables, *_elements(text)], 0
+    for cut, pairs in sorted(records, key=lambda each: (each[0].start, -each[0].end)):
+        if cut.start >= done and (inside := within(spans, cut.start, cut.end)):
+            filled = ((key, a, b) for key, a, b in pairs if text[a:b].strip("\"' "))
+            if about.record_is_theirs(
+                (key, about.is_only_them_in(text, inside, a, b)) for key, a, b in filled
+            ):
+                done = cut.end
+                yield Spot.value(cut[:2], inside, {Extent.NAME: replacements(inside)}, Extent.BLOCK, cut)
 
 
-def _is_theirs(text: str, spans: Sequence[Span], fields: Iterable[Field]) -> bool:
-    return about.record_is_theirs(
-        (
-            key,
-            about.is_only_them(text[start:end], relative(spans, start, end)),
-        )
-        for key, start, end in fields
-        if text[start:end].strip("\"' ")
-    )
-
-
-def _pairs(text: str, start: int, end: int) -> Iterator[Field]:
+def _pairs(text: str, start: int, end: int) -> Iterator[_Pair]:
     return ((found[1], *found.span(2)) for found in _PAIR.finditer(text, start, end))
 
 
-def _elements(text: str) -> Iterator[tuple[Cut, Iterator[Field]]]:
-    """Each one below the outermost, with its attributes and its children as fields."""
-    open_tags: list[tuple[re.Match[str], list[Field]]] = []
+def _elements(text: str) -> Iterator[tuple[Cut, Iterator[_Pair]]]:
+    """Yields each XML element below the outermost, with its attributes and its children as fields."""
+    open_tags: list[tuple[re.Match[str], list[_Pair]]] = []
     for tag in _TAG.finditer(text):
         if not tag[1]:
             open_tags.append((tag, list(_pairs(text, *tag.span(3)))))
