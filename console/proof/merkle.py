@@ -1,6 +1,7 @@
 """The Merkle tree of RFC 9162, section 2.1."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import reduce
 from hashlib import sha256
 
 # (level, index) -> the hash of the 2**level leaves that start at index * 2**level.
@@ -129,9 +130,4 @@ def _span(start: int, end: int, nodes: Nodes) -> bytes:
 
 
 def _join(subtrees: Sequence[bytes]) -> bytes:
-    if not subtrees:
-        return EMPTY_ROOT
-    joined = subtrees[-1]
-    for left in reversed(subtrees[:-1]):
-        joined = parent(left, joined)
-    return joined
+    return reduce(lambda right, left: parent(left, right), reversed(subtrees)) if subtrees else EMPTY_ROOT

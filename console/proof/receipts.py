@@ -9,7 +9,7 @@ from typing import Any
 import rfc8785
 
 from console.proof import codec, merkle, notes
-from console.proof.errors import Unverified
+from console.proof.errors import Altered, Unverified
 from console.proof.notes import Checkpoint
 
 FORMAT = "expunge-receipt/1"
@@ -19,7 +19,7 @@ _PROOF_HEADER = "c2sp.org/tlog-proof@v1"
 
 
 @dataclass(frozen=True)
-class Receipt:
+class VerifiedReceipt:
     """A receipt that holds. `roots` are those that its log provably had, by size."""
 
     statement: dict[str, Any]
@@ -55,7 +55,8 @@ def build(
     }
 
 
-def verify(document: str, key: str) -> Receipt:
+def verify(document: str, key: str) -> VerifiedReceipt:
+    """Raises Unverified unless the statement is in a log that this key signed."""
     receipt = codec.json_object(document, "The receipt")
     if receipt.get("format", FORMAT) != FORMAT:
         raise Unverified(f"The receipt’s format is not {FORMAT}, the only one that this version reads.")
@@ -67,9 +68,9 @@ def verify(document: str, key: str) -> Receipt:
     checkpoint = notes.verify_sole_signer(note, key)
     leaf = merkle.leaf_hash(entry.encode(errors="surrogatepass"))
     if not merkle.verify_inclusion(index, checkpoint.size, leaf, path, checkpoint.root):
-        raise Unverified("The receipt’s entry is not in the signed log: the entry or its proof was changed.")
+        raise Altered("The receipt’s entry is not in the signed log: the entry or its proof was changed.")
     _check_entry(codec.json_object(entry, "The receipt’s entry"), index, statement)
-    return Receipt(statement, index, checkpoint, _earlier_roots(receipt["consistency"], checkpoint))
+    return VerifiedReceipt(statement, index, checkpoint, _earlier_roots(receipt["consistency"], checkpoint))
 
 
 def _read_proof(text: str) -> tuple[int, list[bytes], str]:
@@ -81,27 +82,24 @@ def _read_proof(text: str) -> tuple[int, list[bytes], str]:
         raise Unverified(
             f"The receipt’s proof does not start with the lines “{_PROOF_HEADER}” and “index N”."
         )
-    return (
-        int(index[1]),
-        [codec.decode_hash(line, "A line of the receipt’s proof") for line in lines[2:]],
-        note,
-    )
+    path = [codec.decode_hash(line, "A line of the receipt’s proof") for line in lines[2:]]
+    return int(index[1]), path, note
 
 
 def _check_entry(entry: dict[str, Any], index: int, statement: dict[str, Any]) -> None:
     if entry.get("event") != EVENT:
-        raise Unverified(f"The receipt’s entry is in the log, but its event is not {EVENT}.")
+        raise Altered(f"The receipt’s entry is in the log, but its event is not {EVENT}.")
     if entry.get("index") != index:
-        raise Unverified(f"The receipt’s entry is at index {index} of the log, but gives another index.")
+        raise Altered(f"The receipt’s entry is at index {index} of the log, but gives another index.")
     try:
         actual = digest(statement)
     except (ValueError, RecursionError):
-        raise Unverified("The receipt’s statement was changed: it has no RFC 8785 form.") from None
+        raise Altered("The receipt’s statement was changed: it has no RFC 8785 form.") from None
     details = entry.get("details")
     if not isinstance(details, dict) or details.get("statement") != actual:
-        raise Unverified("The receipt’s statement was changed: its digest is not the one that was logged.")
+        raise Altered("The receipt’s statement was changed: its digest is not the one that was logged.")
     if "reference" not in statement or entry.get("reference") != statement["reference"]:
-        raise Unverified("The receipt’s statement and its entry do not have the same reference.")
+        raise Altered("The receipt’s statement and its entry do not have the same reference.")
 
 
 def _earlier_roots(items: object, checkpoint: Checkpoint) -> dict[int, bytes]:
@@ -118,6 +116,6 @@ def _earlier_roots(items: object, checkpoint: Checkpoint) -> dict[int, bytes]:
         path = [codec.decode_hash(each, f"{what} has a hash that") for each in fields["proof"]]
         empty = (size, root, path) == (0, merkle.EMPTY_ROOT, [])
         if not (empty or merkle.verify_consistency(size, checkpoint.size, root, checkpoint.root, path)):
-            raise Unverified(f"{what}, from size {size:,}, does not lead to the receipt’s checkpoint.")
+            raise Altered(f"{what}, from size {size:,}, does not lead to the receipt’s checkpoint.")
         roots[size], previous = root, size
     return roots

@@ -1,59 +1,48 @@
 """Reading a file as editors and shells save it: with a byte-order mark, CRLF or UTF-16."""
 
-import codecs
+import io
 import json
-from collections.abc import Iterable, Iterator
-from functools import partial
-from itertools import chain
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
 from typing import IO
 
 from console.proof import codec
 from console.proof.errors import Unverified
 
-LIMIT = 8 * 1024 * 1024
-_LIMIT_IN_WORDS = "8 MiB"
-_CHUNK = 64 * 1024
+LIMIT = 8 * 2**20
+CHUNK = 2**16
 
 
-def chunks(stream: IO[bytes]) -> Iterator[bytes]:
-    """The stream as UTF-8 with no byte-order mark."""
-    head = stream.read(_CHUNK)
-    rest = iter(partial(stream.read, _CHUNK), b"")
-    encoding = json.detect_encoding(head)
-    if encoding.startswith("utf-8"):
-        yield from chain([head.removeprefix(codecs.BOM_UTF8)], rest)
-        return
+@contextmanager
+def opened(path: Path, what: str) -> Iterator[IO[str]]:
+    """Gives the file as text with LF endings, and stray bytes escaped. Raises Unverified if it cannot be read."""
     try:
-        for text in codecs.iterdecode(chain([head], rest), encoding):
-            yield text.encode()
-    except UnicodeError:
+        with path.open("rb") as stream:
+            encoding = json.detect_encoding(stream.peek())
+            yield io.TextIOWrapper(stream, encoding, "surrogateescape")
+    except OSError as error:
+        raise Unverified(f"Cannot read {what}: {error.strerror}.") from None
+    except UnicodeDecodeError:
         raise Unverified(
             f"The file starts as {encoding.upper()} text, but is damaged or cut short."
         ) from None
 
 
-def batches(source: Iterable[bytes]) -> Iterator[list[bytes]]:
-    """Lines without their endings, many at a time."""
-    unfinished, count = b"", 0
-    for chunk in source:
-        data = unfinished + chunk
-        # A last CR waits, because the next chunk may start with its LF.
-        end = max(data.rfind(b"\n"), data.rfind(b"\r", 0, -1)) + 1
-        batch, unfinished = data[:end].splitlines(), data[end:]
-        if len(batch[0] if batch else unfinished) > LIMIT:
-            raise Unverified(
-                f"Line {count + 1:,} is longer than {_LIMIT_IN_WORDS}, so it is not a log entry."
-            )
+def batches(file: IO[str], head: str = "") -> Iterator[list[bytes]]:
+    """Yields the lines as UTF-8 without their endings, many at a time. `head` has been read already."""
+    count = 0
+    while chunk := head or file.read(CHUNK):
+        head, batch = "", (chunk + file.readline(LIMIT + 1)).encode(errors="surrogateescape").splitlines()
         count += len(batch)
+        if len(batch[-1]) > LIMIT:
+            raise Unverified(f"Line {count:,} is longer than {LIMIT // 2**20} MiB, so it is not a log entry.")
         yield batch
-    yield unfinished.splitlines()
 
 
-def whole(source: Iterable[bytes], what: str) -> str:
-    """A small file as text, with LF endings."""
-    data = bytearray()
-    for chunk in source:
-        data += chunk
-        if len(data) > LIMIT:
-            raise Unverified(f"{what} is larger than {_LIMIT_IN_WORDS}.")
-    return codec.text(b"\n".join(data.splitlines()), what)
+def whole(file: IO[str], what: str, head: str = "") -> str:
+    """Returns a small file's text. Raises Unverified if it is too large, or has a stray byte."""
+    data = (head + file.read(LIMIT + 1)).encode(errors="surrogateescape")
+    if len(data) > LIMIT:
+        raise Unverified(f"{what} is larger than {LIMIT // 2**20} MiB.")
+    return codec.text(data, what)

@@ -3,6 +3,8 @@ from itertools import count
 
 import pytest
 
+from console.proof.errors import Unverified
+from console.proof.verify import check
 from tests.proof.logs import KEY
 
 
@@ -39,3 +41,16 @@ def fault(verify):
         return ran.err
 
     return fault
+
+
+@pytest.fixture
+def refusal(fault, save):
+    """The code of the fault in a file that the command must refuse."""
+
+    def refusal(content, key=KEY, since=None):
+        fault(content, key=key, since=since)
+        with pytest.raises(Unverified) as raised:
+            check(save(content), key, None if since is None else save(since))
+        return raised.value.code
+
+    return refusal

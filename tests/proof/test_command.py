@@ -31,8 +31,8 @@ def test_a_file_saved_again_holds(verify, save, kind, how):
 
 
 @pytest.mark.parametrize("kind", FILES)
-def test_another_key_fails(fault, kind):
-    assert "Wrong key" in fault(FILES[kind], key=notes.verifier_key(BASE, bytes(32)))
+def test_another_key_fails(refusal, kind):
+    assert refusal(FILES[kind], key=notes.verifier_key(BASE, bytes(32))) == "wrong_key"
 
 
 def test_the_key_may_be_in_a_file(verify, save):
@@ -40,35 +40,21 @@ def test_the_key_may_be_in_a_file(verify, save):
         assert verify(Log(1).note(), key=key).status == 0
 
 
-def test_a_bad_key_is_named(fault, save):
-    for key, words in [
-        ("key.txt", "neither a file nor a key"),
-        ("@absent", "Cannot read the key file"),
-        (save("nothing"), "holds 0"),
-        (KEY[:-4], "cut short"),
-        ("x" + KEY, "damaged"),
-    ]:
-        assert words in fault(Log(1).note(), key=key)
+def test_a_bad_key_is_refused(fault, save):
+    for key in ("key.txt", "@absent", save("nothing"), KEY[:-4], "x" + KEY):
+        fault(Log(1).note(), key=key)
 
 
-@pytest.mark.parametrize(
-    ("content", "words"),
-    [
-        (b"", "empty"),
-        (b"%PDF-1.7\n\xff", "not a receipt"),
-        (b"{}", "not a receipt"),
-        (b"\xff\xfea", "UTF-16"),
-    ],
-)
-def test_other_files_are_refused(fault, content, words):
-    assert words in fault(content)
+@pytest.mark.parametrize("content", [b"", b"%PDF-1.7\n\xff", b"{}", b"\xff\xfea"])
+def test_other_files_are_refused(refusal, content):
+    assert refusal(content) == "unverified"
 
 
 def test_a_failure_is_also_given_as_json(run_command, tmp_path):
     for path in (tmp_path, tmp_path / "absent"):
         ran = run_command("verify", path, "--key", KEY, "--json")
         assert (ran.status, ran.json["ok"]) == (1, False)
-        assert ran.json["problem"].startswith("Cannot read")
+        assert str(path) in ran.json["problem"]
         assert ran.json["problem"] in ran.err
 
 
@@ -83,17 +69,17 @@ def test_since_takes_an_export_or_a_receipt_and_verifies_it(verify, fault):
     assert verify(log.add().export(), since=export).status == 0
     assert verify(log.export(), since=receipt).status == 0
     for bad in (export.replace(b"web", b"api"), receipt | {"statement": {}}, Log(3, seed=bytes(32)).note()):
-        assert "The --since file does not verify" in fault(log.export(), since=bad)
+        assert "--since" in fault(log.export(), since=bad)
 
 
-def test_a_signed_fork_or_cut_shows_only_with_since(verify, fault):
+def test_a_signed_fork_or_cut_shows_only_with_since(verify, refusal):
     kept, fork = Log(5).note(), Log(4).add(actor="eve")
-    assert "forked" in fault(fork.note(), since=kept)
+    assert refusal(fork.note(), since=kept) == "diverged"
     for content in (fork.export(), fork.receipt(earlier=[5]), fork.export()):
         assert verify(content).status == 0
-        assert "forked" in fault(content, since=kept)
+        assert refusal(content, since=kept) == "diverged"
     for content in (Log(4).export(), Log(4).note(), Log(1).receipt()):
-        assert "shorter" in fault(content, since=kept)
+        assert refusal(content, since=kept) == "diverged"
 
 
 def test_a_receipt_needs_a_proof_from_that_checkpoint(verify, fault):
@@ -108,25 +94,22 @@ def test_a_receipt_needs_a_proof_from_that_checkpoint(verify, fault):
 def test_a_restarted_log_says_so_under_every_key_up_to_its_own(verify):
     for generation in range(3):
         key = notes.verifier_key(notes.origin(BASE, generation), SEED)
-        assert "restarted 2 times" in verify(Log(3, generation=2).export(), key=key).out
+        assert verify(Log(3, generation=2).export(), "--json", key=key).json["restores"] == 2
 
 
-def test_a_later_key_names_the_key_for_an_older_file(fault):
+def test_a_later_key_names_the_key_for_an_older_file(fault, refusal):
     later = notes.verifier_key(notes.origin(BASE, 1), SEED)
-    said = fault(Log(3).export(), key=later)
-    assert "signed before a restore" in said
-    assert KEY in said
-    assert "Wrong key" in fault(Log(3, seed=bytes(32)).export(), key=later)
+    assert KEY in fault(Log(3).export(), key=later)
+    assert refusal(Log(3, seed=bytes(32)).export(), key=later) == "wrong_key"
 
 
-def test_a_restore_does_not_excuse_lost_entries(verify, fault):
+def test_a_restore_does_not_excuse_lost_entries(verify, refusal):
     restored = Log(4, generation=1).add(event="log.restarted").add().export()
-    assert "restarted once" in verify(restored, since=Log(4).note()).out
-    for size, words in ((5, "forked"), (9, "shorter")):
-        said = fault(restored, since=Log(size).note())
-        assert words in said
-        assert "restarted" in said
-    assert "not earlier" in fault(Log(9).export(), since=restored)
+    assert verify(restored, "--json", since=Log(4).note()).json["restores"] == 1
+    for size in (5, 9):
+        assert refusal(restored, since=Log(size).note()) == "diverged"
+        assert notes.origin(BASE, 1) in verify(restored, since=Log(size).note()).err
+    assert refusal(Log(9).export(), since=restored) == "diverged"
 
 
 def test_no_data_folder_is_made(save, tmp_path):

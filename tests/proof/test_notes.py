@@ -42,14 +42,15 @@ def test_every_changed_character_is_refused():
 
 
 @pytest.mark.parametrize(
-    ("checkpoint", "words"),
+    ("checkpoint", "code"),
     [
-        (notes.Checkpoint(BASE, 1, bytes(31)), "31 bytes"),
-        (notes.Checkpoint(BASE, -1, bytes(32)), "decimal"),
-        (notes.Checkpoint(BASE, 0, bytes(32)), "empty log"),
-        (notes.Checkpoint("expunge/other", 1, bytes(32)), "Wrong key"),
+        (notes.Checkpoint(BASE, 1, bytes(31)), "unverified"),
+        (notes.Checkpoint(BASE, -1, bytes(32)), "unverified"),
+        (notes.Checkpoint(BASE, 0, bytes(32)), "unverified"),
+        (notes.Checkpoint("expunge/other", 1, bytes(32)), "wrong_key"),
     ],
 )
-def test_a_good_signature_does_not_excuse_a_bad_checkpoint(checkpoint, words):
-    with pytest.raises(Unverified, match=words):
+def test_a_good_signature_does_not_excuse_a_bad_checkpoint(checkpoint, code):
+    with pytest.raises(Unverified) as raised:
         notes.verify(notes.sign(checkpoint, SEED, [BASE]), KEY)
+    assert raised.value.code == code

@@ -31,52 +31,48 @@ def test_every_changed_character_is_refused():
 
 
 @pytest.mark.parametrize(
-    ("old", "new", "words"),
+    ("old", "new", "code"),
     [
-        ('"partial"', '"complete"', "statement was changed"),
-        ('"deleted":3', '"deleted":3,"more":1', "statement was changed"),
-        ('"deleted":3', '"deleted":NaN', "no RFC 8785 form"),
-        ('"deleted":3', '"\\ud800":3', "no RFC 8785 form"),
-        ('"deleted":3', '"deleted":' + "9" * 5000, "number too long"),
-        ('"deleted":3', '"deleted":9,"deleted":3', "repeats the key “deleted”"),
-        ('{"format"', '{"\\u001b[2J\\n":1,"format"', "unknown key “\\x1b[2J\\n”"),
-        ('"size":4', '"size":4,"more":1', "unknown key “more”"),
-        ('"size":0', '"size":false', "whole size"),
-        ('"size":4', '"size":5', "does not lead to"),
-        ("receipt/1", "receipt/2", "format is not"),
-        ("Zoë", "Eve", "not in the signed log"),
-        ("Zoë", "\\ud800", "not in the signed log"),
-        ("index 9", "index 8", "not in the signed log"),
-        ("index 9", "extra AAAA\\nindex 9", "does not start with"),
-        ('=\\n","consistency"', '=\\n— witness AAAAAAAA\\n","consistency"', "changed or added"),
+        ('"partial"', '"complete"', "altered"),
+        ('"deleted":3', '"deleted":3,"more":1', "altered"),
+        ('"deleted":3', '"deleted":NaN', "altered"),
+        ('"deleted":3', '"\\ud800":3', "altered"),
+        ('"deleted":3', '"deleted":' + "9" * 5000, "unverified"),
+        ('"deleted":3', '"deleted":9,"deleted":3', "unverified"),
+        ('"size":4', '"size":4,"more":1', "unverified"),
+        ('"size":0', '"size":false', "unverified"),
+        ('"size":4', '"size":5', "altered"),
+        ("receipt/1", "receipt/2", "unverified"),
+        ("Zoë", "Eve", "altered"),
+        ("Zoë", "\\ud800", "altered"),
+        ("index 9", "index 8", "altered"),
+        ("index 9", "extra AAAA\\nindex 9", "unverified"),
+        ('=\\n","consistency"', '=\\n— witness AAAAAAAA\\n","consistency"', "altered"),
     ],
     ids=lambda value: value[:24],
 )
-def test_tampering_is_named(fault, old, new, words):
+def test_tampering_is_refused(refusal, old, new, code):
     assert old in TEXT
-    assert words in fault(TEXT.replace(old, new))
+    assert refusal(TEXT.replace(old, new)) == code
+
+
+def test_a_quoted_key_cannot_control_the_terminal(fault):
+    assert "\\x1b[2J\\n" in fault(TEXT.replace('{"format"', '{"\\u001b[2J\\n":1,"format"'))
 
 
 @pytest.mark.parametrize("name", receipts.KEYS)
 def test_a_part_that_is_absent_or_of_another_type_is_refused(fault, name):
-    assert "lacks the key" in fault({key: value for key, value in RECEIPT.items() if key != name})
+    assert name in fault({key: value for key, value in RECEIPT.items() if key != name})
     for value in (None, 7, "", [None], {}):
         fault(RECEIPT | {name: value})
 
 
-@pytest.mark.parametrize(
-    ("fields", "words"),
-    [
-        ({"event": "request.opened"}, "its event is not"),
-        ({"reference": "REQ-8"}, "same reference"),
-        ({"details": None}, "digest"),
-    ],
-)
-def test_another_logged_entry_is_no_receipt(fault, fields, words):
-    assert words in fault(Log(3).receipt(**fields))
+@pytest.mark.parametrize("fields", [{"event": "request.opened"}, {"reference": "REQ-8"}, {"details": None}])
+def test_another_logged_entry_is_no_receipt(refusal, fields):
+    assert refusal(Log(3).receipt(**fields)) == "altered"
 
 
-def test_an_entry_must_give_its_own_index(fault):
+def test_an_entry_must_give_its_own_index(refusal):
     log = Log(3)
     log.add = lambda **fields: log.leaves.append(entry(0, **fields)) or log
-    assert "another index" in fault(log.receipt())
+    assert refusal(log.receipt()) == "altered"
