@@ -9,7 +9,7 @@ from django_typer.management import command
 
 from console.audit.actors import Actor
 from console.desk.models import Regime, RequestKind
-from console.desk.tickets import columns, importing, limits, tables
+from console.desk.tickets import columns, importing, tables
 from console.desk.tickets.importing import Status
 from console.management import shell
 from memory.errors import Invalid
@@ -76,7 +76,7 @@ def _mapping(pairs: list[str]) -> dict[str, str]:
 def _read(path: Path) -> bytes:
     try:
         with path.open("rb") as stream:
-            return stream.read(limits.MAX_BYTES + 1)
+            return stream.read(tables.MAX_BYTES + 1)
     except OSError as error:
         raise Invalid(f"Cannot read {path}: {error.strerror}.") from None
 

@@ -37,13 +37,16 @@ class MaskCommands(shell.Base):
             "preview": list(map(_effect, found.effects)),
             "saved": confirm,
         }
-        lines = [*(line for effect in found.effects for line in _effect_lines(effect)), *_limits(found.texts)]
+        lines = [
+            *(line for effect in found.effects for line in _effect_lines(effect)),
+            *_gap_lines(found.texts),
+        ]
         if confirm:
             mask_handling.mask(actor=actor, request=request, wanted=texts or ())
             lines += ["Masked everywhere in the package.", *_rebuilt(actor, request)]
         else:
             lines.append("Nothing has changed. To mask, add --confirm.")
-        return shell.Answer(data | _standing(request, found.texts), *lines)
+        return shell.Answer(data | _masks_and_gaps(request, found.texts), *lines)
 
     @command()
     @shell.answers
@@ -71,12 +74,12 @@ def _suggestions(actor: Actor, request: ErasureRequest) -> shell.Answer:
     ]
     return shell.Answer(
         {"reference": request.reference, "suggestions": rows, "not_shown": found.more}
-        | _standing(request, found.texts),
+        | _masks_and_gaps(request, found.texts),
         shell.table(["Masked", "With"], masked) if masked else "Nothing is masked.",
         shell.table(["Suggested", "Kind", "With", "Items"], cells) if cells else "Nothing is suggested.",
         f"Not shown: {found.more:,}." if found.more else "",
         "A name that stands only in prose is not suggested, so read the items too.",
-        *_limits(found.texts),
+        *_gap_lines(found.texts),
     )
 
 
@@ -106,7 +109,7 @@ def _effect_lines(effect: Effect) -> list[str]:
     return lines
 
 
-def _standing(request: ErasureRequest, texts: Texts) -> dict[str, Any]:
+def _masks_and_gaps(request: ErasureRequest, texts: Texts) -> dict[str, Any]:
     return {
         "masks": [each._asdict() for each in masks.stored(request)],
         "unread_sources": sorted(texts.unread),
@@ -114,7 +117,7 @@ def _standing(request: ErasureRequest, texts: Texts) -> dict[str, Any]:
     }
 
 
-def _limits(texts: Texts) -> list[str]:
+def _gap_lines(texts: Texts) -> list[str]:
     return [
         *(f"Not searched in full: {name}." for name in sorted(texts.unread)),
         *(f"{name} is not text, so a mask may miss what it holds." for name in sorted(texts.binary)),

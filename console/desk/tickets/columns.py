@@ -30,7 +30,7 @@ class TicketExport:
 
 
 def pick(table: Table, mapping: Mapping[str, str]) -> TicketExport:
-    """`mapping` names columns in place of the recognised ones. An empty name means that there is none."""
+    """Raises Invalid if a needed column is missing. `mapping` overrides the recognised ones, with "" for none."""
     columns = _columns(table.header, mapping)
     keys = {field: names.key(name) for field, name in columns.items()}
 

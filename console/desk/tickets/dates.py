@@ -39,7 +39,7 @@ _EXCEL = datetime(1899, 12, 30)  # noqa: DTZ001
 
 
 def settle(texts: Iterable[str], asked: str) -> str:
-    """The order of day and month, from what the dates prove and what the user said."""
+    """Returns "dmy" or "mdy". Raises Invalid if the dates contradict `asked` or each other, or nothing settles it."""
     proof: dict[str, str] = {}
     doubt = ""
     for text in texts:
@@ -70,7 +70,7 @@ def settle(texts: Iterable[str], asked: str) -> str:
 
 
 def day(text: str, order: str, written_in: tzinfo, zone: tzinfo) -> date:
-    """The date in `zone`. A time with no offset is in `written_in`, and a date with no time stays as it is."""
+    """Returns the date in `zone`, or raises Invalid. A time with no offset is in `written_in`. A bare date stays."""
     with suppress(ValueError, OverflowError):
         moment = _parse(_plain(text), order)
         if not isinstance(moment, datetime):
@@ -119,7 +119,7 @@ def _date(text: str, order: str) -> date:
     if words:
         [word] = words
         [month] = [
-            str(at) for at, known in enumerate(_MONTHS, 1) if len(word) > 2 and f" {word}" in f" {known}"
+            str(n) for n, known in enumerate(_MONTHS, 1) if len(word) > 2 and f" {word}" in f" {known}"
         ]
         number, year = reversed(numbers) if numbers and len(numbers[0]) == 4 else numbers
     elif numbers and len(numbers[0]) == 4:

@@ -21,7 +21,7 @@ _UUID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}", re.IGNORECASE)
 
 
 def one(values: list[str], what: str) -> str:
-    """The value, without the quoting that keeps a spreadsheet from changing it."""
+    """Returns the field's value, less a spreadsheet's quoting. Raises Invalid if it has none, or several."""
     if len(values) > 1:
         raise Invalid(f"Columns of the same name disagree about the {what}: “{values[0]}” and “{values[1]}”.")
     value = re.sub(r"""^="(.*)"$|^'(.*)""", r"\1\2", values[0]).strip() if values else ""
@@ -39,13 +39,12 @@ def ticket(values: list[str]) -> str:
 
 
 def identifier(values: list[str]) -> str:
+    """Returns the ID with its prefix. Raises Invalid if it is missing, damaged or not a single one."""
     value = one(values, "external ID")
     if _DAMAGE.fullmatch(value):
         raise Invalid(f"The ID “{value}” was damaged by a spreadsheet. Take it from the ticket.")
     if ":" not in value and "@" in value:
-        address = (
-            parseaddr(value)[1] if value.count("@") == 1 else ""
-        )  # Helpdesks write `Ana <ana@example.org>`.
+        address = parseaddr(value)[1] if value.count("@") == 1 else ""  # As in `Ana <ana@example.org>`.
         if not identifiers.is_address(address):
             raise Invalid(f"“{value}” is not a single e-mail address.")
         return identifiers.parse_id(address)

@@ -11,8 +11,7 @@ from typing import Any
 
 import openpyxl
 
-from console.desk.tickets import limits
-from memory.errors import Invalid, Problem
+from memory.errors import Invalid
 
 _LITERAL = r'"[^"]*"|\\.|-'
 
@@ -21,12 +20,15 @@ class Unformatted(str):
     """A number with no format, which cannot show whether it once had leading zeros."""
 
 
-def sheets(data: bytes) -> list[Any]:
+def unpacked_size(data: bytes) -> int:
     with _reading():
-        if sum(part.file_size for part in zipfile.ZipFile(io.BytesIO(data)).infolist()) > limits.MAX_UNPACKED:
-            raise limits.exceeded(f"{limits.MAX_UNPACKED // 2**20} MB once unpacked")
-        with warnings.catch_warnings(action="ignore"):
-            book = openpyxl.load_workbook(io.BytesIO(data), read_only=True, data_only=True, keep_links=False)
+        return sum(part.file_size for part in zipfile.ZipFile(io.BytesIO(data)).infolist())
+
+
+def sheets(data: bytes) -> list[Any]:
+    """Returns the visible sheets. Raises Invalid if the file is damaged, as the other functions here do."""
+    with _reading(), warnings.catch_warnings(action="ignore"):
+        book = openpyxl.load_workbook(io.BytesIO(data), read_only=True, data_only=True, keep_links=False)
         return [sheet for sheet in book.worksheets if sheet.sheet_state == "visible"]
 
 
@@ -41,12 +43,9 @@ def rows(sheet: Any) -> Iterator[list[str]]:
 def _reading() -> Iterator[None]:
     try:
         yield
-    except Problem:
-        raise
     except Exception:  # openpyxl passes on whatever its ZIP and XML readers raise.
-        raise Invalid(
-            "The file is damaged, or is not an xlsx workbook. Save it again as xlsx or CSV."
-        ) from None
+        message = "The file is damaged, or is not an xlsx workbook. Save it again as xlsx or CSV."
+        raise Invalid(message, code="not_a_table") from None
 
 
 def _text(value: object, shape: str) -> str:
@@ -57,11 +56,8 @@ def _text(value: object, shape: str) -> str:
         return str(value)
     digits = str(int(value))
     # A spreadsheet keeps 15 digits, and far fewer of a number that has been through CSV as 1.23E+11.
-    if (
-        len(digits) > 15
-        or "E+" in shape.upper()
-        or (len(digits) in (12, 14, 15) and digits.endswith("0" * 6))
-    ):
+    rounded = len(digits) in (12, 14, 15) and digits.endswith("0" * 6)
+    if len(digits) > 15 or rounded or "E+" in shape.upper():
         return f"{value:.2E}"
     shape = shape.partition(";")[0]
     if not re.fullmatch(rf"({_LITERAL}|0)+", shape) or shape == "0":

@@ -8,25 +8,89 @@ import zlib
 from datetime import timedelta
 from typing import Any
 
+from django import forms
 from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.template.defaultfilters import pluralize
 from django.utils import timezone
+from django.utils.text import Truncator
 
 from console.accounts.roles import May
 from console.audit.actors import Actor
-from console.desk.tickets import columns, importing, limits, names, tables
+from console.desk.models import Regime, RequestKind
+from console.desk.tickets import columns, importing, names, tables
 from console.desk.tickets.importing import Status
 from console.web.forms import errors_on
 from console.web.frame import page
-from console.web.requests.ticket_forms import ColumnsForm, OptionsForm, UploadForm
 from memory import vault
 from memory.errors import Invalid, Problem
 
 LIFETIME = timedelta(minutes=30)
 MAX_CARRIED = 15 * 2**20  # Under the limit on a form's fields.
+_EXPIRED = "That preview has expired, and nothing was imported. Choose the file again."
 TONES = {Status.NEW: "good", Status.NEEDS_ID: "warn", Status.ALREADY_IMPORTED: "neutral", Status.ERROR: "bad"}
+
+
+class UploadForm(forms.Form):
+    file = forms.FileField(
+        label="Your helpdesk’s export",
+        help_text=f"CSV, TSV or xlsx, up to {tables.MAX_BYTES_IN_WORDS} and {tables.MAX_TICKETS:,} tickets.",
+        error_messages={"required": "Choose a file.", "empty": "The file is empty."},
+        widget=forms.FileInput({"accept": ".csv,.tsv,.txt,.xlsx"}),
+    )
+    choose = forms.BooleanField(
+        label="Let me choose the columns",
+        help_text="Those of Zendesk, Jira and Freshdesk are recognised.",
+        required=False,
+    )
+
+
+class ColumnsForm(forms.Form):
+    ticket = forms.ChoiceField(
+        label="Ticket reference",
+        help_text="It is kept after erasure, so it must not name the person.",
+        error_messages={"required": "Choose the column with the ticket’s reference."},
+    )
+    identifier = forms.ChoiceField(
+        label="The person’s external ID",
+        help_text="The ID that your agents know them by, not the helpdesk’s own user number.",
+        required=False,
+    )
+    received = forms.ChoiceField(
+        label="Date received",
+        help_text="When the ticket was created. The deadline counts from this day.",
+        error_messages={"required": "Choose the column with the date received."},
+    )
+
+    def __init__(self, table: tables.Table, data: Any) -> None:
+        recognised = {field: _spaced(name) for field, name in names.recognise(table.header).items()}
+        super().__init__(data, initial=recognised)
+        labels: dict[str, str] = {}
+        for at, name in enumerate(map(_spaced, table.header)):
+            example = next(("".join(cells[at : at + 1]) for _, cells in table.lines[:1]), "")
+            if name:
+                labels.setdefault(name, f"{name} ({Truncator(example).chars(24)})" if example else name)
+        for field in names.FIELDS:
+            blank = "Choose a column" if self.fields[field].required else "None: add the IDs later"
+            self.fields[field].choices = [("", blank), *labels.items()]  # type: ignore[attr-defined]
+
+
+def _spaced(name: str) -> str:
+    """A browser would send a line break back in another form."""
+    return " ".join(name.split())
+
+
+class OptionsForm(forms.Form):
+    regime = forms.ChoiceField(label="Law", choices=Regime.choices)
+    kind = forms.ChoiceField(label="They ask for", choices=RequestKind.choices)
+    time_zone = forms.CharField(label="File’s time zone", max_length=64)
+    date_order = forms.ChoiceField(
+        label="Date order",
+        choices=[("", "As the file shows"), ("dmy", "Day first: 31/12"), ("mdy", "Month first: 12/31")],
+        required=False,
+    )
+    helpdesk = forms.CharField(label="Helpdesk", max_length=importing.MAX_HELPDESK, required=False)
 
 
 @page(May.WORK_REQUESTS, "page.tickets.import_tickets", "Import tickets", methods=("GET", "POST"))
@@ -37,9 +101,7 @@ def import_tickets(request: HttpRequest, actor: Actor) -> HttpResponse:
         return _upload(request, actor)
     carried = _unseal(actor, request.POST["carried"])
     if carried is None:
-        messages.warning(
-            request, "That preview has expired, and nothing was imported. Choose the file again."
-        )
+        messages.warning(request, _EXPIRED)
         return redirect("request-import")
     if "table" in carried:
         return _columns(request, actor, tables.Table(**carried["table"]), request.POST)
@@ -50,9 +112,9 @@ def import_tickets(request: HttpRequest, actor: Actor) -> HttpResponse:
 
 def _upload(request: HttpRequest, actor: Actor) -> HttpResponse:
     form = UploadForm(request.POST, request.FILES)
-    if int(request.META.get("CONTENT_LENGTH") or 0) > limits.MAX_BYTES and not request.FILES:
+    if int(request.META.get("CONTENT_LENGTH") or 0) > tables.MAX_BYTES and not request.FILES:
         # Django drops an upload that it may not hold in memory.
-        form.fields["file"].error_messages["required"] = str(limits.exceeded(limits.BYTES))
+        form.fields["file"].error_messages["required"] = str(tables.too_large())
     if form.is_valid():
         with errors_on(form):
             table = tables.read(form.cleaned_data["file"].read())
@@ -78,7 +140,8 @@ def _columns(request: HttpRequest, actor: Actor, table: tables.Table, data: Any 
 def _preview(
     request: HttpRequest, actor: Actor, export: columns.TicketExport, data: Any = None, previewed: Any = None
 ) -> HttpResponse:
-    form = OptionsForm(OptionsForm.usual(actor.workspace, export) if data is None else data)
+    usual = {"regime": Regime.GDPR, "kind": RequestKind.ERASURE, "time_zone": actor.workspace.time_zone}
+    form = OptionsForm(usual | {"helpdesk": export.helpdesk} if data is None else data)
     context: dict[str, Any] = {"form": form, "export": export}
     options = None
     if form.is_valid():
@@ -90,13 +153,15 @@ def _preview(
             )
             if confirm:
                 return _done(request, result)
-            options, counts = form.cleaned_data, result.counts
+            options, counts, shown = form.cleaned_data, result.counts, result.shown
+            totals = [(status.label, counts[status]) for status in Status]
+            if duplicates := sum(bool(row.duplicate_of) for row in result.rows):
+                totals.append(("Likely duplicates among the new", duplicates))
             context |= {
                 "result": result,
                 "changed": "confirm" in request.POST,
-                "counts": [(status.label, counts[status]) for status in Status],
-                "duplicates": sum(bool(row.duplicate_of) for row in result.rows),
-                "rows": [(row, Status(row.status).label, TONES[Status(row.status)]) for row in result.shown],
+                "counts": totals,
+                "rows": [(row, Status(row.status).label, TONES[Status(row.status)]) for row in shown],
             }
     context["carried"] = _seal(actor, export=vars(export), previewed=options)
     return render(request, "requests/import/preview.html", context)

@@ -49,7 +49,7 @@ def test_a_second_import_changes_nothing_even_with_other_columns(load):
         mapped, "--confirm", "--map", "ticket=nr", "--map", "identifier=Who", "--map", "received=When"
     )
     assert statuses(again) == statuses(load(TWO, "--confirm")) == ["already_imported"] * 2
-    assert "not this ID" in again.json["rows"][1]["cause"]
+    assert again.json["rows"][1]["reference"] in again.json["rows"][1]["cause"]
     assert ErasureRequest.objects.count() == len(logged("request.opened")) == 2
 
 
@@ -98,25 +98,25 @@ def go_on(client, page, **fields):
 def test_the_browser_asks_for_columns_and_the_date_order(client):
     page = upload(client, "Nr,Who,When\n1,cust-1,03/04/2026\n")
     page = go_on(client, page, ticket="Nr", identifier="Who", received="When")
-    assert "the day or the month first?" in page.text
+    assert list(page.context["form"].errors) == ["date_order"]
     page = go_on(client, page, **OPTIONS, date_order="dmy")
-    assert "Opened 1 request." in go_on(client, page, **OPTIONS, date_order="dmy", confirm="yes").text
+    go_on(client, page, **OPTIONS, date_order="dmy", confirm="yes")
     assert ErasureRequest.objects.get().received == date(2026, 4, 3)
 
 
 def test_settings_changed_after_the_preview_are_previewed_first(client):
     page = go_on(client, upload(client, TWO), **OPTIONS | {"regime": "ccpa"}, confirm="yes")
-    assert "check the tickets again" in page.text
+    assert page.context["changed"]
     assert not ErasureRequest.objects.exists()
 
 
 def test_a_preview_is_bound_to_its_user_and_expires(client, signed_in, officer, travel, settings):
     settings.IDLE_MINUTES = 60
     page = upload(client, TWO)
-    assert "expired" in go_on(signed_in(officer), page, **OPTIONS, confirm="yes").text
-    assert "expired" in client.post(URL, {"carried": "v1.é"}, follow=True).text
+    assert go_on(signed_in(officer), page, **OPTIONS, confirm="yes").redirect_chain == [(URL, 302)]
+    assert client.post(URL, {"carried": "v1.é"}, follow=True).redirect_chain == [(URL, 302)]
     travel(minutes=31)
-    assert "expired" in go_on(client, page, **OPTIONS, confirm="yes").text
+    assert go_on(client, page, **OPTIONS, confirm="yes").redirect_chain == [(URL, 302)]
     assert not ErasureRequest.objects.exists()
 
 
@@ -124,6 +124,6 @@ def test_a_large_upload_stays_out_of_files_and_the_session(client, monkeypatch):
     monkeypatch.setattr("django.core.files.uploadhandler.TemporaryUploadedFile", None)
     before = dict(client.session)
     content = "Ticket,External ID,Date,Text\n1,a,2026-03-17," + "x" * 3 * 2**20
-    assert "Open 1 request" in upload(client, content).text
-    assert "more than 32 MB" in upload(client, content * 12).text
+    assert len(upload(client, content).context["result"].opening) == 1
+    assert tables.MAX_BYTES_IN_WORDS in upload(client, content * 12).text
     assert dict(client.session) == before

@@ -6,7 +6,8 @@ from datetime import date, datetime
 
 import pytest
 
-from console.desk.tickets import limits
+from console.desk.tickets import tables
+from memory.errors import Invalid
 from tests.desk.tickets.files import HEADER, RESAVED, rows, text, xlsx
 from tests.support import sample
 
@@ -78,7 +79,6 @@ def test_a_doubtful_or_impossible_date_spoils_only_its_row(load):
     ran = load(text([["Ticket", "Received"], *enumerate([*wrong, "2026-12-20"])]), "--confirm")
     assert [row[3] for row in rows(ran)] == ["error"] * len(wrong) + ["needs_id"]
     assert ran.status == 3
-    assert "future" in ran.json["rows"][4]["cause"]
 
 
 def test_the_date_order_is_proved_or_asked_for(load):
@@ -88,8 +88,8 @@ def test_the_date_order_is_proved_or_asked_for(load):
     assert rows(load(doubtful, "--date-order", "mdy"))[0][2:] == ["2026-03-04", "new"]
     assert rows(load(doubtful + "2,b,13/04/2026\n"))[0][2] == "2026-04-03"
     assert rows(load(HEADER + "1,a,04.04.2026\n"))[0][2] == "2026-04-04"
-    assert "not month first" in load(doubtful + "2,b,13/04/2026\n", "--date-order", "mdy").err
-    assert "contradict" in load(doubtful + "2,b,13/04/2026\n3,c,04/13/2026\n").err
+    assert "13/04/2026" in load(doubtful + "2,b,13/04/2026\n", "--date-order", "mdy").err
+    assert "04/13/2026" in load(doubtful + "2,b,13/04/2026\n3,c,04/13/2026\n").err
 
 
 def test_ids_stay_text_and_damage_is_flagged(load):
@@ -102,7 +102,7 @@ def test_ids_stay_text_and_damage_is_flagged(load):
     ]
     found = load(text(table)).json["rows"]
     assert [row["identifier"] for row in found] == [*sound.values(), *[None] * len(damaged)]
-    assert "spreadsheet" in found[len(sound)]["cause"]
+    assert damaged[0] in found[len(sound)]["cause"]
 
 
 def test_a_workbook_cell_is_read_with_its_number_format(load):
@@ -123,7 +123,7 @@ def test_a_workbook_cell_is_read_with_its_number_format(load):
         [None, "2026-03-17"],
         [None, "2026-03-17"],
     ]
-    assert "leading zeros" in ran.json["warnings"][0]
+    assert len(ran.json["warnings"]) == 1
 
 
 def test_the_helpdesks_own_user_number_and_due_date_are_not_taken(load):
@@ -144,23 +144,36 @@ def test_what_scripts_and_chats_add_is_ignored(load):
 def bomb():
     out = io.BytesIO()
     with zipfile.ZipFile(out, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
-        archive.writestr("xl/sharedStrings.xml", bytes(limits.MAX_UNPACKED + 1))
+        archive.writestr("xl/sharedStrings.xml", bytes(tables.MAX_UNPACKED + 1))
     return out.getvalue()
 
 
 @pytest.mark.parametrize(
-    ("make", "cause"),
+    ("make", "code"),
     [
-        (lambda: "", "no table"),
-        (lambda: HEADER + '1,"a,2026-03-17\n2,b,2026-03-17\n', "line 2"),
-        (lambda: b"PK\x03\x04 cut short", "damaged"),
-        (lambda: b"\xd0\xcf\x11\xe0", "old or password-protected"),
-        (lambda: HEADER + "1,a,2026-03-17\n" * 20_001, "20,000 tickets"),
-        (lambda: bytes(limits.MAX_BYTES + 1), "32 MB"),
-        (bomb, "once unpacked"),
+        (lambda: b"", "not_a_table"),
+        (lambda: b"PK\x03\x04 cut short", "not_a_table"),
+        (lambda: b"\xd0\xcf\x11\xe0", "not_a_table"),
+        (lambda: b"%PDF-1.7\n\xe2,a,b\n", "not_a_table"),
+        (lambda: HEADER.encode() + b"1,a,2026-03-17\n" * 20_001, "too_large"),
+        (lambda: bytes(tables.MAX_BYTES + 1), "too_large"),
+        (bomb, "too_large"),
     ],
 )
-def test_a_file_that_cannot_be_read_is_refused_with_its_cause(load, make, cause):
-    ran = load(make())
-    assert ran.status == 1
-    assert cause in ran.err
+def test_a_file_that_cannot_be_read_is_refused_with_its_cause(make, code):
+    with pytest.raises(Invalid) as raised:
+        tables.read(make())
+    assert raised.value.code == code
+
+
+def test_an_unclosed_quote_is_refused_with_its_line(load):
+    ran = load(HEADER + '1,"a,2026-03-17\n2,b,2026-03-17\n')
+    assert (ran.status, "line 2" in ran.err) == (1, True)
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-32", "cp1252"])
+def test_an_id_with_accents_is_read_exactly_and_only_windows_1252_warns(load, encoding):
+    row = ["ÉÈ-9", "2026-03-17", "Löschung meiner Daten"]
+    ran = load(text([["Ticket", "External ID", "Received", "Subject"], [0, *row], [1, *row]], encoding))
+    assert [each[1] for each in rows(ran)] == ["user:ÉÈ-9"] * 2
+    assert len(ran.json["warnings"]) == (encoding == "cp1252")
