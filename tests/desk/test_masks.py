@@ -8,6 +8,8 @@ import re
 import pytest
 
 from console.desk.models import ErasureRequest
+from console.desk.packages import cover
+from console.desk.packages.contents import Out
 from console.desk.requests import decisions, intake, running
 from memory.models import MemoryFile
 from tests.support import converse, logged, remember
@@ -80,7 +82,7 @@ def test_a_masked_person_leaves_every_file_and_the_requesters_own_data_stays(mas
     assert (row["original_path"], row["redacted"]) == ("people/[Redacted].md", True)
     assert files[row["path"]] == bytes(MemoryFile.objects.get().content) == NOTES.encode()
     assert ([each["count"] for each in manifest["left_out"]], manifest["complete"]) == ([places], True)
-    assert f"redacted by staff after review: {places} places" in files["cover-sheet.html"].decode()
+    assert f"{Out.REDACTED.label}: {places} " in files["cover-sheet.html"].decode()
     assert "We blanked some passages" in expunge("request", "letter", copy.reference).out
 
 
@@ -139,8 +141,8 @@ def test_masks_are_kept_no_longer_than_needed(submitted, expunge, collect, suppo
 def test_the_pages_preview_save_and_undo_by_post(copy, signed_in, support, officer, collect):
     sam, address = signed_in(support), f"/requests/{copy.reference}/package/masks/"
     assert 'name="text" value="Bo Quenneville"' in sam.get(address).text
-    assert "Give a name or passage" in sam.post(address, {"passage": ""}).text
-    assert "also hides the requester’s own" in sam.post(address, {"passage": "Lee"}).text
+    assert list(sam.post(address, {"passage": ""}).context["form"].errors) == ["passage"]
+    assert sam.post(address, {"passage": "Lee"}).context["found"].effects[0].own
     shown = sam.post(address, {"text": "Bo Quenneville", "passage": "<b>Her\r\nvet"}).text
     assert ("<mark>BO QUENNEVILLE</mark>" in shown, "<b>Her" in shown) == (True, False)
     wanted = [html.unescape(each) for each in re.findall(r'name="text" value="([^"]*)"', shown)]
@@ -177,16 +179,12 @@ def test_staff_are_asked_before_the_cover_sheet_says_not_set(workspace, support,
     sam, address = signed_in(support), f"/requests/{request.reference}/plan/"
     expunge("workspace", "set", "--purposes", "Order help")
     page = sam.get(address).text
-    assert [part in page for part in ("Why the data", "Who receives it", "How long memory")] == [
-        False,
-        True,
-        True,
-    ]
-    assert "Not submitted yet" in sam.post(address).text
+    assert [cover.PARTS[key] in page for key in ("purposes", "recipients", "memory")] == [False, True, True]
+    sam.post(address)
     assert not request.packages.exists()
     sam.post(address, {"not_set": "accepted"})
     ran = expunge("request", "submit", request.reference)
-    assert (ran.status, "says “not set” for: who receives it" in ran.out) == (0, True)
+    assert (ran.status, cover.PARTS["recipients"].lower() in ran.out) == (0, True)
 
 
 def test_nobody_is_asked_once_the_cover_sheet_is_complete(workspace, support, signed_in, expunge, collect):

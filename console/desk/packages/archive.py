@@ -65,7 +65,7 @@ class Archive:
     def chunks(self) -> Generator[bytes, None, None]:
         # A ZIP takes one entry at a time, so the readable copy waits in files that have no name.
         with tempfile.TemporaryFile() as listing, tempfile.TemporaryFile() as body:
-            copy = readable.Copy(self.request, listing, body)
+            copy = readable.ReadableCopy(self.request, listing, body)
             yield from self._memory(copy)
             size = sum(each.item.size for share in self.shares for each in share.going(Kind.CONVERSATIONS))
             yield from self._zip.add("conversations.jsonl", self._conversations(copy), size)
@@ -81,12 +81,12 @@ class Archive:
                 ],
             }
             self.not_set = cover.not_set(self.request.workspace, self.sources)
-            sheet = readable.cover(cover.facts(self.request, self.manifest, self.not_set))
+            sheet = cover.sheet(self.request, self.manifest, self.not_set)
             yield from self._zip.add("cover-sheet.html", [sheet])
             yield from self._zip.add("manifest.json", [json.dumps(self.manifest, indent=2).encode()])
         yield from self._zip.end()
 
-    def _memory(self, copy: readable.Copy) -> Iterator[bytes]:
+    def _memory(self, copy: readable.ReadableCopy) -> Iterator[bytes]:
         paths = Paths("memory")
         copy.begin("memory")
         for share, tally in zip(self.shares, self.sources, strict=True):
@@ -115,7 +115,7 @@ class Archive:
                 _note_fault(tally, error)
             self.left_out[Out.UNREAD.value] += len(going) - tally["files"] - tally["records"]
 
-    def _conversations(self, copy: readable.Copy) -> Iterator[bytes]:
+    def _conversations(self, copy: readable.ReadableCopy) -> Iterator[bytes]:
         copy.begin("conversations")
         for share, tally in zip(self.shares, self.sources, strict=True):
             going = share.going(Kind.CONVERSATIONS)

@@ -4,10 +4,12 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from django.db.models import Q, QuerySet
+from django.template.defaultfilters import pluralize
 from django.utils import timezone
 
 from console.desk.letters import wording
-from console.desk.models import ErasureRequest, LinkedId, RequestId, State
+from console.desk.models import ErasureRequest, LinkedId, Regime, RequestId, RequestKind, State
+from console.desk.packages import readable
 from console.desk.packages.contents import Out
 from console.erasure.models import Outcome
 from console.upkeep.models import Data, RetentionRule
@@ -29,6 +31,19 @@ PARTS = {
 }
 _COUNTED_AS = {Data.MEMORY: ("files", "records"), Data.CONVERSATIONS: ("conversations",)}
 _UNNAMED = "one of our systems"
+_ASKED_FOR: dict[str, str] = {
+    RequestKind.ERASURE: "Erasure",
+    RequestKind.ACCESS: "A copy",
+    RequestKind.BOTH: "A copy, then erasure",
+}
+_USUAL_RIGHTS = "correct or erase your data or to restrict its use, and you can object to its use"
+_RIGHTS = {Regime.CCPA.value: "correct or delete your data, and opt out of its sale or sharing"}
+_USUAL_REGULATOR = "a data protection authority, such as the one where you live or work"
+_REGULATORS = {
+    Regime.CCPA.value: "the California Privacy Protection Agency",
+    Regime.UK_GDPR.value: "the UK’s data protection regulator, the ICO",
+    Regime.LGPD.value: "Brazil’s data protection authority, the ANPD",
+}
 
 
 def not_set(workspace: Workspace, sources: Sequence[Tally]) -> list[str]:
@@ -46,8 +61,7 @@ def in_words(keys: Iterable[str]) -> list[str]:
     return [PARTS[key] for key in keys]
 
 
-def facts(request: ErasureRequest, manifest: Mapping[str, Any], unset: list[str]) -> dict[str, Any]:
-    """For `packages/archive/cover.html`."""
+def sheet(request: ErasureRequest, manifest: Mapping[str, Any], unset: list[str]) -> bytes:
     workspace, sources = request.workspace, manifest["sources"]
     # A source with no label of its own has its name as one, which means nothing to the person.
     labels = {each["name"]: each["label"] for each in sources if each["label"] != each["name"]}
@@ -61,13 +75,11 @@ def facts(request: ErasureRequest, manifest: Mapping[str, Any], unset: list[str]
         if identifiers.is_external(each) and (each in given or identifiers.address_in(each))
     )
     rules = [(rule, labels.get(rule.source, _UNNAMED)) for rule in _rules(workspace)]
-    return {
+    facts = {
         "case": request,
         "today": timezone.localdate(timezone=workspace.zone),
         "ids": [each for each in dict.fromkeys(known) if not identifiers.UUID_FORM.fullmatch(each)],
-        "file_count": sum(each["files"] for each in sources),
-        "conversation_count": sum(each["conversations"] for each in sources),
-        "record_count": sum(each["records"] for each in sources),
+        "holdings": _holdings(sources),
         "system_count": len(searched),
         "labels": named,
         "unnamed": len(named) < len(searched),
@@ -85,8 +97,21 @@ def facts(request: ErasureRequest, manifest: Mapping[str, Any], unset: list[str]
             for kind in Data
             if (ruled := [(rule, label) for rule, label in rules if rule.kind == kind]) or kind in unset
         ],
-        "earlier": [(each, _outcome(each)) for each in _earlier(request, manifest["ids"])],
+        "earlier": [(one, _ASKED_FOR[one.kind], _outcome(one)) for one in _earlier(request, manifest["ids"])],
+        "rights": _RIGHTS.get(request.regime, _USUAL_RIGHTS),
+        "regulator": _REGULATORS.get(request.regime, _USUAL_REGULATOR),
     }
+    return readable.render("cover", **facts) + readable.END
+
+
+def _holdings(sources: Sequence[Tally]) -> str:
+    """Returns words such as “2 memory files and 1 conversation”, or "" if the package holds nothing."""
+    files, records, chats = (
+        sum(each[key] for each in sources) for key in ("files", "records", "conversations")
+    )
+    some_records = f", {records} record{pluralize(records)}" if records else ""
+    words = f"{files} memory file{pluralize(files)}{some_records} and {chats} conversation{pluralize(chats)}"
+    return words if files or records or chats else ""
 
 
 def _rules(workspace: Workspace) -> QuerySet[RetentionRule]:
@@ -94,10 +119,8 @@ def _rules(workspace: Workspace) -> QuerySet[RetentionRule]:
 
 
 def _earlier(request: ErasureRequest, ids: list[str]) -> Iterable[ErasureRequest]:
-    """Only through IDs that were confirmed as theirs alone: others ask about the same channel or conversation."""
-    own = [
-        each for each in ids if not (identifiers.is_shared(each) or each.startswith(identifiers.CONVERSATION))
-    ]
+    """Returns their earlier requests, by IDs that are theirs alone: others ask about the same channel too."""
+    own = [one for one in ids if not (identifiers.is_shared(one) or one.startswith(identifiers.CONVERSATION))]
     pseudonyms = request.workspace.pseudonyms(own)
     named = RequestId.objects.filter(pseudonym__in=pseudonyms, confirmed=True).values("request")
     linked = LinkedId.objects.filter(pseudonym__in=pseudonyms).values("request")
@@ -109,6 +132,5 @@ def _earlier(request: ErasureRequest, ids: list[str]) -> Iterable[ErasureRequest
 def _outcome(request: ErasureRequest) -> str:
     if request.state == State.COMPLETED:
         return "Completed in part" if request.outcome == Outcome.PARTIAL else "Completed"
-    return {State.REJECTED.value: "Refused", State.CANCELLED.value: "Cancelled"}.get(
-        request.state, "In progress"
-    )
+    ended = {State.REJECTED.value: "Refused", State.CANCELLED.value: "Cancelled"}
+    return ended.get(request.state, "In progress")

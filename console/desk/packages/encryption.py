@@ -22,7 +22,7 @@ def sealed(plain: IO[bytes]) -> Iterator[bytes]:
 
 
 def opened(name: str, stored: IO[bytes]) -> Iterable[bytes]:
-    """It stops at a damaged piece. The package's checksum tells that, or a change of order, from the end."""
+    """Yields the plain ZIP, and stops silently at a damaged piece. The caller must check the package's checksum."""
     if not name.endswith(SUFFIX):  # Release 1.0 stored a plain ZIP.
         yield from iter(lambda: stored.read(PIECE), b"")
         return

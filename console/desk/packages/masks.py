@@ -27,7 +27,7 @@ def tidy(text: str) -> str:
 
 
 def checked(texts: Iterable[str]) -> list[str]:
-    """No error quotes the text, which is someone's personal data."""
+    """Returns each text once, tidied. Raises Invalid, without quoting it, for one that cannot be a mask."""
     tidied = (identifiers.check_text(tidy(text), "name or passage", MAX_LENGTH) for text in texts)
     wanted = list({text.casefold(): text for text in tidied if text}.values())
     if not wanted:

@@ -22,7 +22,7 @@ class Paths:
         self._tries: Counter[str] = Counter()
 
     def place(self, parts: Sequence[str]) -> str:
-        """A path of its own for the file that has these folders and this name."""
+        """Returns an unused path for the file that has these folders and this name."""
         *folders, name = parts
         parent = self._root
         for folder in folders:

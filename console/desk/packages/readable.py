@@ -1,17 +1,16 @@
-"""The package's two pages: its cover sheet, and the copy that a person can read without tools."""
+"""The copy that a person can read without tools: what was said, with the machinery between folded away."""
 
 import json
 from collections import Counter
-from collections.abc import Iterator
-from typing import IO, Any
+from collections.abc import Iterable, Iterator
+from itertools import chain, groupby
+from typing import IO, Any, NamedTuple
 
 from django.template.loader import render_to_string
 from django.utils.html import escape
 from django.utils.text import Truncator
 
 from console.desk.models import ErasureRequest
-from console.desk.packages import turns
-from console.desk.packages.turns import Turn
 from memory import transcripts
 from memory.sources.base import Item
 
@@ -23,18 +22,28 @@ PARTS = {
     "conversations": ("Your conversations", "This package holds no conversations."),
 }
 
+YOU, ASSISTANT = "You", "Assistant"
+INSTRUCTIONS = "Instructions to the assistant"
+CALL, RESULT = "The assistant used a tool", "What a tool returned"
+THINKING, DETAILS = "The assistant’s reasoning", "Technical details"
 
-def cover(facts: dict[str, Any]) -> bytes:
-    return _render("cover", **facts) + END
+_SPEAKERS = {"user": YOU, "human": YOU, "assistant": ASSISTANT, "ai": ASSISTANT, "model": ASSISTANT}
+_FOLDED_ROLES = {"system": INSTRUCTIONS, "developer": INSTRUCTIONS, "tool": RESULT, "function": RESULT}
 
 
-class Copy:
+class ReadableTurn(NamedTuple):
+    label: str  # Who spoke, or what is folded.
+    text: str
+    folded: bool = True
+
+
+class ReadableCopy:
     """The contents come first but are known last, so they and the body each wait in a file."""
 
     def __init__(self, request: ErasureRequest, contents: IO[bytes], body: IO[bytes]) -> None:
         self._contents, self._body, self._part = contents, body, ""
         self._counts: Counter[str] = Counter()
-        contents.write(_render("copy", case=request))
+        contents.write(render("copy", case=request))
 
     def begin(self, part: str) -> None:
         self._end_part()
@@ -47,26 +56,28 @@ class Copy:
         except UnicodeDecodeError:
             text = None
         anchor = self._list(name, "")
-        self._body.write(_render("_file", anchor=anchor, item=item, name=name, path=path, text=text))
+        self._body.write(render("_file", anchor=anchor, item=item, name=name, path=path, text=text))
 
     def conversation(self, line: bytes, *, shared: bool) -> None:
         try:
             record = json.loads(line)
             extras = {key: value for key, value in record.items() if key not in transcripts.KEYS}
-            said = [*turns.of_extras(extras), *turns.of(record.pop("messages"), shared=shared)]
+            said = [*_of_extras(extras), *chain.from_iterable(map(_of_message, record.pop("messages")))]
         except (ValueError, RecursionError):  # Valid JSON that Python will not parse, such as a huge integer.
-            record, said = {}, [Turn("As it is stored", line.decode(errors="replace"), folded=False)]
+            record, said = {}, [ReadableTurn("As it is stored", line.decode(errors="replace"), folded=False)]
+        if shared:  # In a channel, a user may be anyone.
+            said = [turn._replace(label="A participant") if turn.label == YOU else turn for turn in said]
         begun = transcripts.moment(record.get("created_at"))
         title = f"Conversation {self._counts[self._part] + 1}"
         title += f", {begun.day} {begun:%B %Y}" if begun else ""
-        opening = next((turn.text for turn in said if turn.label == turns.YOU), "")
+        opening = next((turn.text for turn in said if turn.label == YOU), "")
         anchor = self._list(title, Truncator(opening[:200]).chars(90))
-        self._body.write(_render("_conversation", anchor=anchor, title=title, record=record))
-        self._body.writelines(map(_encode, turns.as_html(said)))
+        self._body.write(render("_conversation", anchor=anchor, title=title, record=record))
+        self._body.writelines(map(_encode, _as_html(said)))
         self._body.write(b'<p class="about"><a href="#contents">Back to the contents</a></p></section>\n')
 
     def finish(self) -> tuple[Iterator[bytes], int]:
-        """The page, and its size."""
+        """Returns the page's bytes, and their number."""
         self._end_part()
         self._contents.write(b"</nav>\n")
         self._body.write(END)
@@ -95,9 +106,80 @@ class Copy:
             self._contents.write(f"{ending}\n".encode())
 
 
-def _render(template: str, **context: Any) -> bytes:
+def render(template: str, **context: Any) -> bytes:
     return _encode(render_to_string(f"packages/archive/{template}.html", context))
 
 
 def _encode(text: str) -> bytes:
     return text.encode(errors="backslashreplace")
+
+
+def _of_extras(extras: dict[str, Any]) -> Iterator[ReadableTurn]:
+    """A conversation's other keys. Anthropic's system prompt and that of Responses are among them."""
+    prompts = [key for key in ("system", "instructions") if extras.get(key)]
+    for key in prompts:
+        yield from _of_message({"role": "system", "content": extras[key]})
+    if rest := {key: value for key, value in extras.items() if key not in prompts}:
+        yield ReadableTurn(DETAILS, _as_json(rest))
+
+
+def _as_html(turns: Iterable[ReadableTurn]) -> Iterator[str]:
+    for speaker, group in groupby(turns, lambda turn: "" if turn.folded else turn.label):
+        run = list(group)
+        if speaker:
+            said = "".join(f'<p class="said" dir="auto">{escape(turn.text)}</p>' for turn in run)
+            side = ' class="you"' if speaker == YOU else ""
+            yield f"<div{side}><h4>{escape(speaker)}</h4>{said}</div>\n"
+            continue
+        labels = dict.fromkeys(turn.label for turn in run)
+        summary = " · ".join(label for label in labels if label != DETAILS) or DETAILS
+        body = "".join(f'<p class="about">{turn.label}</p><pre>{escape(turn.text)}</pre>' for turn in run)
+        yield f"<details><summary>{summary}</summary>{body}</details>\n"
+
+
+def _as_json(value: Any) -> str:
+    return json.dumps(value, ensure_ascii=False, indent=2)
+
+
+def _of_message(message: Any) -> Iterator[ReadableTurn]:
+    """Reads OpenAI's and Anthropic's shapes. All but plain text is shown as JSON, so that nothing is dropped."""
+    rest = dict(message) if isinstance(message, dict) else {"content": message}
+    role = rest.pop("role") if isinstance(rest.get("role"), str) else ""
+    if not role and str(rest.get("type")) in (*_SPEAKERS, *_FOLDED_ROLES):
+        role = rest.pop("type")
+    if not role and (label := _machinery(rest)):
+        yield ReadableTurn(label, _as_json(rest))
+        return
+    folded, content = _FOLDED_ROLES.get(role.lower()), rest.pop("content", None)
+    speaker = _SPEAKERS.get(role.lower(), role.capitalize() or "Unknown speaker")
+    for part in content if isinstance(content, list) else [] if content in (None, "") else [content]:
+        text, more = _said(part)
+        if text:
+            yield ReadableTurn(folded or speaker, text, bool(folded))
+        if more is not None:
+            yield ReadableTurn(folded or _machinery(more) or DETAILS, _as_json(more))
+    if rest := {key: value for key, value in rest.items() if value not in (None, [], "message")}:
+        yield ReadableTurn(CALL if rest.keys() & {"tool_calls", "function_call"} else DETAILS, _as_json(rest))
+
+
+def _said(part: Any) -> tuple[str, Any]:
+    """A part's words, and whatever else it holds."""
+    match part:
+        case str():
+            return part, None
+        case {"type": "text" | "input_text" | "output_text", "text": str(text), **more} | {
+            "type": "refusal",
+            "refusal": str(text),
+            **more,
+        }:
+            return text, {key: value for key, value in more.items() if value not in (None, [])} or None
+    return "", part
+
+
+def _machinery(part: Any) -> str:
+    kind = str(part.get("type")) if isinstance(part, dict) else ""
+    if kind.endswith(("_output", "tool_result")):
+        return RESULT
+    if kind.endswith(("_call", "tool_use")):
+        return CALL
+    return THINKING if kind.endswith(("reasoning", "thinking")) else ""

@@ -26,14 +26,14 @@ def chosen(request: ErasureRequest) -> defaultdict[str, set[str]]:
 
 
 def marks(request: ErasureRequest, parts: Iterable[Any]) -> list[str]:
-    """Of lines or messages. Those that read the same share a mark."""
+    """Returns a keyed hash of each line or message. Those that read the same share one."""
     stamp = request.workspace.hasher(f"passage:{request.reference}")
     plain = (each.strip() if isinstance(each, str) else each for each in parts)
     return [stamp(json.dumps(each, sort_keys=True)) for each in plain]
 
 
 class Redactor:
-    """Each method gives the item's copy, or None if it must stay out."""
+    """Each method returns the item's copy, or None if it must stay out."""
 
     def __init__(self, request: ErasureRequest) -> None:
         self._request, self._chosen = request, chosen(request)

@@ -26,9 +26,8 @@ class Supplied(Source):
         """There is nothing to reach."""
 
     def find(self, subject: Subject) -> Listing:
-        return Listing(
-            list(self.inventory()), findings=[Finding(Code.SUPPLIED if self._done else Code.MANUAL)]
-        )
+        finding = Finding(Code.SUPPLIED if self._done else Code.MANUAL)
+        return Listing(list(self.inventory()), findings=[finding])
 
     def inventory(self) -> Iterable[Item]:
         for file in self._files.defer("content"):
@@ -46,25 +45,18 @@ class Supplied(Source):
 
 
 def terms(request: ErasureRequest) -> list[object]:
-    """What a package's digest must cover."""
-    tasks = request.tasks.filter(kind=TaskKind.SUPPLY).order_by("pk", "attachments")
-    rows = tasks.values_list("reference", "attachments", "closed_at", "cancelled")
-    return [
-        [task, file, bool(closed)]
-        for task, file, closed, cancelled in rows
-        if not cancelled and (file or closed)
-    ]
+    """Returns the supplied files and finished tasks, for a package's digest to cover."""
+    tasks = request.tasks.filter(kind=TaskKind.SUPPLY, cancelled=False).order_by("pk", "attachments")
+    rows = tasks.values_list("reference", "attachments", "closed_at")
+    return [[task, file, bool(closed)] for task, file, closed in rows if file or closed]
 
 
 def added_to(holdings: list[Holding], request: ErasureRequest, person: Subject) -> list[Holding]:
     """The files take the place of a source that is worked by hand, and stand beside any other."""
     tasks = list(request.tasks.filter(kind=TaskKind.SUPPLY, cancelled=False))
-    by_hand = {
-        each.source.name: each.source.label for each in holdings if isinstance(each.source, WorkedByHand)
-    }
+    by_hand = {one.source.name: one.source.label for one in holdings if isinstance(one.source, WorkedByHand)}
     supplied = [
-        Supplied(name, label, [task for task in tasks if task.source == name])
-        for name, label in by_hand.items()
+        Supplied(name, by_hand[name], [one for one in tasks if one.source == name]) for name in by_hand
     ]
     if others := [task for task in tasks if task.source not in by_hand]:
         supplied.append(Supplied(ELSEWHERE, "our other systems", others))
