@@ -65,13 +65,11 @@ class MaskCommands(shell.Base):
 
 def _suggestions(actor: Actor, request: ErasureRequest) -> shell.Answer:
     found = mask_handling.suggest(actor=actor, request=request)
-    rows = [
-        mask._asdict() | {"kind": each.what.value, "items": len(each.items)} for each, mask in found.shown
-    ]
+    rows, cells = [], []
+    for each, mask in found.shown:
+        rows.append(mask._asdict() | {"kind": each.what.value, "items": len(each.items)})
+        cells.append((each.text, each.what.label, ", ".join(mask.details), len(each.items)))
     masked = [(each.text, ", ".join(each.details)) for each in masks.stored(request)]
-    cells = [
-        (each.text, each.what.label, ", ".join(mask.details), len(each.items)) for each, mask in found.shown
-    ]
     return shell.Answer(
         {"reference": request.reference, "suggestions": rows, "not_shown": found.more}
         | _masks_and_gaps(request, found.texts),

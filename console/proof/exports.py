@@ -12,6 +12,7 @@ from console.proof.errors import Unverified
 from console.proof.notes import Checkpoint
 
 CHECKPOINT_LINE = b'{"checkpoint"'
+_ROOT_DIFFERS = "Root differs from the signed one"
 
 
 @dataclass(frozen=True)
@@ -68,9 +69,7 @@ def describe_fault(export: ScannedExport, lines: Iterable[bytes] | None, since: 
     found, signed = export.size, export.checkpoint.size
     counts = f"the checkpoint covers {signed:,} and the export has {found:,}"
     if lines is None:
-        fault = (
-            f"Wrong number of entries: {counts}" if found != signed else "Root differs from the signed one"
-        )
+        fault = _ROOT_DIFFERS if found == signed else f"Wrong number of entries: {counts}"
         return f"{fault}. Verify a file instead of a pipe to look for the line."
     if misplaced := _first_misplaced(enumerate(islice(lines, found), 1), signed):
         return misplaced
@@ -78,7 +77,7 @@ def describe_fault(export: ScannedExport, lines: Iterable[bytes] | None, since: 
         return f"Entries were cut from the end: {counts}."
     if found > signed:
         return f"Entries were added from line {signed + 1:,} on: {counts}."
-    edited = "Root differs from the signed one: every entry is in its place, so at least one was edited."
+    edited = f"{_ROOT_DIFFERS}: every entry is in its place, so at least one was edited."
     if since is None or not 0 < since.size < signed:
         return edited
     if export.earlier_root == since.root:

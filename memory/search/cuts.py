@@ -108,11 +108,15 @@ def name_cuts(spots: Iterable[Spot]) -> list[Cut]:
     return [cut for spot in spots for cut in spot.ways[Extent.NAME]]
 
 
+def touching(spans: Sequence[Span], start: int, end: int) -> Sequence[Span]:
+    """Returns those of the spans, which are sorted and apart, that overlap this stretch."""
+    near = spans[max(bisect_left(spans, (start, start)) - 1, 0) : bisect_left(spans, (end, end))]
+    return [span for span in near if span[1] > start]
+
+
 def within(spans: Sequence[Span], start: int, end: int) -> list[Span]:
-    """Returns those of the sorted spans that overlap this stretch, clipped to it."""
-    first = max(bisect_left(spans, (start, start)) - 1, 0)
-    touching = spans[first : bisect_left(spans, (end, end))]
-    return [(max(a, start), min(b, end)) for a, b in touching if b > start]
+    """As `touching`, clipped to the stretch."""
+    return [(max(a, start), min(b, end)) for a, b in touching(spans, start, end)]
 
 
 def relative(spans: Sequence[Span], start: int, end: int) -> list[Span]:
@@ -140,15 +144,19 @@ def apply(text: str, cuts: Iterable[Cut]) -> str:
     return "".join(kept) + text[at:]
 
 
-def changes(text: str, cuts: Iterable[Cut]) -> list[Change]:
-    """Cuts that lie close together are shown as one."""
+def close_together(cuts: Iterable[Cut], gap: int, most: int | None = None) -> list[list[Cut]]:
+    """Groups sorted cuts that lie at most `gap` characters apart, up to `most` in a group."""
     groups: list[list[Cut]] = []
-    for cut in settled(text, cuts):
-        if groups and cut.start - groups[-1][-1].end <= AROUND:
-            groups[-1].append(cut)
-        else:
-            groups.append([cut])
-    return [_change(text, group) for group in groups]
+    for cut in cuts:
+        if not groups or cut.start - groups[-1][-1].end > gap or len(groups[-1]) == most:
+            groups.append([])
+        groups[-1].append(cut)
+    return groups
+
+
+def changes(text: str, cuts: Iterable[Cut]) -> list[Change]:
+    """Returns the cuts in context, with those that lie close together shown as one."""
+    return [_change(text, group) for group in close_together(settled(text, cuts), AROUND)]
 
 
 def _are_neighbours(text: str, a: Cut, b: Cut) -> bool:

@@ -63,10 +63,8 @@ def together(found: Sequence[Spot]) -> tuple[Ways, Extent]:
         extent = min(spot.best, Extent.BLOCK, key=lambda each: each.width) if theirs else Extent.SENTENCE
         return spot.ways.get(extent) or spot.ways[Extent.NAME]
 
-    ways = {
-        Extent.NAME: cuts.name_cuts(found),
-        Extent.SENTENCE: [cut for spot in found for cut in wider(spot)],
-    }
+    sentences = [cut for spot in found for cut in wider(spot)]
+    ways = {Extent.NAME: cuts.name_cuts(found), Extent.SENTENCE: sentences}
     return ways, Extent.SENTENCE if theirs else Extent.NAME
 
 
@@ -111,9 +109,8 @@ class _JsonWalk:
                 yield spot
 
     def _keyed_by_them(self, member: JsonValue, key_at: Span) -> Spot:
-        names = replacements(within(self.spans, key_at[0] + 1, key_at[1] - 1)) + cuts.name_cuts(
-            self.spots(member)
-        )
+        in_key = within(self.spans, key_at[0] + 1, key_at[1] - 1)
+        names = replacements(in_key) + cuts.name_cuts(self.spots(member))
         theirs = about.is_only_them(member.key, JsonString(self.text, key_at).spans_in_value(self.spans))
         best, at = Extent.BLOCK if theirs else Extent.NAME, _with_key(member)
         return Spot.value(at, within(self.spans, *at), {Extent.NAME: names}, best, _without(member))

@@ -9,10 +9,10 @@ from memory.search import name_fields, vocabulary
 from memory.search.folding import Reading, Span, fold
 from memory.search.longer_names import is_whole
 from memory.search.screen import Needle
-from memory.search.spellings import Word
+from memory.search.vocabulary import NameWord
 from memory.search.words import GAP, SPACE, Certainty, Found, whole_words
 
-Unit = Sequence[Word]  # What stands between two spaces: Castaño-Díaz.
+Unit = Sequence[NameWord]  # What stands between two spaces: Castaño-Díaz.
 
 _LETTERS = r"[^\W\d_](?:[^\W\d_]|[\u0900-\u0dff]){0,20}"
 _TYPED = re.compile(rf"{_LETTERS}(?:(?:[.,]? +|[.'-]){_LETTERS}){{1,9}}\.?")
@@ -53,7 +53,7 @@ class Name:
         units = [re.findall(r"[^.‐-―−־-]+\.?", each) for each in ordered.split()]
         if len(units) > 2 and fold(" ".join(units[0])).rstrip(".") in ("mr", "mrs", "ms", "dr", "prof"):
             del units[0]
-        words = [[Word(each) for each in unit if fold(each).strip(".")] for unit in units]
+        words = [[NameWord(each) for each in unit if fold(each).strip(".")] for unit in units]
         return cls(words) if len(words) > 1 and all(words) else None
 
     def needles(self, loosely: bool) -> list[Needle]:
@@ -196,7 +196,7 @@ class Name:
         return [surname, given] if any(map(_is_telling, first)) else [surname]
 
 
-def _is_telling(word: Word) -> bool:
+def _is_telling(word: NameWord) -> bool:
     """False for an initial or the `der` of `van der Berg`, which say nothing by themselves."""
     return len(word.folded) > 1 and word.folded not in (*vocabulary.PARTICLES, *_SUFFIXES)
 

@@ -25,9 +25,8 @@ def spots(text: str, spans: Sequence[Span]) -> Iterator[Spot]:
     for cut, pairs in sorted(records, key=lambda each: (each[0].start, -each[0].end)):
         if cut.start >= done and (inside := within(spans, cut.start, cut.end)):
             filled = ((key, a, b) for key, a, b in pairs if text[a:b].strip("\"' "))
-            if about.record_is_theirs(
-                (key, about.is_only_them_in(text, inside, a, b)) for key, a, b in filled
-            ):
+            judged = ((key, about.is_only_them_in(text, inside, a, b)) for key, a, b in filled)
+            if about.record_is_theirs(judged):
                 done = cut.end
                 yield Spot.value(cut[:2], inside, {Extent.NAME: replacements(inside)}, Extent.BLOCK, cut)
 

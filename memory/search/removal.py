@@ -75,14 +75,11 @@ def from_file(path: str, content: bytes, parts: Sequence[Part], matcher: Matcher
     # An index's line that points to a file which goes.
     pointers, at = Counter(part for part in parts if not part.place), 0
     for piece, ending in passages.pieces(text) if pointers else ():
+        start, end, at = at, at + len(piece.text), at + len(piece.text + ending)
         if piece in pointers:
-            end = at + len(piece.text)
-            made.append(
-                Cut(at, end, "", ENTRY_BREAK) if piece.kind == "entry" else Cut(at, end + len(ending))
-            )
+            made.append(Cut(start, end, "", ENTRY_BREAK) if piece.kind == "entry" else Cut(start, at))
             count += pointers[piece]
             pointers[piece] = 0
-        at += len(piece.text + ending)
     return encode(mark + cuts.apply(text, made), encoding), count
 
 

@@ -30,6 +30,7 @@ PARTS = {
     Data.CONVERSATIONS.value: "How long conversations are kept",
 }
 _COUNTED_AS = {Data.MEMORY: ("files", "records"), Data.CONVERSATIONS: ("conversations",)}
+_COUNTED = ("files", "records", "conversations")
 _UNNAMED = "one of our systems"
 _ASKED_FOR: dict[str, str] = {
     RequestKind.ERASURE: "Erasure",
@@ -106,9 +107,7 @@ def sheet(request: ErasureRequest, manifest: Mapping[str, Any], unset: list[str]
 
 def _holdings(sources: Sequence[Tally]) -> str:
     """Returns words such as “2 memory files and 1 conversation”, or "" if the package holds nothing."""
-    files, records, chats = (
-        sum(each[key] for each in sources) for key in ("files", "records", "conversations")
-    )
+    files, records, chats = (sum(each[kind] for each in sources) for kind in _COUNTED)
     some_records = f", {records} record{pluralize(records)}" if records else ""
     words = f"{files} memory file{pluralize(files)}{some_records} and {chats} conversation{pluralize(chats)}"
     return words if files or records or chats else ""

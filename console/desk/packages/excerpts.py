@@ -1,8 +1,6 @@
 """What a mask would hide, in context."""
 
 import re
-from bisect import bisect_right
-from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -63,9 +61,10 @@ class Effect:
         """`own` is where the requester's details stand in it."""
         edits = self._masker.edits(text.text, transcript=text.transcript)
         self.places += len(edits)
-        for run in _runs(edits):
+        own_spans = [cut[:2] for cut in own]
+        for run in cuts.close_together(edits, AROUND, _MAX_EDITS):
             self.items.add(text.entry.ref)
-            theirs = sum(_overlaps(edit, own) for edit in run)
+            theirs = sum(bool(cuts.touching(own_spans, edit.start, edit.end)) for edit in run)
             self.own += theirs
             if sum(each.own == bool(theirs) for each in self.excerpts) < MAX_SHOWN:
                 self.excerpts.append(Excerpt(text._replace(text=""), _pieces(text.text, run), bool(theirs)))
@@ -73,22 +72,6 @@ class Effect:
         for part, masker in self._parts.items():
             if count := len(masker.edits(cuts.apply(text.text, edits), transcript=text.transcript)):
                 self.alone[part] = self.alone.get(part, 0) + count
-
-
-def _runs(edits: list[Cut]) -> Iterator[list[Cut]]:
-    run: list[Cut] = []
-    for edit in edits:
-        if run and (edit.start - run[-1].end > AROUND or len(run) == _MAX_EDITS):
-            yield run
-            run = []
-        run.append(edit)
-    if run:
-        yield run
-
-
-def _overlaps(edit: Cut, others: list[Cut]) -> bool:
-    at = bisect_right(others, edit.start, key=lambda other: other.end)
-    return at < len(others) and others[at].start < edit.end
 
 
 def _pieces(text: str, run: list[Cut]) -> list[ExcerptPart]:

@@ -1,7 +1,6 @@
 """Hiding masks in a text. Every other byte stays, and JSON stays valid however deep in other JSON's strings it lies."""
 
 import re
-from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Iterator
 
 from console.desk.packages import json_values, person_records
@@ -96,12 +95,12 @@ class Masker:
             return
         elif value.shape == Shape.STRING:
             yield from self._in_string(text, value, spans, whole)
-        elif (whole or _touching(spans, value.start, value.end)) and value.read(text) != "null":
+        elif (whole or cuts.touching(spans, value.start, value.end)) and value.read(text) != "null":
             yield Cut(value.start, value.end, f'"{REDACTED}"')
 
     def _in_string(self, text: str, value: JsonValue, spans: list[Span], whole: bool) -> list[Cut]:
         start, end = value.start + 1, value.end - 1
-        spelt, touching = text[start:end], _touching(spans, start, end)
+        spelt, touching = text[start:end], cuts.touching(spans, start, end)
         if "\\" in spelt or spelt.lstrip().startswith("[") or person_records.MAY_HOLD_ONE.search(spelt):
             # A passage that was copied with several fields in it takes each of them.
             crossed = any(a < value.start or b > value.end for a, b in touching)
@@ -117,7 +116,7 @@ class Masker:
             if not value.key_at:
                 continue
             start, end = value.key_at[0] + 1, value.key_at[1] - 1
-            if "\\" not in text[start:end] and not _touching(spans, start, end):
+            if "\\" not in text[start:end] and not cuts.touching(spans, start, end):
                 continue
             if edits := replacements(merged(self._spans(value.key)), REDACTED):
                 number = 1
@@ -142,8 +141,3 @@ def _as_written(term: str) -> str:
     before, after = edge(term[0]), edge(term[-1])
     words = r"\s+".join(map(re.escape, term.split()))
     return (f"(?<!{before})" if before else "") + words + (f"(?!{after})" if after else "")
-
-
-def _touching(spans: list[Span], start: int, end: int) -> list[Span]:
-    first = bisect_right(spans, start, key=lambda span: span[1])
-    return spans[first : bisect_left(spans, end, key=lambda span: span[0])]

@@ -9,7 +9,7 @@ from django.db.models import TextChoices
 from console.desk.packages import json_values, masks, person_records
 from console.desk.packages.masking import Masker
 from console.desk.packages.masks import Mask
-from console.desk.packages.person_records import RecordField
+from console.desk.packages.person_records import PersonField
 from console.desk.packages.texts import Text
 from memory.identity import identifiers
 from memory.identity.names import without_prefix
@@ -93,7 +93,7 @@ def _is_requester(named: Named, ids: list[str], confirmed: Masker) -> bool:
     return spelt or has_their_id or confirmed.covers(named.text)
 
 
-def _named_in(text: str, transcript: bool = False) -> Iterator[tuple[DetailKind, str, list[RecordField]]]:
+def _named_in(text: str, transcript: bool = False) -> Iterator[tuple[DetailKind, str, list[PersonField]]]:
     trees = json_values.documents(text, transcript=transcript)
     for name, fields in person_records.in_prose(text, trees):
         yield DetailKind.NAME, name, fields
@@ -117,7 +117,7 @@ def _named_in(text: str, transcript: bool = False) -> Iterator[tuple[DetailKind,
                 yield from _named_in(said)
 
 
-def _contacts(text: str) -> Iterator[tuple[DetailKind, str, list[RecordField]]]:
+def _contacts(text: str) -> Iterator[tuple[DetailKind, str, list[PersonField]]]:
     for address in _ADDRESS.findall(text) if "@" in text else ():
         yield DetailKind.ADDRESS, address, []
     for number in _TELEPHONE.findall(text):

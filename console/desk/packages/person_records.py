@@ -31,7 +31,7 @@ TELEPHONE_KEY = re.compile(_TELEPHONE, re.IGNORECASE)
 MAY_HOLD_ONE = re.compile(rf"(?:{_FIRST})['\"*]{{0,2}}[ \t]*[:=]", re.IGNORECASE)
 
 
-class RecordField(NamedTuple):
+class PersonField(NamedTuple):
     key: str
     text: str
     at: Span
@@ -47,16 +47,16 @@ def name_of(text: str, value: JsonValue) -> str:
     return _name({each.key: each.read(text) for each in value.inner if each.shape == Shape.STRING})
 
 
-def fields_of(text: str, record: JsonValue, name: str) -> Iterator[RecordField]:
+def fields_of(text: str, record: JsonValue, name: str) -> Iterator[PersonField]:
     """Yields every value in the record, but for those in someone else's record."""
     for value in record.inner:
         if value.shape in (Shape.STRING, Shape.BARE):
-            yield RecordField(value.key, value.read(text), (value.start, value.end))
+            yield PersonField(value.key, value.read(text), (value.start, value.end))
         elif name_of(text, value) in ("", name):
             yield from fields_of(text, value, name)
 
 
-def in_prose(text: str, trees: list[JsonValue]) -> Iterator[tuple[str, list[RecordField]]]:
+def in_prose(text: str, trees: list[JsonValue]) -> Iterator[tuple[str, list[PersonField]]]:
     """Yields each name with its fields, from the text around these JSON documents."""
     for start, end in spans_outside([(0, len(text))], trees):
         if MAY_HOLD_ONE.search(text, start, end):
@@ -66,7 +66,7 @@ def in_prose(text: str, trees: list[JsonValue]) -> Iterator[tuple[str, list[Reco
                     yield name, run
 
 
-def is_telling(field: RecordField) -> bool:
+def is_telling(field: PersonField) -> bool:
     """Whether the value points to its person wherever it stands. A birth date does, and a city does not."""
     if field.key.lower() == "id":
         return is_distinctive(field.text)
@@ -88,13 +88,13 @@ def _name(fields: Mapping[str, str]) -> str:
 
 def _runs(
     text: str, start: int, end: int, field: re.Pattern[str], between: re.Pattern[str]
-) -> Iterator[list[RecordField]]:
-    run: dict[str, RecordField] = {}
+) -> Iterator[list[PersonField]]:
+    run: dict[str, PersonField] = {}
     for found in field.finditer(text, start, end):
         if run and (found[1] in run or not between.fullmatch(text, start, found.start())):
             yield list(run.values())
             run = {}
         group = found.lastindex or 0
         value, at = found[group].rstrip(), found.start(group)
-        run[found[1]], start = RecordField(found[1], value, (at, at + len(value))), found.end()
+        run[found[1]], start = PersonField(found[1], value, (at, at + len(value))), found.end()
     yield list(run.values())

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from console.desk.tickets import names
-from console.desk.tickets.tables import Table
+from console.desk.tickets.tables import TicketTable
 from memory.errors import Invalid
 
 NEEDED = {"ticket": "the ticket’s reference", "received": "the date received"}
@@ -29,7 +29,7 @@ class TicketExport:
     warnings: list[str]
 
 
-def pick(table: Table, mapping: Mapping[str, str]) -> TicketExport:
+def pick(table: TicketTable, mapping: Mapping[str, str]) -> TicketExport:
     """Raises Invalid if a needed column is missing. `mapping` overrides the recognised ones, with "" for none."""
     columns = _columns(table.header, mapping)
     keys = {field: names.key(name) for field, name in columns.items()}

@@ -29,7 +29,7 @@ NumberedRow = tuple[int, list[str]]  # Numbered as a spreadsheet would show it.
 
 
 @dataclass
-class Table:
+class TicketTable:
     header: list[str]
     lines: list[NumberedRow]
     unformatted: list[int]  # The columns that hold plain numbers, in a workbook.
@@ -41,7 +41,7 @@ def too_large(limit: str = MAX_BYTES_IN_WORDS) -> TooLarge:
     return TooLarge(message, field="file")
 
 
-def read(data: bytes, expected: Collection[str] = ()) -> Table:
+def read(data: bytes, expected: Collection[str] = ()) -> TicketTable:
     """Raises Invalid if the file holds no table. `expected` are column names that help to find the header."""
     if len(data) > MAX_BYTES:
         raise too_large()
@@ -60,9 +60,8 @@ def read(data: bytes, expected: Collection[str] = ()) -> Table:
         text, warnings = _decode(data)
         stated = re.match(r'"?sep=([^"\r\n])', text, re.IGNORECASE)
         separators = stated[1] if stated else ",;\t|"
-        best, (start, header) = _best(
-            (_csv(text[: 2**20], each, strict=False) for each in separators), wanted
-        )
+        samples = (_csv(text[: 2**20], each, strict=False) for each in separators)
+        best, (start, header) = _best(samples, wanted)
         rows = _csv(text, separators[best], strict=True)
     titles, lines = [], []
     for number, cells in _filled(rows):
@@ -73,7 +72,7 @@ def read(data: bytes, expected: Collection[str] = ()) -> Table:
             if len(lines) > MAX_TICKETS:
                 raise too_large(f"{MAX_TICKETS:,} tickets")
     plain = {at for _, row in lines for at, cell in enumerate(row) if isinstance(cell, workbook.Unformatted)}
-    return Table(header, lines, sorted(plain), warnings)
+    return TicketTable(header, lines, sorted(plain), warnings)
 
 
 def _decode(data: bytes) -> tuple[str, list[str]]:
@@ -85,9 +84,7 @@ def _decode(data: bytes) -> tuple[str, list[str]]:
         if encoding != "utf-8":
             raise Invalid(f"The file starts as {encoding.upper()} but is damaged. Export it again.") from None
         text = data.decode("cp1252", "replace")  # What Excel saves as plain CSV.
-        warnings = [
-            "The file is not UTF-8, and was read as Windows-1252. Check any ID that is not plain ASCII."
-        ]
+        warnings = ["The file is not UTF-8, and was read as Windows-1252. Check any ID with accents."]
     text = text.rstrip("\x00\x1a")
     if text.startswith("%PDF") or text[:2000].count("\x00") > 4:  # A stray NUL in a subject does no harm.
         raise Invalid(_NOT_A_TABLE, code="not_a_table")

@@ -63,7 +63,7 @@ class ColumnsForm(forms.Form):
         error_messages={"required": "Choose the column with the date received."},
     )
 
-    def __init__(self, table: tables.Table, data: Any) -> None:
+    def __init__(self, table: tables.TicketTable, data: Any) -> None:
         recognised = {field: _spaced(name) for field, name in names.recognise(table.header).items()}
         super().__init__(data, initial=recognised)
         labels: dict[str, str] = {}
@@ -104,7 +104,7 @@ def import_tickets(request: HttpRequest, actor: Actor) -> HttpResponse:
         messages.warning(request, _EXPIRED)
         return redirect("request-import")
     if "table" in carried:
-        return _columns(request, actor, tables.Table(**carried["table"]), request.POST)
+        return _columns(request, actor, tables.TicketTable(**carried["table"]), request.POST)
     export = columns.TicketExport(**carried["export"])
     export.rows = [columns.Cells(*row) for row in export.rows]
     return _preview(request, actor, export, request.POST, carried["previewed"])
@@ -128,7 +128,7 @@ def _upload_page(request: HttpRequest, form: UploadForm) -> HttpResponse:
     return render(request, "requests/import/upload.html", {"form": form})
 
 
-def _columns(request: HttpRequest, actor: Actor, table: tables.Table, data: Any = None) -> HttpResponse:
+def _columns(request: HttpRequest, actor: Actor, table: tables.TicketTable, data: Any = None) -> HttpResponse:
     form = ColumnsForm(table, data)
     if form.is_valid():
         with errors_on(form):
