@@ -83,7 +83,8 @@ def _decode(data: bytes) -> tuple[str, list[str]]:
     except UnicodeDecodeError:
         if encoding != "utf-8":
             raise Invalid(f"The file starts as {encoding.upper()} but is damaged. Export it again.") from None
-        text = data.decode("cp1252", "replace")  # What Excel saves as plain CSV.
+        # What Excel saves as plain CSV. A word in another script becomes U+FFFD, which marks an ID as damaged.
+        text = re.sub(rb"[\x80-\xff]{4,}", b"\x81", data).decode("cp1252", "replace")
         warnings = ["The file is not UTF-8, and was read as Windows-1252. Check any ID with accents."]
     text = text.rstrip("\x00\x1a")
     if text.startswith("%PDF") or text[:2000].count("\x00") > 4:  # A stray NUL in a subject does no harm.

@@ -177,3 +177,9 @@ def test_an_id_with_accents_is_read_exactly_and_only_windows_1252_warns(load, en
     ran = load(text([["Ticket", "External ID", "Received", "Subject"], [0, *row], [1, *row]], encoding))
     assert [each[1] for each in rows(ran)] == ["user:ÉÈ-9"] * 2
     assert len(ran.json["warnings"]) == (encoding == "cp1252")
+
+
+@pytest.mark.parametrize(("encoding", "name"), [("cp1251", "нина-1"), ("shift_jis", "さとう-1")])
+def test_an_id_in_another_legacy_encoding_is_asked_for_and_not_misread(load, encoding, name):
+    ran = load(f"{HEADER}1,{name},2026-03-17\n2,cust-2,2026-03-17\n".encode(encoding))
+    assert [(row[1], row[3]) for row in rows(ran)] == [(None, "needs_id"), ("user:cust-2", "new")]
