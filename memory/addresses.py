@@ -13,7 +13,7 @@ _USER = re.compile(r"://(.*)@", re.DOTALL)
 
 
 def escaped(url: str) -> str:
-    """With its user name and password percent-encoded.
+    """Returns the address with its user name and password percent-encoded.
 
     A parser would otherwise take part of a password with /, @, ? or # for the host or the database's name,
     and quote it in errors. What is encoded already stays as it is.
@@ -32,7 +32,7 @@ def escaped(url: str) -> str:
 
 
 def without_password(text: str) -> str:
-    """An address, or a message that quotes one. Where it could be read in two ways, both are masked."""
+    """Returns an address, or a message that quotes one, with all that could be a password masked."""
     spans = sorted(each.span(1) for pattern in (_USER, _SETTING) for each in pattern.finditer(text))
     shown, at = "", 0
     for start, end in spans:

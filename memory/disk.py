@@ -9,6 +9,8 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import IO
 
+_NO_FOLLOW = getattr(os, "O_NOFOLLOW", 0)  # Windows lacks it.
+
 
 class WrittenMeanwhile(OSError):
     """Another program changed a file after it was read, so it was left as that program wrote it."""
@@ -36,7 +38,7 @@ def whole_file(
 
 
 def replace(path: Path, content: bytes, *, was: bytes) -> None:
-    """Replace a file, provided that it still holds `was`."""
+    """Replaces a file atomically. Raises WrittenMeanwhile if it no longer holds `was`."""
     with whole_file(path, like=path.stat(), was=was) as stream:
         stream.write(content)
 
@@ -65,7 +67,7 @@ def walk(folder: Path) -> Iterator[tuple[Path, os.stat_result]]:
 
 
 def inside(root: Path, relative: str) -> Path:
-    """The path, provided that no folder on the way to it is a link. `root` must be resolved."""
+    """Returns the path below a resolved `root`. Raises PermissionError if a folder on the way is a link."""
     path = root / relative
     if path.parent.resolve() != path.parent or not path.is_relative_to(root):
         raise PermissionError(0, "A link leads out of the folder")
@@ -73,12 +75,10 @@ def inside(root: Path, relative: str) -> Path:
 
 
 def read(path: Path) -> bytes:
-    """A regular file's bytes. A link or a pipe gives none."""
+    """Returns a regular file's bytes, and no bytes for a link or a pipe."""
     if not stat.S_ISREG(path.lstat().st_mode):
         return b""
-    with os.fdopen(
-        os.open(path, os.O_RDONLY | getattr(os, "O_NOFOLLOW", 0) | getattr(os, "O_BINARY", 0)), "rb"
-    ) as file:
+    with open(path, "rb", opener=lambda name, flags: os.open(name, flags | _NO_FOLLOW)) as file:
         return file.read()
 
 

@@ -33,12 +33,12 @@ def secret(name: str) -> bytes:
 
 
 def read(name: str) -> bytes:
-    """The same, from the file as it is now."""
+    """Returns the key as its file is now, past the cache. Raises Problem as `secret` does."""
     return _read(path(name))
 
 
 def create(name: str) -> None:
-    """Unless it exists. Only for a new database: another key would make what was written unreadable."""
+    """Makes the key unless it exists. Only for a new database: another key would make its data unreadable."""
     file = path(name)
     if file.exists():
         return
@@ -79,7 +79,7 @@ def derived(purpose: str) -> bytes:
 
 
 def fingerprint() -> str:
-    """Kept in the database, so that a wrong key is noticed before anything is written with it."""
+    """Returns a mark of the data key. The database keeps it, so that a wrong key is noticed before use."""
     return derived("fingerprint").hex()[:16]
 
 

@@ -32,10 +32,6 @@ from memory.sources.survey import Survey
 _UNDATED = datetime.min.replace(tzinfo=UTC)
 
 
-class NeedsPurpose(Refused):
-    code = "no_purpose"
-
-
 class Restricted(Refused):
     code = "restricted"
 
@@ -65,7 +61,7 @@ class Preview:
 
 
 @dataclass(frozen=True)
-class Export:
+class ConversationExport:
     conversations: int
     messages: int
     incomplete: list[Holding]  # Sources that could not say what they hold.
@@ -75,7 +71,7 @@ class Export:
 
 @action(May.LOOK_UP, "content.holdings", "List a person’s data")
 def holdings(*, actor: Actor, person: Person, source: str | None = None) -> list[Holding]:
-    """What each source holds, or one. Show only counts from it until there is a purpose."""
+    """Returns what each source, or one, holds. Show only counts from it until there is a purpose."""
     found = _survey(actor, person, source)
     _record_listing(actor, person, found, source)
     return found
@@ -83,7 +79,7 @@ def holdings(*, actor: Actor, person: Person, source: str | None = None) -> list
 
 @action(May.LOOK_UP, "content.identified", "Find whose an address is")
 def identified(*, actor: Actor, person: Person) -> tuple[list[Holding], list[Candidate]]:
-    """As `holdings`. For an address that leads to no account, every source is also searched for it."""
+    """Returns the holdings and, for an address with no account, the likely owners that a search finds."""
     survey = Survey(actor.workspace, person.subject)
     found, likely = survey.ask(registry.connected(actor.workspace)), []
     if person.subject.has_no_account:
@@ -95,7 +91,7 @@ def identified(*, actor: Actor, person: Person) -> tuple[list[Holding], list[Can
 
 
 def summary(person: Person, found: list[Holding], likely: list[Candidate]) -> dict[str, Any]:
-    """What programs are told of a look-up."""
+    """Returns a look-up as JSON data, for the API and `--json`."""
     sources = [
         {
             "name": holding.source.name,
@@ -126,7 +122,7 @@ def _record_listing(actor: Actor, person: Person, found: list[Holding], source: 
 
 @action(May.LOOK_UP, "content.preview", "Preview a person’s data")
 def preview(*, actor: Actor, person: Person, source: str, ref: str) -> Preview:
-    """One item. It is found in a fresh listing, so a reference cannot reach anyone else's."""
+    """Returns one item's content. Raises NotFound unless a fresh listing has it, or Restricted."""
     _need_purpose(person)
     [holding] = _survey(actor, person, source)
     if holding.error:
@@ -144,7 +140,7 @@ def preview(*, actor: Actor, person: Person, source: str, ref: str) -> Preview:
 
 
 def read(holding: Holding, item: Item) -> Preview:
-    """For a caller that has checked the actor's right to, and logs it."""
+    """Returns an item's content, or raises NotFound. The caller checks the actor's right and logs the read."""
     if item.kind != Kind.CONVERSATIONS:
         return Preview(holding, item, content=holding.source.read(item))
     for line in holding.source.export([item]):
@@ -157,8 +153,8 @@ def read(holding: Holding, item: Item) -> Preview:
 @action(May.LOOK_UP, "content.export", "Download conversations")
 def export(
     *, actor: Actor, person: Person, refs: Collection[str] | None = None, source: str | None = None
-) -> Export:
-    """The person's conversations, or those with these references, oldest first."""
+) -> ConversationExport:
+    """Returns the person's conversations, or those with these references, oldest first."""
     _need_purpose(person)
     if refs is not None and not refs:
         raise Invalid("Choose at least one conversation.")
@@ -179,15 +175,9 @@ def export(
         raise Restricted
     incomplete = [holding for holding in found if not holding.complete] if wanted is None else []
     messages = sum(item.messages for items in chosen.values() for item in items)
-    _record(
-        actor,
-        _with_owners(actor, person, chosen),
-        Event.EXPORTED,
-        conversations=count,
-        messages=messages,
-        unknown=len(incomplete),
-    )
-    return Export(count, messages, incomplete, _lines(chosen), withheld)
+    logged = _with_owners(actor, person, chosen)
+    _record(actor, logged, Event.EXPORTED, conversations=count, messages=messages, unknown=len(incomplete))
+    return ConversationExport(count, messages, incomplete, _lines(chosen), withheld)
 
 
 @action(May.LOOK_UP, "content.export_records", "Download records")
@@ -205,13 +195,8 @@ def _record_lines(holding: Holding) -> Iterator[bytes]:
     for item in (item for item in holding.listing.items if item.kind == Kind.RECORDS):
         with suppress(NotFound):
             record = json.loads(holding.source.read(item), parse_int=_integer)
-            line = {
-                "source": holding.source.name,
-                "owner_key": item.owner,
-                "name": item.name,
-                "record": record,
-            }
-            yield json.dumps(line).encode() + b"\n"
+            origin = {"source": holding.source.name, "owner_key": item.owner, "name": item.name}
+            yield json.dumps(origin | {"record": record}).encode() + b"\n"
 
 
 @action(May.LOOK_UP, "content.restrict", "Restrict or free a conversation")
@@ -220,9 +205,7 @@ def restrict(*, actor: Actor, person: Person, conversation_id: str, restricted: 
     """Mark one of the person's conversations in the built-in store. Staff need a basis to take the mark off."""
     if not restricted and not person.basis and actor.via != Via.API:
         raise Restricted
-    theirs = (
-        conversation_id in person.subject.conversations or f"conv:{conversation_id}" in person.subject.ids
-    )
+    theirs = conversation_id in person.subject.conversations | person.subject.named_conversations
     row = Conversation.objects.filter(workspace=actor.workspace, key=conversation_id)
     if not (theirs and row.update(restricted=restricted)):
         raise NotFound("That conversation is not held for this person.")
@@ -243,13 +226,10 @@ def _integer(digits: str) -> int | str:
     return int(digits) if len(digits) < 100 else digits
 
 
-def _sources(actor: Actor, name: str | None) -> list[Source]:
-    return [registry.named(actor.workspace, name)] if name else registry.connected(actor.workspace)
-
-
 def _survey(actor: Actor, person: Person, name: str | None) -> list[Holding]:
     survey = Survey(actor.workspace, person.subject, claimed=person.claimed)
-    found = survey.with_gaps(survey.ask(_sources(actor, name)))
+    sources = [registry.named(actor.workspace, name)] if name else registry.connected(actor.workspace)
+    found = survey.with_gaps(survey.ask(sources))
     if name and survey.finds_nothing and not found[0].error and (found[0].undecided or survey.findings):
         # These doubts hold only if nothing is found anywhere.
         return [holding for holding in _survey(actor, person, None) if holding.source.name == name]
@@ -259,7 +239,7 @@ def _survey(actor: Actor, person: Person, name: str | None) -> list[Holding]:
 
 
 def _with_owners(actor: Actor, person: Person, items: Mapping[Source, list[Item]]) -> Person:
-    """For the log: a conversation that was asked for by name is also its owner's."""
+    """Returns the person with the pseudonyms of whoever owns a conversation that was asked for by name."""
     if not person.subject.named_conversations:
         return person
     owners = (ownership.pseudonyms(actor.workspace, *each, follow_links=True) for each in items.items())
@@ -268,16 +248,9 @@ def _with_owners(actor: Actor, person: Person, items: Mapping[Source, list[Item]
 
 def _need_purpose(person: Person) -> None:
     if not person.purpose:
-        raise NeedsPurpose("Say why you need to see this person’s content first.")
+        raise Refused("Say why you need to see this person’s content first.", code="no_purpose")
 
 
 def _record(actor: Actor, person: Person, event: Event, **details: int | str) -> None:
-    log.record(
-        actor,
-        event,
-        reference=person.reference,
-        subjects=person.pseudonyms,
-        purpose=person.purpose,
-        basis=person.basis,
-        **details,
-    )
+    details |= {"purpose": person.purpose, "basis": person.basis}
+    log.record(actor, event, reference=person.reference, subjects=person.pseudonyms, **details)

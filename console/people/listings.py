@@ -55,7 +55,7 @@ class Filters:
         return value
 
     def narrowed(self, scope: str = "") -> Q:
-        """All but the owner. `scope` leads from the row to its project and environment."""
+        """Returns every filter but the owner. `scope` is the path from a row to its project and environment."""
         names = {"project": self.project, "environment": self.environment, "agent": self.agent}
         wanted: dict[str, Any] = {
             scope + what: identifiers.check_name(name, what)
@@ -113,7 +113,7 @@ def conversations(*, actor: Actor, filters: Filters) -> QuerySet[Conversation]:
 @action(May.USE_STORE, "listings.export", "Download conversations")
 def export(
     *, actor: Actor, filters: Filters, conversation_ids: Collection[str] = (), basis: str | None = None
-) -> content.Export:
+) -> content.ConversationExport:
     """One owner's conversations, or those of them that are named. Restricted ones need a basis."""
     workspace, named = actor.workspace, filters.owner
     if named is None:
@@ -132,7 +132,7 @@ def export(
     withheld = len(items) - len(refs)
     _record(actor, "export", named, withheld=withheld)
     if not refs:
-        return content.Export(0, 0, [], iter(()), withheld)
+        return content.ConversationExport(0, 0, [], iter(()), withheld)
     return replace(content.export(actor=actor, person=person, refs=refs, source="builtin"), withheld=withheld)
 
 

@@ -42,7 +42,7 @@ class Person:
 
 @action(May.LOOK_UP, "lookups.look_up", "Look a person up")
 def look_up(*, actor: Actor, ids: Iterable[str]) -> Person:
-    """In the browser the result has a token, and keeps a purpose given for the same person earlier."""
+    """Returns the person. In the browser they get a token, and keep a purpose given for them earlier."""
     return _begin(actor, _person(actor.workspace, identifiers.parse_ids(ids)))
 
 
@@ -54,9 +54,7 @@ def _begin(actor: Actor, person: Person) -> Person:
         row = row or Lookup(workspace=actor.workspace, actor_name=actor.name, subjects=subjects)
         row.ids = person.typed
         row.save()
-        person = replace(
-            person, purpose=row.purpose, reference=row.reference, token=row.token, basis=row.basis
-        )
+        person = _as_saved(person, row)
     else:
         person = replace(person, purpose=actor.via)
     log.record(actor, Event.LOOKED_UP, subjects=person.pseudonyms)
@@ -65,14 +63,14 @@ def _begin(actor: Actor, person: Person) -> Person:
 
 @action(May.LOOK_UP, "lookups.resume", "Open a person’s page")
 def resume(*, actor: Actor, token: UUID) -> Person:
-    """The actor's own look-up."""
+    """Returns the person of one of the actor's own look-ups. Raises NotFound once it has expired."""
     row = _live(actor).filter(token=token).first()
     if row is None:
         raise NotFound("This look-up has ended, or was made by someone else. Look the person up again.")
     person = _person(actor.workspace, tuple(row.ids))
     if " ".join(person.pseudonyms) != row.subjects:  # The IDs now name someone else, or more than they did.
         return replace(person, token=token)
-    return replace(person, purpose=row.purpose, reference=row.reference, token=token, basis=row.basis)
+    return _as_saved(person, row)
 
 
 @action(May.LOOK_UP, "lookups.give_reason", "Give a purpose")
@@ -84,7 +82,7 @@ def give_reason(*, actor: Actor, person: Person, reason: str) -> Person:
 
 @transaction.atomic
 def set_purpose(actor: Actor, person: Person, purpose: str, reference: str = "") -> Person:
-    """For callers that have checked the purpose."""
+    """Records a purpose that the caller has checked, and returns the person with it."""
     if person.token:
         row = _live(actor).filter(token=person.token)
         row.update(
@@ -109,7 +107,7 @@ def record_basis(*, actor: Actor, person: Person, basis: str) -> Person:
 
 
 def end_purpose(workspace: Workspace, reference: str) -> None:
-    """A closed request is no longer a reason to read anything."""
+    """Clears the purpose of every look-up that was made for this request, now that it is closed."""
     Lookup.objects.filter(workspace=workspace, reference=reference).update(purpose="", reference="", basis="")
 
 
@@ -127,6 +125,10 @@ def expire() -> None:
 def _person(workspace: Workspace, typed: tuple[str, ...]) -> Person:
     subject = identify(workspace, typed)
     return Person(typed, subject, workspace.pseudonyms(subject.ids))
+
+
+def _as_saved(person: Person, row: Lookup) -> Person:
+    return replace(person, purpose=row.purpose, reference=row.reference, token=row.token, basis=row.basis)
 
 
 def _live(actor: Actor) -> QuerySet[Lookup]:

@@ -28,14 +28,14 @@ def known(*, actor: Actor) -> list[tuple[str, Agent | None]]:
 
 @action(May.MANAGE, "agents.find", "Read an agent’s template")
 def find(*, actor: Actor, name: str) -> Agent | None:
-    """None if the agent has no template of its own."""
+    """Returns None if the agent has no template of its own."""
     return Agent.objects.filter(workspace=actor.workspace, name=identifiers.check_name(name, "agent")).first()
 
 
 @action(May.MANAGE, "agents.set_template", "Change an agent’s template")
 @transaction.atomic
 def set_template(*, actor: Actor, name: str, template: str) -> Agent:
-    """A blank one turns seeding off. Scopes that exist keep what they have."""
+    """Saves it, or raises Invalid if it is too long. A blank one turns seeding off for new scopes."""
     text = template.replace("\r\n", "\n").replace("\r", "\n") if template.strip() else ""
     content = text.encode()
     if prompt.head(content) != content:

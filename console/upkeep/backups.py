@@ -23,7 +23,7 @@ from console.erasure.models import Erasure
 from console.erasure.targets import Target
 from console.upkeep.cleanup_sites import Claim, Site, at, names_of
 from console.upkeep.models import CleanupBackup
-from memory.cleanup.disk_backups import Copy, moment_of, stamp_of
+from memory.cleanup.disk_backups import BackupCopy, moment_of, stamp_of
 from memory.models import Workspace
 from memory.search import encodings
 from memory.search.terms import Terms
@@ -45,7 +45,7 @@ class Backup(NamedTuple):
 
 
 def listed(*, site: Site) -> list[Backup]:
-    """Newest first."""
+    """Returns the place's backups, newest first."""
     with site.guard("backups"):
         found: dict[str, dict[str, int]] = defaultdict(dict)
         for path, copy in copies(site):
@@ -58,15 +58,16 @@ def listed(*, site: Site) -> list[Backup]:
         ]
 
 
-def copies(site: Site) -> list[tuple[str, Copy]]:
+def copies(site: Site) -> list[tuple[str, BackupCopy]]:
     """Each copy of one of the place's files, with that file's path."""
     with on_disk():
         found = [copy for backup_folder in site.place.backup_folders() for copy in backup_folder.copies()]
     for row in _rows(site):
         if not row.erased:
             held = row.copy
-            content = base64.b64decode(held["content"])
-            found.append(Copy(row.stamp, held["address"], content, held["after"], held["removed"]))
+            found.append(
+                BackupCopy(row.stamp, held["address"], _content(row), held["after"], held["removed"])
+            )
     unique = {(copy.stamp, site.place.path_at(copy.address)): copy for copy in found}
     return [(path, copy) for (_, path), copy in unique.items() if path]
 
@@ -78,7 +79,7 @@ def new_stamp(site: Site) -> str:
     return stamp_of(moment)
 
 
-def save(site: Site, path: str, copy: Copy) -> None:
+def save(site: Site, path: str, copy: BackupCopy) -> None:
     backup_folder = site.place.backup_folder(path)
     owned = [(claim, item) for claim in site.claims if (item := claim.item(copy.address))]
     if backup_folder and (backup_folder.erasable or not owned):
@@ -96,16 +97,12 @@ def save(site: Site, path: str, copy: Copy) -> None:
             "file": [item.project, item.environment, item.name],
             "updated_at": (item.updated_at or timezone.now()).isoformat(),
         }
-        workspace = claim.actor.workspace
-        rows.append(
-            CleanupBackup(
-                workspace=workspace, source=claim.source.name, stamp=copy.stamp, twins=twins, copy=held
-            )
-        )
+        where = {"workspace": claim.actor.workspace, "source": claim.source.name}
+        rows.append(CleanupBackup(**where, stamp=copy.stamp, twins=twins, copy=held))
     CleanupBackup.objects.bulk_create(rows)
 
 
-def discard(site: Site, path: str, copy: Copy) -> None:
+def discard(site: Site, path: str, copy: BackupCopy) -> None:
     """Drop the copy of a file that was not changed after all."""
     if backup_folder := site.place.backup_folder(path):
         backup_folder.discard(copy)
@@ -140,9 +137,7 @@ def forget(*, erasure: Erasure, target: Target, **_: object) -> None:
     def concerns(row: CleanupBackup) -> bool:
         held = row.copy
         project, environment, name = held["file"]
-        if terms and terms.mentions.finds(
-            f"{name}\n{encodings.decode(base64.b64decode(held['content']))[0]}"
-        ):
+        if terms and terms.mentions.finds(f"{name}\n{encodings.decode(_content(row))[0]}"):
             return True
         before = target.updated_before
         return (
@@ -161,6 +156,10 @@ def forget(*, erasure: Erasure, target: Target, **_: object) -> None:
             _delete(erasure.workspace, twins, "erased", erasure.reference)
 
 
+def _content(row: CleanupBackup) -> bytes:
+    return base64.b64decode(row.copy["content"])
+
+
 def _rows(site: Site) -> Iterator[CleanupBackup]:
     for claim in site.claims:
         rows = CleanupBackup.objects.filter(workspace=claim.actor.workspace, source=claim.source.name)
@@ -170,23 +169,15 @@ def _rows(site: Site) -> Iterator[CleanupBackup]:
 def _expire_on_disk(site: Site) -> None:
     limit = stamp_of(timezone.now() - KEPT)
     with on_disk():
-        old = [
-            (each, copy)
-            for each in site.place.backup_folders()
-            for copy in each.copies()
-            if copy.stamp < limit
-        ]
+        folders = site.place.backup_folders()
+        old = [(folder, copy) for folder in folders for copy in folder.copies() if copy.stamp < limit]
         if not old or any(checkpoints.restored(claim.actor.workspace) for claim in site.claims):
             return
         in_force = [
             (claim, holds.ActiveHolds(claim.actor.workspace, claim.source, copies=False))
             for claim in site.claims
         ]
-        due = [
-            (backup_folder, copy)
-            for backup_folder, copy in old
-            if not any(_covers(*pair, copy) for pair in in_force)
-        ]
+        due = [(folder, copy) for folder, copy in old if not any(_covers(*pair, copy) for pair in in_force)]
         if due and in_force:
             with transaction.atomic():
                 if not all(each.unchanged() for _, each in in_force):
@@ -196,7 +187,7 @@ def _expire_on_disk(site: Site) -> None:
             backup_folder.discard(copy)
 
 
-def _covers(claim: Claim, in_force: holds.ActiveHolds, copy: Copy) -> bool:
+def _covers(claim: Claim, in_force: holds.ActiveHolds, copy: BackupCopy) -> bool:
     item = claim.item(copy.address)
     return item is not None and in_force.covers(item)
 

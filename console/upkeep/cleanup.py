@@ -1,6 +1,6 @@
 """Examining a place's memory, and trimming, deduplicating and pruning it.
 
-`find` or `sites.at` gives a Site. `trim`, `dedupe`, `prune` and `restore` only plan, and refuse if they are
+`find` or `cleanup_sites.at` gives a Site. `trim`, `dedupe`, `prune` and `restore` only plan, and refuse if they are
 given the digest of a preview that no longer holds. `apply` carries a plan out.
 """
 
@@ -21,9 +21,10 @@ from console.erasure import holds
 from console.upkeep import backups
 from console.upkeep.cleanup_sites import Claim, Site
 from memory.cleanup.base import Place
-from memory.cleanup.disk_backups import Copy
+from memory.cleanup.disk_backups import BackupCopy
 from memory.errors import NotFound, Problem, Refused
 from memory.health import plans, restoring
+from memory.health.entries import Pick
 from memory.health.snapshot import File, Snapshot
 from memory.models import Workspace
 from memory.sources import registry
@@ -32,25 +33,24 @@ from memory.sources.base import Source, SourceError
 
 LISTED = 50
 HELD = "A legal hold covers this memory, so it cannot be changed."
-
 OWED = "Its owner is owed a copy of this memory, so it cannot be changed until that is delivered."
 
 
-class Places(NamedTuple):
+class SourcePlaces(NamedTuple):
     source: Source
     places: list[Place]  # Largest first. See each one's `label`.
     error: str = ""
 
 
 @action(May.RETAIN, "cleanup.listed", "List places that hold memory")
-def listed(*, actor: Actor, limit: int = LISTED) -> list[Places]:
+def listed(*, actor: Actor, limit: int = LISTED) -> list[SourcePlaces]:
     """The largest places of each source that has any."""
     found = []
     for source in registry.connected(actor.workspace):
         try:
-            found.append(Places(source, places_of(actor.workspace, source, limit=limit)))
+            found.append(SourcePlaces(source, places_of(actor.workspace, source, limit=limit)))
         except SourceError as error:
-            found.append(Places(source, [], str(error)))
+            found.append(SourcePlaces(source, [], str(error)))
     log.record(actor, Event.MEMORY_EXAMINED, view="places", places=sum(len(each.places) for each in found))
     return [each for each in found if each.places or each.error]
 
@@ -70,35 +70,29 @@ def places_of(workspace: Workspace, source: Source, *, limit: int, key: str = ""
 
 
 def read(*, site: Site, view: str = "report") -> Snapshot:
-    """`view` is a code for the log."""
+    """Returns a snapshot of the place, and logs the read with `view` as its code."""
     with site.guard(view):
         snapshot = site.place.snapshot()
-        site.record(
-            Event.MEMORY_EXAMINED,
-            (file.path for file in snapshot.files),
-            view=view,
-            files=len(snapshot.files),
-        )
+        paths = [file.path for file in snapshot.files]
+        site.record(Event.MEMORY_EXAMINED, paths, view=view, files=len(paths))
         return snapshot
 
 
 def trim(*, site: Site, refs: Iterable[str], digest: str = "") -> plans.CleanupPlan:
     with site.guard("trim"):
-        return _complete(
-            site, plans.trim(read(site=site, view="trim"), refs, today=site.today(), digest=digest)
-        )
+        snapshot = read(site=site, view="trim")
+        return _finish_plan(site, plans.trim(snapshot, refs, today=site.today(), digest=digest))
 
 
 def dedupe(*, site: Site, digest: str = "") -> plans.CleanupPlan:
     with site.guard("dedupe"):
-        return _complete(
-            site, plans.dedupe(read(site=site, view="dedupe"), today=site.today(), digest=digest)
-        )
+        snapshot = read(site=site, view="dedupe")
+        return _finish_plan(site, plans.dedupe(snapshot, today=site.today(), digest=digest))
 
 
 def prune(*, site: Site, keep: int = plans.KEEP, digest: str = "") -> plans.CleanupPlan:
     with site.guard("prune"):
-        return _complete(site, plans.prune(read(site=site, view="prune"), keep=keep, digest=digest))
+        return _finish_plan(site, plans.prune(read(site=site, view="prune"), keep=keep, digest=digest))
 
 
 def restore(*, site: Site, stamp: str, digest: str = "") -> plans.CleanupPlan:
@@ -114,15 +108,15 @@ def restore(*, site: Site, stamp: str, digest: str = "") -> plans.CleanupPlan:
             if path not in files:
                 raise Refused(f"{path} has been deleted since, so it is not restored.", code="deleted_since")
             after, entries = restoring.put_back(files[path], copy.content, copy.after, copy.removed)
-            changes += [plans.Change(files[path], after)] if after != files[path].content else []
+            changes += [plans.FileChange(files[path], after)] if after != files[path].content else []
             returning += entries
         digest = plans.agreed(digest, stamp, *(entry.ref + entry.raw for entry in returning))
         plan = plans.of("restore", digest, snapshot, changes, site.today())
-        return _complete(site, replace(plan, restored=returning))
+        return _finish_plan(site, replace(plan, restored=returning))
 
 
 def apply(*, site: Site, plan: plans.CleanupPlan) -> str:
-    """Gives the stamp of the backup, if one was made."""
+    """Carries the plan out, and returns its backup's stamp, if any. Raises Refused if it is held or stale."""
     with site.guard(plan.action):
         for claim in site.claims:
             checkpoints.refuse_if_restored(claim.actor.workspace)
@@ -137,14 +131,9 @@ def apply(*, site: Site, plan: plans.CleanupPlan) -> str:
 
 def _change(site: Site, plan: plans.CleanupPlan, stamp: str, local: bool) -> None:
     paths = [each["path"] for each in plan.files]
+    entries = len(plan.picks or plan.restored)
     with _unheld(site, paths):
-        site.record(
-            Event.CLEANUP_INTENDED,
-            paths,
-            kind=plan.action,
-            files=len(paths),
-            entries=len(plan.picks or plan.restored),
-        )
+        site.record(Event.CLEANUP_INTENDED, paths, kind=plan.action, files=len(paths), entries=entries)
     done = Counter(files=0, entries=len(plan.restored), bytes=0)
     try:
         for change in plan.changes:
@@ -167,16 +156,16 @@ def _change(site: Site, plan: plans.CleanupPlan, stamp: str, local: bool) -> Non
             site.record(Event.CLEANED_UP, paths, kind=plan.action, **done)
 
 
-def _rewrite(site: Site, change: plans.Change, stamp: str) -> int:
-    """Back up the very bytes that are replaced, under the file's lock. Gives the bytes freed."""
+def _rewrite(site: Site, change: plans.FileChange, stamp: str) -> int:
+    """Back up the very bytes that are replaced, under the file's lock. Returns the bytes freed."""
     path, freed = change.file.path, []
-    saved: list[Copy] = []
+    saved: list[BackupCopy] = []
 
     def edit(before: bytes) -> bytes:
         after = change.on(before)
         if change.picks:
             removed = [plans.fingerprint(pick.entry.raw) for pick in change.picks]
-            copy = Copy(stamp, site.place.address(path), before, plans.fingerprint(after), removed)
+            copy = BackupCopy(stamp, site.place.address(path), before, plans.fingerprint(after), removed)
             backups.save(site, path, copy)
             saved.append(copy)
         freed.append(len(before) - len(after))
@@ -215,14 +204,14 @@ def _check_holds(site: Site, paths: list[str]) -> list[holds.ActiveHolds]:
     return in_force
 
 
-def _complete(site: Site, plan: plans.CleanupPlan) -> plans.CleanupPlan:
-    """Add the old-layout copies that would undo it, and say what stands in its way."""
+def _finish_plan(site: Site, plan: plans.CleanupPlan) -> plans.CleanupPlan:
+    """Returns the plan with cuts to the old-layout copies that would undo it, and a warning if it is held."""
     old, changes, warnings = site.place.old_copies(), list(plan.changes), list(plan.warnings)
     for change in plan.changes:
         if (copy := old.get(change.file.path)) and change.picks:
             stay = {entry.raw for entry in File("", change.after, "project").entries()}
             gone = {pick.entry.raw for pick in change.picks} - stay
-            picks = [plans.Pick(entry, why="old copy") for entry in copy.entries() if entry.raw in gone]
+            picks = [Pick(entry, why="old copy") for entry in copy.entries() if entry.raw in gone]
             reachable = site.place.path_at(site.place.address(copy.path))
             if picks and reachable and len(picks) < len(copy.entries()):
                 changes.append(plans.cut(copy, picks))

@@ -34,11 +34,13 @@ _ACTIONS = {
 
 
 class Claim(NamedTuple):
+    """A connected source that a place is part of, and who is acting in its workspace."""
+
     actor: Actor
     source: Source
 
     def item(self, address: str) -> Item | None:
-        """The file as the source knows it, if it does."""
+        """Returns the source's item for a file, or None if the file is not the source's."""
         assert isinstance(self.source, HasPlaces)
         found = self.source.item_at(address)
         return found if found or self.source.local else self.source.item_at(os.path.realpath(address))
@@ -76,7 +78,7 @@ def names_of(source: Source, owners: set[str]) -> set[str]:
 
 
 def at(path: Path | None, actor_in: Callable[[Workspace], Actor] | None) -> Site:
-    """A path that was typed in the shell. Without `actor_in` there is no database, so nothing is connected."""
+    """Returns the site at a typed path. Without `actor_in` there is no database, so nothing is connected."""
     if actor_in is None:
         return Site(on_disk.at(path))
     rows = SourceConfig.objects.filter(workspace__deleted_at=None).select_related("workspace")

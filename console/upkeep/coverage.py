@@ -17,7 +17,7 @@ from memory.identity.links import Walk
 from memory.models import SharedData, SourceConfig, Workspace
 from memory.sources import linking, registry
 from memory.sources.base import Listing, Source, SourceError
-from memory.sources.coverage import SEPARATORS, Coverage, Tie
+from memory.sources.coverage import SEPARATORS, Coverage, Ownership
 from memory.sources.findings import in_words
 from memory.sources.holdings import Holding, side_by_side
 from memory.sources.support.patterns import Pattern
@@ -25,31 +25,31 @@ from memory.sources.support.patterns import Pattern
 
 @dataclass(frozen=True)
 class Account:
-    """With an `error`, nothing is known."""
+    """One source's coverage, as counts. With an `error`, nothing is known."""
 
     source: Source
-    counts: dict[Tie, Counter[str]] = field(default_factory=dict)
+    counts: dict[Ownership, Counter[str]] = field(default_factory=dict)
     shapes: list[tuple[str, int]] = field(default_factory=list)
     leftovers: int = 0
     error: str = ""
 
     @property
     def totals(self) -> dict[str, int] | None:
-        return None if self.error else {tie.value: kinds.total() for tie, kinds in self.counts.items()}
+        return None if self.error else {each.value: kinds.total() for each, kinds in self.counts.items()}
 
     @property
     def untied(self) -> int:
         """What is unattributed, less the leftovers."""
-        return self.counts.get(Tie.UNATTRIBUTED, Counter()).total() - self.leftovers
+        return self.counts.get(Ownership.UNATTRIBUTED, Counter()).total() - self.leftovers
 
     @property
     def sentences(self) -> list[str]:
         everything = sum(self.counts.values(), Counter[str]())
         said = [
-            f"{self.counts[Tie.OWNED][kind]:,} of {in_words({kind: total})} can be tied to a person."
+            f"{self.counts[Ownership.OWNED][kind]:,} of {in_words({kind: total})} can be tied to a person."
             for kind, total in sorted(everything.items())
         ]
-        if shared := in_words(self.counts.get(Tie.SHARED, {})):
+        if shared := in_words(self.counts.get(Ownership.SHARED, {})):
             said.append(f"Shared, and only searched: {shared}.")
         if self.leftovers:
             said.append(f"Left behind by the library’s own deletes: {self.leftovers:,}.")
@@ -57,10 +57,10 @@ class Account:
 
 
 def count(actor: Actor, sources: list[Source]) -> list[Account]:
-    """A page waits only as long as for a look-up."""
+    """Returns each source's coverage. Outside the shell, one that outlasts SOURCE_TIMEOUT gets an error."""
     found = side_by_side(
         sources,
-        lambda source: Holding(source, Listing([]), coverage=_take(actor.workspace, source)),
+        lambda source: Holding(source, Listing([]), coverage=_sort_inventory(actor.workspace, source)),
         patient=actor.via == Via.SHELL,
     )
     return [
@@ -71,7 +71,7 @@ def count(actor: Actor, sources: list[Source]) -> list[Account]:
 
 @action(May.APPROVE, "coverage.look", "See a source’s coverage")
 def look(*, actor: Actor, name: str) -> tuple[Account, list[SharedData]]:
-    row = _find(actor, name)
+    row = registry.config(actor.workspace, name)
     log.record(actor, Event.COVERAGE_VIEWED, source=row.name)
     return recount(actor, [row])[0], list(row.declarations.all())
 
@@ -79,14 +79,14 @@ def look(*, actor: Actor, name: str) -> tuple[Account, list[SharedData]]:
 @action(May.APPROVE, "coverage.share", "Declare data shared")
 def share(*, actor: Actor, name: str, reason: str, pattern: str = "") -> Account:
     """Declare that what fits the pattern or, with none, what is unattributed today belongs to no one person."""
-    row = _find(actor, name)
+    row = registry.config(actor.workspace, name)
     if not (reason := identifiers.check_text(reason, "reason", 2000)):
         raise Invalid("Say why this data belongs to no one person.", field="reason")
     pattern, marks = identifiers.check_text(pattern, "pattern", 500), []
     if pattern:
         _check_pattern(pattern)
     else:
-        found = _take(actor.workspace, registry.build(row))
+        found = _sort_inventory(actor.workspace, registry.build(row))
         marks = sorted({found.declarations.mark(each.handle) for each in found.shareable})
         if not marks:
             purge = " Leftovers are purged, not shared." if found.leftovers else ""
@@ -102,7 +102,7 @@ def share(*, actor: Actor, name: str, reason: str, pattern: str = "") -> Account
 @action(May.APPROVE, "coverage.unshare", "Stop treating data as shared")
 def unshare(*, actor: Actor, name: str, declaration: int | None = None) -> Account:
     """Withdraw one of a source's declarations, or all of them."""
-    row = _find(actor, name)
+    row = registry.config(actor.workspace, name)
     with transaction.atomic():
         rows = row.declarations.all() if declaration is None else row.declarations.filter(pk=declaration)
         if not (withdrawn := rows.delete()[0]):
@@ -123,7 +123,7 @@ def _check_pattern(text: str) -> None:
         )
 
 
-def _take(workspace: Workspace, source: Source) -> Coverage:
+def _sort_inventory(workspace: Workspace, source: Source) -> Coverage:
     walk = Walk(linking.links_of(workspace))
     found = Coverage(workspace, source, source.inventory(), walk)
     for name, cause in walk.failed.items():
@@ -140,10 +140,3 @@ def recount(actor: Actor, rows: Sequence[SourceConfig]) -> list[Account]:
     for row, account in zip(rows, accounts, strict=True):
         SourceConfig.objects.filter(pk=row.pk).update(coverage=account.totals)
     return accounts
-
-
-def _find(actor: Actor, name: str) -> SourceConfig:
-    row = actor.workspace.sources.filter(name=name).first()
-    if row is None:
-        raise NotFound(f"There is no connected source named “{name}”.")
-    return row

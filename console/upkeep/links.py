@@ -16,7 +16,7 @@ from console.erasure import holds
 from console.upkeep import coverage
 from memory.errors import Invalid, NotFound
 from memory.identity import identifiers, links
-from memory.identity.links import LinkFailed, Row
+from memory.identity.links import LinkFailed, LinkRow
 from memory.models import LinkConfig
 from memory.sources import linking, registry
 
@@ -26,7 +26,7 @@ _TERMS = {links.NAME, links.PHONE}
 
 class Tried(NamedTuple):
     link: LinkConfig
-    rows: list[Row]  # The first few. They name people, so they are shown and never stored.
+    rows: list[LinkRow]  # The first few. They name people, so they are shown and never stored.
     said: str = ""  # The database's own words on why it failed. The same goes for these.
     coverage: Sequence[str] = ()  # Once it is added: how much of each source is now tied to someone.
 
@@ -75,7 +75,7 @@ def try_out(
 
 @action(May.OPERATE, "links.add", "Add a link")
 def add(*, actor: Actor, **terms: str) -> Tried:
-    """Takes the terms of `try_out`. One that fails is not saved, since it would leave every answer unknown."""
+    """Takes the terms of `try_out`. Raises Invalid if the link fails, since it would leave every answer unknown."""
     tried = try_out(actor=actor, **terms)
     if tried.link.problem:
         raise Invalid(

@@ -5,7 +5,8 @@ With no rule, data is kept. A rule is on only with the terms that someone confir
 
 import json
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import timedelta
 from typing import Any, NamedTuple
@@ -105,7 +106,7 @@ def propose(
     project: str = "",
     environment: str = "",
 ) -> RetentionRule:
-    """Check the terms and save nothing. Where the place has a rule already, it is that one with these days."""
+    """Returns an unsaved rule, or the place's present rule with these days. Raises Invalid for bad terms."""
     if kind not in Data.values:
         raise Invalid(f"The kind must be one of: {', '.join(Data.values)}.", field="kind")
     if not 1 <= days <= MAX_DAYS:
@@ -128,10 +129,9 @@ def propose(
 def save(*, actor: Actor, reference: str = "", **terms: Any) -> RetentionRule:
     """Add a rule or, with a reference, change one. A new or changed rule is off."""
     proposed = propose(actor=actor, **terms)
-    with log.changing(actor, Event.RULE_CHANGED):
-        actor.workspace.lock()
+    with _changing_rules(actor):
         rule = find(actor=actor, reference=reference) if reference else _new(actor)
-        if (twin := _twin(proposed)) and twin.pk != rule.pk:
+        if (twin := _same_place(proposed)) and twin.pk != rule.pk:
             raise Invalid(f"Rule {twin.reference} covers exactly this data already. Change that rule.")
         if rule.terms != proposed.terms:
             _store(rule, proposed, None)
@@ -150,9 +150,8 @@ def preview(*, actor: Actor, rule: RetentionRule) -> RulePreview:
 def confirm(*, actor: Actor, seen: RulePreview) -> RetentionRule:
     """Save the previewed terms, turned on."""
     _require_known(seen)
-    with log.changing(actor, Event.RULE_CHANGED):
-        actor.workspace.lock()
-        return _store(_twin(seen.rule) or _new(actor), seen.rule, actor)
+    with _changing_rules(actor):
+        return _store(_same_place(seen.rule) or _new(actor), seen.rule, actor)
 
 
 @action(May.RETAIN, "retention.turn_on", "Turn a retention rule on")
@@ -160,8 +159,7 @@ def turn_on(*, actor: Actor, reference: str, shown: str) -> RetentionRule:
     """Turn a saved rule on, if its `fingerprint` is still the one that was shown."""
     seen = preview(actor=actor, rule=find(actor=actor, reference=reference))
     _require_known(seen)
-    with log.changing(actor, Event.RULE_CHANGED):
-        actor.workspace.lock()
+    with _changing_rules(actor):
         rule = find(actor=actor, reference=reference)
         if shown != fingerprint(rule):
             raise Refused("The rule has changed since you saw it. Review it again.", code="rule_changed")
@@ -170,8 +168,7 @@ def turn_on(*, actor: Actor, reference: str, shown: str) -> RetentionRule:
 
 @action(May.RETAIN, "retention.turn_off", "Turn a retention rule off")
 def turn_off(*, actor: Actor, reference: str) -> RetentionRule:
-    with log.changing(actor, Event.RULE_CHANGED):
-        actor.workspace.lock()
+    with _changing_rules(actor):
         rule = find(actor=actor, reference=reference)
         return _store(rule, rule, None)
 
@@ -179,8 +176,7 @@ def turn_off(*, actor: Actor, reference: str) -> RetentionRule:
 @action(May.RETAIN, "retention.remove", "Remove a retention rule")
 def remove(*, actor: Actor, reference: str) -> RetentionRule:
     """Its receipts and its entries in the log stay."""
-    with log.changing(actor, Event.RULE_CHANGED):
-        actor.workspace.lock()
+    with _changing_rules(actor):
         rule = find(actor=actor, reference=reference)
         _halt(rule)
         rule.delete()
@@ -199,15 +195,14 @@ def rules(workspace: Workspace) -> QuerySet[RetentionRule]:
 
 
 def draft(actor: Actor, rule: RetentionRule) -> Draft:
+    longer = filter(rule.gives_way_to, rules(rule.workspace))
     target = Target(
         everyone=True,
         only=(rule.source,),
         kinds=(KINDS[rule.kind],),
         project=rule.project,
         environment=rule.environment,
-        spared=tuple(
-            [other.project, other.environment] for other in rules(rule.workspace) if rule.gives_way_to(other)
-        ),
+        spared=tuple([other.project, other.environment] for other in longer),
         updated_before=(timezone.now() - timedelta(days=rule.days)).isoformat(),
     )
     found = direct.draft(actor, target, whole=False)
@@ -217,7 +212,7 @@ def draft(actor: Actor, rule: RetentionRule) -> Draft:
 
 
 def overlaps(rule: RetentionRule, others: Iterable[RetentionRule] | None = None) -> list[str]:
-    """Which period applies, for each rule that gives some of the same data another one."""
+    """Returns a sentence on which period applies, for each other rule that covers some of the same data."""
     said = []
     for other in rules(rule.workspace) if others is None else others:
         name = f"Rule {other.reference} ({other.place})"
@@ -244,6 +239,13 @@ def counted(rule: RetentionRule, total: int) -> str:
     return in_words({KINDS[rule.kind]: total}) or "nothing"
 
 
+@contextmanager
+def _changing_rules(actor: Actor) -> Iterator[None]:
+    with log.changing(actor, Event.RULE_CHANGED):
+        actor.workspace.lock()
+        yield
+
+
 def _require_known(seen: RulePreview) -> None:
     if seen.unknown:
         cause = " ".join(seen.unknown)
@@ -254,13 +256,13 @@ def _new(actor: Actor) -> RetentionRule:
     return RetentionRule(workspace=actor.workspace, reference=references.new("K"))
 
 
-def _twin(rule: RetentionRule) -> RetentionRule | None:
+def _same_place(rule: RetentionRule) -> RetentionRule | None:
     place = {name: value for name, value in rule.terms.items() if name != "days"}
     return rules(rule.workspace).filter(**place).first()
 
 
 def _halt(rule: RetentionRule) -> None:
-    """A run that is under way deletes nothing more."""
+    """Stops any run of the rule that is under way from deleting more."""
     under_way = Erasure.objects.filter(workspace=rule.workspace, state=Erasure.State.RUNNING)
     under_way.filter(origin=Origin.RETENTION, context__rule=rule.reference).update(needs_approval=True)
 

@@ -46,7 +46,7 @@ def run_now(*, actor: Actor) -> list[Run]:
 
 
 def run_all(actor: Actor) -> list[Run]:
-    """For a caller that has checked the actor's right to. One rule's fault does not stop the next."""
+    """Runs each rule that is on, even if an earlier one fails. The caller checks the actor's right."""
     runs = []
     for rule in _enabled(actor.workspace):
         try:
@@ -57,15 +57,13 @@ def run_all(actor: Actor) -> list[Run]:
                 logging.getLogger(__name__).exception("Retention rule %s failed", rule.reference)
             run = Run(rule, LastRun.PAUSED if paused else LastRun.FAILED)
         if run:
-            RetentionRule.objects.filter(pk=rule.pk).update(
-                last_run_at=timezone.now(), last_result=run.result
-            )
+            _note_run(rule, run.result)
             runs.append(run)
     return runs
 
 
 def erasures(workspace: Workspace) -> QuerySet[Erasure]:
-    """Every rule's, newest first."""
+    """Returns the erasures that retention rules have made, newest first."""
     mine = Erasure.objects.filter(workspace=workspace, origin=Origin.RETENTION)
     return mine.defer("target", "plan").order_by("-pk")
 
@@ -75,7 +73,7 @@ def _enabled(workspace: Workspace) -> list[RetentionRule]:
 
 
 def _run(actor: Actor, rule: RetentionRule) -> Run | None:
-    """None if the rule was changed or turned off meanwhile."""
+    """Returns None if the rule was changed or turned off meanwhile."""
     listed_at = timezone.now()
     found = retention.draft(actor, rule)
     seen = RulePreview.of(rule, found.plan)
@@ -93,18 +91,11 @@ def _run(actor: Actor, rule: RetentionRule) -> Run | None:
         if erasure is None and seen.due:
             erasure = _begin(actor, now, found)
     if erasure is None:
-        return Run(
-            rule,
-            LastRun.UNKNOWN if seen.unknown else LastRun.RETAINED if seen.kept else LastRun.NOTHING,
-            seen,
-        )
+        result = LastRun.UNKNOWN if seen.unknown else LastRun.RETAINED if seen.kept else LastRun.NOTHING
+        return Run(rule, result, seen)
     direct.advance(erasure, wait=actor.via == Via.SHELL)  # There may be no server to finish it.
-    return Run(
-        rule,
-        LastRun(erasure.outcome) if erasure.state == Erasure.State.DONE else LastRun.BEGUN,
-        seen,
-        erasure,
-    )
+    result = LastRun(erasure.outcome) if erasure.state == Erasure.State.DONE else LastRun.BEGUN
+    return Run(rule, result, seen, erasure)
 
 
 def _begin(actor: Actor, rule: RetentionRule, found: Draft) -> Erasure:
@@ -121,7 +112,9 @@ def _begin(actor: Actor, rule: RetentionRule, found: Draft) -> Erasure:
     # They approved the rule when they turned it on, and were not there for this run.
     erasure.approvals[0]["at"] = transcripts.timestamp(rule.enabled_at or erasure.created_at)
     erasure.save(update_fields=["approvals"])
-    RetentionRule.objects.filter(pk=rule.pk).update(
-        last_run_at=timezone.now(), last_result=LastRun.BEGUN, last_erasure=erasure.reference
-    )
+    _note_run(rule, LastRun.BEGUN, last_erasure=erasure.reference)
     return erasure
+
+
+def _note_run(rule: RetentionRule, result: LastRun, **more: str) -> None:
+    RetentionRule.objects.filter(pk=rule.pk).update(last_run_at=timezone.now(), last_result=result, **more)

@@ -18,13 +18,13 @@ from console.upkeep import coverage
 from console.upkeep.coverage import Account
 from console.upkeep.models import RetentionRule
 from memory.addresses import without_password
-from memory.errors import Invalid, NotFound, Refused
+from memory.errors import Invalid, Refused
 from memory.identity import identifiers
 from memory.models import SourceConfig
 from memory.sources import registry
 from memory.sources.abilities import WorkedByHand
 from memory.sources.base import Listing, Source
-from memory.sources.coverage import Tie
+from memory.sources.coverage import Ownership
 from memory.sources.holdings import Holding, side_by_side
 from memory.sources.kinds import builtin
 
@@ -39,7 +39,7 @@ class Checked(NamedTuple):
 
     @property
     def untied(self) -> int:
-        return (self.row.coverage or {}).get(Tie.UNATTRIBUTED, 0)
+        return (self.row.coverage or {}).get(Ownership.UNATTRIBUTED, 0)
 
     @property
     def health(self) -> str:
@@ -71,7 +71,7 @@ def add(*, actor: Actor, name: str, kind: str, values: Mapping[str, str]) -> Che
 @action(May.OPERATE, "sources.change", "Change a source")
 def change(*, actor: Actor, name: str, values: Mapping[str, str]) -> Checked:
     """Replace some settings, such as a secret that was rotated."""
-    row = _find(actor, name)
+    row = registry.config(actor.workspace, name)
     row.values = _checked(actor, row.kind, {**row.values, **values})
     with log.changing(actor, Event.SOURCE_CHANGED):
         row.save(update_fields=["values"])
@@ -84,7 +84,7 @@ def remove(*, actor: Actor, name: str) -> None:
     """Forget a source. Its data is not touched, and is no longer found."""
     with log.changing(actor, Event.SOURCE_REMOVED):
         actor.workspace.lock()
-        row = _find(actor, name)
+        row = registry.config(actor.workspace, name)
         if holds.active(actor.workspace).filter(source=name).exists():
             raise Refused("A legal hold names this source. Release it first.", code="held")
         for rule in RetentionRule.objects.filter(workspace=actor.workspace, source=name):
@@ -100,11 +100,13 @@ def listed(*, actor: Actor) -> QuerySet[SourceConfig]:
 @action(May.MANAGE, "sources.check", "Test a source")
 def check(*, actor: Actor, name: str | None = None) -> list[Checked]:
     """Test one source, or all of them side by side."""
-    return examine(actor, [_find(actor, name)] if name else list(actor.workspace.sources.all()))
+    return examine(
+        actor, [registry.config(actor.workspace, name)] if name else list(actor.workspace.sources.all())
+    )
 
 
 def examine(actor: Actor, rows: list[SourceConfig], *, quietly: bool = False) -> list[Checked]:
-    """With `quietly`, only health is tested, and only a change of it is logged."""
+    """Tests and counts each source. With `quietly` it only tests, and logs only a change of health."""
 
     def test(source: Source) -> Holding:
         source.check()
@@ -118,9 +120,8 @@ def examine(actor: Actor, rows: list[SourceConfig], *, quietly: bool = False) ->
         changed, account = bool(row.problem) != bool(holding.error), counted.get(row.name)
         row.problem, row.checked_at = holding.error, timezone.now()
         row.coverage = row.coverage if quietly else account.totals if account else None
-        SourceConfig.objects.filter(pk=row.pk).update(
-            problem=row.problem, checked_at=row.checked_at, coverage=row.coverage
-        )
+        stored = SourceConfig.objects.filter(pk=row.pk)
+        stored.update(problem=row.problem, checked_at=row.checked_at, coverage=row.coverage)
         if changed or not quietly:
             log.record(actor, Event.SOURCE_CHECKED, source=row.name, healthy=not row.problem)
         checked.append(Checked(row, account))
@@ -128,24 +129,17 @@ def examine(actor: Actor, rows: list[SourceConfig], *, quietly: bool = False) ->
 
 
 def shown(actor: Actor, row: SourceConfig) -> dict[str, str]:
-    """Its settings without their secrets, for the operator alone."""
+    """Returns its settings without their secrets for the operator, and nothing for anyone else."""
     public = (setting.name for setting in settings_of(row) if not setting.secret and actor.may(May.OPERATE))
     return {name: without_password(row.values[name]) for name in public if name in row.values}
 
 
 def settings_of(row: SourceConfig) -> list[registry.Setting]:
-    """There are none for a kind that is not installed."""
+    """Returns the settings of its kind, or none if that kind is not installed."""
     try:
         return registry.settings(row.kind)
     except Invalid:
         return []
-
-
-def _find(actor: Actor, name: str) -> SourceConfig:
-    row = actor.workspace.sources.filter(name=name).first()
-    if row is None:
-        raise NotFound(f"There is no source named “{name}” that can be changed or tested.")
-    return row
 
 
 def _checked(actor: Actor, kind: str, values: Mapping[str, str]) -> dict[str, str]:

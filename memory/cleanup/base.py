@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from memory import prompt
-from memory.health.snapshot import File, Other, Snapshot
+from memory.health.snapshot import File, MeasuredFile, Snapshot
 
 if TYPE_CHECKING:
     from memory.cleanup.disk_backups import BackupFolder
@@ -15,7 +15,7 @@ TEXT = (".md", ".markdown", ".txt")
 
 
 @dataclass(frozen=True)
-class Label:
+class PlaceLabel:
     """How a source lists a place."""
 
     key: str = ""  # Finds it again. It names nobody, so it may be in a URL.
@@ -28,11 +28,11 @@ class Label:
 class Place(ABC):
     """A `path` is relative to the place. An `address` means the same file from anywhere."""
 
-    label = Label()
+    label = PlaceLabel()
 
     @abstractmethod
     def snapshot(self) -> Snapshot:
-        """Read it, and leave no trace."""
+        """Returns what it holds now, without writing anything."""
 
     @abstractmethod
     def rewrite(self, path: str, edit: Callable[[bytes], bytes]) -> None:
@@ -43,10 +43,10 @@ class Place(ABC):
 
     @abstractmethod
     def path_at(self, address: str) -> str | None:
-        """None for a file that is not in this place."""
+        """Returns the path of the file at an address, or None if it is not in this place."""
 
-    def remove(self, snapshot: Other) -> bool:
-        """False if it was not there."""
+    def remove(self, snapshot: MeasuredFile) -> bool:
+        """Deletes one of Hermes' snapshot files. Returns False if it was not there."""
         return False
 
     def old_copies(self) -> dict[str, File]:
@@ -62,5 +62,5 @@ class Place(ABC):
 
 
 def note(path: str, content: bytes) -> File:
-    """A file that is not Hermes' own."""
+    """Returns a file that is not Hermes' own, as an index or a note."""
     return File(path, content, "index" if path.rpartition("/")[2] == prompt.INDEX else "note")

@@ -18,7 +18,7 @@ RECORD = ".cleanup.json"
 
 
 @dataclass(frozen=True)
-class Copy:
+class BackupCopy:
     """One file as it was before a clean-up."""
 
     stamp: str
@@ -45,7 +45,7 @@ class BackupFolder:
     root: Path  # What their other names are relative to.
     erasable: bool = False  # Its source's erasure covers it.
 
-    def save(self, copy: Copy) -> None:
+    def save(self, copy: BackupCopy) -> None:
         path = self._path(copy)
         for folder in reversed(path.parents):
             if not folder.exists():
@@ -59,7 +59,7 @@ class BackupFolder:
         with disk.whole_file(folder / RECORD, like=like) as stream:
             stream.write(json.dumps(record).encode())
 
-    def copies(self) -> Iterator[Copy]:
+    def copies(self) -> Iterator[BackupCopy]:
         top = self.home / BACKUPS
         for folder in sorted(top.iterdir()) if top.is_dir() and not top.is_symlink() else ():
             if moment_of(folder.name) and folder.is_dir() and not folder.is_symlink():
@@ -68,9 +68,11 @@ class BackupFolder:
                     name = path.relative_to(folder).as_posix()
                     if name != RECORD and stat.S_ISREG(facts.st_mode):
                         address = str((self.root if "/" in name else self.home) / name)
-                        yield Copy(folder.name, address, disk.read(path), *record.get(fingerprint(name), ()))
+                        yield BackupCopy(
+                            folder.name, address, disk.read(path), *record.get(fingerprint(name), ())
+                        )
 
-    def discard(self, copy: Copy) -> None:
+    def discard(self, copy: BackupCopy) -> None:
         self._path(copy).unlink(missing_ok=True)
         folder = self.home / BACKUPS / copy.stamp
         if folder.is_dir() and all(path.name == RECORD for path, _ in disk.walk(folder)):
@@ -79,11 +81,11 @@ class BackupFolder:
         with suppress(OSError):
             folder.parent.rmdir()
 
-    def _name(self, copy: Copy) -> str:
+    def _name(self, copy: BackupCopy) -> str:
         file = Path(copy.address)
         return file.name if file.parent == self.home else file.relative_to(self.root).as_posix()
 
-    def _path(self, copy: Copy) -> Path:
+    def _path(self, copy: BackupCopy) -> Path:
         return disk.inside(self.home, f"{BACKUPS}/{copy.stamp}/{self._name(copy)}")
 
 

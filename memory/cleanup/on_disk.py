@@ -1,17 +1,20 @@
 """A folder or a file. Any of Hermes' files in it is read and written as Hermes does."""
 
+import heapq
 import os
 import stat
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
-from memory import disk
-from memory.cleanup.base import TEXT, Label, Place, note
+from memory import disk, prompt
+from memory.cleanup.base import TEXT, Place, PlaceLabel, note
 from memory.cleanup.disk_backups import BackupFolder
 from memory.errors import NotFound
 from memory.health import plans
-from memory.health.snapshot import File, Other, Snapshot
+from memory.health.snapshot import File, MeasuredFile, Snapshot
+from memory.identity import identifiers
 from memory.layout import BACKUPS
 from memory.sources.kinds.hermes import writing
 from memory.sources.kinds.hermes.store import (
@@ -20,46 +23,50 @@ from memory.sources.kinds.hermes.store import (
     DEFAULTS,
     STANDING,
     TARGETS,
-    Live,
-    Store,
+    HermesStore,
+    LiveFile,
     default_root,
 )
 from memory.sources.support.files import on_disk
 
+# Measuring a scope takes a call for each of its files, so only those with the largest indexes are measured.
+MEASURED = 2000
 
-class _Rootless(Store):
+
+class _Rootless(HermesStore):
     """A global folder whose root is not known."""
 
     @property
     def memory(self) -> Path:
         return self.root
 
-    def old_layout(self) -> list[Live]:
+    def old_layout(self) -> list[LiveFile]:
         return []
 
 
 def at(path: Path | None, roots: Sequence[Path] = ()) -> "OnDisk":
-    """What someone named. `roots` may be Hermes roots that keep their global folder somewhere else."""
+    """Returns the place at a path, or raises NotFound. `roots` may keep their global folder elsewhere."""
     given = (path or default_root()).expanduser()
     if not (given.is_dir() or given.is_file()):
         hint = "" if path else " That is Pi’s own root: give a PATH to look somewhere else."
         raise NotFound(f"There is no folder or file at {given}.{hint}")
-    known = list(filter(None, map(Store.at, [*roots, default_root()])))
+    known = list(filter(None, map(HermesStore.at, [*roots, default_root()])))
     for store in known:
         for live in store.live():
             if live.path.is_symlink() and live.path.resolve() == given.resolve():
                 return OnDisk(live.path, known)
     unfollowed = OnDisk(given.parent.resolve() / given.name, known)
-    return (
-        unfollowed if given.is_file() and unfollowed.live(unfollowed.path) else OnDisk(given.resolve(), known)
-    )
+    is_live = given.is_file() and unfollowed.live(unfollowed.path)
+    return unfollowed if is_live else OnDisk(given.resolve(), known)
 
 
 class OnDisk(Place):
-    def __init__(self, path: Path, known: Sequence[Store] = (), label: Label | None = None) -> None:
-        self.path, self.label, self._known = path, label or Label(), known
+    def __init__(
+        self, path: Path, known: Sequence[HermesStore] = (), label: PlaceLabel | None = None
+    ) -> None:
+        self.path, self.label, self._known = path, label or PlaceLabel(), known
         self._base = path.parent if path.is_file() else path
-        self._stores: set[Store] = set()  # Those that it has come across.
+        self._stores: set[HermesStore] = set()  # Those that it has come across.
         self._store_at = cache(self._find_store)
         self._lives = cache(lambda store: {each.path: each for each in store.live()})
         self._olds = cache(lambda store: {each.path: each for each in store.old_layout()})
@@ -68,14 +75,13 @@ class OnDisk(Place):
 
     def extent(self) -> list[Path]:
         """Every folder and file that it can change, with links followed."""
-        linked = (
-            [path.resolve() for path in self._lives(self._store) if self.path_at(str(path))]
-            if self._store
-            else []
-        )
-        return [self.path, *([self._whole.memory] if self._whole else []), *linked]
+        lives = self._lives(self._store) if self._store else ()
+        return [*self._tops(), *(path.resolve() for path in lives if self.path_at(str(path)))]
 
-    def live(self, file: Path) -> tuple[Store, Live] | None:
+    def _tops(self) -> list[Path]:
+        return [self.path, self._whole.memory] if self._whole else [self.path]
+
+    def live(self, file: Path) -> tuple[HermesStore, LiveFile] | None:
         store = self._store_at(file.parent)
         return (store, self._lives(store)[file]) if store and file in self._lives(store) else None
 
@@ -83,9 +89,8 @@ class OnDisk(Place):
     def snapshot(self) -> Snapshot:
         found = [each for file, facts in self._walk() if (each := self._read(file, facts))]
         order = [*TARGETS.values(), "project", "standing", "index", "note"]
-        files = sorted(
-            (each for each in found if isinstance(each, File)), key=lambda each: order.index(each.role)
-        )
+        files = [each for each in found if isinstance(each, File)]
+        files.sort(key=lambda each: order.index(each.role))
         stores = (self._store_at(Path(self.address(each.path)).parent) for each in files if each.delimited)
         store = self._whole or next(filter(None, stores), None)
         warnings = []
@@ -94,7 +99,7 @@ class OnDisk(Place):
         if self.path.is_file() and not files:
             warnings.append(f"{self.path.name} is not a file of entries, so it was only measured.")
         config = store.config if store else dict(DEFAULTS) if any(each.delimited for each in files) else None
-        return Snapshot(files, [each for each in found if isinstance(each, Other)], config, warnings)
+        return Snapshot(files, [each for each in found if isinstance(each, MeasuredFile)], config, warnings)
 
     @on_disk()
     def rewrite(self, path: str, edit: Callable[[bytes], bytes]) -> None:
@@ -108,11 +113,10 @@ class OnDisk(Place):
         return os.path.normpath(self._base / path)
 
     def path_at(self, address: str) -> str | None:
-        tops = [self.path, *([self._whole.memory] if self._whole else [])]
-        return self._relative(Path(address)) if any(map(Path(address).is_relative_to, tops)) else None
+        return self._relative(Path(address)) if any(map(Path(address).is_relative_to, self._tops())) else None
 
     @on_disk()
-    def remove(self, snapshot: Other) -> bool:
+    def remove(self, snapshot: MeasuredFile) -> bool:
         file = Path(self.address(snapshot.path))
         try:
             disk.inside(file.parent, file.name).unlink()
@@ -151,9 +155,11 @@ class OnDisk(Place):
     def _relative(self, file: Path) -> str:
         return os.path.relpath(file, self._base).replace(os.sep, "/")
 
-    def _find_store(self, folder: Path) -> Store | None:
+    def _find_store(self, folder: Path) -> HermesStore | None:
         """The Hermes store that this folder is part of."""
-        if store := Store.at(folder) or next((each for each in self._known if each.memory == folder), None):
+        if store := HermesStore.at(folder) or next(
+            (each for each in self._known if each.memory == folder), None
+        ):
             self._stores.add(store)
             return store
         above = self._store_at(folder.parent) if folder != folder.parent else None
@@ -173,7 +179,7 @@ class OnDisk(Place):
             elif top.exists():
                 yield top, top.lstat()
 
-    def _read(self, file: Path, facts: os.stat_result) -> File | Other | None:
+    def _read(self, file: Path, facts: os.stat_result) -> File | MeasuredFile | None:
         path, store = self._relative(file), self._store_at(file.parent)
         if found := self.live(file):
             live = found[1]
@@ -181,9 +187,9 @@ class OnDisk(Place):
         if not stat.S_ISREG(facts.st_mode):
             return None
         if BACKUPS in file.parts:
-            return Other(path, facts.st_size, "backup")
+            return MeasuredFile(path, facts.st_size, "backup")
         if snapshot := plans.SNAPSHOT.fullmatch(file.name):
-            return Other(path, facts.st_size, snapshot[2])
+            return MeasuredFile(path, facts.st_size, snapshot[2])
         if store and file == store.memory / STANDING:
             return File(path, disk.read(file), "standing")
         if store and file in self._olds(store) and not store.root.is_relative_to(self.path):
@@ -192,10 +198,10 @@ class OnDisk(Place):
             store.root.is_relative_to(self.path)
             or any(map(file.is_relative_to, (store.memory, store.projects)))
         ):
-            return Other(path, facts.st_size, _kind(file))
+            return MeasuredFile(path, facts.st_size, _kind(file))
         hidden = any(part.startswith(".") for part in path.split("/"))
         if hidden or file.suffix.lower() not in TEXT:
-            return Other(path, facts.st_size, "other")
+            return MeasuredFile(path, facts.st_size, "other")
         content = disk.read(file)
         like_hermes = any(mark.encode() in content for mark in ("\n§\n", "\n§\r\n")) or (
             content.count(b"<!-- created=") == 1 and content.rstrip().endswith(b"-->")
@@ -211,3 +217,31 @@ def _kind(file: Path) -> str:
     if file.suffix == ".jsonl":
         return "transcript"
     return "skill" if "skills" in file.parts[-4:-1] else "other"
+
+
+def largest(
+    scopes: list[tuple[str, Path]], hasher: Callable[[str], str], key: str, limit: int
+) -> list[Place]:
+    """Returns the largest of a folder source's scopes, or the one with this key. Each has its owner first."""
+    if key:
+        scopes = [(owner, folder) for owner, folder in scopes if hasher(str(folder)) == key]
+    if len(scopes) > MEASURED:
+        scopes = heapq.nlargest(MEASURED, scopes, key=lambda scope: _index_size(scope[1]))
+    sized = sorted(((_size(folder), owner, folder) for owner, folder in scopes), key=lambda each: -each[0])
+    project = identifiers.DEFAULT_PROJECT
+    return [
+        OnDisk(folder, label=PlaceLabel(hasher(str(folder)), owner, project, folder.parent.name, size))
+        for size, owner, folder in sized[:limit]
+    ]
+
+
+def _index_size(folder: Path) -> int:
+    with suppress(FileNotFoundError):
+        return (folder / prompt.INDEX).lstat().st_size
+    return 0
+
+
+def _size(folder: Path) -> int:
+    with suppress(FileNotFoundError):
+        return sum(facts.st_size for _, facts in disk.walk(folder))
+    return 0

@@ -5,9 +5,9 @@ from typing import TYPE_CHECKING
 
 from django.db.models import Sum
 
-from memory.cleanup.base import TEXT, Label, Place, note
+from memory.cleanup.base import TEXT, Place, PlaceLabel, note
 from memory.health import plans
-from memory.health.snapshot import File, Other, Snapshot
+from memory.health.snapshot import File, MeasuredFile, Snapshot
 from memory.models import MemoryFile, MemoryScope, Workspace
 from memory.sources.base import Item, Kind
 from memory.store import content
@@ -16,19 +16,19 @@ if TYPE_CHECKING:
     from memory.sources.kinds.builtin import Builtin
 
 
-class Scope(Place):
-    def __init__(self, source: "Builtin", label: Label) -> None:
+class StoreScope(Place):
+    def __init__(self, source: "Builtin", label: PlaceLabel) -> None:
         self._source, self.label = source, label
 
     def snapshot(self) -> Snapshot:
         rows = MemoryFile.objects.filter(scope=int(self.label.key)).order_by("path")
         found = [
-            note(path, data) if path.lower().endswith(TEXT) else Other(path, len(data), "other")
+            note(path, data) if path.lower().endswith(TEXT) else MeasuredFile(path, len(data), "other")
             for path, data in content.read_files(rows, "path")
         ]
         return Snapshot(
             [each for each in found if isinstance(each, File)],
-            [each for each in found if isinstance(each, Other)],
+            [each for each in found if isinstance(each, MeasuredFile)],
         )
 
     def rewrite(self, path: str, edit: Callable[[bytes], bytes]) -> None:
@@ -53,9 +53,10 @@ def largest(source: "Builtin", workspace: Workspace, key: str, limit: int) -> li
     sizes = dict(totals.order_by("-total", "scope")[:limit])
     rows = scopes.filter(pk__in=sizes).values_list("pk", "owner__key", "project", "environment")
     labels = {
-        pk: Label(str(pk), owner, project, environment, sizes[pk]) for pk, owner, project, environment in rows
+        pk: PlaceLabel(str(pk), owner, project, environment, sizes[pk])
+        for pk, owner, project, environment in rows
     }
-    return [Scope(source, labels[pk]) for pk in sizes if pk in labels]
+    return [StoreScope(source, labels[pk]) for pk in sizes if pk in labels]
 
 
 def item_at(workspace: Workspace, address: str) -> Item | None:

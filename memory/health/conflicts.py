@@ -69,7 +69,7 @@ def claims(text: str) -> Claims:
 
 
 def between(one: Claims, other: Claims) -> str:
-    """What they disagree in: negation, number or name. Empty if in none of them."""
+    """Returns what they disagree in: `negation`, `number` or `name`. Empty if in none of them."""
     if _denied(one, other) != _denied(other, one) or _opposed(one, other) or _opposed(other, one):
         return "negation"
     if not (_within(one.numbers, other.numbers) or _within(other.numbers, one.numbers)):

@@ -20,7 +20,7 @@ _HINTS = ["key", "akia", "asia", "_", "xox", "sk-", "aiza", "eyj", "bearer", ":/
 
 
 def found_in(text: str) -> list[tuple[int, str]]:
-    """The line and kind of each."""
+    """Returns the line number and kind of each likely secret."""
     found, lower = [], text.lower()
     hints = [hint for hint in _HINTS if hint in lower]
     for number, line in enumerate(text.split("\n") if hints else (), 1):

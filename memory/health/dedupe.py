@@ -1,20 +1,13 @@
 """Which entries can go without losing anything that they say."""
 
 from collections.abc import Sequence
-from typing import Literal, NamedTuple
 
 from memory.health import conflicts, similarity, tokens
-from memory.health.entries import Entry
+from memory.health.entries import Entry, Pick
 
 
-class Removal(NamedTuple):
-    entry: Entry
-    kept: Entry
-    why: Literal["exact", "superseded"]
-
-
-def plan(entries: Sequence[Entry], findings: similarity.Findings) -> list[Removal]:
-    """In the order of `entries`. Each `kept` stays and is in the same file, so no file is emptied."""
+def plan(entries: Sequence[Entry], findings: similarity.Similarities) -> list[Pick]:
+    """Returns the entries that can go, in order. Each `kept` stays in the same file, so none is emptied."""
     successors = {pair.first: pair.second for pair in findings.superseded}
     heirs: dict[Entry, Entry] = {}
     # The largest first, so that a successor's own fate is known before anything relies on it.
@@ -23,15 +16,15 @@ def plan(entries: Sequence[Entry], findings: similarity.Findings) -> list[Remova
         if _replaces(survivor, older):
             heirs[older] = survivor
 
-    removals = {older: Removal(older, survivor, "superseded") for older, survivor in heirs.items()}
+    removals = {older: Pick(older, survivor, "superseded") for older, survivor in heirs.items()}
     for group in findings.exact:
         keepers = similarity.freshest(group)
         for entry in group:
             keeper = keepers[entry.path]
             if keeper in heirs:
-                removals[entry] = Removal(entry, heirs[keeper], "superseded")
+                removals[entry] = Pick(entry, heirs[keeper], "superseded")
             elif entry != keeper:
-                removals[entry] = Removal(entry, keeper, "exact")
+                removals[entry] = Pick(entry, keeper, "exact")
     return [removals[entry] for entry in entries if entry in removals]
 
 

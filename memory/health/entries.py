@@ -1,10 +1,10 @@
 """The entries of a memory file, and taking some out without touching a byte of the others."""
 
 import base64
-import binascii
 import re
 from collections.abc import Collection
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from memory.search import passages
 
@@ -27,6 +27,14 @@ class Entry:
     @property
     def ref(self) -> str:
         return f"{self.path}#{self.number}"
+
+
+class Pick(NamedTuple):
+    """An entry that a clean-up removes."""
+
+    entry: Entry
+    kept: Entry | None = None  # The entry that still says the same.
+    why: str = "chosen"  # Or exact, superseded or old copy.
 
 
 def parse(path: str, content: bytes, *, delimited: bool | None = None) -> list[Entry]:
@@ -63,5 +71,5 @@ def units(text: str) -> int:
 def _project(encoded: str) -> str:
     try:
         return base64.urlsafe_b64decode(encoded + "=" * (-len(encoded) % 4)).decode()
-    except (binascii.Error, ValueError):
+    except ValueError:
         return ""

@@ -21,7 +21,7 @@ _WORD = re.compile(r"[\w./-]+")
 
 
 def check(snapshot: Snapshot) -> list[dict[str, Any]]:
-    """A file answers to the nearest index above it."""
+    """Returns a report for each index. A file is checked against the nearest index above it."""
     indexes = {posixpath.dirname(file.path): file for file in snapshot.files if file.role == "index"}
     beside: dict[str, list[str]] = {folder: [] for folder in indexes}
     for file in snapshot.files:

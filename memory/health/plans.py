@@ -7,14 +7,14 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import date
-from typing import Any, NamedTuple
+from typing import Any
 
 from memory import prompt
 from memory.errors import Invalid, Refused
 from memory.health import contexts, entries, injection, similarity
 from memory.health import dedupe as duplicates
-from memory.health.entries import Entry
-from memory.health.snapshot import File, Other, Snapshot
+from memory.health.entries import Entry, Pick
+from memory.health.snapshot import File, MeasuredFile, Snapshot
 from memory.search import encodings, passages
 
 KEEP = 10
@@ -29,20 +29,14 @@ class Stale(Refused):
         super().__init__("The memory has changed since that preview. Preview it again.")
 
 
-class Pick(NamedTuple):
-    entry: Entry
-    kept: Entry | None = None  # The entry that still says the same.
-    why: str = "chosen"
-
-
 @dataclass(frozen=True)
-class Change:
+class FileChange:
     file: File
     after: bytes
     picks: Sequence[Pick] = ()  # A restore has none.
 
     def on(self, content: bytes) -> bytes:
-        """The same change to the file as it is now, in which the entries may have moved."""
+        """Returns these bytes with the same entries cut, wherever they now are. Raises Stale if they differ."""
         if content == self.file.content:
             return self.after
         now = File(self.file.path, content, self.file.role)
@@ -59,8 +53,8 @@ class Change:
 class CleanupPlan:
     action: str  # trim, dedupe, prune or restore.
     digest: str
-    changes: Sequence[Change] = ()
-    snapshots: Sequence[Other] = ()
+    changes: Sequence[FileChange] = ()
+    snapshots: Sequence[MeasuredFile] = ()
     restored: Sequence[Entry] = ()  # Numbered as in the backup.
     changes_prompt: bool = False
     warnings: list[str] = field(default_factory=list)
@@ -86,7 +80,7 @@ class CleanupPlan:
 
 
 def trim(snapshot: Snapshot, refs: Iterable[str], *, today: date, digest: str = "") -> CleanupPlan:
-    """With a preview's `digest`, each reference means the entry that it meant then."""
+    """Plans to cut these entries. With a preview's `digest`, raises Stale unless it finds the same ones."""
     wanted = sorted({_locate(snapshot, ref) for ref in refs}, key=lambda pair: (pair[0].path, pair[1]))
     if not wanted:
         raise Invalid("Choose at least one entry to remove.", field="remove")
@@ -121,10 +115,10 @@ def dedupe(snapshot: Snapshot, *, today: date, digest: str = "") -> CleanupPlan:
             warnings.append(f"{file.path} was skipped: it holds a NUL byte, so it may not be text.")
             continue
         picks = [
-            Pick(each.entry, each.kept, each.why)
+            pick
             for peers in ([file.entries()] if is_delimited(file) else contexts.of_lines(file))
             if len(peers) > 1
-            for each in duplicates.plan(peers, similarity.analyse(peers))
+            for pick in duplicates.plan(peers, similarity.analyse(peers))
         ]
         changes += [cut(file, picks)] if picks else []
     shown = sorted(
@@ -138,7 +132,7 @@ def dedupe(snapshot: Snapshot, *, today: date, digest: str = "") -> CleanupPlan:
 def prune(snapshot: Snapshot, *, keep: int = KEEP, digest: str = "") -> CleanupPlan:
     if keep < 0:
         raise Invalid("The number of snapshots to keep must be 0 or more.", field="keep")
-    series: dict[tuple[str, str], list[tuple[int, str, Other]]] = defaultdict(list)
+    series: dict[tuple[str, str], list[tuple[int, str, MeasuredFile]]] = defaultdict(list)
     for other in snapshot.others:
         folder, name = posixpath.split(other.path)
         if (found := SNAPSHOT.fullmatch(name)) and found[2] == other.kind:
@@ -148,15 +142,17 @@ def prune(snapshot: Snapshot, *, keep: int = KEEP, digest: str = "") -> CleanupP
     return CleanupPlan("prune", agreed(digest, *(other.path for other in old)), snapshots=old)
 
 
-def cut(file: File, picks: Sequence[Pick]) -> Change:
+def cut(file: File, picks: Sequence[Pick]) -> FileChange:
     numbers = {pick.entry.number for pick in picks}
     if len(numbers) >= len(file.entries()):
         raise Refused(f"That would empty {file.path}. Leave at least one entry.", code="would_empty")
     after = entries.without(file.content, numbers, delimited=file.delimited)
-    return Change(file, after, sorted(picks, key=lambda pick: pick.entry.number))
+    return FileChange(file, after, sorted(picks, key=lambda pick: pick.entry.number))
 
 
-def of(action: str, digest: str, snapshot: Snapshot, changes: Sequence[Change], today: date) -> CleanupPlan:
+def of(
+    action: str, digest: str, snapshot: Snapshot, changes: Sequence[FileChange], today: date
+) -> CleanupPlan:
     seen = any(
         _injected(each.file, each.file.content, snapshot.hermes, today)
         != _injected(each.file, each.after, snapshot.hermes, today)
@@ -170,7 +166,7 @@ def fingerprint(*parts: str | bytes) -> str:
 
 
 def agreed(digest: str, *parts: str | bytes) -> str:
-    """The digest of these parts, which must be the one that was previewed, if any was."""
+    """Returns the digest of these parts. Raises Stale if a different one was previewed."""
     if digest not in ("", present := fingerprint(*parts)):
         raise Stale
     return present

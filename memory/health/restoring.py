@@ -26,14 +26,13 @@ def put_back(
     present = Counter(entry.raw for entry in entries.parse("", file.content, delimited=delimited))
     spare = Counter(entry.raw for entry in earlier)
     taken = [entry for entry in earlier if removed is None or fingerprint(entry.raw) in removed]
+    fewer = list({entry.raw: entry for entry in taken if spare[entry.raw] > present[entry.raw]}.values())
     # An erasure may have cut the copy since, so it must be seen to hold all that the file does.
     if fingerprint(file.content) == after and present <= spare:
-        return copy, list(
-            {entry.raw: entry for entry in taken if spare[entry.raw] > present[entry.raw]}.values()
-        )
-    missing = list({entry.raw: entry for entry in taken if entry.raw not in present}.values())
+        return copy, fewer
+    missing = [entry for entry in fewer if entry.raw not in present]
     in_context = not (delimited or (contexts.is_one_list(saved) and contexts.is_one_list(file)))
-    if not any(spare[entry.raw] > present[entry.raw] for entry in taken) or not (missing or in_context):
+    if not fewer or not (missing or in_context):
         return file.content, []
     if not delimited and any(raw.startswith("#") for raw in list(present)[1:]):
         raise _unclear(file)

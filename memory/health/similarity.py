@@ -34,19 +34,19 @@ class Pair(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Findings:
+class Similarities:
     exact: list[list[Entry]] = field(default_factory=list)
     near: list[Pair] = field(default_factory=list)
     superseded: list[Pair] = field(default_factory=list)  # The older, then the one that supersedes it.
     conflicts: list[Pair] = field(default_factory=list)
 
 
-def analyse(entries: Sequence[Entry], *, search: Search | None = None) -> Findings:
-    """Over all the files of one store. Among a file's exact copies, only the freshest is paired."""
+def analyse(entries: Sequence[Entry], *, search: Search | None = None) -> Similarities:
+    """Compares the entries of one store. Among a file's exact copies, only the freshest is paired."""
     copies: dict[tuple[str, str], list[Entry]] = defaultdict(list)
     for entry in entries:
         copies[entry.project, tokens.canonical(entry.text)].append(entry)
-    found = Findings(exact=[group for group in copies.values() if len(group) > 1])
+    found = Similarities(exact=[group for group in copies.values() if len(group) > 1])
 
     pools: dict[str, list[tuple[Entry, str]]] = defaultdict(list)
     for (project, text), group in copies.items():
@@ -66,7 +66,7 @@ def freshest(copies: list[Entry]) -> dict[str, Entry]:
 
 
 def edited(entry: Entry) -> date:
-    """`date.min` if it has no date that can be read."""
+    """Returns the day of its last edit, or `date.min` if it has no date that can be read."""
     return max(_day(entry.last), _day(entry.created))
 
 
@@ -121,7 +121,7 @@ def _needed(size: int) -> int:
     return next(shared for shared in range(SHARED, size + 1) if shared / size >= NEAR)
 
 
-def _compare(pool: list[tuple[Entry, str]], search: Search, found: Findings) -> None:
+def _compare(pool: list[tuple[Entry, str]], search: Search, found: Similarities) -> None:
     rows = [(tuple(map(intern, tokens.tokens(entry.text))), entry, text) for entry, text in pool]
     rows = sorted((row for row in rows if len(row[0]) >= SHARED), key=lambda row: -len(row[0]))
     claims = lru_cache(2048)(conflicts.claims)

@@ -29,7 +29,7 @@ class File:
 
 
 @dataclass(frozen=True)
-class Other:
+class MeasuredFile:
     """A file that is measured, and not read."""
 
     path: str
@@ -40,7 +40,7 @@ class Other:
 @dataclass(frozen=True)
 class Snapshot:
     files: list[File]
-    others: list[Other] = field(default_factory=list)
+    others: list[MeasuredFile] = field(default_factory=list)
     hermes: dict[str, Any] | None = None  # A Hermes store's configuration, with its defaults.
     warnings: list[str] = field(default_factory=list)
 

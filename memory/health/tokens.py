@@ -35,7 +35,7 @@ def tokens(text: str) -> set[str]:
 
 
 def canonical(text: str) -> str:
-    """Equal for exact duplicates. Case counts only in paths, code, flags, units and comments."""
+    """Returns a form that is equal for exact duplicates. Case counts only in paths, code, flags and the like."""
     text = " ".join(normalize("NFC", text).split())
     lower = text.lower()
     if text == lower or not _CODE_SIGN.search(text):

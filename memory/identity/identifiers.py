@@ -44,7 +44,7 @@ class Misspelt(Invalid):
 
 
 def parse_id(text: str) -> str:
-    """The exact form of a typed external ID, e-mail address, member UUID or `conv:` key."""
+    """Returns the exact form of a typed ID, address, UUID or `conv:` key. Raises Invalid or Misspelt."""
     _check(text.strip(), "ID", MAX_ID)
     value = _check(_PADDING.sub("", text.strip()), "ID", MAX_ID)
     if UUID_FORM.fullmatch(value):
@@ -97,7 +97,7 @@ def address_in(name: str) -> str:
 
 
 def kind_of(identifier: str) -> str:
-    """Such as `user`."""
+    """Returns its prefix, such as `user`."""
     return identifier.partition(":")[0]
 
 
@@ -106,7 +106,7 @@ def is_external(identifier: str) -> bool:
 
 
 def is_shared(identifier: str) -> bool:
-    """A Slack ID names a channel that several people write in."""
+    """Whether it is a Slack ID, which names a channel that several people write in."""
     return identifier.startswith(SLACK)
 
 
@@ -138,12 +138,12 @@ def check_conversation_id(value: str) -> str:
 
 
 def check_name(value: str, what: str) -> str:
-    """A project, environment or agent name."""
+    """Returns a project, environment or agent name as it is, or raises Invalid."""
     return _unpadded(_check(value, what, MAX_NAME), what)
 
 
 def check_path(path: str) -> str:
-    """A file's path inside its scope. It cannot lead out of the scope on any system."""
+    """Returns a file's path as it is. Raises Invalid if it could lead out of its scope on any system."""
     _check(path, "path", MAX_PATH)
     # Windows drops a name's trailing dots and spaces, and reads `C:` as a drive.
     if "\\" in path or any(not part.strip(". ") or re.match(r"[A-Za-z]:", part) for part in path.split("/")):
@@ -155,7 +155,7 @@ def check_path(path: str) -> str:
 
 
 def check_text(value: str, what: str, limit: int) -> str:
-    """Free text that staff type: trimmed, within its limit, and storable in either database."""
+    """Returns typed text, trimmed. Raises Invalid if it is too long, or a database could not store it."""
     value = value.strip()
     if len(value) > limit:
         raise Invalid(f"The {what} is longer than {limit:,} characters.")

@@ -20,11 +20,11 @@ KINDS = (EMAIL, USER, ANON, CONV, NAME, PHONE)  # Any other is an identity provi
 _NO_ACCOUNT = (EMAIL, CONV, NAME, PHONE)
 _DEPTH = 10  # Of conversations that start others.
 
-Row = tuple[str, str]
+LinkRow = tuple[str, str]
 
 
 class LinkFailed(Problem):
-    """The message is stored, so it holds no ID."""
+    """A link's query could not be run. The message is stored, so it holds no ID."""
 
     code = "link_failed"
 
@@ -35,7 +35,7 @@ class Link:
     name: str
     kinds: tuple[str, str]
     # Gives the rows whose column 0 or 1 has exactly one of these values. Raises LinkFailed.
-    rows: Callable[[int, Collection[str]], Iterable[Row]]
+    rows: Callable[[int, Collection[str]], Iterable[LinkRow]]
     source: str = ""  # The only one that its conversations are in.
 
 
@@ -67,10 +67,6 @@ class Linked:
                 found[name].update(owners)
         return found
 
-    @property
-    def conversation_keys(self) -> set[str]:
-        return {identifiers.conversation_key(name) for each in self.conversations.values() for name in each}
-
 
 class Walk:
     """Asks the links, each question once, and keeps the rows that it saw."""
@@ -87,7 +83,7 @@ class Walk:
         self.has_links = bool(links)
 
     @property
-    def seen(self) -> dict[str, list[Row]]:
+    def seen(self) -> dict[str, list[LinkRow]]:
         return {key: sorted(rows) for key, rows in self._rows.items() if rows}
 
     def follow(self, ids: Iterable[str]) -> Linked:
@@ -101,27 +97,19 @@ class Walk:
             origins |= joining
             theirs |= joining.keys()
         shared = self._shared_terms(theirs)
-        sure = {
-            value for value in theirs if not (kind_of(value) == EMAIL and without_prefix(value) in shared)
-        }
+        sure = theirs - {f"{EMAIL}:{address}" for address in shared}
         conversations = self.conversations({*theirs, *undecided}, sure)
-        terms = {
-            without_prefix(each)
-            for kind in (NAME, PHONE)
-            for one in theirs
-            for each in self._beside(one)[kind]
-        }
+        terms = set(map(without_prefix, self._terms(theirs, NAME, PHONE)))
         takes_addresses = [link for link in self._links if EMAIL in link.kinds]
         answered = any(set(link.kinds) - set(_NO_ACCOUNT) for link in takes_addresses) or bool(conversations)
+        failed = any(link.name in self.failed for link in takes_addresses)
         return Linked(
             ids=origins,
             undecided=undecided,
             conversations=conversations,
             terms=sorted(terms - shared.keys()),
             shared=shared,
-            answered=answered
-            and not undecided
-            and not any(each.name in self.failed for each in takes_addresses),
+            answered=answered and not (undecided or failed),
             used=[link.name for link in self._links if self._rows[link.key]],
             failed=dict(self.failed),
         )
@@ -136,9 +124,8 @@ class Walk:
                 names.update(row[side] for row in self._ask(link, 1 - side, values))
             parents = names
             for _ in range(_DEPTH):
-                parents = {
-                    row[1] for link in self._nestings(source) for row in self._ask(link, 0, parents)
-                } - names
+                children = {row[1] for link in self._nestings(source) for row in self._ask(link, 0, parents)}
+                parents = children - names
                 names |= parents
             unsure = set(ids) - set(sure)
             if owners := self.owners(names, source):
@@ -170,9 +157,8 @@ class Walk:
         }
         for link, side in columns:
             prefix = f"{link.kinds[side]}:"
-            unknown -= {
-                prefix + row[side] for row in self._ask(link, side, identifiers.suffixes(unknown, prefix))
-            }
+            rows = self._ask(link, side, identifiers.suffixes(unknown, prefix))
+            unknown -= {prefix + row[side] for row in rows}
         return unknown
 
     def _step(self, theirs: set[str]) -> tuple[dict[str, str], dict[str, str]]:
@@ -187,7 +173,7 @@ class Walk:
                 continue
             if kind_of(one) == USER and identifiers.address_in(one):  # Perhaps an address, typed as an ID.
                 undecided |= self._accounts(f"{EMAIL}:{identifiers.address_in(one)}")
-            for kind, found in self._beside(one).items():
+            for kind, found in self._neighbours(one).items():
                 for other in found.keys() - theirs if kind not in (CONV, NAME, PHONE) else ():
                     if self._follows(one, other, len(found), theirs):
                         joining[other] = found[other]
@@ -196,16 +182,19 @@ class Walk:
         return joining, {value: link for value, link in undecided.items() if value not in theirs}
 
     def _follows(self, one: str, other: str, count: int, theirs: set[str]) -> bool:
-        """A user may have many IDs of another kind, but each of those leads to one user."""
+        """Whether `other` is surely theirs. A user may have many IDs of a kind, but each leads to one user."""
         start, end = kind_of(one), kind_of(other)
         if count > 1 and end != EMAIL and (start != USER or end == USER):
             return False
         if start == EMAIL or (end == USER and start != USER):
             return True
-        return self._beside(other)[start].keys() <= theirs
+        return self._neighbours(other)[start].keys() <= theirs
+
+    def _terms(self, theirs: set[str], *kinds: str) -> set[str]:
+        return {each for one in theirs for kind in kinds for each in self._neighbours(one)[kind]}
 
     def _shared_terms(self, theirs: set[str]) -> dict[str, list[str]]:
-        terms = {each for one in theirs for kind in (EMAIL, NAME, PHONE) for each in self._beside(one)[kind]}
+        terms = self._terms(theirs, EMAIL, NAME, PHONE)
         kinds = set(map(kind_of, theirs))
         shared = {}
         for term in terms | {one for one in theirs if kind_of(one) == EMAIL}:
@@ -216,14 +205,14 @@ class Walk:
 
     def _others_with(self, term: str, theirs: set[str], *, several: bool) -> list[str]:
         """The other accounts that have it. With `several`, only where more than one of a kind does."""
-        groups = (found for kind, found in self._beside(term).items() if kind not in _NO_ACCOUNT)
+        groups = (found for kind, found in self._neighbours(term).items() if kind not in _NO_ACCOUNT)
         return sorted(each for found in groups if len(found) > several for each in found.keys() - theirs)
 
     def _accounts(self, address: str) -> dict[str, str]:
-        groups = (found for kind, found in self._beside(address).items() if kind not in _NO_ACCOUNT)
+        groups = (found for kind, found in self._neighbours(address).items() if kind not in _NO_ACCOUNT)
         return {account: link for found in groups for account, link in found.items()}
 
-    def _beside(self, identifier: str) -> defaultdict[str, dict[str, str]]:
+    def _neighbours(self, identifier: str) -> defaultdict[str, dict[str, str]]:
         """By kind, the IDs that share a row with this one, each with its link."""
         found: defaultdict[str, dict[str, str]] = defaultdict(dict)
         for link in self._links:
@@ -247,16 +236,15 @@ class Walk:
         """Those from a conversation to the ones that it started."""
         return [link for link in self._links if link.kinds == (CONV, CONV) and link.source in ("", source)]
 
-    def _ask(self, link: Link, side: int, values: Iterable[str]) -> list[Row]:
+    def _ask(self, link: Link, side: int, values: Iterable[str]) -> list[LinkRow]:
         """The rows that have one of these values, spelt as it was asked."""
         wanted = set(values)
         new = {value for value in wanted if (link.key, side, value) not in self._asked}
         if new and link.name not in self.failed:
             self._asked.update((link.key, side, value) for value in new)
+            spellings = {each for value in new for each in uuids.spellings(value)}
             try:
-                self._rows[link.key].update(
-                    link.rows(side, {each for value in new for each in uuids.spellings(value)})
-                )
+                self._rows[link.key].update(link.rows(side, spellings))
             except LinkFailed as error:
                 self.failed[link.name] = str(error)
         asked = defaultdict(list)

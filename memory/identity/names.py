@@ -37,23 +37,19 @@ class Names:
         every = {each for value in ids for each in uuids.spellings(value)}
         addresses = {identifiers.address_in(value) for value in every} - {""}
         self._contested = set(contested)
-        self._ids = {
-            value for value in every if not (value.startswith(EMAIL) and without_prefix(value) in shared)
-        }
-        self._addresses = {
-            without_prefix(value) for value in self._ids if value.startswith(EMAIL)
-        } & addresses
+        self._ids = every - {EMAIL + address for address in shared}
+        self._addresses = addresses.intersection(identifiers.suffixes(self._ids, EMAIL))
         self._possible_addresses, self._every = addresses, every
         # Reading a typed UUID lost its case.
         typed = identifiers.suffixes(asked, identifiers.MEMBER)
         self.uuids = {spelling for each in typed for spelling in uuids.spellings(each)}
 
     def has_id(self, identifier: str) -> bool:
-        """For a store that keeps whole IDs."""
+        """Whether a whole ID, with its prefix, is surely theirs."""
         return identifier in self._ids or identifiers.address_in(identifier) in self._addresses
 
     def has_name(self, name: str) -> bool:
-        """For a store that may drop `user:`."""
+        """Whether a name is surely theirs, in a store that may drop `user:`."""
         return name not in self._contested and self.has_id(owner_of(name))
 
     def might_have(self, name: str) -> bool:
@@ -96,11 +92,7 @@ class Names:
         """IDs that may have been meant. A typed UUID is read as a member's, but apps give them to users too."""
         others = {prefix + uuid for uuid in self.uuids for prefix in (USER, CONVERSATION)}
         if bare_names:
-            others |= {
-                without_prefix(value)
-                for value in self._ids
-                if value.startswith(USER) and ":" in without_prefix(value)
-            }
+            others |= {name for name in identifiers.suffixes(self._ids, USER) if ":" in name}
         return (others - self._every) | (self._contested if bare_names else set())
 
     def same_address(self, known: Iterable[str]) -> set[str]:

@@ -11,13 +11,13 @@ def is_one(name: str) -> bool:
 
 
 def canonical(text: str) -> str:
-    """For comparing. The text is a name, or an ID with its prefix."""
+    """Returns one spelling of a UUID, with or without a prefix, for comparing. Other text is unchanged."""
     prefix, colon, name = text.rpartition(":")
     return prefix + colon + name.replace("-", "").lower() if is_one(name) else text
 
 
 def spellings(text: str) -> set[str]:
-    """For asking a store that cannot compare."""
+    """Returns the text and, for a UUID, its other spellings, to ask a store that compares exactly."""
     prefix, colon, name = text.rpartition(":")
     forms = (str(UUID(name)), UUID(name).hex) if is_one(name) else ()
     return {text, *(prefix + colon + each for form in forms for each in (form, form.upper()))}

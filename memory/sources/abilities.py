@@ -43,7 +43,7 @@ class Selection:
 
 
 class ListsByAge(ABC):
-    """Retention rules work on it."""
+    """A source that can list everyone's items by age, which retention rules need."""
 
     @abstractmethod
     def find_all(self, wanted: Selection) -> Listing:
@@ -51,11 +51,11 @@ class ListsByAge(ABC):
 
 
 class RemovesMentions(ABC):
-    """Without this, a mention in it is reported as remaining."""
+    """A source that can remove mentions. In any other, a mention is reported as remaining."""
 
     @abstractmethod
     def remove_mentions(self, items: Sequence[Item], matcher: Matcher) -> int:
-        """Take out those parts whose text is still as it was found, and say how many."""
+        """Removes those whose text is still as it was found, and returns how many."""
 
 
 class Rewrites(RemovesMentions):
@@ -125,7 +125,7 @@ class Scrubs(ABC):
 
 
 class HasPlaces(ABC):
-    """Its memory can be examined and cleaned up."""
+    """A source whose memory can be examined and cleaned up."""
 
     @abstractmethod
     def places(self, *, limit: int, key: str, hasher: Callable[[str], str]) -> "list[Place]":
@@ -141,7 +141,7 @@ class HasPlaces(ABC):
 
 
 class WorkedByHand(ABC):
-    """Someone on the staff stands in for it."""
+    """A source that Expunge cannot reach, so each request raises a task for the staff."""
 
     @property
     @abstractmethod

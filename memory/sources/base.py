@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
 from enum import StrEnum
@@ -208,7 +209,7 @@ class Source(ABC):
 
     @abstractmethod
     def check(self) -> None:
-        """Confirm that it is reachable and sees everyone's data."""
+        """Raises SourceError unless it is reachable and sees everyone's data."""
 
     @abstractmethod
     def find(self, subject: Subject) -> Listing:
@@ -227,24 +228,20 @@ class Source(ABC):
 
     @abstractmethod
     def delete(self, items: Sequence[Item]) -> int:
-        """Delete these items, all of one kind, and say how many went. A missing one is no error."""
+        """Deletes these items, all of one kind, and returns how many went. A missing one is no error."""
 
     def scan(self, wanted: Matcher) -> Iterator[Piece]:
         """All of its text, earlier versions included. It may leave out what `wanted.may_find` rules out."""
         for item in self.inventory():
-            try:
-                if item.kind in CONTENT:
+            if item.kind in CONTENT:
+                with suppress(NotFound):
                     yield Piece(item, self.read(item))
-            except NotFound:
-                continue
 
     def export(self, items: Sequence[Item]) -> Iterator[bytes]:
         """A line of `memory.transcripts` for each of these conversations that is still there, in order."""
         for item in items:
-            try:
+            with suppress(NotFound):
                 yield self.line(item, self.read(item))
-            except NotFound:
-                continue
 
     def line(self, item: Item, messages: bytes, owner_key: str = "", extras: str = "") -> bytes:
         return transcripts.line(

@@ -17,7 +17,7 @@ class Candidate(NamedTuple):
 
 
 def among(subject: Subject, searched: Iterable[Holding]) -> list[Candidate]:
-    """Those that a link gives come first, and then those whose data names the person most often."""
+    """Returns the likely owners: first those that a link gives, then by how often their data names the person."""
     places: Counter[str] = Counter()
     for holding in searched:
         with suppress(SourceError):

@@ -16,7 +16,7 @@ from memory.store.subjects import resolve
 SEPARATORS = ".:/"
 
 
-class Tie(StrEnum):
+class Ownership(StrEnum):
     OWNED = "owned"
     SHARED = "shared"
     UNATTRIBUTED = "unattributed"
@@ -54,7 +54,7 @@ class Coverage:
         }
 
     def owner(self, item: Item) -> str:
-        """By the source or, failing that, by a link. Empty if it is nobody's."""
+        """Returns whose it is, by the source or else by a link. Empty if it is nobody's."""
         linked = self._linked.get(item.conversation)
         return min(linked) if linked and identifiers.kind_of(item.owner) in ("", "conv") else item.owner
 
@@ -66,49 +66,47 @@ class Coverage:
         ours = {item.conversation for item in self.items} if given else ()
         return {name: given[key] for name in ours if (key := uuids.canonical(name)) in given} | conversations
 
-    def tie(self, item: Item) -> Tie:
+    def ownership(self, item: Item) -> Ownership:
         if item.leftover and item.conversation not in self._linked:
-            return Tie.UNATTRIBUTED
+            return Ownership.UNATTRIBUTED
         if self.is_loose(item):
             shared = item.handle in self._shared or self.declarations.cover(item)
-            return Tie.SHARED if shared else Tie.UNATTRIBUTED
-        return Tie.SHARED if self.owner(item).startswith(identifiers.CONVERSATION) else Tie.OWNED
+            return Ownership.SHARED if shared else Ownership.UNATTRIBUTED
+        return Ownership.SHARED if self.owner(item).startswith(identifiers.CONVERSATION) else Ownership.OWNED
 
-    def of(self, tie: Tie) -> list[Item]:
-        return [item for item in self.items if self.tie(item) == tie]
+    def of(self, ownership: Ownership) -> list[Item]:
+        return [item for item in self.items if self.ownership(item) == ownership]
 
     @property
     def leftovers(self) -> list[Item]:
-        return [item for item in self.of(Tie.UNATTRIBUTED) if item.leftover]
+        return [item for item in self.of(Ownership.UNATTRIBUTED) if item.leftover]
 
     @property
     def shareable(self) -> list[Item]:
-        """What an officer's word would change: the unattributed, less leftovers."""
-        return [item for item in self.of(Tie.UNATTRIBUTED) if not item.leftover]
+        """The items that can be declared shared: the unattributed, less leftovers."""
+        return [item for item in self.of(Ownership.UNATTRIBUTED) if not item.leftover]
 
-    def counts(self, but: Collection[str] = ()) -> dict[Tie, Counter[str]]:
+    def counts(self, but: Collection[str] = ()) -> dict[Ownership, Counter[str]]:
         """By kind, less the items with the handles in `but`. What is derived from another item is not counted."""
-        counts: dict[Tie, Counter[str]] = {tie: Counter() for tie in Tie}
+        counts: dict[Ownership, Counter[str]] = {ownership: Counter() for ownership in Ownership}
         for item in self._counted(but):
-            counts[self.tie(item)][item.kind] += 1
+            counts[self.ownership(item)][item.kind] += 1
         return counts
 
     def findings(self, but: Collection[str]) -> list[Finding]:
-        """About all but the items with these handles, which are the person's own."""
+        """Returns findings about the data that is nobody's, leaving out the items with these handles."""
         counts: dict[Code, Counter[str]] = defaultdict(Counter)
         for item in self._counted(but):
-            if (tie := self.tie(item)) == Tie.UNATTRIBUTED:
+            if (ownership := self.ownership(item)) == Ownership.UNATTRIBUTED:
                 counts[Code.LEFTOVERS if item.leftover else Code.UNATTRIBUTED][item.kind] += 1
-            elif tie == Tie.SHARED:
+            elif ownership == Ownership.SHARED:
                 counts[Code.SHARED][item.kind] += 1
         return [finding for code, kinds in counts.items() for finding in counted(code, kinds)]
 
     def shapes(self) -> list[tuple[str, int]]:
         """The forms of the unattributed names. They can name people, so they are never stored."""
-        loose = (
-            item for item in self._counted(()) if self.tie(item) == Tie.UNATTRIBUTED and not item.leftover
-        )
-        return patterns.shapes(item.group or item.name for item in loose)
+        loose = (item for item in self._counted(()) if self.ownership(item) == Ownership.UNATTRIBUTED)
+        return patterns.shapes(item.group or item.name for item in loose if not item.leftover)
 
     def _counted(self, but: Collection[str]) -> Iterator[Item]:
         for handle, alike in self.by_handle.items():

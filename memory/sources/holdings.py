@@ -20,7 +20,7 @@ from memory.sources.findings import Code, Finding, counted, gaps, sentences
 
 @dataclass(frozen=True)
 class Holding:
-    """With an `error`, nothing is known: that is never the same as empty."""
+    """One source's answer about a person. With an `error` nothing is known, which is never the same as empty."""
 
     source: Source
     listing: Listing
@@ -113,7 +113,7 @@ def referrer(workspace: Workspace, source: str) -> Callable[[Item], str]:
 def side_by_side(
     sources: Sequence[Source], question: Callable[[Source], Holding], *, patient: bool = False
 ) -> list[Holding]:
-    """Unless `patient`, a source that is still at it after SOURCE_TIMEOUT is unknown, and is left behind."""
+    """Returns each source's answer. One that fails, or outlasts SOURCE_TIMEOUT unless `patient`, is unknown."""
     answers: dict[str, Holding] = {}
 
     def ask(source: Source) -> None:

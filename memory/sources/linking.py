@@ -9,13 +9,13 @@ from memory.models import LinkConfig, Workspace
 from memory.store.subjects import resolve
 
 if TYPE_CHECKING:
-    from memory.sources.support.link_queries import Query
+    from memory.sources.support.link_queries import LinkQuery
 
 
-def query(row: LinkConfig) -> "Query":
-    from memory.sources.support.link_queries import Query  # SQLAlchemy is slow to import.
+def query(row: LinkConfig) -> "LinkQuery":
+    from memory.sources.support.link_queries import LinkQuery
 
-    return Query(row.values["url"], row.values["query"], (row.from_kind, row.to_kind))
+    return LinkQuery(row.values["url"], row.values["query"], (row.from_kind, row.to_kind))
 
 
 def links_of(workspace: Workspace) -> list[Link]:

@@ -49,18 +49,16 @@ class Choices:
         self, workspace: Workspace, source: str, struck: Collection[str], claimed: Collection[str]
     ) -> None:
         self._keys = hit_keys(workspace, source), hit_keys(workspace, source, in_context=True)
-        self._chosen = dict(each.split(":") for each in (*claimed, *struck) if ":" in each) | dict.fromkeys(
-            struck, KEEP
-        )
+        extents = dict(each.split(":") for each in (*claimed, *struck) if ":" in each)
+        self._chosen = extents | dict.fromkeys(struck, KEEP)
 
     def key_of(self, hit: Item) -> str:
-        """The one under which it was decided, if it was."""
-        return next((key for each in self._keys if (key := each(hit)) in self._chosen), None) or self._keys[
-            0
-        ](hit)
+        """Returns the key under which the hit was decided, or else its usual key."""
+        decided = (key for each in self._keys if (key := each(hit)) in self._chosen)
+        return next(decided, None) or self._keys[0](hit)
 
     def sized(self, hit: Item) -> Item:
-        """With the extent that was chosen for it."""
+        """Returns the hit with the extent that staff chose for it."""
         place, chosen = hit.mention and hit.mention.part.place, self._chosen.get(self.key_of(hit))
         return _resized(hit, Extent(chosen)) if place and chosen and chosen in place.spot.ways else hit
 
@@ -86,11 +84,8 @@ class Choices:
                 yield hit._replace(mention=_mention(hit)._replace(struck=True))
             else:
                 going.append(hit)
-        wide = [
-            hit
-            for hit in going
-            if _mention(hit).part.kind == "file" or _mention(hit).part.extent == Extent.BLOCK
-        ]
+        parts = ((hit, _mention(hit).part) for hit in going)
+        wide = [hit for hit, part in parts if part.kind == "file" or part.extent == Extent.BLOCK]
         for hit in going:
             enclosed = any(_encloses(each, hit) and not _encloses(hit, each) for each in wide)
             yield hit._replace(mention=_mention(hit)._replace(enclosed=True)) if enclosed else hit

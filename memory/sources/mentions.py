@@ -14,7 +14,7 @@ from memory.search.passages import Part
 from memory.search.terms import Terms
 from memory.sources.abilities import CountsShared, GroupsMentions, Rewrites
 from memory.sources.base import CONTENT, STRUCK, Doubt, Item, Kind, Listing, Piece, Source, Why
-from memory.sources.coverage import Tie
+from memory.sources.coverage import Ownership
 from memory.sources.findings import Code, Finding, counted
 from memory.sources.holdings import Holding, side_by_side
 from memory.sources.mention_choices import Choices
@@ -26,7 +26,7 @@ _OWNER_LEVEL = (Why.OTHER_READING, Why.OTHER_CASE, Why.SAME_ADDRESS, Why.LINKED_
 
 
 class Search:
-    """For one person in one source, which has been surveyed."""
+    """One person's search in one source, which has been surveyed."""
 
     def __init__(self, survey: Survey, holding: Holding, names: Iterable[str] = ()) -> None:
         self._survey, self.holding, self._source = survey, holding, holding.source
@@ -53,17 +53,17 @@ class Search:
         if item.owner and item.owner in self._survey.subject.ids and item.kind in CONTENT:
             self._unlisted.append(item)  # The listing missed it, or it has just been written.
             return
-        tie = coverage.tie(item) if coverage else Tie.OWNED
-        loose = self.terms.hints if tie == Tie.OWNED else self.terms.any_hint
+        ownership = coverage.ownership(item) if coverage else Ownership.OWNED
+        loose = self.terms.hints if ownership == Ownership.OWNED else self.terms.any_hint
         named = loose.finds(f"{item.name}\0{item.group}")
         if len(self._hits) > MAX_HITS or not (named or loose.may_find(piece.content + piece.labels.encode())):
             return
-        if tie == Tie.UNATTRIBUTED:
+        if ownership == Ownership.UNATTRIBUTED:
             parts = self._passages(piece, loose)
             if parts or named or loose.finds_id(piece.labels):
                 self._doubt(Why.IN_TEXT if parts else Why.IN_NAME, item, parts[0].text if parts else "")
         else:
-            self._in_anothers(piece, loose, named)
+            self._see_anothers_data(piece, loose, named)
 
     def ask_the_source(self, source: GroupsMentions) -> None:
         every = source.mentions(self._survey.subject, self.terms.hints)
@@ -83,17 +83,15 @@ class Search:
             return Holding.unknown(self._source, TOO_MANY)
         survey, source, listing = self._survey, self._source, self.holding.listing
         choices = Choices(survey.workspace, source.name, survey.struck, survey.claimed)
-        findings = [
-            Finding(Code.SEARCHED),
-            *(f for code, kinds in self._unread.items() for f in counted(code, kinds)),
-        ]
+        findings = [Finding(Code.SEARCHED)]
+        findings += (each for code, kinds in self._unread.items() for each in counted(code, kinds))
         if isinstance(source, CountsShared):
             findings += counted(Code.SHARED, source.count_shared())
         written = self._written_since()
         doubts = [survey.decide(source, doubt) for doubt in self._doubts.values()]
         doubts += (
             survey.decide(source, self._as_doubt(choices.sized(hint)), choices.key_of(hint))
-            for hint in self._telling_hints()
+            for hint in self._hints_outside_namesakes()
         )
         # Past the limit, those that remain show once these are decided.
         doubts = [d for d in doubts if d.decision] + [d for d in doubts if not d.decision][:MAX_HITS]
@@ -110,26 +108,20 @@ class Search:
                 self._doubt(Why.UNLISTED, item)
         return [item for item in again if self._place(item) not in self._listed]
 
-    def _in_anothers(self, piece: Piece, loose: Matcher, named: bool) -> None:
+    def _see_anothers_data(self, piece: Piece, loose: Matcher, named: bool) -> None:
         item, sure = piece.item, self.terms.mentions
-        found = (
-            self._cuttable(piece, loose)
-            if isinstance(self._source, Rewrites)
-            else self._passages(piece, loose)
-        )
+        find = self._cuttable if isinstance(self._source, Rewrites) else self._passages
+        found = find(piece, loose)
         if not found and loose.finds_id(piece.labels):
             found = [Part("entry", encodings.decode(piece.content)[0])]
         # A name that is split over fields shows only in the whole of a file.
         whole = next((part.place.document for part in found if part.place and part.kind != "message"), "")
         certain, goes_whole = sure.spans(whole), False
         for part in found:
-            if place := part.place:
-                spot = place.spot
-                is_sure = (
-                    sure.finds(part.text)
-                    if spot.kind == "message"
-                    else bool(within(certain, spot.start, spot.end))
-                )
+            if part.place and part.place.spot.kind == "message":
+                is_sure = sure.finds(part.text)
+            elif part.place:
+                is_sure = bool(within(certain, part.place.spot.start, part.place.spot.end))
             else:  # A binary file that only holds their name would go whole, so that is for staff to say.
                 is_sure = sure.finds(item.name if part.kind == "file" else part.text)
             if is_sure:
@@ -160,7 +152,7 @@ class Search:
         return [Part("entry", text)] if matcher.finds(text) else []
 
     def _with_index(self, hit: Item) -> Iterator[Item]:
-        """The index goes first: once the file is gone, nothing would lead to its line."""
+        """Yields the index lines that point to a file that goes, then the hit. Later, nothing would lead to them."""
         mention, source = hit.mention, self._source
         assert mention
         whole = mention.part.kind == "file" and not mention.struck and isinstance(source, Rewrites)
@@ -177,30 +169,22 @@ class Search:
     def _as_doubt(self, hint: Item) -> Doubt:
         assert hint.mention
         claimed = hint._replace(mention=hint.mention._replace(claimed=True))
-        return Doubt(
-            Why.HINT,
-            hint.name,
-            (claimed,),
-            hint.owner,
-            "" if hint.restricted else hint.mention.part.text[:EXCERPT],
-        )
+        excerpt = "" if hint.restricted else hint.mention.part.text[:EXCERPT]
+        return Doubt(Why.HINT, hint.name, (claimed,), hint.owner, excerpt)
 
-    def _telling_hints(self) -> list[Item]:
-        """A name that another account has too says nothing in that account's own data."""
+    def _hints_outside_namesakes(self) -> list[Item]:
+        """Returns the hints, less those in the data of another account that has the same name."""
         subject = self._survey.subject
         namesakes = {other for others in subject.linked.shared.values() for other in others}
         if not namesakes or subject.only_an_address:
             return list(self._hints.values())
-        names, coverage = (
-            self._source.names({hint.owner for hint in self._hints.values()}),
-            self.holding.coverage,
-        )
+        names = self._source.names({hint.owner for hint in self._hints.values()})
+        coverage = self.holding.coverage
 
         def owners(hint: Item) -> list[str]:
             assert hint.mention
-            return names.get(hint.owner) or [
-                coverage.owner(hint.mention.document) if coverage else hint.owner
-            ]
+            owner = coverage.owner(hint.mention.document) if coverage else hint.owner
+            return names.get(hint.owner) or [owner]
 
         return [hint for hint in self._hints.values() if namesakes.isdisjoint(owners(hint))]
 

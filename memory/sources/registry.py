@@ -53,12 +53,12 @@ class Unavailable(Source):
 
 @cache
 def kinds() -> dict[str, EntryPoint]:
-    """Each is imported on first use, so that its libraries load only where it is connected."""
+    """Returns the entry points by name. Each loads on first use, so unused libraries are never imported."""
     return {point.name: point for point in sorted(entry_points(group=GROUP), key=lambda point: point.name)}
 
 
 def kind(name: str) -> type[Source]:
-    """Raises Invalid for one that is not installed, or does not load."""
+    """Returns the kind's class. Raises Invalid if it is not installed, or does not load."""
     if name not in kinds():
         raise Invalid(f"The kind “{name}” is not installed. These are: {', '.join(kinds())}.", field="kind")
     try:
@@ -76,7 +76,7 @@ def title(name: str) -> str:
 
 
 def settings(name: str) -> list[Setting]:
-    """Those that are required come first, and `label` last."""
+    """Returns the kind's settings, with the required ones first and `label` last."""
     fields = _model(kind(name)).model_fields
     found = (
         Setting(
@@ -92,7 +92,7 @@ def settings(name: str) -> list[Setting]:
 
 
 def checked(name: str, values: Mapping[str, str]) -> Settings:
-    """A blank value gives the default. Raises Invalid, with `field`, for a wrong one."""
+    """Returns the parsed settings, with defaults for blanks. Raises Invalid, with `field`, for a wrong one."""
     known = {setting.name: setting for setting in settings(name)}
     if unknown := sorted(values.keys() - known.keys()):
         raise Invalid(f"A {name} source has no setting {unknown[0]}. It has: {', '.join(known)}.")
@@ -111,11 +111,8 @@ def build(row: SourceConfig) -> Source:
     try:
         return kind(row.kind)(row.name, checked(row.kind, row.values))
     except Invalid as error:
-        cause = (
-            str(error)
-            if error.field == "kind"
-            else f"Its kind no longer takes the setting {error.field or 'given'}."
-        )
+        outdated = f"Its kind no longer takes the setting {error.field or 'given'}."
+        cause = str(error) if error.field == "kind" else outdated
         return Unavailable(row.name, row.values.get("label", ""), cause)
 
 
@@ -128,6 +125,14 @@ def named(workspace: Workspace, name: str) -> Source:
         if source.name == name:
             return source
     raise NotFound(f"There is no source named “{name}”.")
+
+
+def config(workspace: Workspace, name: str) -> SourceConfig:
+    """Returns a connected source's row. Raises NotFound, also for the built-in store, which has none."""
+    row = workspace.sources.filter(name=name).first()
+    if row is None:
+        raise NotFound(f"There is no connected source named “{name}”.")
+    return row
 
 
 def _model(source: type[Source]) -> type[Settings]:

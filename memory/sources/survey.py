@@ -55,41 +55,35 @@ class Survey:
         return [self._decided(holding) for holding in holdings]
 
     def with_gaps(self, holdings: Iterable[Holding]) -> list[Holding]:
-        """For an answer that is given source by source: what is missing from all is missing from each."""
+        """Returns the holdings, each with the gaps that concern every source, such as a failed link."""
         return [holding.noting(*gaps(self.findings)) for holding in holdings]
 
     def ask_one(self, source: Source) -> Holding:
-        """In this thread, with no time limit. Raises SourceError."""
+        """Returns one source's holding, asked in this thread with no time limit. Raises SourceError."""
         return self._decided(self._list(source))
 
     @property
     def findings(self) -> list[Finding]:
         """Those that are about no one source. Call it after `ask`."""
         subject = self.subject
-        found = [
-            Finding(Code.LINK_FAILED, name=name, detail=why) for name, why in subject.linked.failed.items()
-        ]
+        found = _failures(subject.linked.failed)
         if subject.only_an_address and (self.finds_nothing or subject.linked.undecided):
             found.append(Finding(Code.ADDRESS_UNRESOLVED))
         return found + [Finding(Code.LINK_OUTSIDE, name=name) for name in subject.linked.used]
 
     def decide(self, source: Source, doubt: Doubt, key: str = "") -> Doubt:
-        """With its key and decision and, if it is claimed, with an owner for each item."""
+        """Returns the doubt with its key, staff's decision, and an owner for each of its items."""
         key = key or self.workspace.hasher(f"match:{source.name}")(f"{doubt.owner}\0{doubt.name}")
         decision = STRUCK if key in self.struck else CLAIMED if key in self.claimed else ""
         items = tuple(item if item.owner else item._replace(owner=_own_key(item)) for item in doubt.items)
         return doubt._replace(key=key, decision=decision, items=items)
 
     def _fit_links(self, holdings: list[Holding], patient: bool) -> list[Holding]:
-        unreached = [
-            each.source.name
-            for each in holdings
-            if any(f.code == Code.OWNERS_UNKNOWN for f in each.listing.findings)
-        ]
+        codes = {each.source.name: {found.code for found in each.listing.findings} for each in holdings}
+        unreached = [name for name in codes if Code.OWNERS_UNKNOWN in codes[name]]
         alike = link_fit.overlapping(holdings) if self.subject.linked.conversations.get("") else []
-        again = [
-            each.source for each in holdings if each.source.name in {*alike} - {*self.misfits.overlapping}
-        ]
+        new = set(alike).difference(self.misfits.overlapping)
+        again = [each.source for each in holdings if each.source.name in new]
         self.misfits = Misfits(sorted({*alike, *self.misfits.overlapping}), unreached)
         anew = {each.source.name: each for each in side_by_side(again, self._list, patient=patient)}
         return [anew.get(each.source.name, each) for each in holdings]
@@ -123,12 +117,11 @@ class Survey:
         theirs = {item.handle for item in listing.items}
         in_doubt = {item.handle for doubt in doubts for item in doubt.items}
         doubts += self._by_name(coverage, theirs | in_doubt)
-        findings = [*listing.findings, *self._reach(source, known, walk)]
-        findings += (Finding(Code.LINK_FAILED, name=name, detail=why) for name, why in walk.failed.items())
+        findings = [*listing.findings, *self._unlinked_owners(source, known, walk), *_failures(walk.failed)]
         return Holding(source, Listing(listing.items, doubts, findings), coverage=coverage)
 
-    def _reach(self, source: Source, known: set[str], walk: Walk) -> list[Finding]:
-        """With only an address to go by, an owner that no link knows may be the person."""
+    def _unlinked_owners(self, source: Source, known: set[str], walk: Walk) -> list[Finding]:
+        """Returns a finding if only an address is known, and the source has owners that no link knows."""
         subject, planning = self.subject, self.finds_nothing is None
         if not planning and source.name in self.misfits.unreached:
             return [Finding(Code.OWNERS_UNKNOWN)]
@@ -139,11 +132,9 @@ class Survey:
         strangers = {each for each in walk.strangers(owners) if not identifiers.address_in(each)}
         if planning and strangers and strangers == owners:
             return [Finding(Code.OWNERS_UNKNOWN)]
-        return (
-            [Finding(Code.UNLINKED_OWNERS, count=len(strangers))]
-            if strangers and subject.has_no_account
-            else []
-        )
+        if strangers and subject.has_no_account:
+            return [Finding(Code.UNLINKED_OWNERS, count=len(strangers))]
+        return []
 
     def _find(self, source: Source, subject: Subject, walk: Walk, coverage: Coverage) -> Listing:
         """Their items, with the conversations that links give, less those that may be someone else's."""
@@ -187,11 +178,8 @@ class Survey:
                 owner = min(by_links) if name in resolved else conversation_key(name)
                 items += (item if item.owner else item._replace(owner=owner) for item in alike)
             else:
-                why = (
-                    Why.CONFLICT
-                    if any(item.owner or item.named for item in alike)
-                    else Why.UNCONFIRMED_ACCOUNT
-                )
+                source_says = any(item.owner or item.named for item in alike)
+                why = Why.CONFLICT if source_says else Why.UNCONFIRMED_ACCOUNT
                 why = Why.SEVERAL if by_links - others and others else why
                 rest = tuple(item for item in alike if not self._is_their_part(item))
                 doubt = Doubt(why, name, rest, min(filter(None, others | named), default=""))
@@ -219,11 +207,8 @@ class Survey:
         whys |= dict.fromkeys(names.same_address(known), Why.SAME_ADDRESS)
         readings = names.other_readings(bare_names=source.bare_names or (source.local and not listing.items))
         # A UUID that is a member's here was not meant as anything else.
-        members = (
-            identifiers.suffixes({item.owner for item in listing.items}, identifiers.MEMBER)
-            if readings
-            else ()
-        )
+        owners = {item.owner for item in listing.items} if readings else set()
+        members = identifiers.suffixes(owners, identifiers.MEMBER)
         whys |= {
             other: Why.OTHER_READING
             for other in readings
@@ -261,9 +246,7 @@ class Survey:
             if without_prefix(each) in conversations
             or any(inside(without_prefix(each), part) for part in parts)
         }
-        has_accounts = self.subject.linked.used and any(
-            identifiers.kind_of(each) == "user" for each in self.subject.ids
-        )
+        has_accounts = self.subject.linked.used and "user" in map(identifiers.kind_of, self.subject.ids)
         # Where links know the person, they also know who else is a customer.
         return walk.strangers(alike | likely) if has_accounts else likely
 
@@ -294,13 +277,13 @@ class Survey:
 
 
 def doubt_about(why: Why, alike: Sequence[Item], excerpt: str = "") -> Doubt:
-    """About one item, with what is derived from it."""
+    """Returns a doubt about one item and what is derived from it."""
     main = next((item for item in alike if item.kind in CONTENT), alike[0])
     return Doubt(why, main.name, tuple(alike), main.owner, excerpt)
 
 
 def with_doubts(listing: Listing, doubts: Iterable[Doubt]) -> Listing:
-    """With these decided doubts too. What is claimed joins its items."""
+    """Returns the listing with these decided doubts added, and the claimed ones among its items."""
     doubts = list(doubts)
     claimed = [doubt for doubt in doubts if doubt.decision == CLAIMED]
     beyond = "Staff claimed something here that Expunge cannot delete."
@@ -312,6 +295,10 @@ def with_doubts(listing: Listing, doubts: Iterable[Doubt]) -> Listing:
             *(Finding(Code.OUT_OF_REACH, detail=beyond) for each in claimed if not each.items),
         ],
     )
+
+
+def _failures(links: Mapping[str, str]) -> list[Finding]:
+    return [Finding(Code.LINK_FAILED, name=name, detail=why) for name, why in links.items()]
 
 
 def _own_key(item: Item) -> str:

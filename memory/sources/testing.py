@@ -124,7 +124,7 @@ class World:
         raise NotImplementedError
 
     def break_down(self) -> Callable[[], object]:
-        """Make the store unreachable. Gives a function that brings it back."""
+        """Make the store unreachable. Returns a function that brings it back."""
         raise NotImplementedError
 
     def put_unowned(self, name: str, text: str) -> None:
@@ -295,20 +295,13 @@ class SourceContract:
         request = desk.open(PERSON)
         previews = [desk.act("preview", request, match["key"]) for match in request["matches"]]
         keys = {"my secret" in str(each["items"]): each["key"] for each in previews}
-        assert (len(previews), desk.approve(request)["outcome"], world.holds("my secret")) == (
-            2,
-            "partial",
-            True,
-        )
+        assert (len(previews), desk.approve(request)["outcome"]) == (2, "partial")
+        assert world.holds("my secret")
 
         request = desk.act("claim", desk.open(PERSON), keys[True])
         done = desk.approve(desk.act("strike", request, keys[False]))
         assert "possible_match" not in codes(done)
-        assert [world.holds(text) for text in ("my secret", "A parcel", "I am user-10")] == [
-            False,
-            True,
-            True,
-        ]
+        assert list(map(world.holds, ("my secret", "A parcel", "I am user-10"))) == [False, True, True]
 
     def test_a_hold_keeps_everything_until_it_is_released(self, world: World, desk: Desk) -> None:
         world.put(PERSON, "their secret", 2)

@@ -1,1 +1,1 @@
-"""The built-in store: files, conversations, the prompt and import."""
+"""The built-in store: files, conversations, the prompt and import. Only `content` touches what they hold."""

@@ -23,7 +23,7 @@ def rows(values: QuerySet) -> list[tuple[Any, ...]]:
 
 
 def prepared(statement: str, parameters: Sequence[Any]) -> list[tuple[Any, ...]]:
-    """For a look-up that every agent's call makes, which takes longer to write and plan than to run."""
+    """Returns a statement's rows, and has PostgreSQL keep its plan. For what every agent's call asks."""
     if connection.vendor == "postgresql":
         return _binary(statement, parameters, prepare=True)
     with connection.cursor() as cursor:

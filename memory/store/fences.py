@@ -26,10 +26,8 @@ def put_up(workspace: Workspace, reference: str, names: Iterable[str]) -> None:
     """On return, no write to these owners is under way, and none can start."""
     _lock(workspace, "pg_advisory_xact_lock")
     Fence.objects.filter(workspace=workspace, reference=reference).delete()
-    fences = (
-        Fence(workspace=workspace, reference=reference, pseudonym=each)
-        for each in workspace.pseudonyms(names)
-    )
+    pseudonyms = workspace.pseudonyms(names)
+    fences = (Fence(workspace=workspace, reference=reference, pseudonym=each) for each in pseudonyms)
     Fence.objects.bulk_create(fences, batch_size=2000)
 
 
@@ -38,7 +36,7 @@ def lift(workspace: Workspace, reference: str) -> None:
 
 
 def check(workspace: Workspace, names: Iterable[str], began: datetime) -> None:
-    """Call this first in a write's transaction, with each ID or owner key by which it names its owner."""
+    """Raises Refused if one of the owner's names is being erased. Call it first in a write's transaction."""
     waiting.for_a_write(workspace)
     _lock(workspace, "pg_advisory_xact_lock_shared")
     fences = Fence.objects.filter(workspace=workspace, pseudonym__in=workspace.pseudonyms([*names, EVERYONE]))

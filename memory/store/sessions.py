@@ -30,7 +30,7 @@ def place_of(workspace: Workspace, key: str) -> Scope:
 
 @transaction.atomic
 def start(place: Scope, key: str, restricted: bool, began: datetime) -> tuple[Conversation, bool]:
-    """Start a session for the place's owner, and say whether it is new. Starting it twice does no harm."""
+    """Returns the session and whether it is new. Raises Refused if its ID is in use for another owner or place."""
     workspace = place.workspace
     own = identifiers.conversation_key(identifiers.check_conversation_id(key))
     fences.check(workspace, [own], began)
@@ -67,7 +67,7 @@ def start(place: Scope, key: str, restricted: bool, began: datetime) -> tuple[Co
 
 @transaction.atomic
 def append(workspace: Workspace, key: str, messages: str, count: int, began: datetime) -> Conversation:
-    """`messages` is a JSON array of `count` objects, on one line."""
+    """Adds `messages`, a one-line JSON array of `count` objects. Raises TooLarge past the size limit."""
     conversation = locked(workspace, key, began)
     if count and conversation.message_count:
         messages = f"{content.transcript(conversation)[1][:-1]},{messages[1:]}"

@@ -12,8 +12,7 @@ this person, with the path of a file for anything longer. Never record a passwor
 
 
 def text(workspace: Workspace, agent: str) -> str:
-    """Empty if an admin has turned seeding off for this agent."""
-    stored = dict(
-        Agent.objects.filter(workspace=workspace, name__in=[agent, FALLBACK]).values_list("name", "template")
-    )
+    """Returns the agent's template. It is empty if an admin has turned seeding off."""
+    agents = Agent.objects.filter(workspace=workspace, name__in=[agent, FALLBACK])
+    stored = dict(agents.values_list("name", "template"))
     return stored.get(agent, stored.get(FALLBACK, STOCK))

@@ -40,7 +40,7 @@ def importing(workspace: Workspace) -> Iterator[None]:
 
 @contextmanager
 def for_a_request() -> Iterator[None]:
-    """SQLite has one lock, which any request may need."""
+    """Shortens the wait for SQLite's one lock while an import holds it."""
     if connection.vendor != "sqlite" or not _import_is_running():
         yield
         return
@@ -73,7 +73,7 @@ def gave_up(error: BaseException | None) -> bool:
 
 
 def _import_is_running() -> bool:
-    """The flag is quick to look for. The lock tells whether a killed import left it behind."""
+    """Looks for the flag file, which is quick, and then at the lock, since a killed import leaves its flag."""
     if not _flag().exists():
         return False
     with suppress(Timeout), _lock().acquire(blocking=False):

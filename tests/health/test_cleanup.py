@@ -61,7 +61,7 @@ def test_a_clean_up_is_logged_with_counts_and_can_be_undone(site, workspace):
 def test_a_hold_placed_after_the_preview_refuses_it(site, officer):
     plan = cleanup.trim(site=site, refs=["MEMORY.md#1"])
     holds.place(actor=officer, identifier=ANN, reason="Claim")
-    with pytest.raises(Refused, match="legal hold"):
+    with pytest.raises(Refused, check=lambda error: error.code == "held"):
         cleanup.apply(site=site, plan=plan)
     assert (count(site), backups.listed(site=site), len(logged(Event.REFUSED))) == (3, [], 1)
     assert cleanup.HELD in cleanup.trim(site=site, refs=["MEMORY.md#1"]).warnings
@@ -69,7 +69,7 @@ def test_a_hold_placed_after_the_preview_refuses_it(site, officer):
 
 def test_a_restore_that_awaits_replay_refuses_it(site):
     Head.objects.update(restored_at=timezone.now())
-    with pytest.raises(Refused, match="replay"):
+    with pytest.raises(Refused, check=lambda error: error.code == "restored"):
         trim(site)
 
 

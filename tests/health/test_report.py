@@ -7,8 +7,8 @@ from console.management.health_tables import report_lines
 from console.management.shell import Answer
 from memory.errors import NotFound
 from memory.health import report
-from memory.health.snapshot import File, Other, Snapshot
-from memory.sources.kinds.hermes.store import DEFAULTS, Store
+from memory.health.snapshot import File, MeasuredFile, Snapshot
+from memory.sources.kinds.hermes.store import DEFAULTS, HermesStore
 from tests.support import sample
 
 TODAY = date(2026, 8, 20)
@@ -23,7 +23,7 @@ def dated(text, day):
 
 
 def sample_shelf():
-    store = Store(sample("hermes-store").resolve())
+    store = HermesStore(sample("hermes-store").resolve())
     live = [(each.path, "project" if each.project else each.target, each.project) for each in store.live()]
     live.append((store.memory / "STANDING.md", "standing", ""))
     files = [File(str(path.relative_to(store.root)), path.read_bytes(), *rest) for path, *rest in live]
@@ -78,7 +78,7 @@ def test_standing_rules_past_the_budget_are_not_sent():
 
 
 def test_storage_is_summed_by_kind():
-    others = [Other("sessions.db", 4096, "database"), Other("sessions.db-wal", 100, "database")]
+    others = [MeasuredFile("sessions.db", 4096, "database"), MeasuredFile("sessions.db-wal", 100, "database")]
     data = reported(notes("Tea"), others=others)
     assert data["storage"] == [
         {"kind": "memory", "files": 1, "bytes": 3},

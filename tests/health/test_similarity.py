@@ -101,7 +101,7 @@ def test_only_adding_text_supersedes(older, newer):
 @pytest.mark.parametrize("other", ["ZOË  likes\ntea", normalize("NFD", "Zoë likes tea")])
 def test_case_spacing_and_the_form_of_accents_do_not_count(other):
     store = dated("Zoë likes tea", other)
-    assert similarity.analyse(store) == similarity.Findings(exact=[store])
+    assert similarity.analyse(store) == similarity.Similarities(exact=[store])
 
 
 @pytest.mark.parametrize(
@@ -122,7 +122,7 @@ def test_paths_code_and_comments_are_compared_as_written(one, other):
 
 def test_the_same_failure_in_two_projects_is_no_duplicate():
     store = [entry(0, FACT, project="kiln"), entry(1, FACT, project="loom"), entry(2, FACT + MORE)]
-    assert similarity.analyse(store) == similarity.Findings()
+    assert similarity.analyse(store) == similarity.Similarities()
 
 
 @pytest.mark.parametrize(
@@ -160,7 +160,7 @@ def test_the_index_finds_what_comparing_all_pairs_does(seed, monkeypatch):
 
 def test_lookalikes_give_a_bounded_number_of_pairs():
     copies = [entry(number, FACT) for number in range(2_000)]
-    assert similarity.analyse(copies) == similarity.Findings(exact=[copies])
+    assert similarity.analyse(copies) == similarity.Similarities(exact=[copies])
     found = similarity.analyse([entry(number, f"{FACT} {number}") for number in range(300)])
     assert len(found.conflicts) <= 300 * similarity.PARTNERS
     assert len({number for pair in numbers(found.conflicts) for number in pair}) == 300

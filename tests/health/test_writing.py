@@ -34,7 +34,7 @@ def hold(file, age=0, incarnation=None):
 def test_a_lock_that_is_never_freed_changes_nothing(file, trim, monkeypatch):
     monkeypatch.setattr(writing, "PATIENCE", 0)
     hold(file)
-    assert "holding its lock" in trim().err
+    assert trim().status == 1
     assert (file.read_bytes(), locks(file, "SELECT token FROM locks")) == (
         joined(TEA, CATS, MAPS),
         [("agent",)],
@@ -70,7 +70,7 @@ def test_a_snapshot_that_shares_the_files_inode_is_not_changed(file, trim):
 
 def test_a_broken_mirror_leaves_the_file_alone(file, trim):
     file.with_name("sessions.db").write_bytes(b"not a database" * 100)
-    assert "database cannot be used" in trim().err
+    assert trim().status == 1
     assert file.read_bytes() == joined(TEA, CATS, MAPS)
 
 

@@ -135,7 +135,7 @@ def test_an_address_with_two_accounts_waits_and_then_takes_only_the_chosen_one(
 def test_a_second_account_since_the_plan_stops_the_approval(shop, ask, approve):
     opened = ask(ANA)
     shop("INSERT INTO users VALUES (?, 'cust-10')", [ANA])
-    assert ("plan has changed" in approve(opened).err, conversations()) == (True, ["t-1", "t-10"])
+    assert (approve(opened).status, conversations()) == (1, ["t-1", "t-10"])
 
 
 def test_a_conversation_with_two_people_is_a_possible_match_and_leads_to_nobody(

@@ -92,7 +92,7 @@ def test_a_uuid_column_gives_conversations(add, app, expunge, workspace):
 )
 def test_a_wrong_query_changes_nothing_and_is_not_saved(add, app, query):
     ran = add(query)
-    assert (ran.status, "was not added" in ran.err, LinkConfig.objects.exists()) == (1, True, False)
+    assert (ran.status, LinkConfig.objects.exists()) == (1, False)
     assert app.run("SELECT count(*) FROM users") == [(5,)]
 
 

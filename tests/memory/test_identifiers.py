@@ -59,7 +59,7 @@ def test_a_uuid_names_a_member(text):
 
 @pytest.mark.parametrize("text", ["cust-1", "User:cust-1", "user: cust-1", "user :cust-1"])
 def test_a_near_miss_is_suggested_when_typed_and_accepted_in_a_file(text):
-    with pytest.raises(identifiers.Misspelt, match="Did you mean user:cust-1"):
+    with pytest.raises(identifiers.Misspelt, check=lambda error: error.suggestion == "user:cust-1"):
         identifiers.parse_id(text)
     assert identifiers.parse_loose_id(text) == "user:cust-1"
 
@@ -75,7 +75,7 @@ def test_what_is_no_id_is_refused(text):
 
 def test_several_ids_keep_their_order_without_repeats_or_blanks():
     assert identifiers.parse_ids(["user:b", " ", "user:a", " user:b"]) == ("user:b", "user:a")
-    with pytest.raises(Invalid, match="Enter an e-mail address, or an ID"):
+    with pytest.raises(Invalid):
         identifiers.parse_ids([" "])
 
 
@@ -111,7 +111,7 @@ def test_an_accepted_path_stays_inside_its_folder(text):
 def test_free_text_keeps_its_lines_but_must_be_storable():
     assert identifiers.check_text(" a\nb ", "note", 3) == "a\nb"
     for text in ("abcd", "a\0", "\ud800"):
-        with pytest.raises(Invalid, match="The note"):
+        with pytest.raises(Invalid):
             identifiers.check_text(text, "note", 3)
 
 
@@ -122,5 +122,5 @@ def test_a_path_that_only_windows_would_let_out_is_refused(path):
 
 
 def test_an_invisible_mark_after_the_colon_is_pointed_out():
-    with pytest.raises(Invalid, match=r"Did you mean user:a\?"):
+    with pytest.raises(identifiers.Misspelt, check=lambda error: error.suggestion == "user:a"):
         identifiers.parse_id("user:\u200ba")

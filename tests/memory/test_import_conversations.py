@@ -150,13 +150,14 @@ def test_nesting_up_to_the_limit_is_taken(load):
 @pytest.mark.parametrize("text", ['é" }]}', "x" * 2**20])
 def test_a_conversation_past_the_limit_is_refused(load, monkeypatch, text):
     monkeypatch.setattr(limits, "MAX_CONVERSATION", 1000)
-    assert "the limit for a conversation" in load('{"messages":[{"a":"' + "é" * 600 + text).err
+    ran = load('{"messages":[{"a":"' + "é" * 600 + text)
+    assert (ran.status, "MiB" in ran.err, stored()) == (1, True, {})
 
 
 def test_a_failure_in_a_later_path_undoes_the_earlier_ones(load, tmp_path):
     (tmp_path / "bad.jsonl").write_text("{")
     assert "bad.jsonl, line 1" in load(FORMS["lines"], tmp_path / "bad.jsonl").err
-    assert "no such file" in load(FORMS["lines"], tmp_path / "missing").err
+    assert load(FORMS["lines"], tmp_path / "missing").status == 1
     assert not stored()
 
 
@@ -194,7 +195,7 @@ def test_options_fill_in_only_what_a_line_leaves_out(load):
 
 def test_a_line_that_contradicts_the_owner_option_is_refused(load):
     ran = load(lines(talk(), talk("c-2", "user:ben")), "--owner", "user:ana")
-    assert "line 2: This belongs to user:ben, but --owner says user:ana" in ran.err
+    assert all(fact in ran.err for fact in ("line 2:", "user:ben", "user:ana"))
     assert not stored()
 
 

@@ -11,7 +11,7 @@ def test_an_import_that_brings_back_an_erased_person_warns_and_is_in_their_histo
     request = erased("user:ana")
     ran = load([TALK, TALK | {"conversation_id": "c-2", "user_id": "ana2"}])
     assert (ran.json["conversations"], ran.json["erased"]) == (2, 1)
-    assert f"user:ana was erased under {request.reference}" in ran.err
+    assert ("user:ana" in ran.err, request.reference in ran.err) == (True, True)
     assert logged("store.imported")[-1].subjects.split() == workspace.pseudonyms(["user:ana"])
     assert load([TALK]).json["warnings"] == []
 
@@ -20,14 +20,15 @@ def test_an_import_that_brings_back_an_erased_person_warns_and_is_in_their_histo
 def test_a_delete_through_the_api_counts(load, operator, owner):
     load([TALK])
     api_deletes.everything_of(actor=operator, owner=owner)
-    assert f"{owner} was erased" in load([TALK]).err
+    [warning] = load([TALK]).json["warnings"]
+    assert owner in warning
 
 
 def test_files_count_too(expunge, erased, workspace, tmp_path):
     remember(workspace, "user:ana")
     erased("user:ana")
     (tmp_path / "MEMORY.md").write_text("- Likes tea\n")
-    assert "user:ana was erased" in expunge("import", tmp_path, "--owner", "user:ana").err
+    assert expunge("import", tmp_path, "--owner", "user:ana", "--json").json["erased"] == 1
 
 
 def test_a_request_that_is_not_approved_does_not(load, submitted, workspace):

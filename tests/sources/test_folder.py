@@ -127,7 +127,7 @@ def test_a_member_who_joins_while_a_line_is_dropped_is_kept(root, workspace, mon
     source = Folder("outside", FolderSettings(path=str(root)))
     items = source.find(Subject(("user:ana",))).items
     monkeypatch.setattr(os, "fsync", lambda handle: members(root, (ANA, "user:ana"), (BEN, "user:ben")))
-    with pytest.raises(SourceError, match="wrote to a file"):
+    with pytest.raises(SourceError, check=lambda error: error.code == "written_meanwhile"):
         source.delete(items)
     assert "user:ben" in (root / "members.jsonl").read_text()
 

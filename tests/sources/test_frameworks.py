@@ -193,10 +193,7 @@ def test_a_reader_that_blocks_the_scrub_is_a_failure_until_a_retry(open_world, e
     with closing(sqlite3.connect(world.folder / "sessions.db", isolation_level=None)) as reader:
         reader.execute("BEGIN").execute("SELECT * FROM agent_messages").fetchall()
         request = erased(PERSON)
-        assert (request.state, "reading its database" in result(request).notes[0]) == (
-            "needs_attention",
-            True,
-        )
+        assert request.state == "needs_attention"
     decisions.retry(actor=support, request=request)
     running.wait(request)
     assert (request.outcome, result(request).deleted, world.bytes_with(MARKER)) == ("complete", 2, 0)

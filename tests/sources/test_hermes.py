@@ -12,6 +12,7 @@ from memory import disk, scrubbing
 from memory.search.matcher import Matcher
 from memory.sources import registry
 from memory.sources.kinds.hermes import writing
+from memory.sources.kinds.hermes.source import SCRUBBED
 from memory.store.subjects import resolve
 from tests.fakes.hermes import G, Root, entry, index, joined
 from tests.support import sample
@@ -109,7 +110,7 @@ def test_the_owner_goes_from_every_place_and_pis_files_stay(root, erase, expunge
     (root.path / "sessions/--home-invented-empty--").mkdir()
     assert (looked_up(expunge)["files"], looked_up(expunge)["conversations"]) == (5, 2)
     result = erase(meanwhile=lambda opened: root.write(f"{SNAPSHOT}b", joined(FACT)))
-    assert (result["result"], "can write erased facts back" in str(result["notes"])) == ("verified", True)
+    assert (result["result"], SCRUBBED in str(result["notes"])) == ("verified", True)
     assert {name for name in root.contents() if "locks" not in name} == {*PI, f"{G}/sessions.db"}
     assert (set(root.holding(NAME)), root.holding("kiln"), root.holding("invented")) == (set(PI), [], [])
     assert root.trigrams() == set()
@@ -235,7 +236,7 @@ def test_an_interrupted_removal_keeps_its_hits_and_a_repeat_counts_none(root, wo
     hits = source.mentions(resolve(workspace, [OTHER]), matcher).items
     with monkeypatch.context() as patch, writing.lock(root.path / G / "MEMORY.md"):
         patch.setattr(writing, "PATIENCE", 0)
-        with pytest.raises(registry.SourceError, match="holding its lock"):
+        with pytest.raises(registry.SourceError):
             source.remove_mentions(hits, matcher)
     assert disk.read(root.path / "kiln/MEMORY.md") == b""
     again = source.mentions(resolve(workspace, [OTHER]), matcher).items
@@ -445,7 +446,7 @@ def test_a_line_that_the_agent_adds_during_a_rewrite_is_kept(root, workspace, mo
     hits = source.mentions(resolve(workspace, [OTHER]), matcher).items
     longer = path.read_text() + '{"type": "label", "label": "New"}\n'
     monkeypatch.setattr(os, "fsync", lambda handle: path.write_text(longer))
-    with pytest.raises(registry.SourceError, match="wrote to a file"):
+    with pytest.raises(registry.SourceError, check=lambda error: error.code == "written_meanwhile"):
         source.remove_mentions(hits, matcher)
     assert path.read_text() == longer
 

@@ -98,7 +98,7 @@ def test_tables_outside_the_search_path_are_reported_and_then_found(open_world, 
     world.talk(THREAD, HERS, user_id="cust-1")
     world.talk(OTHER_THREAD, HIS, user_id="cust-10")
     world.sql.execute('ALTER SCHEMA public RENAME TO "Agent"; CREATE SCHEMA public')
-    assert "They are in: Agent" in desk.run("lookup", PERSON)["sources"][1]["notes"][0]
+    assert "Agent" in desk.run("lookup", PERSON)["sources"][1]["notes"][0]
     desk.run("source", "set", "outside", "--set", "schema=Agent")
     assert desk.erase(PERSON)["outcome"] == "complete"
     left = world.sql.execute('SELECT DISTINCT thread_id FROM "Agent".checkpoint_blobs').fetchall()

@@ -14,8 +14,8 @@ from urllib.parse import unquote
 from pydantic import Field, field_validator
 
 from memory import disk, json_text, layout, prompt
-from memory.cleanup import folders as folder_places
 from memory.cleanup.base import Place
+from memory.cleanup.on_disk import largest
 from memory.errors import Invalid, NotFound
 from memory.identity import identifiers
 from memory.identity.subject import Subject
@@ -27,7 +27,7 @@ from memory.store.importing import records
 
 
 @dataclass
-class _Map:
+class _Directory:
     """Which folders there are, and whose."""
 
     members: dict[str, set[str]]  # The external IDs of each member's key, from members.jsonl.
@@ -56,7 +56,7 @@ class FolderSettings(Settings):
 
     @field_validator("path")
     @classmethod
-    def _the_outer_one(cls, text: str) -> str:
+    def _folder_above_memory(cls, text: str) -> str:
         path = Path(text)
         named_the_inner_one = path.name == layout.MEMORY and not (path / layout.MEMORY).exists()
         return str(path.parent if named_the_inner_one else path)
@@ -73,19 +73,21 @@ class Folder(Source, Rewrites, ListsByAge, HasPlaces):
         return Path(self.settings.path)
 
     def check(self) -> None:
-        self._map()
+        self._directory()
 
     def owners(self, subject: Subject) -> set[str]:
-        return self._map().names_of(subject)
+        return self._directory().names_of(subject)
 
     def names(self, owners: set[str]) -> dict[str, list[str]]:
         return {
-            key: sorted(values) for key, values in self._map().members.items() if key in owners and values
+            key: sorted(values)
+            for key, values in self._directory().members.items()
+            if key in owners and values
         }
 
     @on_disk()
     def find(self, subject: Subject) -> Listing:
-        known = self._map()
+        known = self._directory()
         theirs = known.names_of(subject)
         items: list[Item] = []
         records = theirs & known.members.keys()
@@ -93,57 +95,45 @@ class Folder(Source, Rewrites, ListsByAge, HasPlaces):
             if name in theirs:
                 files = list(self._files(known.owner(name), folder))
                 items += files
-                records |= (
-                    set() if files else {known.owner(name)}
-                )  # An empty folder's name is still their ID.
+                if not files:  # An empty folder's name is still their ID.
+                    records.add(known.owner(name))
         links = [item._replace(fixed=True) for item in items if (self.root / item.handle).is_symlink()]
         doubts = [Doubt(Why.UNRECOGNISED, _shown(link.handle), (link,), link.owner) for link in links]
         items = [item for item in items if item._replace(fixed=True) not in links] if links else items
         items += [Item(Kind.IDENTITY, key, "", "", key, key) for key in sorted(records) if not links]
         return Listing(items, [*doubts, *self._doubts(known, subject, theirs)])
 
-    def _doubts(self, known: _Map, subject: Subject, theirs: set[str]) -> Iterator[Doubt]:
+    def _doubts(self, known: _Directory, subject: Subject, theirs: set[str]) -> Iterator[Doubt]:
         disputed, loosely = known.disputed(subject), theirs | {name.partition(":")[2] for name in theirs}
         for name, folder in known.folders:
             # An owner's folder that is one level too high reads as an environment.
             misplaced = name not in theirs and unquote(folder.parent.name).strip() in loosely
             if misplaced or name in disputed:
-                files, shown = (
-                    tuple(self._files(known.owner(name), folder)),
-                    folder.relative_to(self.root).as_posix(),
-                )
-                yield Doubt(Why.IN_NAME if misplaced else Why.CONFLICT, _shown(shown), files)
+                files = tuple(self._files(known.owner(name), folder))
+                shown = _shown(folder.relative_to(self.root).as_posix())
+                yield Doubt(Why.IN_NAME if misplaced else Why.CONFLICT, shown, files)
 
     @on_disk()
     def inventory(self) -> list[Item]:
-        strays = (path for stray in self._map().strays for path in _files_at(stray))
+        strays = (path for stray in self._directory().strays for path in _files_at(stray))
         return [
             *self.find_all(Selection()).items,
             *(self._stray(path) for path in strays if not layout.is_litter(path.name)),
         ]
 
     def ids_like(self, fragments: set[str]) -> set[str]:
-        return set(chain(*self._map().members.values()))
+        return set(chain(*self._directory().members.values()))
 
     def _stray(self, path: Path) -> Item:
         """A file outside any owner's folder, or a link, which is never followed."""
-        relative, facts = path.relative_to(self.root), path.lstat()
+        relative, facts = path.relative_to(self.root).as_posix(), path.lstat()
         odd = not stat.S_ISREG(facts.st_mode)
-        return Item(
-            Kind.FILES,
-            "",
-            *PLACE,
-            _shown(relative.as_posix()),
-            relative.as_posix(),
-            size=0 if odd else facts.st_size,
-            updated_at=disk.moment(facts.st_mtime),
-            fixed=odd,
-            undecodable=odd,
-        )
+        item = Item(Kind.FILES, "", *PLACE, _shown(relative), relative, size=0 if odd else facts.st_size)
+        return item._replace(updated_at=disk.moment(facts.st_mtime), fixed=odd, undecodable=odd)
 
     @on_disk()
     def find_all(self, wanted: Selection) -> Listing:
-        known = self._map()
+        known = self._directory()
         found = (item for name, folder in known.folders for item in self._files(known.owner(name), folder))
         return Listing(list(filter(wanted.allows, found)))
 
@@ -162,13 +152,12 @@ class Folder(Source, Rewrites, ListsByAge, HasPlaces):
         for item in items:
             with suppress(FileNotFoundError):
                 path = disk.inside(self.root, item.handle)
-                if (
-                    disk.moment(path.lstat().st_mtime) == item.updated_at
-                ):  # If written since, it may not be due.
+                # If it has been written since, it may not be due.
+                if disk.moment(path.lstat().st_mtime) == item.updated_at:
                     path.unlink()
                     deleted += 1
-        for folder in {Path(item.handle).parts[:3] for item in items}:
-            disk.prune(self.root.joinpath(*folder))
+        for folder in set(map(self._scope_folder, items)):
+            disk.prune(folder)
         return deleted
 
     def folders(self) -> list[Path]:
@@ -176,9 +165,9 @@ class Folder(Source, Rewrites, ListsByAge, HasPlaces):
 
     @on_disk()
     def places(self, *, limit: int, key: str, hasher: Callable[[str], str]) -> list[Place]:
-        known = self._map()
+        known = self._directory()
         scopes = [(known.owner(name), folder) for name, folder in known.folders]
-        return folder_places.largest(scopes, hasher, key, limit)
+        return largest(scopes, hasher, key, limit)
 
     @on_disk()
     def item_at(self, address: str) -> Item | None:
@@ -194,12 +183,12 @@ class Folder(Source, Rewrites, ListsByAge, HasPlaces):
         return self._item(owner, self.root.joinpath(*parts[:3]), path, facts)
 
     @cached_property
-    def _known(self) -> _Map:
-        return _Map(self._members())
+    def _known(self) -> _Directory:
+        return _Directory(self._members())
 
     @on_disk()
     def index_of(self, file: Item) -> tuple[Item, bytes] | None:
-        folder = self.root.joinpath(*Path(file.handle).parts[:3])
+        folder = self._scope_folder(file)
         if not (folder / prompt.INDEX).is_file():
             return None
         index = self._item(file.owner, folder, folder / prompt.INDEX, (folder / prompt.INDEX).lstat())
@@ -214,16 +203,16 @@ class Folder(Source, Rewrites, ListsByAge, HasPlaces):
             if after is None:
                 disk.expect(path, before)
                 path.unlink()
-                disk.prune(self.root.joinpath(*Path(item.handle).parts[:3]))
+                disk.prune(self._scope_folder(item))
             elif after != before:
                 disk.replace(path, after, was=before)
 
     @on_disk()
-    def _map(self) -> _Map:
+    def _directory(self) -> _Directory:
         top = self.root / layout.MEMORY
         if not top.is_dir() or top.resolve() != top:  # As when a volume is not mounted.
             raise SourceError("Its memory/ folder is missing, or is a link.")
-        known = _Map(self._members())
+        known = _Directory(self._members())
         # A clean-up of the root keeps its backups there until the folder is connected.
         known.strays += filter(os.path.lexists, [self.root / layout.BACKUPS])
         for environment in sorted(top.iterdir()):
@@ -260,6 +249,9 @@ class Folder(Source, Rewrites, ListsByAge, HasPlaces):
             )
         return dict(members)
 
+    def _scope_folder(self, item: Item) -> Path:
+        return self.root.joinpath(*Path(item.handle).parts[:3])
+
     def _files(self, owner: str, folder: Path) -> Iterator[Item]:
         with suppress(FileNotFoundError):
             yield from (self._item(owner, folder, path, facts) for path, facts in disk.walk(folder))
@@ -279,7 +271,7 @@ class Folder(Source, Rewrites, ListsByAge, HasPlaces):
 
     def _forget(self, keys: set[str]) -> int:
         """Remove their empty folders and their lines in members.jsonl."""
-        known = self._map()
+        known = self._directory()
         folders = [(known.owner(name), folder) for name, folder in known.folders if known.owner(name) in keys]
         for _, folder in folders:
             disk.prune(folder)

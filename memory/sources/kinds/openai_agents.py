@@ -151,7 +151,7 @@ class OpenAiAgents(sql.SqlSource):
     def _measure(self, connection: sa.Connection, keys: Collection[str]) -> dict[str, dict[str, Any]]:
         _, session, data, created = sql.table(self.settings.messages_table, _MESSAGE_COLUMNS).c
         encrypted = sa.func.max(sa.case((data.startswith(_ENCRYPTED, autoescape=True), 1), else_=0))
-        facts = sa.func.count(), sa.func.sum(sa.func.length(data)), sa.func.min(created), sa.func.max(created)
+        facts = sql.totals(data, created)
         return {
             key: {
                 "messages": count,

@@ -10,7 +10,7 @@ import sqlalchemy as sa
 
 from memory.batching import batches
 from memory.identity import identifiers, links
-from memory.identity.links import LinkFailed, Row
+from memory.identity.links import LinkFailed, LinkRow
 from memory.sources.base import SourceError
 from memory.sources.support import sql
 
@@ -29,7 +29,7 @@ class QueryRefused(LinkFailed):
         self.said = said
 
 
-class Query:
+class LinkQuery:
     def __init__(self, url: str, statement: str, kinds: tuple[str, str]) -> None:
         self._database, self._kinds = sql.Database(url, seconds=SECONDS), kinds
         # Naming the columns here lets the query have any names, or the same one twice.
@@ -37,18 +37,16 @@ class Query:
         self._with = f"WITH expunge_link (a, b) AS (\n{escaped}\n) SELECT a, b FROM expunge_link"
         self._alone = f"SELECT * FROM (\n{escaped}\n) AS expunge_link"
 
-    def first_rows(self, most: int) -> list[Row]:
+    def first_rows(self, most: int) -> list[LinkRow]:
         with self._open() as connection:
             if self._database.postgresql:  # The others refuse a third column by themselves.
                 width = len(connection.execute(sa.text(f"{self._alone} LIMIT :most"), {"most": 0}).keys())
                 if width != 2:
                     raise QueryRefused(f"Its query gives {width} columns, and a link takes two.")
-            there = "WHERE a IS NOT NULL AND b IS NOT NULL"
-            return list(
-                self._read(connection.execute(sa.text(f"{self._with} {there} LIMIT :most"), {"most": most}))
-            )
+            whole_rows = sa.text(f"{self._with} WHERE a IS NOT NULL AND b IS NOT NULL LIMIT :most")
+            return list(self._read(connection.execute(whole_rows, {"most": most})))
 
-    def rows(self, side: int, values: Collection[str]) -> list[Row]:
+    def rows(self, side: int, values: Collection[str]) -> list[LinkRow]:
         """The database may ignore case or take `abc` for 0, so each row is checked here."""
         with self._open() as connection:
             if len(values) > READ_WHOLE:
@@ -68,15 +66,13 @@ class Query:
         bound: list[Any] = [*values, *(int(each) for each in values if re.fullmatch(r"-?[0-9]{1,18}", each))]
         if self._database.postgresql:
             column, bound = self._for_postgresql(connection, side, values, bound[len(values) :])
-        elif (
-            not self._database.path
-        ):  # MariaDB reads a string as a number, and would scan a text column for one.
+        elif not self._database.path:
+            # MariaDB reads a string as a number, and would scan a text column for one.
             bound = list(values)
         test = sa.bindparam("values", expanding=True, type_=sa.types.NullType())
+        statement = sa.text(f"{self._with} WHERE {column} IN :values").bindparams(test)
         for some in batches(bound, BATCH):
-            yield from connection.execute(
-                sa.text(f"{self._with} WHERE {column} IN :values").bindparams(test), {"values": some}
-            )
+            yield from connection.execute(statement, {"values": some})
 
     def _for_postgresql(
         self, connection: sa.Connection, side: int, values: Collection[str], numbers: list[int]
@@ -90,7 +86,7 @@ class Query:
             return column, list(filter(identifiers.UUID_FORM.fullmatch, values))
         return column if kind in _POSTGRESQL_TEXT else f"CAST({column} AS text)", list(values)
 
-    def _read(self, rows: Iterable[Any]) -> Iterator[Row]:
+    def _read(self, rows: Iterable[Any]) -> Iterator[LinkRow]:
         for row in rows:
             first, second = (_text(value, kind) for value, kind in zip(row, self._kinds, strict=True))
             if first and second:

@@ -35,7 +35,7 @@ class DatabaseError(SourceError):
 
 
 def clean_url(url: str, *, mysql: bool = False) -> str:
-    """Without a driver's name, and with an absolute path. Raises ValueError."""
+    """Returns the address without a driver's name, and with an absolute path. Raises ValueError."""
     scheme, found, rest = url.partition("://")
     scheme = scheme.partition("+")[0]
     if scheme == "sqlite" and rest.startswith("/"):
@@ -166,7 +166,6 @@ class Database:
     def _begin_sqlite(self, connection: sa.Connection, write: bool) -> None:
         deadline, driver = time.monotonic() + self._seconds, _driver(connection)
         driver.set_progress_handler(lambda: time.monotonic() > deadline, 100_000)
-        driver.text_factory = lambda raw: raw.decode(errors="replace")
         connection.exec_driver_sql("BEGIN IMMEDIATE" if write else "BEGIN")
 
     def _begin_postgresql(self, connection: sa.Connection, write: bool) -> None:
@@ -221,6 +220,11 @@ def delete(connection: sa.Connection, name: str, /, **where: object) -> bool:
     rows = table(name, " ".join(where))
     tests = (rows.c[column] == value for column, value in where.items())
     return connection.execute(rows.delete().where(*tests)).rowcount > 0
+
+
+def totals(text: sa.ColumnElement[Any], time: sa.ColumnElement[Any]) -> tuple[Any, Any, Any, Any]:
+    """Returns the aggregates for a group of messages: their count, their size, and the first and last time."""
+    return sa.func.count(), sa.func.sum(sa.func.length(text)), sa.func.min(time), sa.func.max(time)
 
 
 def columns(connection: sa.Connection, name: str) -> set[str]:

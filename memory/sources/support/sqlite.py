@@ -15,9 +15,11 @@ _PATIENCE = 5  # Seconds to wait for another writer.
 
 
 def opened(path: Path, *, write: bool = False, immutable: bool = False) -> sqlite3.Connection:
-    """With no transaction begun. A database that is missing is never created."""
+    """Returns a connection with no transaction begun. A missing database is never created."""
     address = f"{path.as_uri()}?mode={'rw' if write else 'ro'}&immutable={immutable:d}"
-    return sqlite3.connect(address, uri=True, timeout=_PATIENCE, isolation_level=None)
+    database = sqlite3.connect(address, uri=True, timeout=_PATIENCE, isolation_level=None)
+    database.text_factory = lambda raw: raw.decode(errors="replace")
+    return database
 
 
 @contextmanager

@@ -18,7 +18,7 @@ _OWN_ID = "give it an ID of its own. With --map conversation_id= each gets one f
 
 
 def load(job: Job, path: Path) -> Iterator[None]:
-    """Yields after each batch."""
+    """Stores the file's conversations, and yields after each batch."""
     lines = (envelopes.parse(job, found) for found in shapes.read(job, path))
     batch = None
     for batch in batches(lines, BATCH_ROWS, weigh=lambda line: line.row.size, weight=BATCH_BYTES):

@@ -142,7 +142,7 @@ def _entries(job: Job, folder: Path, *, litter: bool) -> Iterator[tuple[Path, bo
 
 
 def load(job: Job, files: Iterable[DiskFile]) -> Iterator[None]:
-    """Yields after each batch."""
+    """Stores the files, and yields after each batch."""
     read = ((found, _read(job, found)) for found in files)
     for batch in batches(read, BATCH_ROWS, weigh=lambda pair: pair[1].size, weight=BATCH_BYTES):
         _place(job, batch)

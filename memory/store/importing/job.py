@@ -67,7 +67,7 @@ class Job:
 
 @contextmanager
 def at(where: object) -> Iterator[None]:
-    """Put the file, or the file and line, before the cause."""
+    """Puts the file, or the file and line, before the message of any Invalid that is raised inside."""
     try:
         yield
     except Invalid as error:

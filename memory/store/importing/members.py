@@ -23,7 +23,7 @@ class MemberLine(NamedTuple):
 
 
 def load(job: Job, path: Path) -> Iterator[None]:
-    """Yields after each batch."""
+    """Stores the lines of a members.jsonl, and yields after each batch."""
     confirmed: set[UUID] = set()
     for batch in batches(map(_parse, records.read(path)), BATCH_ROWS):
         confirmed.update(line.uuid for line in batch if identifiers.is_made_up(line.uuid))

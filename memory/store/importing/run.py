@@ -12,7 +12,7 @@ Progress = Callable[[Mapping[str, int]], None]
 
 
 def load(job: Job, paths: Iterable[Path], progress: Progress | None = None) -> None:
-    """Call it inside a transaction. `progress` is given the counts after each batch."""
+    """Imports the paths, in the caller's transaction. Raises Invalid. `progress` gets each batch's counts."""
     job.unmet = {name for name, path in job.paths.items() if path}
     inputs = files.Inputs()
     for path in paths:

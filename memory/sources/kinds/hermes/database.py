@@ -9,11 +9,11 @@ from typing import Any
 
 from memory.sources.base import SourceError
 from memory.sources.kinds.hermes import inventory
-from memory.sources.kinds.hermes.store import Store
+from memory.sources.kinds.hermes.store import HermesStore
 from memory.sources.kinds.hermes.writing import STALE_MS
 from memory.sources.support import sqlite
 
-Row = dict[str, Any]
+TableRow = dict[str, Any]
 
 INDEXES = ("memory_fts", "message_fts")
 # With the column that holds the session's ID, and in the order that their foreign keys allow deleting.
@@ -24,16 +24,15 @@ _METADATA = ("fts5_tokenizer_version", "last_session_backfill")
 
 
 class SessionsDatabase:
-    """A missing table reads as an empty one."""
+    """A connection to `sessions.db`, in which a missing table reads as an empty one."""
 
     def __init__(self, connection: sqlite3.Connection) -> None:
-        connection.text_factory = lambda raw: raw.decode(errors="replace")
         self.execute = connection.execute
         self.tables = {
             name for (name,) in self.execute("SELECT name FROM sqlite_master WHERE type = 'table'")
         }
 
-    def select(self, table: str, columns: str = "*", rest: str = "", *values: object) -> Iterator[Row]:
+    def select(self, table: str, columns: str = "*", rest: str = "", *values: object) -> Iterator[TableRow]:
         if table in self.tables:
             cursor = self.execute(f"SELECT {columns} FROM {quoted(table)} {rest}", values)
             names = [column[0] for column in cursor.description]
@@ -46,9 +45,9 @@ class SessionsDatabase:
             return 0
         return self.execute(f"DELETE FROM {table} WHERE {column} = ?", [value]).rowcount
 
-    def sessions(self) -> dict[str, Row]:
+    def sessions(self) -> dict[str, TableRow]:
         """Every session that any row belongs to."""
-        found: dict[str, Row] = {}
+        found: dict[str, TableRow] = {}
         for table, column in SESSION_TABLES.items():
             for row in self.select(table, f"{column} AS session, count(*) AS total", "GROUP BY 1"):
                 found.setdefault(row["session"], {})[table] = row["total"]
@@ -56,14 +55,14 @@ class SessionsDatabase:
             found[row["id"]] |= row
         return found
 
-    def unrecognised(self) -> Iterator[Row]:
+    def unrecognised(self) -> Iterator[TableRow]:
         for table in sorted(self.tables - _KNOWN):
             yield from self.select(table)
         known = {*_METADATA, *self.sync_keys()}
         yield from (row for row in self.select("extension_metadata") if row.get("key") not in known)
 
     def sync_keys(self) -> list[str]:
-        """Of the rows that hold a hash of a memory file, and name its project. Hermes makes a missing one again."""
+        """Returns the keys of the rows that hold a memory file's hash and project. Hermes remakes them."""
         keys = (str(row.get("key")) for row in self.select("extension_metadata"))
         return [key for key in keys if key.startswith("mdsync:v1:")]
 
@@ -96,7 +95,7 @@ def reading(path: Path, *, frozen: bool = False) -> Iterator[SessionsDatabase]:
         raise SourceError("Its database changed while it was being read. Try again.")
 
 
-def change(store: Store, work: Callable[[SessionsDatabase], int]) -> int:
+def change(store: HermesStore, work: Callable[[SessionsDatabase], int]) -> int:
     """Do the work in one transaction, if there is a database."""
     if not store.database.exists():
         return 0
@@ -109,7 +108,7 @@ def change(store: Store, work: Callable[[SessionsDatabase], int]) -> int:
             return work(database)
 
 
-def scrub(store: Store) -> None:
+def scrub(store: HermesStore) -> None:
     inventory.check(store)
     if store.database.exists():
         # Always: a deleted row's trigrams stay in the index's pages, where no search would show them.

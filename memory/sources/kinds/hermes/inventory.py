@@ -14,7 +14,15 @@ from typing import NamedTuple
 from memory import disk
 from memory.layout import BACKUPS
 from memory.sources.base import SourceError
-from memory.sources.kinds.hermes.store import DATABASE, DEFAULTS, GLOBAL, STANDING, TARGETS, Live, Store
+from memory.sources.kinds.hermes.store import (
+    DATABASE,
+    DEFAULTS,
+    GLOBAL,
+    STANDING,
+    TARGETS,
+    HermesStore,
+    LiveFile,
+)
 from memory.sources.kinds.hermes.writing import LOCKS
 
 SESSIONS = "sessions"
@@ -51,7 +59,7 @@ class Stage(IntEnum):
     COPY = auto()
 
 
-class File(NamedTuple):
+class HermesFile(NamedTuple):
     path: Path
     facts: os.stat_result
     form: Form
@@ -59,11 +67,11 @@ class File(NamedTuple):
     top: Path  # Emptied folders are removed up to this one, which stays.
     names: tuple[str, ...]  # The parts of its path that someone chose, such as a project's name.
 
-    def live(self, store: Store) -> Live | None:
+    def live(self, store: HermesStore) -> LiveFile | None:
         if (self.form, self.stage) != (Form.ENTRIES, Stage.LIVE):
             return None
         folder = self.path.parent
-        return Live(self.path, TARGETS[self.path.name], "" if folder == store.memory else folder.name)
+        return LiveFile(self.path, TARGETS[self.path.name], "" if folder == store.memory else folder.name)
 
     def remove(self) -> bool:
         try:
@@ -79,8 +87,8 @@ class File(NamedTuple):
                 folder.rmdir()
 
 
-def check(store: Store) -> None:
-    if Store.at(store.root) is None:  # As when a volume is not mounted.
+def check(store: HermesStore) -> None:
+    if HermesStore.at(store.root) is None:  # As when a volume is not mounted.
         raise SourceError("Its folder is missing, or is not a Hermes root.")
     if store.root.is_relative_to(store.memory):
         raise SourceError("Its memoryDir holds Pi’s own files too, so Hermes’ cannot be told from them.")
@@ -94,23 +102,23 @@ def check(store: Store) -> None:
         raise SourceError("One of its databases is a link.")
 
 
-def lock_databases(store: Store) -> list[Path]:
+def lock_databases(store: HermesStore) -> list[Path]:
     folders = {store.root, store.root / GLOBAL, store.root / "memory", store.projects}
     folders |= {store.memory, store.memory.parent}
     return [folder / LOCKS for folder in sorted(folders) if not folder.is_symlink()]
 
 
-def files(store: Store) -> list[File]:
-    """In the order of erasing."""
+def files(store: HermesStore) -> list[HermesFile]:
+    """Returns every file of the store, in the order of erasing. Raises SourceError if `check` does."""
     check(store)
     root = store.root
     homes = {store.memory, root / GLOBAL, root / "memory"}
     projects = {store.projects, root / DEFAULTS["projectsMemoryDir"]}
-    found: dict[Path, File] = {}
+    found: dict[Path, HermesFile] = {}
     for top in [store.memory, *sorted({*homes, *projects, root / SESSIONS} - {store.memory})]:
         if top.is_symlink():
             if top.resolve() not in (store.memory, store.projects):
-                found[top] = File(top, top.lstat(), Form.UNKNOWN, Stage.COPY, root, ())
+                found[top] = HermesFile(top, top.lstat(), Form.UNKNOWN, Stage.COPY, root, ())
         elif top.is_dir():
             for path, facts in disk.walk(top):
                 if not path.is_relative_to(store.memory) or top == store.memory:
@@ -123,7 +131,7 @@ def files(store: Store) -> list[File]:
     return sorted(found.values(), key=lambda file: (file.stage, file.path))
 
 
-def prompts(store: Store) -> list[Path]:
+def prompts(store: HermesStore) -> list[Path]:
     """What a crash left in the temporary folder. Nothing says which of the account's stores it came from."""
     found: list[Path] = []
     for folder in Path(tempfile.gettempdir()).glob("pi-hermes-prompt-*"):
@@ -134,7 +142,7 @@ def prompts(store: Store) -> list[Path]:
     return found
 
 
-def transcripts_elsewhere(store: Store, indexed: list[tuple[str, Path]]) -> set[str]:
+def transcripts_elsewhere(store: HermesStore, indexed: list[tuple[str, Path]]) -> set[str]:
     """The sessions whose transcript the index places outside `sessions/`, unless it has plainly been deleted."""
 
     def elsewhere(path: Path) -> bool:
@@ -146,7 +154,7 @@ def transcripts_elsewhere(store: Store, indexed: list[tuple[str, Path]]) -> set[
     return {session for session, path in indexed if elsewhere(path)}
 
 
-def linked_elsewhere(found: list[File]) -> set[Path]:
+def linked_elsewhere(found: list[HermesFile]) -> set[Path]:
     """Files whose bytes have another name outside the store, which would keep them."""
     regular = [file for file in found if stat.S_ISREG(file.facts.st_mode)]
     names = Counter((file.facts.st_dev, file.facts.st_ino) for file in regular)
@@ -155,17 +163,19 @@ def linked_elsewhere(found: list[File]) -> set[Path]:
     }
 
 
-def shown(store: Store, path: Path) -> str:
+def shown(store: HermesStore, path: Path) -> str:
     base = store.root if path.is_relative_to(store.root) else store.memory.parent
     known = path.relative_to(base) if path.is_relative_to(base) else path
     return os.fsencode(known.as_posix()).decode(errors="backslashreplace")
 
 
-def _classify(store: Store, top: Path, path: Path, facts: os.stat_result, *, in_project: bool) -> File | None:
+def _classify(
+    store: HermesStore, top: Path, path: Path, facts: os.stat_result, *, in_project: bool
+) -> HermesFile | None:
     parts = path.relative_to(top).parts
     bare = SIDECAR.sub("", "/".join(parts))
     if top == store.memory and bare == DATABASE and not store.database.exists():  # A log left by a crash.
-        return File(path, facts, Form.OPAQUE, Stage.COPY, top, ())
+        return HermesFile(path, facts, Form.OPAQUE, Stage.COPY, top, ())
     if bare in _IMPERSONAL or (top == store.memory and bare == DATABASE):
         return None
     if top == store.root / SESSIONS:
@@ -183,11 +193,11 @@ def _classify(store: Store, top: Path, path: Path, facts: os.stat_result, *, in_
         names = (*project, *(name for name in chosen if name not in (GLOBAL, store.projects.name)))
     if form == Form.UNKNOWN or not stat.S_ISREG(facts.st_mode):
         form, names = Form.UNKNOWN, parts
-    return File(path, facts, form, stage, top, names)
+    return HermesFile(path, facts, form, stage, top, names)
 
 
 def _form(parts: tuple[str, ...]) -> tuple[Form, Stage]:
-    """Of a path within the global folder or a project's."""
+    """Returns the form and stage of a path within the global folder or a project's."""
     first, name = parts[0], parts[-1]
     snapshot = _SNAPSHOT.fullmatch(name)
     original = snapshot[1] if snapshot else name
@@ -208,11 +218,11 @@ def _is_draft(name: str) -> bool:
     return name.startswith(".expunge-")
 
 
-def _old_project(folder: Path) -> Iterator[File]:
+def _old_project(folder: Path) -> Iterator[HermesFile]:
     """The folder may be Pi's, so only the memory file and its copies count."""
     if folder.is_symlink():
         if (folder / "MEMORY.md").exists():
-            yield File(folder, folder.lstat(), Form.UNKNOWN, Stage.OLD, folder.parent, (folder.name,))
+            yield HermesFile(folder, folder.lstat(), Form.UNKNOWN, Stage.OLD, folder.parent, (folder.name,))
         return
     children = list(folder.iterdir())  # A glob would take an unreadable folder for an empty one.
     copies = (each for each in children if each.name.startswith((".MEMORY.md.", ".expunge-")))
@@ -224,11 +234,11 @@ def _old_project(folder: Path) -> Iterator[File]:
             continue
         facts = path.lstat()
         form = _form(path.relative_to(folder).parts)[0] if stat.S_ISREG(facts.st_mode) else Form.UNKNOWN
-        yield File(path, facts, form, Stage.OLD, folder.parent, (folder.name,))
+        yield HermesFile(path, facts, form, Stage.OLD, folder.parent, (folder.name,))
 
 
-def _empty_folders(top: Path, homes: set[Path]) -> Iterator[File]:
+def _empty_folders(top: Path, homes: set[Path]) -> Iterator[HermesFile]:
     for folder, folders, others in os.walk(top / "skills" if top in homes else top):
         path = Path(folder)
         if not (folders or others) and path not in (top, top / "skills") and path.resolve() == path:
-            yield File(path, path.lstat(), Form.FOLDER, Stage.COPY, top, path.relative_to(top).parts)
+            yield HermesFile(path, path.lstat(), Form.FOLDER, Stage.COPY, top, path.relative_to(top).parts)

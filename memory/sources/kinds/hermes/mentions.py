@@ -15,10 +15,10 @@ from memory.search.cuts import ENTRY_BREAK, Cut, Extent
 from memory.search.passages import REDACTED, Part
 from memory.sources.base import Kind
 from memory.sources.kinds.hermes import database, inventory, transcripts, writing
-from memory.sources.kinds.hermes.database import Row, SessionsDatabase
-from memory.sources.kinds.hermes.inventory import File, Form, Stage
-from memory.sources.kinds.hermes.names import HermesMatcher
-from memory.sources.kinds.hermes.store import Store
+from memory.sources.kinds.hermes.database import SessionsDatabase, TableRow
+from memory.sources.kinds.hermes.inventory import Form, HermesFile, Stage
+from memory.sources.kinds.hermes.matcher import HermesMatcher
+from memory.sources.kinds.hermes.store import HermesStore
 
 # These stand for every file and row that has the text, so a hit stays the same while its copies go.
 ENTRIES = "Memory entries"
@@ -28,15 +28,15 @@ _FIELD = re.compile(r"([\w-]+):")
 _MACHINE = {"rowid", "id", "session_id", "role", "target", "category", "size", "mtime_ms", "message_count"}
 
 
-class Sweep:
+class MentionSweep:
     """One pass over the store. It asks how much of each mention goes, so a search is a pass in which nothing does."""
 
     def __init__(
-        self, store: Store, names: HermesMatcher, extent_of: Callable[[Kind, str, Part], str]
+        self, store: HermesStore, names: HermesMatcher, extent_of: Callable[[Kind, str, Part], str]
     ) -> None:
         self.store, self.names, self._extent_of = store, names, extent_of
 
-    def run(self, files: list[File]) -> None:
+    def run(self, files: list[HermesFile]) -> None:
         for file in files:
             with suppress(FileNotFoundError):  # Removed since it was listed.
                 self._file(file)
@@ -51,10 +51,10 @@ class Sweep:
         return bool(self._extent_of(kind, document, Part(part, _as_hermes_reads(text))))
 
     def extent(self, kind: Kind, document: str, part: str, text: str) -> str:
-        """Of an entry or a message that need not go whole. Empty if it stays."""
+        """Returns how much of an entry or a message goes. Empty if it stays."""
         return self._extent_of(kind, document, removal.in_passage(part, _as_hermes_reads(text), self.names))
 
-    def _file(self, file: File) -> None:
+    def _file(self, file: HermesFile) -> None:
         named = self.names.among(file.names)
         shown = inventory.shown(self.store, file.path)
         if file.form == Form.UNKNOWN:
@@ -75,10 +75,9 @@ class Sweep:
         elif file.form in (Form.RULES, Form.SKILL):
             _replace(file, content, self._lines(file, content))
 
-    def _whole_copy(self, file: File, named: list[str], shown: str) -> None:
-        if (named or self.names.in_file(file.path)) and self.goes(
-            Kind.DERIVED, inventory.SIDECAR.sub("", shown), "file", WHOLE_COPY
-        ):
+    def _whole_copy(self, file: HermesFile, named: list[str], shown: str) -> None:
+        document = inventory.SIDECAR.sub("", shown)
+        if (named or self.names.in_file(file.path)) and self.goes(Kind.DERIVED, document, "file", WHOLE_COPY):
             main = inventory.SIDECAR.sub("", str(file.path))
             # The one that holds the name goes last, so that an interrupted delete is found again.
             for path in {Path(main + end) for end in ("", "-wal", "-shm", "-journal")} - {file.path}:
@@ -96,21 +95,18 @@ class Sweep:
             return None if goes else raw
         if not (extent := self.extent(Kind.FILES, ENTRIES, "entry", text)):
             return raw
-        left = (
-            None
-            if extent == Extent.BLOCK
-            else raw.replace(text, removal.from_passage(text, extent, self.names), 1)
-        )
-        return None if left is None or self.names.finds(left) else left
+        if extent == Extent.BLOCK:
+            return None
+        left = raw.replace(text, removal.from_passage(text, extent, self.names), 1)
+        return None if self.names.finds(left) else left
 
-    def _entries(self, file: File, named: list[str], content: bytes) -> None:
+    def _entries(self, file: HermesFile, named: list[str], content: bytes) -> None:
         def edit(content: bytes) -> bytes:
             text, encoding = encodings.decode(content)
             made, at = [], int(text.startswith("\ufeff"))
             for piece, ending in passages.pieces(text[at:], delimited=True):
-                left = (
-                    self._entry_left(piece.text, named, []) if piece.text.strip(entries.SPACE) else piece.text
-                )
+                blank = not piece.text.strip(entries.SPACE)
+                left = piece.text if blank else self._entry_left(piece.text, named, [])
                 if left != piece.text:
                     made.append(Cut(at, at + len(piece.text), left or "", ENTRY_BREAK * (left is None)))
                 at += len(piece.text + ending)
@@ -128,7 +124,7 @@ class Sweep:
             if named:
                 _remove_if_empty(file)
 
-    def _lines(self, file: File, content: bytes) -> bytes:
+    def _lines(self, file: HermesFile, content: bytes) -> bytes:
         text, encoding = encodings.decode(content)
         mark = "\ufeff" * text.startswith("\ufeff")
         pieces = list(passages.pieces(text.removeprefix(mark), delimited=False))
@@ -164,7 +160,7 @@ class Sweep:
                 kept.append(f"{field[1]}: >-{ending}" if continued else f'{field[1]}: "{value}"{ending}')
         return encodings.encode("".join(kept), encoding)
 
-    def _transcript(self, file: File, named: list[str], content: bytes) -> None:
+    def _transcript(self, file: HermesFile, named: list[str], content: bytes) -> None:
         session = transcripts.session_id(transcripts.read(content), file.path)
         after = transcripts.redacted(
             content, self.names, lambda text: self.extent(Kind.CONVERSATIONS, session, "message", text)
@@ -214,7 +210,7 @@ class Sweep:
                         changes.append((update, [left, row["rowid"]]))
         return changes
 
-    def _named_cells(self, row: Row) -> dict[str, str]:
+    def _named_cells(self, row: TableRow) -> dict[str, str]:
         return {
             key: str(value) for key, value in row.items() if key not in _MACHINE and self.names.among([value])
         }
@@ -225,12 +221,12 @@ def _as_hermes_reads(text: str) -> str:
     return re.sub("[\ud800-\udfff]", "\ufffd", text)
 
 
-def _remove_if_empty(file: File) -> None:
+def _remove_if_empty(file: HermesFile) -> None:
     if not entries.parse("", disk.read(file.path), delimited=True):
         file.remove()
 
 
-def _replace(file: File, before: bytes, after: bytes) -> None:
+def _replace(file: HermesFile, before: bytes, after: bytes) -> None:
     """With a new file, never in place: a snapshot can be a hard link to the live file."""
     if after == before:
         return

@@ -8,7 +8,7 @@ from pathlib import Path
 from pydantic import Field, field_validator
 
 from memory import disk
-from memory.cleanup.base import Label, Place
+from memory.cleanup.base import Place, PlaceLabel
 from memory.cleanup.on_disk import OnDisk
 from memory.errors import Invalid, NotFound
 from memory.identity import identifiers
@@ -21,10 +21,10 @@ from memory.sources.base import PLACE, Doubt, Item, Kind, Listing, Settings, Sou
 from memory.sources.findings import Code, Finding
 from memory.sources.kinds.hermes import database, inventory, transcripts, writing
 from memory.sources.kinds.hermes.database import SessionsDatabase
-from memory.sources.kinds.hermes.inventory import File, Form, Stage
-from memory.sources.kinds.hermes.mentions import Sweep
-from memory.sources.kinds.hermes.names import HermesMatcher
-from memory.sources.kinds.hermes.store import CONFIG, Store
+from memory.sources.kinds.hermes.inventory import Form, HermesFile, Stage
+from memory.sources.kinds.hermes.matcher import HermesMatcher
+from memory.sources.kinds.hermes.mentions import MentionSweep
+from memory.sources.kinds.hermes.store import CONFIG, HermesStore
 from memory.sources.support import hits
 from memory.sources.support.files import AbsolutePath, on_disk
 from memory.transcripts import dumps, moment
@@ -43,7 +43,7 @@ class HermesSettings(Settings):
 
     @field_validator("owner")
     @classmethod
-    def _an_external_id(cls, text: str) -> str:
+    def _check_owner(cls, text: str) -> str:
         try:
             owner = identifiers.parse_id(text)
         except Invalid as error:
@@ -59,13 +59,12 @@ class Hermes(Source, GroupsMentions, Scrubs, HasPlaces):
     all_owned = True
     batch_size = hits.MAX_HITS  # Each batch is a pass over the whole store.
     _concerned = False  # It has been asked about its owner or a session, searched for a name, or edited.
-    _hard_links: frozenset[Path] = (
-        frozenset()
-    )  # Remembered: once a file is erased, nothing shows its other name.
+    # Remembered: once a file is erased, nothing shows its other name.
+    _hard_links: frozenset[Path] = frozenset()
 
     @property
-    def store(self) -> Store:
-        return Store(Path(self.settings.path).resolve())
+    def store(self) -> HermesStore:
+        return HermesStore(Path(self.settings.path).resolve())
 
     @on_disk()
     def check(self) -> None:
@@ -94,10 +93,8 @@ class Hermes(Source, GroupsMentions, Scrubs, HasPlaces):
             for row in opened.select("memories", "rowid AS rowid, *"):
                 item = self._item(Kind.DERIVED, f"memories/{row['rowid']}", f"{ROW}{row['rowid']}")
                 items.append(item._replace(updated_at=moment(row.get("last_referenced"))))
-            items += [
-                self._item(Kind.DERIVED, f"extension_metadata/{key}", SYNC + key)
-                for key in opened.sync_keys()
-            ]
+            for key in opened.sync_keys():
+                items.append(self._item(Kind.DERIVED, f"extension_metadata/{key}", SYNC + key))
             items += self._conversations(files, opened)
         elsewhere = [Finding(Code.REMARK, detail=ELSEWHERE)] if any(item.fixed for item in items) else []
         return Listing(items, self._doubts(files, None), elsewhere)
@@ -117,16 +114,14 @@ class Hermes(Source, GroupsMentions, Scrubs, HasPlaces):
             items = [item for item in self._conversations(files, opened) if item.name in asked]
         self._concerned |= bool(items)
         # A link gives IDs from other systems too, and a short one is in any file by chance.
-        sure = {
-            *(item.name for item in items),
-            *identifiers.suffixes(subject.asked, identifiers.CONVERSATION),
-        }
+        typed = identifiers.suffixes(subject.asked, identifiers.CONVERSATION)
+        sure = {item.name for item in items}.union(typed)
         telling = [name.encode() for name in asked if len(name) > 8 or name in sure]
         copies = (file.path for file in files if telling and file.form in (Form.OPAQUE, Form.UNKNOWN))
         having = (path for path in copies if any(map(disk.read(path).__contains__, telling)))
         return Listing(items, [self._left_alone(path) for path in having])
 
-    def _conversations(self, files: list[File], opened: SessionsDatabase) -> Iterator[Item]:
+    def _conversations(self, files: list[HermesFile], opened: SessionsDatabase) -> Iterator[Item]:
         seen, elsewhere = set(), inventory.transcripts_elsewhere(self.store, opened.transcript_paths())
         for file in (each for each in files if each.form == Form.TRANSCRIPT):
             with suppress(FileNotFoundError):
@@ -165,14 +160,14 @@ class Hermes(Source, GroupsMentions, Scrubs, HasPlaces):
         store = self.store
         inventory.check(store)
         size = sum(live.path.stat().st_size for live in store.live())
-        label = Label("store", *self._item(Kind.FILES, "").scope, size)
+        label = PlaceLabel("store", *self._item(Kind.FILES, "").scope, size)
         return [OnDisk(store.root, label=label)] if key in ("", label.key) else []
 
     def item_at(self, address: str) -> Item | None:
         inside = any(map(Path(address).is_relative_to, self.folders()))
         return self._item(Kind.FILES, Path(address).name, address) if inside else None
 
-    def _doubts(self, files: list[File], names: HermesMatcher | None) -> list[Doubt]:
+    def _doubts(self, files: list[HermesFile], names: HermesMatcher | None) -> list[Doubt]:
         """What is left alone. With `names`, only what holds one of them."""
 
         def holds(path: Path, chosen: Sequence[str] = ()) -> bool:
@@ -183,9 +178,8 @@ class Hermes(Source, GroupsMentions, Scrubs, HasPlaces):
         store = self.store
         self._hard_links |= set(filter(holds, inventory.linked_elsewhere(files)))
         paths = [file.path for file in files if file.form == Form.UNKNOWN and holds(file.path, file.names)]
-        paths += filter(
-            holds, [*inventory.prompts(store), *([store.root / CONFIG] if store.config_is_broken else [])]
-        )
+        broken_config = [store.root / CONFIG] if store.config_is_broken else []
+        paths += filter(holds, [*inventory.prompts(store), *broken_config])
         texts = {
             f"Another name for {inventory.shown(store, path)}, outside the store": ""
             for path in self._hard_links
@@ -212,7 +206,7 @@ class Hermes(Source, GroupsMentions, Scrubs, HasPlaces):
         return dumps(self._messages(item)).encode() if item.kind == Kind.CONVERSATIONS else _bytes(item)
 
     @on_disk()
-    def _messages(self, item: Item) -> list[transcripts.Line]:
+    def _messages(self, item: Item) -> list[transcripts.JsonObject]:
         if item.handle:
             return transcripts.messages(transcripts.read(_bytes(item)))
         with database.reading(self.store.database) as opened:
@@ -241,12 +235,11 @@ class Hermes(Source, GroupsMentions, Scrubs, HasPlaces):
         names, files = HermesMatcher(matcher), inventory.files(self.store)
         with database.reading(self.store.database) as opened:
             elsewhere = len(inventory.transcripts_elsewhere(self.store, opened.transcript_paths()))
-        unread = (
-            [Finding(Code.OUT_OF_REACH, Kind.CONVERSATIONS, elsewhere, detail=ELSEWHERE)] if elsewhere else []
-        )
-        return Listing(list(self._hits(files, names).values()), self._doubts(files, names), unread)
+        unread = Finding(Code.OUT_OF_REACH, Kind.CONVERSATIONS, elsewhere, detail=ELSEWHERE)
+        found = list(self._hits(files, names).values())
+        return Listing(found, self._doubts(files, names), [unread] if elsewhere else [])
 
-    def _hits(self, files: list[File], names: HermesMatcher) -> dict[str, Item]:
+    def _hits(self, files: list[HermesFile], names: HermesMatcher) -> dict[str, Item]:
         found: dict[str, Item] = {}
 
         def note(kind: Kind, document: str, part: Part) -> str:
@@ -256,7 +249,7 @@ class Hermes(Source, GroupsMentions, Scrubs, HasPlaces):
                 raise SourceError(hits.TOO_MANY)
             return ""
 
-        Sweep(self.store, names, note).run(files)
+        MentionSweep(self.store, names, note).run(files)
         return found
 
     @on_disk()
@@ -280,7 +273,7 @@ class Hermes(Source, GroupsMentions, Scrubs, HasPlaces):
         def extent_of(kind: Kind, document: str, part: Part) -> str:
             return as_approved(hits.hit_in(self._item(kind, document), part, names))[1]
 
-        Sweep(self.store, names, extent_of).run(files)
+        MentionSweep(self.store, names, extent_of).run(files)
         return len(due)
 
     @on_disk()
@@ -313,7 +306,7 @@ def _delete_rows(opened: SessionsDatabase, item: Item) -> bool:
     )
 
 
-def _indexed_message(row: database.Row) -> transcripts.Line:
+def _indexed_message(row: database.TableRow) -> transcripts.JsonObject:
     """The index keeps the names of the tools that were called, but not their arguments."""
     message = {"role": row.get("role"), "content": row.get("content")}
     with suppress(ValueError, TypeError):

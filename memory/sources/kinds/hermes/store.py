@@ -33,7 +33,7 @@ _CHOICES = {
 }
 
 
-class Live(NamedTuple):
+class LiveFile(NamedTuple):
     """A file that Hermes loads, and the rows of its database that mirror it."""
 
     path: Path
@@ -46,11 +46,11 @@ def default_root() -> Path:
 
 
 @dataclass(frozen=True)
-class Store:
+class HermesStore:
     root: Path  # Resolved. Pi keeps its own files here too.
 
     @classmethod
-    def at(cls, root: Path) -> "Store | None":
+    def at(cls, root: Path) -> "HermesStore | None":
         store = cls(root.resolve())
         return store if (root / CONFIG).is_file() or (root / GLOBAL).is_dir() else None
 
@@ -100,17 +100,19 @@ class Store:
     def database(self) -> Path:
         return self.memory / DATABASE
 
-    def live(self) -> list[Live]:
-        found = [Live(self.memory / name, target) for name, target in TARGETS.items()]
-        found += [Live(folder / "MEMORY.md", "memory", folder.name) for folder in _folders(self.projects)]
+    def live(self) -> list[LiveFile]:
+        found = [LiveFile(self.memory / name, target) for name, target in TARGETS.items()]
+        found += [LiveFile(folder / "MEMORY.md", "memory", folder.name) for folder in _folders(self.projects)]
         return [each for each in found if each.path.is_file()]
 
-    def old_layout(self) -> list[Live]:
+    def old_layout(self) -> list[LiveFile]:
         """Project files from before the projects folder. Hermes merges them back in at every start."""
         others = {"memory", GLOBAL, "skills", self.projects.name}
         folders = (each for each in _folders(self.root) if each.name not in others and each != self.memory)
         found = (
-            Live(each / "MEMORY.md", "memory", each.name) for each in folders if not each.name.startswith(".")
+            LiveFile(each / "MEMORY.md", "memory", each.name)
+            for each in folders
+            if not each.name.startswith(".")
         )
         return [each for each in found if each.path.is_file()]
 

@@ -12,7 +12,7 @@ from memory.search.cuts import Extent
 from memory.search.matcher import Matcher
 from memory.search.passages import REDACTED
 
-Line = dict[str, Any]
+JsonObject = dict[str, Any]
 
 # Nobody's words, and full of chance matches: Ada in a hexadecimal ID, or a model with a person's name.
 _MACHINE = {"id", "parentId", "toolCallId", "firstKeptEntryId", "fromId", "targetId", "type", "role"}
@@ -23,20 +23,20 @@ _LINK = re.compile(r'"(id|parentId|timestamp)"\s*:\s*("[\w:.-]*"|null)')
 _DAMAGED = "damaged"
 
 
-def read(content: bytes) -> list[Line]:
+def read(content: bytes) -> list[JsonObject]:
     return [_parse(text) for text in _split(encodings.decode(content)[0])[::2] if text.strip()]
 
 
-def header(lines: list[Line]) -> Line:
+def header(lines: list[JsonObject]) -> JsonObject:
     return next((line for line in lines if line.get("type") == "session"), {})
 
 
-def session_id(lines: list[Line], path: Path) -> str:
+def session_id(lines: list[JsonObject], path: Path) -> str:
     name = str(header(lines).get("id") or path.stem.rpartition("_")[2])
     return name.encode(errors="backslashreplace").decode()
 
 
-def messages(lines: list[Line]) -> list[Line]:
+def messages(lines: list[JsonObject]) -> list[JsonObject]:
     """Every branch, in the order written."""
     return [message for line in lines if line.get("type") != "session" and (message := _message(line))]
 
@@ -60,8 +60,8 @@ def _split(text: str) -> list[str]:
     return re.split("(^\ufeff|\r\n|\r|\n)", text)
 
 
-def _parse(text: str) -> Line:
-    def unrepeated(pairs: list[tuple[str, Any]]) -> Line:
+def _parse(text: str) -> JsonObject:
+    def unrepeated(pairs: list[tuple[str, Any]]) -> JsonObject:
         if len(found := dict(pairs)) < len(pairs):  # The earlier value would be hidden from a search.
             raise ValueError
         return found
@@ -101,7 +101,7 @@ def _texts(value: Any, *, labels: bool = False) -> Iterator[str]:
         yield from passages.strings(value)
 
 
-def _words(line: Line, matcher: Matcher) -> list[str]:
+def _words(line: JsonObject, matcher: Matcher) -> list[str]:
     said = list(_texts(line))
     return (
         said if any(map(matcher.finds, said)) else [*filter(matcher.finds, _texts(line, labels=True)), *said]
@@ -137,7 +137,7 @@ def _blank(value: Any, matcher: Matcher, key: str = "") -> Any:
     return 0 if type(value) in (int, float) and matcher.finds(str(value)) else value
 
 
-def _message(line: Line) -> Line | None:
+def _message(line: JsonObject) -> JsonObject | None:
     said = line.get("message")
     if not isinstance(said, dict) or said.get("role") not in ("user", "assistant", "system", "toolResult"):
         text = "\n".join(_texts(line))
@@ -163,13 +163,13 @@ def _message(line: Line) -> Line | None:
     return message | ({"details": said["details"]} if said.get("details") else {})
 
 
-def _part(block: Line) -> Line:
+def _part(block: JsonObject) -> JsonObject:
     if _is_image(block):
         address = f"data:{block.get('mimeType')};base64,{block.get('data')}"
         return {"type": "image_url", "image_url": {"url": address}}
     return {"type": "text", "text": "\n".join(_texts(block))}
 
 
-def _call(block: Line) -> Line:
+def _call(block: JsonObject) -> JsonObject:
     arguments = transcripts.dumps(block.get("arguments", {}))
     return transcripts.tool_call(block.get("id"), block.get("name"), arguments)

@@ -11,7 +11,7 @@ from uuid import uuid4
 from memory import disk
 from memory.health import entries
 from memory.sources.base import SourceError
-from memory.sources.kinds.hermes.store import Live, Store
+from memory.sources.kinds.hermes.store import HermesStore, LiveFile
 from memory.sources.support import sqlite
 
 LOCKS = ".pi-hermes-locks.sqlite"
@@ -47,7 +47,7 @@ def lock(file: Path) -> Iterator[None]:
             locks.execute("DELETE FROM locks WHERE lock_key = ? AND token = ?", [key, token])
 
 
-def rewrite(store: Store, live: Live, edit: Callable[[bytes], bytes]) -> None:
+def rewrite(store: HermesStore, live: LiveFile, edit: Callable[[bytes], bytes]) -> None:
     """Replace a live file with `edit` of its present bytes, which may raise to change nothing."""
     path = live.path.resolve()
     with lock(path):
@@ -56,19 +56,15 @@ def rewrite(store: Store, live: Live, edit: Callable[[bytes], bytes]) -> None:
         if after == before:
             return
         # The mirror's transaction commits after the file is replaced, so a busy database changes neither.
-        with (
-            sqlite.connect(store.database, write=True)
-            if store.database.is_file()
-            else nullcontext() as database
-        ):
+        mirror = sqlite.connect(store.database, write=True) if store.database.is_file() else nullcontext()
+        with mirror as database:
             if database:
                 _reconcile(database, live, after)
             disk.replace(path, after, was=before)  # The lock does not reach an agent in another container.
 
 
-def _reconcile(database: sqlite3.Connection, live: Live, content: bytes) -> None:
+def _reconcile(database: sqlite3.Connection, live: LiveFile, content: bytes) -> None:
     """Make the file's rows match it. A row of a multi-line entry has the trailer in its text, and no project."""
-    database.text_factory = lambda raw: raw.decode(errors="replace")
     columns = {row[1] for row in database.execute("PRAGMA table_info(memories)")}
     if not columns:
         return
@@ -79,9 +75,8 @@ def _reconcile(database: sqlite3.Connection, live: Live, content: bytes) -> None
     spelt_whole = {entry.raw: key for key, entry in wanted.items()}
     project = "coalesce(project, '')" if "project" in columns else "''"
     present = set()
-    for pk, scope, text in database.execute(
-        f"SELECT id, {project}, content FROM memories WHERE target = ?", [live.target]
-    ).fetchall():
+    rows = database.execute(f"SELECT id, {project}, content FROM memories WHERE target = ?", [live.target])
+    for pk, scope, text in rows.fetchall():
         if live.target == "failure" or scope == live.project:
             key = (scope, text) if (scope, text) in wanted else spelt_whole.get(text)
             present.add(key)
@@ -90,31 +85,24 @@ def _reconcile(database: sqlite3.Connection, live: Live, content: bytes) -> None
     today = time.strftime("%Y-%m-%d", time.gmtime())
     for (scope, text), entry in wanted.items():
         if (scope, text) not in present and ("project" in columns or not live.project):
-            labelled = (
-                each for each in _CATEGORIES if live.target == "failure" and text.startswith(f"[{each}]")
-            )
-            category = next(labelled, None)
+            labels = (each for each in _CATEGORIES if text.startswith(f"[{each}]"))
+            category = next(labels, None) if live.target == "failure" else None
             row = {"project": scope or None, "target": live.target, "category": category, "content": text}
             row |= {"created": entry.created or today, "last_referenced": entry.last or today}
             row = {name: value for name, value in row.items() if name in columns}
-            database.execute(
-                f"INSERT INTO memories ({', '.join(row)}) VALUES ({', '.join('?' * len(row))})",
-                [*row.values()],
-            )
+            names, marks = ", ".join(row), ", ".join("?" * len(row))
+            database.execute(f"INSERT INTO memories ({names}) VALUES ({marks})", [*row.values()])
 
 
 def _take(locks: sqlite3.Connection, key: str, token: str) -> bool:
     now = int(time.time() * 1000)
     locks.execute("BEGIN IMMEDIATE")
-    holder = locks.execute(
-        "SELECT pid, incarnation, acquired_at FROM locks WHERE lock_key = ?", [key]
-    ).fetchone()
+    holders = locks.execute("SELECT pid, incarnation, acquired_at FROM locks WHERE lock_key = ?", [key])
+    holder = holders.fetchone()
     free = holder is None or now - holder[2] >= STALE_MS or not _alive(holder[0], holder[1])
     if free:
-        locks.execute(
-            "REPLACE INTO locks VALUES (?, ?, ?, ?, ?)",
-            [key, token, os.getpid(), _incarnation(os.getpid()), now],
-        )
+        pid = os.getpid()
+        locks.execute("REPLACE INTO locks VALUES (?, ?, ?, ?, ?)", [key, token, pid, _incarnation(pid), now])
     locks.execute("COMMIT")
     return free
 

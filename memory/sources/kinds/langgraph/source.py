@@ -4,6 +4,7 @@ import json
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from functools import cached_property
 from typing import Any
 
@@ -129,10 +130,8 @@ class LangGraph(sql.SqlSource):
                 said = transcripts.dumps(thread.everything()).encode()
                 yield Piece(item._replace(undecodable=thread.undecodable), said)
         for item in by_kind[Kind.RECORDS]:
-            try:
+            with suppress(NotFound):
                 yield Piece(item, b"" if item.fixed else self.read(item))
-            except NotFound:
-                continue
 
     def read(self, item: Item) -> bytes:
         if item.kind == Kind.CONVERSATIONS:

@@ -27,7 +27,7 @@ _OWN_METADATA = {"source", "step", "parents", "counters_since_delta_snapshot"}
 
 
 @dataclass
-class Outline:
+class ThreadOutline:
     """What a thread's metadata says."""
 
     users: set[str] = field(default_factory=set)
@@ -141,8 +141,8 @@ class _Messages:
         self._said.append(message)
 
 
-def outlines(connection: sa.Connection, tables: set[str], user_key: str) -> dict[str, Outline]:
-    found: dict[str, Outline] = defaultdict(Outline)
+def outlines(connection: sa.Connection, tables: set[str], user_key: str) -> dict[str, ThreadOutline]:
+    found: dict[str, ThreadOutline] = defaultdict(ThreadOutline)
     if "checkpoints" in tables:
         checkpoints = _table("checkpoints").c
         user: sa.ColumnElement[Any]
@@ -162,7 +162,7 @@ def outlines(connection: sa.Connection, tables: set[str], user_key: str) -> dict
     # A late write can outlive its thread's checkpoints.
     for name in tables & TABLES.keys() - {"checkpoints"}:
         for thread in connection.scalars(sa.select(_table(name).c.thread_id).distinct()):
-            found.setdefault(thread, Outline())
+            found.setdefault(thread, ThreadOutline())
     return found
 
 

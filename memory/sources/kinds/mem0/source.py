@@ -79,27 +79,19 @@ class Mem0(Source, RemovesMentions, Scrubs):
             if (item.owner and subject.names.has_name(item.named[0]))
             or (item.within and item.within in asked)
         ]
-        return Listing(
-            items, findings=[_GRAPH] if self.settings.graph.lower() not in ("", "no", "false") else []
-        )
+        has_graph = self.settings.graph.lower() not in ("", "no", "false")
+        return Listing(items, findings=[_GRAPH] if has_graph else [])
 
     def inventory(self) -> list[Item]:
         with self._open() as (points, history, tables):
-            memories = {
-                key: _point("memory", key, payload)
-                for key, payload in points.points(self.settings.collection)
-            }
+            stored = points.points(self.settings.collection)
+            memories = {key: _point("memory", key, payload) for key, payload in stored}
             entities = [_point("entity", *each) for each in points.points(self._collections["entity"])]
             # A memory's ID is the history's only tie to a person, so the history is deleted first.
             remembered = history.scalars(sa.select(_HISTORY.c.memory_id).distinct())
             histories = [_history(str(key), str(key), memories.get(key)) for key in remembered]
             scope, content, created = _MESSAGES.c.session_scope, _MESSAGES.c.content, _MESSAGES.c.created_at
-            facts = (
-                sa.func.count(),
-                sa.func.sum(sa.func.length(content)),
-                sa.func.min(created),
-                sa.func.max(created),
-            )
+            facts = sql.totals(content, created)
             scopes = history.execute(sa.select(scope, *facts).group_by(scope)) if "messages" in tables else ()
             return [*memories.values(), *histories, *entities, *(_conversation(*row) for row in scopes)]
 
@@ -118,11 +110,8 @@ class Mem0(Source, RemovesMentions, Scrubs):
                 )
                 return "\n".join(dict.fromkeys(str(text) for row in rows for text in row if text)).encode()
             for payload in points.get(self._collections[item.version], [item.handle]).values():
-                facts = (
-                    f"{key}: {value}"
-                    for key, value in payload.items()
-                    if key not in ("data", "hash", "text_lemmatized")
-                )
+                hidden = ("data", "hash", "text_lemmatized")
+                facts = (f"{key}: {value}" for key, value in payload.items() if key not in hidden)
                 return "\n".join([str(payload.get("data")), "", *facts, ""]).encode(errors="replace")
         raise NotFound("That memory has just been deleted.")
 
@@ -215,9 +204,8 @@ class Mem0(Source, RemovesMentions, Scrubs):
             text = "\n".join(dict.fromkeys(map(str, filter(None, [actor, *texts]))))
             item = _history(key, str(memory), memories.get(memory))
             yield Piece(item, _encoded(text), transcripts.dumps({"actor_id": actor}))
-        for key, scope, _, content, name, _ in (
-            opened.history.execute(sa.select(_MESSAGES)) if "messages" in opened.tables else ()
-        ):
+        messages = opened.history.execute(sa.select(_MESSAGES)) if "messages" in opened.tables else ()
+        for key, scope, _, content, name, _ in messages:
             item = _point("messages", key, _fields(scope))._replace(handle=scope or "")
             text = ": ".join(map(str, filter(None, [name, content])))
             yield Piece(item, _encoded(text), transcripts.dumps({"actor_id": name} | _fields(scope)))

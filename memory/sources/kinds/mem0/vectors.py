@@ -45,11 +45,8 @@ class Vectors:
                 return
 
     def get(self, collection: str, keys: Sequence[str]) -> dict[str, dict[str, Any]]:
-        return (
-            {str(each.id): each.payload or {} for each in self._client.retrieve(collection, _ids(keys))}
-            if keys
-            else {}
-        )
+        points = self._client.retrieve(collection, _ids(keys)) if keys else ()
+        return {str(each.id): each.payload or {} for each in points}
 
     def delete(self, collection: str, keys: Sequence[str]) -> int:
         there = list(self.get(collection, keys))

@@ -48,7 +48,7 @@ class HermesMatcher(Matcher):
         return [str(value) for value in values if value is not None and self.finds(str(value))]
 
     def in_file(self, path: Path) -> bool:
-        """For a file of any format."""
+        """Whether a file of any format, a SQLite database included, holds one of the names."""
         content = disk.read(path)
         if b"\0" in content or self.may_find(content):  # The quick test minds where a word starts.
             text = encodings.decode(content)[0]
