@@ -25,6 +25,7 @@ from memory.sources.base import Item, Source
 _ACTIONS = {
     "report": named("cleanup.report", "Open a memory health report"),
     "limits": named("cleanup.limits", "See memory limits"),
+    "entries": named("cleanup.entries", "List memory entries"),
     "backups": named("cleanup.backups", "List clean-up backups"),
     "trim": named("cleanup.trim", "Trim memory"),
     "dedupe": named("cleanup.dedupe", "Remove duplicate memory"),
