@@ -102,6 +102,11 @@ TEMPLATES = [
         "DIRS": [_shipped("templates")],
         "APP_DIRS": True,
         "OPTIONS": {
+            "builtins": [
+                "django.contrib.humanize.templatetags.humanize",
+                "console.web.templatetags.layout",
+                "console.web.templatetags.ui",
+            ],
             "context_processors": [
                 "django.template.context_processors.request",
                 "django.contrib.auth.context_processors.auth",

@@ -62,7 +62,7 @@ def history_of(*, actor: Actor, identifier: str) -> QuerySet[Entry]:
 
 
 @action(May.READ_LOG, "oversight.standing", "See the audit log’s state")
-def standing(*, actor: Actor) -> LogState:
+def state(*, actor: Actor) -> LogState:
     awaits_replay = checkpoints.restored(actor.workspace)
     mine = entries(actor=actor)
     return LogState(

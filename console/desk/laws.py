@@ -28,8 +28,11 @@ class Law:
     acknowledge_in: int = 0  # Business days. Zero where no acknowledgement is required.
     waits_for_identity: bool = False  # The clock starts when identity information that was asked for arrives.
     cites_article_17: bool = False  # For the exceptions to erasure.
-    remedies: str  # How the person can complain. It is in the package, and in letters that they may dislike.
+    remedies: str  # How to complain, for an extension notice, a refusal or a partial result.
     remedies_in_every_reply: bool = True
+    # For the cover sheet: “You can ask us to …”, and “You can complain to …”.
+    rights: str = "correct or erase your data or to restrict its use, and you can object to its use"
+    regulator: str = "a data protection authority, such as the one where you live or work"
 
 
 LAWS: dict[str, Law] = {
@@ -46,6 +49,7 @@ LAWS: dict[str, Law] = {
         extended_period=relativedelta(months=3),
         ends_on_working_day=True,
         waits_for_identity=True,
+        regulator="the UK’s data protection regulator, the ICO",
         cites_article_17=True,
         remedies="You can complain to us, and to the UK’s data protection regulator, the ICO (ico.org.uk). "
         "You can also seek a remedy in court.",
@@ -56,6 +60,8 @@ LAWS: dict[str, Law] = {
         counts_first_day=True,
         remark=", which never moves for a weekend or holiday",
         acknowledge_in=10,
+        rights="correct or delete your data, and opt out of its sale or sharing",
+        regulator="the California Privacy Protection Agency",
         remedies="You can complain to the California Privacy Protection Agency (cppa.ca.gov) or the "
         "California Attorney General (oag.ca.gov). You can also take legal advice on any remedy in court.",
         remedies_in_every_reply=False,
@@ -64,6 +70,7 @@ LAWS: dict[str, Law] = {
         period=relativedelta(days=15),
         remark="; for access that is the LGPD’s limit, and for deletion it is policy, as the law sets no "
         "number of days",
+        regulator="Brazil’s data protection authority, the ANPD",
         remedies="You can petition Brazil’s data protection authority, the ANPD (gov.br/anpd), or a "
         "consumer protection body. You can also seek a remedy in court.",
     ),

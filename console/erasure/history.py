@@ -1,4 +1,4 @@
-"""Finished erasures, for the auditor."""
+"""Past erasures: the auditor's list, and whom they erased."""
 
 from collections.abc import Iterator
 
@@ -12,6 +12,7 @@ from console.audit.actors import Actor
 from console.audit.events import Event
 from console.erasure.models import Erasure
 from memory import transcripts
+from memory.models import Workspace
 
 _COLUMNS = (
     "reference ticket origin finished_at outcome deleted results asked_by approved_by self_approved replayed"
@@ -50,3 +51,19 @@ def as_csv(erasures: QuerySet[Erasure]) -> Iterator[bytes]:
             page = list(erasures.filter(pk__lt=page[-1].pk)[:1000])
 
     return spreadsheets.csv_lines(_COLUMNS.split(), rows())
+
+
+# Deleting one file, or by age, does not erase a person.
+_SCOPES = ("person", "user", "session")
+
+
+def erased(workspace: Workspace) -> dict[str, str]:
+    """For the pseudonym of each erased ID, the reference of its latest erasure. One that is under way counts."""
+    begun = Erasure.objects.filter(workspace=workspace).exclude(state=Erasure.State.PLANNED)
+    rows = begun.exclude(subjects="").only("reference", "subjects", "context").order_by("pk")
+    return {
+        pseudonym: erasure.reference
+        for erasure in rows.iterator()
+        if erasure.scope in _SCOPES
+        for pseudonym in erasure.subjects.split()
+    }

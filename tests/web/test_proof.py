@@ -131,7 +131,7 @@ def test_progress_tells_of_a_scrub_that_waits(aude, submitted, officer, no_worke
     decisions.approve(actor=officer, request=request)
     running.advance(request)
     text = aude.get(f"/requests/{request.reference}/progress/", headers={"HX-Request": "true"}).text
-    assert re.search("The data is deleted.*is waiting", text)
+    assert re.search("The data is deleted.*is\\s+waiting", text, re.S)
 
 
 def test_checking_again_puts_returned_data_before_a_person(signed_in, support, workspace, erased):

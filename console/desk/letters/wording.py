@@ -40,7 +40,6 @@ WITHHELD: dict[str, str] = {
     "releasing such conversations.",
     Out.UNREAD: "We left {} out of the copy, which we could not read when we made it.",
 }
-ROUTES = {regime: law.remedies for regime, law in LAWS.items()}
 _POINTS: dict[str, str] = dict(zip(Ground.values, "abcde", strict=True))
 _TECHNICAL = "This is a technical limit, not a legal exception."
 _THEIR_WORD = "was confirmed by those who run that system. We could not check that ourselves."

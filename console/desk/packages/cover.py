@@ -8,7 +8,7 @@ from django.template.defaultfilters import pluralize
 from django.utils import timezone
 
 from console.desk.letters import wording
-from console.desk.models import ErasureRequest, LinkedId, Regime, RequestId, RequestKind, State
+from console.desk.models import ErasureRequest, LinkedId, RequestId, RequestKind, State
 from console.desk.packages import readable
 from console.desk.packages.contents import Out
 from console.erasure.models import Outcome
@@ -36,14 +36,6 @@ _ASKED_FOR: dict[str, str] = {
     RequestKind.ERASURE: "Erasure",
     RequestKind.ACCESS: "A copy",
     RequestKind.BOTH: "A copy, then erasure",
-}
-_USUAL_RIGHTS = "correct or erase your data or to restrict its use, and you can object to its use"
-_RIGHTS = {Regime.CCPA.value: "correct or delete your data, and opt out of its sale or sharing"}
-_USUAL_REGULATOR = "a data protection authority, such as the one where you live or work"
-_REGULATORS = {
-    Regime.CCPA.value: "the California Privacy Protection Agency",
-    Regime.UK_GDPR.value: "the UK’s data protection regulator, the ICO",
-    Regime.LGPD.value: "Brazil’s data protection authority, the ANPD",
 }
 
 
@@ -99,8 +91,8 @@ def sheet(request: ErasureRequest, manifest: Mapping[str, Any], unset: list[str]
             if (ruled := [(rule, label) for rule, label in rules if rule.kind == kind]) or kind in unset
         ],
         "earlier": [(one, _ASKED_FOR[one.kind], _outcome(one)) for one in _earlier(request, manifest["ids"])],
-        "rights": _RIGHTS.get(request.regime, _USUAL_RIGHTS),
-        "regulator": _REGULATORS.get(request.regime, _USUAL_REGULATOR),
+        "rights": request.law.rights,
+        "regulator": request.law.regulator,
     }
     return readable.render("cover", **facts) + readable.END
 

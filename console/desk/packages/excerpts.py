@@ -7,7 +7,7 @@ from typing import NamedTuple
 from console.desk.packages.json_values import unescaped
 from console.desk.packages.masking import Masker
 from console.desk.packages.masks import Mask
-from console.desk.packages.texts import Text
+from console.desk.packages.texts import PackageText
 from memory.search import cuts
 from memory.search.cuts import Cut
 
@@ -27,7 +27,7 @@ class ExcerptPart(NamedTuple):
 
 @dataclass
 class Excerpt:
-    where: Text  # Less the text.
+    where: PackageText  # Less the text.
     pieces: list[ExcerptPart]
     own: bool  # It hides something of the requester's.
 
@@ -41,7 +41,7 @@ class Excerpt:
 
 
 @dataclass
-class Effect:
+class MaskEffect:
     """What one mask would hide in the whole package."""
 
     mask: Mask
@@ -57,7 +57,7 @@ class Effect:
         self._masker = Masker([self.mask])
         self._parts = {part: Masker([Mask(part)]) for part in self.parts}
 
-    def add(self, text: Text, own: list[Cut]) -> None:
+    def add(self, text: PackageText, own: list[Cut]) -> None:
         """`own` is where the requester's details stand in it."""
         edits = self._masker.edits(text.text, transcript=text.transcript)
         self.places += len(edits)

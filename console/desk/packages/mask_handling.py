@@ -7,10 +7,10 @@ from console.audit.actors import Actor
 from console.audit.events import Event
 from console.desk.models import ErasureRequest
 from console.desk.packages import contents, handling, masks
-from console.desk.packages.excerpts import Effect
+from console.desk.packages.excerpts import MaskEffect
 from console.desk.packages.masks import Mask
-from console.desk.packages.people_named import Named, People
-from console.desk.packages.texts import Text, Texts
+from console.desk.packages.people_named import NamedDetail, People
+from console.desk.packages.texts import PackageText, PackageTexts
 from console.desk.requests import actions, queries, requester, workflow
 from console.desk.requests.workflow import changes, performs
 from memory.errors import Invalid
@@ -20,15 +20,15 @@ MAX_SUGGESTED = 50
 
 @dataclass(frozen=True)
 class Suggestions:
-    shown: list[tuple[Named, Mask]]
+    shown: list[tuple[NamedDetail, Mask]]
     more: int  # They come up as others are masked.
-    texts: Texts
+    texts: PackageTexts
 
 
 @dataclass(frozen=True)
 class MaskPreview:
-    effects: list[Effect]
-    texts: Texts
+    effects: list[MaskEffect]
+    texts: PackageTexts
 
 
 @performs(actions.EDIT_PACKAGE, "mask_handling.suggest")
@@ -47,7 +47,9 @@ def preview(*, actor: Actor, request: ErasureRequest, wanted: Iterable[str]) -> 
     checked = masks.checked(wanted)
     texts, people = _read(actor, request)
     effects = [
-        Effect(people.mask(text), [word for word in text.split() if len(word) > 2 and people.is_name(text)])
+        MaskEffect(
+            people.mask(text), [word for word in text.split() if len(word) > 2 and people.is_name(text)]
+        )
         for text in checked
     ]
     for text in texts:
@@ -87,16 +89,16 @@ def _save(actor: Actor, request: ErasureRequest, kept: Iterable[Mask]) -> None:
     handling.save_choices(actor, request)
 
 
-def _read(actor: Actor, request: ErasureRequest) -> tuple[Texts, People]:
+def _read(actor: Actor, request: ErasureRequest) -> tuple[PackageTexts, People]:
     requester.follow_links(request)
     person = contents.subject(request)
     queries.requester(actor=actor, request=request)
     workflow.record(actor, request, Event.PACKAGE_SEARCHED)
-    texts = Texts(request, contents.survey(request, person))
+    texts = PackageTexts(request, contents.survey(request, person))
     return texts, People(texts, person, request.mentions or ())
 
 
-def _record_reading(actor: Actor, request: ErasureRequest, shown: Iterable[Text]) -> None:
+def _record_reading(actor: Actor, request: ErasureRequest, shown: Iterable[PackageText]) -> None:
     for ref, text in {each.entry.ref: each for each in shown}.items():
         event = Event.CONVERSATION_PREVIEWED if text.transcript else Event.FILE_PREVIEWED
         workflow.record(actor, request, event, source=text.source, item=ref)

@@ -10,7 +10,7 @@ from console.desk.packages import json_values, masks, person_records
 from console.desk.packages.masking import Masker
 from console.desk.packages.masks import Mask
 from console.desk.packages.person_records import PersonField
-from console.desk.packages.texts import Text
+from console.desk.packages.texts import PackageText
 from memory.identity import identifiers
 from memory.identity.names import without_prefix
 from memory.identity.subject import Subject
@@ -33,21 +33,21 @@ class DetailKind(TextChoices):
 
 
 @dataclass
-class Named:
+class NamedDetail:
     what: DetailKind
     text: str
-    first: Text  # Where it was first seen, less the text.
+    first: PackageText  # Where it was first seen, less the text.
     items: set[str] = field(default_factory=set)
     details: set[str] = field(default_factory=set)  # The telling values of a name's records.
 
 
 class People:
-    def __init__(self, texts: Iterable[Text], person: Subject, given: Iterable[str]) -> None:
+    def __init__(self, texts: Iterable[PackageText], person: Subject, given: Iterable[str]) -> None:
         """`given` are the names and addresses that staff confirmed as the requester's."""
-        found: dict[str, Named] = {}
+        found: dict[str, NamedDetail] = {}
         for each in texts:
             for what, text, fields in _named_in(each.text, each.transcript):
-                named = found.setdefault(text.casefold(), Named(what, text, each._replace(text="")))
+                named = found.setdefault(text.casefold(), NamedDetail(what, text, each._replace(text="")))
                 named.items.add(each.entry.ref)
                 named.details.update(masks.tidy(one.text) for one in fields if person_records.is_telling(one))
         ids = [without_prefix(value) for value in person.external_ids if not identifiers.is_shared(value)]
@@ -72,7 +72,7 @@ class People:
             for each in self._everyone
         )
 
-    def others(self, masked: Iterable[Mask]) -> list[Named]:
+    def others(self, masked: Iterable[Mask]) -> list[NamedDetail]:
         """Returns the other people not masked yet, names first. An address in a record goes with its name."""
         masker = Masker(masked)
         left = [one for one in self._everyone if not (self.own.covers(one.text) or masker.covers(one.text))]
@@ -83,7 +83,7 @@ class People:
         )
 
 
-def _is_requester(named: Named, ids: list[str], confirmed: Masker) -> bool:
+def _is_requester(named: NamedDetail, ids: list[str], confirmed: Masker) -> bool:
     """Decides by a confirmed name, or an ID that spells it. Relatives share an address, so that is not enough."""
     if named.what != DetailKind.NAME:
         return named.what == DetailKind.ADDRESS and named.text.partition("@")[0] in ids

@@ -11,7 +11,7 @@ from memory.search import encodings
 from memory.sources.base import CONTENT, Kind, Source, SourceError
 
 
-class Text(NamedTuple):
+class PackageText(NamedTuple):
     source: str
     entry: PackageItem
     text: str  # A file's name or content, or a conversation's line.
@@ -21,7 +21,7 @@ class Text(NamedTuple):
         return self.entry.item.kind == Kind.CONVERSATIONS
 
 
-class Texts:
+class PackageTexts:
     """Each pass reads afresh, so memory does not grow with the package."""
 
     def __init__(self, request: ErasureRequest, shares: list[SourceContents]) -> None:
@@ -29,12 +29,12 @@ class Texts:
         self.unread = {share.source.name for share in shares if share.notes}  # Sources, in whole or in part.
         self.binary: set[str] = set()  # The names of files in which text may be packed out of sight.
 
-    def __iter__(self) -> Iterator[Text]:
+    def __iter__(self) -> Iterator[PackageText]:
         for share in self._shares:
             try:
                 for entry in share.going(*CONTENT):
                     for text in self._of(share.source, entry):
-                        yield Text(share.source.name, entry, text)
+                        yield PackageText(share.source.name, entry, text)
             except SourceError:
                 self.unread.add(share.source.name)
 

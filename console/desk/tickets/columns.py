@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from console.desk.tickets import names
+from console.desk.tickets import column_names
 from console.desk.tickets.tables import TicketTable
 from memory.errors import Invalid
 
@@ -32,18 +32,20 @@ class TicketExport:
 def pick(table: TicketTable, mapping: Mapping[str, str]) -> TicketExport:
     """Raises Invalid if a needed column is missing. `mapping` overrides the recognised ones, with "" for none."""
     columns = _columns(table.header, mapping)
-    keys = {field: names.key(name) for field, name in columns.items()}
+    keys = {field: column_names.key(name) for field, name in columns.items()}
 
     def places(header: list[str]) -> list[list[int]]:
-        found = list(map(names.key, header))
-        return [[at for at, key in enumerate(found) if key == keys.get(field)] for field in names.FIELDS]
+        found = list(map(column_names.key, header))
+        return [
+            [at for at, key in enumerate(found) if key == keys.get(field)] for field in column_names.FIELDS
+        ]
 
     header, where, rows = table.header, places(table.header), []
     warnings = [*table.warnings, *_warnings(columns, bool(set(where[1]) & set(table.unformatted)))]
     needed = {keys[field] for field in NEEDED}
     for line, cells in table.lines:
         # Exports that were pasted together repeat their header, and not always with the same columns.
-        if needed <= {names.key(cell) for cell in cells if len(cell) < 60}:
+        if needed <= {column_names.key(cell) for cell in cells if len(cell) < 60}:
             header, where = cells, places(cells)
             continue
         ticket, identifier, received = (
@@ -52,20 +54,20 @@ def pick(table: TicketTable, mapping: Mapping[str, str]) -> TicketExport:
         if not (ticket or identifier or received or any(cells[:-1])) and len(cells) > 1:
             continue  # A remark that was filled down through an empty row.
         rows.append(Cells(line, ticket, identifier, received, len(cells) > len(header)))
-    return TicketExport(names.helpdesk(table.header), columns, rows, warnings)
+    return TicketExport(column_names.helpdesk(table.header), columns, rows, warnings)
 
 
 def _columns(header: list[str], mapping: Mapping[str, str]) -> dict[str, str]:
-    present = {names.key(name): name for name in header if name}
+    present = {column_names.key(name): name for name in header if name}
     listed = f"The columns are: {', '.join(list(present.values())[:60])}."
-    taken = set(map(names.key, mapping.values()))
-    columns = names.recognise(name for name in header if names.key(name) not in taken)
+    taken = set(map(column_names.key, mapping.values()))
+    columns = column_names.recognise(name for name in header if column_names.key(name) not in taken)
     for field, name in mapping.items():
-        if field not in names.FIELDS:
-            raise Invalid(f"“{field}” is not a field. The fields are: {', '.join(names.FIELDS)}.")
-        if name and names.key(name) not in present:
+        if field not in column_names.FIELDS:
+            raise Invalid(f"“{field}” is not a field. The fields are: {', '.join(column_names.FIELDS)}.")
+        if name and column_names.key(name) not in present:
             raise Invalid(f"The file has no column “{name}”. {listed}", field=field)
-        columns[field] = present.get(names.key(name), "")
+        columns[field] = present.get(column_names.key(name), "")
     columns = {field: name for field, name in columns.items() if name}
     for field, what in NEEDED.items():
         if field not in columns:
@@ -79,7 +81,7 @@ def _warnings(columns: dict[str, str], numeric_ids: bool) -> list[str]:
     warnings = [
         f"“{name}” is usually the helpdesk’s own user number or due date, not yours. Check that you mean it."
         for name in columns.values()
-        if names.key(name) in names.THEIRS
+        if column_names.key(name) in column_names.THEIRS
     ]
     if "identifier" not in columns:
         warnings.append("No column holds the person’s external ID, so every new request will need one.")

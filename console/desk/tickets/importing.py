@@ -15,7 +15,7 @@ from console.audit.actors import Actor
 from console.audit.events import Event
 from console.desk.models import ErasureRequest, Regime, RequestId, RequestKind
 from console.desk.requests import intake
-from console.desk.tickets import dates, names, values
+from console.desk.tickets import column_names, dates, values
 from console.desk.tickets.columns import Cells, TicketExport
 from memory.batching import batches
 from memory.errors import Invalid
@@ -152,8 +152,8 @@ def _mark_repeats(rows: list[Ticket]) -> None:
 def _mark_imported(workspace: Workspace, result: Imported) -> None:
     """A request opened by hand, or a file from no known helpdesk, may belong to any helpdesk."""
     requests = ErasureRequest.objects.filter(workspace=workspace).exclude(ticket="").order_by("-pk")
-    if result.helpdesk != names.OTHER:
-        requests = requests.filter(helpdesk__in=[result.helpdesk, names.OTHER, ""])
+    if result.helpdesk != column_names.OTHER:
+        requests = requests.filter(helpdesk__in=[result.helpdesk, column_names.OTHER, ""])
     known = {
         _key(ticket): (pk, reference)
         for ticket, pk, reference in requests.values_list("ticket", "pk", "reference")

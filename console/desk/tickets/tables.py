@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from itertools import islice
 from statistics import median_low
 
-from console.desk.tickets import names, workbook
+from console.desk.tickets import column_names, workbook
 from memory.errors import Invalid, TooLarge
 from memory.identity.identifiers import MAX_ID
 
@@ -48,7 +48,7 @@ def read(data: bytes, expected: Collection[str] = ()) -> TicketTable:
     if data.startswith(_OLD_EXCEL):
         message = "This is an old or password-protected Excel file. Save it as plain xlsx or CSV."
         raise Invalid(message, code="not_a_table")
-    wanted = set(map(names.key, expected))
+    wanted = set(map(column_names.key, expected))
     if data.startswith(_ZIP) and data[2:3] < b"\t":
         if workbook.unpacked_size(data) > MAX_UNPACKED:
             raise too_large(f"{MAX_UNPACKED // 2**20} MB once unpacked")
@@ -142,7 +142,7 @@ def _header(rows: Iterable[list[str]], wanted: set[str]) -> tuple[tuple[int, int
 
     def merits(row: NumberedRow) -> tuple[int, bool, bool]:
         cells = row[1]
-        known = len(wanted & set(map(names.key, cells))) + len(names.recognise(cells))
+        known = len(wanted & set(map(column_names.key, cells))) + len(column_names.recognise(cells))
         has_dates = any(re.search(r"\d[-./]\d+[-./]\d", cell) for cell in cells)
         return known if known > 1 else 0, _width(cells) >= usual, not has_dates
 

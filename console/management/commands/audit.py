@@ -15,7 +15,7 @@ class Command(shell.Base):
     @shell.subcommand()
     def key(self, actor: Actor) -> shell.Answer:
         """Print the workspace's verifier key, for the auditor to pin."""
-        key = audit_access.standing(actor=actor).key
+        key = audit_access.state(actor=actor).key
         return shell.Answer({"key": key}, key)
 
     @shell.subcommand()

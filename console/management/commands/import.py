@@ -12,7 +12,7 @@ from rich.console import Console
 from rich.progress import Progress, SpinnerColumn, TimeElapsedColumn
 
 from console.audit.actors import Actor
-from console.erasure import erased_ids
+from console.erasure import history
 from console.management import shell
 from console.people import imports
 from memory.identity.identifiers import DEFAULT_ENVIRONMENT, DEFAULT_PROJECT
@@ -80,7 +80,7 @@ class Command(shell.Base):
                 project=project,
                 environment=environment,
                 maps=maps or (),
-                erased=erased_ids.erased(actor.workspace),
+                erased=history.erased(actor.workspace),
                 progress=lambda counts: display.update(task, description=_added(counts)),
             )
         warnings = list(_warnings(job))

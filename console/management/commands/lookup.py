@@ -2,7 +2,7 @@
 
 from console.audit.actors import Actor
 from console.management import shell
-from console.management.request_answers import ids_line
+from console.management.request_parts.answers import ids_line
 from console.people import content, lookups
 from memory.sources.holdings import Holding
 

@@ -4,7 +4,6 @@ from datetime import datetime
 from typing import Annotated, Any
 
 import typer
-from django_typer.management import command
 
 from console.audit.actors import Actor
 from console.desk.models import ErasureRequest, Refusal, Regime, RequestKind, State, Verification
@@ -12,11 +11,12 @@ from console.desk.packages import handling
 from console.desk.requests import assignment, decisions, intake, matches, queries
 from console.desk.requests.assignment import Due
 from console.erasure.models import Ground
-from console.management import packages, shell
-from console.management.request_answers import show_request
-from console.management.request_clock import ClockCommands, Note, Ref
-from console.management.request_import import TicketImport
-from console.management.request_masks import MaskCommands
+from console.management import shell
+from console.management.request_parts import Note, Ref, on_request, packages
+from console.management.request_parts.answers import show_request
+from console.management.request_parts.clock import ClockCommands
+from console.management.request_parts.masks import MaskCommands
+from console.management.request_parts.tickets import TicketImport
 from console.people.models import Basis
 from memory.search.cuts import Extent
 
@@ -30,8 +30,7 @@ Wait = Annotated[bool, typer.Option("--wait", help="Run the erasure now and wait
 class Command(TicketImport, ClockCommands, MaskCommands):
     help = __doc__
 
-    @command("open")
-    @shell.answers
+    @shell.subcommand("open")
     def open_request(
         self,
         actor: Actor,
@@ -65,12 +64,11 @@ class Command(TicketImport, ClockCommands, MaskCommands):
         )
         return show_request(actor, request)
 
-    @command()
-    @shell.answers
+    @on_request()
     def confirm(
         self,
         actor: Actor,
-        reference: Ref,
+        request: ErasureRequest,
         verified: Annotated[Verification, typer.Option(help="How identity was confirmed.")],
         note: Note = "",
         ids: Annotated[
@@ -78,53 +76,43 @@ class Command(TicketImport, ClockCommands, MaskCommands):
         ] = None,
     ) -> shell.Answer:
         """Record how identity was confirmed, and submit the plan."""
-        request = queries.get(actor=actor, reference=reference)
         intake.confirm_and_submit(
             actor=actor, request=request, method=verified.value, evidence=note, ids=ids or ()
         )
         return show_request(actor, request)
 
-    @command()
-    @shell.answers
-    def submit(self, actor: Actor, reference: Ref, basis: WithBasis = None) -> shell.Answer:
+    @on_request()
+    def submit(self, actor: Actor, request: ErasureRequest, basis: WithBasis = None) -> shell.Answer:
         """Plan afresh, build the package if a copy is asked for, and submit for approval."""
-        request = queries.get(actor=actor, reference=reference)
         if basis:
             handling.record_basis(actor=actor, request=request, basis=basis.value)
         decisions.submit(actor=actor, request=request)
         return show_request(actor, request)
 
-    @command()
-    @shell.answers
-    def strike(self, actor: Actor, reference: Ref, keys: Keys) -> shell.Answer:
+    @on_request()
+    def strike(self, actor: Actor, request: ErasureRequest, keys: Keys) -> shell.Answer:
         """Leave out mentions and possible matches that are someone else's."""
-        request = queries.get(actor=actor, reference=reference)
         matches.decide(actor=actor, request=request, strike=keys)
         return show_request(actor, request)
 
-    @command()
-    @shell.answers
-    def claim(self, actor: Actor, reference: Ref, keys: Keys) -> shell.Answer:
+    @on_request()
+    def claim(self, actor: Actor, request: ErasureRequest, keys: Keys) -> shell.Answer:
         """Take possible matches as the person's. They join the plan, which someone else must approve."""
-        request = queries.get(actor=actor, reference=reference)
         matches.decide(actor=actor, request=request, claim=keys)
         return show_request(actor, request)
 
-    @command()
-    @shell.answers
-    def remove(self, actor: Actor, reference: Ref, extent: Extent, keys: Keys) -> shell.Answer:
+    @on_request()
+    def remove(self, actor: Actor, request: ErasureRequest, extent: Extent, keys: Keys) -> shell.Answer:
         """Say how much goes with these mentions. More than was proposed needs someone else's approval."""
-        request = queries.get(actor=actor, reference=reference)
         matches.decide(actor=actor, request=request, extents=dict.fromkeys(keys, extent.value))
         return show_request(actor, request)
 
-    @command()
-    @shell.answers
+    @on_request()
     def preview(
-        self, actor: Actor, reference: Ref, key: Annotated[str, typer.Argument(metavar="KEY")]
+        self, actor: Actor, request: ErasureRequest, key: Annotated[str, typer.Argument(metavar="KEY")]
     ) -> shell.Answer:
         """Read a possible match before you decide on it."""
-        found = matches.preview(actor=actor, request=queries.get(actor=actor, reference=reference), key=key)
+        found = matches.preview(actor=actor, request=request, key=key)
         items = [
             {"name": each.item.name, "kind": each.item.kind, "text": each.text} for each in found.previews
         ]
@@ -136,24 +124,20 @@ class Command(TicketImport, ClockCommands, MaskCommands):
             f"Not shown: {found.more:,}." if found.more else "",
         )
 
-    @command()
-    @shell.answers
-    def approve(self, actor: Actor, reference: Ref, wait: Wait = False) -> shell.Answer:
+    @on_request()
+    def approve(self, actor: Actor, request: ErasureRequest, wait: Wait = False) -> shell.Answer:
         """Approve the plan, or the package, as submitted. Refuses if an ID or scope was added since."""
-        request = queries.get(actor=actor, reference=reference)
         cautions = decisions.approve(actor=actor, request=request)
         answer = show_request(actor, request, wait)
         answer.data["cautions"], answer.lines = cautions, (*cautions, *answer.lines)
         return answer
 
-    @command()
-    @shell.answers
+    @shell.subcommand()
     def show(self, actor: Actor, reference: Ref, wait: Wait = False) -> shell.Answer:
         """Show a request's state, plan and results."""
         return show_request(actor, queries.view(actor=actor, reference=reference), wait, afresh=True)
 
-    @command("list")
-    @shell.answers
+    @shell.subcommand("list")
     def list_all(
         self,
         actor: Actor,
@@ -200,90 +184,77 @@ class Command(TicketImport, ClockCommands, MaskCommands):
             shell.table(["Reference", "Ticket", "Kind", "Assignee", "State", "Due", ""], cells),
         )
 
-    @command()
-    @shell.answers
+    @on_request()
     def assign(
         self,
         actor: Actor,
-        reference: Ref,
+        request: ErasureRequest,
         name: Annotated[str, typer.Argument(metavar="NAME", help="A staff member, me or nobody.")],
     ) -> shell.Answer:
         """Give a request to someone."""
-        request = queries.get(actor=actor, reference=reference)
         assignment.assign(actor=actor, request=request, assignee=name)
         return shell.Answer(
             _with_assignee(request),
             f"{request.reference} is assigned to {request.assignee or 'nobody'}.",
         )
 
-    @command()
-    @shell.answers
+    @on_request()
     def note(
-        self, actor: Actor, reference: Ref, text: Annotated[str, typer.Argument(metavar="TEXT")]
+        self, actor: Actor, request: ErasureRequest, text: Annotated[str, typer.Argument(metavar="TEXT")]
     ) -> shell.Answer:
         """Add a note, which is deleted when the person is erased."""
-        request = queries.get(actor=actor, reference=reference)
         assignment.add_note(actor=actor, request=request, text=text)
         return shell.Answer(request.summary(), f"The note is added to {request.reference}.")
 
-    @command()
-    @shell.answers
+    @on_request()
     def reject(
         self,
         actor: Actor,
-        reference: Ref,
+        request: ErasureRequest,
         reason: Refusal = Refusal.OTHER,
         note: Note = "",
         exception: Annotated[Ground | None, typer.Option(help="Which one, for legal_exception.")] = None,
     ) -> shell.Answer:
         """Refuse a request."""
-        request = queries.get(actor=actor, reference=reference)
         ground = exception.value if exception else ""
         decisions.reject(actor=actor, request=request, reason=reason.value, note=note, exception=ground)
         return show_request(actor, request)
 
-    @command()
-    @shell.answers
-    def cancel(self, actor: Actor, reference: Ref, note: Note = "") -> shell.Answer:
+    @on_request()
+    def cancel(self, actor: Actor, request: ErasureRequest, note: Note = "") -> shell.Answer:
         """Close a request that was taken back or opened by mistake."""
-        request = queries.get(actor=actor, reference=reference)
         decisions.cancel(actor=actor, request=request, note=note)
         return show_request(actor, request)
 
-    @command()
-    @shell.answers
-    def retry(self, actor: Actor, reference: Ref, wait: Wait = False) -> shell.Answer:
+    @on_request()
+    def retry(self, actor: Actor, request: ErasureRequest, wait: Wait = False) -> shell.Answer:
         """Resume a request that needs attention, or build its package again."""
-        request = queries.get(actor=actor, reference=reference)
         decisions.retry(actor=actor, request=request)
         return show_request(actor, request, wait)
 
-    @command()
-    @shell.answers
-    def close(self, actor: Actor, reference: Ref, note: Note = "", wait: Wait = False) -> shell.Answer:
+    @on_request()
+    def close(
+        self, actor: Actor, request: ErasureRequest, note: Note = "", wait: Wait = False
+    ) -> shell.Answer:
         """Stop retrying, and finish a request as partial."""
-        request = queries.get(actor=actor, reference=reference)
         decisions.close_as_partial(actor=actor, request=request, note=note)
         return show_request(actor, request, wait)
 
-    @command()
-    @shell.answers
-    def read(self, actor: Actor, reference: Ref, output: shell.Output) -> shell.Answer:
+    @on_request()
+    def read(self, actor: Actor, request: ErasureRequest, output: shell.Output) -> shell.Answer:
         """For an officer: write the readable copy of the package that awaits approval, as HTML."""
-        return packages.read(actor, queries.get(actor=actor, reference=reference), output)
+        return packages.read(actor, request, output)
 
-    @command()
-    @shell.answers
+    @on_request()
     def package(
         self,
         actor: Actor,
-        reference: Ref,
+        request: ErasureRequest,
         output: shell.Output,
         basis: WithBasis = None,
         fresh: Annotated[bool, typer.Option("--fresh", help="Build it again, for a new approval.")] = False,
     ) -> shell.Answer:
         """Download the approved access package."""
-        request = queries.get(actor=actor, reference=reference)
         return packages.collect(actor, request, output, basis.value if basis else "", fresh)
 
 

@@ -8,7 +8,7 @@ from console.accounts.roles import May
 from console.audit.actors import Actor
 from console.desk.requests import rechecks
 from console.management import shell
-from console.management.request_answers import show_request
+from console.management.request_parts.answers import show_request
 from console.upkeep import coverage, sources
 from console.upkeep.coverage import Account
 from console.upkeep.sources import Checked

@@ -15,7 +15,7 @@ from console.web.frame import page
 @page(May.READ_LOG, "page.proof.proof", "See the audit log’s state", methods=("GET", "POST"))
 def proof(request: HttpRequest, actor: Actor) -> HttpResponse:
     faults = audit_access.check(actor=actor) if request.method == "POST" else None
-    state = audit_access.standing(actor=actor)
+    state = audit_access.state(actor=actor)
     context = {
         "faults": faults,
         "more_faults": len(faults or ()) == checking.MAX_FAULTS,

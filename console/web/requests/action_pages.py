@@ -3,16 +3,14 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
-from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
-from django.shortcuts import redirect
 from django.urls import URLPattern, path
 
 from console.audit.actors import Actor
 from console.desk.letters import sending
 from console.desk.models import ErasureRequest
 from console.desk.requests import actions, assignment, clock, decisions, intake, queries
-from console.web.forms import errors_on, posted
+from console.web.forms import done, errors_on, posted
 from console.web.requests import forms
 from console.web.requests.cases import case_page, form_page
 
@@ -159,8 +157,7 @@ def _route(name: str, page: ActionPage) -> URLPattern:
         if form.is_valid():
             with errors_on(form):
                 page.function(actor=actor, request=case, **form.cleaned_data)
-                messages.success(request, page.done)
-                return redirect(page.then, case.reference)
+                return done(request, page.done, page.then, case.reference)
         page.action.check(actor, case)
         case = queries.view(actor=actor, reference=case.reference)
         return form_page(request, case, form, page.action.label, page.explanation)

@@ -7,10 +7,12 @@ from django.contrib import messages
 from django.forms import Form
 from django.http import HttpRequest, HttpResponse, HttpResponseBase
 from django.shortcuts import redirect, render
+from django.urls import reverse
 
 from console.audit.actors import Actor
 from console.desk.models import ErasureRequest
 from console.desk.requests import actions, planning, queries
+from console.web import forms
 from console.web.frame import View, page
 from memory.errors import Forbidden, Refused
 
@@ -50,11 +52,10 @@ def offered(actor: Actor, case: ErasureRequest) -> dict[str, Callable[[], bool]]
     return {name: partial(action.allows, actor, case) for name, action in actions.ALL.items()}
 
 
-def form_page(
-    request: HttpRequest, case: ErasureRequest, form: Form, title: str, explanation: str
-) -> HttpResponse:
-    context = {"case": case, "form": form, "title": title, "explanation": explanation}
-    return render(request, "requests/action.html", context)
+def form_page(request: HttpRequest, case: ErasureRequest, form: Form, title: str, lede: str) -> HttpResponse:
+    back = f"Request {case.reference}", reverse("request", args=[case.reference])
+    words = {"title": f"{title}: {case.reference}", "heading": title, "button": title, "lede": lede}
+    return forms.form_page(request, form, back=back, **words)
 
 
 def _moved_on(case: ErasureRequest) -> str:

@@ -2,15 +2,14 @@
 
 from typing import Any
 
-from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
-from django.shortcuts import redirect, render
+from django.shortcuts import render
 
 from console.audit.actors import Actor
 from console.desk.models import ErasureRequest, State
 from console.desk.packages import contents
 from console.desk.requests import actions, decisions, planning
-from console.web.forms import errors_on, posted
+from console.web.forms import done, errors_on, posted
 from console.web.requests import packages, wording
 from console.web.requests.cases import case_page, offered
 from console.web.requests.forms import ApproveForm
@@ -22,8 +21,7 @@ def plan(request: HttpRequest, actor: Actor, case: ErasureRequest) -> HttpRespon
         decisions.submit(actor=actor, request=case)
         if not planning.under_way(case):
             what = "request" if case.asks_for_copy else "plan"
-            messages.success(request, f"The {what} is submitted for approval.")
-        return redirect("request", case.reference)
+            return done(request, f"The {what} is submitted for approval.", "request", case.reference)
     actions.expect(actor, case, State.OPEN)
     if not case.asks_for_erasure:
         return packages.decision(request, actor, case)
@@ -37,8 +35,7 @@ def approve(request: HttpRequest, actor: Actor, case: ErasureRequest) -> HttpRes
         what = "package" if contents.awaits_approval(case) else "plan"
         with errors_on(form):
             decisions.approve(actor=actor, request=case, digest=form.cleaned_data["digest"])
-            messages.success(request, f"You approved the {what}.")
-            return redirect("request", case.reference)
+            return done(request, f"You approved the {what}.", "request", case.reference)
     actions.expect(actor, case, *actions.APPROVE.states)
     if contents.awaits_approval(case):
         return packages.decision(request, actor, case, form)

@@ -1,13 +1,12 @@
 """Opening a request."""
 
-from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
-from django.shortcuts import redirect, render
+from django.shortcuts import render
 
 from console.accounts.roles import May
 from console.audit.actors import Actor
 from console.desk.requests import intake
-from console.web.forms import errors_on
+from console.web.forms import done, errors_on
 from console.web.frame import page
 from console.web.people.prefill import looked_up
 from console.web.requests.forms import NewRequestForm
@@ -24,6 +23,5 @@ def new(request: HttpRequest, actor: Actor) -> HttpResponse:
     if form.is_valid():
         with errors_on(form):
             case = intake.open_request(actor=actor, review_copy=True, **form.cleaned_data)
-            messages.success(request, f"Request {case.reference} is opened.")
-            return redirect("request", case.reference)
+            return done(request, f"Request {case.reference} is opened.", "request", case.reference)
     return render(request, "requests/new.html", {"form": form})

@@ -3,19 +3,18 @@
 import re
 
 from django import forms
-from django.contrib import messages
 from django.http import HttpRequest, HttpResponse, HttpResponseBase
-from django.shortcuts import redirect, render
+from django.shortcuts import render
 from django.urls import path
 
 from console.accounts.roles import May
 from console.audit.actors import Actor
-from console.desk.models import ErasureRequest, ManualTask, TaskKind
+from console.desk.models import ErasureRequest, TaskKind
 from console.desk.requests import actions, assignment, attachments, manual_tasks
 from console.desk.requests.workflow import MAX_NOTE
 from console.erasure import attesting, holds
 from console.web import downloads
-from console.web.forms import DateInput, errors_on, posted
+from console.web.forms import DateInput, done, errors_on, posted, set_choices
 from console.web.frame import page
 from console.web.requests.cases import case_page, form_page
 
@@ -71,13 +70,12 @@ def add(request: HttpRequest, actor: Actor, case: ErasureRequest) -> HttpRespons
     initial = {"owner": actor.name.removeprefix("staff:"), "due": max(case.due, actor.workspace.today())}
     form = TaskForm(posted(request), initial=initial)
     sources = [("", "None of these"), *((name, name) for name in manual_tasks.sources(case))]
-    form.fields["source"].choices = sources  # type: ignore[attr-defined]
-    form.fields["owner"].choices = assignment.choices(assignment.workers(actor.workspace))  # type: ignore[attr-defined]
+    set_choices(form, "source", sources)
+    set_choices(form, "owner", assignment.choices(assignment.workers(actor.workspace)))
     if form.is_valid():
         with errors_on(form):
             task = manual_tasks.add(actor=actor, request=case, **form.cleaned_data)
-            messages.success(request, f"Task {task.reference} is added.")
-            return redirect("request", case.reference)
+            return done(request, f"Task {task.reference} is added.", "request", case.reference)
     return form_page(request, case, form, "Add a task", "For what a person must do because Expunge cannot.")
 
 
@@ -90,8 +88,7 @@ def work(request: HttpRequest, actor: Actor, task: str) -> HttpResponse:
         with errors_on(form):
             attested = manual_tasks.close(actor=actor, task=found, **form.cleaned_data)
             receipt = " Your word is on record, and there is a new receipt." if attested else ""
-            messages.success(request, f"Task {found.reference} is closed.{receipt}")
-            return redirect("request", case.reference)
+            return done(request, f"Task {found.reference} is closed.{receipt}", "request", case.reference)
     ids = manual_tasks.ids(actor=actor, task=found)
     in_force = holds.active(actor.workspace).defer("target", "reason")
     context = {
@@ -113,11 +110,11 @@ def change(request: HttpRequest, actor: Actor, task: str) -> HttpResponse:
     found = manual_tasks.get(actor=actor, reference=task)
     form = ChangeForm(posted(request), initial={"owner": found.owner or assignment.NOBODY, "due": found.due})
     staff = assignment.choices(assignment.workers(actor.workspace))
-    form.fields["owner"].choices = [(assignment.NOBODY, "Nobody"), *staff]  # type: ignore[attr-defined]
+    set_choices(form, "owner", [(assignment.NOBODY, "Nobody"), *staff])
     if form.is_valid():
         with errors_on(form):
             manual_tasks.change(actor=actor, task=found, **form.cleaned_data)
-            return _back(request, found, "The task is changed.")
+            return done(request, "The task is changed.", "task", found.reference)
     return form_page(request, found.request, form, "Change the task", found.title)
 
 
@@ -127,7 +124,7 @@ def cancel(request: HttpRequest, actor: Actor, task: str) -> HttpResponse:
     if form.is_valid():
         with errors_on(form):
             manual_tasks.cancel(actor=actor, task=found)
-            return _back(request, found, "The task is cancelled.")
+            return done(request, "The task is cancelled.", "task", found.reference)
     why = "It is closed without saying that it was done. Whatever its source holds is still reported as remaining."
     return form_page(request, found.request, form, "Cancel the task", why)
 
@@ -142,7 +139,9 @@ def attach(request: HttpRequest, actor: Actor, task: str) -> HttpResponse:
         with errors_on(form):
             file = form.cleaned_data["file"]
             attachments.add(actor=actor, task=found, name=file.name, content=file.read())
-            return _back(request, found, "The file is attached. Close the task once it has them all.")
+            return done(
+                request, "The file is attached. Close the task once it has them all.", "task", found.reference
+            )
     return form_page(request, found.request, form, "Attach a file", found.title)
 
 
@@ -151,15 +150,10 @@ def file(request: HttpRequest, actor: Actor, task: str, pk: int) -> HttpResponse
     found = manual_tasks.get(actor=actor, reference=task)
     if "remove" in request.POST:
         attachments.remove(actor=actor, task=found, pk=pk)
-        return _back(request, found, "The file is removed.")
+        return done(request, "The file is removed.", "task", found.reference)
     name, content = attachments.download(actor=actor, task=found, pk=pk)
     suffix = "".join(re.findall(r"\.[A-Za-z0-9]{1,8}\Z", name))
     return downloads.attachment(f"{found.reference}-{pk}{suffix}", "application/octet-stream", [content])
-
-
-def _back(request: HttpRequest, task: ManualTask, said: str) -> HttpResponse:
-    messages.success(request, said)
-    return redirect("task", task.reference)
 
 
 urlpatterns = [

@@ -10,7 +10,7 @@ from console.audit.actors import Actor
 from console.desk.models import ErasureRequest, State
 from console.desk.packages import mask_handling, masks
 from console.desk.requests import actions
-from console.web.forms import posted
+from console.web.forms import done, posted
 from console.web.requests.cases import case_page
 from memory.errors import Invalid
 
@@ -41,8 +41,7 @@ def _act(request: HttpRequest, actor: Actor, case: ErasureRequest, passage: str)
     wanted = [*request.POST.getlist("text"), *request.POST.getlist("also"), passage]
     if "undo" in request.POST:
         mask_handling.unmask(actor=actor, request=case, texts=request.POST.getlist("undo"))
-        messages.success(request, "The mask is taken off.")
-        return redirect("request-package-masks", case.reference)
+        return done(request, "The mask is taken off.", "request-package-masks", case.reference)
     if "save" not in request.POST:
         found = mask_handling.preview(actor=actor, request=case, wanted=wanted)
         return render(request, "packages/mask_preview.html", {"case": case, "found": found})

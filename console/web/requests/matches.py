@@ -8,7 +8,7 @@ from django.shortcuts import redirect, render
 from console.audit.actors import Actor
 from console.desk.models import ErasureRequest, State
 from console.desk.requests import actions, intake, matches, planning
-from console.web.forms import errors_on, posted
+from console.web.forms import done, errors_on, posted
 from console.web.people import transcript_pages
 from console.web.requests import mention_cards, wording
 from console.web.requests.cases import case_page
@@ -30,8 +30,7 @@ def names(request: HttpRequest, actor: Actor, case: ErasureRequest) -> HttpRespo
             matches.set_names(actor=actor, request=case, names=form.cleaned_data["names"])
             if case.mentions and case.verification:
                 return redirect("request-mentions", case.reference)
-            messages.success(request, "The names are saved.")
-            return redirect("request", case.reference)
+            return done(request, "The names are saved.", "request", case.reference)
     return render(request, "requests/names.html", {"case": case, "form": form})
 
 
@@ -88,8 +87,7 @@ def account(request: HttpRequest, actor: Actor, case: ErasureRequest) -> HttpRes
     if form.is_valid():
         with errors_on(form):
             intake.confirm_and_submit(actor=actor, request=case, **form.cleaned_data)
-            messages.success(request, "The account is confirmed as theirs.")
-            return redirect("request", case.reference)
+            return done(request, "The account is confirmed as theirs.", "request", case.reference)
     plan = matches.review(actor=actor, request=case)
     form.offer(plan.candidates)
     return render(request, "requests/account.html", {"case": case, "form": form, "plan": wording.plan(plan)})

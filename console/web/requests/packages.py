@@ -20,6 +20,7 @@ from console.people.lookups import Person
 from console.people.models import Basis
 from console.upkeep.models import Data
 from console.web import downloads
+from console.web.forms import done
 from console.web.frame import local_path, wants_fragment
 from console.web.requests import wording
 from console.web.requests.cases import case_page, offered
@@ -71,8 +72,7 @@ def choose(request: HttpRequest, actor: Actor, case: ErasureRequest) -> HttpResp
             return redirect(onward)
         if "build" in request.POST:
             return _order(actor, case)
-        messages.success(request, "Your choices are saved.")
-        return redirect(request.get_full_path())
+        return done(request, "Your choices are saved.", request.get_full_path())
     return render(request, "packages/contents.html", review(request, actor, case) | {"bases": Basis.choices})
 
 
@@ -80,8 +80,9 @@ def choose(request: HttpRequest, actor: Actor, case: ErasureRequest) -> HttpResp
 def redact(request: HttpRequest, actor: Actor, case: ErasureRequest, source: str, ref: str) -> HttpResponse:
     if request.method == "POST":
         handling.redact(actor=actor, request=case, ref=ref, marks=request.POST.getlist("mark"))
-        messages.success(request, "The redactions are saved. The package follows them.")
-        return redirect("request-package", case.reference)
+        return done(
+            request, "The redactions are saved. The package follows them.", "request-package", case.reference
+        )
     item, passages = handling.redactable(actor=actor, request=case, source=source, ref=ref)
     by_item = redaction.chosen(case)
     chosen = by_item[ref]
@@ -99,8 +100,12 @@ def redact(request: HttpRequest, actor: Actor, case: ErasureRequest, source: str
 @case_page(actions.EDIT_PACKAGE, "page.packages.basis", methods=("POST",))
 def basis(request: HttpRequest, actor: Actor, case: ErasureRequest) -> HttpResponse:
     handling.record_basis(actor=actor, request=case, basis=request.POST.get("basis", ""))
-    messages.success(request, "Recorded. Their restricted conversations can now go in the package.")
-    return redirect("request-package", case.reference)
+    return done(
+        request,
+        "Recorded. Their restricted conversations can now go in the package.",
+        "request-package",
+        case.reference,
+    )
 
 
 @case_page(actions.BUILD_PACKAGE, "page.packages.build", methods=("POST",))

@@ -19,7 +19,7 @@ from django.utils.text import Truncator
 from console.accounts.roles import May
 from console.audit.actors import Actor
 from console.desk.models import Regime, RequestKind
-from console.desk.tickets import columns, importing, names, tables
+from console.desk.tickets import column_names, columns, importing, tables
 from console.desk.tickets.importing import Status
 from console.web.forms import errors_on
 from console.web.frame import page
@@ -64,14 +64,14 @@ class ColumnsForm(forms.Form):
     )
 
     def __init__(self, table: tables.TicketTable, data: Any) -> None:
-        recognised = {field: _spaced(name) for field, name in names.recognise(table.header).items()}
+        recognised = {field: _spaced(name) for field, name in column_names.recognise(table.header).items()}
         super().__init__(data, initial=recognised)
         labels: dict[str, str] = {}
         for at, name in enumerate(map(_spaced, table.header)):
             example = next(("".join(cells[at : at + 1]) for _, cells in table.lines[:1]), "")
             if name:
                 labels.setdefault(name, f"{name} ({Truncator(example).chars(24)})" if example else name)
-        for field in names.FIELDS:
+        for field in column_names.FIELDS:
             blank = "Choose a column" if self.fields[field].required else "None: add the IDs later"
             self.fields[field].choices = [("", blank), *labels.items()]  # type: ignore[attr-defined]
 
@@ -118,7 +118,9 @@ def _upload(request: HttpRequest, actor: Actor) -> HttpResponse:
     if form.is_valid():
         with errors_on(form):
             table = tables.read(form.cleaned_data["file"].read())
-            if form.cleaned_data["choose"] or len(names.recognise(table.header)) < len(names.FIELDS):
+            if form.cleaned_data["choose"] or len(column_names.recognise(table.header)) < len(
+                column_names.FIELDS
+            ):
                 return _columns(request, actor, table)
             return _preview(request, actor, columns.pick(table, {}))
     return _upload_page(request, form)

@@ -1,4 +1,4 @@
-"""The markup that many pages repeat: `{% load layout %}`. Every argument is escaped."""
+"""The markup that many pages repeat, in every template. Every argument is escaped."""
 
 from django import template
 from django.forms import BoundField, Field
@@ -30,10 +30,17 @@ def table(content: str, *columns: str, label: str, css: str = "", prose: bool = 
 
 @register.simple_block_tag(takes_context=True)
 def form(
-    context: template.Context, content: str, button: str, cancel: str = "", action: str = "", css: str = ""
+    context: template.Context,
+    content: str,
+    button: str,
+    cancel: str = "",
+    action: str = "",
+    css: str = "",
+    multipart: bool = False,
 ) -> str:
     """A form that posts its content, with one primary button. `cancel` and `action` are routes or URLs."""
     attributes = {"action": resolve_url(action) if action else None, "class": css or None}
+    attributes["enctype"] = "multipart/form-data" if multipart else None
     link = format_html(' <a href="{}">Cancel</a>', resolve_url(cancel)) if cancel else ""
     actions = format_html(
         '<div class="actions"><button class="button primary">{}</button>{}</div>', button, link

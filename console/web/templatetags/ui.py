@@ -1,4 +1,4 @@
-"""The small pieces that pages share: `{% load ui %}`."""
+"""The small pieces that pages share, in every template."""
 
 import datetime
 import re

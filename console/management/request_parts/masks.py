@@ -3,32 +3,29 @@
 from typing import Annotated, Any
 
 import typer
-from django_typer.management import command
 
 from console.audit.actors import Actor
 from console.desk.models import ErasureRequest
 from console.desk.packages import building, mask_handling, masks
-from console.desk.packages.excerpts import Effect
-from console.desk.packages.texts import Texts
-from console.desk.requests import planning, queries
-from console.management import packages, shell
-from console.management.request_clock import Ref
+from console.desk.packages.excerpts import MaskEffect
+from console.desk.packages.texts import PackageTexts
+from console.desk.requests import planning
+from console.management import shell
+from console.management.request_parts import on_request, packages
 
 
 class MaskCommands(shell.Base):
-    @command()
-    @shell.answers
+    @on_request()
     def mask(
         self,
         actor: Actor,
-        reference: Ref,
+        request: ErasureRequest,
         texts: Annotated[
             list[str] | None, typer.Argument(metavar="[TEXT]...", help="A name or passage.")
         ] = None,
         confirm: shell.Confirm = False,
     ) -> shell.Answer:
         """Hide names or passages everywhere in the package. With none, list its masks and suggest others."""
-        request = queries.get(actor=actor, reference=reference)
         if not texts and not confirm:
             return _suggestions(actor, request)
         found = mask_handling.preview(actor=actor, request=request, wanted=texts or ())
@@ -48,16 +45,14 @@ class MaskCommands(shell.Base):
             lines.append("Nothing has changed. To mask, add --confirm.")
         return shell.Answer(data | _masks_and_gaps(request, found.texts), *lines)
 
-    @command()
-    @shell.answers
+    @on_request()
     def unmask(
         self,
         actor: Actor,
-        reference: Ref,
+        request: ErasureRequest,
         texts: Annotated[list[str], typer.Argument(metavar="TEXT...", help="As `mask` lists them.")],
     ) -> shell.Answer:
         """Take masks off the package."""
-        request = queries.get(actor=actor, reference=reference)
         mask_handling.unmask(actor=actor, request=request, texts=texts)
         data = {"reference": request.reference, "masks": [each._asdict() for each in masks.stored(request)]}
         return shell.Answer(data, f"Taken off. Masks left: {len(data['masks'])}.", *_rebuilt(actor, request))
@@ -81,7 +76,7 @@ def _suggestions(actor: Actor, request: ErasureRequest) -> shell.Answer:
     )
 
 
-def _effect(effect: Effect) -> dict[str, Any]:
+def _effect(effect: MaskEffect) -> dict[str, Any]:
     return effect.mask._asdict() | {
         "places": effect.places,
         "items": len(effect.items),
@@ -94,7 +89,7 @@ def _effect(effect: Effect) -> dict[str, Any]:
     }
 
 
-def _effect_lines(effect: Effect) -> list[str]:
+def _effect_lines(effect: MaskEffect) -> list[str]:
     lines = [f"“{effect.mask.text}”. Places: {effect.places:,}. Items: {len(effect.items):,}."]
     if effect.mask.details:
         lines.append(f"Masked with it, from their record: {', '.join(effect.mask.details)}.")
@@ -107,7 +102,7 @@ def _effect_lines(effect: Effect) -> list[str]:
     return lines
 
 
-def _masks_and_gaps(request: ErasureRequest, texts: Texts) -> dict[str, Any]:
+def _masks_and_gaps(request: ErasureRequest, texts: PackageTexts) -> dict[str, Any]:
     return {
         "masks": [each._asdict() for each in masks.stored(request)],
         "unread_sources": sorted(texts.unread),
@@ -115,7 +110,7 @@ def _masks_and_gaps(request: ErasureRequest, texts: Texts) -> dict[str, Any]:
     }
 
 
-def _gap_lines(texts: Texts) -> list[str]:
+def _gap_lines(texts: PackageTexts) -> list[str]:
     return [
         *(f"Not searched in full: {name}." for name in sorted(texts.unread)),
         *(f"{name} is not text, so a mask may miss what it holds." for name in sorted(texts.binary)),
@@ -125,4 +120,4 @@ def _gap_lines(texts: Texts) -> list[str]:
 def _rebuilt(actor: Actor, request: ErasureRequest) -> list[Any]:
     if planning.runs_here(actor):
         building.wait(request)
-    return packages.standing(request)
+    return packages.status_lines(request)

@@ -10,7 +10,8 @@ from console.desk.requests import actions, erasure_flow, matches, running
 from console.erasure import rewrite_pacing
 from console.erasure.models import Erasure, Outcome
 from console.erasure.plans import Plan
-from console.management import packages, shell
+from console.management import shell
+from console.management.request_parts import packages
 from memory.sources.findings import in_words
 
 
@@ -62,7 +63,7 @@ def _erasure(request: ErasureRequest, wait: bool, personal: bool) -> shell.Answe
         ]
         if request.asks_for_copy and not request.erasure_started:
             data["package"] = packages.summary(request)
-            lines += packages.standing(request)
+            lines += packages.status_lines(request)
     elif erasure and erasure.state == Erasure.State.CLEARED and not rewrite_pacing.current().blocked:
         lines.append("The data is deleted. The receipt follows the next rewrite of the database.")
         lines.append("A running server sees to that. With none, use `expunge request show REF --wait`.")

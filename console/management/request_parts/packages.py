@@ -49,7 +49,7 @@ def show(request: ErasureRequest) -> shell.Answer:
     return shell.Answer(
         request.summary() | {"sources": contents.by_source(request), "package": summary(request)},
         *lines,
-        *standing(request),
+        *status_lines(request),
         incomplete=request.outcome == Outcome.PARTIAL or failed,
     )
 
@@ -67,7 +67,7 @@ def summary(request: ErasureRequest) -> dict[str, Any] | None:
     }
 
 
-def standing(request: ErasureRequest) -> list[Any]:
+def status_lines(request: ErasureRequest) -> list[Any]:
     """What the package holds, and the command that takes it further."""
     package, ref = contents.current(request), request.reference
     if package and package.state == Package.State.BUILDING:

@@ -5,7 +5,6 @@ from pathlib import Path
 from typing import Annotated
 
 import typer
-from django_typer.management import command
 
 from console.audit.actors import Actor
 from console.desk.models import Regime, RequestKind
@@ -21,8 +20,7 @@ class Order(StrEnum):
 
 
 class TicketImport(shell.Base):
-    @command("import")
-    @shell.answers
+    @shell.subcommand("import")
     def import_tickets(
         self,
         actor: Actor,
