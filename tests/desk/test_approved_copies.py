@@ -1,6 +1,7 @@
 """An approval covers one exact package, and a copy that is owed protects its data."""
 
 import re
+from dataclasses import replace
 from datetime import timedelta
 
 import pytest
@@ -10,6 +11,7 @@ from console.desk.packages import handling
 from console.desk.requests import decisions, intake, running
 from console.erasure import api_deletes
 from memory.errors import Refused
+from memory.sources.kinds.builtin import Builtin
 from tests.support import converse, held, logged, remember
 
 ANN = "user:ann"
@@ -183,3 +185,24 @@ def test_an_erased_name_leaves_someone_elses_package(
     if not delivered:
         copy = b"".join(collect(his).values())
         assert (b"Likes jam" in copy, b"Ann Invented" in copy) == (True, False)
+
+
+def test_a_later_write_is_noticed_in_a_source_that_gives_no_size_or_time(
+    workspace, submitted, collect, officer, monkeypatch
+):
+    find = Builtin.find
+
+    def undated(self, subject):
+        found = find(self, subject)
+        return replace(
+            found, items=[each._replace(size=0, updated_at=None, written_at=None) for each in found.items]
+        )
+
+    monkeypatch.setattr(Builtin, "find", undated)
+    note = remember(workspace, "user:later", content="- first\n")
+    request = submitted("user:later", kind="both")
+    collect(request)
+    note.content = b"- other\n"
+    note.save()
+    decisions.approve(actor=officer, request=request)
+    assert request.packages.get().later == 1

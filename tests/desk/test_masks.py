@@ -160,7 +160,8 @@ def test_masks_and_whole_line_redaction_work_together(copy, mask, signed_in, sup
         r'value="([^"]*/redact/[^"]*)"', sam.get(f"/requests/{copy.reference}/package/").text
     ):
         sam.post(
-            address, {"mark": re.findall(r'Her vet[\s\S]*?name="mark" value="(\w+)"', sam.get(address).text)}
+            address,
+            {"mark": re.findall(r'Her vet(?s:(?!</tr>).)*name="mark" value="(\w+)"', sam.get(address).text)},
         )
     assert mask("Likes", "vet", "--confirm")["preview"][1]["places"] == 0
     assert b"[Redacted] tea\r\n[Redacted]\nWrites" in b"".join(collect(copy).values())

@@ -33,7 +33,7 @@ def redaction_pages(client, package):
 
 def redact_bo(client, package):
     for address in redaction_pages(client, package):
-        marks = re.findall(r'Bo Invented.*\s+.*name="mark" value="(\w+)"', client.get(address).text)
+        marks = re.findall(r'Bo Invented(?s:(?!</tr>).)*name="mark" value="(\w+)"', client.get(address).text)
         client.post(address, {"mark": marks})
 
 

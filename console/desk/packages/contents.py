@@ -1,5 +1,6 @@
 """What goes into a request's package, what stays out, and why."""
 
+import hashlib
 import json
 from collections import Counter
 from dataclasses import dataclass, replace
@@ -10,7 +11,7 @@ from django.db.models import TextChoices
 from console.desk.models import ErasureRequest, Package, State
 from console.desk.packages import redaction, supplied
 from console.desk.requests import requester
-from memory.errors import Refused
+from memory.errors import NotFound, Refused
 from memory.identity import identifiers
 from memory.identity.subject import Subject
 from memory.sources import mentions
@@ -156,7 +157,7 @@ def _sort_out(
     claimed = {item: each.key for each in doubts if each.decision == CLAIMED for item in each.items}
     entries = []
     for item, ref in referred:
-        version = stamp(f"{ref} {item.size} {item.written_at or item.updated_at}")
+        version = stamp(f"{ref} {_edition(source, item)}")
         shared, out = f"{ref}.{version}" if item.owner in channels else "", ""
         if item.kind not in CONTENT:
             out = Out.DERIVED.value
@@ -173,6 +174,17 @@ def _sort_out(
             )
         )
     return entries
+
+
+def _edition(source: Source, item: Item) -> str:
+    """Changes when the item does. Where its source gives no size or time, only its content can tell."""
+    changed = item.written_at or item.updated_at
+    if item.size or changed or item.kind not in CONTENT:
+        return f"{item.size} {changed}"
+    try:
+        return hashlib.sha256(source.read(item)).hexdigest()
+    except (NotFound, SourceError):
+        return "unread"
 
 
 def _channels(
