@@ -41,6 +41,12 @@ $(BIN)/pip:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Expunge needs Python 3.11 or later. Try: make PYTHON=python3.12")'
 	$(PYTHON) -m venv .venv
 
+# Google ADK needs other versions of some packages than Expunge does. Only a test runs it.
+.venv/with-adk: | $(BIN)/pip
+	$(PYTHON) -m venv .venv/adk
+	.venv/adk/bin/pip install --quiet --disable-pip-version-check google-adk==2.17.1 'sqlalchemy[asyncio]<3'
+	@touch $@
+
 # .venv/with-NAME installs the extra NAME.
 .venv/with-%: pyproject.toml pins.txt | $(BIN)/pip
 	$(BIN)/pip install --quiet --disable-pip-version-check --constraint pins.txt --editable '.$(if $(filter base,$*),,[$*])'

@@ -20,6 +20,8 @@ class Event(TextChoices):
     SOURCE_CHANGED = "source.changed", "Source’s settings changed"
     SOURCE_REMOVED = "source.removed", "Source removed"
     SOURCE_CHECKED = "source.checked", "Source tested"
+    MAP_PROPOSED = "source.map_proposed", "Database’s map worked out"
+    MAP_TRIED = "source.map_tried", "Database’s map tried"
     COVERAGE_VIEWED = "source.coverage_viewed", "Source’s coverage viewed"
     DATA_SHARED = "source.data_shared", "Data declared shared"
     DATA_UNSHARED = "source.data_unshared", "Declaration of shared data withdrawn"

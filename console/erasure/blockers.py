@@ -1,5 +1,6 @@
 """Which of a source's items cannot be deleted, and why. The plan and the run both ask here."""
 
+from collections import defaultdict
 from collections.abc import Callable, Iterable
 from enum import StrEnum
 
@@ -15,6 +16,7 @@ class Blocker(StrEnum):
     STRUCK = "struck"
     HELD = "held"
     OWED = "owed"  # A copy of it is.
+    KEPT = "kept"  # On a legal ground that the source's settings state.
     UNSUPPORTED = "unsupported"
     UNAPPROVED = "unapproved"
     NONE = ""  # Nothing stands in the way of deleting it.
@@ -40,6 +42,8 @@ def sort_out(
             return Blocker.HELD
         if not item.mention and holds.owes(item):
             return Blocker.OWED
+        if item.kept:
+            return Blocker.KEPT
         if item.kind not in deletable or (item.mention.document if item.mention else item).fixed:
             return Blocker.UNSUPPORTED
         if item.kind == Kind.CONVERSATIONS and (left := kept.get(identifiers.conversation_key(item.name))):
@@ -49,12 +53,28 @@ def sort_out(
         return Blocker.NONE if approved(item) else Blocker.UNAPPROVED
 
     sorted_out = []
-    for item in sorted(items, key=lambda item: _ORDER[item.kind]):
+    for item in sorted(items, key=lambda item: (item.rank, _ORDER[item.kind])):
         left = why(item)
         if left != Blocker.NONE and not item.mention:
             kept.setdefault(item.owner, left)
         sorted_out.append((item, left))
-    return sorted_out
+    return _with_dependents(sorted_out) if any(item.after for item, _ in sorted_out) else sorted_out
+
+
+def _with_dependents(sorted_out: list[tuple[Item, Blocker]]) -> list[tuple[Item, Blocker]]:
+    """An item stays with any that must go before it: for the same hold, or else because it cannot be deleted."""
+    why = {item.handle: left for item, left in sorted_out if not item.mention}
+    waiting = defaultdict(list)
+    for item, _ in sorted_out:
+        for handle in item.after:
+            waiting[handle].append(item.handle)
+    staying = [handle for handle in waiting if why.get(handle) != Blocker.NONE]
+    while staying:
+        cause = why.get(handle := staying.pop(), Blocker.UNSUPPORTED)
+        for above in (each for each in waiting.get(handle, ()) if why[each] == Blocker.NONE):
+            why[above] = Blocker.UNSUPPORTED if cause == Blocker.KEPT else cause
+            staying.append(above)
+    return [(item, left if item.mention or not item.after else why[item.handle]) for item, left in sorted_out]
 
 
 _ORDER = {kind: position for position, kind in enumerate(Kind)}

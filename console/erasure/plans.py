@@ -19,6 +19,7 @@ STAYS: dict[str, str] = {
     Blocker.STRUCK: "Struck out as someone else’s",
     Blocker.HELD: "A legal hold",
     Blocker.OWED: "A copy is owed to the person",
+    Blocker.KEPT: "Kept on a legal ground",
     Blocker.UNSUPPORTED: "This source has no way to delete it",
 }
 

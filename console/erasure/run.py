@@ -32,7 +32,7 @@ from console.people import ownership
 from memory.batching import batches
 from memory.identity import identifiers
 from memory.sources import mentions
-from memory.sources.abilities import RemovesMentions, Scrub, Scrubs
+from memory.sources.abilities import Relational, RemovesMentions, Scrub, Scrubs
 from memory.sources.base import CLAIMED, Item, Kind, Listing, Source, SourceError
 from memory.sources.findings import Code, Finding
 from memory.sources.holdings import Holding, referrer, unexpected
@@ -94,7 +94,9 @@ class _Run:
                 SourceResult.objects.update_or_create(
                     {"label": source.label}, erasure=erasure, name=source.name
                 )
-        for row in erasure.results.filter(result=""):
+        # A database that links read goes last, so that they still work for the others.
+        last = {name for name, source in sources.items() if isinstance(source, Relational)}
+        for row in sorted(erasure.results.filter(result=""), key=lambda row: row.name in last):
             self._conclude(row, self._attempt(row, sources.get(row.name)))
         with self.lease.step():
             results = [*erasure.results.values_list("result", flat=True), verdicts.result(erasure.findings)]
@@ -162,7 +164,7 @@ class _Run:
             due = [item for item in due if item.kind != Kind.IDENTITY] or due
             if due and passes:
                 passes, searched = passes - 1, False
-                self._remember_conversations(source, due)
+                self._remember(holding, due)
                 for items in _batches(due, source.batch_size):
                     if not self._delete(row, holding, items, refer, in_force):
                         break
@@ -242,9 +244,15 @@ class _Run:
         self._keep(self.target.remembering(survey.subject.owners))
         return holding
 
-    def _remember_conversations(self, source: Source, due: list[Item]) -> None:
-        """Before they go, since what a crash or a late write leaves of one may name nobody."""
-        if self.target.whole_person and not source.local:
+    def _remember(self, holding: Holding, due: list[Item]) -> None:
+        """Before they go, since what a crash or a late write leaves of them may name nobody."""
+        source = holding.source
+        if isinstance(source, Relational) and not self.target.everyone:
+            in_doubt = (item for doubt in holding.undecided for item in doubt.items)
+            keys = {key for item in (*holding.listing.items, *in_doubt) for key in item.keys}
+            keys.update(self.target.keys.get(source.name, ()))
+            self._keep(replace(self.target, keys=self.target.keys | {source.name: sorted(keys)}))
+        elif self.target.whole_person and not source.local:
             names = {item.conversation for item in due if not item.mention} - {""}
             names.update(self.target.erased.get(source.name, ()))
             self._keep(replace(self.target, erased=self.target.erased | {source.name: sorted(names)}))

@@ -37,6 +37,7 @@ class Target:
     misfits: dict[str, list[str]] = field(default_factory=dict)  # A `Misfits`, from the same moment.
     # By source, the conversations that went. A late write brings one back with no owner.
     erased: dict[str, list[str]] = field(default_factory=dict)
+    keys: dict[str, list[str]] = field(default_factory=dict)  # By source. See `abilities.Relational`.
     seen: tuple[str, ...] = ()  # The keys of what had to be left, so that a re-check raises only what is new.
     kept_in: tuple[str, ...] | None = None  # The sources where a hold kept data, as of the last re-check.
     # Either of these takes the place of `ids`.
@@ -111,6 +112,7 @@ class Target:
             claimed=self.claimed,
             struck=self.struck,
             erased=self.erased,
+            keys=self.keys,
             finds_nothing=self.finds_nothing,
             misfits=Misfits(**self.misfits),
             follow_links=self.whole_person,

@@ -12,18 +12,20 @@ from memory.sources.findings import Code, Finding, amounts
 _CODES = {
     Blocker.STRUCK: Code.STRUCK,
     Blocker.HELD: Code.HELD,
+    Blocker.KEPT: Code.KEPT,
     Blocker.OWED: Code.COPY_OWED,
     Blocker.UNSUPPORTED: Code.UNDELETABLE,
     Blocker.UNAPPROVED: Code.UNAPPROVED,
     Blocker.NONE: Code.STILL_THERE,
 }
-REMAINING = (Code.HELD, Code.COPY_OWED, Code.UNDELETABLE, Code.UNAPPROVED, Code.STILL_THERE)
+REMAINING = (Code.HELD, Code.KEPT, Code.COPY_OWED, Code.UNDELETABLE, Code.UNAPPROVED, Code.STILL_THERE)
 # The delete was sent, and only the source's word says that it worked.
 UNPROVEN = (Code.SOFT_DELETE, Code.UNCHECKABLE, Code.UNCONFIRMED)
 # The best result that each allows. Any other gap allows `unsupported`, and the rest change nothing.
 _AT_BEST = dict.fromkeys([*UNPROVEN, Code.ATTESTED], Result.ATTESTED) | {
     Code.TASK_DONE: Result.ATTESTED,
     Code.HELD: Result.RETAINED,
+    Code.KEPT: Result.RETAINED,
     Code.COPY_OWED: Result.RETAINED,
     Code.UNDELETABLE: Result.UNSUPPORTED,
     Code.TASK_OPEN: Result.UNSUPPORTED,

@@ -72,7 +72,7 @@ class ConversationExport:
 @action(May.LOOK_UP, "content.holdings", "List a person’s data")
 def holdings(*, actor: Actor, person: Person, source: str | None = None) -> list[Holding]:
     """Returns what each source, or one, holds. Show only counts from it until there is a purpose."""
-    found = _survey(actor, person, source)
+    found = _survey(actor, person, source, quick=True)
     _record_listing(actor, person, found, source)
     return found
 
@@ -80,7 +80,7 @@ def holdings(*, actor: Actor, person: Person, source: str | None = None) -> list
 @action(May.LOOK_UP, "content.identified", "Find whose an address is")
 def identified(*, actor: Actor, person: Person) -> tuple[list[Holding], list[Candidate]]:
     """Returns the holdings and, for an address with no account, the likely owners that a search finds."""
-    survey = Survey(actor.workspace, person.subject)
+    survey = Survey(actor.workspace, person.subject, quick=not person.subject.has_no_account)
     found, likely = survey.ask(registry.connected(actor.workspace)), []
     if person.subject.has_no_account:
         [found] = mentions.everywhere([mentions.Surveyed(survey, found)])
@@ -124,7 +124,7 @@ def _record_listing(actor: Actor, person: Person, found: list[Holding], source: 
 def preview(*, actor: Actor, person: Person, source: str, ref: str) -> Preview:
     """Returns one item's content. Raises NotFound unless a fresh listing has it, or Restricted."""
     _need_purpose(person)
-    [holding] = _survey(actor, person, source)
+    [holding] = _survey(actor, person, source, quick=True)
     if holding.error:
         raise SourceError(holding.error)
     refer = referrer(actor.workspace, source)
@@ -226,13 +226,17 @@ def _integer(digits: str) -> int | str:
     return int(digits) if len(digits) < 100 else digits
 
 
-def _survey(actor: Actor, person: Person, name: str | None) -> list[Holding]:
-    survey = Survey(actor.workspace, person.subject, claimed=person.claimed)
+def _survey(actor: Actor, person: Person, name: str | None, *, quick: bool = False) -> list[Holding]:
+    survey = Survey(
+        actor.workspace, person.subject, claimed=person.claimed, quick=quick and not person.claimed
+    )
     sources = [registry.named(actor.workspace, name)] if name else registry.connected(actor.workspace)
     found = survey.with_gaps(survey.ask(sources))
     if name and survey.finds_nothing and not found[0].error and (found[0].undecided or survey.findings):
         # These doubts hold only if nothing is found anywhere.
-        return [holding for holding in _survey(actor, person, None) if holding.source.name == name]
+        return [
+            holding for holding in _survey(actor, person, None, quick=quick) if holding.source.name == name
+        ]
     if person.claimed:  # Only the search finds some of them.
         return mentions.everywhere([mentions.Surveyed(survey, found)])[0]
     return found

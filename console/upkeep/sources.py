@@ -143,7 +143,13 @@ def settings_of(row: SourceConfig) -> list[registry.Setting]:
 
 
 def _checked(actor: Actor, kind: str, values: Mapping[str, str]) -> dict[str, str]:
-    given = {name: identifiers.check_text(value, name, 4000) for name, value in values.items()}
+    documents = {
+        each.name for each in registry.settings(kind) if each.lines
+    }  # Their own settings limit these.
+    given = {
+        name: value if name in documents else identifiers.check_text(value, name, 4000)
+        for name, value in values.items()
+    }
     settings = registry.checked(kind, given)
     source, staff = registry.kind(kind)("", settings), Membership.objects.filter(workspace=actor.workspace)
     if isinstance(source, WorkedByHand) and source.keeper and not staff.filter(staff__username=source.keeper):

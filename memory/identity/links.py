@@ -37,6 +37,7 @@ class Link:
     # Gives the rows whose column 0 or 1 has exactly one of these values. Raises LinkFailed.
     rows: Callable[[int, Collection[str]], Iterable[LinkRow]]
     source: str = ""  # The only one that its conversations are in.
+    reads: tuple[str, str] = ("", "")  # Its database's address, and its query.
 
 
 @dataclass(frozen=True)

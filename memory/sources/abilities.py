@@ -2,7 +2,8 @@
 
 from abc import ABC, abstractmethod
 from collections import defaultdict
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
@@ -35,7 +36,7 @@ class Selection:
     def allows(self, item: Item) -> bool:
         before = self.updated_before
         return (
-            self.wants(item.kind)
+            self.wants(item.expires_as or item.kind)
             and self.project in ("", item.project)
             and self.environment in ("", item.environment)
             and (before is None or (item.updated_at is not None and item.updated_at < before))
@@ -122,6 +123,23 @@ class Scrubs(ABC):
     def sqlite_files(self) -> list[Path]:
         """Those that a scrub would lock and rewrite. It is skipped if they hold no trace of the person."""
         return []
+
+
+class Relational(ABC):
+    """Its items are found through each other, and are too many to list. Its inventory counts them in bulk."""
+
+    @abstractmethod
+    def surveying(
+        self, keys: Collection[str], links: Sequence[tuple[str, str]], *, quick: bool
+    ) -> AbstractContextManager[None]:
+        """Surrounds one survey. `keys` are those that an erasure has kept, and `links` are addresses with queries.
+
+        A `quick` one is for counts and previews. It takes no pass over the data, and its items cannot be deleted.
+        """
+
+    @abstractmethod
+    def covers(self, url: str, query: str) -> bool:
+        """Whether an erasure here reaches all of the tables that this link reads."""
 
 
 class HasPlaces(ABC):

@@ -79,6 +79,14 @@ class Item(NamedTuple):
     fixed: bool = False  # The source cannot delete this one.
     leftover: bool = False  # One of the library's own deletes left it behind.
     undecodable: bool = False  # Some of it is encrypted, or is not plain data.
+    shared: bool = False  # The source's own settings say that it belongs to no one person.
+    kept: bool = False  # They say that it is kept, on a legal ground.
+    stands_for: int = 1  # In an inventory, how many items it counts as.
+    expires_as: Kind | None = None  # The kind whose retention rule it is under, if that is not its own.
+    # For a source whose items refer to each other.
+    rank: int = 0  # Lower ones are deleted first.
+    after: tuple[str, ...] = ()  # The handles of the items without whose deletion it must stay.
+    keys: tuple[str, ...] = ()  # For an erasure to keep, and give back to the source. See `Relational`.
 
     @property
     def scope(self) -> tuple[str, str, str]:
@@ -130,6 +138,7 @@ class Why(StrEnum):
     IN_TEXT = "It is tied to nobody, and its text holds their ID, address or name."
     HINT = "It holds a short form of their ID, or a name or address that is not known to be theirs alone."
     OTHER_ID = "This source ties them to an ID that is not on the request. If it is theirs, add it."
+    CASCADE = "Deleting the person’s rows would take these too, and the map does not say whose they are."
     UNRECOGNISED = "Expunge does not recognise or follow it, and it may hold their data."
 
 
@@ -153,6 +162,9 @@ class Listing:
     items: list[Item]
     doubts: Sequence[Doubt] = ()
     findings: Sequence[Finding] = ()
+    aliases: Sequence[
+        str
+    ] = ()  # The source's own random keys for the person, which the search looks for too.
 
     def counts(self) -> Counter[Kind]:
         return Counter(item.kind for item in self.items if not item.unconfirmed)

@@ -67,6 +67,8 @@ class Coverage:
         return {name: given[key] for name in ours if (key := uuids.canonical(name)) in given} | conversations
 
     def ownership(self, item: Item) -> Ownership:
+        if item.shared:
+            return Ownership.SHARED
         if item.leftover and item.conversation not in self._linked:
             return Ownership.UNATTRIBUTED
         if self.is_loose(item):
@@ -90,7 +92,7 @@ class Coverage:
         """By kind, less the items with the handles in `but`. What is derived from another item is not counted."""
         counts: dict[Ownership, Counter[str]] = {ownership: Counter() for ownership in Ownership}
         for item in self._counted(but):
-            counts[self.ownership(item)][item.kind] += 1
+            counts[self.ownership(item)][item.kind] += item.stands_for
         return counts
 
     def findings(self, but: Collection[str]) -> list[Finding]:
@@ -98,9 +100,9 @@ class Coverage:
         counts: dict[Code, Counter[str]] = defaultdict(Counter)
         for item in self._counted(but):
             if (ownership := self.ownership(item)) == Ownership.UNATTRIBUTED:
-                counts[Code.LEFTOVERS if item.leftover else Code.UNATTRIBUTED][item.kind] += 1
+                counts[Code.LEFTOVERS if item.leftover else Code.UNATTRIBUTED][item.kind] += item.stands_for
             elif ownership == Ownership.SHARED:
-                counts[Code.SHARED][item.kind] += 1
+                counts[Code.SHARED][item.kind] += item.stands_for
         return [finding for code, kinds in counts.items() for finding in counted(code, kinds)]
 
     def shapes(self) -> list[tuple[str, int]]:
@@ -116,7 +118,7 @@ class Coverage:
     def is_loose(self, item: Item) -> bool:
         """Whether neither the source nor a link ties it to anyone."""
         owner = self.owner(item)
-        return not owner or owner in self._nameless
+        return not item.shared and (not owner or owner in self._nameless)
 
 
 def _nameless_members(workspace: Workspace, source: Source, owners: set[str]) -> set[str]:

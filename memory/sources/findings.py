@@ -15,6 +15,8 @@ class Code(StrEnum):
     HELD = "held"
     HOLD = "hold"  # Names a hold that keeps it, and its ground.
     HELD_BY_HAND = "held_by_hand"  # The same, in a source that Expunge cannot list.
+    KEPT = "kept"
+    KEPT_FOR = "kept_for"  # Names the legal ground on which a source's settings keep it.
     COPY_OWED = "copy_owed"
     UNDELETABLE = "undeletable"
     UNAPPROVED = "unapproved"
@@ -34,6 +36,7 @@ class Code(StrEnum):
     UNCHECKABLE = "uncheckable"
     UNCONFIRMED = "unconfirmed"
     SCRUBBED = "scrubbed"
+    BLANKED = "blanked"
     # How far the search went.
     SEARCHED = "searched"
     NOT_SEARCHED = "not_searched"
@@ -58,7 +61,7 @@ class Finding(NamedTuple):
     kind: str = ""  # Of the data that it counts.
     count: int = 0  # type: ignore[assignment]  # Hides tuple.count.
     hold: str = ""
-    name: str = ""  # Of a link, or the reference of a task.
+    name: str = ""  # Of a link or a legal ground, or the reference of a task.
     detail: str = ""  # The source's own words. They are shown, and decide nothing.
 
     @classmethod
@@ -92,6 +95,9 @@ _GAPS = {
 
 _SENTENCES = {
     Code.HELD: "Kept under a legal hold: {what}.",
+    Code.KEPT: "Kept on a legal ground: {what}.",
+    Code.KEPT_FOR: "Kept for the ground {name}: {detail}.",
+    Code.BLANKED: "Their rows stay, with these columns blanked: {detail}.",
     Code.HOLD: "Hold {hold}: {detail}.",
     Code.HELD_BY_HAND: "Hold {hold} ({detail}) covers their data there. Delete nothing until it is released.",
     Code.OWNERS_UNKNOWN: "No link knows any of the IDs that it files data under, so an address cannot lead to "

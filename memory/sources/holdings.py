@@ -4,7 +4,7 @@ import logging
 import threading
 import time
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -111,7 +111,11 @@ def referrer(workspace: Workspace, source: str) -> Callable[[Item], str]:
 
 
 def side_by_side(
-    sources: Sequence[Source], question: Callable[[Source], Holding], *, patient: bool = False
+    sources: Sequence[Source],
+    question: Callable[[Source], Holding],
+    *,
+    patient: bool = False,
+    waiting_for: Collection[str] = (),
 ) -> list[Holding]:
     """Returns each source's answer. One that fails, or outlasts SOURCE_TIMEOUT unless `patient`, is unknown."""
     answers: dict[str, Holding] = {}
@@ -132,14 +136,16 @@ def side_by_side(
 
     deadline = time.monotonic() + settings.SOURCE_TIMEOUT
     threads = [
-        threading.Thread(target=ask_apart, args=[each], daemon=True) for each in sources if not each.local
+        threading.Thread(target=ask_apart, args=[each], name=each.name, daemon=True)
+        for each in sources
+        if not each.local
     ]
     for thread in threads:
         thread.start()
     for source in filter(lambda each: each.local, sources):
         ask(source)
     for thread in threads:
-        thread.join(None if patient else max(deadline - time.monotonic(), 0))
+        thread.join(None if patient or thread.name in waiting_for else max(deadline - time.monotonic(), 0))
     late = f"It did not answer within {settings.SOURCE_TIMEOUT:g} seconds."
     return [answers.get(source.name) or Holding.unknown(source, late) for source in sources]
 

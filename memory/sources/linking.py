@@ -20,7 +20,14 @@ def query(row: LinkConfig) -> "LinkQuery":
 
 def links_of(workspace: Workspace) -> list[Link]:
     return [
-        Link(str(row.uuid), row.name, (row.from_kind, row.to_kind), query(row).rows, row.source)
+        Link(
+            str(row.uuid),
+            row.name,
+            (row.from_kind, row.to_kind),
+            query(row).rows,
+            row.source,
+            (row.values["url"], row.values["query"]),
+        )
         for row in workspace.links.all()
     ]
 

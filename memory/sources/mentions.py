@@ -7,6 +7,7 @@ from itertools import repeat
 from typing import NamedTuple
 
 from memory import prompt
+from memory.identity.names import owner_of
 from memory.search import encodings, passages, removal
 from memory.search.cuts import Extent, within
 from memory.search.matcher import Matcher
@@ -32,7 +33,8 @@ class Search:
         self._survey, self.holding, self._source = survey, holding, holding.source
         subject, coverage = survey.subject, holding.coverage
         known = {item.owner for item in coverage.items} if coverage else set()
-        self.terms = Terms.of(subject, names, known.union(self._source.ids_like(subject.names.fragments)))
+        aliased = replace(subject, ids=(*subject.ids, *map(owner_of, holding.listing.aliases)))
+        self.terms = Terms.of(aliased, names, known.union(self._source.ids_like(subject.names.fragments)))
         # Another person's data is searched like anyone's once staff have said that it is not theirs.
         doubts = (d for d in holding.listing.doubts if not (d.decision == STRUCK and d.why in _OWNER_LEVEL))
         self._listed = {self._place(item) for item in holding.listing.items}
@@ -48,7 +50,7 @@ class Search:
         if self._place(item) in self._listed:
             return
         if item.undecodable:
-            declared = coverage is not None and coverage.declarations.cover(item)
+            declared = item.shared or (coverage is not None and coverage.declarations.cover(item))
             self._unread[Code.SHARED_UNDECODABLE if declared else Code.UNDECODABLE][item.kind] += 1
         if item.owner and item.owner in self._survey.subject.ids and item.kind in CONTENT:
             self._unlisted.append(item)  # The listing missed it, or it has just been written.

@@ -26,6 +26,7 @@ class Setting(NamedTuple):
     help: str
     default: str | None  # None if it is required.
     secret: bool
+    lines: bool  # It is a document, such as a map, and not one line.
 
 
 class Unavailable(Source):
@@ -85,6 +86,7 @@ def settings(name: str) -> list[Setting]:
             field.description or "",
             None if field.is_required() else str(field.default),
             not field.repr,
+            field.json_schema_extra == {"lines": True},
         )
         for key, field in fields.items()
     )

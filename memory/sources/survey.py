@@ -12,6 +12,7 @@ from memory.identity.subject import Subject
 from memory.models import Workspace
 from memory.search.folding import reveal
 from memory.sources import link_fit, linking
+from memory.sources.abilities import Relational
 from memory.sources.base import CLAIMED, CONTENT, STRUCK, Doubt, Item, Listing, Source, Why
 from memory.sources.coverage import Coverage
 from memory.sources.findings import Code, Finding, gaps
@@ -34,20 +35,24 @@ class Survey:
         finds_nothing: bool | None = None,
         misfits: Misfits | None = None,
         follow_links: bool = True,
+        keys: Mapping[str, Collection[str]] | None = None,
+        quick: bool = False,
     ) -> None:
         """`claimed` and `struck` are staff's decisions, by key.
 
         `erased` has the conversations that an erasure found in each source, since a late write brings one back
         with no owner. `finds_nothing` says whether their IDs found nothing anywhere. If that is not given, `ask`
-        works it out, and adds to `misfits`.
+        works it out, and adds to `misfits`. `keys` and `quick` are for `Relational` sources.
         """
         self.workspace, self.subject, self.finds_nothing = workspace, subject, finds_nothing
         self.claimed, self.struck, self._erased = set(claimed), set(struck), erased or {}
         self.misfits = misfits or Misfits()
         self._links = linking.links_of(workspace) if follow_links else []
+        self._keys, self._quick, self._covered = keys or {}, quick, set[str]()
 
     def ask(self, sources: Sequence[Source], *, patient: bool = False) -> list[Holding]:
-        holdings = side_by_side(sources, self._list, patient=patient)
+        slow = [each.name for each in sources if isinstance(each, Relational) and not self._quick]
+        holdings = side_by_side(sources, self._list, patient=patient, waiting_for=slow)
         if self.finds_nothing is None:
             holdings = self._fit_links(holdings, patient)
             known = self.subject.members or self.subject.linked.used
@@ -69,7 +74,9 @@ class Survey:
         found = _failures(subject.linked.failed)
         if subject.only_an_address and (self.finds_nothing or subject.linked.undecided):
             found.append(Finding(Code.ADDRESS_UNRESOLVED))
-        return found + [Finding(Code.LINK_OUTSIDE, name=name) for name in subject.linked.used]
+        return found + [
+            Finding(Code.LINK_OUTSIDE, name=name) for name in subject.linked.used if name not in self._covered
+        ]
 
     def decide(self, source: Source, doubt: Doubt, key: str = "") -> Doubt:
         """Returns the doubt with its key, staff's decision, and an owner for each of its items."""
@@ -97,6 +104,18 @@ class Survey:
         return replace(holding, listing=with_doubts(replace(holding.listing, doubts=()), doubts))
 
     def _list(self, source: Source) -> Holding:
+        if not isinstance(source, Relational):
+            return self._ask(source)
+        self._covered.update(link.name for link in self._links if source.covers(*link.reads))
+        keys, links = self._keys.get(source.name, ()), [link.reads for link in self._links]
+        with source.surveying(keys, links, quick=self._quick):
+            found = self._ask(source)
+        if found.listing.items or not self._quick:
+            return found
+        with source.surveying(keys, links, quick=False):  # Only a full count can say that nothing is held.
+            return self._ask(source)
+
+    def _ask(self, source: Source) -> Holding:
         subject, walk = self.subject, Walk([each for each in self._links if each.source in ("", source.name)])
         coverage = Coverage(self.workspace, source, () if source.all_owned else source.inventory(), walk)
         has_forms = any(
@@ -118,7 +137,7 @@ class Survey:
         in_doubt = {item.handle for doubt in doubts for item in doubt.items}
         doubts += self._by_name(coverage, theirs | in_doubt)
         findings = [*listing.findings, *self._unlinked_owners(source, known, walk), *_failures(walk.failed)]
-        return Holding(source, Listing(listing.items, doubts, findings), coverage=coverage)
+        return Holding(source, replace(listing, doubts=doubts, findings=findings), coverage=coverage)
 
     def _unlinked_owners(self, source: Source, known: set[str], walk: Walk) -> list[Finding]:
         """Returns a finding if only an address is known, and the source has owners that no link knows."""
@@ -294,6 +313,7 @@ def with_doubts(listing: Listing, doubts: Iterable[Doubt]) -> Listing:
             *listing.findings,
             *(Finding(Code.OUT_OF_REACH, detail=beyond) for each in claimed if not each.items),
         ],
+        listing.aliases,
     )
 
 

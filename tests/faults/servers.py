@@ -72,9 +72,9 @@ def redis(folder, port):
 
 
 @contextmanager
-def postgres(folder, *settings, standby_of=None):
+def postgres(folder, *settings, standby_of=None, programs=None):
     """A new cluster in `folder`, or a standby of the one at a URL. Gives its URL."""
-    programs, port, user = postgres_programs(), free_port(), {}
+    programs, port, user = programs or postgres_programs(), free_port(), {}
     folder.mkdir()
     if os.geteuid() == 0:  # PostgreSQL refuses to run as root.
         folder.parent.chmod(0o711)

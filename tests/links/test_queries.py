@@ -1,7 +1,5 @@
 """A link's query, on each kind of database."""
 
-from contextlib import ExitStack
-
 import pytest
 
 from memory.models import LinkConfig
@@ -13,21 +11,9 @@ USERS = "SELECT email, id FROM users"
 THREAD = "0a0a0a0a-1111-4111-8111-111111111111"
 
 
-@pytest.fixture(scope="module")
-def mariadb_port(tmp_path_factory):
-    with databases.mariadb_server(tmp_path_factory.mktemp("mariadb")) as port:
-        yield port
-
-
-@pytest.fixture(params=["sqlite", "postgresql", "mariadb"])
+@pytest.fixture(params=databases.SERVERS)
 def app(request, tmp_path):
-    opened = {
-        "sqlite": lambda: databases.sqlite(tmp_path),
-        "postgresql": databases.postgresql,
-        "mariadb": lambda: databases.mariadb(request.getfixturevalue("mariadb_port")),
-    }
-    with ExitStack() as stack:
-        app = stack.enter_context(opened[request.param]())
+    with databases.on(request.param, tmp_path) as app:
         app.run("CREATE TABLE users (id INTEGER PRIMARY KEY, email VARCHAR(100), login VARCHAR(100))")
         app.run(
             "INSERT INTO users VALUES (7, ' Ana@Example.org', 'cust-1'), (70, 'mariana@example.org', 'CUST-1'), "

@@ -93,7 +93,11 @@ TABLE = [
     (ADMINS, "POST 302 staff-change", "staff-reset-password"),
     (ADMINS, "POST 302 staff-list", "staff-disable staff-enable staff-reset-mfa"),
     (ADMINS, "POST 400", "agent-use-default"),
-    (OPERATOR_ONLY, "", "link-add link-check link-remove source-add source-change source-remove"),
+    (
+        OPERATOR_ONLY,
+        "",
+        "link-add link-check link-remove source-discover source-add source-change source-remove",
+    ),
 ]
 EXPECTED = {name: (who, outcomes) for who, outcomes, names in TABLE for name in names.split()}
 # Support cannot approve, so these lead elsewhere.

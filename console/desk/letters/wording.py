@@ -127,6 +127,9 @@ def about_source(row: SourceResult, regime: str) -> str:
     said = [f"We {'asked for the deletion of' if unproven else 'erased'} {erased}."] if erased else []
     if held := in_words(amounts(findings, Code.HELD)):
         said.append(f"We are keeping {held} under a legal hold. {_grounds(row, regime)}")
+    if kept := in_words(amounts(findings, Code.KEPT)):
+        cited = sorted({exception(each.name, regime) for each in findings if each.code == Code.KEPT_FOR})
+        said.append(f"We are keeping {kept}. The legal exception that we rely on is {'; and '.join(cited)}.")
     if Code.SOFT_DELETE in codes and erased:
         said.append("That system hides what is deleted, and does not tell us when it is gone for good.")
     elif unproven:

@@ -61,7 +61,9 @@ def recheck_by_id(*, actor: Actor, request: ErasureRequest, ids: Iterable[str]) 
         raise Invalid(f"Give only IDs that {request.reference} covered, exactly as they were.", field="ids")
     draft = Draft.of(workspace, Target(ids, struck=tuple(request.struck)))
     found = len(draft.learned) + sum(
-        line.total for line in draft.plan.staying if line.stays not in (Blocker.STRUCK, Blocker.HELD)
+        line.total
+        for line in draft.plan.staying
+        if line.stays not in (Blocker.STRUCK, Blocker.HELD, Blocker.KEPT)
     )
     result = ById(found, len(draft.plan.unsettled), len(ids), len(covered))
     workflow.record(actor, request, Event.RECHECKED, last=False, **result._asdict())
@@ -152,7 +154,10 @@ def _follow_up(original: ErasureRequest, found: Draft, cause: Cause) -> ErasureR
     inherited = ("ticket", "regime", "authors", "verification", "verified_by", "verified_at")
     fields = {name: getattr(original, name) for name in inherited}
     fields |= {"mentions": found.target.mentions or None, "struck": found.target.struck}
-    known = {name: getattr(found.target, name) for name in ("links", "link_rows", "finds_nothing", "erased")}
+    known = {
+        name: getattr(found.target, name)
+        for name in ("links", "link_rows", "finds_nothing", "erased", "keys")
+    }
     fields |= {"claimed": found.target.claimed, "known": known}
     request = intake.raise_request(
         system, found.target.ids, cause, follows=original, linked=found.target.linked, **fields

@@ -1,6 +1,8 @@
 """Connect, test and remove the places where agents keep data."""
 
-from typing import Annotated, Any
+import shlex
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -9,10 +11,13 @@ from console.audit.actors import Actor
 from console.desk.requests import rechecks
 from console.management import shell
 from console.management.request_parts.answers import show_request
-from console.upkeep import coverage, sources
+from console.upkeep import coverage, discovery, sources
 from console.upkeep.coverage import Account
 from console.upkeep.sources import Checked
 from memory.sources import registry
+
+if TYPE_CHECKING:
+    from memory.sources.kinds.sql.discovery.proposal import Proposal
 
 Values = Annotated[
     list[str] | None,
@@ -35,6 +40,28 @@ class Command(shell.Base):
         """Connect a source, and test it."""
         row = sources.add(actor=actor, name=name, kind=kind, values=_values([*(values or ()), *context.args]))
         return _answer(actor, [row], f"Added {name}.", incomplete=bool(row.row.problem))
+
+    @shell.subcommand()
+    def discover(
+        self,
+        actor: Actor,
+        url: Annotated[
+            str, typer.Argument(metavar="URL", help="sqlite:///PATH, postgresql://… or mariadb://…")
+        ],
+        output: shell.Output,
+        example: Annotated[
+            list[str] | None,
+            typer.Option(metavar="ID", help="Any one customer’s ID. One with much data is best."),
+        ] = None,
+        schema: Annotated[str, typer.Option(help="On PostgreSQL, the only one to map.")] = "",
+    ) -> shell.Answer:
+        """Work out how a SQL database ties its rows to people, and write that as a map. It only reads."""
+        with shell.writing(output) as stream:
+            found = discovery.propose(
+                actor=actor, url=shell.or_file(url), examples=example or (), schema=schema
+            )
+            stream.write(found.text.encode())
+        return _proposed(found, output, schema, asked=bool(example))
 
     @shell.subcommand("set")
     def change(self, actor: Actor, name: str, values: Values = None) -> shell.Answer:
@@ -84,6 +111,48 @@ class Command(shell.Base):
         return shell.Answer({"name": name}, f"Removed {name}. Its data is as it was.")
 
 
+def _proposed(found: "Proposal", output: Path, schema: str, *, asked: bool) -> shell.Answer:
+    explained = {
+        name: entry for name, entry in found.map.entries.items() if entry.is_tied or entry.is_nobodys
+    }
+    tables = [
+        {
+            "name": name,
+            "erase": entry.erase,
+            "ties": list(map(str, entry.ties)),
+            "conversation": bool(entry.conversation),
+        }
+        for name, entry in found.map.entries.items()
+    ]
+    rows = [(name, "; ".join(map(str, entry.ties)), entry.erase) for name, entry in explained.items()]
+    lines: list[Any] = [
+        f"Wrote the map to {output}.",
+        shell.table(["Table", "Tied by", "Erasure"], rows) if rows else "",
+    ]
+    if not found.found:
+        lines.append(
+            "No table is sure to be the example’s. Check the ID or, if it is a number, add their e-mail address as a "
+            "second --example."
+            if asked
+            else "With no --example, no tie can be confirmed."
+        )
+    if found.to_explain:
+        lines.append(
+            f"Not explained, so every erasure is partial until the map does: {', '.join(found.to_explain)}."
+        )
+    settings = shlex.join(["--set", f"map=@{output}", *["--set", f"schema={schema}"] * bool(schema)])
+    lines.append(f"Read it, and then: expunge source add NAME --kind sql --set url=URL {settings}")
+    lines += [
+        f"It offers a link: expunge link add {link.name} --from {link.from_kind} --to {link.to_kind} --url URL "
+        f"--query {shlex.quote(link.query)}"
+        for link in found.links
+    ]
+    data = {"output": str(output), "found": found.found, "tables": tables, "unexplained": found.to_explain}
+    return shell.Answer(
+        data | {"links": [each._asdict() for each in found.links]}, *lines, incomplete=not found.found
+    )
+
+
 def _values(pairs: list[str]) -> dict[str, str]:
     values = {}
     for key, equals, value in (pair.partition("=") for pair in pairs):
@@ -127,6 +196,7 @@ def _coverage_lines(account: Account) -> list[str]:
             "Names that are tied to nobody look like: "
             + ", ".join(f"{shape} ({count:,})" for shape, count in account.shapes),
             "Until that is mended, every erasure is partial. You can:",
+            "  for a sql source, explain the table in its map, and set the map again",
             "  say whose each conversation is:  expunge link add NAME --from user --to conv --url URL --query SQL",
             f"  mend a pattern in its settings:  expunge source set {name} --set KEY=VALUE",
             f"  declare the data nobody’s:       expunge source share {name} [--pattern P] --reason TEXT",

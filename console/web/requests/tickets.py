@@ -3,9 +3,6 @@
 Nothing is kept between the steps. What the next one needs goes to the browser and back, encrypted.
 """
 
-import json
-import zlib
-from datetime import timedelta
 from typing import Any
 
 from django import forms
@@ -13,7 +10,6 @@ from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.template.defaultfilters import pluralize
-from django.utils import timezone
 from django.utils.text import Truncator
 
 from console.accounts.roles import May
@@ -21,14 +17,13 @@ from console.audit.actors import Actor
 from console.desk.models import Regime, RequestKind
 from console.desk.tickets import column_names, columns, importing, tables
 from console.desk.tickets.importing import Status
+from console.web import carrying
 from console.web.forms import errors_on
 from console.web.frame import page
-from memory import vault
-from memory.errors import Invalid, Problem
+from memory.errors import Invalid
 
-LIFETIME = timedelta(minutes=30)
-MAX_CARRIED = 15 * 2**20  # Under the limit on a form's fields.
 _EXPIRED = "That preview has expired, and nothing was imported. Choose the file again."
+MAX_CARRIED = 15 * 2**20  # Under the limit on a form's fields.
 TONES = {Status.NEW: "good", Status.NEEDS_ID: "warn", Status.ALREADY_IMPORTED: "neutral", Status.ERROR: "bad"}
 
 
@@ -99,7 +94,7 @@ def import_tickets(request: HttpRequest, actor: Actor) -> HttpResponse:
         return _upload_page(request, UploadForm())
     if "carried" not in request.POST:
         return _upload(request, actor)
-    carried = _unseal(actor, request.POST["carried"])
+    carried = carrying.unpack(actor, "tickets", request.POST["carried"])
     if carried is None:
         messages.warning(request, _EXPIRED)
         return redirect("request-import")
@@ -180,22 +175,8 @@ def _done(request: HttpRequest, result: importing.Imported) -> HttpResponse:
     return redirect("queue")
 
 
-def _holder(actor: Actor) -> str:
-    return f"tickets:{actor.workspace.uuid}:{actor.staff_id}"
-
-
 def _seal(actor: Actor, **content: Any) -> str:
-    content |= {"holder": _holder(actor), "until": (timezone.now() + LIFETIME).timestamp()}
-    token = vault.encrypt(zlib.compress(json.dumps(content).encode(), 1))
+    token = carrying.pack(actor, "tickets", **content)
     if len(token) > MAX_CARRIED:
         raise Invalid("The file holds too much text to choose its columns here. Export fewer columns.")
     return token
-
-
-def _unseal(actor: Actor, token: str) -> dict[str, Any] | None:
-    try:
-        content = json.loads(zlib.decompress(vault.decrypt(token)))
-    except (Problem, zlib.error):
-        return None
-    fresh = content["holder"] == _holder(actor) and timezone.now().timestamp() < content["until"]
-    return content if fresh else None

@@ -2,7 +2,7 @@
 
 from django.urls import path
 
-from console.web.settings import agents, keys, links, notices, sources, staff, workspace
+from console.web.settings import agents, discovery, keys, links, notices, sources, staff, workspace
 
 urlpatterns = [
     path("settings/staff/", staff.listing, name="staff-list"),
@@ -23,6 +23,7 @@ urlpatterns = [
     path("settings/notices/", notices.overview, name="notices"),
     path("settings/notices/retry/", notices.retry, name="notices-retry"),
     path("settings/sources/", sources.listing, name="source-list"),
+    path("settings/sources/discover/", discovery.connect, name="source-discover"),
     path("settings/sources/add/<slug:kind>/", sources.add, name="source-add"),
     path("settings/sources/named/<slug:name>/", sources.change, name="source-change"),
     path("settings/sources/named/<slug:name>/check/", sources.check, name="source-check"),

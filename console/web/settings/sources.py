@@ -4,12 +4,13 @@ from django import forms
 from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
+from django.urls import reverse
 
 from console.accounts.roles import May
 from console.audit.actors import Actor
-from console.upkeep import sources
+from console.upkeep import discovery, sources
 from console.upkeep.sources import Checked
-from console.web.forms import EditForm, done, errors_on, exact_text, form_page, posted
+from console.web.forms import EXACT, EditForm, done, errors_on, exact_text, form_page, posted
 from console.web.frame import page
 from memory.models import SourceConfig
 from memory.sources import registry
@@ -35,6 +36,8 @@ class SourceForm(EditForm):
             initial = setting.default if present is None else present.get(setting.name)
             required = setting.default is None and not kept
             self.fields[setting.name] = exact_text(setting.label, hint, required=required, initial=initial)
+            if setting.lines:
+                self.fields[setting.name].widget = forms.Textarea({"rows": 24, "wrap": "off", **EXACT})
             if setting.secret:
                 self.fields[setting.name].widget = forms.PasswordInput({"autocomplete": "off"})
 
@@ -45,7 +48,13 @@ def listing(request: HttpRequest, actor: Actor) -> HttpResponse:
         (row, registry.title(row.kind), _labelled(actor, row), Checked(row))
         for row in sources.listed(actor=actor)
     ]
-    kinds = [(name, registry.title(name)) for name in registry.kinds()]
+    kinds = [
+        (
+            reverse("source-discover") if name == discovery.KIND else reverse("source-add", args=[name]),
+            registry.title(name),
+        )
+        for name in registry.kinds()
+    ]
     return render(request, "sources/list.html", {"rows": rows, "kinds": kinds})
 
 
@@ -55,7 +64,7 @@ def add(request: HttpRequest, actor: Actor, kind: str) -> HttpResponse:
     if form.is_valid():
         with errors_on(form):
             name = form.cleaned_data.pop("name")
-            return _tested(request, sources.add(actor=actor, name=name, kind=kind, values=form.cleaned_data))
+            return tested(request, sources.add(actor=actor, name=name, kind=kind, values=form.cleaned_data))
     return form_page(request, form, back=BACK, title=title, button="Save and test")
 
 
@@ -67,14 +76,14 @@ def change(request: HttpRequest, actor: Actor, name: str) -> HttpResponse:
     form.remember(*(name for name in present if name in form.fields))
     if form.is_valid():
         with errors_on(form):
-            return _tested(request, sources.change(actor=actor, name=name, values=form.edits))
+            return tested(request, sources.change(actor=actor, name=name, values=form.edits))
     return form_page(request, form, back=BACK, title=f"Change {name}", button="Save and test")
 
 
 @page(May.MANAGE, "page.sources.check", "Test a source", methods=("POST",))
 def check(request: HttpRequest, actor: Actor, name: str) -> HttpResponse:
     get_object_or_404(sources.listed(actor=actor), name=name)
-    return _tested(request, sources.check(actor=actor, name=name)[0])
+    return tested(request, sources.check(actor=actor, name=name)[0])
 
 
 @page(May.OPERATE, "page.sources.remove", "Remove a source", methods=("GET", "POST"))
@@ -95,10 +104,14 @@ def remove(request: HttpRequest, actor: Actor, name: str) -> HttpResponse:
 
 def _labelled(actor: Actor, row: SourceConfig) -> list[tuple[str, str]]:
     shown = sources.shown(actor, row)
-    return [(each.label, shown[each.name]) for each in sources.settings_of(row) if shown.get(each.name)]
+    return [
+        (each.label, shown[each.name])
+        for each in sources.settings_of(row)
+        if shown.get(each.name) and not each.lines
+    ]
 
 
-def _tested(request: HttpRequest, checked: Checked) -> HttpResponse:
+def tested(request: HttpRequest, checked: Checked) -> HttpResponse:
     """Say how the test went. Redirects to the list, or to the coverage of a source that has gaps."""
     row, said = checked.row, " ".join(checked.account.sentences if checked.account else ())
     if row.problem:

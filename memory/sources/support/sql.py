@@ -1,5 +1,6 @@
 """Other programs' databases, through SQLAlchemy Core."""
 
+import re
 import sqlite3
 import time
 from abc import abstractmethod
@@ -23,15 +24,20 @@ REWRITTEN = Scrub(
     True, "Its SQLite files were rewritten and their logs emptied, so they hold no deleted byte."
 )
 _DEAD_ROWS = "PostgreSQL keeps dead rows in its files until VACUUM FULL, and in its write-ahead log."
+_GUARDS = {
+    "sqlite": "PRAGMA foreign_keys = ON",
+    "postgresql": "SET TRANSACTION ISOLATION LEVEL REPEATABLE READ",
+    "mysql": "SET SESSION TRANSACTION ISOLATION LEVEL SERIALIZABLE",
+}
 _SCHEMES = {"postgres": "postgresql", "postgresql": "postgresql", "mysql": "mysql", "mariadb": "mysql"}
 
 
 class DatabaseError(SourceError):
     """`said` is the database's own message. It can quote a value, so it is shown to the operator and never stored."""
 
-    def __init__(self, why: str, said: str) -> None:
-        super().__init__(f"Its database cannot be used ({why}).")
-        self.said = said
+    def __init__(self, what: str, why: str, said: str) -> None:
+        super().__init__(f"{what} ({why}).")
+        self.why, self.said = why, said
 
 
 def clean_url(url: str, *, mysql: bool = False) -> str:
@@ -71,17 +77,31 @@ class Database:
         self.postgresql = url.startswith("postgresql:")
 
     @contextmanager
-    def open(self, *, write: bool = False) -> Iterator[sa.Connection]:
-        """One transaction, which the database itself keeps read-only unless asked. A missing one is never created."""
+    def open(self, *, write: bool = False, guarded: bool = False) -> Iterator[sa.Connection]:
+        """One transaction, which the database itself keeps read-only unless asked. A missing one is never created.
+
+        A `guarded` one enforces foreign keys, and cannot cascade to a row that was written since it looked.
+        """
         if self.path and not self.path.is_file():
             raise SourceError("Its database file is missing.")
-        with _errors(), (self._writer if write else self._reader).begin() as connection:
+        with errors(), (self._writer if write else self._reader).begin() as connection:
+            if guarded:
+                connection.exec_driver_sql(_GUARDS[connection.dialect.name])
             if self.path:
                 self._begin_sqlite(connection, write)
             elif self.postgresql:
                 self._begin_postgresql(connection, write)
             else:
                 self._begin_mysql(connection, write)
+            yield connection
+
+    @contextmanager
+    def open_briefly(self) -> Iterator[sa.Connection]:
+        """For many small reads. On SQLite, where a reader can keep the app from writing, each lets go at once."""
+        with self.open() as connection:
+            if self.path:
+                connection.exec_driver_sql("COMMIT")
+                _driver(connection).set_progress_handler(None, 0)
             yield connection
 
     def tables(
@@ -110,7 +130,7 @@ class Database:
             for name in ([] if self._schema else self._other_schemas(connection, known))
         ]
 
-    def scrub(self, tables: Collection[str]) -> Scrub:
+    def scrub(self, tables: Collection[sa.TableClause]) -> Scrub:
         if self.path:
             sqlite.scrub([self.path])
             return REWRITTEN
@@ -121,11 +141,11 @@ class Database:
         with self.open(write=True) as connection:
             # For a role that owns no table, ANALYZE only warns.
             _driver(connection).add_notice_handler(warnings.append)
-            for name in sorted(tables):
-                quoted = connection.dialect.identifier_preparer.quote(name)
+            for each in sorted(tables, key=lambda each: each.fullname):
+                quoted = connection.dialect.identifier_preparer.format_table(each)
                 connection.exec_driver_sql(f"ANALYZE {quoted}")
-                if not connection.execute(sa.select(1).select_from(sa.table(name)).limit(1)).first():
-                    stale |= _keeps_samples(connection, name)
+                if not connection.execute(sa.select(1).select_from(each).limit(1)).first():
+                    stale |= _keeps_samples(connection, quoted)
         if stale or warnings:
             note = f"Its planner statistics may still show samples of the data. {_DEAD_ROWS}"
             return Scrub(False, note, readable=True)
@@ -212,7 +232,7 @@ class SqlSource(Source, Scrubs):
     def scrub(self) -> Scrub:
         with self.database.open() as connection:
             tables = self.tables(connection)
-        return self.database.scrub(tables)
+        return self.database.scrub(list(map(sa.table, tables)))
 
 
 def delete(connection: sa.Connection, name: str, /, **where: object) -> bool:
@@ -238,7 +258,9 @@ def _keeps_samples(connection: sa.Connection, name: str) -> bool:
             sa.text("DELETE FROM pg_statistic WHERE starelid = CAST(:name AS regclass)"), {"name": name}
         )
     sampled = sa.text(
-        "SELECT 1 FROM pg_stats WHERE tablename = :name AND schemaname = ANY(current_schemas(false))"
+        "SELECT 1 FROM pg_stats WHERE (schemaname, tablename) = "
+        "(SELECT nspname, relname FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace "
+        "WHERE c.oid = CAST(:name AS regclass))"
     )
     return bool(connection.execute(sampled, {"name": name}).first())
 
@@ -248,15 +270,17 @@ def _driver(connection: sa.Connection) -> Any:
 
 
 @contextmanager
-def _errors() -> Iterator[None]:
+def errors(what: str = "Its database cannot be used") -> Iterator[None]:
+    """Raises DatabaseError, with `what` and a code for the cause, in place of the driver's error."""
     try:
         yield
     except sa.exc.DBAPIError as error:
         cause = error.orig
         if isinstance(cause, sqlite3.Error):
-            why = getattr(cause, "sqlite_errorname", "error")
+            lacking = re.fullmatch(r"no such (module|function|tokenizer|collation sequence): \w+", str(cause))
+            why = lacking[0] if lacking else getattr(cause, "sqlite_errorname", "error")
         elif isinstance(cause, psycopg.Error):
             why = type(cause).__name__ if cause.sqlstate else "no connection, or the sign-in was refused"
         else:
             why = f"error {next((each for each in getattr(cause, 'args', ()) if isinstance(each, int)), 0)}"
-        raise DatabaseError(why, addresses.without_password(str(cause).strip())) from None
+        raise DatabaseError(what, why, addresses.without_password(str(cause).strip())) from None

@@ -1,0 +1,5 @@
+from tests.sources.worlds import sql
+
+
+class World(sql.World):
+    server = "postgresql"
