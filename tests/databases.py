@@ -22,6 +22,7 @@ from tests.faults.servers import free_port, postgres, until
 from tests.support import need
 
 SERVERS = ["sqlite", "postgresql", "mariadb"]
+on_each_server = pytest.mark.parametrize("server", SERVERS)
 _lasting = ExitStack()  # Servers that are started on first use, and serve all of this process's tests.
 atexit.register(_lasting.close)
 

@@ -65,15 +65,17 @@ def _with_dependents(sorted_out: list[tuple[Item, Blocker]]) -> list[tuple[Item,
     """An item stays with any that must go before it: for the same hold, or else because it cannot be deleted."""
     why = {item.handle: left for item, left in sorted_out if not item.mention}
     waiting = defaultdict(list)
-    for item, _ in sorted_out:
+    for item in (item for item, _ in sorted_out if not item.mention):
         for handle in item.after:
             waiting[handle].append(item.handle)
-    staying = [handle for handle in waiting if why.get(handle) != Blocker.NONE]
-    while staying:
-        cause = why.get(handle := staying.pop(), Blocker.UNSUPPORTED)
-        for above in (each for each in waiting.get(handle, ()) if why[each] == Blocker.NONE):
-            why[above] = Blocker.UNSUPPORTED if cause == Blocker.KEPT else cause
-            staying.append(above)
+    # One that the plan showed as staying was never approved. It keeps the reason that the plan gave.
+    for free in (Blocker.NONE, Blocker.UNAPPROVED), (Blocker.NONE,):
+        staying = [handle for handle in waiting if why.get(handle) not in free]
+        while staying:
+            cause = why.get(handle := staying.pop(), Blocker.UNSUPPORTED)
+            for above in (each for each in waiting.get(handle, ()) if why[each] in free):
+                why[above] = Blocker.UNSUPPORTED if cause == Blocker.KEPT else cause
+                staying.append(above)
     return [(item, left if item.mention or not item.after else why[item.handle]) for item, left in sorted_out]
 
 

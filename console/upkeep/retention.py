@@ -4,7 +4,7 @@ With no rule, data is kept. A rule is on only with the terms that someone confir
 """
 
 import json
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -53,20 +53,22 @@ class RulePreview:
     places: list[RuleScope]
     reasons: list[str]  # Why some is kept.
     unknown: list[str]  # Why the counts may be too low.
+    summary: str  # What is due, in words.
 
     @classmethod
     def of(cls, rule: RetentionRule, plan: Plan) -> "RulePreview":
         totals: Counter[tuple[str, str, bool]] = Counter()
-        reasons: Counter[str] = Counter()
+        reasons: dict[str, Counter[str]] = defaultdict(Counter)
         for line in plan.lines:
             totals[line.project, line.environment, bool(line.stays)] += line.total
-            reasons[line.why] += line.total
+            reasons[line.why][line.kind] += line.total
         places = sorted({key[:2] for key in totals})
         return cls(
             rule,
             [RuleScope(*place, totals[*place, False], totals[*place, True]) for place in places],
-            [f"{why}: {counted(rule, total)}." for why, total in reasons.items() if why],
+            [f"{why}: {in_words(kinds)}." for why, kinds in reasons.items() if why],
             [*plan.unknown.values(), *(doubt for doubts in plan.doubts.values() for doubt in doubts)],
+            in_words(reasons.get("", {})) or "nothing",
         )
 
     @property
@@ -76,10 +78,6 @@ class RulePreview:
     @property
     def kept(self) -> int:
         return sum(place.kept for place in self.places)
-
-    @property
-    def summary(self) -> str:
-        return counted(self.rule, self.due)
 
 
 @action(May.READ_REQUESTS, "retention.listed", "List retention rules")
@@ -233,10 +231,6 @@ def overlaps(rule: RetentionRule, others: Iterable[RetentionRule] | None = None)
 
 def fingerprint(rule: RetentionRule) -> str:
     return rule.workspace.hasher("rule")(json.dumps(rule.terms))
-
-
-def counted(rule: RetentionRule, total: int) -> str:
-    return in_words({KINDS[rule.kind]: total}) or "nothing"
 
 
 @contextmanager

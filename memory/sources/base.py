@@ -162,9 +162,7 @@ class Listing:
     items: list[Item]
     doubts: Sequence[Doubt] = ()
     findings: Sequence[Finding] = ()
-    aliases: Sequence[
-        str
-    ] = ()  # The source's own random keys for the person, which the search looks for too.
+    aliases: Sequence[str] = ()  # The source's own keys and addresses for them, which are searched for too.
 
     def counts(self) -> Counter[Kind]:
         return Counter(item.kind for item in self.items if not item.unconfirmed)

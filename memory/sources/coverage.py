@@ -107,8 +107,12 @@ class Coverage:
 
     def shapes(self) -> list[tuple[str, int]]:
         """The forms of the unattributed names. They can name people, so they are never stored."""
-        loose = (item for item in self._counted(()) if self.ownership(item) == Ownership.UNATTRIBUTED)
-        return patterns.shapes(item.group or item.name for item in loose if not item.leftover)
+        loose = [item for item in self._counted(()) if self.ownership(item) == Ownership.UNATTRIBUTED]
+        tables: Counter[str] = Counter()
+        for item in (each for each in loose if each.fixed and each.name == each.group):
+            tables[item.group] += item.stands_for
+        named = (item.group or item.name for item in loose if not item.leftover and item.group not in tables)
+        return [*tables.most_common(), *patterns.shapes(named)]
 
     def _counted(self, but: Collection[str]) -> Iterator[Item]:
         for handle, alike in self.by_handle.items():

@@ -37,6 +37,7 @@ class Code(StrEnum):
     UNCONFIRMED = "unconfirmed"
     SCRUBBED = "scrubbed"
     BLANKED = "blanked"
+    BY_TABLE = "by_table"
     # How far the search went.
     SEARCHED = "searched"
     NOT_SEARCHED = "not_searched"
@@ -96,7 +97,8 @@ _GAPS = {
 _SENTENCES = {
     Code.HELD: "Kept under a legal hold: {what}.",
     Code.KEPT: "Kept on a legal ground: {what}.",
-    Code.KEPT_FOR: "Kept for the ground {name}: {detail}.",
+    Code.KEPT_FOR: "Kept in {detail}, on the ground {name}.",
+    Code.BY_TABLE: "Their rows, by table: {detail}.",
     Code.BLANKED: "Their rows stay, with these columns blanked: {detail}.",
     Code.HOLD: "Hold {hold}: {detail}.",
     Code.HELD_BY_HAND: "Hold {hold} ({detail}) covers their data there. Delete nothing until it is released.",

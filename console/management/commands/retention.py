@@ -1,5 +1,6 @@
 """Set and run the rules that delete old memory and conversations."""
 
+from collections import Counter
 from typing import Annotated, Any
 
 import typer
@@ -10,6 +11,7 @@ from console.upkeep import retention, retention_runs
 from console.upkeep.models import Data, LastRun, RetentionRule
 from console.upkeep.retention import RulePreview
 from console.upkeep.retention_runs import Run
+from memory.sources.findings import in_words
 from memory.sources.kinds import builtin
 
 Ref = Annotated[str, typer.Argument(metavar="REF", help="The rule's reference.")]
@@ -154,7 +156,9 @@ def _run_lines(run: Run) -> list[str]:
     said, facts = f"{run.rule.reference}: {run.result.label}.", _outcome(run)
     if run.erasure is None:
         return [said, *(_notes(run.seen) if run.seen else [])]
-    deleted = retention.counted(run.rule, facts["deleted"])
+    deleted = (
+        in_words(sum((Counter(row.counts) for row in run.erasure.results.all()), Counter())) or "nothing"
+    )
     proof = f"{'Receipt' if facts['receipt'] else 'Not finished'}: {run.erasure.reference}."
     return [
         f"{said} Deleted {deleted}. {proof}",

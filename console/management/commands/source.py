@@ -129,6 +129,7 @@ def _proposed(found: "Proposal", output: Path, schema: str, *, asked: bool) -> s
         f"Wrote the map to {output}.",
         shell.table(["Table", "Tied by", "Erasure"], rows) if rows else "",
     ]
+    lines += found.cautions
     if not found.found:
         lines.append(
             "No table is sure to be the example’s. Check the ID or, if it is a number, add their e-mail address as a "

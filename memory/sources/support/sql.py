@@ -6,11 +6,13 @@ import time
 from abc import abstractmethod
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager, suppress
+from copy import copy
 from functools import cached_property
 from pathlib import Path
 from typing import Annotated, Any
 
 import psycopg
+import pymysql
 import sqlalchemy as sa
 from pydantic import AfterValidator, Field
 
@@ -181,7 +183,17 @@ class Database:
                 **common,
             )
         waits = {"connect_timeout": 5, "read_timeout": self._seconds + 5}
-        return sa.create_engine(self._url.replace("mysql", "mysql+pymysql", 1), connect_args=waits, **common)
+        url = sa.make_url(self._url.replace("mysql", "mysql+pymysql", 1))
+        _, options = sa.create_engine(url).dialect.create_connect_args(url)
+        # Making one loads every trusted certificate, which takes far longer than connecting.
+        unconnected = pymysql.Connection(**{**options, **waits}, defer_connect=True)
+
+        def connect() -> Any:
+            connection = copy(unconnected)
+            connection.connect()
+            return connection
+
+        return sa.create_engine(url, creator=connect, **common)
 
     def _begin_sqlite(self, connection: sa.Connection, write: bool) -> None:
         deadline, driver = time.monotonic() + self._seconds, _driver(connection)

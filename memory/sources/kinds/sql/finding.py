@@ -3,20 +3,23 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from itertools import filterfalse
 
+from memory.identity import identifiers
 from memory.identity.names import owner_of
 from memory.identity.subject import Subject
 from memory.sources import link_fit
 from memory.sources.base import Doubt, Item, Listing, Why
 from memory.sources.findings import Code, Finding
-from memory.sources.kinds.sql import items
+from memory.sources.kinds.sql import items, names
 from memory.sources.kinds.sql.catalog import ForeignKey
 from memory.sources.kinds.sql.items import Gathered, Handle
-from memory.sources.kinds.sql.maps import Erase, Tie, Way, plain
-from memory.sources.kinds.sql.owners import CONVERSATION, NOBODY, Owners, Resolver, applies, users
+from memory.sources.kinds.sql.maps import Erase, Field, Fields, Tie, Way, plain
+from memory.sources.kinds.sql.owners import CONVERSATION, NOBODY, Key, Owners, Resolver, applies, users
 from memory.sources.kinds.sql.rows import Row, Values
 
 _UNKNOWN = "(not listed)"  # In `Item.after`: a row that nobody can have deleted from here.
+_ALIAS = (Field("(alias)"),)  # In a kept key: another name for the person, to search for.
 
 
 class Finder:
@@ -26,17 +29,24 @@ class Finder:
         self.resolver, self.reader, self.map, self._ranks = resolver, resolver.reader, resolver.map, ranks
         self.found = Gathered(resolver)
         self._beside = Gathered(resolver)  # Rows that are not theirs by the map, and that staff may claim.
+        self.part_of: dict[Handle, Handle] = {}  # The conversation that a record goes with.
         self._doubts: dict[tuple[Why, str, str], list[Handle]] = defaultdict(list)
         self._after: dict[Handle, set[str]] = defaultdict(set)
+        self._aliases: dict[Handle, list[Key]] = {}
         self._remarks: Counter[str] = Counter()
 
     def listing(self, subject: Subject, *, for_deleting: bool) -> Listing:
-        names, asked = subject.names, subject.named_conversations
-        self._collect(self._by_name(subject), lambda owners: any(map(names.has_name, users(owners))))
+        is_theirs, asked = subject.names.has_name, subject.named_conversations
+        self._collect(self._by_name(subject), lambda owners: any(map(is_theirs, users(owners))))
         self._collect_conversations(asked)
+        if asked or for_deleting:
+            in_doubt = {handle for each in self._doubts.values() for handle in each}
+            self.take_parts(
+                [each for each in self.found.rows if each not in in_doubt and len(each.owners) == 1]
+            )
         theirs = []
         for handle in self.found.rows:
-            others = sorted(each for each in users(handle.owners) if not names.has_name(each))
+            others = sorted(each for each in users(handle.owners) if not is_theirs(each))
             if len(handle.owners) > 1 and (others or not users(handle.owners)):
                 other = owner_of(others[0]) if others else ""
                 self._doubts[Why.SEVERAL, f"Rows shared with {', '.join(others) or 'others'}", other].append(
@@ -46,24 +56,70 @@ class Finder:
                 theirs.append(handle)
         if for_deleting:
             self.follow_references(list(self.found.rows))
-        own = min(filter(names.has_name, (each for one in theirs for each in users(one.owners))), default="")
+            self._note_aliases(subject)
+        own = min(filter(is_theirs, (each for one in theirs for each in users(one.owners))), default="")
         listed = [self.item(each, own) for each in theirs if not self._is_done(each)]
         doubts = [
             Doubt(why, name, tuple(self.item(each) for each in left), owner)
             for (why, name, owner), handles in self._doubts.items()
             if (left := [each for each in handles if not self._is_done(each)])
         ]
-        return Listing(listed, doubts, list(self._findings(theirs)), self._own_keys(theirs, subject))
+        keys = [*self.resolver.kept, *(key for each in self._aliases.values() for key in each)]
+        aliases = {key.values[0] for key in keys if key.fields == _ALIAS and is_theirs(key.owner)}
+        return Listing(listed, doubts, list(self._findings(theirs)), sorted(filterfalse(is_theirs, aliases)))
 
     def item(self, handle: Handle, own: str = "") -> Item:
         """`own` is the owner to give a row that is theirs under two names."""
         rows = self.found.rows.get(handle) or self._beside.rows[handle]
         made = items.item(self.resolver, self._ranks, handle, rows)
         keys = {key.dump() for row in rows for key in self.resolver.keys(row, handle.owners)}
+        keys.update(key.dump() for key in self._aliases.get(handle, ()))
         owner = made.owner or (owner_of(own) if own and users(handle.owners) else "")
         return made._replace(
-            owner=owner, after=tuple(sorted(self._after.get(handle, ()))), keys=tuple(sorted(keys))
+            within=self.part_of[handle].conversation if handle in self.part_of else made.within,
+            owner=owner,
+            after=tuple(sorted(self._after.get(handle, ()))),
+            keys=tuple(sorted(keys)),
         )
+
+    def take_parts(self, handles: Iterable[Handle]) -> None:
+        """Add what goes with these conversations: the rows of the tables that the map lists, if they have its owner."""
+        for table, rows in self.found.by_table(each for each in handles if each.conversation).items():
+            talk = self.map[table].conversation
+            parts = talk.expires_with if talk else ()
+            joins, waiting = self._joins([table, *parts]), {table: rows}
+            while waiting:
+                name, rows = waiting.popitem()
+                for _, own, other, theirs in (each for each in joins if each[0] == name and each[2] in parts):
+                    if new := self._parts_joined(rows, own, other, theirs):
+                        waiting.setdefault(other, []).extend(new)
+
+    def _joins(self, tables: Collection[str]) -> set[tuple[str, Fields, str, Fields]]:
+        """Their ties and their foreign keys, each way round. One that holds only for some rows is not followed."""
+        ties = ((name, tie) for name in tables for tie in self.map[name].ties if tie.table and not tie.where)
+        keys = (key for name in tables for key in self.reader.tables[name].foreign_keys)
+        joins = {(name, tie.own, tie.table, tie.theirs) for name, tie in ties}
+        joins |= {(key.table, plain(key.columns), key.parent, plain(key.parent_columns)) for key in keys}
+        return joins | {(b, theirs, a, own) for a, own, b, theirs in joins}
+
+    def _parts_joined(self, rows: list[Row], own: Fields, other: str, theirs: Fields) -> list[Row]:
+        heads = {
+            values: self.part_of.get(self._handle(row), self._handle(row))
+            for row in rows
+            for values in row.joined_by(own)
+        }
+        joined = self.reader.matching(other, theirs, heads)
+        pairs, new = [(heads[values], row) for values, each in joined.items() for row in each], []
+        for (head, row), owners in zip(
+            pairs, self.resolver.of(other, [row for _, row in pairs]), strict=True
+        ):
+            known = row in self.found and (
+                self._handle(row) in self.part_of or self._handle(row).conversation
+            )
+            if not known and users(owners) == users(head.owners) and not self.resolver.is_blanked(row):
+                self.part_of[self.found.add(row, owners)] = head
+                new.append(row)
+        return new
 
     def follow_references(self, handles: Collection[Handle]) -> None:
         """Note what must go before each of these: its children by the map, and whatever its deletion would take."""
@@ -74,6 +130,8 @@ class Finder:
                         rows, tie, self.found.by_table(h for h in self.found.rows if h.table == child)[child]
                     )
         waiting = self.found.by_table(each for each in handles if self.map[each.table].erase == Erase.DELETE)
+        for table, rows in self._beside.by_table(list(self._beside.rows)).items():
+            waiting[table] += [row for row in rows if row not in self.found]
         while waiting:
             table, rows = waiting.popitem()
             for key in self.reader.incoming[table]:
@@ -81,7 +139,7 @@ class Finder:
                     waiting.setdefault(row.table, []).append(row)
 
     def _by_name(self, subject: Subject) -> Iterator[tuple[str, list[Row]]]:
-        names, spellings = subject.names, sorted(subject.names.spellings)
+        spellings = sorted(subject.names.spellings)
         for table, entry in self.map.entries.items():
             for tie in (each for each in entry.ties if each.way == Way.COLUMN and spellings):
                 if not tie.pattern:
@@ -92,9 +150,9 @@ class Finder:
                 # Under `{id}:*`, `a:b:1` is `a:b`'s, but the app may mean `a`.
                 for row in (each for each in rows if each not in self.found):
                     [owners] = self.resolver.of(table, [row])
-                    if users(owners) and all(_begins_with(each, names.spellings) for each in owners):
+                    if users(owners) and all(_begins_with(each, spellings) for each in owners):
                         self._doubt(Why.SEVERAL, row.one(tie.own[0]), owner_of(min(owners)), row, owners)
-        yield from self._by_kept_keys(names.has_name)
+        yield from self._by_kept_keys(subject.names.has_name)
 
     def _by_kept_keys(self, is_theirs: Callable[[str], bool]) -> Iterator[tuple[str, list[Row]]]:
         wanted = defaultdict(set)
@@ -168,14 +226,18 @@ class Finder:
                     if is_wanted(owners):
                         self.found.add(row, owners)
                         new.append(row)
-                    elif came_by and came_by.way == Way.SAME and users(owners):
-                        self._doubt(
-                            Why.SEVERAL, f"Rows of {table} beside theirs", owner_of(min(owners)), row, owners
-                        )
+                    elif came_by and self._is_beside(table, came_by) and users(owners):
+                        name = f"Rows of {table} among theirs"
+                        self._doubt(Why.SEVERAL, name, owner_of(min(owners)), row, owners)
                 for other, tie in self.map.joins_to(table) if new else ():
                     values = {each for row in new for each in row.joined_by(tie.theirs)}
                     joined = _flat(self.reader.matching(other, tie.own, values))
                     waiting.append((other, [row for row in joined if applies(tie, row)], tie))
+
+    def _is_beside(self, table: str, tie: Tie) -> bool:
+        """Whether another's row that this tie reaches may be theirs after all, as a reply in their thread may."""
+        goes = all(self.map[each].erase == Erase.DELETE for each in (table, tie.table))
+        return tie.way == Way.SAME or (tie.way == Way.PARENT and goes)
 
     def _keep_findable(self, parents: list[Row], tie: Tie, children: list[Row]) -> None:
         """A child that must stay, such as under a hold, keeps the parent through which it is found."""
@@ -214,7 +276,8 @@ class Finder:
                 or whose[row] - above.owners
                 or entry.erase not in (Erase.DELETE, Erase.UNEXPLAINED)
             ):
-                self._after[above].add(_UNKNOWN)
+                in_doubt = row in self._beside and row not in self.found and entry.erase == Erase.DELETE
+                self._after[above].add(self._handle(row).dump() if in_doubt else _UNKNOWN)
                 self._remarks[self._why_blocked(key, theirs=row in self.found)] += 1
             else:
                 claimable += [row] * (row not in self._beside)
@@ -237,11 +300,11 @@ class Finder:
         return list(map(frozenset, found))
 
     def _why_blocked(self, key: ForeignKey, *, theirs: bool) -> str:
-        stay = f"Their rows of {key.parent} stay"
+        stay = f"Some of their rows of {key.parent} stay"
         if theirs:
-            return f"{stay} until the map blanks that table, for rows of {key.table} that are kept and refer to them"
+            return f"{stay} until the map blanks that table. Kept rows of {key.table} that refer to those"
         verb = "take" if key.on_delete == "CASCADE" else "break"
-        return f"{stay}, since deleting them would {verb} rows of {key.table} that are not theirs alone"
+        return f"{stay}. Deleting those would {verb} rows of {key.table} that are not theirs alone"
 
     def _doubt(self, why: Why, name: str, owner: str, row: Row, owners: Owners) -> Handle:
         known = row in self._beside
@@ -257,35 +320,51 @@ class Finder:
         return handle in self.found.rows and all(map(self.resolver.is_blanked, self.found.rows[handle]))
 
     def _findings(self, theirs: list[Handle]) -> Iterator[Finding]:
+        left = self.found.by_table(each for each in theirs if not self._is_done(each))
+        if counts := ", ".join(f"{table} {len(rows):,}" for table, rows in sorted(left.items())):
+            yield Finding(Code.BY_TABLE, detail=counts)
         for table in dict.fromkeys(handle.table for handle in theirs):
             entry = self.map[table]
             if entry.erase == Erase.KEEP:
-                yield Finding(Code.KEPT_FOR, name=entry.ground, detail=f"{table}, {entry.reason.rstrip('.')}")
+                yield Finding(
+                    Code.KEPT_FOR, name=entry.ground, detail=f"{table} ({entry.reason.rstrip('.')})"
+                )
             elif entry.erase == Erase.BLANK:
                 yield Finding(Code.BLANKED, detail=f"{', '.join(entry.columns)} in {table}")
         yield from (
             Finding(Code.REMARK, detail=f"{said}: {count:,}.") for said, count in self._remarks.items()
         )
 
-    def _own_keys(self, theirs: list[Handle], subject: Subject) -> list[str]:
-        """The database's own random keys for them, such as a UUID. Other rows may name them by these alone."""
-        accounts = {
-            each.table for each in theirs if any(tie.way == Way.COLUMN for tie in self.map[each.table].ties)
-        }
-        once = {
-            table for table in accounts | {key.table for key in self.resolver.kept} if self._is_account(table)
-        }
-        kept = (key for key in self.resolver.kept if key.table in once and subject.names.has_name(key.owner))
-        values = [*(each.key for each in theirs if each.table in once), *(key.values for key in kept)]
-        return sorted({each[0] for each in values if len(each) == 1 and link_fit.is_random(each[0])})
+    def _note_aliases(self, subject: Subject) -> None:
+        """Other rows may name them by their account's address or its random key alone, so the search needs those."""
+        for table, rows in self.found.by_table(list(self.found.rows)).items():
+            owners = users(self._handle(rows[0]).owners)
+            if (
+                len(rows) == len(owners) == 1
+                and subject.names.has_name(min(owners))
+                and self._is_account(table)
+            ):
+                for row, columns in self.reader.contents(table, [rows[0].key]):
+                    own = (
+                        str(value) for name, value in columns.items() if names.is_for_ones_own_address(name)
+                    )
+                    goes = len(row.key) == 1 and self.map[table].erase == Erase.DELETE
+                    aliases = [
+                        *filter(identifiers.is_address, own),
+                        *filter(link_fit.is_random, row.key * goes),
+                    ]
+                    self._aliases[self._handle(row)] = [
+                        Key(table, _ALIAS, (each,), min(owners)) for each in aliases
+                    ]
 
     def _is_account(self, table: str) -> bool:
-        """Whether it has one row for each person, which other tables lead to."""
+        """Whether it has one row for each person."""
         direct = [tie.own[0] for tie in self.map[table].ties if tie.way == Way.COLUMN and not tie.pattern]
-        unique = self.reader.tables[table].unique if direct else []
-        rows = sum(handle.table == table for handle in self.found.rows)
-        one_each = any((each.column,) in unique or (each.path and rows <= 1) for each in direct)
-        return one_each and self.map[table].erase == Erase.DELETE and any(self.map.joins_to(table))
+        one_each = any((each.column,) in self.reader.tables[table].unique for each in direct)
+        below_another = all(tie.way == Way.PARENT for tie in self.map[table].ties)  # Such as their contacts.
+        return (names.is_of_people(table) and not below_another) or (
+            one_each and any(self.map.joins_to(table))
+        )
 
 
 def _flat(found: Mapping[Values, list[Row]]) -> list[Row]:

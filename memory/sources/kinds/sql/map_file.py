@@ -13,7 +13,7 @@ from memory.sources.support import patterns
 FORMAT = "expunge-map/1"
 _WORDS = (Erase.SHARED, Erase.IMPERSONAL, Erase.UNEXPLAINED)  # Each is a whole entry.
 _TIE_KEYS = {
-    Way.COLUMN: ("pattern", "where", "ignore", "skip_random"),
+    Way.COLUMN: ("pattern", "where", "ignore", "skip_random", "fallback"),
     Way.PARENT: ("match", "where", "fallback"),
     Way.CHILDREN: ("match",),
     Way.SAME: (),

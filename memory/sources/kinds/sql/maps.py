@@ -42,6 +42,11 @@ def plain(columns: tuple[str, ...]) -> Fields:
     return tuple(map(Field, columns))
 
 
+def can_be_named(name: str) -> bool:
+    """Whether a column's or a JSON key's name can be written as a field."""
+    return bool(name) and ARROW not in name and name == name.strip()
+
+
 class Way(StrEnum):
     """How a tie leads to a person."""
 
@@ -59,16 +64,18 @@ class Tie:
     theirs: Fields = ()
     where: tuple[tuple[Field, str], ...] = ()  # It holds only for rows with these values.
     pattern: str = ""
-    ignore: tuple[str, ...] = ()  # Values that are no person, such as the assistant's name.
+    ignore: tuple[
+        str, ...
+    ] = ()  # Values that are no person, such as the assistant's name. A final * is any ending.
     skip_random: bool = False  # Nor is a UUID or a random token.
-    fallback: bool = False  # For a parent: it counts only where the others give nobody.
+    fallback: bool = False  # It counts only where the others give nobody.
     evidence: str = field(default="", compare=False)
     line: int = field(default=0, compare=False)
 
     @property
     def turn(self) -> int:
         """A row's ties are asked in turns. The first turn that gives someone decides whose the row is."""
-        return {Way.COLUMN: 0, Way.CHILDREN: 1, Way.SAME: 1, Way.PARENT: 2 + self.fallback}[self.way]
+        return 3 if self.fallback else {Way.COLUMN: 0, Way.CHILDREN: 1, Way.SAME: 1, Way.PARENT: 2}[self.way]
 
     @cached_property
     def patterns(self) -> list[patterns.Pattern]:
@@ -77,12 +84,13 @@ class Tie:
     def __str__(self) -> str:
         own = ", ".join(map(str, self.own))
         said = {
-            Way.COLUMN: f"{own} fits {self.pattern}" if self.pattern else f"{own} is the person’s ID",
+            Way.COLUMN: f"{own} fits {self.pattern}" if self.pattern else f"{own} names the person",
             Way.SAME: f"rows with the same {own} go together",
             Way.PARENT: f"{own} leads to {self.table}",
             Way.CHILDREN: f"it is the parent of their rows in {self.table}",
         }[self.way]
-        return said + "".join(f", where {name} is {value}" for name, value in self.where)
+        said += "".join(f", where {name} is {value}" for name, value in self.where)
+        return f"failing that, {said}" if self.fallback else said
 
 
 @dataclass(frozen=True)
@@ -187,6 +195,10 @@ def _faults(name: str, entry: Entry, tables: Mapping[str, Table]) -> Iterator[tu
     for where, each, line in [*named, *((name, each, entry.line) for each in more if each)]:
         if each.column not in tables[where].columns and not tables[where].unreadable:
             yield f"{where} has no column {each.column}", line
+    naming = {tie.own[0].column for tie in entry.ties if tie.way == Way.COLUMN and entry.columns}
     keys = (key for other in tables.values() for key in other.foreign_keys if key.parent == name)
-    for column in set(entry.columns) & {*table.key, *(each for key in keys for each in key.parent_columns)}:
+    fixed = {*table.key, *(each for key in keys for each in key.parent_columns)}
+    for column in set(entry.columns) & fixed:
         yield f"{column} is a key of {name}, so it cannot be blanked", entry.line
+    for column in naming - fixed - set(entry.columns):
+        yield f"{column} would still name the person, so it must be among the columns to blank", entry.line

@@ -1,6 +1,7 @@
 """Whose each row is, by the map's ties and by the keys that an erasure has kept."""
 
 import json
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
@@ -9,7 +10,6 @@ from memory.sources import link_fit
 from memory.sources.kinds.sql.catalog import DIGEST
 from memory.sources.kinds.sql.maps import Field, Fields, Tie, Way, plain
 from memory.sources.kinds.sql.rows import Reader, Row, Values
-from memory.sources.support import patterns
 
 # A row that no tie gives to a user can still belong to a conversation, which a link may tie to one.
 CONVERSATION = "\0"
@@ -120,11 +120,21 @@ def applies(tie: Tie, row: Row) -> bool:
 
 
 def names_in(tie: Tie, value: str) -> list[str]:
-    """Returns the user, or else the conversation, that a column's value names. Empty if it names neither."""
-    user, conversation = (patterns.first_fit(tie.patterns, value) or ("", "")) if tie.pattern else (value, "")
-    is_nobody = user in tie.ignore or (tie.skip_random and link_fit.is_random(user))
-    if user.strip() and user[0] != CONVERSATION and not is_nobody:
-        return [user]
+    """Returns the users, or else the conversation, that a column's value names. Empty if it names neither.
+
+    The first pattern that fits decides, unless another reads on within a name: `ana_lima_1` may be `ana`'s or
+    `ana_lima`'s. A plain `{id}` fits everything, and so says nothing against the others.
+    """
+    fits = [fit for each in tie.patterns if (fit := each.fit(value))] if tie.pattern else [(value, "")]
+    user, conversation = fits[0] if fits else ("", "")
+    ignored = any(user == each or (each[-1] == "*" and user.startswith(each[:-1])) for each in tie.ignore)
+    if (
+        user.strip()
+        and user[0] != CONVERSATION
+        and not (ignored or (tie.skip_random and link_fit.is_random(user)))
+    ):
+        others = (name for name, _ in fits[1:] if name and name != value and not re.search(r"[:/|#]", name))
+        return list(dict.fromkeys([user, *others]))
     return [CONVERSATION + conversation] if conversation else []
 
 

@@ -111,7 +111,6 @@ def aged(
 ) -> list[Item]:
     """Returns the conversations and the memory that may be older than `before`, with what expires along with them."""
     finder, reader = Finder(resolver, ranks), resolver.reader
-    family: dict[Handle, Handle] = {}  # For each, the conversation or the memory that it expires with.
     for table, entry in resolver.map.entries.items():
         kind = Kind.CONVERSATIONS if entry.conversation else Kind.FILES if entry.memory else None
         if kind not in kinds or not entry.date or entry.erase == Erase.KEEP:
@@ -129,10 +128,9 @@ def aged(
         rows = [row for each in reader.matching(table, fields, old).values() for row in each]
         for row, owners in zip(rows, resolver.of(table, rows), strict=True):
             if len(owners) <= 1 and not resolver.is_blanked(row):
-                handle = finder.found.add(row, owners)
-                family.setdefault(handle, handle)
-        if entry.conversation:
-            _take_along(finder, family, table, entry.conversation.expires_with)
+                finder.found.add(row, owners)
+    finder.take_parts(list(finder.found.rows))
+    family = {handle: finder.part_of.get(handle, handle) for handle in finder.found.rows}
     finder.follow_references(list(family))
     made = {handle: finder.item(handle) for handle in family}
     newest: dict[Handle, datetime] = {}
@@ -145,47 +143,10 @@ def aged(
             if head.conversation
             else made[handle].owner,
             updated_at=newest.get(head),
-            within=head.conversation,
             expires_as=Kind.CONVERSATIONS if head.conversation else Kind.FILES,
         )
         for handle, head in family.items()
     ]
-
-
-def _take_along(finder: Finder, family: dict[Handle, Handle], table: str, others: Collection[str]) -> None:
-    """Add the rows of `others` that join a conversation's rows, or each other, and have its owner."""
-    reader, resolver = finder.reader, finder.resolver
-    joins = {
-        (name, tie.own, tie.table, tie.theirs)
-        for name in (table, *others)
-        for tie in finder.map[name].ties
-        if tie.table
-    }
-    keys = (key for name in (table, *others) for key in reader.tables[name].foreign_keys)
-    joins |= {(key.table, plain(key.columns), key.parent, plain(key.parent_columns)) for key in keys}
-    joins |= {(b, theirs, a, own) for a, own, b, theirs in joins}
-    waiting = finder.found.by_table(each for each in family if each.table == table)
-    while waiting:
-        name, rows = waiting.popitem()
-        for _, own, other, theirs in (each for each in joins if each[0] == name and each[2] in others):
-            heads = {
-                values: family[finder.found.handles[name, row.key]]
-                for row in rows
-                for values in row.joined_by(own)
-            }
-            pairs = [
-                (heads[values], row)
-                for values, each in reader.matching(other, theirs, heads).items()
-                for row in each
-            ]
-            for (head, row), owners in zip(pairs, resolver.of(other, [row for _, row in pairs]), strict=True):
-                if (
-                    row not in finder.found
-                    and users(owners) == users(head.owners)
-                    and not resolver.is_blanked(row)
-                ):
-                    family.setdefault(finder.found.add(row, owners), head)
-                    waiting.setdefault(other, []).append(row)
 
 
 def _searched(reader: Reader) -> list[Table]:
@@ -284,12 +245,11 @@ def _pieces(
     }
     pieces = []
     for (row, columns), handle in zip(pairs, handles, strict=True):
-        item, left_out = finder.item(handle), unsaid
-        if resolver.is_blanked(row):  # Its ties are all that the map means to leave.
+        item = finder.item(handle)
+        if resolver.is_blanked(row):
             item = item._replace(owner="", named=(), shared=True, fixed=True, name=table.name)
-            left_out = unsaid | {each.column for each in entry.tie_fields if not each.path} | set(table.key)
         text = content.record(
-            table.name, entry, {name: value for name, value in columns.items() if name not in left_out}
+            table.name, entry, {name: value for name, value in columns.items() if name not in unsaid}
         )
         pieces.append(Piece(item, transcripts.dumps([text] if handle.conversation else text).encode()))
     return pieces

@@ -8,6 +8,19 @@ HIDDEN = "[hidden]"
 _ANYWHERE = {"password", "passwd", "pwd", "passphrase", "passcode", "apikey", "credential", "credentials"}
 _LAST = {"secret", "token", "salt", "otp", "totp", "jwt", "authorization", "cookie", "pin", "cvv", "cvc"}
 _BEFORE_KEY = {"api", "secret", "private", "access", "auth", "signing", "encryption", "license", "session"}
+_BEFORE_CODE = {
+    "otp",
+    "totp",
+    "mfa",
+    "fa",
+    "reset",
+    "recovery",
+    "backup",
+    "verification",
+    "confirmation",
+    "security",
+}
+_BEFORE_CODE |= {"auth", "access", "login", "seed", "secret"}
 _OF_A_SECRET = {"hash", "hashed", "digest", "encrypted", "enc", "value", "codes"}
 _VALUE = re.compile(
     r"\$(2[abxy]?|argon2\w*|scrypt|pbkdf2[\w-]*|[156y])\$\S{16,}|(pbkdf2|scrypt|argon2|bcrypt)[\w:]*\$\S{16,}"
@@ -34,6 +47,7 @@ def is_secret(table: str, name: str) -> bool:
     return (
         not _ANYWHERE.isdisjoint(said)
         or said[-1] in _LAST
+        or (said[-1] in ("code", "seed", "phrase", "answer") and not _BEFORE_CODE.isdisjoint(said[:-1]))
         or (said[-1] == "key" and not _BEFORE_KEY.isdisjoint(said[-2:-1]))
         or (of_secrets and said[-1] in ("key", "code", "data", *_OF_A_SECRET))
     )

@@ -4,12 +4,13 @@ from collections import Counter
 from typing import NamedTuple
 
 from memory.identity.subject import Subject
-from memory.sources.findings import sentences
-from memory.sources.kinds.sql import passes
-from memory.sources.kinds.sql.maps import Entry
+from memory.sources.findings import Code, sentences
+from memory.sources.kinds.sql import names, passes
+from memory.sources.kinds.sql.maps import Entry, Erase, Map
 from memory.sources.kinds.sql.source import Sql
 
 COUNTED = 10_000  # Rows of each table.
+MAY_BE_KEPT = "If the law says that these must be kept, use `erase: keep` with a `ground` and a `reason`."
 
 
 class TriedTable(NamedTuple):
@@ -49,4 +50,11 @@ def run(source: Sql, subject: Subject) -> Trial:
             if not (table.outside or table.is_index)
         ]
     doubts = (f"Staff would decide on “{doubt.name}”. {doubt.why}" for doubt in listing.doubts)
-    return Trial(tables, [*doubts, *sentences(listing.findings)])
+    findings = (each for each in listing.findings if each.code != Code.BY_TABLE)
+    return Trial(tables, [*cautions(source.map), *doubts, *sentences(findings)])
+
+
+def cautions(ties: Map) -> list[str]:
+    deleted = (name for name, entry in ties.entries.items() if entry.is_tied and entry.erase == Erase.DELETE)
+    money = ", ".join(filter(names.is_about_money, deleted))
+    return [f"It deletes from {money}. {MAY_BE_KEPT}"] if money else []

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from memory.identity import identifiers
 from memory.sources import link_fit
-from memory.sources.kinds.sql.discovery import names
+from memory.sources.kinds.sql import names
 from memory.sources.kinds.sql.discovery.samples import PROSE, SEPARATORS, Sample
 from memory.sources.kinds.sql.maps import EVERY, Field, Tie, Way
 from memory.sources.kinds.sql.owners import applies, names_in
@@ -24,6 +24,9 @@ class Candidate(NamedTuple):
 def candidates(sample: Sample, examples: Collection[str]) -> list[Candidate]:
     """Returns each way in which a table holds an example, the likeliest first."""
     found = [each for field in sample.tokens for each in _in_field(sample, field, examples)]
+    found += [
+        each for field in sample.labelled for each in _in_field(sample, field, examples) if each.tie.where
+    ]
     return sorted(found, key=lambda each: _preference(sample, each))
 
 
@@ -58,6 +61,10 @@ def _in_field(sample: Sample, field: Field, examples: Collection[str]) -> Iterat
     patterns = sorted(forms.keys() - {"{id}"}, key=len, reverse=True)
     # Beside `ana`, `ana_lima` is another person, and no pattern.
     patterns = [each for each in patterns if "{id}" not in forms or re.search(r"[:/|#]", each)]
+    # Two patterns would give `ana_lima_1` two readings. With one, a longer name is a possible match.
+    patterns = [
+        each for each in patterns if re.sub(r"([_.-]\*)\1+$", r"\1", each) not in set(patterns) - {each}
+    ]
     if not patterns and "{id}" not in forms:
         return
     pattern = ", ".join([*patterns, *["{id}"] * ("{id}" in forms)]) if patterns else ""
@@ -134,7 +141,7 @@ def _with_label(sample: Sample, tie: Tie, theirs: list[Row]) -> tuple[Tie, str]:
         )
         others = sample.distinct(label) - {best}
         said_so = names.is_for_a_person(best) or names.is_for_another(best)
-        holds_any = not {"value", "val", "data", "text", "string"}.isdisjoint(names.singular(field.name))
+        holds_any = names.holds_anything(field.name)
         paired = names.stem(label.name)[:1] == names.stem(field.name)[:1] or (said_so and holds_any)
         if best.strip() and others and paired and not field.path:
             return replace(tie, where=((label, best),)), best
@@ -145,6 +152,10 @@ def _without_hubs(sample: Sample, tie: Tie, examples: Collection[str]) -> Tie:
     """An assistant, or a member of staff, writes in many people's conversations and is none of those people."""
     people = _names(sample, tie)
     ignore = {each for each in people if names.is_no_person(each)}
+    if names.is_for_a_speaker(tie.own[0].name):
+        ignore |= people.difference(
+            *(_of(tie, row) for row in sample.rows if not sample.is_by_the_business(row))
+        )
     declared = {each for key in sample.table.foreign_keys for each in key.columns}
     for field in (each for each in sample.tokens if each != tie.own[0] and not each.path):
         if not (
@@ -166,7 +177,29 @@ def _without_hubs(sample: Sample, tie: Tie, examples: Collection[str]) -> Tie:
         alone = sum(len(group - hubs) <= 1 for group in groups.values())
         if hubs and len(hubs) <= len(people) / 3 and alone >= len(groups) * 0.9 and hubs.isdisjoint(examples):
             ignore |= hubs
-    return replace(tie, ignore=tuple(sorted(ignore.difference(examples))))
+    runs = _runs(sample, tie, examples)
+    single = {each for each in ignore.difference(examples) if not each.startswith(runs) and each[-1] != "*"}
+    return replace(tie, ignore=(*sorted(single), *(f"{each}*" for each in runs)))
+
+
+def _runs(sample: Sample, tie: Tie, examples: Collection[str]) -> tuple[str, ...]:
+    """Returns the beginnings of numbered values that are no customer's ID, such as `agent_1` and `ticket-4609`."""
+    [field] = tie.own
+    numbered = (re.fullmatch(r"([A-Za-z]+[-_:]?)[a-f]*\d[\w-]*", each) for each in sample.distinct(field))
+    starts = Counter(found[1] for found in numbered if found and names_in(tie, found[0]) == [found[0]])
+    in_patterns = {name for each in sample.distinct(field) for name in names_in(tie, each) if name != each}
+    known = [each.lower() for each in (*examples, *in_patterns)]
+    of_conversations = bool(tie.pattern) or names.is_for_a_conversation(field.name)
+    return tuple(
+        start
+        for start, count in sorted(starts.items())
+        if not any(each.startswith(start.lower()) for each in known)
+        and (
+            count > 1
+            if of_conversations
+            else names.is_for_a_speaker(field.name) and names.is_for_staff(start)
+        )
+    )
 
 
 def _is_owners(sample: Sample, field: Field) -> bool:

@@ -2,8 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 
-from memory.sources.kinds.sql import content, items
-from memory.sources.kinds.sql.discovery import names
+from memory.sources.kinds.sql import content, items, names
 from memory.sources.kinds.sql.discovery.references import Reference
 from memory.sources.kinds.sql.discovery.samples import PROSE, Sample
 from memory.sources.kinds.sql.maps import EVERY, Conversation, Field

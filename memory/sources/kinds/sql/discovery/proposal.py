@@ -9,12 +9,13 @@ import sqlalchemy as sa
 from memory.errors import Invalid
 from memory.identity import identifiers
 from memory.sources.base import SourceError
-from memory.sources.kinds.sql import catalog, map_file, secrets
-from memory.sources.kinds.sql.discovery import conversations, names, samples
+from memory.sources.kinds.sql import catalog, map_file, names, secrets
+from memory.sources.kinds.sql.discovery import conversations, samples
 from memory.sources.kinds.sql.discovery.samples import PROSE, Sample
 from memory.sources.kinds.sql.discovery.ties import Grower
 from memory.sources.kinds.sql.maps import EVERY, Entry, Erase, Field, Map, Way
 from memory.sources.kinds.sql.rows import Reader
+from memory.sources.kinds.sql.trial import MAY_BE_KEPT, cautions
 from memory.sources.support import sql
 
 SECONDS = 60  # For one statement.
@@ -42,6 +43,10 @@ class Proposal:
     to_explain: list[str]  # The tables that have rows, and that it does not explain.
     links: list[OfferedLink]
 
+    @property
+    def cautions(self) -> list[str]:
+        return cautions(self.map)
+
 
 def discover(url: str, examples: Iterable[str], schema: str = "") -> Proposal:
     """Only reads. Raises Invalid for a wrong address or example, and SourceError if the database cannot be read."""
@@ -62,8 +67,7 @@ def discover(url: str, examples: Iterable[str], schema: str = "") -> Proposal:
     read = {name: _sample(database, tables, table, wanted) for name, table in ours.items()}
     with database.open_briefly() as connection:
         reader = Reader(connection, tables, Map({}))
-        grower = Grower(reader, {name: each for name, each in read.items() if not each.problem}, wanted)
-        grower.grow()
+        grower = _grown(reader, read, wanted)
         found = any(entry.ties for entry in grower.entries.values())
         entries = _with_conversations(grower)
         links = list(_links(reader, entries, read))
@@ -75,6 +79,19 @@ def discover(url: str, examples: Iterable[str], schema: str = "") -> Proposal:
     notes = {name: _notes(proposed[name], read[name], grower.notes[name]) for name in order}
     to_explain = [name for name in order if name not in entries and (read[name].rows or read[name].problem)]
     return Proposal(proposed, map_file.write(proposed, _HEADER, notes), found, to_explain, links)
+
+
+def _grown(reader: Reader, read: Mapping[str, Sample], examples: Sequence[str]) -> Grower:
+    """Starts again without any table that turns out to be a group's, so that nothing is tied through it."""
+    left_out: dict[str, str] = {}
+    while True:
+        usable = {name: each for name, each in read.items() if not each.problem and name not in left_out}
+        grower = Grower(reader, usable, examples)
+        grower.grow()
+        if not (more := grower.shared_by_groups()):
+            grower.notes.update({name: [why] for name, why in left_out.items()})
+            return grower
+        left_out |= more
 
 
 def _as_stored(example: str) -> str:
@@ -153,9 +170,8 @@ def _parts(grower: Grower, table: str, name: Field) -> tuple[str, ...]:
 
 def _notes(entry: Entry, sample: Sample, seen: Iterable[str]) -> list[str]:
     if entry.is_tied:
-        money = "If the law says that these must be kept, use `erase: keep` with a `ground` and a `reason`."
         unlinked = "Nothing here says whose these conversations are. A link to `conv` can."
-        return [money] * names.is_about_money(sample.table.name) + [unlinked] * (not entry.ties)
+        return [MAY_BE_KEPT] * names.is_about_money(sample.table.name) + [unlinked] * (not entry.ties)
     said = list(dict.fromkeys(filter(None, [sample.problem, *seen])))
     if entry.erase == Erase.SHARED or sample.problem:
         return said
@@ -166,7 +182,11 @@ def _notes(entry: Entry, sample: Sample, seen: Iterable[str]) -> list[str]:
         said.append("It holds e-mail addresses.")
     elif any(counts[PROSE] for counts in sample.values.values()):
         said.append("It holds free text.")
-    return said or ["No ID, address or free text was seen in it."]
+    suspects = [
+        each for each in sample.table.columns if names.is_a_key(each) and Field(each) in sample.values
+    ]
+    unknown = f"Nothing shows what {', '.join(suspects)} refers to."
+    return said or [unknown if suspects else "No ID, address or free text was seen in it."]
 
 
 def _links(reader: Reader, entries: Mapping[str, Entry], read: Mapping[str, Sample]) -> Iterator[OfferedLink]:

@@ -1,11 +1,12 @@
 """Which rows refer to which: the declared foreign keys, and others that the values confirm."""
 
+import re
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
-from memory.sources.kinds.sql.discovery import names
+from memory.sources.kinds.sql import names
 from memory.sources.kinds.sql.discovery.samples import Sample
-from memory.sources.kinds.sql.maps import EVERY, Field, Fields, plain
+from memory.sources.kinds.sql.maps import EVERY, Field, Fields, Tie, Way, can_be_named, plain
 from memory.sources.kinds.sql.rows import Reader, Values
 
 PROBED = 40  # Values that are looked up in a table which was not read whole.
@@ -20,6 +21,12 @@ class Reference(NamedTuple):
     evidence: str
     declared: bool = False
     cascades: bool = False
+    is_cleared: bool = False  # The row outlives its parent.
+    where: tuple[tuple[Field, str], ...] = ()
+
+    @property
+    def tie(self) -> Tie:
+        return Tie(Way.PARENT, self.own, self.parent, self.theirs, self.where, evidence=self.evidence)
 
     @property
     def is_to_another(self) -> bool:
@@ -37,17 +44,23 @@ def find(reader: Reader, samples: Mapping[str, Sample]) -> list[Reference]:
             "A declared key.",
             True,
             key.on_delete == "CASCADE",
+            key.is_cleared,
         )
         for sample in samples.values()
         for key in sample.table.foreign_keys
-        if key.parent in samples
+        if key.parent in samples and all(map(can_be_named, (*key.columns, *key.parent_columns)))
     ]
     for sample in samples.values():
         declared = {each for key in sample.table.foreign_keys for each in plain(key.columns)}
         parents = [each for each in samples.values() if each is not sample and each.rows]
         found += _by_whole_key(reader, sample, parents, declared)
         for field in (each for each in sample.tokens if each not in declared):
-            if sample.is_random(field):
+            label = next(
+                (each for each in sample.tokens if names.says_what_kind(each.name, field.name)), None
+            )
+            if label and not field.path and not sample.is_random(field):
+                found += _by_label(reader, sample, field, label, samples)
+            elif sample.is_random(field):
                 found += _by_values(reader, sample, field, parents)
             elif not field.path or (
                 EVERY not in field.path and names.stem(field.name) != names.singular(field.name)
@@ -67,36 +80,60 @@ def _by_values(reader: Reader, sample: Sample, field: Field, parents: list[Sampl
                 continue
             probes += not parent.whole
             if parent.whole or probes <= _MOST_PROBES:
-                yield from _confirmed(reader, sample, (field,), parent, (key,), least=0.3)
+                yield from confirmed(reader, sample, (field,), parent, (key,), least=0.3)
 
 
-def _by_name(reader: Reader, sample: Sample, field: Field, parents: list[Sample]) -> Iterator[Reference]:
-    """Numbers and short codes are in many tables, so the name must point at just one."""
+def _by_label(
+    reader: Reader, sample: Sample, field: Field, label: Field, samples: Mapping[str, Sample]
+) -> Iterator[Reference]:
+    """For a column that refers to another table under each label. A label may itself be a row that names one."""
+    parents = [each for each in samples.values() if each is not sample and each.rows]
+    for value in sorted(sample.distinct(label))[:_MOST_PROBES]:
+        said = [re.split(r"[\\:.]", value)[-1]]
+        for key in (each for each in sample.table.foreign_keys if each.columns == (label.column,)):
+            kinds = samples[key.parent].rows if key.parent in samples else ()
+            row = next((each for each in kinds if each.one(Field(key.parent_columns[0])) == value), None)
+            said = [" ".join(each for values in row.values.values() for each in values)] if row else []
+        some = Sample(sample.table, [row for row in sample.rows if row.one(label) == value])
+        for name in said:
+            for each in _by_name(reader, some, field, parents, f"{name} id"):
+                yield each._replace(where=((label, value),))
+
+
+def _by_name(
+    reader: Reader, sample: Sample, field: Field, parents: list[Sample], name: str = ""
+) -> Iterator[Reference]:
+    """Numbers and short codes are in many tables, so its name, or the one given, must point at just one."""
+    named = Field(name) if name else field
     scored = [
         (score, parent, key)
         for parent in parents
         for key in parent.tokens
-        if parent.is_unique(key) and (score := _likeness(sample, field, parent, key))
+        if parent.is_unique(key) and (score := _likeness(sample, named, parent, key))
     ]
     people = [
         each
         for each in parents
         if names.is_of_people(each.table.name) or any(map(each.has_addresses, each.tokens))
     ]
-    if (
-        not scored
-        and len(people) == 1
-        and names.stem(field.name)[-1:] in (["user"], ["customer"], ["owner"], ["member"])
-    ):
+    personal = names.stem(named.name)[-1:] in (
+        ["user"],
+        ["customer"],
+        ["owner"],
+        ["member"],
+        ["author"],
+        ["sender"],
+    )
+    if not scored and len(people) == 1 and personal:
         scored = [(1, people[0], each) for each in people[0].tokens if people[0].is_unique(each)]
     best = [each for each in scored if each[0] == max(score for score, *_ in scored)]
-    confirmed = [
+    found = [
         each
         for _, parent, key in best
-        for each in _confirmed(reader, sample, (field,), parent, (key,), least=0.8)
+        for each in confirmed(reader, sample, (field,), parent, (key,), least=0.8)
     ]
-    if len({each.parent for each in confirmed}) == 1:
-        yield confirmed[0]
+    if len({each.parent for each in found}) == 1:
+        yield found[0]
 
 
 def _likeness(sample: Sample, field: Field, parent: Sample, key: Field) -> int:
@@ -126,7 +163,7 @@ def _by_whole_key(
             for key in parent.table.primary
         ]
         if all(own) and not declared.issuperset(own):
-            yield from _confirmed(
+            yield from confirmed(
                 reader, sample, tuple(filter(None, own)), parent, plain(parent.table.primary), least=0.8
             )
 
@@ -135,7 +172,7 @@ def _stands_for(column: str, key: str, table: str) -> bool:
     return column == key if names.stem(key) else bool(names.refers_to(column, table))
 
 
-def _confirmed(
+def confirmed(
     reader: Reader, sample: Sample, own: Fields, parent: Sample, theirs: Fields, *, least: float
 ) -> list[Reference]:
     values = sorted({each for row in sample.rows for each in row.joined_by(own)})

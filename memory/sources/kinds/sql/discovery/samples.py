@@ -12,10 +12,11 @@ import sqlalchemy as sa
 
 from memory.identity import identifiers
 from memory.sources import link_fit
+from memory.sources.kinds.sql import content, names
 from memory.sources.kinds.sql.catalog import DIGEST, Family, Table
-from memory.sources.kinds.sql.discovery import names
-from memory.sources.kinds.sql.maps import ARROW, EVERY, Field, plain
+from memory.sources.kinds.sql.maps import EVERY, Field, can_be_named, plain
 from memory.sources.kinds.sql.rows import Reader, Row, as_text, parsed
+from memory.sources.kinds.sql.secrets import words
 
 ROWS = 400  # Of each table.
 EXAMPLE_ROWS = 100
@@ -39,7 +40,11 @@ class Sample:
         for row in self.rows:
             for each, values in row.values.items():
                 found[each].update(values)
-        return {each: counts for each, counts in found.items() if counts and each.column != DIGEST}
+        return {
+            each: counts
+            for each, counts in found.items()
+            if counts and each.column != DIGEST and can_be_named(each.column)
+        }
 
     @cached_property
     def tokens(self) -> list[Field]:
@@ -47,8 +52,20 @@ class Sample:
         return [
             each
             for each, counts in self.values.items()
-            if counts[PROSE] <= counts.total() / 10 and not self.is_time(each)
+            if counts[PROSE] <= counts.total() / 5 and not self.is_time(each)
         ]
+
+    @cached_property
+    def labelled(self) -> list[Field]:
+        """The other fields in which an ID could stand under a label, as in a table of keys and values."""
+        has_labels = any(names.is_a_label(each.name) and not each.path for each in self.tokens)
+        mixed = (each for each in self.values if each not in self.tokens and not each.path)
+        return [each for each in mixed if has_labels and names.holds_anything(each.name)]
+
+    def is_by_the_business(self, row: Row) -> bool:
+        """Whether a column such as `role` or `author_type` says that the assistant or the staff wrote it."""
+        said = (row.one(each) for each in self.tokens if words(each.name)[-1:] in (["role"], ["type"]))
+        return any(content.role_of(each) not in ("", "user") or names.is_for_staff(each) for each in said)
 
     def distinct(self, each: Field) -> set[str]:
         return self.values.get(each, Counter()).keys() - {PROSE, ""}
@@ -106,7 +123,11 @@ def _may_hold(reader: Reader, sample: Sample, examples: Collection[str]) -> Iter
     name, declared = sample.table.name, {each for key in sample.table.foreign_keys for each in key.columns}
     in_json = {each.column for each in sample.tokens if each.path}
     empty = [each for each in plain(reader.readable(name)) if each not in sample.values]
-    for each in (*sample.tokens, *filter(lambda each: names.is_for_a_person(each.column), empty)):
+    for each in (
+        *sample.tokens,
+        *sample.labelled,
+        *filter(lambda each: names.is_for_a_person(each.column), empty),
+    ):
         values = sample.distinct(each)
         if each.path or each.column in declared or (values and all(map(names.is_no_person, values))):
             continue
@@ -146,7 +167,7 @@ def _flattened(columns: dict[str, Any]) -> dict[Field, tuple[str, ...]]:
                 and not (path and isinstance(leaf, bool))
                 and len(found.get(Field(name, path), ())) < 20
             ):
-                found[Field(name, path)].append(_token(leaf))
+                found[Field(name, path)].append(_token(leaf, Field(name, path)))
     return {each: tuple(values) for each, values in found.items()}
 
 
@@ -158,13 +179,14 @@ def _leaves(value: Any, path: Sequence[str]) -> Iterator[tuple[tuple[str, ...], 
         for key, each in inner.items() if isinstance(inner, dict) else ((EVERY, each) for each in inner):
             # A key that is itself an ID says nothing of the shape, and must not get into the map.
             varies = re.search(r"\d{2}|@|^\d", key) or link_fit.is_random(key)
-            if ARROW not in key and key == key.strip() and key:
+            if can_be_named(key):
                 yield from _leaves(each, (*path, EVERY if varies else key))
 
 
-def _token(value: Any) -> str:
+def _token(value: Any, field: Field) -> str:
     if isinstance(value, bytes) and len(value) > 32:
         return PROSE
     text = as_text(value)
-    prose = len(text) > _TOKEN or (re.search(r"\s", text) and not _TIME.fullmatch(text))
+    spaced = re.search(r"\s", text.strip()) and not _TIME.fullmatch(text)
+    prose = len(text) > _TOKEN or (spaced and not names.is_a_persons_id(field.name))  # Such as `Ana Lima`.
     return PROSE if prose else sys.intern(text)

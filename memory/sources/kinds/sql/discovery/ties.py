@@ -6,11 +6,12 @@ from dataclasses import replace
 from statistics import median
 
 from memory.identity import identifiers
-from memory.sources.kinds.sql.discovery import columns, names, references
+from memory.sources.kinds.sql import names
+from memory.sources.kinds.sql.discovery import columns, references
 from memory.sources.kinds.sql.discovery.references import Reference
 from memory.sources.kinds.sql.discovery.samples import Sample
 from memory.sources.kinds.sql.maps import EVERY, Entry, Erase, Field, Map, Tie, Way
-from memory.sources.kinds.sql.owners import Owners, Resolver
+from memory.sources.kinds.sql.owners import Owners, Resolver, applies
 from memory.sources.kinds.sql.rows import Reader, Row, TooMany, Values
 
 MAX_ROWS = 20_000  # That the test of one tie may read.
@@ -55,7 +56,31 @@ class Grower:
                 self._spread()
         while self._by_shared_values():
             self._spread()
+        self._join_addresses()
         self._mark_shared()
+
+    def shared_by_groups(self) -> dict[str, str]:
+        """Returns the tables, such as of teams, that are tied to their maker but have others under them, with why."""
+        found = {}
+        for way in self._ways(child_tied=True, parent_tied=True):
+            ties = self.entries[way.parent].ties
+            made = ties and not any(names.is_for_the_subject(tie.own[0].name) for tie in ties)
+            owned = made and all(names.is_for_a_person(tie.own[0].name) for tie in ties)
+            if (
+                not ties
+                or way.is_to_another
+                or (self._is_account(way.parent) and not names.is_of_groups(way.parent))
+            ):
+                continue
+            if names.is_of_groups(way.parent) or (owned and not names.is_for_a_conversation(way.parent)):
+                above = self._through(way.table, way.tie, self.samples[way.table].rows)
+                if any(
+                    own - theirs for own, theirs in zip(self.owners(way.table), above, strict=True) if theirs
+                ):
+                    found[way.parent] = (
+                        f"{ties[0]}, but other people’s rows of {way.table} are under its rows."
+                    )
+        return found
 
     def owners(self, table: str) -> list[Owners]:
         """Returns whose each of the table's sampled rows is, by the ties so far."""
@@ -78,6 +103,14 @@ class Grower:
                 self.notes[each.table].append(
                     f"{_said(each)}, but seems to name someone other than the row’s person."
                 )
+            elif (
+                each.is_cleared
+                and self._is_account(each.parent)
+                and not names.is_for_the_subject(each.own[0].name)
+            ):
+                self.notes[each.table].append(
+                    f"{_said(each)}, but its rows are meant to outlive that account."
+                )
             elif column := self._unproved_person(each):
                 self.notes[each.table].append(
                     f"{_said(each)}, but {column} may say that a row is someone else’s."
@@ -85,13 +118,19 @@ class Grower:
             elif not self._is_lookup_by_address(each):
                 ways[each.table].append(each)
         chosen = {table: ties for table, each in ways.items() if (ties := self._best(table, each))}
+        known = self._known() if chosen else ()
         for table, ties in chosen.items():
-            self._tie(table, *ties)
+            # The example may have written nothing there, while others have.
+            own = columns.by_known_ids(self.samples[table], known)
+            speaks = (
+                own and names.is_for_a_speaker(own.own[0].name) and all(own.own != each.own for each in ties)
+            )
+            self._tie(table, *([own] if own and speaks else ties))
         return bool(chosen)
 
     def _best(self, table: str, ways: list[Reference]) -> list[Tie]:
         rows = self.samples[table].rows
-        given = {way: self._through(table, _down(way), rows) for way in ways}
+        given = {way: self._through(table, way.tie, rows) for way in ways}
         ways = sorted(
             (way for way in ways if way.declared or any(given[way])),
             key=lambda way: (
@@ -111,30 +150,35 @@ class Grower:
             if (
                 (agree and _adds(first, other))
                 or (party and agree is not True)
-                or (agree is None and way.declared and any(other))
+                or (agree is None and (way.declared or way.where) and any(other))
             ):
                 taken.append(way)
-        return [_down(way) for way in taken]
+        by_account = any(self._is_account(way.parent) for way in taken)
+        return [replace(way.tie, fallback=by_account and not self._is_account(way.parent)) for way in taken]
 
     def _fill_in(self) -> bool:
         """Tie more rows of a tied table: those that name nobody, by their parent or by the rows beside them."""
         for each in self._ways(child_tied=True, parent_tied=True):
-            rows, own = self.samples[each.table].rows, self.owners(each.table)
+            rows, own, ties = (
+                self.samples[each.table].rows,
+                self.owners(each.table),
+                self.entries[each.table].ties,
+            )
             if (
                 each.is_to_another
                 or self._is_account(each.table)
                 or each.own[0].path
-                or any(
-                    (tie.own, tie.table) == (each.own, each.parent) for tie in self.entries[each.table].ties
-                )
+                or any((tie.own, tie.table) == (each.own, each.parent) for tie in ties)
             ):
                 continue
-            other = self._through(each.table, _down(each), rows)
+            other = self._through(each.table, each.tie, rows)
             # A reply that names no sender is the conversation's, even where others have written there too.
-            part = (each.cascades or names.is_for_a_conversation(each.parent)) and _adds(own, other)
+            spoken = any(names.is_for_a_speaker(tie.own[0].name) for tie in ties)
+            within = each.cascades or names.is_for_a_conversation(each.parent)
+            part = (within and spoken and any(other)) or ((within or spoken) and _adds(own, other))
             if part or (_agreement(own, other) and (each.declared or _adds(own, other))):
-                joined = any(tie.way == Way.PARENT for tie in self.entries[each.table].ties)
-                self._tie(each.table, replace(_down(each), fallback=joined))
+                joined = any(tie.way == Way.PARENT for tie in ties)
+                self._tie(each.table, replace(each.tie, fallback=joined))
                 return True
         return False
 
@@ -160,6 +204,7 @@ class Grower:
             or names.is_for_staff(way.parent)
             or len(set(people)) < PEOPLE
             or way.own[0].path
+            or way.where
         ):
             return unsure
         rows = parent.rows if parent.whole else parent.rows[:: max(len(parent.rows) // _PARENTS, 1)]
@@ -172,14 +217,16 @@ class Grower:
         if any(len(each) > 1 for each in under):
             return f"Some of its rows have several people’s rows of {way.table} under them."
         used = sum(map(bool, under)) >= len(under) * 0.8
-        if any(map(parent.has_addresses, parent.tokens)) or names.is_of_people(way.parent):
-            # It is a table of people, and their own only if each has just one row there.
-            own = names.is_of_people(way.parent) and len(set(people)) == len(people)
-            return "" if own else unsure
         extends = tuple(each.column for each in way.own) == self.samples[way.table].table.primary
         # A product that was sold once has one person under it too, but no run of their rows.
         sizes = Counter(values for row in self.samples[way.table].rows for values in row.joined_by(way.own))
         crowded = median(sizes[values] for values in groups) >= 2
+        if any(map(parent.has_addresses, parent.tokens)) or names.is_of_people(way.parent):
+            # A member of staff can have just one customer too, so one row under each proves nothing by itself.
+            labelled = any(tie.where for tie in self.entries[way.table].ties)
+            shown = extends or crowded or labelled or names.is_of_identities(way.table)
+            own = names.is_of_people(way.parent) and len(set(people)) == len(people)
+            return "" if own and shown else unsure
         return (
             ""
             if extends or names.is_for_a_conversation(way.parent) or (crowded and (used or way.cascades))
@@ -262,7 +309,7 @@ class Grower:
         """Returns the owners of the sampled children that have any, by their parent."""
         groups = defaultdict(list)
         for row, owners in zip(self.samples[way.table].rows, self.owners(way.table), strict=True):
-            for values in row.joined_by(way.own) if owners else ():
+            for values in row.joined_by(way.own) if owners and applies(way.tie, row) else ():
                 groups[values].append(owners)
         return dict(groups)
 
@@ -287,16 +334,55 @@ class Grower:
         )
 
     def _unproved_person(self, way: Reference) -> str:
-        """Returns a column that may name the row's own person, where no value shows what it holds."""
+        """Returns a column that may name the row's own person, where no value shows whom it names."""
         sample = self.samples[way.table]
-        joined = {each.column for other in self.references if other.table == way.table for each in other.own}
-        named = (each for each in sample.table.columns if names.is_for_a_person(each) and each not in joined)
-        keys = (
-            each
-            for each in named
-            if names.stem(each) != names.singular(each) and not names.is_for_another(each)
-        )
-        return "" if sample.rows or self._is_account(way.parent) else next(keys, "")
+        for name in () if self._is_account(way.parent) else sample.table.columns:
+            field = Field(name)
+            if not (names.is_a_key(name) and names.is_for_a_person(name)) or names.is_for_another(name):
+                continue
+            joins = [each.tie for each in self.references if each.table == way.table and field in each.own]
+            under = defaultdict(set)
+            for row in (each for each in sample.rows if not any(applies(tie, each) for tie in joins)):
+                if row.one(field) and not (
+                    sample.is_by_the_business(row) or names.is_no_person(row.one(field))
+                ):
+                    under[tuple(row.joined_by(way.own))].add(row.one(field))
+            several = names.is_for_the_subject(name) and any(len(each) > 1 for each in under.values())
+            if several or not (sample.rows or joins):
+                return name
+        return ""
+
+    def _join_addresses(self) -> None:
+        """A row that is filed under an address is the account's that has it, so that a request by ID reaches it."""
+        accounts = [
+            (sample, field)
+            for name, sample in self.samples.items()
+            if name in self.entries and self._is_account(name) and not self._by_address(name)
+            for field in sample.tokens
+            if sample.has_addresses(field) and names.is_for_ones_own_address(field.name)
+        ]
+        for name in filter(self._by_address, list(self.entries)) if accounts else ():
+            ties = self.entries[name].ties
+            own = [tie.own for tie in ties if self.samples[name].has_addresses(tie.own[0])]
+            joins = [
+                way.tie
+                for each in own
+                for account, field in accounts[:1]
+                for way in references.confirmed(
+                    self._reader, self.samples[name], each, account, (field,), least=0
+                )
+            ]
+            alone = [
+                Tie(Way.COLUMN, each, fallback=True, evidence="For an address with no account.")
+                for each in own
+            ]
+            if joins:
+                self.entries[name] = replace(self.entries[name], ties=(*joins, *alone))
+        self._owners.clear()
+
+    def _by_address(self, table: str) -> bool:
+        ties, sample = self.entries[table].ties, self.samples[table]
+        return all(sample.has_addresses(tie.own[0]) and not (tie.pattern or tie.where) for tie in ties)
 
     def _is_lookup_by_address(self, way: Reference) -> bool:
         """A member of staff may also be a customer, under one address."""
@@ -347,10 +433,6 @@ class Grower:
     def _resolver(self, more: Mapping[str, Entry] | None = None) -> Resolver:
         draft = Map({**self.entries, **(more or {})})
         return Resolver(Reader(self._reader.connection, self._reader.tables, draft, most=MAX_ROWS))
-
-
-def _down(way: Reference) -> Tie:
-    return Tie(Way.PARENT, way.own, way.parent, way.theirs, evidence=way.evidence)
 
 
 def _said(way: Reference) -> str:
