@@ -3,7 +3,7 @@ PYTHON ?= python3
 PORT ?= 8000
 BIN := .venv/bin
 
-.PHONY: run test lint bench bench-embedded faults pins
+.PHONY: run test lint bench bench-sql bench-embedded faults pins
 
 run: .venv/with-base
 	$(BIN)/expunge serve --demo --port $(PORT)
@@ -25,6 +25,10 @@ bench: .venv/with-test .venv/with-production
 	$(BIN)/python -m tests.benchmarks.similarity
 	$(BIN)/pytest -q --tb=line tests/benchmarks/scale.py $(ARGS)
 
+# Needs the same server, about 3 GB of disk and ten minutes.
+bench-sql: .venv/with-test
+	$(BIN)/pytest -q --tb=line tests/benchmarks/sql.py $(ARGS)
+
 # Needs about 4 GB of disk and ten minutes, and no server.
 bench-embedded: .venv/with-test
 	TEST_DATABASE_URL= $(BIN)/pytest -q --tb=short tests/benchmarks/rewrites.py $(ARGS)
@@ -41,10 +45,10 @@ $(BIN)/pip:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Expunge needs Python 3.11 or later. Try: make PYTHON=python3.12")'
 	$(PYTHON) -m venv .venv
 
-# Google ADK needs other versions of some packages than Expunge does. Only a test runs it.
-.venv/with-adk: | $(BIN)/pip
-	$(PYTHON) -m venv .venv/adk
-	.venv/adk/bin/pip install --quiet --disable-pip-version-check google-adk==2.17.1 'sqlalchemy[asyncio]<3'
+# These need other versions of some packages than Expunge does. They only write the tests' data.
+.venv/with-writers: | $(BIN)/pip
+	$(PYTHON) -m venv .venv/writers
+	.venv/writers/bin/pip install --quiet --disable-pip-version-check google-adk==2.17.1 strands-agents==1.70.0 'sqlalchemy[asyncio]<3'
 	@touch $@
 
 # .venv/with-NAME installs the extra NAME.

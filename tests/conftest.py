@@ -34,6 +34,7 @@ from console.desk.packages.contents import awaits_approval
 from console.desk.requests import decisions, intake, running
 from console.management import main
 from console.upkeep import links
+from memory.sources.testing import Desk
 from tests.support import PASSWORD, drop_triggers
 
 hypothesis_settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
@@ -160,6 +161,11 @@ def run_command(capsys):
 def expunge(database, run_command):
     """Run a command in this process."""
     return run_command
+
+
+@pytest.fixture
+def desk(expunge):
+    return Desk(expunge)
 
 
 @pytest.fixture

@@ -1,13 +1,11 @@
 """Databases that stand for an app's own, on each server that Expunge can read."""
 
-import atexit
 import getpass
 import os
 import shutil
 import sqlite3
 import subprocess
-import tempfile
-from contextlib import ExitStack, closing, contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from functools import cache
 from pathlib import Path
 from typing import NamedTuple
@@ -19,12 +17,10 @@ import pymysql
 import pytest
 
 from tests.faults.servers import free_port, postgres, until
-from tests.support import need
+from tests.support import lasting, lasting_folder, need, server_program
 
 SERVERS = ["sqlite", "postgresql", "mariadb"]
 on_each_server = pytest.mark.parametrize("server", SERVERS)
-_lasting = ExitStack()  # Servers that are started on first use, and serve all of this process's tests.
-atexit.register(_lasting.close)
 
 
 class App(NamedTuple):
@@ -112,18 +108,14 @@ def mariadb():
 @cache
 def pgvector_server():
     """The address of a PostgreSQL of its own, with pgvector."""
-    programs = os.environ.get("TEST_PGVECTOR_BIN")
-    need(programs, "Set TEST_PGVECTOR_BIN to the folder with the initdb of a PostgreSQL that has pgvector")
-    return _lasting.enter_context(postgres(_folder() / "cluster", programs=Path(programs)))
+    return lasting.enter_context(
+        postgres(lasting_folder() / "cluster", programs=server_program("initdb").parent)
+    )
 
 
 @cache
 def _mariadb_port():
-    return _lasting.enter_context(_mariadb_server(_folder()))
-
-
-def _folder():
-    return Path(_lasting.enter_context(tempfile.TemporaryDirectory()))
+    return lasting.enter_context(_mariadb_server(lasting_folder()))
 
 
 @contextmanager

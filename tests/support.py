@@ -1,8 +1,11 @@
 """Small helpers that many tests share."""
 
+import atexit
 import hashlib
 import os
+import tempfile
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
 from html.parser import HTMLParser
 from pathlib import Path
 from threading import Barrier
@@ -21,12 +24,32 @@ from memory.store.subjects import resolve
 
 ROOT = Path(__file__).resolve().parent.parent
 PASSWORD = "invented-pass-phrase"
+lasting = ExitStack()  # Servers that are started on first use, and serve all of this process's tests.
+atexit.register(lasting.close)
 
 
 def need(available, reason):
     """Skip for a user who lacks something; fail in CI, which must have it."""
     if not available:
         (pytest.fail if os.environ.get("CI") else pytest.skip)(reason)
+
+
+def server_program(name):
+    """One of the servers that Debian lacks."""
+    path = Path(os.environ.get("TEST_SERVERS_BIN", "unset")) / name
+    need(path.exists(), f"Needs {name}: set TEST_SERVERS_BIN, as docs/architecture.md says")
+    return path
+
+
+def writers_python():
+    """The Python that has the libraries whose versions conflict with ours."""
+    path = ROOT / ".venv/writers/bin/python"
+    need(path.exists(), "Google ADK and Strands are not installed: make .venv/with-writers")
+    return path
+
+
+def lasting_folder():
+    return Path(lasting.enter_context(tempfile.TemporaryDirectory()))
 
 
 def sample(name):

@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Iterator
 from enum import StrEnum
+from functools import cached_property
 
 from memory.identity import identifiers, uuids
 from memory.identity.links import Walk
@@ -44,7 +45,7 @@ class Coverage:
         self.by_handle: dict[str, list[Item]] = defaultdict(list)
         for item in self.items:
             self.by_handle[item.handle].append(item)
-        self.declarations = Declarations(workspace, source.name)
+        self._workspace, self._source = workspace, source.name
         untied = (item for item in self.items if identifiers.kind_of(item.owner) in ("", "conv"))
         self._linked = walk.owners({item.conversation for item in untied} - {""}, source.name)
         self._nameless = _nameless_members(workspace, source, {item.owner for item in self.items})
@@ -52,6 +53,10 @@ class Coverage:
         self._shared = {
             item.handle for item in self.items if self.is_loose(item) and self.declarations.cover(item)
         }
+
+    @cached_property
+    def declarations(self) -> Declarations:
+        return Declarations(self._workspace, self._source)
 
     def owner(self, item: Item) -> str:
         """Returns whose it is, by the source or else by a link. Empty if it is nobody's."""

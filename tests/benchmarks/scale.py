@@ -9,9 +9,7 @@ import socket
 import statistics
 import subprocess
 import sys
-import time
 from pathlib import Path
-from urllib.parse import urlsplit
 
 import psycopg
 import pytest
@@ -30,32 +28,18 @@ from memory.identity.subject import Subject
 from memory.search.matcher import Matcher
 from memory.sources.kinds.builtin import Builtin
 from tests.benchmarks import data, load
+from tests.benchmarks.measuring import SCALE, median, peak_megabytes, timed, url
 from tests.faults import servers
-from tests.serving import CHECKOUT, environment
+from tests.serving import environment
 from tests.support import PASSWORD, ROOT, only_on, sql
 
 pytestmark = only_on("postgresql")
-SCALE = float(os.environ.get("BENCH_SCALE", 1))  # For trying the benchmark itself.
-
-
-def timed(work, *arguments):
-    start = time.perf_counter()
-    work(*arguments)
-    return time.perf_counter() - start
-
-
-def median(work, times):
-    return statistics.median(timed(work) for _ in range(times))
 
 
 def use(name):
     connection.close()
     connection.settings_dict["NAME"] = f"expunge_bench_{name}"
     return access.in_shell("default", None)
-
-
-def url():
-    return urlsplit(os.environ["DATABASE_URL"])._replace(path="/" + connection.settings_dict["NAME"]).geturl()
 
 
 @pytest.fixture(scope="module", autouse=True)
@@ -79,33 +63,6 @@ def databases(django_db_blocker, django_test_environment):
         connection.close()
         for name in ("small", "large"):
             server.execute(f"DROP DATABASE expunge_bench_{name} WITH (FORCE)")
-
-
-@pytest.fixture
-def report(capsys):
-    """Print a row of the table, and fail if it misses its target."""
-
-    def report(work, ours, baseline, most, remark=""):
-        with capsys.disabled():
-            print(
-                f"\n| {work} | {ours * 1000:,.0f} ms | {baseline * 1000:,.0f} ms "
-                f"| {ours / baseline:.2f} | {most} | {remark} |"
-            )
-        assert ours / baseline <= most
-
-    return report
-
-
-def peak_megabytes(settings, *arguments):
-    env = environment(settings.DATA_DIR, DATABASE_URL=url())
-    # A small process in between, because a child's peak starts at its parent's size.
-    measure = (
-        "import resource as r, subprocess as s, sys; s.run(sys.argv[1:], check=True, stdout=s.DEVNULL); "
-    )
-    measure += "print(r.getrusage(r.RUSAGE_CHILDREN).ru_maxrss // 1024)"
-    return int(
-        subprocess.check_output([sys.executable, "-c", measure, *CHECKOUT, *map(str, arguments)], env=env)
-    )
 
 
 @pytest.mark.parametrize("page", ["Look-up", "Person", "Queue", "Audit log"])

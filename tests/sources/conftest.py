@@ -2,8 +2,6 @@ from importlib import import_module
 
 import pytest
 
-from memory.sources.testing import Desk
-
 
 @pytest.fixture
 def open_world(expunge, tmp_path):
@@ -20,8 +18,3 @@ def open_world(expunge, tmp_path):
     yield open_world
     for world in reversed(worlds):
         world.stop()
-
-
-@pytest.fixture
-def desk(expunge):
-    return Desk(expunge)

@@ -9,7 +9,7 @@ import pytest
 import sqlalchemy as sa
 
 from tests.databases import on_each_server
-from tests.support import ROOT, need
+from tests.support import need, writers_python
 
 USERS = ["cust_7", "cust_70", "CUST_7", "custx7"]
 
@@ -26,8 +26,7 @@ def discovered(app, desk, connect, tmp_path):
 
 
 def test_google_adk(app, desk, discovered):
-    python = ROOT / ".venv/adk/bin/python"
-    need(python.exists(), "Google ADK is not installed: make .venv/with-adk")
+    python = writers_python()
 
     def adk(*steps):
         command = [python, Path(__file__).with_name("adk_agent.py"), app.url.replace(":", "+aiosqlite:", 1)]
