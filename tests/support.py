@@ -3,6 +3,7 @@
 import atexit
 import hashlib
 import os
+import re
 import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
@@ -50,6 +51,12 @@ def writers_python():
 
 def lasting_folder():
     return Path(lasting.enter_context(tempfile.TemporaryDirectory()))
+
+
+def manual_file(name):
+    """A file that the manual shows whole, below a comment with its name."""
+    page = (ROOT / "docs/your-own-store.md").read_text()
+    return re.search(rf"```\w+\n(# {re.escape(name)}\n.*?)```", page, re.DOTALL)[1]
 
 
 def sample(name):

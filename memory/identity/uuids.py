@@ -3,11 +3,19 @@
 import re
 from uuid import UUID
 
+from memory.identity.identifiers import UUID_FORM
+
 _ANY = re.compile(r"[0-9a-f]{8}(-?)[0-9a-f]{4}\1[0-9a-f]{4}\1[0-9a-f]{4}\1[0-9a-f]{12}", re.IGNORECASE)
 
 
 def is_one(name: str) -> bool:
     return len(name) in (32, 36) and bool(_ANY.fullmatch(name))
+
+
+def is_random(name: str) -> bool:
+    """Whether two systems are unlikely both to have come up with it."""
+    runs = re.findall(r"[0-9A-Za-z]{12,}", name.replace("-", "") if UUID_FORM.search(name) else name)
+    return is_one(name) or any(re.search(r"\d", run) and not run.isdecimal() for run in runs)
 
 
 def canonical(text: str) -> str:

@@ -51,6 +51,20 @@ class ListsByAge(ABC):
         """Everyone's items. It may give more than is wanted, and the caller drops the rest."""
 
 
+def with_their_copies(items: Collection[Item]) -> list[Item]:
+    """For `find_all`: the files and conversations, and what is derived from each, which expires with it."""
+    dated = {
+        item.handle: item
+        for item in items
+        if item.kind in (Kind.FILES, Kind.CONVERSATIONS) and item.updated_at and not item.fixed
+    }
+    return [
+        item._replace(updated_at=original.updated_at, expires_as=original.kind)
+        for item in items
+        if (original := dated.get(item.handle))
+    ]
+
+
 class RemovesMentions(ABC):
     """A source that can remove mentions. In any other, a mention is reported as remaining."""
 

@@ -103,6 +103,10 @@ class Item(NamedTuple):
     def changed_since(self, moment: datetime) -> bool:
         return (self.written_at or self.updated_at or moment) > moment
 
+    def is_renewed(self, updated_at: datetime | None) -> bool:
+        """Whether it was listed to expire and has since been written to, given its time as it is now."""
+        return bool(self.expires_as and self.updated_at and updated_at and updated_at > self.updated_at)
+
     @property
     def identity(self) -> str:
         """What stays the same about an item when its store is restored from a backup."""

@@ -188,7 +188,7 @@ class Survey:
                 items += (_as_asked(source, item, own) for item in alike)
             elif (
                 name in unplaced
-                and not (others or named or link_fit.is_random(name))
+                and not (others or named or uuids.is_random(name))
                 and own.isdisjoint(item.owner for item in alike)
             ):
                 doubts.append(Doubt(Why.WHICH_SOURCE, name, tuple(alike)))
@@ -257,7 +257,7 @@ class Survey:
             each
             for each in others
             if names.is_with_a_label(without_prefix(each))
-            or (without_prefix(each) in conversations and link_fit.is_random(without_prefix(each)))
+            or (without_prefix(each) in conversations and uuids.is_random(without_prefix(each)))
         }
         alike = {
             each

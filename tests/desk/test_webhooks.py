@@ -6,8 +6,9 @@ from django.utils import timezone
 
 from console.desk import tasks
 from console.desk.models import Notice, Webhook
-from console.desk.notifications import outbox, webhooks
+from console.desk.notifications import outbox
 from console.desk.requests import decisions
+from memory import signatures
 from tests.fakes.server import Reply, Server
 from tests.support import at_once, logged, remember, sql
 
@@ -25,7 +26,7 @@ def states(helpdesk):
 
 def test_the_signature_matches_the_standard_webhooks_test_vector():
     secret, body = "whsec_" + "MfKQ9r8GKYqrTwjUPD8ILPZIo2LaLaSw", b'{"test": 2432232314}'
-    signature = webhooks.sign(secret, "msg_p5jXN8AQM9LWM0D4loKWxJek", 1614265330, body)
+    signature = signatures.sign(secret, "msg_p5jXN8AQM9LWM0D4loKWxJek", 1614265330, body)
     assert signature == "v1,g0hM9SsE+OTPJTGt/tmIKtSyZlE3uFJELVlNIOLJ1OE="
 
 
@@ -44,7 +45,7 @@ def test_each_change_is_posted_signed_and_without_personal_data(helpdesk, worksp
         "outcome": "complete",
     }
     signed = last.json["id"], int(last.headers["webhook-timestamp"]), last.body
-    assert last.headers["webhook-signature"] == webhooks.sign(helpdesk.secret, *signed)
+    assert last.headers["webhook-signature"] == signatures.sign(helpdesk.secret, *signed)
     assert (last.target, last.headers["webhook-id"]) == ("/in?token=hidden", last.json["id"])
     assert len(logged("notice.sent")) == 3
     stored = str([sql("SELECT * FROM desk_webhook"), sql("SELECT leaf FROM audit_entry")])

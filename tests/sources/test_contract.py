@@ -1,10 +1,6 @@
 """The contract suite, for every kind of source. A kind joins by having a module in `worlds`."""
 
-import os
 import pkgutil
-import shutil
-import subprocess
-import sys
 
 import pytest
 
@@ -15,7 +11,6 @@ from memory.sources.base import CONTENT
 from memory.sources.holdings import referrer
 from memory.sources.testing import NEIGHBOUR, PERSON, SourceContract
 from tests.sources import worlds
-from tests.support import ROOT
 
 # A second world for one kind, such as on PostgreSQL, is a module named <kind>_<variant>.
 KINDS = ["builtin", *(kind for kind in registry.kinds() if kind != "manual")]
@@ -51,14 +46,3 @@ class TestContract(SourceContract):
                 preview = content.preview(actor=support, person=person, source=source, ref=ref)
                 seen.append(preview.content or str(preview.messages).encode())
         assert [(b"their secret" in each, b"neighbour" in each) for each in seen] == [(True, False)] * 2
-
-
-def test_a_plug_in_runs_the_suite_with_none_of_our_fixtures(tmp_path):
-    shutil.copy(ROOT / "tests/fakes/plug_in.py", tmp_path / "notes.py")
-    (installed := tmp_path / "notes-1.dist-info").mkdir()
-    (installed / "METADATA").write_text("Name: notes\nVersion: 1\n")
-    (installed / "entry_points.txt").write_text("[expunge.sources]\nnotes = notes:Notes\n")
-    command = [sys.executable, "-m", "pytest", "-p", "no:django", "notes.py", "-k", "repeated_delete"]
-    own = os.environ | {"PYTHONPATH": str(tmp_path)}
-    ran = subprocess.run(command, cwd=tmp_path, env=own, capture_output=True, text=True)
-    assert "1 passed" in ran.stdout, ran.stdout

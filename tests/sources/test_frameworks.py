@@ -4,6 +4,7 @@ import json
 import pickle
 import sqlite3
 from contextlib import closing
+from datetime import UTC, datetime, timedelta
 
 import pytest
 
@@ -79,6 +80,53 @@ def test_the_id_itself_is_in_no_table(open_world, erased, kind):
     world.put(f"user:{MARKER}", "x", 12)
     erased(f"user:{MARKER}")
     assert (world.rows_with(MARKER), world.bytes_with(MARKER)) == (0, 0)
+
+
+@pytest.mark.parametrize("kind", ["langgraph", "openai-agents", "sql"])
+@pytest.mark.parametrize("renewed", [False, True], ids=["", "written to meanwhile"])
+def test_retention_takes_the_copies_too_and_passes_over_a_later_write(
+    open_world, desk, monkeypatch, kind, renewed
+):
+    world, now = open_world(kind), datetime.now(UTC)
+    world.put(PERSON, MARKER, 2)
+    world.backdate(PERSON, now - timedelta(days=31))
+    source = type(world.sources()[0])
+    delete = source.delete
+
+    def just_before(self, items):
+        world.backdate(PERSON, now) if renewed else None
+        return delete(self, items)
+
+    monkeypatch.setattr(source, "delete", just_before)
+    desk.run(
+        "retention",
+        "set",
+        "--days",
+        30,
+        "--kind",
+        "conversations",
+        "--source",
+        "outside",
+        "--confirm",
+        "--as",
+        "oscar",
+    )
+    if kind == "langgraph" and not renewed:
+        desk.run(
+            "retention",
+            "set",
+            "--days",
+            30,
+            "--kind",
+            "memory",
+            "--source",
+            "outside",
+            "--confirm",
+            "--as",
+            "oscar",
+        )
+    desk.run("retention", "run", "--confirm", "--as", "oscar")
+    assert (world.count(PERSON), renewed or world.holds("user-1")) == (2 * renewed, renewed)
 
 
 def test_statistics_of_a_table_that_became_empty_are_dropped(open_world, erased):

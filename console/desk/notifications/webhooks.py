@@ -1,7 +1,6 @@
 """Telling the helpdesk that a request changed state, signed as Standard Webhooks specifies."""
 
 import base64
-import hmac
 import json
 import secrets
 import time
@@ -23,11 +22,10 @@ from console.desk.models import ErasureRequest, Notice, Webhook
 from console.desk.notifications import outbox
 from console.desk.notifications.outbox import Status
 from console.erasure import leases
-from memory import http, transcripts
+from memory import http, signatures, transcripts
 from memory.errors import Refused
 from memory.models import Workspace
 
-PREFIX = "whsec_"
 DELIVER = "console.desk.tasks.post_events"
 TURN = 60  # Seconds after which a sender takes no further event.
 
@@ -46,7 +44,7 @@ def origin(hook: Webhook) -> str:
 @transaction.atomic
 def turn_on(*, actor: Actor, url: str) -> Webhook:
     """Set the address, with a new secret. Events that are still undelivered go there."""
-    secret = PREFIX + base64.b64encode(secrets.token_bytes(32)).decode()
+    secret = signatures.PREFIX + base64.b64encode(secrets.token_bytes(32)).decode()
     fields = {"url": str(http.check_url(url)), "secret": secret}
     hook = Webhook.objects.update_or_create(fields, workspace=actor.workspace)[0]
     outbox.revive(outbox.troubled(_undelivered(actor.workspace)))
@@ -132,22 +130,11 @@ def _attempt(hook: Webhook, row: Notice) -> bool:
     return True
 
 
-def sign(secret: str, event_id: str, timestamp: int, body: bytes) -> str:
-    key = base64.b64decode(secret.removeprefix(PREFIX))
-    digest = hmac.digest(key, f"{event_id}.{timestamp}.".encode() + body, "sha256")
-    return f"v1,{base64.b64encode(digest).decode()}"
-
-
 def _post(hook: Webhook, uuid: UUID, kind: str, at: datetime, data: dict[str, Any]) -> int:
-    event_id, now = f"msg_{uuid.hex}", int(time.time())
+    event_id = f"msg_{uuid.hex}"
     event = {"id": event_id, "type": kind, "timestamp": transcripts.timestamp(at), "data": data}
     body = json.dumps(event, separators=(",", ":")).encode()
-    headers = {
-        "Content-Type": "application/json",
-        "webhook-id": event_id,
-        "webhook-timestamp": str(now),
-        "webhook-signature": sign(hook.secret, event_id, now, body),
-    }
+    headers = signatures.headers(hook.secret, event_id, body)
     with http.Client(hook.url, headers, total=20, retries=0) as client:
         return client.request("POST", content=body, want_body=False).status
 

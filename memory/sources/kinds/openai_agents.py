@@ -15,6 +15,7 @@ from memory.batching import batches
 from memory.identity.names import owner_of
 from memory.identity.subject import Subject
 from memory.search.matcher import Matcher
+from memory.sources.abilities import ListsByAge, Selection, with_their_copies
 from memory.sources.base import PLACE, Doubt, Item, Kind, Listing, Piece, SourceError, Why
 from memory.sources.support import patterns, sql
 
@@ -45,7 +46,7 @@ class AgentsSettings(sql.SqlSettings):
         return text
 
 
-class OpenAiAgents(sql.SqlSource):
+class OpenAiAgents(sql.SqlSource, ListsByAge):
     title = "OpenAI Agents SDK"
     settings: AgentsSettings
     bare_names = True
@@ -77,6 +78,12 @@ class OpenAiAgents(sql.SqlSource):
             every = self._items(connection, tables, set().union(*tables.values()), measured=False)
             return every + self.database.elsewhere(connection, [self.settings.messages_table])
 
+    def find_all(self, wanted: Selection) -> Listing:
+        with self.database.open() as connection:
+            tables = self._keys(connection)
+            every = self._items(connection, tables, set().union(*tables.values()), measured=True)
+        return Listing(with_their_copies(every))
+
     def scan(self, wanted: Matcher) -> Iterator[Piece]:
         items = self.inventory()
         yield from (Piece(item, b"") for item in items if item.fixed)  # Counted as not searched.
@@ -97,7 +104,10 @@ class OpenAiAgents(sql.SqlSource):
         deleted = 0
         with self.database.open(write=True) as connection:
             main = [name for name in self.tables(connection) if name not in _SIDE_TABLES]
+            now = self._measure(connection, [item.handle for item in items if item.expires_as])
             for item in items:
+                if item.is_renewed(now.get(item.handle, {}).get("updated_at")):
+                    continue
                 names = main if item.kind == Kind.CONVERSATIONS else [item.version]
                 deleted += sum(sql.delete(connection, name, session_id=item.handle) for name in names) > 0
         return deleted

@@ -1,4 +1,6 @@
 import sqlite3
+from itertools import count
+from types import SimpleNamespace
 from unittest.mock import patch
 
 from tests.sources.worlds import Framework, embedding
@@ -84,6 +86,25 @@ class World(Framework):
 
     def count(self, identifier):
         return sum(map(len, self.held(identifier)))
+
+    def backdate(self, identifier, moment):
+        """A checkpoint's time is in its ID, so each thread is written again with the clock set back."""
+        items, threads = self.held(identifier)
+        for item in items:
+            self.change(
+                "UPDATE store SET updated_at = ? WHERE prefix = ?",
+                moment.isoformat(),
+                ".".join(item.namespace),
+            )
+        ticks = count(int(moment.timestamp() * 1e9), 1000)
+        clock = patch("langgraph.checkpoint.base.id.time", SimpleNamespace(time_ns=lambda: next(ticks)))
+        with clock, patch("langgraph.checkpoint.base.id._last_v6_timestamp", None):
+            for thread in threads:
+                self.saver.delete_thread(thread)
+                self.talk(thread, "a note", user_id=identifier.removeprefix("user:"))
+
+    def change(self, statement, *values):
+        self.store.conn.execute(statement, values)
 
     def library_delete(self, identifier):
         items, threads = self.held(identifier)

@@ -34,6 +34,9 @@ class World(langgraph.World):
         super().put(*args)
         self.sql.execute("ANALYZE")  # As autovacuum would in time.
 
+    def change(self, statement, *values):
+        self.sql.execute(statement.replace("?", "%s"), values)
+
     def rows_with(self, text):
         tables = [
             name

@@ -1,5 +1,7 @@
 import asyncio
+import sqlite3
 from collections import defaultdict
+from contextlib import closing
 
 from tests.sources.worlds import Framework
 
@@ -58,6 +60,11 @@ class World(Framework):
             self.sessions[identifier], False
         )  # Merely opening an advanced one writes its ID.
         return sum(map(bool, self.each(plain, lambda session: session.get_items())))
+
+    def backdate(self, identifier, moment):
+        with closing(sqlite3.connect(self.folder / "sessions.db")) as database, database:
+            dated = [(f"{moment:%Y-%m-%d %H:%M:%S}", key) for key in self.sessions[identifier]]
+            database.executemany("UPDATE agent_messages SET created_at = ? WHERE session_id = ?", dated)
 
     def library_delete(self, identifier):
         self.each(self.sessions[identifier], lambda session: session.clear_session())

@@ -5,6 +5,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
+from datetime import datetime
 from functools import cached_property
 from typing import Any
 
@@ -18,6 +19,7 @@ from memory.identity import identifiers
 from memory.identity.names import owner_of
 from memory.identity.subject import Subject
 from memory.search.matcher import Matcher
+from memory.sources.abilities import ListsByAge, Selection, with_their_copies
 from memory.sources.base import PLACE, Doubt, Item, Kind, Listing, Piece, Why
 from memory.sources.findings import Code, Finding
 from memory.sources.kinds.langgraph import serialised, threads
@@ -77,7 +79,7 @@ class _Namespaces:
         return (patterns.first_fit(self._deeper, prefix) or patterns.Fit("", "")).user
 
 
-class LangGraph(sql.SqlSource):
+class LangGraph(sql.SqlSource, ListsByAge):
     title = "LangGraph"
     settings: LangGraphSettings
     bare_names = True
@@ -117,6 +119,9 @@ class LangGraph(sql.SqlSource):
                 *self.database.elsewhere(connection, ["checkpoints", "store"]),
             ]
 
+    def find_all(self, wanted: Selection) -> Listing:
+        return Listing(with_their_copies(self.inventory()))
+
     def scan(self, wanted: Matcher) -> Iterator[Piece]:
         by_kind = defaultdict(list)
         for item in self.inventory():
@@ -149,7 +154,12 @@ class LangGraph(sql.SqlSource):
     def delete(self, items: Sequence[Item]) -> int:
         with self.database.open(write=True) as connection:
             tables = self.tables(connection)
-            return sum(_delete(connection, tables, item) for item in items)
+            due = (
+                item
+                for item in items
+                if not (item.expires_as and item.is_renewed(_last_write(connection, item)))
+            )
+            return sum(_delete(connection, tables, item) for item in due)
 
     @cached_property
     def _namespaces(self) -> _Namespaces:
@@ -260,6 +270,14 @@ def _delete(connection: sa.Connection, tables: set[str], item: Item) -> bool:
     # The library leaves vectors to a cascade that it never turns on in SQLite.
     table = "store" if item.kind == Kind.FILES else "store_vectors"
     return sql.delete(connection, table, prefix=group, key=key)
+
+
+def _last_write(connection: sa.Connection, item: Item) -> datetime | None:
+    if item.kind == Kind.CONVERSATIONS:
+        return threads.last_saved(connection, item.handle)
+    prefix, key = json.loads(item.handle)
+    written = sa.select(_STORE.c.updated_at).where(_STORE.c.prefix == prefix, _STORE.c.key == key)
+    return transcripts.moment(connection.scalar(written))
 
 
 def _as_bytes(value: Any, parsed: bool) -> bytes:

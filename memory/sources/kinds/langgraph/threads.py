@@ -210,6 +210,12 @@ def load(connection: sa.Connection, tables: set[str], names: list[str]) -> dict[
     return threads
 
 
+def last_saved(connection: sa.Connection, thread: str) -> datetime | None:
+    checkpoints = _table("checkpoints").c
+    newest = sa.select(sa.func.max(checkpoints.checkpoint_id)).where(checkpoints.thread_id == thread)
+    return taken_at(connection.scalar(newest) or "")
+
+
 def taken_at(checkpoint_id: str) -> datetime | None:
     """A checkpoint's ID is a version 6 UUID, which starts with its time in tenths of a microsecond."""
     digits = checkpoint_id.replace("-", "")

@@ -8,7 +8,8 @@ from typing import Any
 import sqlalchemy as sa
 
 from memory.batching import batches
-from memory.sources.base import SourceError
+from memory.sources.base import Item, SourceError
+from memory.sources.kinds.sql import items
 from memory.sources.kinds.sql.catalog import DIGEST, Family, ForeignKey, Table
 from memory.sources.kinds.sql.items import Handle
 from memory.sources.kinds.sql.maps import Erase, plain
@@ -41,12 +42,16 @@ def locate(resolver: Resolver, table: str, handles: Collection[Handle]) -> dict[
     return located
 
 
-def erase(resolver: Resolver, ranks: Mapping[str, int], table: str, handles: Collection[Handle]) -> int:
-    """Returns how many of these went. One that another row still needs is left."""
+def erase(resolver: Resolver, ranks: Mapping[str, int], table: str, listed: Mapping[Handle, Item]) -> int:
+    """Returns how many of these went. One that another row still needs is left, as is one that no longer expires."""
     reader, entry = resolver.reader, resolver.map[table]
     if entry.erase not in (Erase.DELETE, Erase.BLANK, Erase.UNEXPLAINED):
         return 0
-    going = locate(resolver, table, handles)
+    going = {
+        handle: rows
+        for handle, rows in locate(resolver, table, listed).items()
+        if not listed[handle].is_renewed(items.item(resolver, ranks, handle, rows).updated_at)
+    }
     if entry.erase == Erase.BLANK:
         going = {each: rows for each, rows in going.items() if not all(map(resolver.is_blanked, rows))}
         for row in (row for rows in going.values() for row in rows):

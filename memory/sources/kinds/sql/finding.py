@@ -5,10 +5,9 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from itertools import filterfalse
 
-from memory.identity import identifiers
+from memory.identity import identifiers, uuids
 from memory.identity.names import owner_of
 from memory.identity.subject import Subject
-from memory.sources import link_fit
 from memory.sources.base import Doubt, Item, Listing, Why
 from memory.sources.findings import Code, Finding
 from memory.sources.kinds.sql import items, names
@@ -351,7 +350,7 @@ class Finder:
                     goes = len(row.key) == 1 and self.map[table].erase == Erase.DELETE
                     aliases = [
                         *filter(identifiers.is_address, own),
-                        *filter(link_fit.is_random, row.key * goes),
+                        *filter(uuids.is_random, row.key * goes),
                     ]
                     self._aliases[self._handle(row)] = [
                         Key(table, _ALIAS, (each,), min(owners)) for each in aliases

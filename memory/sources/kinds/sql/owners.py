@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
-from memory.sources import link_fit
+from memory.identity import uuids
 from memory.sources.kinds.sql.catalog import DIGEST
 from memory.sources.kinds.sql.maps import Field, Fields, Tie, Way, plain
 from memory.sources.kinds.sql.rows import Reader, Row, Values
@@ -131,7 +131,7 @@ def names_in(tie: Tie, value: str) -> list[str]:
     if (
         user.strip()
         and user[0] != CONVERSATION
-        and not (ignored or (tie.skip_random and link_fit.is_random(user)))
+        and not (ignored or (tie.skip_random and uuids.is_random(user)))
     ):
         others = (name for name, _ in fits[1:] if name and name != value and not re.search(r"[:/|#]", name))
         return list(dict.fromkeys([user, *others]))

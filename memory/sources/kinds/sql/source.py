@@ -153,10 +153,10 @@ class Sql(sql.SqlSource, Relational, ListsByAge):
         return transcripts.dumps(said).encode()
 
     def delete(self, items: Sequence[Item]) -> int:
-        by_table = defaultdict(list)
+        by_table: dict[str, dict[Handle, Item]] = defaultdict(dict)
         for item in sorted((each for each in items if not each.fixed), key=lambda each: each.rank):
             handle = Handle.load(item.handle)
-            by_table[handle.table].append(handle)
+            by_table[handle.table][handle] = item
         for _ in range(_ATTEMPTS - 1):
             try:
                 return self._erase(by_table)
@@ -194,7 +194,7 @@ class Sql(sql.SqlSource, Relational, ListsByAge):
         ).open_briefly() as connection:
             yield self._resolver(connection)
 
-    def _erase(self, by_table: dict[str, list[Handle]]) -> int:
+    def _erase(self, by_table: dict[str, dict[Handle, Item]]) -> int:
         self._catalog = None
         with self.database.open(write=True, guarded=True) as connection:
             resolver = self._resolver(connection)

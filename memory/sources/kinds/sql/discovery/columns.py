@@ -6,8 +6,7 @@ from collections.abc import Collection, Iterator, Mapping
 from dataclasses import replace
 from typing import NamedTuple
 
-from memory.identity import identifiers
-from memory.sources import link_fit
+from memory.identity import identifiers, uuids
 from memory.sources.kinds.sql import names
 from memory.sources.kinds.sql.discovery.samples import PROSE, SEPARATORS, Sample
 from memory.sources.kinds.sql.maps import EVERY, Field, Tie, Way
@@ -70,7 +69,7 @@ def _in_field(sample: Sample, field: Field, examples: Collection[str]) -> Iterat
     pattern = ", ".join([*patterns, *["{id}"] * ("{id}" in forms)]) if patterns else ""
     tie = Tie(Way.COLUMN, (field,), pattern=pattern)
     if "{id}" in forms and (pattern or names.is_for_a_conversation(field.name)):
-        tie = replace(tie, skip_random=not any(map(link_fit.is_random, examples)))
+        tie = replace(tie, skip_random=not any(map(uuids.is_random, examples)))
     theirs = [row for row in sample.rows if _of(tie, row) & set(examples)]
     if not theirs:
         return

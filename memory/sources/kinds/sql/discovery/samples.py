@@ -10,8 +10,7 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from memory.identity import identifiers
-from memory.sources import link_fit
+from memory.identity import identifiers, uuids
 from memory.sources.kinds.sql import content, names
 from memory.sources.kinds.sql.catalog import DIGEST, Family, Table
 from memory.sources.kinds.sql.maps import EVERY, Field, can_be_named, plain
@@ -87,7 +86,7 @@ class Sample:
 
 
 def is_telling(value: str) -> bool:
-    return link_fit.is_random(value) or identifiers.is_address(value)
+    return uuids.is_random(value) or identifiers.is_address(value)
 
 
 def take(reader: Reader, table: Table, examples: Collection[str]) -> Sample:
@@ -178,7 +177,7 @@ def _leaves(value: Any, path: Sequence[str]) -> Iterator[tuple[tuple[str, ...], 
     elif len(path) < _DEPTH:
         for key, each in inner.items() if isinstance(inner, dict) else ((EVERY, each) for each in inner):
             # A key that is itself an ID says nothing of the shape, and must not get into the map.
-            varies = re.search(r"\d{2}|@|^\d", key) or link_fit.is_random(key)
+            varies = re.search(r"\d{2}|@|^\d", key) or uuids.is_random(key)
             if can_be_named(key):
                 yield from _leaves(each, (*path, EVERY if varies else key))
 
