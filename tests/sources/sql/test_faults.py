@@ -37,7 +37,7 @@ def test_a_wrong_map_gets_an_error_with_its_line(shop, connect, right, wrong, ca
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
 def test_a_map_as_windows_saves_it_is_the_same_map(shop, connect, desk, tmp_path, encoding):
-    (tmp_path / "map.yaml").write_text(MAP, encoding, newline="\r\n")
+    (tmp_path / "map.yaml").write_text(MAP.replace("true", "True"), encoding, newline="\r\n")
     assert (connect(f"@{tmp_path}/map.yaml").status, desk.erase(PERSON)["outcome"]) == (0, "complete")
 
 

@@ -210,7 +210,11 @@ def _field(node: yaml.Node) -> Field:
 
 
 def _one_of(node: yaml.Node, words: Collection[str]) -> str:
-    return node.value if _text(node) in words else _refuse(node, f"expected one of: {', '.join(words)}")
+    return (
+        _text(node).lower()
+        if _text(node).lower() in words
+        else _refuse(node, f"expected one of: {', '.join(words)}")
+    )
 
 
 def _flag(node: yaml.Node | None) -> bool:
