@@ -1,0 +1,1 @@
+"""Redis and Valkey: chat histories, and any other keys that a pattern ties to a person."""

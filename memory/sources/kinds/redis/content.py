@@ -1,0 +1,44 @@
+"""What an item's keys hold, as a transcript or a record."""
+
+from typing import Any
+
+from memory import transcripts
+from memory.sources.base import Item, Kind
+from memory.sources.kinds.redis import histories, values
+from memory.sources.kinds.redis.layout import Entry, Form
+from memory.sources.kinds.redis.servers import Key
+
+Held = dict[Key, Any]  # An entry's keys, with their values. None is the value of a type that cannot be read.
+
+
+def messages(item: Item, held: Held) -> list[dict[str, Any]]:
+    """Oldest first. LangChain stores the newest first."""
+    stored: list[bytes] = next((value for key, value in held.items() if key.type == "list"), [])
+    return list(map(histories.message, stored[::-1] if Entry.of(item).form == Form.LANGCHAIN else stored))
+
+
+def encoded(item: Item, held: Held) -> bytes:
+    if item.kind == Kind.CONVERSATIONS:
+        return transcripts.dumps(list(map(histories.chat, messages(item, held)))).encode()
+    [(key, value)] = held.items()
+    name = key.name.decode() if values.is_text(key.name) else values.plain(key.name)
+    plain = values.NOT_READ if value is None else values.plain(value)
+    return transcripts.dumps({"key": name, "type": key.type, "value": plain}).encode()
+
+
+def is_readable(item: Item, held: Held) -> bool:
+    if item.kind == Kind.CONVERSATIONS and any(map(histories.is_encrypted, messages(item, held))):
+        return False
+    return all(value is not None and values.is_text(value) for value in held.values())
+
+
+def with_facts(item: Item, held: Held) -> Item:
+    item = item._replace(size=len(encoded(item, held)), undecodable=not is_readable(item, held))
+    if item.kind != Kind.CONVERSATIONS:
+        return item
+    session: dict[bytes, bytes] = next((value for key, value in held.items() if key.type == "hash"), {})
+    return item._replace(
+        messages=sum(len(value) for key, value in held.items() if key.type == "list"),
+        created_at=histories.moment(session.get(b"created_at")),
+        updated_at=histories.moment(session.get(b"updated_at")),
+    )

@@ -1,0 +1,45 @@
+"""LangChain's and the Agents SDK's stored messages, in the common chat format."""
+
+from datetime import UTC, datetime
+from typing import Any
+
+from memory import transcripts
+from memory.sources.kinds.langgraph import serialised
+from memory.sources.kinds.redis import values
+
+
+def message(stored: bytes) -> dict[str, Any]:
+    """Returns one message with every field that the library wrote."""
+    found = values.plain(stored)
+    return (
+        found if isinstance(found, dict) and values.is_text(stored) else {"role": "unknown", "content": found}
+    )
+
+
+def is_encrypted(stored: dict[str, Any]) -> bool:
+    return "__enc__" in stored
+
+
+def chat(stored: dict[str, Any]) -> dict[str, Any]:
+    kind, data = stored.get("type"), stored.get("data")
+    if is_encrypted(stored):
+        return {"role": "unknown", "content": "(encrypted, and not decoded)"}
+    if "role" in stored:
+        return stored
+    if isinstance(data, dict):  # LangChain's.
+        said = {"role": "unknown"} | serialised.chat(data | {"type": kind})
+        return said | {name: data[name] for name in ("id", "response_metadata") if data.get(name)}
+    if kind == "function_call":
+        call = transcripts.tool_call(stored.get("call_id"), stored.get("name"), stored.get("arguments"))
+        return {"role": "assistant", "content": None, "tool_calls": [call]}
+    if kind == "function_call_output":
+        return {"role": "tool", "tool_call_id": stored.get("call_id"), "content": stored.get("output")}
+    return {"role": "assistant", "content": None, **stored}
+
+
+def moment(seconds: bytes | None) -> datetime | None:
+    """Returns one of the times in an Agents SDK session's hash, or None if it is missing or malformed."""
+    try:
+        return datetime.fromtimestamp(int(seconds or b""), UTC)
+    except (ValueError, OverflowError, OSError):
+        return None

@@ -1,0 +1,241 @@
+"""The source: listing, reading, searching and deleting a Redis database's keys."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cached_property
+
+from memory import transcripts
+from memory.batching import batches
+from memory.errors import NotFound
+from memory.identity.subject import Subject
+from memory.search.matcher import Matcher
+from memory.sources.abilities import ListsByAge, Scrub, Scrubs, Selection
+from memory.sources.base import PLACE, Doubt, Item, Kind, Listing, Piece, Source, Why
+from memory.sources.kinds.redis import content, histories, scrubbing, values
+from memory.sources.kinds.redis.content import Held
+from memory.sources.kinds.redis.layout import Entry, Form, Layout
+from memory.sources.kinds.redis.servers import Command, Key, Store, connect, open_store
+from memory.sources.kinds.redis.settings import RedisSettings, hosts, listed
+
+# For each type that has members: the command that gives one, and the command that removes it.
+_MEMBERS = {"hash": ("HGET", "HDEL"), "set": ("SISMEMBER", "SREM"), "zset": ("ZSCORE", "ZREM")}
+
+
+class Redis(Source, ListsByAge, Scrubs):
+    title = "Redis or Valkey"
+    settings: RedisSettings
+    bare_names = True
+    holds = (Kind.CONVERSATIONS, Kind.RECORDS)
+
+    def check(self) -> None:
+        with (
+            open_store(self.settings) as store,
+            connect(self.settings, hosts(self.settings.replicas)) as replicas,
+        ):
+            store.primaries[0].call("SCAN", 0)
+            scrubbing.check_replicas(store.primaries, replicas)
+
+    def inventory(self) -> list[Item]:
+        with open_store(self.settings) as store:
+            return [*self._items(store), *self._other_databases(store)]
+
+    def find(self, subject: Subject) -> Listing:
+        asked, names = subject.named_conversations, subject.names
+        with open_store(self.settings) as store:
+            every = self._items(store)
+            theirs = dict.fromkeys(
+                item
+                for item in every
+                if _is_among(item, asked) or (item.owner and names.has_name(item.named[0]))
+            )
+            others = [item for item in every if item not in theirs]
+            maybe = self._layout.also_read_as_theirs(others, names)
+            untied = [every[item][0] for item in others if _is_untied(item)]
+            members = self._members_among(store, untied, {*names.spellings})
+            return Listing(
+                self._measured(store, theirs),
+                [
+                    *(
+                        Doubt(Why.SEVERAL, each.name, (each,), each.owner)
+                        for each in self._measured(store, maybe)
+                    ),
+                    *(Doubt(Why.NAMED, each.name, (each,)) for each in self._measured(store, members)),
+                ],
+            )
+
+    def find_all(self, wanted: Selection) -> Listing:
+        """Only the Agents SDK records when a session was last written."""
+        with open_store(self.settings) as store:
+            sessions = [
+                (item, key)
+                for item, keys in self._items(store).items()
+                for key in keys
+                if item.owner and item.kind == Kind.CONVERSATIONS and key.type == "hash"
+            ]
+            old = [
+                item
+                for some in batches(sessions, 1000)
+                for (item, _), at in zip(
+                    some, store.calls([("HGET", key.name, "updated_at") for _, key in some]), strict=True
+                )
+                if wanted.allows(item._replace(updated_at=histories.moment(at)))
+            ]
+            return Listing(self._measured(store, old))
+
+    def read(self, item: Item) -> bytes:
+        if Entry.of(item).form == Form.DATABASE:
+            return transcripts.dumps({"database": item.name, "keys": item.stands_for}).encode()
+        with open_store(self.settings) as store:
+            for _, held in self._load(store, [item]):
+                return content.encoded(item, held)
+        raise NotFound("That key has gone.")
+
+    def export(self, items: Sequence[Item]) -> Iterator[bytes]:
+        with open_store(self.settings) as store:
+            for item, held in self._load(store, items):
+                yield self.line(item, content.encoded(item, held))
+
+    def scan(self, wanted: Matcher) -> Iterator[Piece]:
+        with open_store(self.settings) as store:
+            yield from (Piece(item, b"") for item in self._other_databases(store))  # Counted as not searched.
+            for item, held in self._load(store, self._items(store)):
+                if item.kind == Kind.CONVERSATIONS:
+                    # As stored, with the session's hash: a field that the chat format drops is searched too.
+                    rest = [{"content": values.plain(held[key])} for key in held if key.type != "list"]
+                    said = transcripts.dumps([*content.messages(item, held), *rest]).encode()
+                    yield Piece(item._replace(undecodable=not content.is_readable(item, held)), said)
+                else:
+                    yield from self._record_pieces(item, held, wanted)
+
+    def delete(self, items: Sequence[Item]) -> int:
+        with open_store(self.settings) as store:
+            commands: list[tuple[Entry, Command]] = [
+                (
+                    entry,
+                    (_MEMBERS[key.type][1], key.name, entry.member)
+                    if entry.form == Form.MEMBER
+                    else ("UNLINK", key.name),
+                )
+                for entry, keys in self._keys(store, map(Entry.of, items)).items()
+                for key in keys
+            ]
+            counts = store.calls([command for _, command in commands])
+        return len({entry for (entry, _), count in zip(commands, counts, strict=True) if count})
+
+    def scrub(self) -> Scrub:
+        with (
+            open_store(self.settings) as store,
+            connect(self.settings, hosts(self.settings.replicas)) as replicas,
+        ):
+            return scrubbing.scrub(store.primaries, replicas, rewrite=self.settings.rewrite)
+
+    @cached_property
+    def _layout(self) -> Layout:
+        return Layout(self.settings)
+
+    def _items(self, store: Store) -> dict[Item, list[Key]]:
+        return {self._layout.item(entry): keys for entry, keys in self._layout.entries(store.keys()).items()}
+
+    def _other_databases(self, store: Store) -> list[Item]:
+        """They are reported and never read, since one may be another app's, with other people under the same IDs."""
+        skipped = set(map(int, listed(self.settings.skip_databases)))
+        return [
+            Item(
+                Kind.RECORDS,
+                "",
+                *PLACE,
+                name,
+                Entry(Form.DATABASE, name.encode()).handle,
+                group=name,
+                fixed=True,
+                undecodable=True,
+                stands_for=count,
+            )
+            for number, count in sorted(store.other_databases().items())
+            if number not in skipped and (name := f"db{number}")
+        ]
+
+    def _members_among(self, store: Store, keys: Iterable[Key], names: set[str]) -> Iterator[Item]:
+        """Yields an item for each of these names that is a field or a member of one of the keys."""
+        pairs = ((key, name.encode()) for key in keys if key.type in _MEMBERS for name in sorted(names))
+        for some in batches(pairs, 1000):
+            replies = store.calls([(_MEMBERS[key.type][0], key.name, member) for key, member in some])
+            for (key, member), reply in zip(some, replies, strict=True):
+                if reply not in (None, 0):
+                    yield self._layout.item(Entry(Form.MEMBER, key.name, member))
+
+    def _record_pieces(self, item: Item, held: Held, wanted: Matcher) -> Iterator[Piece]:
+        """In a key that is nobody's, a member that names someone stands alone, so that claiming it spares the rest."""
+        [(key, value)] = held.items()
+        members = list(value) if key.type in _MEMBERS else []
+        if members and _is_untied(item):
+            apart = {each for each in members if wanted.may_find(each) and _names_someone(each, wanted)}
+            for member in sorted(apart):
+                part = self._layout.item(Entry(Form.MEMBER, key.name, member))
+                yield _piece(part, {key: {member: value[member]}}, [member])
+            members = [each for each in members if each not in apart]
+            held = {key: {member: value[member] for member in members}}
+        yield _piece(item, held, members)
+
+    def _keys(self, store: Store, entries: Iterable[Entry]) -> dict[Entry, list[Key]]:
+        """Returns the keys that each entry has now."""
+        names = {entry: self._layout.key_names(entry) for entry in entries if entry.form != Form.DATABASE}
+        there = {key.name: key for key in store.keys_named([name for own in names.values() for name in own])}
+        return {
+            entry: [
+                key
+                for key in filter(None, map(there.get, own))
+                if (key.type in _MEMBERS if entry.form == Form.MEMBER else self._layout.entry(key) == entry)
+            ]
+            for entry, own in names.items()
+        }
+
+    def _load(self, store: Store, items: Iterable[Item]) -> Iterator[tuple[Item, Held]]:
+        """Yields those that are still there, in order, with what they hold."""
+        for some in batches(items, 50):
+            keys = self._keys(store, map(Entry.of, some))
+            read = values.read(
+                store, [key for entry, own in keys.items() if entry.form != Form.MEMBER for key in own]
+            )
+            for item in some:
+                entry = Entry.of(item)
+                own = keys.get(entry, [])
+                held = (
+                    _member(store, own[0], entry.member)
+                    if own and entry.form == Form.MEMBER
+                    else {key: read.get(key) for key in own}
+                )
+                if held:
+                    yield item, held
+
+    def _measured(self, store: Store, items: Iterable[Item]) -> list[Item]:
+        return [content.with_facts(item, held) for item, held in self._load(store, items)]
+
+
+def _is_among(item: Item, conversations: set[str] | frozenset[str]) -> bool:
+    entry = Entry.of(item)
+    return item.conversation in conversations or (entry.is_history and entry.text in conversations)
+
+
+def _is_untied(item: Item) -> bool:
+    return not (item.named or item.conversation)
+
+
+def _names_someone(member: bytes, wanted: Matcher) -> bool:
+    return wanted.finds(member.decode(errors="replace")) or wanted.finds_id(_labels([member]))
+
+
+def _labels(members: Iterable[bytes]) -> str:
+    return transcripts.dumps([member.decode(errors="replace") for member in members])
+
+
+def _piece(item: Item, held: Held, members: list[bytes]) -> Piece:
+    return Piece(
+        item._replace(undecodable=not content.is_readable(item, held)),
+        content.encoded(item, held),
+        _labels(members),
+    )
+
+
+def _member(store: Store, key: Key, member: bytes) -> Held:
+    [reply] = store.calls([(_MEMBERS[key.type][0], key.name, member)])
+    return {} if reply in (None, 0) else {key: {member: None if key.type == "set" else reply}}

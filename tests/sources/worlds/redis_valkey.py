@@ -1,0 +1,5 @@
+from tests.sources.worlds import redis
+
+
+class World(redis.World):
+    program = "valkey"
