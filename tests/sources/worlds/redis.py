@@ -92,7 +92,7 @@ class World(Framework):
         return sum(text in str(entry) for entry in logged) + self.keys_with(text)
 
     def keys_with(self, text):
-        return sum(text.encode() in key + self.client.dump(key) for key in self.client.keys())
+        return sum(text.encode() in key + self.client.dump(key) for key in self.client.keys("*"))
 
     def holds(self, text):
         return bool(self.keys_with(text))

@@ -98,7 +98,7 @@ def _await_replicas(primaries: Sequence[Server], replicas: Sequence[Server]) -> 
         raise SourceError("A replica has not confirmed the deletes. Retry when it has caught up.")
     connected = sum(int(info.get("connected_slaves", 0)) for info in infos)
     if connected > len({server.info()["run_id"] for server in replicas}):
-        note = "A replica that is not in its settings has applied the deletes, but may keep the data in its files and its slow log."
+        note = "A replica that its settings do not name has applied the deletes, but its files may keep the data."
         return [Scrub(False, note, readable=True)]
     return []
 
@@ -108,7 +108,7 @@ def _files(server: Server, rewrite: bool) -> list[Scrub]:
     files = [SNAPSHOT] * _has_snapshot(server, start) + [APPEND_ONLY] * _has_append_only(start)
     if not files:
         return [Scrub(True, "The server keeps no snapshot and no append-only file.")]
-    if _rewritten_at.get(start.get("run_id", "")) == _progress(start):
+    if _rewritten_at.get(start.get("run_id", "")) == _mark(start):
         return [Scrub(True, "Nothing has changed since the server’s files were last rewritten.")]
     parts, settled = [], start
     for file in files:
@@ -124,13 +124,18 @@ def _files(server: Server, rewrite: bool) -> list[Scrub]:
         parts.append(
             Scrub(False, f"Its {file.name} was not rewritten, because {why}, so {risk}.", readable=True)
         )
-    if "run_id" in start and all(part.clean for part in parts):
-        _rewritten_at[start["run_id"]] = _progress(settled)
+    end = server.info()
+    if "rdb_saves" in end and all(part.clean for part in parts) and _progress(end) == _progress(settled):
+        _rewritten_at[end["run_id"]] = _mark(end)
     return parts
 
 
 def _progress(info: dict[str, str]) -> list[str | None]:
     return [info.get(name) for name in _PROGRESS]
+
+
+def _mark(info: dict[str, str]) -> list[str | None]:
+    return [*_progress(info), info.get("aof_current_size")]
 
 
 def _as_saved(start: dict[str, str], now: dict[str, str]) -> dict[str, str]:

@@ -1,6 +1,6 @@
 """The source: listing, reading, searching and deleting a Redis database's keys."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from functools import cached_property
 
 from memory import transcripts
@@ -211,7 +211,7 @@ class Redis(Source, ListsByAge, Scrubs):
         return [content.with_facts(item, held) for item, held in self._load(store, items)]
 
 
-def _is_among(item: Item, conversations: set[str] | frozenset[str]) -> bool:
+def _is_among(item: Item, conversations: Collection[str]) -> bool:
     entry = Entry.of(item)
     return item.conversation in conversations or (entry.is_history and entry.text in conversations)
 
@@ -225,7 +225,8 @@ def _names_someone(member: bytes, wanted: Matcher) -> bool:
 
 
 def _labels(members: Iterable[bytes]) -> str:
-    return transcripts.dumps([member.decode(errors="replace") for member in members])
+    """Each as a field's whole value, which is the only place where a short ID counts."""
+    return transcripts.dumps([{"member": member.decode(errors="replace")} for member in members])
 
 
 def _piece(item: Item, held: Held, members: list[bytes]) -> Piece:
