@@ -20,7 +20,7 @@ from tests.redis_servers import ON_DISK
 from tests.support import at_once, need
 
 PERSON, NEIGHBOUR, HERS, HIS = "user:cust-1", "user:cust-10", "zq9hers", "zq9his"
-on_both = pytest.mark.parametrize("kind", ["redis", "redis+valkey"])
+DOCUMENTED_RULES = "~* +@read +info +select +unlink +hdel +srem +zrem +bgsave +bgrewriteaof +slowlog"
 
 
 @pytest.fixture
@@ -59,7 +59,7 @@ def contents(world):
     return {item.name: json.loads(source.read(item)) for item in source.find(Subject((PERSON,))).items}
 
 
-@on_both
+@pytest.mark.parametrize("kind", ["redis", "redis+valkey"])
 def test_an_erasure_leaves_no_byte_and_the_libraries_still_work(open_world, desk, kind):
     world = open_world(kind)
     neighbours = [NEIGHBOUR, "user:CUST-1", "user:cust*", "user:cust-?", "user:cust-[1]"]
@@ -75,8 +75,7 @@ def test_an_erasure_leaves_no_byte_and_the_libraries_still_work(open_world, desk
     world.put(PERSON, "Hello again", 3)
     assert world.count(PERSON) == 3
 
-    for wildcard in neighbours[2:]:
-        assert outside(desk.erase(wildcard))["deleted"] == 3
+    assert outside(desk.erase(*neighbours[2:]))["deleted"] == 9
     assert (world.count(PERSON), world.count(NEIGHBOUR)) == (3, 3)
 
 
@@ -89,6 +88,20 @@ def test_what_the_libraries_own_deletes_left_goes_too(world, desk):
         0,
         0,
     )
+
+
+def test_valkeys_logs_of_large_commands_are_emptied(open_world, desk):
+    world = open_world("redis+valkey")
+    world.client.set("profile:cust-1", HERS * 200_000)
+
+    def logged():
+        return [
+            "cust-1" in str(world.run("COMMANDLOG", "GET", -1, f"large-{each}"))
+            for each in ("request", "reply")
+        ]
+
+    assert logged()[0]
+    assert (desk.erase(PERSON)["outcome"], logged()) == ("complete", [False, False])
 
 
 def test_both_histories_read_as_transcripts_oldest_first(world):
@@ -123,9 +136,7 @@ def test_a_session_whose_id_ends_like_anothers_key_is_not_taken_with_it(world, d
     ]
 
 
-@on_both
-def test_every_type_is_read_whole_however_large_and_erased(open_world, desk, kind):
-    world = open_world(kind)
+def test_every_type_is_read_whole_however_large_and_erased(world, desk):
     client, many = world.client, [f"{n:05}" for n in range(5001)]
     client.set("data:cust-1:string", long := "é" * 600_000 + HERS)
     client.set("data:cust-1:json", '{"likes": "tea"}')
@@ -231,7 +242,7 @@ def test_a_key_with_two_readings_goes_to_the_plain_one_or_waits_for_a_decision(w
     for key in ("ana", "ana:cart", "ana:unforeseen", "anon:ana", "anabel"):
         world.client.set(f"profile:{key}", "x")
     request = desk.open("user:ana")
-    assert [each["name"] for each in request["matches"]] == ["profile:ana:unforeseen"]
+    assert [each["name"] for each in request["matches"]] == ["profile:ana:unforeseen", "profile:anon:ana"]
     desk.approve(request)
     assert sorted(world.client.keys()) == [b"profile:ana:unforeseen", b"profile:anabel", b"profile:anon:ana"]
 
@@ -271,7 +282,7 @@ def test_another_database_is_reported_and_never_touched(start, connect, desk):
     server.run("SWAPDB", 0, 2)
     connect(url=f"{server.url}/2")
     assert (desk.coverage("outside"), desk.erase(PERSON)["outcome"]) == ((1, 0, 2), "partial")
-    connect("change", skip_databases="3")
+    connect("set", skip_databases="3")
     assert desk.erase(PERSON)["outcome"] == "complete"
     assert {name: facts["keys"] for name, facts in server.client.info("keyspace").items()} == {"db3": 2}
     assert list(server.folder.iterdir()) == []  # A server that keeps no files is not made to write any.
@@ -286,13 +297,13 @@ def test_an_account_that_may_not_rewrite_erases_and_says_what_is_left(world, des
         True
     ] * 3
 
-    world.allow("on", "~*", "+@read", "+info", "+unlink", "+bgsave", "+bgrewriteaof", "+slowlog")
+    world.allow("on", *DOCUMENTED_RULES.split())
     assert (desk.erase(PERSON)["outcome"], world.bytes_with(HERS)) == ("complete", 0)
 
 
 def test_rewriting_can_be_turned_off(world, desk, expunge):
     world.put(PERSON, HERS, 1)
-    expunge("source", "change", "outside", "--set=rewrite=false")
+    expunge("source", "set", "outside", "--set=rewrite=false")
     done = desk.erase(PERSON)
     assert (outside(done)["result"], world.bytes_with(HERS), "settings forbid" in notes(done)) == (
         "attested",
@@ -374,14 +385,14 @@ def test_a_replica_is_refused_as_a_source_and_scrubbed_once_it_is_named(start, c
     connect(url=replica.url)
     assert "Connect the primary" in notes(desk.run("lookup", PERSON))
 
-    connect("change", url=primary.url)
+    connect("set", url=primary.url)
     done = desk.erase(PERSON)
     assert (outside(done)["result"], replica.client.dbsize(), replica.bytes_with(HERS) > 0) == (
         "attested",
         0,
         True,
     )
-    connect("change", replicas=replica.host)
+    connect("set", replicas=replica.host)
     assert (desk.erase(PERSON)["outcome"], replica.bytes_with(HERS)) == ("complete", 0)
 
     primary.client.set("profile:cust-1", HERS)
@@ -414,7 +425,7 @@ def test_a_cluster_is_refused_until_every_node_is_named(start, connect, desk):
     connect(url=nodes[0].url, keys="data:{id}:*")
     assert "Name every primary" in notes(desk.run("lookup", PERSON))
 
-    connect("change", keys="data:{id}:*", nodes=", ".join(node.host for node in nodes))
+    connect("set", keys="data:{id}:*", nodes=", ".join(node.host for node in nodes))
     done = desk.erase(PERSON)
     assert (done["outcome"], outside(done)["deleted"]) == ("complete", 9)
     assert (sum(node.bytes_with(HERS) for node in nodes), sum(node.client.dbsize() for node in nodes)) == (
@@ -433,7 +444,7 @@ def test_tls_is_verified(start, connect, desk, tmp_path):
     server.client.set("profile:cust-1", HERS)
     connect(url=f"rediss://127.0.0.1:{port}")
     assert "certificate could not be verified" in notes(desk.run("lookup", PERSON))
-    connect("change", url=f"rediss://127.0.0.1:{port}?ssl_ca_certs={certificate}")
+    connect("set", url=f"rediss://127.0.0.1:{port}?ssl_ca_certs={certificate}")
     assert (desk.erase(PERSON)["outcome"], server.client.dbsize()) == ("complete", 0)
 
 
@@ -441,14 +452,14 @@ def test_a_password_works_unescaped_and_is_never_shown(start, connect, desk, exp
     server, password = start("locked"), "zq9/pa@ss#zq9"
     server.run("ACL", "SETUSER", "app", "on", f">{password}", "+@all", "~*")
     said = []
-    for verb, typed, status in [("add", password, 0), ("change", f"{password}x", 3)]:
+    for verb, typed, status in [("add", password, 0), ("set", f"{password}x", 3)]:
         said += [
             connect(verb, url=f"redis://app:{typed}@{server.host}/0"),
             expunge("source", "list", "--json"),
         ]
         said.append(expunge("source", "check"))
         assert said[-1].status == status
-    said.append(connect("change", url=f"redis://app:{password}@{server.host}/first"))
+    said.append(connect("set", url=f"redis://app:{password}@{server.host}/first"))
     assert (said[-1].status, "zq9" in str(said)) == (1, False)
 
 

@@ -28,7 +28,9 @@ def chat(stored: dict[str, Any]) -> dict[str, Any]:
         return stored
     if isinstance(data, dict):  # LangChain's.
         said = {"role": "unknown"} | serialised.chat(data | {"type": kind})
-        return said | {name: data[name] for name in ("id", "response_metadata") if data.get(name)}
+        return said | {
+            name: data[name] for name in ("id", "response_metadata", "invalid_tool_calls") if data.get(name)
+        }
     if kind == "function_call":
         call = transcripts.tool_call(stored.get("call_id"), stored.get("name"), stored.get("arguments"))
         return {"role": "assistant", "content": None, "tool_calls": [call]}

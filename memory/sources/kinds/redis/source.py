@@ -50,17 +50,13 @@ class Redis(Source, ListsByAge, Scrubs):
             others = [item for item in every if item not in theirs]
             maybe = self._layout.also_read_as_theirs(others, names)
             untied = [every[item][0] for item in others if _is_untied(item)]
-            members = self._members_among(store, untied, {*names.spellings})
-            return Listing(
-                self._measured(store, theirs),
-                [
-                    *(
-                        Doubt(Why.SEVERAL, each.name, (each,), each.owner)
-                        for each in self._measured(store, maybe)
-                    ),
-                    *(Doubt(Why.NAMED, each.name, (each,)) for each in self._measured(store, members)),
-                ],
-            )
+            members = list(self._members_among(store, untied, names.spellings))
+            doubts = [
+                Doubt(why, item.name, (item,), item.owner)
+                for why, items in [(Why.SEVERAL, maybe), (Why.NAMED, members)]
+                for item in self._measured(store, items)
+            ]
+            return Listing(self._measured(store, theirs), doubts)
 
     def find_all(self, wanted: Selection) -> Listing:
         """Only the Agents SDK records when a session was last written."""
@@ -71,14 +67,12 @@ class Redis(Source, ListsByAge, Scrubs):
                 for key in keys
                 if item.owner and item.kind == Kind.CONVERSATIONS and key.type == "hash"
             ]
-            old = [
-                item
-                for some in batches(sessions, 1000)
-                for (item, _), at in zip(
-                    some, store.calls([("HGET", key.name, "updated_at") for _, key in some]), strict=True
-                )
-                if wanted.allows(item._replace(updated_at=histories.moment(at)))
-            ]
+            old: list[Item] = []
+            for some in batches(sessions, 1000):
+                times = store.calls([("HGET", key.name, "updated_at") for _, key in some])
+                for (item, _), at in zip(some, times, strict=True):
+                    if wanted.allows(item._replace(updated_at=histories.moment(at))):
+                        old.append(item)
             return Listing(self._measured(store, old))
 
     def read(self, item: Item) -> bytes:
@@ -99,27 +93,16 @@ class Redis(Source, ListsByAge, Scrubs):
             yield from (Piece(item, b"") for item in self._other_databases(store))  # Counted as not searched.
             for item, held in self._load(store, self._items(store)):
                 if item.kind == Kind.CONVERSATIONS:
-                    # As stored, with the session's hash: a field that the chat format drops is searched too.
-                    rest = [{"content": values.plain(held[key])} for key in held if key.type != "list"]
-                    said = transcripts.dumps([*content.messages(item, held), *rest]).encode()
-                    yield Piece(item._replace(undecodable=not content.is_readable(item, held)), said)
+                    yield _piece(item, held, [])
                 else:
                     yield from self._record_pieces(item, held, wanted)
 
     def delete(self, items: Sequence[Item]) -> int:
         with open_store(self.settings) as store:
-            commands: list[tuple[Entry, Command]] = [
-                (
-                    entry,
-                    (_MEMBERS[key.type][1], key.name, entry.member)
-                    if entry.form == Form.MEMBER
-                    else ("UNLINK", key.name),
-                )
-                for entry, keys in self._keys(store, map(Entry.of, items)).items()
-                for key in keys
-            ]
-            counts = store.calls([command for _, command in commands])
-        return len({entry for (entry, _), count in zip(commands, counts, strict=True) if count})
+            found = self._keys(store, map(Entry.of, items))
+            pairs = [(entry, key) for entry, keys in found.items() for key in keys]
+            counts = store.calls([_removal(*pair) for pair in pairs])
+        return len({entry for (entry, _), count in zip(pairs, counts, strict=True) if count})
 
     def scrub(self) -> Scrub:
         with (
@@ -230,11 +213,14 @@ def _labels(members: Iterable[bytes]) -> str:
 
 
 def _piece(item: Item, held: Held, members: list[bytes]) -> Piece:
-    return Piece(
-        item._replace(undecodable=not content.is_readable(item, held)),
-        content.encoded(item, held),
-        _labels(members),
-    )
+    marked = item._replace(undecodable=not content.is_readable(item, held))
+    return Piece(marked, content.searchable(item, held), _labels(members))
+
+
+def _removal(entry: Entry, key: Key) -> Command:
+    if entry.form == Form.MEMBER:
+        return _MEMBERS[key.type][1], key.name, entry.member
+    return "UNLINK", key.name
 
 
 def _member(store: Store, key: Key, member: bytes) -> Held:
