@@ -22,6 +22,7 @@ NOT_ROWS = {
     "body",
     "self",
     "holding",
+    "talk",
     "job.counts",
 }  # Other things with a `content`, `messages` or `extras`.
 

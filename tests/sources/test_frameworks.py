@@ -82,7 +82,7 @@ def test_the_id_itself_is_in_no_table(open_world, erased, kind):
     assert (world.rows_with(MARKER), world.bytes_with(MARKER)) == (0, 0)
 
 
-@pytest.mark.parametrize("kind", ["langgraph", "openai-agents", "sql"])
+@pytest.mark.parametrize("kind", ["langgraph", "openai-agents", "redis", "sql"])
 @pytest.mark.parametrize("renewed", [False, True], ids=["", "written to meanwhile"])
 def test_retention_takes_the_copies_too_and_passes_over_a_later_write(
     open_world, desk, monkeypatch, kind, renewed

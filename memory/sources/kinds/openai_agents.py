@@ -1,7 +1,6 @@
 """Sessions of the OpenAI Agents SDK, with their messages and the advanced session's side tables."""
 
 import json
-import re
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from functools import cached_property
@@ -119,12 +118,7 @@ class OpenAiAgents(sql.SqlSource, ListsByAge):
     def _also_read_as_theirs(self, users: dict[str, str], subject: Subject) -> set[str]:
         """Under `{id}:*`, `a:b:1` is `a:b`'s but may be `a`'s or `b`'s. Under `{id}-*`, `cust-1` may be its own."""
         names, spellings = subject.names, subject.names.spellings
-        forms = [
-            re.escape(each.strip()).replace(r"\{id\}", f"(?:{'|'.join(map(re.escape, spellings))})")
-            for each in self.settings.session.split(",")
-            if "{id}" in each and spellings
-        ]
-        loose = re.compile(re.sub(r"(?:\\\*)+|\\\{conv\\\}", ".+", "|".join(forms)) or "(?!)", re.DOTALL)
+        loose = patterns.loosely(self.settings.session, spellings)
         return {
             key
             for key, user in users.items()

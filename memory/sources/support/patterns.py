@@ -70,6 +70,21 @@ def several(text: str, separators: str = "") -> list[Pattern]:
     return patterns
 
 
+def loosely(text: str, names: Iterable[str], deeper: str = "") -> re.Pattern[str]:
+    """The patterns with these IDs in place, and wildcards that span any mark. More may follow the mark `deeper`."""
+    theirs = "|".join(map(re.escape, names)) or "(?!)"
+    forms = (
+        "".join(
+            re.escape(piece) if at % 2 == 0 else f"(?:{theirs})" if piece == "{id}" else ".+"
+            for at, piece in enumerate(_TOKEN.split(each.strip()))
+        )
+        for each in text.split(",")
+        if "{id}" in each
+    )
+    rest = f"(?:{re.escape(deeper)}.*)?" * bool(deeper)
+    return re.compile("|".join(form + rest for form in forms) or "(?!)", re.DOTALL)
+
+
 def first_fit(patterns: Iterable[Pattern], *names: str) -> Fit | None:
     return next(filter(None, (pattern.fit(name) for pattern in patterns for name in names)), None)
 

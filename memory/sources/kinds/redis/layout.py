@@ -8,13 +8,12 @@ from typing import NamedTuple
 from memory.identity.names import Names, owner_of
 from memory.sources.base import PLACE, Item, Kind
 from memory.sources.kinds.redis.servers import Key
-from memory.sources.kinds.redis.settings import RedisSettings, listed
+from memory.sources.kinds.redis.settings import RedisSettings
 from memory.sources.support import patterns
 
 # The type tells a session's list of messages from the hash of another session whose ID ends in `:messages`.
 _AGENTS_ENDINGS = {"hash": b"", "list": b":messages", "string": b":counter"}
 _ID_PREFIXES = ("user", "anon", "email", "slack")
-_PLACEHOLDER = re.compile(r"(\{id\}|\{conv\}|\*+)")
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f\udc80-\udcff]")
 
 
@@ -120,8 +119,10 @@ class Layout:
 
     def also_read_as_theirs(self, items: Iterable[Item], names: Names) -> list[Item]:
         """Returns those that a pattern gives to someone else, but whose names can be read as the person's too."""
-        theirs = "|".join(map(re.escape, names.spellings)) or "(?!)"
-        loose = {history: _loosely(text, theirs) for history, text in self._texts.items()}
+        loose = {
+            history: patterns.loosely(text, names.spellings, deeper=":")
+            for history, text in self._texts.items()
+        }
         return [
             item
             for item in items
@@ -132,19 +133,6 @@ class Layout:
                 or names.is_behind_a_word(item.named[0])
             )
         ]
-
-
-def _loosely(text: str, theirs: str) -> re.Pattern[str]:
-    """The patterns with these IDs in place, wildcards that span any mark, and room for further segments."""
-    forms = (
-        "".join(
-            re.escape(piece) if at % 2 == 0 else f"(?:{theirs})" if piece == "{id}" else ".+"
-            for at, piece in enumerate(_PLACEHOLDER.split(pattern))
-        )
-        for pattern in listed(text)
-        if "{id}" in pattern
-    )
-    return re.compile("|".join(f"{form}(?::.*)?" for form in forms) or "(?!)", re.DOTALL)
 
 
 def _likeliest(users: set[str]) -> tuple[str, ...]:

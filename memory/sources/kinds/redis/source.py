@@ -72,7 +72,7 @@ class Redis(Source, ListsByAge, Scrubs):
                 times = store.calls([("HGET", key.name, "updated_at") for _, key in some])
                 for (item, _), at in zip(some, times, strict=True):
                     if wanted.allows(item._replace(updated_at=histories.moment(at))):
-                        old.append(item)
+                        old.append(item._replace(expires_as=item.kind))
             return Listing(self._measured(store, old))
 
     def read(self, item: Item) -> bytes:
@@ -99,7 +99,12 @@ class Redis(Source, ListsByAge, Scrubs):
 
     def delete(self, items: Sequence[Item]) -> int:
         with open_store(self.settings) as store:
-            found = self._keys(store, map(Entry.of, items))
+            now = {
+                each.handle: each.updated_at
+                for each in self._measured(store, (i for i in items if i.expires_as))
+            }
+            due = (item for item in items if not item.is_renewed(now.get(item.handle)))
+            found = self._keys(store, map(Entry.of, due))
             pairs = [(entry, key) for entry, keys in found.items() for key in keys]
             counts = store.calls([_removal(*pair) for pair in pairs])
         return len({entry for (entry, _), count in zip(pairs, counts, strict=True) if count})
