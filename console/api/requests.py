@@ -84,6 +84,8 @@ class SourceRecord(Schema):
     findings: list[dict[str, Any]] = Field(description="Codes and counts, from which `notes` are worded.")
     notes: list[str]
     read_back_at: str | None
+    look_again_at: str | None = Field(None, description="While the erasure waits for this source.")
+    give_up_at: str | None = Field(None, description="When that wait ends, and the request needs attention.")
 
 
 class MatchRecord(Schema):

@@ -93,9 +93,11 @@ def delete(erasure: Erasure) -> None:
 
 
 def advance(erasure: Erasure, *, wait: bool = True) -> None:
-    """Take it as far as it can go. Safe to repeat. Without `wait`, a scrub that is not due is the sweep's."""
+    """Take it as far as it can go. Safe to repeat. Without `wait`, what is not due is the sweep's."""
     delete(erasure)
     waiter = rewrites.Waiter()
+    while wait and erasure.results.filter(look_again_at__isnull=False).exists() and waiter.pause(erasure):
+        delete(erasure)
     finishing.finish(erasure)
     while wait and erasure.state == Erasure.State.CLEARED and waiter.pause(erasure):
         finishing.finish(erasure)

@@ -151,6 +151,10 @@ class SourceResult(WithFindings):
     kinds = models.JSONField(default=dict)  # The result for each kind.
     remaining = models.JSONField(default=dict)  # How many of each kind the read-back found.
     read_back_at = models.DateTimeField(null=True, blank=True)
+    # While it waits for the source.
+    look_again_at = models.DateTimeField(null=True, blank=True)
+    give_up_at = models.DateTimeField(null=True, blank=True)
+    passes = models.PositiveSmallIntegerField(default=0)  # Those that ended in accepted deletes.
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["erasure", "name"], name="one_result_per_source")]
@@ -173,7 +177,11 @@ class SourceResult(WithFindings):
             "findings": self.stored_findings,
             "notes": self.notes,
             "read_back_at": transcripts.timestamp(self.read_back_at) if self.read_back_at else None,
-        }
+        } | self._waiting_times()
+
+    def _waiting_times(self) -> dict[str, str]:
+        times = {"look_again_at": self.look_again_at, "give_up_at": self.give_up_at}
+        return {name: transcripts.timestamp(at) for name, at in times.items() if at}
 
 
 class Batch(models.Model):
@@ -184,6 +192,8 @@ class Batch(models.Model):
     refs = models.TextField()  # Keyed hashes of the items, separated by spaces.
     subjects = models.TextField(blank=True)  # Pseudonyms of their owners, in the same form.
     done = models.BooleanField(default=False)
+    # If the source deletes later: the `handles` that it accepted, by ref, with its `reason` and `seconds`.
+    pending = SealedField(null=True)
     created_at = models.DateTimeField(default=timezone.now)
 
 

@@ -13,7 +13,7 @@ from contextlib import suppress
 from django.db.models import Q, QuerySet
 from filelock import Timeout
 
-from console.erasure import rewrite_pacing
+from console.erasure import rewrite_pacing, waiting
 from console.erasure.models import Erasure
 from memory import scrubbing
 from memory.batching import batches
@@ -53,8 +53,8 @@ def now() -> None:
 def postponed() -> Q:
     """The erasures that there is no point in waking yet."""
     if rewrite_pacing.current().delay(rewrite=True) > SHORT_DELAY:
-        return Q(state=Erasure.State.CLEARED, scrub__isnull=True)
-    return Q()
+        return Q(state=Erasure.State.CLEARED, scrub__isnull=True) | waiting.postponed()
+    return waiting.postponed()
 
 
 class Waiter:
@@ -68,7 +68,9 @@ class Waiter:
 
     def pause(self, erasure: Erasure) -> bool:
         """Sleep before the next look at it. False if it is time to give up."""
-        if erasure.state == Erasure.State.CLEARED:
+        if erasure.state == Erasure.State.RUNNING:
+            time.sleep(min(5, waiting.seconds_left(erasure)))
+        elif erasure.state == Erasure.State.CLEARED:
             pace = rewrite_pacing.current()
             if pace.blocked and pace.saved_at != self._began:
                 self._blocked.add(pace.saved_at)

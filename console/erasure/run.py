@@ -5,6 +5,7 @@ Invariants:
 - Holds are checked just before each batch, and none can be placed between the check and the delete.
 - A result comes from a listing, and for a person a search, made after the last delete.
 - A delete is counted and logged exactly once, wherever the worker dies.
+- A source has no result while a delete that it accepted is pending, unless it has failed.
 """
 
 from collections import defaultdict
@@ -22,7 +23,7 @@ from filelock import FileLock
 from console.audit import checkpoints, log
 from console.audit.actors import Actor
 from console.audit.events import Event
-from console.erasure import blockers, holds, leases, ledger, verdicts
+from console.erasure import blockers, holds, leases, ledger, verdicts, waiting
 from console.erasure.blockers import Blocker
 from console.erasure.models import Batch, Erasure, Origin, Outcome, Result, SourceResult
 from console.erasure.plans import Plan
@@ -33,7 +34,7 @@ from memory.batching import batches
 from memory.identity import identifiers
 from memory.sources import mentions
 from memory.sources.abilities import Relational, RemovesMentions, Scrub, Scrubs
-from memory.sources.base import CLAIMED, Item, Kind, Listing, Source, SourceError
+from memory.sources.base import CLAIMED, Item, Kind, Listing, NotYet, Source, SourceError
 from memory.sources.findings import Code, Finding
 from memory.sources.holdings import Holding, referrer, unexpected
 from memory.sources.mention_choices import Choices
@@ -58,7 +59,10 @@ NEW_ID = "The person has an ID that the approver did not see. Nothing more was d
 
 
 def erase(erasure: Erasure) -> None:
-    """Take a running erasure to `erased` or `stalled`, unless another worker is doing so."""
+    """Take a running erasure to `erased` or `stalled`, unless another worker is doing so.
+
+    It stays `running` while a source has asked it to wait.
+    """
     with leases.take(Erasure.objects.filter(pk=erasure.pk), state=Erasure.State.RUNNING) as lease:
         if lease:
             erasure.refresh_from_db()
@@ -96,9 +100,14 @@ class _Run:
                 )
         # A database that links read goes last, so that they still work for the others.
         last = {name for name, source in sources.items() if isinstance(source, Relational)}
-        for row in sorted(erasure.results.filter(result=""), key=lambda row: row.name in last):
-            self._conclude(row, self._attempt(row, sources.get(row.name)))
+        for row in sorted(erasure.results.filter(waiting.due()), key=lambda row: row.name in last):
+            if verdict := self._attempt(row, sources.get(row.name)):
+                self._conclude(row, verdict)
         with self.lease.step():
+            if erasure.results.filter(result="").exists():
+                if Batch.objects.filter(result__erasure=erasure, done=True).exists():
+                    self._ledger()
+                return
             results = [*erasure.results.values_list("result", flat=True), verdicts.result(erasure.findings)]
             if erasure.origin == Origin.REQUEST and any(
                 row.has(Code.COPY_OWED) for row in erasure.results.all()
@@ -129,7 +138,8 @@ class _Run:
         ledger.add(self.workspace, "erasure", erasure.reference, facts)
         finished.delete()
 
-    def _attempt(self, row: SourceResult, source: Source | None) -> Verdict:
+    def _attempt(self, row: SourceResult, source: Source | None) -> Verdict | None:
+        """None if it is to be looked at again later."""
         if source is None:
             return Verdict.failed("The source was removed before it could be read back.")
         if checkpoints.restored(self.workspace):
@@ -138,6 +148,9 @@ class _Run:
             return self._clear(row, source)
         except _NewId:
             return Verdict.failed(NEW_ID, needs_approval=True)
+        except NotYet as wait:
+            with self.lease.step():
+                return waiting.put_off(row, wait, source.max_wait)
         except SourceError as error:
             return Verdict.failed(str(error))
         except (leases.Lost, DatabaseError, InterfaceError):
@@ -149,10 +162,12 @@ class _Run:
         refer = referrer(self.workspace, source.name)
         approved = self._approval(source, refer)
         searched = self._needs_search_first(source)
+        lingering = waiting.lingering(row, source)
         holding = self._look(source, search=searched)
-        self._settle(row, holding.listing, refer)
+        self._settle(row, holding.listing, refer, lingering)
+        waiting.for_own_deletes(row)
         tried: set[Item] = set()
-        passes = PASSES
+        passes = max(PASSES - row.passes, 0)
         while True:
             in_force = holds.ActiveHolds(self.workspace, source, copies=self.plan.repeat is None)
             sorted_out = blockers.sort_out(source, holding.listing.items, in_force, approved)
@@ -165,15 +180,42 @@ class _Run:
             if due and passes:
                 passes, searched = passes - 1, False
                 self._remember(holding, due)
-                for items in _batches(due, source.batch_size):
-                    if not self._delete(row, holding, items, refer, in_force):
-                        break
-                    tried.update(item for item in items if item.unconfirmed)
+                waiting.for_other_erasures(row, due)
+                tried.update(self._pass(row, holding, due, refer, in_force))
             elif searched or not self.target.whole_person:
                 return self._judge(row, holding, sorted_out)
             else:
                 searched = True
             holding = self._look(source, search=searched)
+
+    def _pass(
+        self,
+        row: SourceResult,
+        holding: Holding,
+        due: list[Item],
+        refer: Callable[[Item], str],
+        in_force: holds.ActiveHolds,
+    ) -> list[Item]:
+        """Delete them in batches. Returns the unconfirmed ones that were sent, or raises NotYet."""
+        sent: list[Item] = []
+        later: NotYet | None = None
+        for items in _batches(due, holding.source.batch_size):
+            if later and later.accepted[0].kind != items[0].kind:
+                break  # What is pending may be found through these.
+            try:
+                if not self._delete(row, holding, items, refer, in_force):
+                    break
+            except NotYet as wait:
+                if len(wait.accepted) < len(items):
+                    raise
+                later = wait
+            sent += (item for item in items if item.unconfirmed)
+        if later:
+            with self.lease.step():
+                row.passes += 1
+                row.save(update_fields=["passes"])
+            raise later
+        return sent
 
     def _judge(self, row: SourceResult, holding: Holding, sorted_out: list[tuple[Item, Blocker]]) -> Verdict:
         source, found = holding.source, holding.findings
@@ -254,7 +296,7 @@ class _Run:
             self._keep(replace(self.target, keys=self.target.keys | {source.name: sorted(keys)}))
         elif self.target.whole_person and not source.local:
             names = {item.conversation for item in due if not item.mention} - {""}
-            names.update(self.target.erased.get(source.name, ()))
+            names.update(self.target.erased.get(source.name, ()), *(item.keys for item in due))
             self._keep(replace(self.target, erased=self.target.erased | {source.name: sorted(names)}))
 
     def _keep(self, target: Target) -> None:
@@ -296,19 +338,30 @@ class _Run:
                 return True
             batch.save()
             record(self.erasure, Event.DELETE_INTENDED, source=row.name, kind=batch.kind, count=len(items))
-        with _in_turn() if batch.kind in (Kind.MENTIONS, Kind.IDENTITY) else nullcontext():
-            deleted = _remove(holding, items)
+        try:
+            with _in_turn() if batch.kind in (Kind.MENTIONS, Kind.IDENTITY) else nullcontext():
+                deleted = _remove(holding, items)
+        except NotYet as wait:
+            with self.lease.step():
+                waiting.note_accepted(batch, wait, refer)
+            raise
         with self.lease.step():
             self._count(row, batch, deleted)
         return True
 
-    def _settle(self, row: SourceResult, listing: Listing, refer: Callable[[Item], str]) -> None:
-        """Count what an interrupted call did delete: whatever it named that is no longer listed."""
+    def _settle(
+        self, row: SourceResult, listing: Listing, refer: Callable[[Item], str], lingering: set[str]
+    ) -> None:
+        """Count what an interrupted or accepted call did delete: whatever it named that is no longer there."""
         for batch in row.batches.filter(done=False):
-            present = set(map(refer, listing.items))
+            in_doubt = (item for doubt in listing.doubts for item in doubt.items)
+            present = {*map(refer, listing.items), *map(refer, in_doubt), *lingering}
             gone = [ref for ref in batch.refs.split() if ref not in present]
+            if batch.pending and not gone:
+                continue
             batch.refs = " ".join(gone)
             with self.lease.step():
+                waiting.carry_over(batch, present)
                 self._count(row, batch, len(gone))
 
     def _count(self, row: SourceResult, batch: Batch, deleted: int) -> None:
@@ -334,6 +387,7 @@ class _Run:
             row.result, row.findings = verdicts.result(verdict.findings), verdict.findings
             row.kinds, row.remaining = verdict.kinds, verdict.remaining
             row.read_back_at = timezone.now() if verdict.kinds else None
+            row.look_again_at, row.give_up_at, row.passes = None, None, 0
             row.save()
             if verdict.needs_approval:
                 self.erasure.needs_approval = True

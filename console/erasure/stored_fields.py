@@ -90,9 +90,12 @@ INVENTORY = {
         "hold_released",
     ),
     "erasure.SourceResult": Fields(
-        other="id erasure name label result planned counts kinds remaining stored_findings read_back_at"
+        other="id erasure name label result planned counts kinds remaining stored_findings read_back_at "
+        "look_again_at give_up_at passes"
     ),
-    "erasure.Batch": Fields(pseudonymous="refs subjects", other="id result kind done created_at"),
+    "erasure.Batch": Fields(
+        sealed="pending", pseudonymous="refs subjects", other="id result kind done created_at"
+    ),
     "erasure.Receipt": Fields(pseudonymous="statement", other="id erasure index"),
     "erasure.Hold": Fields(
         sealed="target reason",

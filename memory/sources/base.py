@@ -2,10 +2,10 @@
 
 from abc import ABC, abstractmethod
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import datetime, timedelta
 from enum import StrEnum
 from typing import ClassVar, NamedTuple
 
@@ -86,7 +86,8 @@ class Item(NamedTuple):
     # For a source whose items refer to each other.
     rank: int = 0  # Lower ones are deleted first.
     after: tuple[str, ...] = ()  # The handles of the items without whose deletion it must stay.
-    keys: tuple[str, ...] = ()  # For an erasure to keep, and give back to the source. See `Relational`.
+    # For an erasure to keep and give back: see `Relational`. Any other source gets them as conversations.
+    keys: tuple[str, ...] = ()
 
     @property
     def scope(self) -> tuple[str, str, str]:
@@ -140,6 +141,7 @@ class Why(StrEnum):
     NAMED = "It records their ID, but not as its only owner."
     IN_NAME = "Its name holds their ID or name."
     IN_TEXT = "It is tied to nobody, and its text holds their ID, address or name."
+    SAME_SESSION = "It names no user, but it lies in a session of theirs."
     HINT = "It holds a short form of their ID, or a name or address that is not known to be theirs alone."
     OTHER_ID = "This source ties them to an ID that is not on the request. If it is theirs, add it."
     CASCADE = "Deleting the person’s rows would take these too, and the map does not say whose they are."
@@ -188,6 +190,18 @@ class SourceError(Problem):
     code = "source_failed"
 
 
+class NotYet(SourceError):
+    """An erasure should look again in `seconds`. To anything else it is a failure like any other.
+
+    From `delete`, `accepted` has the items that the store will delete in its own time. They are not sent again,
+    and are counted when they have gone.
+    """
+
+    def __init__(self, reason: str, seconds: float, *, accepted: Sequence[Item] = ()) -> None:
+        super().__init__(reason)
+        self.seconds, self.accepted = seconds, accepted
+
+
 class Settings(BaseModel):
     """A kind's settings. Forms show each field's title and description, and never one with `repr=False`."""
 
@@ -217,6 +231,7 @@ class Source(ABC):
     holds: ClassVar[tuple[Kind, ...]] = (Kind.FILES, Kind.CONVERSATIONS)  # For the data-handling page.
     batch_size = 100
     limits: Mapping[Kind, Limit] = {}
+    max_wait = timedelta(hours=24)  # From its first `NotYet`. Then the erasure needs attention.
 
     def __init__(self, name: str, settings: Settings) -> None:
         self.name, self.settings = name, settings
@@ -243,6 +258,10 @@ class Source(ABC):
     @abstractmethod
     def delete(self, items: Sequence[Item]) -> int:
         """Deletes these items, all of one kind, and returns how many went. A missing one is no error."""
+
+    def lingering(self, handles: Collection[str]) -> set[str]:
+        """Of the items whose delete was accepted, those with a part still there, which `find` may not show."""
+        return set()
 
     def scan(self, wanted: Matcher) -> Iterator[Piece]:
         """All of its text, earlier versions included. It may leave out what `wanted.may_find` rules out."""

@@ -38,6 +38,7 @@ class Code(StrEnum):
     SCRUBBED = "scrubbed"
     BLANKED = "blanked"
     BY_TABLE = "by_table"
+    WAITING = "waiting"  # Only while the source has no result.
     # How far the search went.
     SEARCHED = "searched"
     NOT_SEARCHED = "not_searched"
@@ -100,6 +101,7 @@ _SENTENCES = {
     Code.KEPT_FOR: "Kept in {detail}, on the ground {name}.",
     Code.BY_TABLE: "Their rows, by table: {detail}.",
     Code.BLANKED: "Their rows stay, with these columns blanked: {detail}.",
+    Code.WAITING: "Waiting.",
     Code.HOLD: "Hold {hold}: {detail}.",
     Code.HELD_BY_HAND: "Hold {hold} ({detail}) covers their data there. Delete nothing until it is released.",
     Code.OWNERS_UNKNOWN: "No link knows any of the IDs that it files data under, so an address cannot lead to "

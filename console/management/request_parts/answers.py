@@ -74,6 +74,7 @@ def _erasure(request: ErasureRequest, wait: bool, personal: bool) -> shell.Answe
         lines.append("Close that program, then run `expunge request show REF --wait`.")
         blocked = wait
     elif request.state == State.RUNNING:
+        lines += [f"{row.name}: {note}" for row in results if row.look_again_at for note in row.notes]
         lines.append("A running server carries it out. With none, use `expunge request show REF --wait`.")
     elif erasure and results:
         cells = [(row.name, row.result, in_words(row.counts) or "nothing") for row in results]

@@ -1,0 +1,1 @@
+"""Langfuse: traces with their observations and scores, which it deletes slowly and by ration."""
