@@ -9,7 +9,7 @@ from functools import cache
 from typing import Any
 
 from django.db import transaction
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 from django.dispatch import Signal
 from django.utils import timezone
 
@@ -229,7 +229,8 @@ def place(
 def _sent_already(hold: Hold) -> list[Batch]:
     """Deletes that have passed their hold check, and may concern this hold. The caller locks the workspace."""
     running = Batch.objects.filter(result__erasure__workspace=hold.workspace, done=False)
-    running = running.filter(result__erasure__lease_until__gt=timezone.now(), result__result="")
+    in_flight = Q(result__erasure__lease_until__gt=timezone.now(), result__result="")
+    running = running.filter(in_flight | Q(pending__isnull=False))
     running = running.filter(result__name=hold.source) if hold.source else running
     theirs = {*hold.subjects.split(), *Target.load(hold.target).pseudonyms(hold.workspace)}
     return [
@@ -245,7 +246,7 @@ def _wait_for(batches: list[Batch]) -> list[str]:
         Batch.objects.filter(pk__in=[each.pk for each in batches], done=False),
         time.monotonic() + PATIENCE,
     )
-    while running.exists() and time.monotonic() < deadline:
+    while running.filter(pending__isnull=True).exists() and time.monotonic() < deadline:
         time.sleep(0.1)
     unfinished = set(running.values_list("pk", flat=True))
     return [

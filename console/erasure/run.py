@@ -180,7 +180,7 @@ class _Run:
             if due and passes:
                 passes, searched = passes - 1, False
                 self._remember(holding, due)
-                waiting.for_other_erasures(row, due)
+                waiting.for_other_erasures(row, due, source.max_wait)
                 tried.update(self._pass(row, holding, due, refer, in_force))
             elif searched or not self.target.whole_person:
                 return self._judge(row, holding, sorted_out)

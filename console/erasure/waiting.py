@@ -85,14 +85,14 @@ def for_own_deletes(row: SourceResult) -> None:
     _wait_for(_pending(row.batches.filter(done=False)))
 
 
-def for_other_erasures(row: SourceResult, items: Iterable[Item]) -> None:
+def for_other_erasures(row: SourceResult, items: Iterable[Item], limit: timedelta) -> None:
     """Raises NotYet if another erasure is waiting for any of these to go."""
     others = Batch.objects.filter(
         done=False,
+        created_at__gt=timezone.now() - limit,
         result__name=row.name,
-        result__result="",
         result__erasure__workspace=row.erasure.workspace_id,
-    )
+    ).exclude(result=row)
     handles = {item.handle for item in items}
     _wait_for(each for each in _pending(others) if handles.intersection(each.pending["handles"].values()))
 

@@ -186,9 +186,16 @@ def _observation(span):
         "input": given.get("langfuse.observation.input"),
         "output": given.get("langfuse.observation.output"),
         "metadata": {
-            key.partition(".metadata.")[2]: value for key, value in given.items() if ".metadata." in key
+            key.partition(".metadata.")[2]: _text(value)
+            for key, value in given.items()
+            if ".metadata." in key
         },
     }
+
+
+def _text(value):
+    """The SDK sends some strings as JSON."""
+    return json.loads(value) if value.startswith('"') else value
 
 
 def _score(body):

@@ -12,7 +12,7 @@ from memory.sources.kinds.langfuse.project import SESSION, TRACE, Project, keys_
 
 class Finder:
     def __init__(self, project: Project, subject: Subject) -> None:
-        self._project, self._names = project, subject.names
+        self._project, self._names, self._ids = project, subject.names, subject.ids
         # Links and an erasure's own memory name conversations too, but nobody asked for all that is in those.
         self._given = subject.named_conversations
         self._asked = set(identifiers.suffixes(subject.asked, identifiers.CONVERSATION))
@@ -58,12 +58,13 @@ class Finder:
     def _copies(self) -> list[Item]:
         """The dataset items made from their traces, including traces that this erasure has deleted."""
         sure = (item for item in self._items if item.named or item.within in self._asked)
-        traces = keys_of(TRACE, (item.handle for item in sure)) | self._given
+        traces = keys_of(TRACE, (item.handle for item in sure))
+        traces.update(each for each in self._given if not self._project.users(each))
         copies = []
         for handle, row in self._project.copies.items():
-            if (trace := row.get("sourceTraceId")) in traces:
+            if row.get("sourceTraceId") in traces:
                 item = self._project.items[handle]
-                copies.append(item._replace(owner=item.owner or identifiers.conversation_key(trace)))
+                copies.append(item._replace(owner=item.owner or self._ids[0]))
         return copies
 
     def _remarks(self, copies: list[Item]) -> list[Finding]:
