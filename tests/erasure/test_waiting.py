@@ -6,6 +6,7 @@ import pytest
 
 from console.desk import tasks
 from console.desk.models import ErasureRequest
+from console.erasure.models import Batch
 from memory.sources.base import NotYet
 from memory.sources.kinds.folder import Folder
 from tests.sources.conftest import open_world  # noqa: F401
@@ -70,6 +71,7 @@ def test_other_sources_go_on_and_the_sweep_ends_it(world, store, desk, later, wo
     done = later(request, minutes=11)
     assert (done["outcome"], done["sources"][1]["deleted"], len(store.sent)) == ("complete", 3, 1)
     assert "Waiting" not in str(done)
+    assert not Batch.objects.exists(), "a pending batch holds the items’ handles"
     assert [each.additional_data["count"] for each in logged("memory.erased")] == [1, 1, 2]
 
 
