@@ -128,7 +128,7 @@ def test_a_marker_in_every_personal_field_is_found_nowhere_after_erasure(
     [raised] = rechecks.release_hold(actor=officer, reference=hold.reference)
     request = workspace.erasurerequest_set.get(reference=raised)
     seen |= columns_with(MARKER)
-    derived = {("memory_member", "uuid"), ("memory_memoryfile", "sha256")}
+    derived = {("memory_member", "uuid"), ("memory_memoryfile", "sha256"), ("erasure_batch", "pending")}
     assert set(personal_columns()) - seen - derived == {("erasure_ledgerrecord", "unwritten")}, (
         "plant it there too"
     )

@@ -6,6 +6,8 @@ import zipfile
 
 import pytest
 
+from console.desk.models import ErasureRequest
+from console.desk.requests import running
 from memory import signatures
 from memory.sources.testing import codes
 from tests.fakes.server import Reply, Server
@@ -111,6 +113,20 @@ def test_a_delete_that_does_nothing_fails(store, desk):
     store.put("1", "A note")
     store.wrong["delete"] = Reply(body={"deleted": 1})
     assert desk.erase(PERSON)["sources"][-1]["result"] == "failed"
+
+
+def test_a_delete_that_is_accepted_is_sent_once_and_waited_for(store, desk, travel):
+    store.put("1", "A note")
+    store.wrong["delete"] = Reply(202, headers={"Retry-After": "600"})
+    desk.approve(desk.open(PERSON), wait=False)
+    request = ErasureRequest.objects.get()
+    for minutes, state in (0, "running"), (11, "running"), (11, "completed"):
+        travel(minutes=minutes)
+        store.items.clear() if state == "completed" else None
+        running.advance(request)
+        request.refresh_from_db()
+        assert request.state == state
+    assert (request.outcome, [call.json["action"] for call in store.calls].count("delete")) == ("complete", 1)
 
 
 def test_an_item_that_it_lists_and_will_not_show_prevents_complete(store, desk):

@@ -22,7 +22,18 @@ from memory.identity.names import owner_of
 from memory.identity.subject import Subject
 from memory.search.matcher import Matcher
 from memory.sources.abilities import ListsByAge, Selection
-from memory.sources.base import CONTENT, PLACE, Item, Kind, Listing, Piece, Settings, Source, SourceError
+from memory.sources.base import (
+    CONTENT,
+    PLACE,
+    Item,
+    Kind,
+    Listing,
+    NotYet,
+    Piece,
+    Settings,
+    Source,
+    SourceError,
+)
 from memory.sources.findings import Code, Finding
 from memory.sources.support import remote
 
@@ -128,7 +139,14 @@ class Http(Source, ListsByAge):
         return content
 
     def delete(self, items: Sequence[Item]) -> int:
-        return min(self._ask(_Deleted, "delete", ids=[item.handle for item in items]).deleted, len(items))
+        response = self._send(
+            self.settings.secret, {"action": "delete", "ids": [item.handle for item in items]}
+        )
+        if response.status == 202:
+            seconds = response.headers.get("Retry-After", "")
+            pause = int(seconds[:9]) if seconds.isdecimal() else 60
+            raise NotYet("It has accepted the delete, and will carry it out later.", pause, accepted=items)
+        return min(_parsed(_Deleted, "delete", response).deleted, len(items))
 
     def _listed(self, **which: object) -> list[_Listed]:
         found: dict[str, _Listed] = {}
@@ -149,13 +167,7 @@ class Http(Source, ListsByAge):
         return {item.handle: _bytes(item, given[item.handle]) for item in items if item.handle in given}
 
     def _ask(self, shape: type[Answer], action: str, **arguments: object) -> Answer:
-        response = remote.expect(self._send(self.settings.secret, {"action": action, **arguments}), 200)
-        try:
-            return shape.model_validate_json(response.body)
-        except ValidationError as error:
-            first = error.errors()[0]  # Its place and its message, and never the value.
-            place = ".".join(each for each in first["loc"][:3] if isinstance(each, str)) or "the body"
-            raise SourceError(f"Its answer to `{action}` is wrong at {place}: {first['msg']}.") from None
+        return _parsed(shape, action, self._send(self.settings.secret, {"action": action, **arguments}))
 
     def _send(self, secret: str, call: dict[str, object]) -> http.Response:
         body = json.dumps(call).encode()
@@ -165,6 +177,15 @@ class Http(Source, ListsByAge):
     @cached_property
     def _service(self) -> remote.Service:
         return remote.Service(self.settings.url)
+
+
+def _parsed(shape: type[Answer], action: str, response: http.Response) -> Answer:
+    try:
+        return shape.model_validate_json(remote.expect(response, 200).body)
+    except ValidationError as error:
+        first = error.errors()[0]  # Its place and its message, and never the value.
+        place = ".".join(each for each in first["loc"][:3] if isinstance(each, str)) or "the body"
+        raise SourceError(f"Its answer to `{action}` is wrong at {place}: {first['msg']}.") from None
 
 
 def _item(listed: _Listed) -> Item:
