@@ -35,7 +35,6 @@ def server():
         "MINIO_UPDATE": "off",
         "MINIO_BROWSER": "off",
         "MINIO_CALLHOME_ENABLE": "off",
-        "MINIO_API_DELETE_CLEANUP_INTERVAL": "1s",  # It empties its trash every five minutes by default.
     }
     command = [program, "server", "--quiet", "--address", address, folder / "data"]
     process = subprocess.Popen(command, env=environment, stdout=subprocess.DEVNULL)

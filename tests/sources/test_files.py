@@ -16,7 +16,6 @@ from console.web.transcript import turn
 from memory.identity.subject import Subject
 from memory.sources.base import SourceError
 from memory.sources.testing import codes
-from tests.faults.servers import until
 from tests.sources import minio
 from tests.support import lasting, lasting_folder, writers_python
 
@@ -115,8 +114,7 @@ def test_strands_sessions_read_as_transcripts_and_go_whole(world, desk, tmp_path
     assert [block.label or block.text for block in shown] == expected
 
     assert desk.erase(PERSON)["outcome"] == "complete"
-    assert (world.rows_with(HERS), world.paths()) == (0, others)
-    until(lambda: not world.bytes_with(HERS), "the server to empty its trash", 20, pause=0.3)
+    assert (world.rows_with(HERS), world.bytes_with(HERS), world.paths()) == (0, 0, others)
     assert strands(world, "cust-10--a", "Again", snapshots=snapshots) == [HIS, "Done", "Again", "Done"]
     assert strands(world, "cust-1--a", "Hello", snapshots=snapshots) == ["Hello", "Done"]
 
@@ -125,9 +123,7 @@ def test_strands_sessions_read_as_transcripts_and_go_whole(world, desk, tmp_path
 def test_what_strands_own_delete_leaves_is_erased(world, desk, snapshots):
     world.reconnect(pattern=SESSIONS)
     strands(world, "cust-1--a", *[HERS] * 10, snapshots=snapshots, delete=True)
-    left = len(world.paths()), world.rows_with(HERS)
-    print("Paths, and files with the text:", left)
-    assert bool(left[1]) == ("endpoint" in world.settings)
+    assert world.holds(HERS) == ("endpoint" in world.settings)
     assert desk.erase(PERSON)["outcome"] == "complete"
     assert [path for path in world.paths() if path != "session/"] == []
 
@@ -292,11 +288,19 @@ def test_every_version_marker_and_upload_goes_and_only_below_the_prefix(bucket, 
             bucket.write(f"users/cust-1/{path}", HERS)
         bucket.call("delete_object", "users/cust-1/b.md")
     bucket.write("users/cust-1/empty/", "")
-    bucket.begin_upload("users/cust-1/c.md", HERS)
+    bucket.begin_upload("app/users/cust-1/c.md", HERS)
     bucket.call("put_object", Key="app2/users/cust-1/a.md", Body=HIS)
-    bucket.call("create_multipart_upload", Key="app2/users/cust-1/b.md")
-    assert result(desk.erase(PERSON)) == "verified"
+    bucket.begin_upload("app2/users/cust-1/b.md", HIS)
+    done = desk.erase(PERSON)
+    assert (result(done), "its trash" in str(done["sources"][-1]["notes"])) == ("verified", True)
     assert bucket.paths() == ["app2/users/cust-1/a.md", "app2/users/cust-1/b.md"]
+
+
+def test_another_buckets_upload_is_not_taken_for_this_ones(bucket, desk):
+    bucket.begin_upload("app/users/cust-1/elsewhere.md", HIS)
+    bucket.new_bucket()
+    bucket.reconnect()
+    assert (desk.coverage("outside"), result(desk.erase(PERSON))) == ((0, 0, 0), "verified")
 
 
 def test_every_page_of_versions_is_listed_and_deleted(bucket):

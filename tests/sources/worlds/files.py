@@ -19,8 +19,11 @@ class World(testing.World):
 
     def reconnect(self, **changes):
         assert self._expunge("source", "remove", "outside").status == 0
-        self.connected.clear()
-        self.connect(**{"pattern": self.pattern} | self.settings | changes)
+        settings = {"pattern": self.pattern} | self.settings | changes
+        self.connected["outside"] = {key: str(value) for key, value in settings.items()}
+        pairs = (f"--set={key}={value}" for key, value in settings.items())
+        ran = self._expunge("source", "add", "outside", "--kind", self.kind, *pairs)
+        assert ran.status in (0, 3), ran  # One that fails its check is added all the same.
 
     def write(self, path, content):
         (self.root / path).parent.mkdir(parents=True, exist_ok=True)

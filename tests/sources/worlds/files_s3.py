@@ -18,7 +18,7 @@ class World(files.World):
         self.connect(**self.settings, pattern=self.pattern)
 
     def new_bucket(self, **options):
-        self.bucket = uuid4().hex
+        self.bucket, self.begun = uuid4().hex, set()
         self.call("create_bucket", **options)
         self.settings = {"path": f"s3://{self.bucket}/app", "endpoint": self.server.url, **minio.KEYS}
 
@@ -32,9 +32,10 @@ class World(files.World):
     def write(self, path, content, **options):
         return self.call("put_object", path, Body=content, **options).get("VersionId")
 
-    def begin_upload(self, path, content):
-        upload = self.call("create_multipart_upload", path)["UploadId"]
-        self.call("upload_part", path, UploadId=upload, PartNumber=1, Body=content)
+    def begin_upload(self, key, content):
+        self.begun.add(key)
+        upload = self.call("create_multipart_upload", Key=key)["UploadId"]
+        self.call("upload_part", Key=key, UploadId=upload, PartNumber=1, Body=content)
 
     def listed(self, *parts):
         pages = self.server.client.get_paginator("list_object_versions").paginate(Bucket=self.bucket)
@@ -42,7 +43,11 @@ class World(files.World):
 
     def paths(self):
         """One for each version, marker and upload."""
-        uploads = self.call("list_multipart_uploads").get("Uploads", [])
+        uploads = [
+            row
+            for key in self.begun
+            for row in self.call("list_multipart_uploads", Prefix=key).get("Uploads", ())
+        ]
         return sorted(
             row["Key"].removeprefix("app/") for row in self.listed("Versions", "DeleteMarkers") + uploads
         )
@@ -59,9 +64,9 @@ class World(files.World):
         return sum(text.encode() in each for each in read)
 
     def bytes_with(self, text):
-        """In all of the server's files, its trash included."""
+        """In the bucket's own files. The server keeps what is deleted in its trash for some minutes."""
         count = 0
-        for folder, _, names in os.walk(self.server.folder):
+        for folder, _, names in os.walk(self.server.folder / self.bucket):
             for name in names:
                 with suppress(FileNotFoundError):
                     count += (self.server.folder / folder / name).read_bytes().count(text.encode())

@@ -24,12 +24,17 @@ _NOT_DELETED = (
 )
 _REPLICATED = "The bucket is replicated, and deleting a version here does not delete its replica."
 _MAYBE_REPLICATED = "The bucket may be replicated: the credential lacks s3:GetReplicationConfiguration."
+_MINIO = (
+    "MinIO keeps deleted bytes in its trash for some minutes, and does not list an unfinished upload that "
+    "began before its last restart."
+)
 
 
 class Bucket(Store):
     def __init__(self, name: str, prefix: str, settings: FilesSettings) -> None:
         self._name, self._prefix, self._settings = name, prefix, settings
         self._met: dict[tuple[str, str], Lock] = {}  # By path and version.
+        self._server = ""  # What it called itself in its last listing.
 
     def check(self) -> None:
         self._call("list_object_versions", _VERSIONS, Prefix=self._prefix, MaxKeys=1)
@@ -49,21 +54,13 @@ class Bucket(Store):
         return found
 
     def uploads(self) -> list[Entry]:
-        # Given a prefix, MinIO lists only the uploads of exactly that key.
-        rows = (
-            row for page in self._pages("list_multipart_uploads", _UPLOADS) for row in page.get("Uploads", ())
-        )
+        # Given a prefix, MinIO lists only that very key's uploads. Given none, it lists every bucket's.
+        keys = {row["Key"] for row in self._uploads() if row["Key"].startswith(self._prefix)}
         return [
-            Entry(
-                row["Key"].removeprefix(self._prefix),
-                Form.UPLOAD,
-                0,
-                row["Initiated"],
-                row["UploadId"],
-                False,
-            )
-            for row in rows
-            if row["Key"].startswith(self._prefix)
+            Entry(key.removeprefix(self._prefix), Form.UPLOAD, 0, row["Initiated"], row["UploadId"], False)
+            for key in sorted(keys)
+            for row in self._uploads(Prefix=key)
+            if row["Key"] == key
         ]
 
     def read(self, path: str, version: str, most: int) -> bytes:
@@ -118,6 +115,9 @@ class Bucket(Store):
             raise
         return _REPLICATED  # A rule that is switched off may have made copies before.
 
+    def caveat(self) -> str:
+        return _MINIO if self._server.startswith("MinIO") else ""
+
     @cached_property
     def _client(self) -> Any:
         return connect(self._settings)
@@ -171,6 +171,10 @@ class Bucket(Store):
             return refusal.reason in _GONE
         return True
 
+    def _uploads(self, **arguments: str) -> Iterator[Any]:
+        for page in self._pages("list_multipart_uploads", _UPLOADS, **arguments):
+            yield from page.get("Uploads", ())
+
     def _abort(self, upload: Entry) -> bool:
         address = {"Key": self._prefix + upload.path, "UploadId": upload.version}
         try:
@@ -193,6 +197,7 @@ class Bucket(Store):
         pages, page = self._client.get_paginator(operation).paginate(Bucket=self._name, **arguments), {}
         with calling(permission):
             for page in pages:
+                self._server = page["ResponseMetadata"]["HTTPHeaders"].get("server", "")
                 yield page
         # Any web server's 200 parses as an empty page, but lacks this field.
         if page.get("IsTruncated") is not False:

@@ -61,6 +61,8 @@ class Files(Source, ListsByAge):
         findings = self._why_kept(theirs)
         if elsewhere := self._store.copies_elsewhere():
             findings.append(Finding(Code.OUT_OF_REACH, detail=elsewhere))
+        if caveat := self._store.caveat():
+            findings.append(Finding(Code.REMARK, detail=caveat))
         return Listing([each.item for each in theirs], doubts, findings)
 
     def find_all(self, wanted: Selection) -> Listing:

@@ -71,5 +71,9 @@ class Store(ABC):
         """Why a copy may outlive a delete here. Empty if nothing says so."""
         return ""
 
+    def caveat(self) -> str:
+        """What its listings are known to miss. Empty if nothing."""
+        return ""
+
     def prune(self, path: str, spared: int) -> None:  # noqa: B027
         """Remove the folders above a path while they are empty, but for the top `spared` levels."""
