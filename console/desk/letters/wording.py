@@ -129,7 +129,8 @@ def about_source(row: SourceResult, regime: str) -> str:
         said.append(f"We are keeping {held} under a legal hold. {_grounds(row, regime)}")
     if kept := in_words(amounts(findings, Code.KEPT)):
         cited = sorted({exception(each.name, regime) for each in findings if each.code == Code.KEPT_FOR})
-        said.append(f"We are keeping {kept}. The legal exception that we rely on is {'; and '.join(cited)}.")
+        said.append(f"We are keeping {kept}.")
+        said += [f"The legal exception that we rely on is {'; and '.join(cited)}."] * bool(cited)
     if Code.SOFT_DELETE in codes and erased:
         said.append("That system hides what is deleted, and does not tell us when it is gone for good.")
     elif unproven:
