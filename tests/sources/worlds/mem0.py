@@ -12,9 +12,23 @@ class World(Framework):
 
     def start(self):
         os.environ.setdefault("MEM0_DIR", str(self.folder.parent / "mem0-home"))
-        with self.agent():
-            pass
-        self.connect(qdrant=self.folder / "qdrant", history=self.folder / "history.db")
+        settings = self.make_store()
+        with self.agent() as memory:
+            memory.vector_store.list(top_k=1)  # pgvector's table is made on first use.
+        self.connect(**settings, history=self.folder / "history.db")
+
+    def make_store(self):
+        """Returns the source's settings for it."""
+        return {"qdrant": self.folder / "qdrant"}
+
+    @contextmanager
+    def vector_store(self):
+        """Gives mem0's settings for it."""
+        store = {"path": str(self.folder / "qdrant"), "on_disk": True, "embedding_model_dims": 8}
+        yield {"provider": "qdrant", "config": store}
+
+    def disconnect(self, memory):
+        memory.vector_store.client.close()
 
     @contextmanager
     def agent(self):
@@ -24,12 +38,8 @@ class World(Framework):
         embedder = Mock(
             embed=lambda text, *_: embedding(text), embed_batch=lambda texts, *_: list(map(embedding, texts))
         )
-        store = {"path": str(self.folder / "qdrant"), "on_disk": True, "embedding_model_dims": 8}
-        config = {
-            "vector_store": {"provider": "qdrant", "config": store},
-            "history_db_path": str(self.folder / "history.db"),
-        }
         with (
+            self.vector_store() as store,
             patch("mem0.memory.main.EmbedderFactory.create", return_value=embedder),
             patch("mem0.memory.main.LlmFactory.create", return_value=Mock()),
             patch(
@@ -37,11 +47,13 @@ class World(Framework):
                 lambda texts: [[("PROPER", text)] for text in texts],
             ),
         ):
-            memory = Memory.from_config(config)
+            memory = Memory.from_config(
+                {"vector_store": store, "history_db_path": str(self.folder / "history.db")}
+            )
             try:
                 yield memory
             finally:
-                memory.vector_store.client.close()
+                self.disconnect(memory)
                 memory.db.close()
 
     def put(self, identifier, text, count):
@@ -68,6 +80,17 @@ class World(Framework):
         with self.agent() as memory:
             listed = memory.vector_store.list(top_k=10_000)[0]
             return sum(each.payload.get("user_id") == identifier.removeprefix("user:") for each in listed)
+
+    def backdate(self, identifier, moment, text=""):
+        """Of their memories that hold the text."""
+        with self.agent() as memory:
+            for each in memory.vector_store.list(top_k=10_000)[0]:
+                if (
+                    each.payload.get("user_id") == identifier.removeprefix("user:")
+                    and text in each.payload["data"]
+                ):
+                    dates = dict.fromkeys(["created_at", "updated_at"], moment.isoformat())
+                    memory.vector_store.update(each.id, embedding(each.payload["data"]), each.payload | dates)
 
     def library_delete(self, identifier):
         with self.agent() as memory:

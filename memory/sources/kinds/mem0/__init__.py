@@ -1,1 +1,1 @@
-"""mem0: memories and entities in Qdrant, with their history and raw messages in SQLite."""
+"""mem0: memories and entities in Qdrant, pgvector or Chroma, with their history and raw messages in SQLite."""

@@ -5,11 +5,11 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 from urllib.parse import unquote
 
 import sqlalchemy as sa
-from pydantic import Field, field_validator
+from pydantic import Field, field_validator, model_validator
 
 from memory import transcripts
 from memory.errors import NotFound
@@ -17,11 +17,16 @@ from memory.identity.names import owner_of
 from memory.identity.subject import Subject
 from memory.search import passages
 from memory.search.matcher import Matcher
-from memory.sources.abilities import RemovesMentions, Scrub, Scrubs
+from memory.sources.abilities import ListsByAge, RemovesMentions, Scrub, Scrubs, Selection
 from memory.sources.base import PLACE, Item, Kind, Listing, Piece, Settings, Source, SourceError
 from memory.sources.findings import Code, Finding
-from memory.sources.kinds.mem0 import vectors
-from memory.sources.support import files, remote, sql, sqlite
+from memory.sources.kinds.mem0.chroma import ChromaStore
+from memory.sources.kinds.mem0.pgvector import PgvectorStore
+from memory.sources.kinds.mem0.qdrant import QdrantStore, is_server
+from memory.sources.kinds.mem0.vectors import Points, VectorStore
+from memory.sources.support import files, remote, sql
+from memory.sources.support.chroma_folder import Folder
+from memory.sources.support.chroma_server import Server
 
 _COLUMNS = {
     "history": "id memory_id actor_id old_memory new_memory",
@@ -37,35 +42,60 @@ _GRAPH = Finding(
 
 
 class Mem0Settings(Settings):
-    qdrant: str = Field(title="Qdrant", description="Its folder, or its server’s address")
+    qdrant: str = Field("", title="Qdrant", description="Its folder, or its server’s address")
+    chroma: str = Field(
+        "", title="Chroma", description="In place of Qdrant: its folder, or its server’s address"
+    )
+    pgvector: str = Field("", title="pgvector", description="In place of Qdrant: postgresql://…")
+    schema_name: str = Field(
+        "",
+        alias="schema",
+        title="Schema",
+        description="On pgvector, if its tables are not on the search path",
+    )
     collection: str = Field("mem0", title="Collection", description="The collection of memories")
     history: files.AbsolutePath = Field(
         title="History file", description="The SQLite file with its history and messages"
     )
-    api_key: str = Field("", title="API key", description="Qdrant’s key, if it has one", repr=False)
+    api_key: str = Field(
+        "", title="API key", description="The Qdrant or Chroma server’s key, if it has one", repr=False
+    )
     graph: str = Field(
         "",
         title="Graph store",
         description="Its name, if mem0 1 keeps one. Each erasure then raises a task for it",
     )
 
-    @field_validator("qdrant")
+    @field_validator("qdrant", "chroma")
     @classmethod
     def _folder_or_server(cls, where: str) -> str:
-        return remote.address(where) if vectors.is_server(where) else files.absolute(where)
+        return where and (remote.address(where) if is_server(where) else files.absolute(where))
+
+    @field_validator("pgvector")
+    @classmethod
+    def _postgresql(cls, url: str) -> str:
+        if url and not url.startswith("postgres"):
+            raise ValueError("Give postgresql://…")
+        return url and sql.clean_url(url)
+
+    @model_validator(mode="after")
+    def _one_store(self) -> Self:
+        if sum(map(bool, [self.qdrant, self.chroma, self.pgvector])) != 1:
+            raise ValueError("Give one of `qdrant`, `chroma` and `pgvector`.")
+        return self
 
 
 class _Opened(NamedTuple):
-    points: vectors.Vectors
+    points: Points
     history: sa.Connection
     tables: set[str]
 
 
-class Mem0(Source, RemovesMentions, Scrubs):
+class Mem0(Source, ListsByAge, RemovesMentions, Scrubs):
     title = "mem0"
     settings: Mem0Settings
     bare_names = True
-    batch_size = 10_000  # Opening a local folder reads all of it.
+    batch_size = 10_000  # Opening a local folder reads all of it, and each batch rebuilds a Chroma folder.
 
     def check(self) -> None:
         with self._open():
@@ -80,20 +110,25 @@ class Mem0(Source, RemovesMentions, Scrubs):
             or (item.within and item.within in asked)
         ]
         has_graph = self.settings.graph.lower() not in ("", "no", "false")
-        return Listing(items, findings=[_GRAPH] if has_graph else [])
+        return Listing(items, findings=[*[_GRAPH] * has_graph, *(() if items else self._store.unproven)])
+
+    def find_all(self, wanted: Selection) -> Listing:
+        """What is tied to no user or run, such as an agent's own memory, never expires."""
+        return Listing([item for item in self.inventory() if item.owner or item.within])
 
     def inventory(self) -> list[Item]:
         with self._open() as (points, history, tables):
             stored = points.points(self.settings.collection)
             memories = {key: _point("memory", key, payload) for key, payload in stored}
-            entities = [_point("entity", *each) for each in points.points(self._collections["entity"])]
+            entities = [_entity(*each, memories) for each in points.points(self._collections["entity"])]
             # A memory's ID is the history's only tie to a person, so the history is deleted first.
             remembered = history.scalars(sa.select(_HISTORY.c.memory_id).distinct())
             histories = [_history(str(key), str(key), memories.get(key)) for key in remembered]
             scope, content, created = _MESSAGES.c.session_scope, _MESSAGES.c.content, _MESSAGES.c.created_at
             facts = sql.totals(content, created)
             scopes = history.execute(sa.select(scope, *facts).group_by(scope)) if "messages" in tables else ()
-            return [*memories.values(), *histories, *entities, *(_conversation(*row) for row in scopes)]
+            items = [*memories.values(), *histories, *entities, *(_conversation(*row) for row in scopes)]
+        return items + self._store.elsewhere(self.settings.collection)
 
     def scan(self, wanted: Matcher) -> Iterator[Piece]:
         with self._open() as opened:  # Read in full first, since a local folder admits one client at a time.
@@ -101,6 +136,8 @@ class Mem0(Source, RemovesMentions, Scrubs):
         return iter(pieces)
 
     def read(self, item: Item) -> bytes:
+        if item.fixed:
+            raise NotFound("That schema is not searched.")
         if item.kind == Kind.CONVERSATIONS:
             return transcripts.dumps(self._messages(item.handle)).encode()
         with self._open() as (points, history, _):
@@ -117,7 +154,7 @@ class Mem0(Source, RemovesMentions, Scrubs):
 
     def delete(self, items: Sequence[Item]) -> int:
         keys = defaultdict(list)
-        for item in items:
+        for item in (each for each in items if not each.fixed):
             keys[item.version].append(item.handle)
         with self._open(write=True) as opened:
             deleted = sum(sql.delete(opened.history, "messages", session_scope=key) for key in keys[""])
@@ -137,21 +174,21 @@ class Mem0(Source, RemovesMentions, Scrubs):
             return deleted + self._delete_points(opened, keys)
 
     def sqlite_files(self) -> list[Path]:
-        local = () if vectors.is_server(self.settings.qdrant) else self._collections.values()
-        points = (Path(self.settings.qdrant, "collection", name, "storage.sqlite") for name in local)
-        return [Path(self.settings.history), *filter(Path.is_file, points)]
+        return self._store.sqlite_files(Path(self.settings.history), list(self._collections.values()))
 
     def scrub(self) -> Scrub:
-        if vectors.is_server(self.settings.qdrant):
-            sqlite.scrub(self.sqlite_files())
-            return Scrub(
-                False,
-                "Its history file was rewritten. Qdrant keeps deleted points on disk until it optimises them away.",
+        return self._store.scrub(Path(self.settings.history), list(self._collections.values()))
+
+    @cached_property
+    def _store(self) -> VectorStore:
+        given = self.settings
+        if given.pgvector:
+            return PgvectorStore(given.pgvector, given.schema_name)
+        if given.chroma:
+            return ChromaStore(
+                Server(given.chroma, given.api_key) if is_server(given.chroma) else Folder(given.chroma)
             )
-        # Holding its lock keeps an agent from starting meanwhile.
-        with vectors.connect(self.settings.qdrant, ""):
-            sqlite.scrub(self.sqlite_files())
-        return sql.REWRITTEN
+        return QdrantStore(given.qdrant, given.api_key)
 
     @property
     def _collections(self) -> dict[str, str]:
@@ -164,7 +201,7 @@ class Mem0(Source, RemovesMentions, Scrubs):
     @contextmanager
     def _open(self, *, write: bool = False) -> Iterator[_Opened]:
         with (
-            vectors.connect(self.settings.qdrant, self.settings.api_key) as points,
+            self._store.open(write=write) as points,
             self._history.open(write=write) as history,
         ):
             tables = self._history.tables(history, _COLUMNS)
@@ -233,9 +270,19 @@ def _point(part: str, key: str, payload: dict[str, Any]) -> Item:
     )
 
 
+def _entity(key: str, payload: dict[str, Any], memories: dict[str, Item]) -> Item:
+    """It expires with the last of the memories that it was drawn from."""
+    linked = (memories.get(each) for each in passages.strings(payload.get("linked_memory_ids")))
+    dates = [memory.updated_at for memory in linked if memory]
+    item = _point("entity", key, payload)
+    if not dates or None in dates:
+        return item
+    return item._replace(updated_at=max(filter(None, [*dates, item.updated_at])), expires_as=Kind.FILES)
+
+
 def _history(key: str, memory_id: str, memory: Item | None) -> Item:
     item = memory or Item(Kind.DERIVED, "", *PLACE, "", memory_id, leftover=True)
-    return item._replace(kind=Kind.DERIVED, name=f"history/{key}", version="history")
+    return item._replace(kind=Kind.DERIVED, name=f"history/{key}", version="history", expires_as=Kind.FILES)
 
 
 def _conversation(scope: str | None, count: int, size: int | None, first: object, last: object) -> Item:
