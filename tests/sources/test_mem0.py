@@ -1,5 +1,7 @@
 """Where mem0 keeps a person other than under `user_id`, and the stores beside its own."""
 
+from datetime import UTC, datetime
+
 import pytest
 
 from memory.sources.testing import codes
@@ -103,3 +105,49 @@ def test_a_server_in_strict_mode_gives_every_page_for_an_all_digit_id(world, des
         desk.run("source", "set", "outside", "--set", f"qdrant={server.url}")
         assert (desk.erase("user:4711")["outcome"], server.refused) == ("complete", [])
     assert (world.rows_with(HERS), world.count("user:47110")) == (0, 2)
+
+
+STORES = ["mem0", "mem0+chroma", "mem0+pgvector"]
+
+
+@pytest.mark.parametrize("kind", STORES[1:])
+def test_no_copy_is_left_in_another_vector_store_and_mem0_still_works(open_world, desk, kind):
+    world = open_world(kind)
+    for user, text in [(PERSON, HERS), ("user:cust-10", HIS)]:
+        world.put(user, text, 3)
+        world.infer(user, text)
+    assert world.vectors(PERSON)
+    assert desk.erase(PERSON)["outcome"] == "complete"
+    assert (world.rows_with(HERS), world.bytes_with(HERS), world.vectors(PERSON)) == (0, 0, 0)
+    world.put("user:cust-10", "afterwards", 1)
+    with world.agent() as memory:
+        found = memory.search(f"{HIS} 1", filters={"user_id": "cust-10"})["results"]
+    assert (found[0]["memory"], world.count("user:cust-10")) == (f"{HIS} 1", 5)
+
+
+@pytest.mark.parametrize("kind", STORES)
+def test_an_old_memory_expires_with_its_history_and_entity(open_world, desk, kind):
+    world = open_world(kind)
+    for text in (HERS, HIS):
+        world.infer(PERSON, text)
+    world.backdate(PERSON, datetime(2020, 1, 1, tzinfo=UTC), HERS)
+    rule = ("--days", 30, "--source", "outside", "--kind", "memory")
+    desk.run("retention", "set", *rule, "--confirm", "--as", "oscar")
+    desk.run("retention", "run", "--confirm", "--as", "oscar")
+    assert (world.count(PERSON), world.rows_with(f"Inferred: {HERS}")) == (1, 0)
+    assert world.rows_with(f"Inferred: {HIS}") >= 3
+    assert world.holds(HERS)  # The raw message is under the rule for conversations.
+
+
+def test_another_schema_with_mem0s_table_is_reported_and_left(open_world, desk):
+    world = open_world("mem0+pgvector")
+    world.put(PERSON, HERS, 1)
+    world.app.script("CREATE SCHEMA tenant;\nCREATE TABLE tenant.mem0 AS SELECT * FROM mem0")
+    assert (desk.erase(PERSON)["outcome"], world.count(PERSON)) == ("partial", 0)
+    assert world.app.run("SELECT count(*) FROM tenant.mem0") == [(1,)]
+
+
+@pytest.mark.parametrize("stores", [[], ["--set=qdrant=q", "--set=chroma=c"]])
+def test_exactly_one_vector_store_is_needed(expunge, stores):
+    ran = expunge("source", "add", "m", "--kind", "mem0", "--set=history=h.db", *stores)
+    assert (ran.status, "Give one of" in ran.err) == (1, True)

@@ -9,6 +9,8 @@ from tests.sources.worlds import embedding, mem0
 class World(mem0.World):
     """mem0 on a Chroma folder."""
 
+    many = 30
+
     def start(self):
         self.embedded = defaultdict(list)
         super().start()

@@ -6,7 +6,6 @@ class World(mem0_chroma.World):
     """mem0 on a real `chroma run`, with a collection of its own."""
 
     result = "unsupported"
-    many = 30
 
     def make_store(self):
         (self.store, self.port), self.collection = chroma_stores.server(), chroma_stores.unique_name()

@@ -7,6 +7,8 @@ from tests.sources.worlds import mem0
 class World(mem0.World):
     """mem0 on real pgvector. `bytes_with` covers the history file, and not the server's own files."""
 
+    many = 30
+
     def make_store(self):
         self.app = self.stack.enter_context(databases.postgresql(databases.pgvector_server()))
         return {"pgvector": self.app.url}
