@@ -8,6 +8,7 @@ import sysconfig
 from contextlib import contextmanager, suppress
 from functools import cache
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from uuid import uuid4
 
 from tests.faults.servers import free_port, until
@@ -30,6 +31,14 @@ def opened(folder, **place):
             yield client
     finally:
         let_go(folder)
+
+
+@contextmanager
+def opened_copy(folder):
+    """For looking. Chroma writes uninitialised memory into an index that it opens, and this process has held
+    the person's data, so opening the folder itself could put that back."""
+    with TemporaryDirectory() as parent, opened(shutil.copytree(folder, Path(parent, "copy"))) as client:
+        yield client
 
 
 def let_go(folder):

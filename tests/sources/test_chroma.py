@@ -2,6 +2,8 @@
 
 import os
 import sqlite3
+import subprocess
+import sys
 from contextlib import closing
 from datetime import UTC, datetime
 
@@ -59,6 +61,13 @@ def test_no_text_or_vector_is_left_and_the_library_still_works(world, desk, libr
         nearest = notes.query([world.embedded[NEIGHBOUR][0], embedding("afterwards")], n_results=1)
         assert nearest["documents"] == [[HIS], ["afterwards"]]
         assert len(notes.get(where_document={"$contains": HIS})["ids"]) == 120
+
+
+def test_nothing_is_left_in_a_store_too_small_to_have_saved_its_index(world, desk):
+    world.put(NEIGHBOUR, HIS, 3)
+    world.put(PERSON, HERS, 50)
+    assert desk.erase(PERSON)["outcome"] == "complete"
+    assert (world.bytes_with(HERS), world.vectors(PERSON), world.rows_with(HIS)) == (0, 0, 3)
 
 
 def test_every_collection_keeps_its_id_settings_and_records(world, desk):
@@ -141,6 +150,21 @@ def die_after(step):
         setattr(chroma_rebuild, step, lambda *args: (real(*args), os._exit(9)))
     else:
         chroma_rebuild._commit = half_commit
+
+
+def test_a_program_that_starts_during_a_rebuild_cannot_read_the_old_store(world, desk, monkeypatch):
+    world.put(PERSON, HERS, 1)
+    read = "import sqlite3, sys; sqlite3.connect(sys.argv[1], timeout=0).execute('SELECT * FROM segments')"
+    commit, errors = chroma_rebuild._commit, []
+
+    def interrupted(*args):
+        command = [sys.executable, "-c", read, world.store / "chroma.sqlite3"]
+        errors.append(subprocess.run(command, capture_output=True, text=True).stderr)
+        commit(*args)
+
+    monkeypatch.setattr(chroma_rebuild, "_commit", interrupted)
+    assert desk.erase(PERSON)["outcome"] == "complete"
+    assert ["database is locked" in each for each in errors] == [True]
 
 
 def test_a_store_that_has_lost_its_index_is_left_as_it_is(world, desk):

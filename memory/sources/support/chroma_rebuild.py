@@ -139,10 +139,8 @@ def _run_engine(step: str, work: Path, lock: int) -> None:
         pass_fds=[lock],
     )
     if ran.returncode:
-        cause = (
-            f"chromadb failed to {step} the records. Is it the app’s version, and is there room on the disk"
-        )
-        raise SourceError(_FAILED.format(cause).removesuffix(".") + "?")
+        hint = "Check that chromadb is the app’s version, and that the disk has room."
+        raise SourceError(f"{_FAILED.format(f'chromadb failed to {step} the records')} {hint}")
 
 
 def _compare(

@@ -10,8 +10,8 @@ from memory.sources.support.chroma import Record
 
 FILE = "chroma.sqlite3"
 # What a rebuild carries over as it stands: everything but the records.
-CATALOGUE = ("migrations", "tenants", "databases", "collections", "collection_metadata", "segments")
-CATALOGUE += ("segment_metadata", "embeddings_queue_config", "maintenance_log", "acquire_write")
+CATALOGUE = {"migrations", "tenants", "databases", "collections", "collection_metadata", "segments"}
+CATALOGUE |= {"segment_metadata", "embeddings_queue_config", "maintenance_log", "acquire_write"}
 FULL_TEXT = "embedding_fulltext_search"
 _RECORDS = {"embeddings", "embedding_metadata", "embedding_metadata_array", "embeddings_queue", "max_seq_id"}
 _NEEDED = {"collections", "databases", "segments", "embeddings_queue", "embedding_metadata", "max_seq_id"}
@@ -30,9 +30,7 @@ class Listed(NamedTuple):
 def collections(database: sqlite3.Connection) -> list[Listed]:
     """Of every tenant. Raises SourceError for a schema that may keep records somewhere else."""
     tables = _tables(database)
-    unknown = {
-        name for name in tables - {*CATALOGUE, *_RECORDS} if not name.startswith((FULL_TEXT, "sqlite_"))
-    }
+    unknown = {name for name in tables - CATALOGUE - _RECORDS if not name.startswith((FULL_TEXT, "sqlite_"))}
     if odd := unknown | (_NEEDED - tables):
         raise SourceError(f"Its schema is not one that Expunge knows: see the table {min(odd)}.")
     rows = database.execute(

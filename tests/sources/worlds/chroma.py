@@ -33,6 +33,13 @@ class World(Framework):
         with self.client() as client:
             yield client.get_collection("notes", embedding_function=None)
 
+    def looking(self):
+        return chroma_stores.opened_copy(self.store)
+
+    def get(self, **which):
+        with self.looking() as client:
+            return client.get_collection("notes", embedding_function=None).get(**which)
+
     def add(self, text, key=None, **metadata):
         with self.notes() as notes:
             notes.upsert(key or uuid4().hex, embedding(text), metadata or None, text)
@@ -49,8 +56,7 @@ class World(Framework):
         self.add(text, name)
 
     def count(self, identifier):
-        with self.notes() as notes:
-            return len(notes.get(where=_theirs(identifier))["ids"])
+        return len(self.get(where=_theirs(identifier))["ids"])
 
     def backdate(self, identifier, moment):
         with self.notes() as notes:
@@ -62,8 +68,7 @@ class World(Framework):
             notes.delete(where=_theirs(identifier))
 
     def rows_with(self, text):
-        with self.notes() as notes:
-            got = notes.get()
+        got = self.get()
         return sum(text in str(row) for row in zip(got["documents"], got["metadatas"], strict=True))
 
     def holds(self, text):

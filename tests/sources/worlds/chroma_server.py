@@ -23,6 +23,8 @@ class World(chroma.World):
     def client(self):
         return nullcontext(self.app)
 
+    looking = client
+
     def holds(self, text):
         return bool(self.rows_with(text))
 

@@ -22,6 +22,9 @@ class World(mem0.World):
     def client(self):
         return chroma_stores.opened(self.store)
 
+    def looking(self):
+        return chroma_stores.opened_copy(self.store)
+
     @contextmanager
     def vector_store(self):
         """mem0 never closes the clients that it makes, so it is handed this one."""
@@ -39,7 +42,7 @@ class World(mem0.World):
         super().put(identifier, text, count)
 
     def rows_with(self, text):
-        with self.client() as client:
+        with self.looking() as client:
             ours = [each for each in client.list_collections() if each.name.startswith(self.collection)]
             return super().rows_with(text) + sum(
                 text in str(row) for each in ours for row in each.get()["metadatas"]

@@ -16,5 +16,7 @@ class World(mem0_chroma.World):
 
         return HttpClient("127.0.0.1", self.port, settings=chroma_stores.settings())
 
+    looking = client
+
     def bytes_with(self, text):
         return super().bytes_with(text) + chroma_stores.contents(self.store).count(text.encode())
