@@ -27,6 +27,7 @@ class Setting(NamedTuple):
     default: str | None  # None if it is required.
     secret: bool
     lines: bool  # It is a document, such as a map, and not one line.
+    flag: bool  # It is true or false.
 
 
 class Unavailable(Source):
@@ -87,6 +88,7 @@ def settings(name: str) -> list[Setting]:
             None if field.is_required() else str(field.default),
             not field.repr,
             field.json_schema_extra == {"lines": True},
+            field.annotation is bool,
         )
         for key, field in fields.items()
     )

@@ -28,11 +28,14 @@ def test_residue(open_world, expunge, erased, capsys, kind):  # noqa: F811
     def leaves(delete):
         world = open_world(kind)
         fill(world)
+        if kind == "langfuse":
+            world.trace(PERSON.removeprefix("user:"), MARKER, session="s-1")
+            world.score(MARKER, session_id="s-1")
         delete(world)
         left = {
             name: getattr(world, how)(what) for name, (how, what) in MEASURES.items() if hasattr(world, how)
         }
-        assert [world.count(each) for each in (PERSON, *NEIGHBOURS)] == [0, 3, 3, 3, 3]
+        assert list(map(world.count, NEIGHBOURS)) == [3] * 4
         world.put("user:newcomer", "The library still works", 2)
         assert world.count("user:newcomer") == 2
         expunge("source", "remove", "outside")

@@ -11,13 +11,16 @@ from functools import cache
 from pathlib import Path
 
 import pytest
+from django.urls import reverse
 
+from console.accounts import access, staff
+from console.audit.actors import Via
 from console.web.transcript import turn
 from memory.identity.subject import Subject
 from memory.sources.base import SourceError
 from memory.sources.testing import codes
 from tests.sources import minio
-from tests.support import lasting, lasting_folder, writers_python
+from tests.support import PASSWORD, lasting, lasting_folder, writers_python
 
 PERSON, NEIGHBOUR, HERS, HIS = "user:cust-1", "user:cust-10", "zq9hers", "zq9his"
 LONG_AGO = datetime(2020, 1, 1, tzinfo=UTC)
@@ -140,6 +143,15 @@ def test_retention_takes_a_strands_session_whole_or_not_at_all(folder, desk):
     assert folder.paths() == before
     expire(desk, "conversations")
     assert folder.paths() == [path for path in before if "cust-10" in path]
+
+
+def test_a_yes_or_no_setting_is_shown_as_it_was_set(folder, expunge, signed_in):
+    expunge("source", "set", "outside", "--set", "replicas_connected=yes")
+    root = staff.add(
+        actor=access.in_shell("default", None), name="root", role="admin", password=PASSWORD, operator=True
+    )
+    page = signed_in(access.as_staff(root, Via.WEB)).get(reverse("source-change", args=["outside"])).text
+    assert (page.count('value="True" selected'), page.count('value="False" selected')) == (1, 1)
 
 
 def test_a_mention_in_a_strands_session_is_reported(folder, desk):

@@ -5,6 +5,7 @@ from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import reverse
+from pydantic import TypeAdapter
 
 from console.accounts.roles import May
 from console.audit.actors import Actor
@@ -38,6 +39,11 @@ class SourceForm(EditForm):
             self.fields[setting.name] = exact_text(setting.label, hint, required=required, initial=initial)
             if setting.lines:
                 self.fields[setting.name].widget = forms.Textarea({"rows": 24, "wrap": "off", **EXACT})
+            if setting.flag:
+                self.fields[setting.name].widget = forms.Select(choices=[("False", "No"), ("True", "Yes")])
+                self.fields[setting.name].initial = str(
+                    TypeAdapter(bool).validate_python(initial or setting.default)
+                )
             if setting.secret:
                 self.fields[setting.name].widget = forms.PasswordInput({"autocomplete": "off"})
 

@@ -27,12 +27,12 @@ class FilesSettings(Settings):
     machine_credentials: bool = Field(
         False,
         title="Use this machine’s AWS credentials",
-        description="Write true to use its environment, profile or role in place of keys",
+        description="Its environment, profile or role, in place of keys",
     )
     replicas_connected: bool = Field(
         False,
         title="Replicas are connected",
-        description="Write true if the bucket has no replica, or each one is a source of its own",
+        description="The bucket has no replica, or each one is a source of its own",
     )
     lock_ground: str = Field(
         "",

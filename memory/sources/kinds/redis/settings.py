@@ -49,7 +49,7 @@ class RedisSettings(Settings):
     rewrite: bool = Field(
         True,
         title="Rewrite its files",
-        description="false if an erasure must not make the server rewrite its snapshot and append-only file",
+        description="After an erasure, the server rewrites its snapshot and its append-only file",
     )
 
     @field_validator("url")
