@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable
 from dataclasses import replace
 from datetime import date, timedelta
-from functools import cache
+from functools import cache, cached_property
 from typing import Any
 
 from django.db import transaction
@@ -58,7 +58,7 @@ _LEDGERED = (
 class ActiveHolds:
     """The holds and owed copies that protect one source's data at one moment.
 
-    Making it may call the source and the links, and raise SourceError.
+    Making it, and asking about an outside source's item, may call the source and the links, and raise SourceError.
     """
 
     def __init__(
@@ -120,6 +120,12 @@ class _Held:
             *(uuids.spellings(identifiers.conversation_key(name)) for name in conversations)
         )
         self._names, self._might_have = everyone.names, cache(everyone.names.might_have)
+        self._source, self._everyone = source, everyone
+
+    @cached_property
+    def _possible(self) -> set[str]:
+        """The handles of what the source files under someone else, though its name can be read as theirs."""
+        return {item.handle for doubt in self._source.find(self._everyone).doubts for item in doubt.items}
 
     def covers(self, item: Item) -> bool:
         # What is derived from a conversation has its name.
@@ -128,11 +134,13 @@ class _Held:
             item.owner in self._owners
             or item.owner == LEFTOVERS  # Nobody can say whose they were.
             or identifiers.conversation_key(conversation) in self._owners
+            or bool(item.within and identifiers.conversation_key(item.session or item.name) in self._owners)
             or any(map(self._might_have, (item.owner, *item.named)))
             or (
                 identifiers.kind_of(item.owner) in ("", "conv", NOBODY)
                 and self._names.appear_in(conversation or item.name)
             )
+            or (any(map(self._names.appear_in, item.named)) and item.handle in self._possible)
         )
 
 

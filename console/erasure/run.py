@@ -294,9 +294,13 @@ class _Run:
             keys = {key for item in (*holding.listing.items, *in_doubt) for key in item.keys}
             keys.update(self.target.keys.get(source.name, ()))
             self._keep(replace(self.target, keys=self.target.keys | {source.name: sorted(keys)}))
-        elif self.target.whole_person and not source.local:
+        if self.target.whole_person and not source.local:
             names = {item.conversation for item in due if not item.mention} - {""}
-            names.update(self.target.erased.get(source.name, ()), *(item.keys for item in due))
+            if isinstance(source, Relational):  # Its keys lead to the rest.
+                names.intersection_update(identifiers.suffixes(self.target.ids, identifiers.CONVERSATION))
+            else:
+                names.update(*(item.keys for item in due))
+            names.update(self.target.erased.get(source.name, ()))
             self._keep(replace(self.target, erased=self.target.erased | {source.name: sorted(names)}))
 
     def _keep(self, target: Target) -> None:

@@ -88,6 +88,9 @@ class Item(NamedTuple):
     after: tuple[str, ...] = ()  # The handles of the items without whose deletion it must stay.
     # For an erasure to keep and give back: see `Relational`. Any other source gets them as conversations.
     keys: tuple[str, ...] = ()
+    session: str = (
+        ""  # The conversation's whole ID, where `within` is only a part of it and its name is more.
+    )
 
     @property
     def scope(self) -> tuple[str, str, str]:
@@ -142,6 +145,7 @@ class Why(StrEnum):
     IN_NAME = "Its name holds their ID or name."
     IN_TEXT = "It is tied to nobody, and its text holds their ID, address or name."
     SAME_SESSION = "It names no user, but it lies in a session of theirs."
+    SAME_CONVERSATION = "It has the ID of a conversation that was asked for, but is filed under another user."
     HINT = "It holds a short form of their ID, or a name or address that is not known to be theirs alone."
     OTHER_ID = "This source ties them to an ID that is not on the request. If it is theirs, add it."
     CASCADE = "Deleting the person’s rows would take these too, and the map does not say whose they are."

@@ -180,6 +180,10 @@ class Survey:
         items, doubts = by_conversation.pop("", []), list(listing.doubts)
         link_owners = walk.owners(by_conversation.keys() - asked, source.name)
         for name, alike in by_conversation.items():
+            alike, namesakes = self._apart(source, name, alike, own)
+            doubts += namesakes
+            if not alike:
+                continue
             by_links = resolved.get(name, set()) | link_owners.get(name, set())
             others = {each for each in by_links if not subject.names.has_id(each)}
             named = {who for item in alike for who in item.named if not subject.names.has_name(who)}
@@ -205,6 +209,11 @@ class Survey:
                 # After an erasure, someone else may take a conversation's ID.
                 if rest and (name not in only_erased or self.decide(source, doubt).decision == CLAIMED):
                     doubts.append(doubt)
+        if more and len(items) < len(
+            listing.items
+        ):  # The source raised no doubt about what it took for theirs.
+            raised = {(doubt.owner, doubt.name) for doubt in doubts}
+            doubts += (each for each in source.find(subject).doubts if (each.owner, each.name) not in raised)
         listed = {(item.kind, item.handle) for item in items}
         kept = [
             doubt
@@ -212,6 +221,28 @@ class Survey:
             if not (doubt.items and all((item.kind, item.handle) in listed for item in doubt.items))
         ]
         return replace(listing, items=items, doubts=kept)
+
+    def _apart(
+        self, source: Source, name: str, alike: list[Item], own: set[str]
+    ) -> tuple[list[Item], list[Doubt]]:
+        """Returns a conversation's items less other users', and the doubts about those.
+
+        An ID such as `default`, or the `8` of `ana:8`, is unique only within its user. Once one user's has been
+        erased the next one's looks unique, so what was erased counts as still being there.
+        """
+        by_owner = defaultdict(list)
+        for item in alike if source.bare_names else ():
+            if item.named and item.owner and item.owner not in own and item.handle != name:
+                by_owner[item.owner].append(item)
+        rest = [item for item in alike if item.owner not in by_owner]
+        doubts = [Doubt(Why.SAME_CONVERSATION, name, tuple(each), owner) for owner, each in by_owner.items()]
+        taken = name in self._erased.get(source.name, ()) or any(item.owner in own for item in rest)
+        owners = {*by_owner, *(who for each in by_owner.values() for item in each for who in item.named)}
+        decided = any(self.decide(source, Doubt(Why.CONFLICT, name, owner=each)).decision for each in owners)
+        if name not in self.subject.named_conversations:
+            return (rest if taken and not decided else alike), []
+        is_clear = len(by_owner) == 1 and not (taken or decided or self.subject.external_ids)
+        return (alike, []) if is_clear else (rest, doubts)
 
     def _is_their_part(self, item: Item) -> bool:
         """Whether it lies in a conversation and names only them. It is decided apart from the rest."""

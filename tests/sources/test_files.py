@@ -200,7 +200,7 @@ def test_a_conversation_id_that_two_users_have_takes_neither_by_itself(folder, d
     for path in ("cust-1/default/a.md", "cust-10/default/a.md", "cust-10/other/a.md"):
         folder.write(path, "Hello")
     request = desk.open("conv:default", "conv:other")
-    assert matches(request) == ["cust-1/default", "cust-10/default"]
+    assert sorted(each["owner"] for each in request["matches"]) == [PERSON, "user:cust-10"]
     desk.approve(request)
     assert folder.paths() == ["cust-1/default/a.md", "cust-10/default/a.md"]
     assert (desk.erase(PERSON)["outcome"], folder.paths()) == ("complete", ["cust-10/default/a.md"])

@@ -86,7 +86,10 @@ def test_a_weak_secret_is_refused(expunge, secret):
         (Reply(404), "HTTP 404"),
         (Reply(body=b"<html>Sign in</html>"), "wrong at the body"),
         (Reply(body={"items": []}), "wrong at next"),
-        (Reply(body={"items": [{"id": "1", "kind": "file", "user_id": "ana"}], "next": None}), "items.user"),
+        (
+            Reply(body={"items": [{"id": "1", "kind": "file", "user_id": "ana"}], "next": None}),
+            "items.0.user",
+        ),
         (Reply(body={"items": [], "next": "again"}), "never end"),
         (
             Reply(

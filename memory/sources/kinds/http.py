@@ -184,7 +184,7 @@ def _parsed(shape: type[Answer], action: str, response: http.Response) -> Answer
         return shape.model_validate_json(remote.expect(response, 200).body)
     except ValidationError as error:
         first = error.errors()[0]  # Its place and its message, and never the value.
-        place = ".".join(each for each in first["loc"][:3] if isinstance(each, str)) or "the body"
+        place = ".".join(map(str, first["loc"][:3])) or "the body"
         raise SourceError(f"Its answer to `{action}` is wrong at {place}: {first['msg']}.") from None
 
 

@@ -106,7 +106,8 @@ def _item(kind: Kind, path: str, place: Place) -> Item:
     owner, named = (owner_of(place.user), (place.user,)) if place.user else ("", ())
     name, handle = _shown(path), quote(path, errors="surrogateescape")
     folder = name.rpartition("/")[0]
-    return Item(kind, owner, *PLACE, name, handle, named=named, within=place.conversation, group=folder)
+    item = Item(kind, owner, *PLACE, name, handle, named=named, within=place.conversation, group=folder)
+    return item._replace(session=place.session)
 
 
 def _shown(path: str) -> str:

@@ -15,6 +15,7 @@ class Place(NamedTuple):
     user: str = ""
     conversation: str = ""
     depth: int = 0  # How many folders lie above the first name that has either.
+    session: str = ""  # From the one to the other, where one name has both.
 
     @property
     def fits(self) -> bool:
@@ -50,7 +51,9 @@ class _PathPattern:
                     return Place()
             elif fit := level.fit(name):
                 first = found.depth if found.fits else depth
-                found = Place(found.user or fit.user, found.conversation or fit.conversation, first)
+                before, *_, after = _PLACEHOLDER.split(self.text.split("/")[depth])
+                session = name.removeprefix(before).removesuffix(after) if all(fit) else ""
+                found = Place(found.user or fit.user, found.conversation or fit.conversation, first, session)
             else:
                 return Place()
         return found

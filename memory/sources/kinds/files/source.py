@@ -44,11 +44,11 @@ class Files(Source, ListsByAge):
     def find(self, subject: Subject) -> Listing:
         entries = self._entries()
         places = {entry: place_of(self._layout, entry) for entry in entries}
-        named, ambiguous = subject.named_conversations, _ambiguous(subject, places.values())
+        named = subject.named_conversations
 
         def is_theirs(place: Place) -> bool:
             by_user = bool(place.user) and subject.names.has_name(place.user)
-            return by_user or (place.conversation in named and place.conversation not in ambiguous)
+            return by_user or place.conversation in named or place.session in named
 
         found = self._gather(self._store.with_locks(entries, lambda entry: is_theirs(places[entry])))
         theirs = [each for each in found if is_theirs(each.place) and each.form != Form.LINK]
@@ -57,7 +57,7 @@ class Files(Source, ListsByAge):
             for each in found
             if each.form == Form.LINK and is_theirs(each.place)
         ]
-        doubts += self._doubts(subject, [each for each in found if not is_theirs(each.place)], ambiguous)
+        doubts += self._doubts(subject, [each for each in found if not is_theirs(each.place)])
         findings = self._why_kept(theirs)
         if elsewhere := self._store.copies_elsewhere():
             findings.append(Finding(Code.OUT_OF_REACH, detail=elsewhere))
@@ -143,15 +143,13 @@ class Files(Source, ListsByAge):
             raise Unreadable("A file is larger than the source’s largest_mb setting allows it to read.")
         return content
 
-    def _doubts(self, subject: Subject, others: list[Found], ambiguous: set[str]) -> list[Doubt]:
+    def _doubts(self, subject: Subject, others: list[Found]) -> list[Doubt]:
         names, is_respelt = subject.names, _respelling(subject)
         reading = self._layout.any_reading(names.spellings)
         alike: dict[tuple[Why, str, str], list[Item]] = defaultdict(list)
         for each in others:
-            item, (user, conversation, _) = each.item, each.place
-            if conversation in ambiguous:
-                alike[Why.SEVERAL, f"{user}/{conversation}", item.owner].append(item)
-            elif user and is_respelt(user):
+            item, user = each.item, each.place.user
+            if user and is_respelt(user):
                 alike[Why.RESPELT, user, item.owner].append(item)
             elif user and (reading.fullmatch(item.name) or names.is_behind_a_word(user)):
                 alike[Why.SEVERAL, user, item.owner].append(item)
@@ -194,16 +192,6 @@ def _state(item: Item) -> tuple[object, ...]:
 def _folder_above(paths: Iterable[str]) -> str:
     shared = os.path.commonprefix(list(paths))  # noqa: RUF071
     return shared[: shared.rfind("/") + 1]
-
-
-def _ambiguous(subject: Subject, places: Iterable[Place]) -> set[str]:
-    """Conversations that were asked for by an ID which several users have, such as `default`."""
-    asked = set(identifiers.suffixes(subject.asked, identifiers.CONVERSATION))
-    users = defaultdict(set)
-    for place in places:
-        if place.user and place.conversation in asked:
-            users[place.conversation].add(place.user)
-    return {conversation for conversation, each in users.items() if len(each) > 1}
 
 
 def _respelling(subject: Subject) -> Callable[[str], bool]:

@@ -172,21 +172,14 @@ class Finder:
             )
 
     def _collect_conversations(self, asked: Collection[str]) -> None:
-        """An ID that several people's conversations have names none of them, unless one is the person's own."""
-        own = {handle.conversation for handle in self.found.rows if users(handle.owners)}
+        """Whoever's they are. The survey sets apart those of several people that have one ID."""
         tokens = {CONVERSATION + name for name in asked}
         self._collect(self._by_conversation(asked), lambda owners: not tokens.isdisjoint(owners))
-        by_name: dict[str, dict[Owners, list[Row]]] = defaultdict(lambda: defaultdict(list))
-        for table, rows in self._by_conversation(set(asked) - own):
+        for table, rows in self._by_conversation(asked):
             talk = self.map[table].conversation
             for row, owners in zip(rows, self.resolver.of(table, rows), strict=True):
                 if talk and users(owners) and row.one(talk.id) in asked:
-                    by_name[row.one(talk.id)][owners].append(row)
-        for name, by_owner in by_name.items():
-            for owners, rows in by_owner.items():
-                handles = dict.fromkeys(self.found.add(row, owners) for row in rows)
-                if len(by_owner) > 1:
-                    self._doubts[Why.SEVERAL, name, owner_of(min(owners))] += handles
+                    self.found.add(row, owners)
 
     def _by_conversation(self, asked: Collection[str]) -> Iterator[tuple[str, list[Row]]]:
         for table, entry in self.map.entries.items() if asked else ():
