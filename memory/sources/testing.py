@@ -81,6 +81,12 @@ class Desk:
     def hold(self, identifier: str) -> dict[str, Any]:
         return self.run("hold", "place", identifier, "--reason", "A claim", "--as", "oscar")
 
+    def keep_for_a_month(self, source: str, *kinds: str) -> None:
+        """Turn on a retention rule for `memory`, `conversations` or both."""
+        for kind in kinds:
+            rule = ("--days", 30, "--kind", kind, "--source", source)
+            self.run("retention", "set", *rule, "--confirm", "--as", "oscar")
+
     def coverage(self, source: str) -> tuple[int, int, int]:
         """How many items are owned, shared and unattributed."""
         counts = self.run("source", "check", source)["sources"][0]["coverage"]

@@ -81,18 +81,6 @@ def test_retention_leaves_a_held_persons_possible_match(open_world, desk, kind):
         world.put(each, "a note", 1)
         world.backdate(each, datetime.now(UTC) - timedelta(days=31))
     desk.hold("user:ana")
-    desk.run(
-        "retention",
-        "set",
-        "--days",
-        30,
-        "--kind",
-        "conversations",
-        "--source",
-        "outside",
-        "--confirm",
-        "--as",
-        "oscar",
-    )
+    desk.keep_for_a_month("outside", "conversations")
     desk.run("retention", "run", "--confirm", "--as", "oscar")
     assert list(map(world.count, users)) == [1, 0, 0]

@@ -82,7 +82,7 @@ def test_the_id_itself_is_in_no_table(open_world, erased, kind):
     assert (world.rows_with(MARKER), world.bytes_with(MARKER)) == (0, 0)
 
 
-@pytest.mark.parametrize("kind", ["langgraph", "openai-agents", "redis", "sql"])
+@pytest.mark.parametrize("kind", ["langgraph", "mem0", "openai-agents", "redis", "sql"])
 @pytest.mark.parametrize("renewed", [False, True], ids=["", "written to meanwhile"])
 def test_retention_takes_the_copies_too_and_passes_over_a_later_write(
     open_world, desk, monkeypatch, kind, renewed
@@ -98,33 +98,10 @@ def test_retention_takes_the_copies_too_and_passes_over_a_later_write(
         return delete(self, items)
 
     monkeypatch.setattr(source, "delete", just_before)
-    desk.run(
-        "retention",
-        "set",
-        "--days",
-        30,
-        "--kind",
-        "conversations",
-        "--source",
-        "outside",
-        "--confirm",
-        "--as",
-        "oscar",
+    both = kind in ("langgraph", "mem0") and not renewed
+    desk.keep_for_a_month(
+        "outside", *["conversations", "memory"] if both else ["memory" if kind == "mem0" else "conversations"]
     )
-    if kind == "langgraph" and not renewed:
-        desk.run(
-            "retention",
-            "set",
-            "--days",
-            30,
-            "--kind",
-            "memory",
-            "--source",
-            "outside",
-            "--confirm",
-            "--as",
-            "oscar",
-        )
     desk.run("retention", "run", "--confirm", "--as", "oscar")
     assert (world.count(PERSON), renewed or world.holds("user-1")) == (2 * renewed, renewed)
 

@@ -193,10 +193,7 @@ def test_retention_takes_old_conversations_with_their_parts_and_old_memory(shop,
     before = shop.rows()
     desk.hold("user:cust_70")
     shop.insert("messages", id=1, conversation_id="71-old", role="user", body="Again", sent_at=NEW)
-    for kind in ("conversations", "memory"):
-        desk.run(
-            "retention", "set", "--days", 30, "--kind", kind, "--source", "shop", "--confirm", "--as", "oscar"
-        )
+    desk.keep_for_a_month("shop", "conversations", "memory")
     said = expunge("retention", "run", "--confirm", "--as", "oscar").out
     assert "Deleted 3 conversations and 3 records" in said
     assert gone(before, shop.rows()) == {"conversations": 3, "messages": 6, "memories": 4}

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from datetime import datetime
 from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple, Self
@@ -114,7 +115,8 @@ class Mem0(Source, ListsByAge, RemovesMentions, Scrubs):
 
     def find_all(self, wanted: Selection) -> Listing:
         """What is tied to no user or run, such as an agent's own memory, never expires."""
-        return Listing([item for item in self.inventory() if item.owner or item.within])
+        tied = (item for item in self.inventory() if item.owner or item.within)
+        return Listing([item._replace(expires_as=item.expires_as or item.kind) for item in tied])
 
     def inventory(self) -> list[Item]:
         with self._open() as (points, history, tables):
@@ -154,9 +156,10 @@ class Mem0(Source, ListsByAge, RemovesMentions, Scrubs):
 
     def delete(self, items: Sequence[Item]) -> int:
         keys = defaultdict(list)
-        for item in (each for each in items if not each.fixed):
-            keys[item.version].append(item.handle)
         with self._open(write=True) as opened:
+            now = self._last_written(opened, [item for item in items if item.expires_as])
+            for item in (each for each in items if not (each.fixed or each.is_renewed(now.get(each.handle)))):
+                keys[item.version].append(item.handle)
             deleted = sum(sql.delete(opened.history, "messages", session_scope=key) for key in keys[""])
             deleted += sum(sql.delete(opened.history, "history", memory_id=key) for key in keys["history"])
             return deleted + self._delete_points(opened, keys)
@@ -208,6 +211,16 @@ class Mem0(Source, ListsByAge, RemovesMentions, Scrubs):
             if "history" not in tables or not points.has(self.settings.collection):
                 raise SourceError("It has no history table, or no collection of that name.")
             yield _Opened(points, history, tables)
+
+    def _last_written(self, opened: _Opened, items: Sequence[Item]) -> dict[str, datetime | None]:
+        """By handle, for memories, their histories and raw messages."""
+        keys = [item.handle for item in items if item.version in ("memory", "history") and not item.leftover]
+        points = opened.points.get(self.settings.collection, keys) if keys else {}
+        found = {key: _point("memory", key, payload).updated_at for key, payload in points.items()}
+        newest, scope = sa.select(sa.func.max(_MESSAGES.c.created_at)), _MESSAGES.c.session_scope
+        for key in (item.handle for item in items if item.kind == Kind.CONVERSATIONS):
+            found[key] = transcripts.moment(opened.history.scalar(newest.where(scope == key)))
+        return found
 
     def _delete_points(self, opened: _Opened, keys: dict[str, list[str]]) -> int:
         """A memory takes all of its history, which nothing would tie to its user afterwards."""
