@@ -134,7 +134,8 @@ class _Held:
             item.owner in self._owners
             or item.owner == LEFTOVERS  # Nobody can say whose they were.
             or identifiers.conversation_key(conversation) in self._owners
-            or bool(item.within and identifiers.conversation_key(item.session or item.name) in self._owners)
+            or identifiers.conversation_key(item.session) in self._owners
+            or bool(item.within and identifiers.conversation_key(item.name) in self._owners)
             or any(map(self._might_have, (item.owner, *item.named)))
             or (
                 identifiers.kind_of(item.owner) in ("", "conv", NOBODY)

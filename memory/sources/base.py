@@ -88,9 +88,7 @@ class Item(NamedTuple):
     after: tuple[str, ...] = ()  # The handles of the items without whose deletion it must stay.
     # For an erasure to keep and give back: see `Relational`. Any other source gets them as conversations.
     keys: tuple[str, ...] = ()
-    session: str = (
-        ""  # The conversation's whole ID, where `within` is only a part of it and its name is more.
-    )
+    session: str = ""  # A further ID of its conversation, such as the whole of `ana:8`. A hold on it counts.
 
     @property
     def scope(self) -> tuple[str, str, str]:

@@ -19,6 +19,11 @@ class StrictQdrant(Server):
     def answer(self, call):
         from qdrant_client import QdrantClient
 
+        if urlsplit(call.target).path == "/collections":
+            with closing(QdrantClient(path=str(self.folder))) as client:
+                return Reply(
+                    200, {"result": client.get_collections().model_dump(), "status": "ok", "time": 0}
+                )
         name, route = re.fullmatch(r"/collections/([^/]+)/?(.*)", urlsplit(call.target).path).groups()
         body = call.json if call.body else {}
         if refusal := _refusal(body):

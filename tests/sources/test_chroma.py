@@ -214,6 +214,13 @@ def test_a_link_ties_a_conversation_to_her(world, desk, link):
     assert (desk.erase(PERSON)["outcome"], world.bytes_with(HERS), world.rows_with(HIS)) == ("complete", 0, 1)
 
 
+def test_a_hold_on_a_conversation_keeps_its_records_that_name_a_user(world, desk):
+    desk.run("source", "set", "outside", "--set", "conversation_key=thread")
+    world.add(HERS, user_id="cust-1", thread="t-1")
+    desk.hold("conv:t-1")
+    assert (desk.erase(PERSON)["sources"][-1]["result"], world.rows_with(HERS)) == ("retained", 1)
+
+
 def test_retention_takes_only_what_has_an_owner_and_a_date_that_is_surely_old(world, desk):
     old, now = datetime(2020, 1, 1, tzinfo=UTC), datetime.now(UTC)
     going = {"iso": old.isoformat(), "seconds": int(old.timestamp()), "milliseconds": old.timestamp() * 1000}

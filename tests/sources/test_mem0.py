@@ -151,3 +151,29 @@ def test_another_schema_with_mem0s_table_is_reported_and_left(open_world, desk):
 def test_exactly_one_vector_store_is_needed(expunge, stores):
     ran = expunge("source", "add", "m", "--kind", "mem0", "--set=history=h.db", *stores)
     assert (ran.status, "Give one of" in ran.err) == (1, True)
+
+
+@pytest.mark.parametrize("kind", ["mem0", "mem0+chroma", "mem0+pgvector"])
+def test_another_collection_that_shares_the_history_is_reported_and_keeps_its_history(open_world, desk, kind):
+    world = open_world(kind)
+    world.put(PERSON, HERS, 1)
+    with world.agent("support") as memory:
+        memory.add(HERS, user_id="cust-1", infer=False)
+        his = memory.add(HIS, user_id="cust-10", infer=False)["results"][0]["id"]
+    done = desk.erase(PERSON)
+    assert (done["outcome"], "leftovers" in codes(done), world.count(PERSON)) == ("partial", False, 0)
+    with world.agent("support") as memory:
+        assert len(memory.history(his)) == 1
+
+
+def test_a_hold_on_a_run_keeps_its_memories_that_name_a_user(open_world, desk):
+    world = open_world("mem0")
+    with world.agent() as memory:
+        memory.add(HERS, user_id="cust-1", run_id="s1", infer=False)
+        memory.add("Likes tea", user_id="cust-1", run_id="s2", infer=False)
+    desk.hold("conv:s1")
+    assert (desk.erase(PERSON)["sources"][-1]["result"], world.count(PERSON), world.holds(HERS)) == (
+        "retained",
+        1,
+        True,
+    )

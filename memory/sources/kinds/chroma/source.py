@@ -165,6 +165,7 @@ class Chroma(Source, ListsByAge, Scrubs):
             updated_at=_moment(record.metadata.get(self.settings.date_key)),
             named=users,
             within=conversations[0] if len(conversations) == 1 and not users else "",
+            session=conversations[0] if conversations else "",
             group="" if users else collection,
             expires_as=Kind.FILES,
         )

@@ -18,6 +18,9 @@ class ChromaStore(VectorStore):
     def open(self, *, write: bool) -> AbstractContextManager[Points]:
         return nullcontext(self)
 
+    def names(self) -> list[str]:
+        return self._store.collections()
+
     def has(self, collection: str) -> bool:
         return collection in self._store.collections()
 

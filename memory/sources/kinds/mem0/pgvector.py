@@ -42,6 +42,14 @@ class _Tables:
     def __init__(self, database: sql.Database, connection: sa.Connection) -> None:
         self._database, self._connection = database, connection
 
+    def names(self) -> list[str]:
+        listing = (
+            "SELECT table_name::text FROM information_schema.columns WHERE table_schema = ANY(current_schemas(false)) "
+            "AND (column_name::text, udt_name::text) IN (('id', 'uuid'), ('vector', 'vector'), ('payload', 'jsonb')) "
+            "GROUP BY 1 HAVING count(*) = 3"
+        )
+        return list(self._connection.scalars(sa.text(listing)))
+
     def has(self, collection: str) -> bool:
         """Raises SourceError for a table of that name that is not shaped as mem0's are."""
         there = collection in sa.inspect(self._connection).get_table_names()

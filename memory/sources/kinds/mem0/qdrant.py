@@ -53,6 +53,9 @@ class _Collections:
     def __init__(self, client: Any) -> None:
         self._client = client
 
+    def names(self) -> list[str]:
+        return [each.name for each in self._client.get_collections().collections]
+
     def has(self, collection: str) -> bool:
         return bool(self._client.collection_exists(collection))
 

@@ -13,7 +13,9 @@ import sqlalchemy as sa
 from pydantic import Field, field_validator, model_validator
 
 from memory import transcripts
+from memory.batching import batches
 from memory.errors import NotFound
+from memory.identity import identifiers
 from memory.identity.names import owner_of
 from memory.identity.subject import Subject
 from memory.search import passages
@@ -124,13 +126,22 @@ class Mem0(Source, ListsByAge, RemovesMentions, Scrubs):
             memories = {key: _point("memory", key, payload) for key, payload in stored}
             entities = [_entity(*each, memories) for each in points.points(self._collections["entity"])]
             # A memory's ID is the history's only tie to a person, so the history is deleted first.
-            remembered = history.scalars(sa.select(_HISTORY.c.memory_id).distinct())
-            histories = [_history(str(key), str(key), memories.get(key)) for key in remembered]
+            remembered = set(map(str, history.scalars(sa.select(_HISTORY.c.memory_id).distinct())))
+            siblings = self._siblings(points, sorted(remembered - memories.keys()))
+            ours = sorted(remembered.difference(*siblings.values()))
+            histories = [_history(key, key, memories.get(key)) for key in ours]
             scope, content, created = _MESSAGES.c.session_scope, _MESSAGES.c.content, _MESSAGES.c.created_at
             facts = sql.totals(content, created)
             scopes = history.execute(sa.select(scope, *facts).group_by(scope)) if "messages" in tables else ()
             items = [*memories.values(), *histories, *entities, *(_conversation(*row) for row in scopes)]
-        return items + self._store.elsewhere(self.settings.collection)
+        return items + list(map(_unsearched, siblings)) + self._store.elsewhere(self.settings.collection)
+
+    def _siblings(self, points: Points, orphans: list[str]) -> dict[str, set[str]]:
+        """The other collections that share its history file, each with the memories that it still has of these."""
+        keys = list(filter(identifiers.UUID_FORM.fullmatch, orphans))
+        others = sorted(set(points.names()) - set(self._collections.values())) if keys else []
+        found = {name: {key for some in batches(keys) for key in points.get(name, some)} for name in others}
+        return {name: alive for name, alive in found.items() if alive}
 
     def scan(self, wanted: Matcher) -> Iterator[Piece]:
         with self._open() as opened:  # Read in full first, since a local folder admits one client at a time.
@@ -139,7 +150,7 @@ class Mem0(Source, ListsByAge, RemovesMentions, Scrubs):
 
     def read(self, item: Item) -> bytes:
         if item.fixed:
-            raise NotFound("That schema is not searched.")
+            raise NotFound("That schema or collection is not searched.")
         if item.kind == Kind.CONVERSATIONS:
             return transcripts.dumps(self._messages(item.handle)).encode()
         with self._open() as (points, history, _):
@@ -279,8 +290,15 @@ def _point(part: str, key: str, payload: dict[str, Any]) -> Item:
         version=part,
         named=tuple(filter(None, [user, actor if payload.get("role") != "assistant" else ""])),
         within="" if user else str(payload.get("run_id") or ""),
+        session=str(payload.get("run_id") or ""),
         group="" if user else "&".join(scope),
     )
+
+
+def _unsearched(collection: str) -> Item:
+    """It may be another app's, whose users have the same IDs, so it is reported and not read."""
+    name = f"collection {collection}"
+    return Item(Kind.RECORDS, "", *PLACE, name, name, fixed=True, undecodable=True)
 
 
 def _entity(key: str, payload: dict[str, Any], memories: dict[str, Item]) -> Item:

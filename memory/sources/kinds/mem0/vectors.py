@@ -14,6 +14,9 @@ from memory.sources.findings import Finding
 class Points(Protocol):
     """An open store. A point is an ID with its payload."""
 
+    def names(self) -> Iterable[str]:
+        """Of every collection."""
+
     def has(self, collection: str) -> bool: ...
 
     def points(self, collection: str) -> Iterable[tuple[str, dict[str, Any]]]:
