@@ -102,7 +102,7 @@ class World:
     """One real store of a kind, which a test fills and inspects without going through Expunge."""
 
     kind: ClassVar[str]  # The name of its entry point.
-    name = "outside"  # Of its source.
+    source_name = "outside"
     result = "verified"  # The best that an erasure can end as.
     many = 130  # More items than the store lists in one page, or deletes in one batch.
     readable = True  # Whether staff can preview or export the text.
@@ -146,8 +146,8 @@ class World:
         pass
 
     def connect(self, **settings: object) -> None:
-        """Add a source. The second has `-2` after the name."""
-        name = f"{self.name}-{len(self.connected) + 1}".removesuffix("-1")
+        """Add a source. The second has `-2` after `source_name`."""
+        name = f"{self.source_name}-{len(self.connected) + 1}".removesuffix("-1")
         self.connected[name] = {key: str(value) for key, value in settings.items()}
         pairs = (f"--set={key}={value}" for key, value in settings.items())
         ran = self._expunge("source", "add", name, "--kind", self.kind, *pairs)

@@ -12,7 +12,7 @@ def open_world(expunge, tmp_path):
         folder = tmp_path / f"world-{len(worlds)}"
         folder.mkdir()
         module = import_module("tests.sources.worlds." + kind.replace("-", "_").replace("+", "_"))
-        worlds.append(type("World", (module.World,), {"name": name})(folder, expunge))
+        worlds.append(type("World", (module.World,), {"source_name": name})(folder, expunge))
         return worlds[-1]
 
     yield open_world
