@@ -157,12 +157,12 @@ def test_exactly_one_vector_store_is_needed(expunge, stores):
 def test_another_collection_that_shares_the_history_is_reported_and_keeps_its_history(open_world, desk, kind):
     world = open_world(kind)
     world.put(PERSON, HERS, 1)
-    with world.agent("support") as memory:
+    with world.agent(collection_name="support") as memory:
         memory.add(HERS, user_id="cust-1", infer=False)
         his = memory.add(HIS, user_id="cust-10", infer=False)["results"][0]["id"]
     done = desk.erase(PERSON)
     assert (done["outcome"], "leftovers" in codes(done), world.count(PERSON)) == ("partial", False, 0)
-    with world.agent("support") as memory:
+    with world.agent(collection_name="support") as memory:
         assert len(memory.history(his)) == 1
 
 

@@ -31,7 +31,7 @@ class World(Framework):
         memory.vector_store.client.close()
 
     @contextmanager
-    def agent(self, collection="mem0"):
+    def agent(self, **config):
         """The real mem0, with stand-ins for its embedder, its model and its entity extractor."""
         from mem0 import Memory
 
@@ -47,7 +47,7 @@ class World(Framework):
                 lambda texts: [[("PROPER", text)] for text in texts],
             ),
         ):
-            store["config"]["collection_name"] = collection
+            store["config"] |= config
             memory = Memory.from_config(
                 {"vector_store": store, "history_db_path": str(self.folder / "history.db")}
             )
