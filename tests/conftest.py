@@ -30,6 +30,7 @@ from console.accounts.models import Staff
 from console.api import rate
 from console.audit import triggers
 from console.audit.actors import Via
+from console.desk import tasks
 from console.desk.packages.contents import awaits_approval
 from console.desk.requests import decisions, intake, running
 from console.management import main
@@ -237,6 +238,18 @@ def travel(monkeypatch):
         monkeypatch.setattr(timezone, "now", lambda: before() + timedelta(**amount))
 
     return travel
+
+
+@pytest.fixture
+def later(desk, travel):
+    """Let time pass, run the sweep, and give the request as it then is."""
+
+    def later(request, **amount):
+        travel(**amount)
+        tasks.sweep()
+        return desk.act("show", request)
+
+    return later
 
 
 @pytest.fixture

@@ -115,6 +115,16 @@ class Item(NamedTuple):
         return "\0".join((self.kind, self.owner, self.project, self.environment, self.name, self.version))
 
 
+def filed_under(subject: Subject, items: Iterable[Item]) -> list[Item]:
+    """Returns those that a store with bare names gives to the subject, or to a conversation that was named."""
+    asked = subject.named_conversations
+    return [
+        item
+        for item in items
+        if (item.owner and subject.names.has_name(item.named[0])) or (item.within and item.within in asked)
+    ]
+
+
 class Piece(NamedTuple):
     """Some of a source's text, decoded, with where it lies."""
 

@@ -7,7 +7,11 @@ nothing reads them.
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
 from enum import StrEnum
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple, get_args
+
+# The exceptions in Article 17(3) of the GDPR, on which a source may keep data. Holds name them alike.
+Ground = Literal["expression", "legal_duty", "public_health", "archiving", "legal_claims"]
+GROUNDS: tuple[str, ...] = get_args(Ground)
 
 
 class Code(StrEnum):

@@ -209,9 +209,8 @@ class Survey:
                 # After an erasure, someone else may take a conversation's ID.
                 if rest and (name not in only_erased or self.decide(source, doubt).decision == CLAIMED):
                     doubts.append(doubt)
-        if more and len(items) < len(
-            listing.items
-        ):  # The source raised no doubt about what it took for theirs.
+        # The source raised no doubt about what it took for theirs.
+        if more and len(items) < len(listing.items):
             raised = {(doubt.owner, doubt.name) for doubt in doubts}
             doubts += (each for each in source.find(subject).doubts if (each.owner, each.name) not in raised)
         listed = {(item.kind, item.handle) for item in items}

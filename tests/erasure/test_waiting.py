@@ -37,18 +37,6 @@ def store(monkeypatch):
     return store
 
 
-@pytest.fixture
-def later(desk, travel):
-    """Let time pass, run the sweep, and give the request as it then is."""
-
-    def later(request, **amount):
-        travel(**amount)
-        tasks.sweep()
-        return desk.act("show", request)
-
-    return later
-
-
 def begin(desk):
     return desk.act("show", desk.approve(desk.open(ANA), wait=False))
 

@@ -4,7 +4,6 @@ from types import SimpleNamespace
 
 import pytest
 
-from console.desk import tasks
 from console.erasure import rewrites
 from console.erasure import tasks as erasure_tasks
 from console.erasure.models import Erasure
@@ -20,16 +19,6 @@ ANA, BEN = "user:ana", "user:ben"
 @pytest.fixture
 def world(open_world):
     return open_world("langfuse")
-
-
-@pytest.fixture
-def later(desk, travel):
-    def later(request, **amount):
-        travel(**amount)
-        tasks.sweep()
-        return desk.act("show", request)
-
-    return later
 
 
 @pytest.fixture

@@ -34,7 +34,7 @@ from memory.sources.base import (
     Source,
     SourceError,
 )
-from memory.sources.findings import Code, Finding
+from memory.sources.findings import Code, Finding, Ground
 from memory.sources.support import remote
 
 _KINDS = {"file": Kind.FILES, "conversation": Kind.CONVERSATIONS, "record": Kind.RECORDS}
@@ -74,7 +74,7 @@ class _Listed(_Answer):
     conversation: str | None = None
     updated_at: AwareDatetime | None = None
     size: int | None = Field(None, ge=0)
-    kept: Literal["expression", "legal_duty", "public_health", "archiving", "legal_claims"] | None = None
+    kept: Ground | None = None
 
 
 class _Page(_Answer):

@@ -16,7 +16,7 @@ from memory.identity.subject import Subject
 from memory.search import passages
 from memory.search.matcher import Matcher
 from memory.sources.abilities import ListsByAge, Scrub, Scrubs, Selection
-from memory.sources.base import PLACE, Item, Kind, Listing, Piece, Settings, Source, SourceError
+from memory.sources.base import PLACE, Item, Kind, Listing, Piece, Settings, Source, SourceError, filed_under
 from memory.sources.support import files, remote
 from memory.sources.support.chroma import DATABASE, TENANT, Record, Store
 from memory.sources.support.chroma_folder import Folder
@@ -72,13 +72,7 @@ class Chroma(Source, ListsByAge, Scrubs):
         self._collections()
 
     def find(self, subject: Subject) -> Listing:
-        asked = subject.named_conversations
-        items = [
-            item
-            for item in self.inventory()
-            if (item.owner and subject.names.has_name(item.named[0]))
-            or (item.within and item.within in asked)
-        ]
+        items = filed_under(subject, self.inventory())
         return Listing(items, findings=() if items else self._store.unproven)
 
     def find_all(self, wanted: Selection) -> Listing:

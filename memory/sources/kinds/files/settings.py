@@ -6,6 +6,7 @@ from typing import Self
 from pydantic import Field, field_validator, model_validator
 
 from memory.sources.base import Settings
+from memory.sources.findings import GROUNDS
 from memory.sources.kinds.files.paths import Layout
 from memory.sources.support import remote
 from memory.sources.support.files import absolute
@@ -38,7 +39,7 @@ class FilesSettings(Settings):
         "",
         title="Legal ground for locked versions",
         description="By default legal_claims for a legal hold, and legal_duty for a retention period",
-        pattern=r"^(expression|legal_duty|public_health|archiving|legal_claims)?$",
+        pattern=f"^({'|'.join(GROUNDS)})?$",
     )
     largest_mb: int = Field(
         64, title="Largest file to read, in MB", description="A larger one is erased, but not read", ge=1

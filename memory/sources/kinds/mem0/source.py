@@ -21,7 +21,7 @@ from memory.identity.subject import Subject
 from memory.search import passages
 from memory.search.matcher import Matcher
 from memory.sources.abilities import ListsByAge, RemovesMentions, Scrub, Scrubs, Selection
-from memory.sources.base import PLACE, Item, Kind, Listing, Piece, Settings, Source, SourceError
+from memory.sources.base import PLACE, Item, Kind, Listing, Piece, Settings, Source, SourceError, filed_under
 from memory.sources.findings import Code, Finding
 from memory.sources.kinds.mem0.chroma import ChromaStore
 from memory.sources.kinds.mem0.pgvector import PgvectorStore
@@ -105,13 +105,7 @@ class Mem0(Source, ListsByAge, RemovesMentions, Scrubs):
             pass
 
     def find(self, subject: Subject) -> Listing:
-        asked = subject.named_conversations
-        items = [
-            item
-            for item in self.inventory()
-            if (item.owner and subject.names.has_name(item.named[0]))
-            or (item.within and item.within in asked)
-        ]
+        items = filed_under(subject, self.inventory())
         has_graph = self.settings.graph.lower() not in ("", "no", "false")
         return Listing(items, findings=[*[_GRAPH] * has_graph, *(() if items else self._store.unproven)])
 

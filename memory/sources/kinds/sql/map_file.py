@@ -7,7 +7,8 @@ from typing import Any, NoReturn
 
 import yaml
 
-from memory.sources.kinds.sql.maps import GROUNDS, Conversation, Entry, Erase, Field, Map, Tie, Way
+from memory.sources.findings import GROUNDS
+from memory.sources.kinds.sql.maps import Conversation, Entry, Erase, Field, Map, Tie, Way
 from memory.sources.support import patterns
 
 FORMAT = "expunge-map/1"

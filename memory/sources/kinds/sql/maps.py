@@ -11,8 +11,6 @@ from memory.sources.kinds.sql.catalog import Table
 from memory.sources.support import patterns
 
 ARROW, EVERY = "->", "*"
-# The exceptions in Article 17(3) of the GDPR, as holds name them.
-GROUNDS = ("expression", "legal_duty", "public_health", "archiving", "legal_claims")
 
 
 class Field(NamedTuple):
