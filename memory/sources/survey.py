@@ -229,10 +229,10 @@ class Survey:
         An ID such as `default`, or the `8` of `ana:8`, is unique only within its user. Once one user's has been
         erased the next one's looks unique, so what was erased counts as still being there.
         """
-        by_owner = defaultdict(list)
-        for item in alike if source.bare_names else ():
-            if item.named and item.owner and item.owner not in own and item.handle != name:
-                by_owner[item.owner].append(item)
+        others = {item.owner for item in alike if source.bare_names and item.named and item.handle != name}
+        by_owner = {
+            each: [item for item in alike if item.owner == each] for each in sorted(others - own - {""})
+        }
         rest = [item for item in alike if item.owner not in by_owner]
         doubts = [Doubt(Why.SAME_CONVERSATION, name, tuple(each), owner) for owner, each in by_owner.items()]
         taken = name in self._erased.get(source.name, ()) or any(item.owner in own for item in rest)

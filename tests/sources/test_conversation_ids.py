@@ -84,3 +84,15 @@ def test_retention_leaves_a_held_persons_possible_match(open_world, desk, kind):
     desk.keep_for_a_month("outside", "conversations")
     desk.run("retention", "run", "--confirm", "--as", "oscar")
     assert list(map(world.count, users)) == [1, 0, 0]
+
+
+def test_a_match_shows_another_users_thread_along_with_what_is_filed_under_it(open_world, desk):
+    world = open_world("langgraph")
+    desk.run("source", "set", "outside", "--set", "namespace=notes.{conv}")
+    world.talk("t-1", "A guest's words", user_id="guest")
+    world.store.put(("notes", "t-1"), "summary", {"text": "A guest's words"})
+    request = desk.open("user:cy", "conv:t-1")
+    [match] = request["matches"]
+    assert len(desk.act("preview", request, match["key"])["items"]) == 2
+    done = desk.approve(desk.decide("claim", request))
+    assert (done["outcome"], world.holds("A guest's words")) == ("complete", False)
