@@ -155,6 +155,9 @@ STORAGES = {
 if STORAGE_URL:
     STORAGES |= {"records": environment.bucket(), "packages": environment.bucket("packages")}
 PACKAGE_DAYS = environment.number("EXPUNGE_PACKAGE_DAYS", 7)
+REPLY_DAYS = environment.number(
+    "EXPUNGE_REPLY_DAYS", 30
+)  # For which an address and letters outlast the reply.
 BACKUP_DAYS = environment.number("EXPUNGE_BACKUP_DAYS", 90)
 BACKUP_DAYS_SET = "EXPUNGE_BACKUP_DAYS" in env
 
@@ -236,7 +239,7 @@ AUDITLOG_STORE_JSON_CHANGES = True
 
 LANGUAGE_CODE = "en-gb"
 TIME_ZONE = "UTC"
-USE_I18N = False
+USE_I18N = True  # For what the person reads. The console itself is in English.
 
 # E-mail to staff. It is off until both EMAIL_URL and a sender are set.
 

@@ -24,6 +24,11 @@ class Workspace(models.Model):  # type: ignore[django-manager-missing]  # django
     # These two sign the letters.
     organisation = models.CharField(max_length=200, blank=True)
     contact = models.CharField(max_length=200, blank=True)
+    # What a request gets when nobody says otherwise.
+    regime = models.CharField(max_length=10, default="gdpr")
+    language = models.CharField(max_length=5, default="en")
+    letter_texts = models.JSONField(default=dict, blank=True)  # By language, its own `opening` and `closing`.
+    request_page = models.BooleanField(default=False)
     self_approval = models.BooleanField(default=False)
     require_mfa = models.BooleanField(default=False)
     # For the access package's cover sheet.

@@ -14,7 +14,7 @@ class AccountsConfig(AppConfig):
         from memory.models import SourceConfig, Workspace
 
         log.track(SourceConfig, ["kind"])
-        log.track(Workspace, ["name", *workspaces.SETTINGS])
+        log.track(Workspace, ["name", *workspaces.SETTINGS, *workspaces.DESK_SETTINGS])
         log.track(Membership, ["role", "active"])
         log.track(ApiKey, ["scopes", "revoked"])
         post_migrate.connect(_make_default_workspace, sender=self)

@@ -28,6 +28,7 @@ SETTINGS = [
     "organisation",
     "contact",
 ]
+DESK_SETTINGS = ["regime", "language", "request_page", "letter_texts"]  # `desk/preferences.py` changes these.
 
 
 def add(*, name: str) -> Workspace:

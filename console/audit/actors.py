@@ -8,6 +8,7 @@ from memory.models import Workspace
 
 OPERATOR = "operator"
 SYSTEM = "system"
+REQUESTER = "requester"  # The person, on a public page.
 
 
 class Via(TextChoices):
@@ -15,11 +16,12 @@ class Via(TextChoices):
     SHELL = "shell", "Shell"
     API = "api", "API"
     WORKER = "worker", "Worker"
+    PUBLIC = "public", "Public page"
 
 
 @dataclass(frozen=True)
 class Actor:
-    """Someone acting in one workspace. `name` is `staff:<name>`, `key:<name>`, `operator` or `system`."""
+    """Someone acting in a workspace. `name` is `staff:<name>`, `key:<name>`, `operator`, `system` or `requester`."""
 
     workspace: Workspace
     name: str

@@ -1,6 +1,6 @@
 """The laws that a request can be made under, as data. Deadlines, letters and the queue all read this table.
 
-To add one, give it a member of `Regime` and a row of `LAWS`, and run `expunge makemigrations`.
+To add one, give it a member of `Regime` and a row of `LAWS`.
 """
 
 from dataclasses import dataclass
@@ -16,6 +16,32 @@ class Regime(models.TextChoices):
     UK_GDPR = "uk-gdpr", "UK GDPR"
     CCPA = "ccpa", "CCPA (California)"
     LGPD = "lgpd", "LGPD (Brazil)"
+    PIPEDA = "pipeda", "PIPEDA (Canada)"
+    FADP = "fadp", "FADP (Switzerland)"
+    COLORADO = "us-co", "CPA (Colorado)"
+    CONNECTICUT = "us-ct", "CTDPA (Connecticut)"
+    DELAWARE = "us-de", "DPDPA (Delaware)"
+    FLORIDA = "us-fl", "FDBR (Florida)"
+    IOWA = "us-ia", "ICDPA (Iowa)"
+    INDIANA = "us-in", "INCDPA (Indiana)"
+    KENTUCKY = "us-ky", "KCDPA (Kentucky)"
+    MARYLAND = "us-md", "MODPA (Maryland)"
+    MINNESOTA = "us-mn", "MCDPA (Minnesota)"
+    MONTANA = "us-mt", "MTCDPA (Montana)"
+    NEBRASKA = "us-ne", "NDPA (Nebraska)"
+    NEW_HAMPSHIRE = "us-nh", "NHPA (New Hampshire)"
+    NEW_JERSEY = "us-nj", "NJDPA (New Jersey)"
+    OREGON = "us-or", "OCPA (Oregon)"
+    RHODE_ISLAND = "us-ri", "RIDTPPA (Rhode Island)"
+    TENNESSEE = "us-tn", "TIPA (Tennessee)"
+    TEXAS = "us-tx", "TDPSA (Texas)"
+    UTAH = "us-ut", "UCPA (Utah)"
+    VIRGINIA = "us-va", "VCDPA (Virginia)"
+
+
+def regime_choices() -> list[tuple[str, str]]:
+    """As a function, so that a new law needs no migration."""
+    return [(regime.value, str(regime.label)) for regime in Regime]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -74,4 +100,27 @@ LAWS: dict[str, Law] = {
         remedies="You can petition Brazil’s data protection authority, the ANPD (gov.br/anpd), or a "
         "consumer protection body. You can also seek a remedy in court.",
     ),
+    Regime.PIPEDA: Law(
+        period=relativedelta(days=30),
+        extended_period=relativedelta(days=60),
+        regulator="the Privacy Commissioner of Canada",
+        remedies="You can complain to the Privacy Commissioner of Canada.",
+    ),
+    Regime.FADP: Law(
+        period=relativedelta(days=30),
+        regulator="Switzerland’s data protection authority, the FDPIC",
+        remedies="You can tell Switzerland’s data protection authority, the FDPIC, or go to court.",
+    ),
+}
+_STATE_DAYS = {Regime.IOWA: (90, 135), Regime.FLORIDA: (45, 60)}
+LAWS |= {
+    regime: Law(
+        period=relativedelta(days=_STATE_DAYS.get(regime, (45, 90))[0]),
+        extended_period=relativedelta(days=_STATE_DAYS.get(regime, (45, 90))[1]),
+        counts_first_day=True,
+        regulator="your state’s Attorney General",
+        remedies="You can ask us to reconsider, and can complain to your state’s Attorney General.",
+    )
+    for regime in Regime
+    if regime.startswith("us-")
 }

@@ -28,7 +28,7 @@ FIGURES = {
     "refused": ("Refused", "Rejected by an officer, with a reason."),
     "cancelled": ("Cancelled", "Taken back, or opened by mistake."),
     "open": ("Still open", "Not closed as of today."),
-    "late": ("Late", "Closed or answered after the due date, or still open past it."),
+    "late": ("Late", "Answered after the due date, or still unanswered past it."),
     "median_days": (
         "Median days",
         "Calendar days from receipt to closing, if completed, partial or refused.",
@@ -118,12 +118,14 @@ def period(*, actor: Actor, since: date | None = None, until: date | None = None
     for row in rows:
         by_month[row.received.replace(day=1)].append(row)
     months = [each.date() for each in rrule(MONTHLY, min(by_month), until=max(by_month))] if rows else []
+    asked = {RequestKind.ERASURE, RequestKind.ACCESS, RequestKind.BOTH, *(row.kind for row in rows)}
+    kinds = [kind for kind in RequestKind if kind in asked]
     log.record(actor, Event.REPORT_MADE, since=str(since or ""), until=str(until or ""), requests=len(rows))
     return Report(
         rows,
         _figures(rows),
         {month: _figures(by_month[month]) for month in months},
-        {kind: _figures([row for row in rows if row.kind == kind]) for kind in RequestKind},
+        {kind: _figures([row for row in rows if row.kind == kind]) for kind in kinds},
     )
 
 
@@ -137,7 +139,7 @@ def _rows(actor: Actor, since: date, until: date) -> Iterator[ReportedRequest]:
     )
     alone = set(approved.values_list("reference", flat=True))
     for each in found.order_by("received", "pk").values(
-        *same, "regime", "closed_at", "answered_on", "erasure__approvals", "erasure__on_word"
+        *same, "regime", "closed_at", "answered_on", "reply_owed", "erasure__approvals", "erasure__on_word"
     ):
         at = each["closed_at"] if each["state"] in CLOSED else None
         closed = at.astimezone(zone).date() if at else None
@@ -146,7 +148,7 @@ def _rows(actor: Actor, since: date, until: date) -> Iterator[ReportedRequest]:
             law=each["regime"],
             closed=closed,
             answered=each["answered_on"],
-            late=(each["answered_on"] or closed or today) > each["due"],
+            late=(today if each["reply_owed"] else each["answered_on"] or closed or today) > each["due"],
             self_approved=each["reference"] in alone
             or any(approval["self_approved"] for approval in each["erasure__approvals"] or ()),
             on_word=bool(each["erasure__on_word"]),

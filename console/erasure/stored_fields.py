@@ -11,7 +11,8 @@ class Fields(NamedTuple):
 
     # A member's text or IDs, in the clear. Erasure deletes the row.
     personal: str = ""
-    # The same, encrypted. Erasure, or the end of its re-checks, clears the value or deletes the row.
+    # The same, encrypted. Erasure, or the end of its re-checks or of the time for which the reply is kept,
+    # clears the value or deletes the row.
     sealed: str = ""
     # Keyed hashes of IDs or items. They outlive an erasure.
     pseudonymous: str = ""
@@ -51,7 +52,7 @@ INVENTORY = {
     ),
     "audit.Head": Fields(other="workspace size frontier generation restored_at"),
     "memory.Workspace": Fields(
-        other="holiday_calendar organisation contact "
+        other="holiday_calendar organisation contact regime language letter_texts request_page "
         "id uuid name time_zone self_approval require_mfa key_fingerprint created_at deleted_at"
         " purposes recipients automated_decisions safeguards"
     ),
@@ -111,9 +112,9 @@ INVENTORY = {
     ),
     "upkeep.CleanupBackup": Fields(sealed="copy", other="id workspace source stamp twins erased"),
     "desk.ErasureRequest": Fields(
-        sealed="linked mentions known masks",
+        sealed="linked mentions known masks addresses",
         pseudonymous="left_out reviewed submitted_ids struck claimed",
-        other="basis kind assignee "
+        other="basis kind assignee language reply_owed mail_for forget_on "
         "calendar identified_on extension extension_told_on acknowledged_on answered_on exception "
         "id workspace reference once state cause follows ticket helpdesk regime received due opened_by opened_via "
         "authors verification verified_by verified_at erasure outcome refusal clear_on_close created_at closed_at",
@@ -129,7 +130,18 @@ INVENTORY = {
         other="id request state folder file size sources left_out partial error lease lease_until created_at "
         "expires_at collected_at later approved_by not_set",
     ),
-    "desk.SentLetter": Fields(other="id request kind parts sent_on"),
+    "desk.SentLetter": Fields(sealed="parts", other="id request kind language by_mail sent_on"),
+    "desk.Challenge": Fields(
+        sealed="address",
+        pseudonymous="mailbox caller",
+        other="id workspace purpose seed token_digest language request package kind regime code code_expires_at "
+        "tries created_at expires_at passed_at",
+    ),
+    "desk.Mail": Fields(
+        sealed="address parts",
+        other="id uuid workspace request challenge kind language digest actor_name status attempts next_at error "
+        "created_at sent_at lease lease_until",
+    ),
     "desk.LinkedId": Fields(pseudonymous="pseudonym", other="id request"),
     "desk.ManualTask": Fields(
         sealed="description",

@@ -178,7 +178,7 @@ def test_a_bad_task_is_refused_with_its_cause(submitted, expunge, auditor, works
     reference = submitted(ANA).reference
     for flags, cause in [
         (["--description", " "], "Say what"),
-        (["--source", "builtin"], "Only a task to delete"),
+        (["--source", "builtin"], "names no source"),
         (["--kind", "delete", "--source", "nowhere"], "one of: builtin"),
         (["--owner", "aude"], "not an active"),
         (["--due", workspace.today() - timedelta(days=1)], "today or later"),

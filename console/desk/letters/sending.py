@@ -1,6 +1,8 @@
 """Recording that a letter was sent, which keeps it as it read then."""
 
-from datetime import date
+from datetime import date, timedelta
+
+from django.conf import settings
 
 from console.audit.actors import Actor
 from console.audit.events import Event
@@ -30,8 +32,9 @@ def answered(*, actor: Actor, request: ErasureRequest, sent_on: date | None = No
     day, closed = clock.checked_day(request, sent_on, "sent_on"), clock.closed_on(request)
     if day < closed:
         raise Invalid(f"The request had no result to tell until {written(closed)}.", field="sent_on")
-    request.answered_on = day
-    request.save(update_fields=["answered_on"])
+    request.answered_on, request.reply_owed = day, False
+    request.forget_on = day + timedelta(days=settings.REPLY_DAYS)
+    request.save(update_fields=["answered_on", "reply_owed", "forget_on"])
     for kind in writing.offered(request):
         _keep(request, kind, day)
     workflow.record(actor, request, Event.ANSWERED, on=str(day), late=clock.Clock(request).answered_late)

@@ -19,6 +19,10 @@ ASKED: dict[str, str] = {
     RequestKind.ERASURE: "to erase your personal data",
     RequestKind.ACCESS: "for a copy of your personal data",
     RequestKind.BOTH: "for a copy of your personal data, and then to erase it",
+    RequestKind.CORRECTION: "to correct your personal data",
+    RequestKind.RESTRICTION: "to restrict the use of your personal data",
+    RequestKind.OBJECTION: "to stop a use of your personal data",
+    RequestKind.UNCLEAR: "about your personal data",
 }
 DELAYS: dict[str, str] = {
     Extension.COMPLEX: "it is complex",

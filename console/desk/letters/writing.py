@@ -1,6 +1,6 @@
 """Letters to the person, built from what happened. They hold no ID and no content."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from datetime import date
 from typing import Any
@@ -8,12 +8,15 @@ from typing import Any
 from django.conf import settings
 from django.contrib.humanize.templatetags.humanize import apnumber
 from django.db.models import TextChoices
+from django.utils import translation
 from django.utils.text import get_text_list
+from django.utils.translation import gettext as _
 
 from console.audit.actors import Actor
 from console.audit.events import Event
+from console.desk import languages
 from console.desk.letters import wording
-from console.desk.models import Cause, ErasureRequest, Package, Refusal, State
+from console.desk.models import Cause, ErasureRequest, Mail, Package, Refusal, State
 from console.desk.packages import contents
 from console.desk.packages.contents import Out
 from console.desk.requests import actions, clock, workflow
@@ -21,6 +24,7 @@ from console.desk.requests.deadlines import written
 from console.desk.requests.workflow import performs
 from console.erasure.models import Outcome, Result, SourceResult
 from memory.errors import NotFound, Refused
+from memory.models import Workspace
 from memory.sources.findings import Code
 
 OVERTAKEN = (
@@ -35,6 +39,7 @@ class LetterKind(TextChoices):
     PARTIAL = "partial", "Partial completion letter"
     NOTHING_HELD = "nothing-held", "Nothing-held letter"
     REFUSAL = "refusal", "Refusal letter"
+    PACKAGE = "package", "Link to the package"  # Only ever sent by e-mail, from `mail/delivery.py`.
 
 
 @dataclass(frozen=True)
@@ -46,6 +51,7 @@ class Letter:
     # These two are for staff, and no part of the letter.
     cautions: list[str]
     systems: list[str]  # The sources that it covers, in order.
+    language: str
     sent_on: date | None = None  # If this very text was recorded as sent.
 
     @property
@@ -53,8 +59,12 @@ class Letter:
         return {name: getattr(self, name) for name in ("subject", "paragraphs", "signature", "systems")}
 
     @property
+    def body(self) -> str:
+        return "\n\n".join([*self.paragraphs, "\n".join(self.signature)])
+
+    @property
     def text(self) -> str:
-        return "\n\n".join([self.subject, *self.paragraphs, "\n".join(self.signature)])
+        return f"{self.subject}\n\n{self.body}"
 
 
 def offered(request: ErasureRequest) -> list[LetterKind]:
@@ -72,16 +82,21 @@ def offered(request: ErasureRequest) -> list[LetterKind]:
 
 def recorded_on(request: ErasureRequest, kind: LetterKind) -> date | None:
     """When a letter of this sort was recorded as sent, whether or not its text was kept."""
-    dates = {LetterKind.ACKNOWLEDGEMENT: request.acknowledged_on, LetterKind.EXTENSION: None}
-    return dates.get(kind, request.answered_on)
+    if kind == LetterKind.EXTENSION:
+        return request.sent_letters.filter(kind=kind).values_list("sent_on", flat=True).first()
+    return request.acknowledged_on if kind == LetterKind.ACKNOWLEDGEMENT else request.answered_on
 
 
 @performs(actions.READ_LETTER, "letters.write")
-def write(*, actor: Actor, request: ErasureRequest, kind: str = "", current: bool = False) -> Letter:
-    """The letter as it was sent. If it has not been, or with `current`, as it reads now."""
+def write(
+    *, actor: Actor, request: ErasureRequest, kind: str = "", current: bool = False, language: str = ""
+) -> Letter:
+    """The letter as it was sent. If it has not been, or with `current` or another language, as it reads now."""
     if kind and kind not in LetterKind.values:
         raise NotFound(f"There is no such letter. The kinds are: {', '.join(LetterKind.values)}.")
-    true, sent = offered(request), {} if current else {row.kind: row for row in request.sent_letters.all()}
+    kept = request.sent_letters.filter(parts__isnull=False)
+    kept = kept.filter(language=languages.check(language)) if language else kept
+    true, sent = offered(request), {} if current else {row.kind: row for row in kept}
     if not (true or kind in sent):
         raise Refused(f"{request.reference} has no letter to send.", code="no_letter")
     chosen = LetterKind(kind or true[-1])
@@ -90,7 +105,8 @@ def write(*, actor: Actor, request: ErasureRequest, kind: str = "", current: boo
             f"That letter would not be true of {request.reference}. Use: {', '.join(true)}.", code="no_letter"
         )
     workflow.record(actor, request, Event.LETTER_VIEWED, kind=chosen.value)
-    now = compose(request, chosen) if chosen in true else None
+    language = sent[chosen].language if chosen in sent else language
+    now = compose(request, chosen, language) if chosen in true else None
     if now and chosen not in sent:
         day = recorded_on(request, chosen)
         other = (
@@ -102,21 +118,38 @@ def write(*, actor: Actor, request: ErasureRequest, kind: str = "", current: boo
     row = sent[chosen]
     same = now is not None and now.parts == row.parts
     cautions = now.cautions if now and same else [OVERTAKEN]
-    return Letter(chosen, **row.parts, cautions=cautions, sent_on=row.sent_on)
+    return Letter(chosen, **row.parts, cautions=cautions, language=row.language, sent_on=row.sent_on)
 
 
-def compose(request: ErasureRequest, kind: LetterKind) -> Letter:
-    workspace = request.workspace
-    paragraphs = ["Hello,", _opening(request), *_BODIES[kind](request)]
-    signature = ["Kind regards,", workspace.organisation or wording.BLANK.format("your organisation")]
-    return Letter(
-        kind,
-        f"Your data request {request.reference}",
-        paragraphs,
-        [*signature, *filter(None, [workspace.contact])],
-        list(_cautions(request, paragraphs)),
-        [row.name for row in _results(request)] if request.closed else [],
-    )
+def compose(request: ErasureRequest, kind: LetterKind, language: str = "") -> Letter:
+    """In the request's language, unless another is given."""
+    workspace, language = request.workspace, language or request.language
+    with translation.override(language):
+        paragraphs = framed(workspace, [_opening(request), *_BODIES[kind](request)])
+        return Letter(
+            kind,
+            subject(request),
+            paragraphs,
+            signature(workspace),
+            list(_cautions(request, paragraphs)),
+            [row.name for row in _results(request)] if request.closed else [],
+            language,
+        )
+
+
+def subject(request: ErasureRequest) -> str:
+    return _("Your data request %(reference)s") % {"reference": request.reference}
+
+
+def framed(workspace: Workspace, paragraphs: Iterable[str]) -> list[str]:
+    """Between the workspace's own opening and closing in the active language, if it has them."""
+    own = workspace.letter_texts.get(translation.get_language(), {})
+    return [_("Hello,"), *filter(None, [own.get("opening"), *paragraphs, own.get("closing")])]
+
+
+def signature(workspace: Workspace) -> list[str]:
+    name = workspace.organisation or wording.BLANK.format("your organisation")
+    return [_("Kind regards,"), name, *filter(None, [workspace.contact])]
 
 
 def _cautions(request: ErasureRequest, paragraphs: list[str]) -> Iterator[str]:
@@ -124,8 +157,10 @@ def _cautions(request: ErasureRequest, paragraphs: list[str]) -> Iterator[str]:
         yield "Fill in the part in square brackets before you send it."
     if not request.workspace.organisation:
         yield "The letter is unsigned. An admin can name your organisation in Settings."
-    if request.state == State.COMPLETED and (package := _package(request)) and not package.collected_at:
-        yield "Nobody has downloaded the package that this letter promises. Get it from the request’s page."
+    package = _package(request) if request.state == State.COMPLETED and request.asks_for_copy else None
+    linked = request.mail.filter(challenge__package=package, status=Mail.Status.SENT)
+    if package and not (package.collected_at or linked.exists()):
+        yield "Nobody has downloaded the package that this letter promises, and no link to it has been sent."
     if unnamed := [row.name for row in _results(request) if row.label in ("", row.name) and request.closed]:
         yield f"Give {get_text_list([*unnamed], 'and')} a label, so that later letters use no technical name."
     for later in request.follow_ups.filter(cause__in=[Cause.RETURNED, Cause.HOLD_RELEASED]):

@@ -1,7 +1,5 @@
 """Who is told what by e-mail. A message holds references, states and dates, and nothing that staff typed."""
 
-import smtplib
-import ssl
 from collections.abc import Iterable
 from datetime import date, timedelta
 
@@ -14,6 +12,7 @@ from django.utils import timezone
 from console.accounts import access
 from console.accounts.models import Membership
 from console.audit.actors import Via
+from console.desk.mail import smtp
 from console.desk.models import Cause, ErasureRequest, Notice, State
 from console.desk.notifications import outbox, webhooks
 from console.desk.requests import actions
@@ -24,12 +23,6 @@ Topic = Notice.Topic
 
 LISTED = 50  # Requests under one heading of a digest. The rest are counted.
 _OF_STATE: dict[str, Topic] = {State.AWAITING_APPROVAL: Topic.APPROVAL, State.NEEDS_ATTENTION: Topic.FAILURE}
-
-
-def missing_settings() -> list[str]:
-    """What the operator must still set before any e-mail is queued."""
-    needed = {"EMAIL_URL": settings.EMAIL_URL_SET, "EXPUNGE_EMAIL_FROM": settings.DEFAULT_FROM_EMAIL}
-    return [name for name, value in needed.items() if not value]
 
 
 class Audience:
@@ -57,14 +50,14 @@ class Audience:
 def moved(request: ErasureRequest) -> None:
     """Queue what its new state calls for, in the transaction that changed it."""
     webhooks.queue(request)
-    if (topic := _OF_STATE.get(request.state)) and not missing_settings():
+    if (topic := _OF_STATE.get(request.state)) and not smtp.missing_settings():
         told = Audience(request.workspace).of(request, topic)
         Notice.objects.bulk_create(Notice(request=request, recipient_id=pk, topic=topic) for pk in told)
 
 
 def remind(workspace: Workspace) -> None:
     """Queue each reminder that has fallen due and that its recipient has not had."""
-    if missing_settings():
+    if smtp.missing_settings():
         return
     audience, today = Audience(workspace), workspace.today()
     reminders = outbox.of(workspace).filter(request__closed_at=None, day__isnull=False)
@@ -96,7 +89,7 @@ def _reminders(request: ErasureRequest, today: date) -> list[tuple[str, date]]:
 
 def send_digests() -> None:
     """One message for each recipient in each workspace."""
-    if missing_settings():
+    if smtp.missing_settings():
         return
     waiting = outbox.due().filter(recipient__isnull=False)
     for workspace_pk, staff_pk in list(waiting.values_list("request__workspace", "recipient").distinct()):
@@ -126,7 +119,7 @@ def _send(rows: list[Notice]) -> None:
     try:
         _digest(workspace, recipient.email, current).send()
     except (OSError, ValueError) as error:  # smtplib's errors are OSErrors.
-        outbox.failed(current, *_cause(error))
+        outbox.failed(current, *smtp.cause(error))
     else:
         outbox.sent(current)
 
@@ -150,20 +143,3 @@ def _digest(workspace: Workspace, address: str, rows: Iterable[Notice]) -> Email
         to=[address],
         headers={"Auto-Submitted": "auto-generated"},
     )
-
-
-def _cause(error: Exception) -> tuple[str, str]:
-    if isinstance(error, smtplib.SMTPAuthenticationError):
-        return "sign_in_refused", "The mail server refused the user name or password in EMAIL_URL."
-    if isinstance(error, smtplib.SMTPRecipientsRefused):
-        return "recipient_refused", "The mail server refused this recipient’s address."
-    if isinstance(error, smtplib.SMTPResponseException):
-        return f"smtp_{error.smtp_code}", f"The mail server answered {error.smtp_code}."
-    if isinstance(error, ssl.SSLError | smtplib.SMTPNotSupportedError):
-        return (
-            "not_secure",
-            "The mail server does not offer the encryption or sign-in that EMAIL_URL asks for.",
-        )
-    if isinstance(error, ValueError):
-        return "bad_address", "EXPUNGE_EMAIL_FROM or the recipient’s address is not valid."
-    return "unreachable", "The mail server could not be reached, or hung up."

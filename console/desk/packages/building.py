@@ -45,11 +45,15 @@ def order(actor: Actor, request: ErasureRequest) -> Package:
     return package
 
 
+def order_and_wake(actor: Actor, request: ErasureRequest) -> None:
+    wake(BUILD, order(actor, request).pk)
+
+
 def keep_current(actor: Actor, request: ErasureRequest) -> None:
     """A package that awaits approval follows a change of choices. The caller holds the lock."""
     waiting = request.state == State.AWAITING_APPROVAL and not request.erasure_started
     if waiting and request.asks_for_copy and not contents.current(request):
-        wake(BUILD, order(actor, request).pk)
+        order_and_wake(actor, request)
 
 
 def build(package: Package) -> None:

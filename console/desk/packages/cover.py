@@ -36,6 +36,10 @@ _ASKED_FOR: dict[str, str] = {
     RequestKind.ERASURE: "Erasure",
     RequestKind.ACCESS: "A copy",
     RequestKind.BOTH: "A copy, then erasure",
+    RequestKind.CORRECTION: "Correction",
+    RequestKind.RESTRICTION: "Restriction",
+    RequestKind.OBJECTION: "Objection",
+    RequestKind.UNCLEAR: "Something else",
 }
 
 

@@ -17,7 +17,7 @@ from console.desk.models import ErasureRequest, Package, State
 from console.desk.packages import building, contents, cover, owed, redaction, storage
 from console.desk.packages.contents import SourceContents
 from console.desk.packages.readable import CHUNK
-from console.desk.requests import access_flow, actions, erasure_flow, planning, queries, requester, workflow
+from console.desk.requests import access_flow, actions, planning, queries, readiness, requester, workflow
 from console.desk.requests.workflow import changes, performs
 from console.people import content, lookups
 from console.people.lookups import Person
@@ -121,7 +121,7 @@ def not_set(
     *, actor: Actor, request: ErasureRequest, shares: list[SourceContents] | None = None
 ) -> list[str]:
     """The parts of the cover sheet that would say “not set” in a package that submitting builds now."""
-    if not erasure_flow.waits_for_copy(request):
+    if not readiness.waits_for_copy(request):
         return []
     shares = contents.survey(request, contents.subject(request)) if shares is None else shares
     tallies = [

@@ -8,19 +8,12 @@ from django.utils import timezone
 
 from console.audit.actors import Actor
 from console.audit.events import Event
-from console.celery import wake
 from console.desk.models import ErasureRequest, Package, State, TaskKind
 from console.desk.packages import building, contents
 from console.desk.requests import actions, manual_tasks, workflow
 from console.erasure.drafts import Draft
 from console.erasure.models import Outcome
 from memory.errors import Refused
-
-
-def collected(request: ErasureRequest) -> bool:
-    """Whether a package for the request's present IDs and choices was downloaded to the end."""
-    package = contents.current(request)
-    return bool(package and package.collected_at)
 
 
 def submit(actor: Actor, request: ErasureRequest, draft: Draft) -> None:
@@ -31,7 +24,7 @@ def submit(actor: Actor, request: ErasureRequest, draft: Draft) -> None:
     request.authors = sorted({*request.authors, actor.name})
     manual_tasks.raise_for_sources(request, TaskKind.SUPPLY)
     if not (request.asks_for_erasure and (package := contents.current(request)) and package.settled):
-        wake(building.BUILD, building.order(actor, request).pk)
+        building.order_and_wake(actor, request)
 
 
 def build_again(actor: Actor, request: ErasureRequest) -> None:
@@ -39,7 +32,7 @@ def build_again(actor: Actor, request: ErasureRequest) -> None:
     if request.state == State.COMPLETED:
         request.closed_at, request.outcome = None, ""
         workflow.move(actor, request, State.AWAITING_APPROVAL, Event.SUBMITTED)
-    wake(building.BUILD, building.order(actor, request).pk)
+    building.order_and_wake(actor, request)
 
 
 def approve(actor: Actor, request: ErasureRequest, checksum: str | None) -> list[str]:

@@ -11,7 +11,7 @@ from datetime import date
 from console.accounts.guard import require
 from console.accounts.roles import May
 from console.audit.actors import Actor
-from console.desk.models import CLOSED, UNDECIDED, ErasureRequest, State
+from console.desk.models import CLOSED, UNDECIDED, ErasureRequest, RequestKind, State
 from console.desk.packages import contents, owed
 from console.desk.requests.deadlines import written
 from memory.errors import Forbidden, NotFound, Refused
@@ -75,6 +75,8 @@ def may_approve(actor: Actor, request: ErasureRequest, ids: Iterable[str] = ()) 
 def _may_approve_with_others(actor: Actor, request: ErasureRequest) -> None:
     if contents.awaits_approval(request):
         raise Refused("An access request must be approved on its own.", code="approve_singly")
+    if request.by_hand:
+        raise Refused("Work that was done by hand must be approved on its own.", code="approve_singly")
     may_approve(actor, request)
 
 
@@ -115,12 +117,25 @@ def _not_cleared(actor: Actor, request: ErasureRequest) -> None:
 
 def _has_plan(actor: Actor, request: ErasureRequest) -> None:
     if not request.asks_for_erasure:
-        raise Refused("An access request erases nothing, so it has no erasure plan.", code="access_only")
+        raise Refused("This request erases nothing, so it has no erasure plan.", code="access_only")
+
+
+def _has_kind(actor: Actor, request: ErasureRequest) -> None:
+    if request.kind == RequestKind.UNCLEAR:
+        raise Refused("Say what the person asks for first.", code="unclear_kind")
+
+
+def _editable(actor: Actor, request: ErasureRequest) -> None:
+    not_started(actor, request)
+    if request.cause:
+        raise Refused("Expunge opened this request itself, so there is nothing to correct.", code="raised")
+    if request.answered_on:
+        raise Refused("The person has had the final reply.", code="already_recorded")
 
 
 def _has_package(actor: Actor, request: ErasureRequest) -> None:
     if not request.asks_for_copy:
-        raise Refused(f"{request.reference} asks only for erasure, so it has no package.", code="no_package")
+        raise Refused(f"{request.reference} asks for no copy, so it has no package.", code="no_package")
 
 
 def _buildable(actor: Actor, request: ErasureRequest) -> None:
@@ -188,6 +203,7 @@ VIEW_DATA = Action("Look up a request’s person", _LOOK)
 ASSIGN = Action("Assign the request", _WORK)
 ADD_NOTE = Action("Add a note", _WORK, ANY, _not_cleared)
 ADD_TASK = Action("Add a task", _WORK)
+EDIT = Action("Correct the details", _WORK, UNDECIDED, _editable, _BACK)
 
 # Whom it is about. A change takes back what was submitted.
 ADD_ID = Action("Add an ID", _WORK, UNDECIDED, not_started, _BACK)
@@ -198,7 +214,7 @@ DECIDE_MATCHES = Action("Decide on mentions and possible matches", _WORK, UNDECI
 
 # Deciding it.
 REVIEW_PLAN = Action("Review a plan", _WORK, UNDECIDED, _has_plan)
-SUBMIT = Action("Submit for approval", _WORK, UNDECIDED, leads_to=WAITING)
+SUBMIT = Action("Submit for approval", _WORK, UNDECIDED, _has_kind, WAITING)
 APPROVE = Action("Approve a request", _OFFICER, WAITING, may_approve, _ON)
 APPROVE_WITH_OTHERS = Action("Approve several requests", _OFFICER, WAITING, _may_approve_with_others, _ON)
 SEND_BACK = Action("Send back", _OFFICER, WAITING, not_started, _BACK)

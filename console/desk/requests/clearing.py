@@ -3,6 +3,7 @@
 from django.db import transaction
 from django.db.models import QuerySet
 
+from console.desk.mail import addresses
 from console.desk.models import Attachment, ErasureRequest, LinkedId, Planning, RequestId
 from console.desk.packages import storage
 from memory.batching import batches
@@ -41,9 +42,11 @@ def clear_person(request: ErasureRequest, pseudonyms: list[str]) -> None:
 
 def clear(request: ErasureRequest, *, keep_package: bool = False) -> None:
     """What stays is the record that a regulator asks for: dates, decisions and the ticket's reference."""
+    if not request.finished or request.forget_on:  # They are still to be answered, or were told how long.
+        request.addresses = addresses.confirmed(request) or None
     request.ids.update(value=None, evidence=None)
     request.linked = request.mentions = request.known = request.masks = None
-    request.save(update_fields=["linked", "mentions", "known", "masks"])
+    request.save(update_fields=["linked", "mentions", "known", "masks", "addresses"])
     Attachment.objects.filter(task__request=request).delete()
     request.notes.all().delete()
     if not keep_package:

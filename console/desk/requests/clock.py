@@ -112,5 +112,6 @@ def recount(request: ErasureRequest) -> None:
     request.due = clock.longest if clock.extended and clock.longest else clock.first
     request.save(update_fields=FIELDS)
     if request.erasure and request.state != State.RUNNING:
-        request.erasure.context |= {name: getattr(request, name) for name in FIELDS}
+        restored = (*FIELDS, "regime", "language", "received")
+        request.erasure.context |= {name: getattr(request, name) for name in restored}
         request.erasure.save(update_fields=["context"])

@@ -1,15 +1,17 @@
 """Submitting a request, and what is decided about it. Each step is handed to the flow that it belongs to."""
 
 from contextlib import suppress
+from types import ModuleType
 
 from console.audit import checkpoints
 from console.audit.actors import Actor
 from console.audit.events import Event
-from console.desk.models import ErasureRequest, Planning, Refusal, RequestKind, State
+from console.desk.models import BY_HAND, ErasureRequest, Planning, Refusal, RequestKind, State
 from console.desk.packages import building, contents
 from console.desk.requests import (
     access_flow,
     actions,
+    by_hand_flow,
     erasure_flow,
     planning,
     requester,
@@ -22,10 +24,11 @@ from console.erasure.models import Ground
 from memory.errors import Invalid
 
 # A request goes through its flows in this order. Each has `submit` and `approve`, and its own approval.
-FLOWS = {
+FLOWS: dict[str, tuple[ModuleType, ...]] = {
     RequestKind.ERASURE.value: (erasure_flow,),
     RequestKind.ACCESS.value: (access_flow,),
     RequestKind.BOTH.value: (access_flow, erasure_flow),
+    **{kind.value: (by_hand_flow,) for kind in BY_HAND},
 }
 
 
@@ -87,7 +90,7 @@ def approve(*, actor: Actor, request: ErasureRequest, digest: str | None = None)
     """
     checkpoints.refuse_if_restored(actor.workspace)
     requester.follow_links(request)
-    flow = access_flow if contents.awaits_approval(request) else erasure_flow
+    flow = access_flow if contents.awaits_approval(request) else FLOWS[request.kind][-1]
     return flow.approve(actor, request, digest)
 
 

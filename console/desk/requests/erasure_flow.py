@@ -11,14 +11,14 @@ from console.audit.actors import Actor
 from console.audit.events import Event
 from console.celery import wake
 from console.desk.models import ErasureRequest, State, TaskKind
-from console.desk.packages import contents, owed
+from console.desk.packages import contents
 from console.desk.requests import (
-    access_flow,
     actions,
     clearing,
     clock,
     manual_tasks,
     planning,
+    readiness,
     workflow,
 )
 from console.erasure import approvals
@@ -33,10 +33,6 @@ CHANNEL = (
     "person’s entries from it, leave that ID off and search for their names."
 )
 ADVANCE = "console.desk.tasks.advance"
-UNCOLLECTED = (
-    "The person also asked for a copy of their data. Erasure waits until an up-to-date package "
-    "has been approved and downloaded."
-)
 
 
 @dataclass(frozen=True)
@@ -72,7 +68,9 @@ def submit(actor: Actor, request: ErasureRequest, draft: Draft) -> None:
         asked_via=request.opened_via,
     )
     kept = ("ticket", "regime", "received", "due", "cause", "verification", "verified_by", "verified_at")
-    request.erasure.context = {name: getattr(request, name) for name in ("kind", *kept, *clock.FIELDS)}
+    request.erasure.context = {
+        name: getattr(request, name) for name in ("kind", "language", *kept, *clock.FIELDS)
+    }
     approvals.propose(request.erasure, draft, [*request.authors, actor.name])
 
 
@@ -133,11 +131,6 @@ def mixes_in_a_channel(request: ErasureRequest, plan: Plan, names: Sequence[str]
     return request.asks_for_erasure and (plan.mixes_in_a_channel or (shared and bool(names)))
 
 
-def waits_for_copy(request: ErasureRequest) -> bool:
-    """Whether its own package must be approved and downloaded first."""
-    return request.asks_for_copy and not request.erasure_started and not access_flow.collected(request)
-
-
 def _run(actor: Actor, request: ErasureRequest, event: Event, **details: int | str) -> None:
     workflow.move(actor, request, State.RUNNING, event, **details)
     wake(ADVANCE, request.pk)
@@ -177,16 +170,11 @@ def _cautions(request: ErasureRequest, fresh: Plan, unsupplied: tuple[int, int])
 
 def _copy_refusal(request: ErasureRequest, plan: Plan) -> str:
     """Why the erasure must wait for a copy of the data; empty if it need not."""
-    if waits_for_copy(request):
-        return UNCOLLECTED
+    if readiness.waits_for_copy(request):
+        return readiness.UNCOLLECTED
     if not plan.owed:
         return ""
-    theirs = clearing.about(request.workspace, request.workspace.pseudonyms(plan.ids))
-    waiting = owed.requests(request.workspace).filter(pk__in=theirs).values_list("reference", flat=True)
-    return (
-        f"A copy of this data is owed under {', '.join(waiting) or 'an access request'}. "
-        "Erasure waits until that is delivered, refused or cancelled."
-    )
+    return readiness.copy_owed_elsewhere(readiness.owing(request, request.workspace.pseudonyms(plan.ids)))
 
 
 def _erasure(request: ErasureRequest) -> Erasure:

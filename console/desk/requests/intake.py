@@ -13,6 +13,7 @@ from console.accounts.guard import action
 from console.accounts.roles import May
 from console.audit.actors import Actor
 from console.audit.events import Event
+from console.desk import languages
 from console.desk.models import (
     Cause,
     ErasureRequest,
@@ -30,6 +31,7 @@ from console.erasure.plans import Plan
 from console.people import lookups
 from memory.errors import Invalid, NotFound, Problem
 from memory.identity import identifiers
+from memory.models import Workspace
 from memory.search.matcher import check_terms
 from memory.store.subjects import resolve
 
@@ -47,7 +49,8 @@ def open_request(
     evidence: str = "",
     ticket: str = "",
     received: date | None = None,
-    regime: str = Regime.GDPR,
+    regime: str = "",
+    language: str = "",
     mentions: Iterable[str] = (),
     once: UUID | None = None,
     review_copy: bool = False,
@@ -63,7 +66,13 @@ def open_request(
         raise Invalid("Give the e-mail address or ID that was confirmed as theirs.", field="ids")
     names = check_terms(mentions)
     request = new_request(
-        actor, kind=kind, ticket=ticket, received=received, regime=regime, mentions=list(names) or None
+        actor,
+        kind=kind,
+        ticket=ticket,
+        received=received,
+        regime=regime,
+        language=language,
+        mentions=list(names) or None,
     )
     if names and not request.asks_for_erasure:
         raise Invalid("Mentions are searched for only to erase them. Leave the names out.", field="mentions")
@@ -77,10 +86,10 @@ def open_request(
             return earlier
         for value in ids:
             _attach(request, value)
-        workflow.record(actor, request, Event.REQUEST_OPENED, regime=regime, kind=kind)
+        workflow.record(actor, request, Event.REQUEST_OPENED, regime=request.regime, kind=kind)
         if verified:
             confirm_identity(actor=actor, request=request, method=verified, evidence=evidence)
-    if verified and not (review_copy and request.asks_for_copy):
+    if verified and kind != RequestKind.UNCLEAR and not (review_copy and request.asks_for_copy):
         with suppress(Problem):  # The request stands, and its page says what is next.
             decisions.submit(actor=actor, request=request, if_identified=True)
     return request
@@ -103,24 +112,25 @@ def new_request(
     kind: str = RequestKind.ERASURE,
     ticket: str = "",
     received: date | None = None,
-    regime: str = Regime.GDPR,
+    regime: str = "",
+    language: str = "",
     **fields: Any,
 ) -> ErasureRequest:
-    """Returns an unsaved request, with its reference and deadline. Every new one is made here. Raises Invalid."""
+    """Returns an unsaved request, with its reference and deadline. Every new one is made here. Raises Invalid.
+
+    The law and the language are the workspace's usual ones, unless they are given.
+    """
     workspace = actor.workspace
-    received = received or workspace.today()
-    if not EARLIEST <= received <= workspace.today():
-        raise Invalid("The date received must be today or earlier, and not before 2000.", field="received")
-    if regime not in Regime.values:
-        raise Invalid(f"The law must be one of: {', '.join(Regime.values)}.", field="regime")
-    if kind not in RequestKind.values:
-        raise Invalid(f"The kind must be one of: {', '.join(RequestKind.values)}.", field="kind")
+    received, regime = received or workspace.today(), regime or workspace.regime
+    language = language or workspace.language
+    check_details(workspace, kind=kind, regime=regime, language=language, received=received)
     return ErasureRequest(
         workspace=workspace,
         reference=references.new("R"),
         kind=kind,
         ticket=identifiers.check_text(ticket, "ticket reference", 100),
         regime=regime,
+        language=language,
         received=received,
         due=deadlines.due(regime, received, workspace.holiday_calendar),
         calendar=workspace.holiday_calendar,
@@ -128,6 +138,16 @@ def new_request(
         opened_via=actor.via,
         **{"authors": [actor.name]} | fields,
     )
+
+
+def check_details(workspace: Workspace, *, kind: str, regime: str, language: str, received: date) -> None:
+    if not EARLIEST <= received <= workspace.today():
+        raise Invalid("The date received must be today or earlier, and not before 2000.", field="received")
+    if regime not in Regime.values:
+        raise Invalid(f"The law must be one of: {', '.join(Regime.values)}.", field="regime")
+    if kind not in RequestKind.values:
+        raise Invalid(f"The kind must be one of: {', '.join(RequestKind.values)}.", field="kind")
+    languages.check(language)
 
 
 def raise_request(actor: Actor, ids: Iterable[str], cause: Cause, **fields: Any) -> ErasureRequest:
@@ -190,7 +210,8 @@ def confirm_and_submit(
         for value in ids:
             add_id(actor=actor, request=request, value=value)
         confirm_identity(actor=actor, request=request, method=method, evidence=evidence)
-    decisions.submit(actor=actor, request=request, if_identified=True)
+    if request.kind != RequestKind.UNCLEAR:
+        decisions.submit(actor=actor, request=request, if_identified=True)
 
 
 @changes(actions.REMOVE_ID, "intake.remove_id")

@@ -66,8 +66,8 @@ def add(
         raise Invalid(f"The kind must be one of: {', '.join(TaskKind.values)}.", field="kind")
     if not (description := identifiers.check_text(description, "description", workflow.MAX_NOTE)):
         raise Invalid("Say what must be done.", field="description")
-    if source and kind not in (TaskKind.DELETE, TaskKind.SUPPLY):
-        raise Invalid("Only a task to delete, or to get a copy, names a source.", field="source")
+    if source and kind in (TaskKind.TELL, TaskKind.OTHER):
+        raise Invalid("A task of that kind names no source.", field="source")
     if kind == TaskKind.SUPPLY and not request.asks_for_copy:
         raise Invalid("This request asks for no copy of the person’s data.", field="kind")
     if source and source not in (names := sources(request)):
@@ -94,7 +94,7 @@ def raise_for_sources(request: ErasureRequest, kind: TaskKind) -> None:
     """Once for each source that is worked by hand. Nobody is asked to delete before the approval."""
     for source in registry.connected(request.workspace) if request.cause != Cause.LEFTOVERS else ():
         if isinstance(source, WorkedByHand):
-            _raise(request, kind, source.name, source.keeper, source.instructions)
+            raise_once(request, kind, source.name, source.keeper, source.instructions)
 
 
 @transaction.atomic
@@ -105,7 +105,7 @@ def before_receipt(request: ErasureRequest) -> None:
         return
     raise_for_sources(request, TaskKind.DELETE)
     for row in erasure.results.filter(result=Result.UNSUPPORTED):
-        task = _raise(request, TaskKind.DELETE, row.name)
+        task = raise_once(request, TaskKind.DELETE, row.name)
         if task.state == "closed":  # While the erasure ran.
             attesting.attest(
                 Actor(request.workspace, task.closed_by, Via.WORKER),
@@ -124,6 +124,9 @@ def close(*, actor: Actor, task: ManualTask, vendor_reference: str = "") -> bool
     with changing(actor, task):
         if reason := held(task):
             raise Refused(reason, code="held")
+        if request.by_hand and not request.closed:  # Their word is what the officer approves.
+            request.authors = sorted({*request.authors, actor.name})
+            request.save(update_fields=["authors"])
         task.vendor_reference = _checked(vendor_reference, request) or task.vendor_reference
         if not (task.vendor_reference or task.attachments.exists()):
             raise Invalid(
@@ -204,7 +207,7 @@ def any_open(request: ErasureRequest) -> bool:
     return request.tasks.filter(closed_at=None).exists()
 
 
-def _raise(
+def raise_once(
     request: ErasureRequest, kind: TaskKind, source: str, keeper: str = "", text: str = ""
 ) -> ManualTask:
     if task := request.tasks.filter(automatic=True, kind=kind, source=source).first():

@@ -151,7 +151,7 @@ def _returned(follow_ups: QuerySet[ErasureRequest], found: Draft) -> Cause | Non
 
 def _follow_up(original: ErasureRequest, found: Draft, cause: Cause) -> ErasureRequest:
     system = Actor.system(original.workspace)
-    inherited = ("ticket", "regime", "authors", "verification", "verified_by", "verified_at")
+    inherited = ("ticket", "regime", "language", "authors", "verification", "verified_by", "verified_at")
     fields = {name: getattr(original, name) for name in inherited}
     fields |= {"mentions": found.target.mentions or None, "struck": found.target.struck}
     known = {

@@ -12,6 +12,7 @@ from console.accounts.guard import action
 from console.audit import log
 from console.audit.actors import Actor
 from console.audit.events import Event
+from console.desk.mail import addresses
 from console.desk.models import CLOSED, UNDECIDED, Attachment, ErasureRequest, LinkedId, Note, Planning, State
 from console.desk.notifications import digests
 from console.desk.packages import storage
@@ -77,15 +78,20 @@ def move(actor: Actor, request: ErasureRequest, state: State, event: Event, **de
         storage.discard(request.packages.filter(collected_at=None), "replaced")
     if state not in UNDECIDED:
         Planning.objects.filter(request=request).delete()
+    answerable = state in (State.COMPLETED, State.REJECTED) and not request.cause
+    request.reply_owed = answerable and not request.answered_on
+    if state in (State.OPEN, State.REJECTED, State.CANCELLED):
+        request.mail_for = ""
     if state in CLOSED:
         request.closed_at = timezone.now()
+        if not request.reply_owed:
+            request.forget_on = addresses.last_day(request)
         lookups.end_purpose(request.workspace, request.reference)
         if request.clear_on_close:
             clearing.clear(request, keep_package=True)  # It may be the answer that they are still owed.
         if state != State.COMPLETED:
             request.masks = None
-            unwanted = request.tasks.filter(automatic=True, closed_at=None)
-            unwanted.update(cancelled=True, closed_by=actor.name, closed_at=request.closed_at)
+            drop_automatic_tasks(actor, request)
             Attachment.objects.filter(task__request=request).delete()
             storage.discard(request.packages.all(), "closed")
     request.save()
@@ -99,6 +105,12 @@ def withdraw(actor: Actor, request: ErasureRequest, state: State, event: Event, 
     move(actor, request, state, event, **details)
     if erasure:
         erasure.delete()
+
+
+def drop_automatic_tasks(actor: Actor, request: ErasureRequest) -> None:
+    """Cancel the open ones. They then count as added by hand, so that Expunge may raise them anew."""
+    unwanted = request.tasks.filter(automatic=True, closed_at=None)
+    unwanted.update(automatic=False, cancelled=True, closed_by=actor.name, closed_at=timezone.now())
 
 
 def record(actor: Actor, request: ErasureRequest, event: Event, **details: int | str) -> None:

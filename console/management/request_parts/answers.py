@@ -6,7 +6,7 @@ from console.accounts.roles import May
 from console.audit.actors import Actor
 from console.desk.models import ErasureRequest, State
 from console.desk.packages import building, contents
-from console.desk.requests import actions, erasure_flow, matches, running
+from console.desk.requests import actions, matches, readiness, running
 from console.erasure import rewrite_pacing
 from console.erasure.models import Erasure, Outcome
 from console.erasure.plans import Plan
@@ -59,7 +59,7 @@ def _erasure(request: ErasureRequest, wait: bool, personal: bool) -> shell.Answe
         data["plan"] = _plan_data(plan, personal)
         lines += [
             *_plan_lines(plan, personal),
-            erasure_flow.UNCOLLECTED * erasure_flow.waits_for_copy(request),
+            readiness.UNCOLLECTED * readiness.waits_for_copy(request),
         ]
         if request.asks_for_copy and not request.erasure_started:
             data["package"] = packages.summary(request)

@@ -8,7 +8,8 @@ from django.template.defaultfilters import pluralize
 from console.accounts import staff
 from console.accounts.roles import May, Role
 from console.audit.actors import Actor
-from console.desk.notifications import digests, outbox, webhooks
+from console.desk.mail import smtp
+from console.desk.notifications import outbox, webhooks
 from console.web.forms import done
 from console.web.frame import page
 
@@ -21,7 +22,7 @@ def overview(request: HttpRequest, actor: Actor) -> HttpResponse:
     troubled = outbox.troubled(rows)
     workers = staff.listed(actor=actor).filter(active=True).exclude(role=Role.AUDITOR)
     context = {
-        "missing": digests.missing_settings(),
+        "missing": smtp.missing_settings(),
         "sender": settings.DEFAULT_FROM_EMAIL,
         "site": settings.SITE_URL,
         "unreachable": workers.filter(staff__email=""),

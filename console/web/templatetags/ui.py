@@ -66,7 +66,7 @@ def with_code(sentence: str) -> str:
 def through(via: str) -> str:
     """How someone acted, to follow their name."""
     ways = {"web": "in the browser", "shell": "from the shell", "api": "through the API"}
-    return ways.get(via, "automatically")
+    return "on a public page" if via == "public" else ways.get(via, "automatically")
 
 
 @register.simple_tag
@@ -81,7 +81,7 @@ def who(actor_name: str) -> str:
     """An actor's name in the log, in plain words."""
     kind, _, name = actor_name.partition(":")
     plain = {"staff": name, "key": f"API key {name}", "operator": "The operator", "system": "The system"}
-    return plain.get(kind, actor_name)
+    return "The person" if kind == "requester" else plain.get(kind, actor_name)
 
 
 @register.filter

@@ -7,7 +7,8 @@ from django.conf import settings
 from django.db import models
 from django.utils import timezone
 
-from console.desk.laws import LAWS, Law, Regime
+from console.desk.languages import Language
+from console.desk.laws import LAWS, Law, Regime, regime_choices
 from console.erasure.leases import Leased
 from console.erasure.models import PAST_DELETING, Erasure, Ground, Outcome
 from console.people.models import Basis
@@ -27,12 +28,19 @@ class State(models.TextChoices):
 
 UNDECIDED = (State.OPEN, State.AWAITING_APPROVAL)
 CLOSED = (State.COMPLETED, State.REJECTED, State.CANCELLED)
+UNFINISHED = models.Q(closed_at=None) | models.Q(reply_owed=True)  # What the queue lists.
 
 
 class Verification(models.TextChoices):
+    """The checks that staff or a program can vouch for."""
+
     LOGIN = "login", "They asked while signed in"
     EMAIL = "email", "They replied from the address on the account"
     OTHER = "other", "Another check"
+
+
+BY_CODE = "code"  # Nobody can vouch for this one: Expunge saw it.
+VERIFICATIONS = dict(Verification.choices) | {BY_CODE: "They typed a code that was sent to their address"}
 
 
 class Refusal(models.TextChoices):
@@ -53,6 +61,13 @@ class RequestKind(models.TextChoices):
     ERASURE = "erasure", "Erasure"
     ACCESS = "access", "Access"
     BOTH = "both", "Access, then erasure"
+    CORRECTION = "correction", "Correction"
+    RESTRICTION = "restriction", "Restriction"
+    OBJECTION = "objection", "Objection"
+    UNCLEAR = "unclear", "Not clear yet"  # Its clock runs, and nothing else happens until someone says.
+
+
+BY_HAND = (RequestKind.CORRECTION, RequestKind.RESTRICTION, RequestKind.OBJECTION)  # Answered through tasks.
 
 
 class Cause(models.TextChoices):
@@ -78,7 +93,7 @@ class ErasureRequest(models.Model):
     # Keyed hashes of the mentions and possible matches that are someone else's, and of those that are theirs.
     struck = models.JSONField(default=list)
     claimed = models.JSONField(default=list)
-    kind = models.CharField(max_length=10, choices=RequestKind, default=RequestKind.ERASURE)
+    kind = models.CharField(max_length=12, choices=RequestKind, default=RequestKind.ERASURE)
     # What staff chose for the access package. Items are named by keyed hashes, and passages as item:mark.
     left_out = models.JSONField(default=list)
     reviewed = models.JSONField(default=list)  # Shared items that may go in, as they stood when reviewed.
@@ -90,7 +105,8 @@ class ErasureRequest(models.Model):
     )
     ticket = models.CharField(max_length=100, blank=True)
     helpdesk = models.CharField(max_length=40, blank=True)  # That the ticket was imported from.
-    regime = models.CharField(max_length=10, choices=Regime, default=Regime.GDPR)
+    regime = models.CharField(max_length=10, choices=regime_choices, default=Regime.GDPR)
+    language = models.CharField(max_length=5, choices=Language, default=Language.ENGLISH)
     received = models.DateField()  # In the workspace's time zone.
     due = models.DateField()  # The date that counts: only an extension told in time moves it.
     calendar = models.CharField(max_length=40, blank=True)  # The holidays that `due` was counted with.
@@ -99,11 +115,16 @@ class ErasureRequest(models.Model):
     extension_told_on = models.DateField(null=True, blank=True)
     acknowledged_on = models.DateField(null=True, blank=True)
     answered_on = models.DateField(null=True, blank=True)  # When the final reply was sent.
+    reply_owed = models.BooleanField(default=False)  # It has a result, which the person has not been told.
+    # Who approved it and asked that the answer be mailed once it is ready. Emptied when that is seen to.
+    mail_for = models.CharField(max_length=160, blank=True)
+    addresses = SealedField(null=True)  # The confirmed ones, kept for the reply when the IDs are cleared.
+    forget_on = models.DateField(null=True, blank=True)  # When its addresses and letters are to be deleted.
     opened_by = models.CharField(max_length=160)
     opened_via = models.CharField(max_length=10)
     # Everyone who named or confirmed an ID. None of them can approve.
     authors = models.JSONField(default=list)
-    verification = models.CharField(max_length=10, choices=Verification, blank=True)
+    verification = models.CharField(max_length=10, choices=VERIFICATIONS, blank=True)
     verified_by = models.CharField(max_length=160, blank=True)
     verified_at = models.DateTimeField(null=True, blank=True)
     erasure = models.OneToOneField(Erasure, models.PROTECT, null=True, blank=True, related_name="+")
@@ -125,14 +146,16 @@ class ErasureRequest(models.Model):
             ),
         ]
         indexes = [
-            models.Index(
-                fields=["workspace", "due", "id"], condition=models.Q(closed_at=None), name="request_queue"
-            ),
+            models.Index(fields=["workspace", "due", "id"], condition=UNFINISHED, name="request_queue"),
             models.Index(fields=["workspace", "state", "due", "id"], name="request_by_state"),
             models.Index(
                 fields=["workspace", "assignee", "due", "id"],
-                condition=models.Q(closed_at=None),
+                condition=UNFINISHED,
                 name="request_by_assignee",
+            ),
+            models.Index(fields=["id"], condition=~models.Q(mail_for=""), name="request_to_mail"),
+            models.Index(
+                fields=["forget_on"], condition=models.Q(forget_on__isnull=False), name="request_to_forget"
             ),
             models.Index(fields=["workspace", "ticket"], name="request_same_ticket"),
             models.Index(fields=["workspace", "id"], name="request_newest"),
@@ -145,8 +168,12 @@ class ErasureRequest(models.Model):
         return self.state in CLOSED
 
     @property
+    def finished(self) -> bool:
+        return self.closed and not self.reply_owed
+
+    @property
     def overdue(self) -> bool:
-        return not self.closed and self.due < self.workspace.today()
+        return not self.finished and self.due < self.workspace.today()
 
     @property
     def law(self) -> Law:
@@ -159,6 +186,10 @@ class ErasureRequest(models.Model):
     @property
     def asks_for_erasure(self) -> bool:
         return self.kind in (RequestKind.ERASURE, RequestKind.BOTH)
+
+    @property
+    def by_hand(self) -> bool:
+        return self.kind in BY_HAND
 
     @property
     def cleared(self) -> bool:
@@ -190,9 +221,11 @@ class ErasureRequest(models.Model):
             "cause": self.cause or None,
             "ticket": self.ticket or None,
             "regime": self.regime,
+            "language": self.language,
             "received": self.received.isoformat(),
             "due": self.due.isoformat(),
             "overdue": self.overdue,
+            "reply_owed": self.reply_owed,
         }
 
 
@@ -243,112 +276,6 @@ class Note(models.Model):
         ordering = ["pk"]
 
 
-class Webhook(Leased):
-    """Where a workspace's changes of state are posted. Its lease keeps them in order."""
-
-    workspace = models.OneToOneField(Workspace, models.PROTECT, related_name="+")
-    url = SealedField()  # Many helpdesks put a token in it.
-    secret = SealedField()
-
-
-class Notice(Leased):
-    """A row of the outbox: an event for the webhook or, with a recipient, a line of an e-mail."""
-
-    class Topic(models.TextChoices):
-        MOVED = "moved", "Changed state"
-        FAILURE = "failure", "Needs attention"
-        RETURNED = "returned", "Data came back"
-        OVERDUE = "overdue", "Overdue"
-        DAY = "day", "Due within a day"
-        WEEK = "week", "Due within 7 days"
-        APPROVAL = "approval", "Waiting for your approval"
-
-    class Status(models.TextChoices):
-        WAITING = "waiting"
-        SENT = "sent"
-        FAILED = "failed"
-        DROPPED = "dropped"
-
-    uuid = models.UUIDField(default=uuid4)
-    request = models.ForeignKey(ErasureRequest, models.CASCADE, related_name="+")
-    recipient = models.ForeignKey(
-        settings.AUTH_USER_MODEL, models.PROTECT, null=True, blank=True, related_name="+"
-    )
-    topic = models.CharField(max_length=10, choices=Topic)
-    day = models.DateField(null=True, blank=True)  # What a reminder is about, so that it goes once.
-    state = models.CharField(max_length=20, choices=State, blank=True)
-    outcome = models.CharField(max_length=10, choices=Outcome, blank=True)
-    status = models.CharField(max_length=10, choices=Status, default=Status.WAITING)
-    attempts = models.PositiveSmallIntegerField(default=0)
-    next_at = models.DateTimeField(default=timezone.now)
-    error = models.CharField(max_length=200, blank=True)
-    created_at = models.DateTimeField(default=timezone.now)
-
-    class Meta:
-        constraints = [
-            models.UniqueConstraint(fields=["request", "recipient", "topic", "day"], name="one_reminder_each")
-        ]
-        indexes = [models.Index(fields=["status", "next_at"], name="notice_by_status")]
-
-
-class Package(Leased):
-    """One build of a request's access package. The row outlives its file, as the record of delivery."""
-
-    class State(models.TextChoices):
-        BUILDING = "building"
-        READY = "ready"
-        FAILED = "failed"
-        REMOVED = "removed"
-
-    request = models.ForeignKey(ErasureRequest, models.CASCADE, related_name="packages")
-    state = models.CharField(max_length=10, choices=State, default=State.BUILDING, db_index=True)
-    digest = models.CharField(max_length=32)  # Of the IDs and choices that it was built for.
-    # Pseudonyms of the person's IDs and conversations, separated by spaces. Emptied once no file is left.
-    subjects = models.TextField(blank=True)
-    folder = models.UUIDField(default=uuid4)
-    file = models.CharField(max_length=100, blank=True)
-    size = models.BigIntegerField(default=0)
-    checksum = models.CharField(max_length=32, blank=True)  # A keyed hash of the file's SHA-256.
-    sources = models.JSONField(default=list)  # Each one's name, counts and notes.
-    left_out = models.JSONField(default=dict)  # A count for each reason.
-    partial = models.BooleanField(default=False)
-    not_set = models.JSONField(default=list)  # The parts of its cover sheet that say so.
-    # A keyed hash of each item that was there when it was built, in that version, separated by spaces.
-    listed = models.TextField(blank=True)
-    later = models.PositiveIntegerField(default=0)  # Items written since, when the erasure was approved.
-    # An approval is of this one file. Until then it does not leave.
-    approved_by = models.CharField(max_length=160, blank=True)
-    error = models.CharField(max_length=300, blank=True)
-    created_at = models.DateTimeField(default=timezone.now)
-    expires_at = models.DateTimeField(null=True, blank=True)
-    collected_at = models.DateTimeField(null=True, blank=True)
-
-    class Meta:
-        ordering = ["pk"]
-
-    @property
-    def available(self) -> bool:
-        return self.state == self.State.READY and bool(self.expires_at and self.expires_at > timezone.now())
-
-    @property
-    def settled(self) -> bool:
-        """Whether it is delivered, or approved and ready to be."""
-        return bool(self.collected_at or (self.approved_by and self.available))
-
-
-class SentLetter(models.Model):
-    """A letter as it read when it was recorded as sent. Letters hold no ID and no content."""
-
-    request = models.ForeignKey(ErasureRequest, models.CASCADE, related_name="sent_letters", db_index=False)
-    kind = models.CharField(max_length=20)
-    parts = models.JSONField()  # Its subject, paragraphs, signature and systems.
-    sent_on = models.DateField()
-
-    class Meta:
-        constraints = [models.UniqueConstraint(fields=["request", "kind"], name="one_sent_letter_per_kind")]
-        ordering = ["pk"]
-
-
 class LinkedId(models.Model):
     """The pseudonym of an ID that a link gave or an erasure covered, by which the person's requests are found."""
 
@@ -357,81 +284,3 @@ class LinkedId(models.Model):
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["request", "pseudonym"], name="one_row_per_linked_id")]
-
-
-class TaskKind(models.TextChoices):
-    DELETE = "delete", "Delete by hand or through the vendor"
-    SUPPLY = "supply", "Get a copy of their data"
-    TELL = "tell", "Tell a recipient"
-    OTHER = "other", "Something else"
-
-
-class ManualTask(models.Model):
-    """Something that a person must do for a request, because Expunge cannot."""
-
-    workspace = models.ForeignKey(Workspace, models.PROTECT, db_index=False)
-    request = models.ForeignKey(ErasureRequest, models.CASCADE, related_name="tasks")
-    reference = models.CharField(max_length=16, unique=True)
-    kind = models.CharField(max_length=10, choices=TaskKind)
-    source = models.CharField(max_length=50, blank=True)
-    automatic = models.BooleanField(default=False)
-    description = SealedField(null=True)
-    owner = models.ForeignKey(
-        settings.AUTH_USER_MODEL, models.PROTECT, null=True, blank=True, related_name="+"
-    )
-    due = models.DateField()
-    vendor_reference = models.CharField(max_length=100, blank=True)
-    opened_by = models.CharField(max_length=160)
-    created_at = models.DateTimeField(default=timezone.now)
-    closed_by = models.CharField(max_length=160, blank=True)
-    closed_at = models.DateTimeField(null=True, blank=True)
-    cancelled = models.BooleanField(default=False)  # It was closed without being done.
-
-    class Meta:
-        constraints = [
-            models.UniqueConstraint(
-                fields=["request", "source", "kind"],
-                condition=models.Q(automatic=True),
-                name="one_task_per_source",
-            )
-        ]
-        indexes = [
-            models.Index(
-                fields=["workspace", "due", "id"], condition=models.Q(closed_at=None), name="task_queue"
-            )
-        ]
-
-    @property
-    def title(self) -> str:
-        if self.source and self.kind == TaskKind.SUPPLY:
-            return f"Get a copy of their data from {self.source}"
-        return (
-            f"Delete in {self.source}, by hand or by its vendor" if self.source else self.get_kind_display()
-        )
-
-    @property
-    def state(self) -> str:
-        return "cancelled" if self.cancelled else "closed" if self.closed_at else "open"
-
-    @property
-    def overdue(self) -> bool:
-        return not self.closed_at and self.due < self.workspace.today()
-
-
-class Attachment(models.Model):
-    """A file that someone got by hand, for the access package."""
-
-    task = models.ForeignKey(ManualTask, models.CASCADE, related_name="attachments")
-    name = SealedField()
-    content = SealedField()  # In Base64.
-    size = models.PositiveIntegerField()
-
-    class Meta:
-        ordering = ["pk"]
-
-
-class Pulse(models.Model):
-    """When a worker, or the scheduler, last showed that it is alive."""
-
-    part = models.CharField(max_length=20, primary_key=True)
-    at = models.DateTimeField()
