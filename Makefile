@@ -3,7 +3,7 @@ PYTHON ?= python3
 PORT ?= 8000
 BIN := .venv/bin
 
-.PHONY: run test lint bench bench-sql bench-embedded faults pins
+.PHONY: run test lint bench bench-sql bench-embedded faults pins translations
 
 run: .venv/with-base
 	$(BIN)/expunge serve --demo --port $(PORT)
@@ -36,6 +36,10 @@ bench-embedded: .venv/with-test
 # Needs the programs initdb and redis-server. It starts its own servers.
 faults: .venv/with-test .venv/with-production
 	$(BIN)/python -m tests.faults $(ARGS)
+
+# Updates and compiles console/locale, and lists what is still to translate.
+translations: .venv/with-base
+	$(BIN)/python -m console.translations
 
 # Records the versions now in .venv.
 pins:

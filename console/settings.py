@@ -240,6 +240,7 @@ AUDITLOG_STORE_JSON_CHANGES = True
 LANGUAGE_CODE = "en-gb"
 TIME_ZONE = "UTC"
 USE_I18N = True  # For what the person reads. The console itself is in English.
+LOCALE_PATHS = [PACKAGE / "locale"]
 
 # E-mail to staff. It is off until both EMAIL_URL and a sender are set.
 
