@@ -34,6 +34,13 @@ _FIXED_PARTS = re.compile(r"%\(\w+\)\w|%.?|</?\w[^>]*>")
 class _Undated(Catalog):
     """Its files change only when a message does."""
 
+    # Babel's own table differs between its versions, and newer ones add a form for “a million of”.
+    num_plurals = 2
+
+    @property
+    def plural_expr(self) -> str:
+        return "(n > 1)" if str(self.locale) == "fr" else "(n != 1)"
+
     @property  # type: ignore[misc]
     def mime_headers(self) -> list[tuple[str, str]]:  # type: ignore[override]
         return [
