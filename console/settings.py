@@ -41,6 +41,16 @@ SITE_URL = _site.geturl().rstrip("/")
 LOOPBACK_HOSTS = ["127.0.0.1", "localhost", "[::1]"]
 _hosts = env.str("EXPUNGE_ALLOWED_HOSTS", "").replace(",", " ").split() or LOOPBACK_HOSTS
 ALLOWED_HOSTS = list(dict.fromkeys([*_hosts, split_domain_port(_site.netloc)[0]]))
+PUBLIC_URL = PUBLIC_HOST = ""  # Where the person's pages are, and that host if it must not serve the console.
+if env.str("EXPUNGE_PUBLIC_URL", ""):
+    _public = environment.url("EXPUNGE_PUBLIC_URL", ("http", "https"), "https://privacy.example.com")
+    PUBLIC_URL = _public.geturl().rstrip("/")
+    if (_host := split_domain_port(_public.netloc)[0]) not in (
+        split_domain_port(_site.netloc)[0],
+        *LOOPBACK_HOSTS,
+    ):
+        PUBLIC_HOST = _host
+        ALLOWED_HOSTS.append(_host)
 CSRF_TRUSTED_ORIGINS = [f"{_site.scheme}://{_site.netloc.lower()}"] if env.str("EXPUNGE_URL", "") else []
 SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = SECURE_SSL_REDIRECT = True
 SECURE_REDIRECT_EXEMPT = [r"^(healthz|metrics)$"]
@@ -80,6 +90,7 @@ INSTALLED_APPS = [
 MIDDLEWARE = [
     "console.config.production.HttpsMiddleware",
     "console.config.logs.middleware",
+    "console.web.public.hosts.middleware",
     "console.api.gate.middleware",
     "whitenoise.middleware.WhiteNoiseMiddleware",
     "csp.middleware.CSPMiddleware",
@@ -242,7 +253,7 @@ TIME_ZONE = "UTC"
 USE_I18N = True  # For what the person reads. The console itself is in English.
 LOCALE_PATHS = [PACKAGE / "locale"]
 
-# E-mail to staff. It is off until both EMAIL_URL and a sender are set.
+# E-mail. It is off until both EMAIL_URL and a sender are set.
 
 DEFAULT_FROM_EMAIL = env.str("EXPUNGE_EMAIL_FROM", "")
 EMAIL_TIMEOUT = 20

@@ -13,6 +13,7 @@ from console.web import (
     settings,
     sign_in,
 )
+from console.web.public import urls as public
 
 urlpatterns = [
     *api.urlpatterns,
@@ -26,6 +27,7 @@ urlpatterns = [
     *settings.urlpatterns,
     *monitoring.urlpatterns,
     *sign_in.urlpatterns,
+    *public.urlpatterns,
 ]
 
 handler400 = "console.web.errors.bad_request"

@@ -49,10 +49,15 @@ def faults() -> list[str]:
     if not public:
         return []
     found = []
+    consoles = [host for host in public if host != settings.PUBLIC_HOST]
+    if settings.PUBLIC_HOST and not settings.PUBLIC_URL.startswith("https://"):
+        found.append("EXPUNGE_PUBLIC_URL must be an https:// address: codes and packages go through it.")
     if "*" in public:
         found.append("EXPUNGE_ALLOWED_HOSTS holds *, which lets a caller choose the host. List the names.")
-    elif not settings.SITE_URL.startswith("https://"):
-        found.append(f"{public[0]} is a public host, so EXPUNGE_URL must be the console’s https:// address.")
+    elif consoles and not settings.SITE_URL.startswith("https://"):
+        found.append(
+            f"{consoles[0]} is a public host, so EXPUNGE_URL must be the console’s https:// address."
+        )
     issuer = urlsplit(settings.OIDC_URL)
     if settings.OIDC_URL and issuer.scheme != "https" and issuer.hostname not in settings.LOOPBACK_HOSTS:
         found.append("EXPUNGE_OIDC_URL must be an https:// address: only TLS shows who is answering.")

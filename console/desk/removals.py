@@ -93,6 +93,9 @@ def close_workspace(actor: Actor) -> None:
         workflow.withdraw(actor, request, State.CANCELLED, Event.CANCELLED)
     for request in requests.all():
         clearing.clear(request)
+        clearing.forget_replies(request)
+    workspace.mail_set.filter(request=None).delete()
+    workspace.challenge_set.all().delete()
     Erasure.objects.filter(workspace=workspace, state=Erasure.State.DONE).update(target=None, recheck_at=None)
     workspace.manualtask_set.update(description=None)
     Lookup.objects.filter(workspace=workspace).delete()

@@ -135,7 +135,8 @@ def _rows(actor: Actor, since: date, until: date) -> Iterator[ReportedRequest]:
     same = ("reference", "ticket", "kind", "received", "due", "state", "outcome", "refusal")
     # Only the log knows this of an access request, and only the erasure does after a restore.
     approved = actor.workspace.entries.filter(
-        event__in=[Event.APPROVED, Event.ACCESS_APPROVED], additional_data__self_approved=True
+        event__in=[Event.APPROVED, Event.ACCESS_APPROVED, Event.WORK_APPROVED],
+        additional_data__self_approved=True,
     )
     alone = set(approved.values_list("reference", flat=True))
     for each in found.order_by("received", "pk").values(

@@ -5,10 +5,12 @@ from django.db import DatabaseError, InterfaceError, connection
 
 from console.celery import app, wake
 from console.desk import monitoring
+from console.desk.letters import sending
+from console.desk.mail import challenges, outgoing, smtp
 from console.desk.models import ErasureRequest, Package, Planning, State
 from console.desk.notifications import digests, outbox, webhooks
 from console.desk.packages import building, storage
-from console.desk.requests import attachments, decisions, planning, rechecks, running
+from console.desk.requests import attachments, clearing, decisions, planning, rechecks, running
 from console.erasure import leases, rewrites, watchlist
 from console.erasure.models import Erasure
 from memory.models import Workspace
@@ -45,6 +47,8 @@ def sweep() -> None:
     plans = leases.to_wake(Planning.objects.exclude(finished_at__isnull=False, then=""), 100)
     for pk in set(Planning.objects.filter(pk__in=plans).values_list("request__workspace", flat=True)):
         wake(plan.name, pk)
+    if not smtp.missing_settings() and (outgoing.due().exists() or sending.answerable().exists()):
+        wake(mail_the_person.name)
 
 
 @app.task(name="console.desk.tasks.build_package")
@@ -58,6 +62,8 @@ def tidy_packages() -> None:
     storage.tidy()
     planning.expire()
     attachments.expire()
+    challenges.expire()
+    clearing.forget_due()
 
 
 @app.task(name="console.desk.tasks.recheck", expires=300)
@@ -80,6 +86,11 @@ def sweep_events() -> None:
 @app.task(name="console.desk.tasks.send_email", expires=60)
 def send_email() -> None:
     digests.send_digests()
+
+
+@app.task(name="console.desk.tasks.mail_the_person")
+def mail_the_person() -> None:
+    outgoing.send_all()
 
 
 @app.task(name="console.desk.tasks.remind", expires=300)

@@ -14,7 +14,7 @@ from console.audit.actors import Actor
 from console.audit.events import Event
 from console.audit.models import Entry
 from console.erasure import references
-from console.erasure.models import Erasure, Receipt
+from console.erasure.models import Erasure, Origin, Receipt
 from console.proof import merkle, notes, receipts
 from console.proof.notes import Checkpoint
 from memory import transcripts
@@ -93,6 +93,10 @@ def _handed_out(actor: Actor) -> set[int]:
 def _statement(erasure: Erasure) -> dict[str, Any]:
     kept = f"The ledger keeps the IDs, encrypted, for {settings.BACKUP_DAYS} days, to repeat this after a restore."
     watched = "The IDs are kept, encrypted, for re-checks over 30 days, and longer while anything remains."
+    replies = (
+        "The person’s e-mail address and the letters sent to them are kept, encrypted, until "
+        f"{settings.REPLY_DAYS} days after the final reply."
+    )
     return {
         "reference": erasure.reference,
         "workspace": {"name": erasure.workspace.name, "id": str(erasure.workspace.uuid)},
@@ -122,6 +126,7 @@ def _statement(erasure: Erasure) -> dict[str, Any]:
             "Mentions in other people’s data are found only by a search of the text, which misses paraphrase.",
             *([kept] if erasure.subjects else []),
             *([watched] if erasure.recheck_at else []),
+            *([replies] if erasure.origin == Origin.REQUEST else []),
             "The log keeps keyed hashes of the IDs. They are pseudonymous, not anonymous.",
         ],
     }

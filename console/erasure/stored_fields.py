@@ -132,7 +132,7 @@ INVENTORY = {
     ),
     "desk.SentLetter": Fields(sealed="parts", other="id request kind language by_mail sent_on"),
     "desk.Challenge": Fields(
-        sealed="address",
+        sealed="address details",
         pseudonymous="mailbox caller",
         other="id workspace purpose seed token_digest language request package kind regime code code_expires_at "
         "tries created_at expires_at passed_at",

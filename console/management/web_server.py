@@ -8,6 +8,7 @@ a release moves what is overridden here.
 import errno
 import time
 
+from django.conf import settings
 from django.core.wsgi import get_wsgi_application
 from waitress.channel import HTTPChannel
 from waitress.parser import HTTPRequestParser
@@ -32,6 +33,7 @@ class _Server(TcpWSGIServer):
 
 def listen(port: int) -> TcpWSGIServer:
     """Returns a server that is bound to loopback but not yet running. Raises Problem if the port is in use."""
+    proxies = getattr(settings, "ALLAUTH_TRUSTED_PROXY_COUNT", 0)
     try:
         return _Server(
             get_wsgi_application(),
@@ -40,7 +42,8 @@ def listen(port: int) -> TcpWSGIServer:
             port=port,
             threads=8,
             trusted_proxy="127.0.0.1",
-            trusted_proxy_headers={"x-forwarded-proto"},
+            trusted_proxy_headers={"x-forwarded-proto", *(["x-forwarded-for"] if proxies else [])},
+            trusted_proxy_count=proxies or 1,
             max_request_body_size=64 * 2**20,
         )
     except OSError as error:

@@ -63,6 +63,7 @@ SECTIONS = [
             MenuItem("API keys", "/settings/keys/", May.MANAGE),
             MenuItem("Agents", "/settings/agents/", May.MANAGE),
             MenuItem("Notices", "/settings/notices/", May.MANAGE),
+            MenuItem("Replies", "/settings/replies/", May.MANAGE),
             MenuItem("Sources", "/settings/sources/", May.MANAGE),
             MenuItem("Links", "/settings/links/", May.MANAGE),
             MenuItem("Workspace", "/settings/workspace/", May.MANAGE),

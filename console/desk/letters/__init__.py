@@ -1,1 +1,1 @@
-"""Letters to the person: writing one, and recording that it was sent."""
+"""Letters to the person: writing one, and e-mailing it or recording that staff sent it."""

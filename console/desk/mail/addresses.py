@@ -8,7 +8,7 @@ import idna
 from django.conf import settings
 
 from console.desk.models import ErasureRequest
-from memory.errors import Invalid
+from memory.errors import Invalid, Refused
 from memory.identity import identifiers
 from memory.store.subjects import resolve
 
@@ -55,3 +55,21 @@ def confirmed(request: ErasureRequest) -> list[str]:
 def last_day(request: ErasureRequest) -> date:
     """The day on which they go, if the request is finished today."""
     return request.workspace.today() + timedelta(days=settings.REPLY_DAYS)
+
+
+def keep(request: ErasureRequest) -> None:
+    """Set them aside for the reply, since an erasure takes the IDs and records that they come from."""
+    if found := confirmed(request):
+        request.addresses = found
+        request.save(update_fields=["addresses"])
+
+
+def chosen(offered: list[str], typed: str, none: str) -> str:
+    """The typed one of those offered or, with none typed, the first. `none` says why none may be offered."""
+    if not offered:
+        raise Refused(none, code="no_address")
+    address = typed.strip().lower().removeprefix(identifiers.EMAIL) or offered[0]
+    if address not in offered:
+        raise Refused("That is not one of this request’s addresses.", code="no_address", field="address")
+    on_the_wire(address)
+    return address

@@ -2,8 +2,17 @@
 
 import smtplib
 import ssl
+from enum import Enum, auto
 
 from django.conf import settings
+
+from memory.errors import Refused
+
+
+class Failure(Enum):
+    PASSING = auto()  # It did not go, and may later.
+    LASTING = auto()
+    UNSURE = auto()  # The server went silent, perhaps after taking it.
 
 
 def missing_settings() -> list[str]:
@@ -28,3 +37,21 @@ def cause(error: Exception) -> tuple[str, str]:
     if isinstance(error, ValueError):
         return "bad_address", "EXPUNGE_EMAIL_FROM or the recipient’s address is not valid."
     return "unreachable", "The mail server could not be reached, or hung up."
+
+
+def require() -> None:
+    if missing := missing_settings():
+        raise Refused(
+            f"E-mail is off. Whoever runs Expunge must set {' and '.join(missing)}.", code="mail_off"
+        )
+
+
+def failure(error: Exception) -> Failure:
+    """Of an error while a message was being handed over, on a connection that had opened."""
+    if isinstance(error, smtplib.SMTPRecipientsRefused):
+        codes = [code for code, _ in error.recipients.values()]
+    elif isinstance(error, smtplib.SMTPResponseException):
+        codes = [error.smtp_code]
+    else:
+        return Failure.LASTING if isinstance(error, ValueError) else Failure.UNSURE
+    return Failure.PASSING if all(400 <= code < 500 for code in codes) else Failure.LASTING

@@ -46,6 +46,7 @@ class Migration(migrations.Migration):
                 ("language", models.CharField(max_length=5)),
                 ("kind", models.CharField(blank=True, max_length=12)),
                 ("regime", models.CharField(blank=True, max_length=10)),
+                ("details", memory.vault.SealedField(null=True)),
                 ("mailbox", models.CharField(blank=True, max_length=32)),
                 ("caller", models.CharField(blank=True, max_length=32)),
                 ("code", models.CharField(blank=True, max_length=32)),

@@ -47,6 +47,7 @@ class Challenge(models.Model):
     # What a submission asks for, and keyed hashes by which submissions are counted.
     kind = models.CharField(max_length=12, blank=True)
     regime = models.CharField(max_length=10, blank=True)
+    details = SealedField(null=True)  # What the visitor typed, which becomes a note.
     mailbox = models.CharField(max_length=32, blank=True)
     caller = models.CharField(max_length=32, blank=True)
     # A keyed hash of the one code that works now.

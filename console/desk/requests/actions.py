@@ -125,6 +125,12 @@ def _has_kind(actor: Actor, request: ErasureRequest) -> None:
         raise Refused("Say what the person asks for first.", code="unclear_kind")
 
 
+def _has_requester(actor: Actor, request: ErasureRequest) -> None:
+    not_started(actor, request)
+    if request.cause:
+        raise Refused("Expunge opened this request itself, so there is nobody to ask.", code="raised")
+
+
 def _editable(actor: Actor, request: ErasureRequest) -> None:
     not_started(actor, request)
     if request.cause:
@@ -209,6 +215,8 @@ EDIT = Action("Correct the details", _WORK, UNDECIDED, _editable, _BACK)
 ADD_ID = Action("Add an ID", _WORK, UNDECIDED, not_started, _BACK)
 REMOVE_ID = Action("Remove an ID", _WORK, UNDECIDED, not_started, _BACK)
 CONFIRM = Action("Confirm identity", May.CONFIRM_IDENTITY, UNDECIDED, not_started, _BACK)
+SEND_CODE = Action("Send a code", May.CONFIRM_IDENTITY, UNDECIDED, _has_requester)
+ENTER_CODE = Action("Enter their code", May.CONFIRM_IDENTITY, UNDECIDED, _has_requester, _BACK)
 SET_NAMES = Action("Change the names to search for", _WORK, UNDECIDED, not_started, _BACK)
 DECIDE_MATCHES = Action("Decide on mentions and possible matches", _WORK, UNDECIDED, _may_see_data, _BACK)
 
@@ -238,6 +246,7 @@ DOWNLOAD_PACKAGE = Action("Download a package", _LOOK, ANY, _package_approved)
 EXTEND = Action("Extend the deadline", _OFFICER, UNDER_WAY, _extendable)
 START_LATER = Action("Record the later start", _OFFICER, UNDER_WAY, _may_start_later)
 RECORD_NOTICE = Action("Record the extension notice", _WORK, UNDER_WAY, _notice_unsent)
+SEND_LETTER = Action("Send a letter", _LOOK)
 ACKNOWLEDGE = Action("Record the acknowledgement", _WORK, ANY, _unacknowledged)
 RECORD_REPLY = Action("Record the final reply", _WORK, (State.COMPLETED, State.REJECTED), _unanswered)
 

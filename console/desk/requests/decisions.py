@@ -4,8 +4,10 @@ from contextlib import suppress
 from types import ModuleType
 
 from console.audit import checkpoints
-from console.audit.actors import Actor
+from console.audit.actors import Actor, Via
 from console.audit.events import Event
+from console.celery import wake
+from console.desk.mail import queueing, smtp
 from console.desk.models import BY_HAND, ErasureRequest, Planning, Refusal, RequestKind, State
 from console.desk.packages import building, contents
 from console.desk.requests import (
@@ -83,15 +85,24 @@ def propose(actor: Actor, request: ErasureRequest, draft: Draft) -> None:
 
 
 @performs(actions.APPROVE, "decisions.approve")
-def approve(*, actor: Actor, request: ErasureRequest, digest: str | None = None) -> list[str]:
+def approve(
+    *, actor: Actor, request: ErasureRequest, digest: str | None = None, mail: bool | None = None
+) -> list[str]:
     """Approve the package or the plan that has this digest or, with none, the one that was submitted.
 
-    Returns what the approver may not expect. Raises Refused if it has changed.
+    With `mail`, the answer is e-mailed once it is ready. That is the default for a request from the public page,
+    which has no ticket to reply in. Returns what the approver may not expect. Raises Refused if it has changed.
     """
     checkpoints.refuse_if_restored(actor.workspace)
     requester.follow_links(request)
     flow = access_flow if contents.awaits_approval(request) else FLOWS[request.kind][-1]
-    return flow.approve(actor, request, digest)
+    cautions = flow.approve(actor, request, digest)
+    wanted = request.opened_via == Via.PUBLIC if mail is None else mail
+    request.mail_for = actor.name if wanted and not smtp.missing_settings() else ""
+    ErasureRequest.objects.filter(pk=request.pk).update(mail_for=request.mail_for)
+    if request.mail_for:
+        wake(queueing.SEND)
+    return cautions
 
 
 @changes(actions.SEND_BACK, "decisions.send_back")

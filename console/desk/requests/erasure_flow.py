@@ -10,6 +10,7 @@ from console.accounts.roles import May
 from console.audit.actors import Actor
 from console.audit.events import Event
 from console.celery import wake
+from console.desk.mail import addresses
 from console.desk.models import ErasureRequest, State, TaskKind
 from console.desk.packages import contents
 from console.desk.requests import (
@@ -93,6 +94,7 @@ def approve(actor: Actor, request: ErasureRequest, digest: str | None) -> list[s
         cautions = _cautions(request, fresh.plan, unsupplied)
         request.packages.filter(collected_at__isnull=False).update(later=F("later") + unsupplied[1])
         erasure.authors = sorted(request.all_authors)
+        addresses.keep(request)
         approved = approvals.approve(actor, erasure, fresh, digest)
         _run(actor, request, Event.APPROVED, plan=approved, self_approved=actor.name in erasure.authors)
         manual_tasks.raise_for_sources(request, TaskKind.DELETE)
@@ -160,6 +162,9 @@ def _cautions(request: ErasureRequest, fresh: Plan, unsupplied: tuple[int, int])
     if newer or fresh.totals - submitted.totals:
         said.append(f"Some of the data is newer than the plan that was submitted. It is now {fresh.summary}.")
     said += filter(None, [fresh.of_others])
+    links = request.challenges.filter(package__isnull=False, address__isnull=False)
+    if links.exists() and not links.filter(passed_at__isnull=False).exists():
+        said.append("The person has not used the link to their copy, and the erasure deletes that copy.")
     reasons = "were withheld from their copy", "were written after their copy was made"
     return said + [
         f"Items that {why}, and go without being supplied: {count:,}. The letter will say so."

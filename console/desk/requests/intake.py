@@ -15,6 +15,7 @@ from console.audit.actors import Actor
 from console.audit.events import Event
 from console.desk import languages
 from console.desk.models import (
+    BY_CODE,
     Cause,
     ErasureRequest,
     LinkedId,
@@ -85,7 +86,7 @@ def open_request(
                 raise Invalid(f"This form has opened {earlier.reference} already. Start a new request.")
             return earlier
         for value in ids:
-            _attach(request, value)
+            attach(request, value)
         workflow.record(actor, request, Event.REQUEST_OPENED, regime=request.regime, kind=kind)
         if verified:
             confirm_identity(actor=actor, request=request, method=verified, evidence=evidence)
@@ -189,14 +190,27 @@ def confirm_identity(
     confirmed = rows.update(confirmed=True, evidence=evidence or None)
     if not confirmed:
         raise Invalid("There is no unconfirmed ID to confirm. Add or choose one first.")
+    _identified(actor, request, method, confirmed)
+
+
+def confirm_by_code(actor: Actor, request: ErasureRequest, mailbox: str, tied: Iterable[str]) -> None:
+    """Confirm an `email:` ID, and those of the request's IDs that are `tied` to it. The caller holds the lock."""
+    if not request.ids.filter(pseudonym__in=request.workspace.pseudonyms([mailbox])).exists():
+        attach(request, mailbox)
+    theirs = {mailbox, *(each for each in tied if not identifiers.is_shared(each))}
+    rows = [row.pk for row in request.ids.all() if row.value in theirs]
+    _identified(actor, request, BY_CODE, request.ids.filter(pk__in=rows).update(confirmed=True))
+
+
+def _identified(actor: Actor, request: ErasureRequest, method: str, ids: int) -> None:
     request.verification, request.verified_by, request.verified_at = method, actor.name, timezone.now()
-    changed(actor, request, Event.IDENTITY_CONFIRMED, method=method, ids=confirmed)
+    changed(actor, request, Event.IDENTITY_CONFIRMED, method=method, ids=ids)
 
 
 @changes(actions.ADD_ID, "intake.add_id")
 def add_id(*, actor: Actor, request: ErasureRequest, value: str) -> RequestId:
     """Add an ID. Until it is confirmed, it is neither exported nor erased."""
-    row = _attach(request, identifiers.parse_id(value))
+    row = attach(request, identifiers.parse_id(value))
     changed(actor, request, Event.ID_ADDED)
     return row
 
@@ -227,7 +241,7 @@ def remove_id(*, actor: Actor, request: ErasureRequest, row: int) -> None:
     changed(actor, request, Event.ID_REMOVED)
 
 
-def _attach(request: ErasureRequest, value: str) -> RequestId:
+def attach(request: ErasureRequest, value: str) -> RequestId:
     if request.cause == Cause.LEFTOVERS:
         raise Invalid("A purge is about no one person, so it takes no IDs.")
     if request.ids.count() >= MAX_IDS:

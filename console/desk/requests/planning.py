@@ -68,6 +68,12 @@ def fresh(actor: Actor, request: ErasureRequest, then: str = "") -> Draft:
     return Draft.load(now.draft)
 
 
+def leave_to_worker(actor: Actor, request: ErasureRequest, then: str) -> None:
+    """As `fresh`, without waiting, so that how long it takes tells the caller nothing."""
+    _order(actor, request, then)
+    wake(PLAN, request.workspace_id)
+
+
 def runs_here(actor: Actor) -> bool:
     """Whether slow work is done by the caller, and not left to a worker."""
     return actor.via not in PATIENCE or not monitoring.alive()["worker"]

@@ -44,7 +44,7 @@ def view(*, actor: Actor, reference: str) -> ErasureRequest:
 @action(May.READ_REQUESTS, "reading.timeline", "Read a request’s timeline")
 def timeline(*, actor: Actor, request: ErasureRequest) -> QuerySet[Entry]:
     """What happened to the request, oldest first, from the log."""
-    glances = [Event.REQUEST_VIEWED, Event.LISTED, Event.DELETE_INTENDED]
+    glances = [Event.REQUEST_VIEWED, Event.LISTED, Event.DELETE_INTENDED, Event.MAIL_QUEUED]
     entries = Entry.objects.filter(workspace=actor.workspace, reference=request.reference)
     return entries.exclude(event__in=glances).order_by("pk")
 

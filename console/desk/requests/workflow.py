@@ -74,7 +74,8 @@ def move(actor: Actor, request: ErasureRequest, state: State, event: Event, **de
     before, request.state = request.state, state
     if state != before:
         digests.moved(request)
-    if state == State.OPEN:  # It was built to be approved.
+    if state == State.OPEN:  # These were for the approval.
+        request.addresses = None
         storage.discard(request.packages.filter(collected_at=None), "replaced")
     if state not in UNDECIDED:
         Planning.objects.filter(request=request).delete()

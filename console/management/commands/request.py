@@ -6,6 +6,7 @@ from typing import Annotated, Any
 import typer
 
 from console.audit.actors import Actor
+from console.desk.languages import Language
 from console.desk.models import ErasureRequest, Refusal, Regime, RequestKind, State, Verification
 from console.desk.packages import handling
 from console.desk.requests import assignment, decisions, intake, matches, queries
@@ -15,6 +16,7 @@ from console.management import shell
 from console.management.request_parts import Note, Ref, on_request, packages
 from console.management.request_parts.answers import show_request
 from console.management.request_parts.clock import ClockCommands
+from console.management.request_parts.letters import LetterCommands
 from console.management.request_parts.masks import MaskCommands
 from console.management.request_parts.tickets import TicketImport
 from console.people.models import Basis
@@ -27,7 +29,7 @@ WithBasis = Annotated[
 Wait = Annotated[bool, typer.Option("--wait", help="Run the erasure now and wait. No server is needed.")]
 
 
-class Command(TicketImport, ClockCommands, MaskCommands):
+class Command(TicketImport, ClockCommands, LetterCommands, MaskCommands):
     help = __doc__
 
     @shell.subcommand("open")
@@ -45,7 +47,8 @@ class Command(TicketImport, ClockCommands, MaskCommands):
         received: Annotated[
             datetime | None, typer.Option(formats=["%Y-%m-%d"], help="Default: today.")
         ] = None,
-        regime: Regime = Regime.GDPR,
+        regime: Annotated[Regime | None, typer.Option(help="Default: the workspace's usual law.")] = None,
+        language: Annotated[Language | None, typer.Option(help="Default: the workspace's usual one.")] = None,
         mention: Annotated[
             list[str] | None,
             typer.Option(metavar="TEXT", help="A confirmed name or address to remove from others’ data."),
@@ -59,7 +62,8 @@ class Command(TicketImport, ClockCommands, MaskCommands):
             verified=verified.value if verified else "",
             ticket=ticket,
             received=received.date() if received else None,
-            regime=regime.value,
+            regime=regime.value if regime else "",
+            language=language.value if language else "",
             mentions=mention or (),
         )
         return show_request(actor, request)
@@ -125,9 +129,20 @@ class Command(TicketImport, ClockCommands, MaskCommands):
         )
 
     @on_request()
-    def approve(self, actor: Actor, request: ErasureRequest, wait: Wait = False) -> shell.Answer:
+    def approve(
+        self,
+        actor: Actor,
+        request: ErasureRequest,
+        wait: Wait = False,
+        send: Annotated[
+            bool | None,
+            typer.Option(
+                help="E-mail the answer once it is ready. Default: if they asked on the public page."
+            ),
+        ] = None,
+    ) -> shell.Answer:
         """Approve the plan, or the package, as submitted. Refuses if an ID or scope was added since."""
-        cautions = decisions.approve(actor=actor, request=request)
+        cautions = decisions.approve(actor=actor, request=request, mail=send)
         answer = show_request(actor, request, wait)
         answer.data["cautions"], answer.lines = cautions, (*cautions, *answer.lines)
         return answer

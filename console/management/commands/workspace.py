@@ -8,7 +8,9 @@ import typer
 
 from console.accounts import workspaces
 from console.audit.actors import Actor
-from console.desk import removals
+from console.desk import preferences, removals
+from console.desk.languages import Language
+from console.desk.models import Regime
 from console.erasure import api_deletes
 from console.management import shell
 from memory.errors import Invalid
@@ -60,16 +62,41 @@ class Command(shell.Base):
         safeguards: Annotated[
             str | None, typer.Option(help="For its transfer abroad, for access packages.")
         ] = None,
+        regime: Annotated[Regime | None, typer.Option(help="The law of a request that names none.")] = None,
+        language: Annotated[
+            Language | None, typer.Option(help="The language of one that names none.")
+        ] = None,
+        request_page: Annotated[bool | None, typer.Option(help="Let people ask on a public page.")] = None,
     ) -> shell.Answer:
         """Change a workspace's settings."""
         given = {"time_zone": time_zone, "self_approval": self_approval, "require_mfa": require_mfa}
         given |= {"holiday_calendar": holidays, "organisation": organisation, "contact": contact}
         given |= {"purposes": purposes, "recipients": recipients}
         given |= {"automated_decisions": automated_decisions, "safeguards": safeguards}
+        usual = {"regime": regime.value if regime else "", "language": language.value if language else ""}
         workspaces.configure(
             actor=actor, **{name: value for name, value in given.items() if value is not None}
         )
-        now = {name: getattr(actor.workspace, name) for name in workspaces.SETTINGS}
+        preferences.configure(actor=actor, request_page=request_page, **usual)
+        now = {
+            name: getattr(actor.workspace, name) for name in (*workspaces.SETTINGS, *usual, "request_page")
+        }
+        now["request_page_url"] = preferences.page_url(actor.workspace) if now["request_page"] else None
+        return shell.Answer(now, *(f"{name}: {value}" for name, value in now.items() if value is not None))
+
+    @shell.subcommand()
+    def letters(
+        self,
+        actor: Actor,
+        language: Language,
+        opening: Annotated[str | None, typer.Option(help="Follows the greeting. Empty for none.")] = None,
+        closing: Annotated[
+            str | None, typer.Option(help="Comes before the signature. Empty for none.")
+        ] = None,
+    ) -> shell.Answer:
+        """Add your own words to the letters in one language."""
+        preferences.set_words(actor=actor, language=language.value, opening=opening, closing=closing)
+        now = {"opening": "", "closing": ""} | actor.workspace.letter_texts[language.value]
         return shell.Answer(now, *(f"{name}: {value}" for name, value in now.items()))
 
     @shell.subcommand()

@@ -4,7 +4,8 @@ from typing import Any
 
 from console.accounts.roles import May
 from console.audit.actors import Actor
-from console.desk.models import ErasureRequest, State
+from console.desk.mail import outgoing, queueing
+from console.desk.models import ErasureRequest, Mail, RequestKind, State
 from console.desk.packages import building, contents
 from console.desk.requests import actions, matches, readiness, running
 from console.erasure import rewrite_pacing
@@ -23,6 +24,7 @@ def show_request(
         running.wait(request, work=actor.may(May.WORK_REQUESTS))
         if actor.may(May.WORK_REQUESTS):
             building.wait(request)
+            outgoing.send_now(request)
     request.refresh_from_db()
     plan, personal = matches.last_seen(request), actor.may(May.LOOK_UP)
     if (
@@ -32,7 +34,19 @@ def show_request(
         and request.confirmed_ids()
     ):
         plan = matches.review(actor=actor, request=request)
-    answer = _erasure(request, wait, personal) if request.asks_for_erasure else packages.show(request)
+    if request.asks_for_erasure:
+        answer = _erasure(request, wait, personal)
+    else:
+        answer = packages.show(request) if request.asks_for_copy else _by_hand(request)
+    mail = queueing.newest(request.mail.all())
+    answer.data["mail"] = [mail_summary(each) for each in mail]
+    answer.lines = (
+        *answer.lines,
+        *(
+            f"E-mail ({each.kind}): {each.get_status_display().lower()}. {each.error}".strip()
+            for each in mail
+        ),
+    )
     shown = plan if personal else None
     answer.data["matches"] = [match.summary() for match in shown.undecided] if shown else []
     answer.data["candidates"] = [each._asdict() for each in shown.candidates] if shown else []
@@ -42,6 +56,26 @@ def show_request(
         answer.lines = (*answer.lines, *_decisions(request, shown))
     answer.incomplete |= bool(plan and (plan.unidentified or plan.unsettled))
     return answer
+
+
+def mail_summary(mail: Mail) -> dict[str, Any]:
+    return {name: getattr(mail, name) or None for name in ("kind", "language", "status", "error", "sent_at")}
+
+
+def _by_hand(request: ErasureRequest) -> shell.Answer:
+    tasks = [
+        {"reference": each.reference, "title": each.title, "state": each.state}
+        for each in request.tasks.order_by("pk")
+    ]
+    unclear = request.kind == RequestKind.UNCLEAR and not request.closed
+    return shell.Answer(
+        request.summary() | {"sources": [], "tasks": tasks},
+        f"{request.reference}: {request.get_state_display().lower()}, due {request.due}.",
+        f"Say what they ask for, with `expunge request edit {request.reference} --kind KIND`." * unclear,
+        f"Outcome: {request.outcome}." * bool(request.outcome),
+        shell.table(["Task", "To do", "State"], [list(each.values()) for each in tasks]) if tasks else "",
+        incomplete=request.outcome == Outcome.PARTIAL,
+    )
 
 
 def _erasure(request: ErasureRequest, wait: bool, personal: bool) -> shell.Answer:

@@ -1,15 +1,15 @@
-"""The `request` sub-commands for deadlines and letters."""
+"""The `request` sub-commands for a request's details and dates."""
 
-import sys
 from datetime import datetime
 from typing import Annotated
 
 import typer
 
 from console.audit.actors import Actor
-from console.desk.letters import sending, writing
-from console.desk.models import ErasureRequest, Extension
-from console.desk.requests import clock
+from console.desk.languages import Language
+from console.desk.letters import recording
+from console.desk.models import ErasureRequest, Extension, Regime, RequestKind
+from console.desk.requests import clock, editing
 from console.desk.requests.deadlines import written
 from console.management import shell
 from console.management.request_parts import Note, on_request
@@ -36,7 +36,7 @@ class ClockCommands(shell.Base):
     @on_request()
     def notified(self, actor: Actor, request: ErasureRequest, on: Day = None) -> shell.Answer:
         """Record when the extension notice was sent."""
-        sending.notified(actor=actor, request=request, sent_on=on.date() if on else None)
+        recording.notified(actor=actor, request=request, sent_on=on.date() if on else None)
         return _dates(request, "The notice is recorded.")
 
     @on_request("start-later")
@@ -48,42 +48,36 @@ class ClockCommands(shell.Base):
     @on_request()
     def acknowledge(self, actor: Actor, request: ErasureRequest, on: Day = None) -> shell.Answer:
         """Record when the acknowledgement was sent."""
-        sending.acknowledge(actor=actor, request=request, sent_on=on.date() if on else None)
+        recording.acknowledge(actor=actor, request=request, sent_on=on.date() if on else None)
         late = clock.Clock(request).acknowledgement_late
         return _dates(request, f"The acknowledgement is recorded{', as late' * late}.")
 
     @on_request()
     def answered(self, actor: Actor, request: ErasureRequest, on: Day = None) -> shell.Answer:
         """Record when the final reply was sent."""
-        sending.answered(actor=actor, request=request, sent_on=on.date() if on else None)
+        recording.answered(actor=actor, request=request, sent_on=on.date() if on else None)
         return _dates(request, f"The reply is recorded{', as late' * clock.Clock(request).answered_late}.")
 
     @on_request()
-    def letter(
+    def edit(
         self,
         actor: Actor,
         request: ErasureRequest,
-        kind: Annotated[
-            writing.LetterKind | None, typer.Option(help="Default: the one to send next.")
-        ] = None,
-        current: Annotated[
-            bool, typer.Option("--current", help="As it reads now, even if it was sent.")
-        ] = False,
+        kind: RequestKind | None = None,
+        regime: Regime | None = None,
+        language: Language | None = None,
+        received: Annotated[datetime | None, typer.Option(formats=["%Y-%m-%d"])] = None,
     ) -> shell.Answer:
-        """Print a letter to the person, as plain text."""
-        letter = writing.write(actor=actor, request=request, kind=kind.value if kind else "", current=current)
-        for caution in letter.cautions:
-            print(f"expunge: {caution}", file=sys.stderr)
-        return shell.Answer(
-            {
-                "kind": letter.kind,
-                "text": letter.text,
-                "cautions": letter.cautions,
-                "systems": letter.systems,
-                "sent_on": letter.sent_on,
-            },
-            letter.text,
-        )
+        """Correct the kind, law, language or date received, until approval. A new kind must be submitted again."""
+        given = {
+            name: each.value
+            for name, each in {"kind": kind, "regime": regime, "language": language}.items()
+            if each
+        }
+        if not (given or received):
+            raise typer.BadParameter("give at least one of --kind, --regime, --language and --received.")
+        changed = editing.edit(actor=actor, request=request, received=received and received.date(), **given)
+        return _dates(request, "The details are saved." if changed else "Nothing has changed.")
 
 
 def _dates(request: ErasureRequest, done: str) -> shell.Answer:

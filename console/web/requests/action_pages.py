@@ -7,15 +7,16 @@ from django.http import HttpRequest, HttpResponse
 from django.urls import URLPattern, path
 
 from console.audit.actors import Actor
-from console.desk.letters import sending
+from console.desk.letters import recording
+from console.desk.mail import identity_codes
 from console.desk.models import ErasureRequest
-from console.desk.requests import actions, assignment, clock, decisions, intake, queries
+from console.desk.requests import actions, assignment, clock, decisions, editing, intake, queries
 from console.web.forms import done, errors_on, posted
 from console.web.requests import forms
 from console.web.requests.cases import case_page, form_page
 
 _WITHDRAWS = "If a plan is awaiting approval, this takes it back, and it must be submitted again."
-_BY_HAND = "Expunge sends nothing to the person. Record the day on which you did."
+_BY_HAND = "For a letter that you sent yourself, such as in the ticket. Record the day on which you did."
 
 
 class ActionPage(NamedTuple):
@@ -45,6 +46,22 @@ PAGES = {
         forms.ConfirmForm,
         f"Only confirmed IDs are exported or erased. {_WITHDRAWS}",
         "Identity is confirmed.",
+    ),
+    "page.actions.enter_code": ActionPage(
+        "enter-code",
+        actions.ENTER_CODE,
+        identity_codes.enter,
+        forms.EnterCodeForm,
+        "For a person who has given you the code in the ticket, and not on the page that their e-mail names.",
+        "The code is right, so their address is confirmed.",
+    ),
+    "page.actions.edit": ActionPage(
+        "edit",
+        actions.EDIT,
+        editing.edit,
+        forms.EditForm,
+        "The deadline is counted again, and the change is logged.",
+        "The details are saved.",
     ),
     "page.actions.remove_id": ActionPage(
         "remove-id",
@@ -101,13 +118,13 @@ PAGES = {
         forms.ExtendForm,
         "This can be done once. The deadline moves once the person has been told, if that is by the first "
         "one. The notice to send them comes next.",
-        "The extension is recorded. Send the person this notice, and record that you did.",
+        "The extension is recorded. Now send the person this notice.",
         then="request-reply",
     ),
     "page.actions.notified": ActionPage(
         "notified",
         actions.RECORD_NOTICE,
-        sending.notified,
+        recording.notified,
         forms.SentForm,
         _BY_HAND,
         "The notice is recorded.",
@@ -123,13 +140,18 @@ PAGES = {
     "page.actions.acknowledge": ActionPage(
         "acknowledge",
         actions.ACKNOWLEDGE,
-        sending.acknowledge,
+        recording.acknowledge,
         forms.SentForm,
         _BY_HAND,
         "The acknowledgement is recorded.",
     ),
     "page.actions.answered": ActionPage(
-        "answered", actions.RECORD_REPLY, sending.answered, forms.SentForm, _BY_HAND, "The reply is recorded."
+        "answered",
+        actions.RECORD_REPLY,
+        recording.answered,
+        forms.SentForm,
+        _BY_HAND,
+        "The reply is recorded.",
     ),
     "page.actions.assign": ActionPage(
         "assign",

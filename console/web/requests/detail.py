@@ -16,7 +16,7 @@ from console.desk.requests.clock import Clock
 from console.erasure import holds
 from console.erasure.plans import Plan
 from console.web.frame import page, wants_fragment
-from console.web.requests import packages, steps, summary, wording
+from console.web.requests import mail, packages, steps, summary, wording
 from console.web.requests.cases import case_page, offered
 
 
@@ -26,10 +26,11 @@ def show(request: HttpRequest, actor: Actor, reference: str) -> HttpResponse:
     entries = list(queries.timeline(actor=actor, request=case))
     history = wording.timeline(entries)
     facts, seen, results = steps.Facts.of(case), matches.last_seen(case), _results(case)
-    status, letters = packages.status(case), writing.offered(case)
+    status, letters = packages.status(case) | mail.status(case), writing.offered(case)
     context = status | {
         "case": case,
         "can": offered(actor, case),
+        "facts": facts,
         "next": steps.next_step(actor, case, facts),
         "ending": case.closed
         and summary.ending(case, results["deleted"], status.get("package", {}).get("holds")),

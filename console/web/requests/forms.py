@@ -6,7 +6,10 @@ from uuid import uuid4
 
 from django import forms
 
+from console.desk.languages import Language
+from console.desk.mail import addresses, smtp
 from console.desk.models import ErasureRequest, Extension, Refusal, Regime, RequestKind, Verification
+from console.desk.packages import contents
 from console.desk.requests import assignment
 from console.desk.requests.workflow import MAX_NOTE
 from console.erasure import references
@@ -91,7 +94,8 @@ class NewRequestForm(forms.Form):
         error_messages={"required": "Enter the date received.", "invalid": "Enter a real date."},
         widget=DateInput,
     )
-    regime = forms.ChoiceField(label="Law", choices=Regime.choices, initial=Regime.GDPR)
+    regime = forms.ChoiceField(label="Law", choices=Regime.choices)
+    language = forms.ChoiceField(label="Language for letters", choices=Language.choices, required=False)
     verified = forms.ChoiceField(
         label="How was their identity confirmed?",
         help_text="If it is confirmed, an erasure goes straight to an officer. You review a copy first.",
@@ -226,8 +230,25 @@ class ApproveForm(CaseForm):
         widget=forms.TextInput(EXACT),
     )
 
+    mail = forms.BooleanField(required=False, initial=True)
+    field_order = ["mail", "reference"]
+
     def prepare(self) -> None:
         self.fields["reference"].label = f"Type {self.case.reference} to confirm"
+        case = self.case
+        found = [] if smtp.missing_settings() or case.cause else addresses.confirmed(case)
+        if not found:
+            del self.fields["mail"]
+            return
+        what = "the reply"
+        if contents.awaits_approval(case):
+            what = (
+                "a link to the package" if case.asks_for_erasure else "a link to the package, and the reply,"
+            )
+        self.fields["mail"].label = f"E-mail {what} to {found[0]}, in {case.get_language_display()}"
+        self.fields[
+            "mail"
+        ].help_text = "A reply goes by itself only if all is done. Otherwise someone reads it first."
 
     def clean_reference(self) -> str:
         if references.typed(self.cleaned_data["reference"]) != self.case.reference:
@@ -242,9 +263,35 @@ def _date(label: str, required: bool = True) -> forms.DateField:
 
 class SentForm(CaseForm):
     sent_on = _date("Date sent")
+    language = forms.CharField(required=False, widget=forms.HiddenInput)
 
     def prepare(self) -> None:
         self.initial["sent_on"] = self.case.workspace.today()
+
+
+class EditForm(CaseForm):
+    kind = forms.ChoiceField(
+        label="What do they ask for?",
+        help_text="A change takes back whatever was submitted.",
+        choices=RequestKind.choices,
+        widget=forms.RadioSelect,
+    )
+    regime = forms.ChoiceField(label="Law", choices=Regime.choices)
+    language = forms.ChoiceField(label="Language for letters", choices=Language.choices)
+    received = _date("Date received")
+
+    def prepare(self) -> None:
+        self.initial = {name: getattr(self.case, name) for name in self.fields}
+        for field in self.fields.values():
+            field.show_hidden_initial = True
+
+    def clean(self) -> dict[str, Any]:
+        """Only what was changed here, so that an old tab does not undo a colleague's correction."""
+        return {name: value for name, value in self.cleaned_data.items() if name in self.changed_data}
+
+
+class EnterCodeForm(CaseForm):
+    code = forms.CharField(error_messages={"required": "Enter the code."}, widget=forms.TextInput(EXACT))
 
 
 class ArrivedForm(CaseForm):

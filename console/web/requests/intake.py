@@ -18,7 +18,12 @@ def new(request: HttpRequest, actor: Actor) -> HttpResponse:
         form = NewRequestForm(request.POST)
     else:
         form = NewRequestForm(
-            initial={"ids": "\n".join(looked_up(request, actor)), "received": actor.workspace.today()}
+            initial={
+                "ids": "\n".join(looked_up(request, actor)),
+                "received": actor.workspace.today(),
+                "regime": actor.workspace.regime,
+                "language": actor.workspace.language,
+            }
         )
     if form.is_valid():
         with errors_on(form):

@@ -11,10 +11,11 @@ from django.shortcuts import render
 from console.accounts.roles import May
 from console.audit import checkpoints
 from console.audit.actors import Actor
-from console.desk.models import CLOSED, ErasureRequest, Package, RequestId, State
+from console.desk.mail import smtp
+from console.desk.models import CLOSED, UNFINISHED, ErasureRequest, State
 from console.desk.requests import actions, assignment, duplicates, manual_tasks, queries
 from console.web.frame import page, wants_fragment
-from console.web.requests.steps import Facts, NextStep, next_step
+from console.web.requests.steps import Facts, next_step
 from memory.errors import Problem
 
 PAGE_SIZE = 50
@@ -24,7 +25,7 @@ TASKS_SHOWN = 20
 class QueueFilter(django_filters.FilterSet):
     state = django_filters.ChoiceFilter(
         label="State",
-        empty_label="Not closed",
+        empty_label="Not finished",
         choices=[*State.choices, ("closed", "All closed"), ("unanswered", "Reply not recorded")],
         method="by_state",
     )
@@ -56,7 +57,7 @@ class QueueFilter(django_filters.FilterSet):
 
     def filter_queryset(self, queryset: QuerySet[ErasureRequest]) -> QuerySet[ErasureRequest]:
         chosen = self.form.cleaned_data.get("state")
-        return super().filter_queryset(queryset if chosen else queryset.filter(closed_at=None))
+        return super().filter_queryset(queryset if chosen else queryset.filter(UNFINISHED))
 
 
 @page(May.READ_REQUESTS, "page.queue.queue", "List requests")
@@ -69,12 +70,17 @@ def queue(request: HttpRequest, actor: Actor) -> HttpResponse:
     )
     filters = QueueFilter(actor, request.GET, cases)
     shown, paging = _page(filters.qs, request.GET.get("page", ""))
-    rows = _with_next_steps(actor, shown)
+    facts = Facts.of_each(shown)
+    rows = [(case, next_step(actor, case, facts[case.pk])) for case in shown]
+    approvable = {case.pk for case, step in rows if step and step.together}
+    mail_on = actor.may(May.LOOK_UP) and not smtp.missing_settings()
     context = {
         "filters": filters.form,
         "filtered": any(filters.form.cleaned_data.values()),
         "rows": rows,
-        "approvable": {case.pk for case, step in rows if step and step.together},
+        "approvable": approvable,
+        "mail_on": mail_on,
+        "choosable": approvable | {case.pk for case in shown if mail_on and not case.closed},
         "page": paging,
         "duplicated": {pk for pk, others in duplicates.among(actor.workspace, shown).items() if others},
         **_tasks(actor, filters.form.cleaned_data),
@@ -82,18 +88,6 @@ def queue(request: HttpRequest, actor: Actor) -> HttpResponse:
     return render(
         request, "requests/_queue.html" if wants_fragment(request) else "requests/queue.html", context
     )
-
-
-def _with_next_steps(
-    actor: Actor, cases: list[ErasureRequest]
-) -> list[tuple[ErasureRequest, NextStep | None]]:
-    """Whether a package is stale would take queries for each row, and is left to the request's own page."""
-    newest = {
-        each.request_id: each
-        for each in Package.objects.filter(request__in=cases).defer("subjects", "listed")
-    }
-    named = set(RequestId.objects.filter(request__in=cases).values_list("request", flat=True))
-    return [(case, next_step(actor, case, Facts(case.pk in named, newest.get(case.pk)))) for case in cases]
 
 
 def _tasks(actor: Actor, chosen: dict[str, Any]) -> dict[str, Any]:

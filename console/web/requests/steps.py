@@ -1,14 +1,30 @@
 """A request's one next step, and its steps so far."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Any
+
+from django.db.models import Q, QuerySet
 
 from console.audit.actors import Actor
 from console.audit.events import Event
 from console.audit.models import Entry
-from console.desk.models import Cause, ErasureRequest, Package, State
+from console.desk.letters.writing import LetterKind
+from console.desk.mail import addresses, challenges, queueing, smtp
+from console.desk.models import (
+    Cause,
+    Challenge,
+    ErasureRequest,
+    Mail,
+    ManualTask,
+    Package,
+    RequestId,
+    RequestKind,
+    State,
+)
 from console.desk.packages import contents
 from console.desk.requests import actions, planning, requester
 from console.erasure.models import Outcome
+from memory.identity.links import EMAIL
 
 
 @dataclass(frozen=True)
@@ -18,11 +34,53 @@ class Facts:
     has_id: bool
     package: Package | None
     unidentified: bool = False  # It has only an address, and nobody has said whose that is.
+    mailable: bool = False  # E-mail is on, and it has an address or a link may give one.
+    code_sent: bool = False
+    link_sent: bool = False  # To the present package.
+    reply_going: bool = False
+    tasks_open: bool = False
 
     @classmethod
     def of(cls, case: ErasureRequest) -> "Facts":
+        package = contents.current(case) if case.asks_for_copy else None
         unidentified = case.state == State.OPEN and _unidentified(case)
-        return cls(case.ids.exists(), contents.current(case) if case.asks_for_copy else None, unidentified)
+        return replace(cls.of_each([case])[case.pk], package=package, unidentified=unidentified)
+
+    @classmethod
+    def of_each(cls, cases: list[ErasureRequest]) -> dict[int, "Facts"]:
+        """In a fixed number of queries. Whether a package is stale is left to the request's own page."""
+
+        def having(rows: QuerySet[Any]) -> set[int]:
+            return set(rows.filter(request__in=cases).values_list("request", flat=True))
+
+        newest = {
+            each.request_id: each
+            for each in Package.objects.filter(request__in=cases).defer("subjects", "listed")
+        }
+        ids = list(RequestId.objects.filter(request__in=cases).values_list("request", "value"))
+        named, tasks = {pk for pk, _ in ids}, having(ManualTask.objects.filter(closed_at=None))
+        addressed = {pk for pk, value in ids if value and addresses.is_email_id(value)}
+        linked = cases and cases[0].workspace.links.filter(Q(from_kind=EMAIL) | Q(to_kind=EMAIL)).exists()
+        mailable = set() if smtp.missing_settings() else named if linked else addressed
+        gone = Mail.objects.filter(status__in=[*queueing.GOING, Mail.Status.SENT])
+        live = gone.filter(challenge__in=challenges.live(Challenge.objects.all()))
+        codes = having(
+            live.filter(challenge__purpose=Challenge.Purpose.CONFIRM, challenge__tries__lt=challenges.TRIES)
+        )
+        links = having(live.filter(kind=LetterKind.PACKAGE, challenge__package__in=newest.values()))
+        replies = having(gone.filter(status__in=queueing.GOING, error="", challenge=None))
+        return {
+            case.pk: cls(
+                has_id=case.pk in named,
+                package=newest.get(case.pk),
+                mailable=case.pk in mailable,
+                code_sent=case.pk in codes,
+                link_sent=case.pk in links,
+                reply_going=case.pk in replies or bool(case.mail_for),
+                tasks_open=case.pk in tasks,
+            )
+            for case in cases
+        }
 
     @property
     def downloaded(self) -> bool:
@@ -63,8 +121,22 @@ def next_step(actor: Actor, case: ErasureRequest, facts: Facts) -> NextStep | No
         return _to_submit(actor, case, facts)
     waiting = case.state in actions.APPROVE.states
     undelivered = case.state == State.COMPLETED and not case.answered_on
-    if case.asks_for_copy and (waiting or undelivered) and not (facts.downloaded or case.erasure_started):
-        return _to_deliver(actor, case, facts.package)
+    # Where Expunge can mail it, a package that is all that was asked for goes with the reply.
+    with_reply = undelivered and facts.approved and facts.mailable
+    if (
+        case.asks_for_copy
+        and (waiting or undelivered)
+        and not (facts.downloaded or case.erasure_started or with_reply)
+    ):
+        return _to_deliver(actor, case, facts)
+    if waiting and case.by_hand:
+        if facts.tasks_open:
+            return _take(
+                actor, actions.ADD_TASK, "request", "Do the tasks", "An officer approves once each is closed."
+            )
+        return _approval(
+            actor, case, "They check the work before the person is told.", "Check what was done."
+        )
     if waiting:
         wait = "Nothing is erased until an officer approves the plan."
         return _approval(actor, case, wait, "Check who it is and what will go.", together=True)
@@ -72,21 +144,33 @@ def next_step(actor: Actor, case: ErasureRequest, facts: Facts) -> NextStep | No
         return NextStep("Wait for the erasure")
     if case.state in actions.RETRY.states:
         return _take(actor, actions.RETRY, "request", "Check the cause and retry")
+    if case.reply_owed and facts.reply_going:
+        return NextStep("Wait for the reply to go")
     if case.state in actions.RECORD_REPLY.states and not (case.answered_on or case.cause):
         return _take(actor, actions.RECORD_REPLY, "request-reply", "Send the reply")
     return NextStep("View the receipt", route="receipt") if case.erasure_id else None
 
 
 def _to_submit(actor: Actor, case: ErasureRequest, facts: Facts) -> NextStep:
+    if case.kind == RequestKind.UNCLEAR:
+        why = "The ticket did not make it clear. Nothing is exported or erased until someone says."
+        return _take(actor, actions.EDIT, "request-edit", "Say what they ask for", why)
     if not (case.verification or facts.has_id):
         why = "This request does not say whom it is about."
         return _take(actor, actions.ADD_ID, "request-add-id", "Add an ID or address", why)
     if not case.verification:
         why = "Nothing is exported or erased until an ID is shown to be the requester’s."
+        if facts.code_sent:
+            return NextStep("Wait for their code", "The request goes to an officer once they type it.")
+        if facts.mailable:
+            return _take(actor, actions.SEND_CODE, "request-send-code", "Send a code", why)
         return _take(actor, actions.CONFIRM, "request-confirm", "Confirm identity", why)
     if facts.unidentified:
         why = "The address does not lead to exactly one account. See whose data holds it, and confirm theirs."
         return _take(actor, actions.CONFIRM, "request-account", "Find their account", why)
+    if case.by_hand:
+        why = "Expunge finds where their data is, and staff do the work there."
+        return _take(actor, actions.SUBMIT, "request-plan", "Raise the tasks", why)
     if case.asks_for_copy and case.asks_for_erasure and not facts.approved:
         why = "Check their copy for other people’s data. The plan for the erasure comes after it."
         return _take(actor, actions.EDIT_PACKAGE, "request-package", "Review the package", why)
@@ -98,7 +182,8 @@ def _to_submit(actor: Actor, case: ErasureRequest, facts: Facts) -> NextStep:
     return _take(actor, actions.SUBMIT, "request-plan", f"Review the {what}", why)
 
 
-def _to_deliver(actor: Actor, case: ErasureRequest, package: Package | None) -> NextStep:
+def _to_deliver(actor: Actor, case: ErasureRequest, facts: Facts) -> NextStep:
+    package = facts.package
     if package and package.state == Package.State.BUILDING:
         return NextStep("Wait for the package", "Once it is built, an officer reads and approves it.")
     if not (package and package.available):
@@ -108,6 +193,13 @@ def _to_deliver(actor: Actor, case: ErasureRequest, package: Package | None) -> 
     if not package.approved_by:
         wait = "They approve what the person is sent."
         return _approval(actor, case, wait, "Check who it is and what is in the package.")
+    if facts.link_sent or case.mail_for:
+        return NextStep(
+            "Wait for them to download it", "They get a link by e-mail. Erasure can then be approved."
+        )
+    if facts.mailable:
+        why = "E-mail a link to it, or download it. Once it is collected, erasure can be approved."
+        return _take(actor, actions.SEND_LETTER, "request-package-send", "Send their copy", why)
     why = "Keep it for the person. Erasure can then be approved."
     return _take(actor, actions.DOWNLOAD_PACKAGE, "request", "Download the package", why)
 
@@ -139,6 +231,8 @@ def steps(case: ErasureRequest, facts: Facts, entries: list[Entry]) -> list[Step
             ("Package approved", Event.ACCESS_APPROVED, approved or facts.approved),
             ("Package downloaded", Event.PACKAGE_COLLECTED, case.erasure_started or facts.downloaded),
         ]
+    if case.by_hand:
+        path += [("Work approved", Event.WORK_APPROVED, completed)]
     if case.asks_for_erasure:
         last = (
             "Closed as partial" if completed and case.outcome == Outcome.PARTIAL else "Erased and read back"
@@ -148,6 +242,8 @@ def steps(case: ErasureRequest, facts: Facts, entries: list[Entry]) -> list[Step
     if case.state in (State.REJECTED, State.CANCELLED):
         ending = Event.REJECTED if case.state == State.REJECTED else Event.CANCELLED
         path = [*(step for step in path if step[2]), (case.get_state_display(), ending, True)]
+    if not (case.cause or case.state == State.CANCELLED):
+        path += [("Reply sent", Event.ANSWERED, bool(case.answered_on))]
     current = next((label for label, _, done in path if not done), None)
     unlogged = "On the earlier request" if case.follows_id else "Not needed" if case.cause else "Done"
     unlogged = "Before the restore" if case.erasure and case.erasure.replayed else unlogged

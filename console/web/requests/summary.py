@@ -29,6 +29,11 @@ def ending(case: ErasureRequest, deleted: str, packaged: str) -> Ending:
     if case.state != State.COMPLETED:
         why = f": {case.get_refusal_display().lower()}" if case.refusal else ""
         return Ending("", case.get_state_display() + why, "Nothing was erased under this request.")
+    if case.by_hand:
+        heading = f"{case.get_kind_display()}: {'done in part' if partial else 'done'}"
+        return Ending(
+            "warn" if partial else "good", heading, "This rests on the word of those who closed its tasks."
+        )
     if not case.asks_for_erasure:
         approved = f"approved: {packaged or 'no files or conversations'}"
         if not partial:

@@ -12,12 +12,13 @@ from django.template.defaultfilters import pluralize
 
 from console.audit.events import Event
 from console.audit.models import Entry
-from console.desk.models import Cause, ErasureRequest, Refusal, Verification
+from console.desk.models import VERIFICATIONS, Cause, ErasureRequest, Refusal
 from console.desk.requests import deadlines
 from console.desk.requests.erasure_flow import Review
 from console.erasure.models import Result, SourceResult
 from console.erasure.plans import Changes, Line, Plan
 from console.web.requests import mention_cards
+from console.web.templatetags.entries import facts
 from memory.identity import identifiers
 from memory.sources.base import Kind
 from memory.sources.findings import Code, in_words
@@ -187,7 +188,7 @@ def _describe(run: list[Entry]) -> str:
         case Event.READ_BACK | Event.ATTESTED:
             return f"{details['source']}: {details['result']}"
         case Event.IDENTITY_CONFIRMED:
-            return Verification(details["method"]).label
+            return str(VERIFICATIONS[details["method"]])
         case Event.EXTENDED | Event.NOTIFIED | Event.CLOCK_STARTED | Event.ACKNOWLEDGED | Event.ANSWERED if (
             "on" in details
         ):
@@ -195,9 +196,11 @@ def _describe(run: list[Entry]) -> str:
             return (
                 f"{'Told' if 'reason' in details else 'Dated'} {day}{', late' if details.get('late') else ''}"
             )
+        case Event.MAIL_SENT | Event.MAIL_FAILED | Event.REQUEST_EDITED:
+            return "; ".join(f"{label}: {value}" for label, value in facts(run[-1]))
         case Event.REJECTED:
             return Refusal(details["reason"]).label
-        case Event.APPROVED | Event.ACCESS_APPROVED if details.get("self_approved"):
+        case Event.APPROVED | Event.ACCESS_APPROVED | Event.WORK_APPROVED if details.get("self_approved"):
             return "Self-approved, with no second person"
         case Event.REQUEST_OPENED if "cause" in details:
             after = f", after {details['follows']}" if details.get("follows") else ""

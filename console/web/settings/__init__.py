@@ -2,7 +2,7 @@
 
 from django.urls import path
 
-from console.web.settings import agents, discovery, keys, links, notices, sources, staff, workspace
+from console.web.settings import agents, discovery, keys, links, notices, replies, sources, staff, workspace
 
 urlpatterns = [
     path("settings/staff/", staff.listing, name="staff-list"),
@@ -22,6 +22,8 @@ urlpatterns = [
     path("settings/agents/template/default/", agents.use_default, name="agent-use-default"),
     path("settings/notices/", notices.overview, name="notices"),
     path("settings/notices/retry/", notices.retry, name="notices-retry"),
+    path("settings/replies/", replies.configure, name="replies"),
+    path("settings/replies/<slug:language>/", replies.words, name="replies-words"),
     path("settings/sources/", sources.listing, name="source-list"),
     path("settings/sources/discover/", discovery.connect, name="source-discover"),
     path("settings/sources/add/<slug:kind>/", sources.add, name="source-add"),

@@ -12,8 +12,9 @@ from console.accounts import guard
 from console.audit.actors import Via
 from console.audit.events import Event
 from console.audit.models import Entry
+from console.desk.languages import Language
 from console.desk.letters import writing
-from console.desk.models import Cause, Extension, Refusal, Regime, RequestKind, TaskKind, Verification
+from console.desk.models import VERIFICATIONS, Cause, Extension, Refusal, Regime, RequestKind, TaskKind
 from console.erasure.models import Ground
 from console.people.models import Basis, Reason
 from console.web.templatetags.ui import day, words
@@ -29,7 +30,10 @@ _LABELS = {
     "bytes": "Size",
     "ids": "IDs",
     "last": "Last check",
+    "again": "To be tried again",
+    "mail": "E-mail",
     "regime": "Law",
+    "regime_was": "Law was",
     "replayed": "After a restore",
     "require_mfa": "Two-factor required",
     "self_approval": "Self-approval",
@@ -46,12 +50,18 @@ _CHOICES: dict[str | tuple[str, str], type[TextChoices]] = {
     "cause": Cause,
     "exception": Ground,
     "ground": Ground,
-    "method": Verification,
+    "kind_was": RequestKind,
+    "language": Language,
+    "language_was": Language,
+    "mail": writing.LetterKind,
     "purpose": Reason,
     "regime": Regime,
+    "regime_was": Regime,
     (Event.EXTENDED, "reason"): Extension,
     (Event.LETTER_VIEWED, "kind"): writing.LetterKind,
     (Event.REJECTED, "reason"): Refusal,
+    (Event.REQUEST_EDITED, "kind"): RequestKind,
+    (Event.SUBMISSION_RECEIVED, "kind"): RequestKind,
     (Event.REQUEST_OPENED, "kind"): RequestKind,
     (Event.TASK_ADDED, "kind"): TaskKind,
     (Event.TASK_CLOSED, "kind"): TaskKind,
@@ -72,7 +82,7 @@ _REFUSALS = {
 }
 # Under any other key a value may be a name, which must read exactly as it was written.
 _CODES = {"kind", "listing", "policy", "reason", "scope", "state", "view", "why"}
-_DATES = {"due", "on", "review_on", "since", "until"}
+_DATES = {"due", "on", "received", "received_was", "review_on", "since", "until"}
 
 
 @register.filter
@@ -116,6 +126,8 @@ def _detail(event: str, key: str, value: object) -> str:
     plain = code.replace("_", " ")
     if choices := _CHOICES.get((event, key)) or _CHOICES.get(key):
         return str(dict(choices.choices).get(code, plain))
+    if key == "method":
+        return str(VERIFICATIONS.get(code, plain))
     if key == "action":
         return guard.LABELS.get(code, plain)
     if (event, key) == (Event.REFUSED, "reason"):

@@ -1,0 +1,88 @@
+from django.test import Client
+
+from tests.desk.mail.conftest import ANA, BEN, another, code_in, page_in, stored
+from tests.support import held, logged
+
+
+def opened(desk, *arguments):
+    return desk.run("request", "open", *arguments, "--as", "wendy")
+
+
+def answer(message, code=None):
+    return Client().post(page_in(message), {"code": code or code_in(message)}, follow=True)
+
+
+def test_a_code_confirms_the_address_and_sends_the_request_to_an_officer(post, customers, desk, workspace):
+    request = opened(desk, ANA, "user:cust-1", "--language", "fr")
+    assert desk.act("send-code", request)["mail"]["status"] == "sent"
+    assert post.received[0]["Content-Language"] == "fr"
+    assert Client().get(page_in(post.received[0])).status_code == 200
+    assert not stored(request).confirmed_ids()
+    answer(post.received[0])
+    assert stored(request).confirmed_ids() == (f"email:{ANA}", "user:cust-1")
+    assert desk.approve(request)["outcome"] == "complete"
+    assert (held(workspace, "user:cust-1"), held(workspace, "user:cust-10")) == ((0, 0), (1, 1))
+
+
+def test_a_code_does_not_confirm_an_id_that_is_only_claimed(post, customers, desk):
+    request = opened(desk, BEN, "user:cust-1")
+    desk.act("send-code", request)
+    answer(post.to(BEN)[0])
+    assert (stored(request).confirmed_ids(), stored(request).state) == ((f"email:{BEN}",), "open")
+    assert "user:cust-1" not in desk.act("submit", request)["plan"]["ids"]
+
+
+def test_a_shared_address_confirms_none_of_its_accounts(post, customers, desk):
+    customers("INSERT INTO users VALUES (?, ?)", (ANA, "cust-10"))
+    request = opened(desk, ANA, "user:cust-10")
+    desk.act("send-code", request)
+    answer(post.received[0])
+    assert stored(request).confirmed_ids() == (f"email:{ANA}",)
+
+
+def test_a_request_with_only_an_id_gets_its_code_at_the_address_on_record(post, customers, desk, expunge):
+    request = opened(desk, "user:cust-1")
+    assert "not one of" in expunge("request", "send-code", request["reference"], "--to", BEN).err
+    desk.act("send-code", request)
+    assert desk.act("enter-code", request, code_in(post.to(ANA)[0]))["state"] == "awaiting_approval"
+    assert "Add their address" in expunge("request", "send-code", opened(desk, "user:x")["reference"]).err
+
+
+def test_a_strangers_mailbox_cannot_join_an_account_that_is_confirmed(
+    post, customers, desk, signed_in, support
+):
+    request, client = opened(desk, "user:cust-1", "eve@example.net", "--kind", "access"), signed_in(support)
+    desk.act("send-code", request)
+    account = stored(request).ids.first().pk
+    client.post(f"/requests/{request['reference']}/confirm/", {"only": account, "method": "login"})
+    assert answer(post.to("eve@example.net")[0]).status_code == 404
+    assert stored(request).confirmed_ids() == ("user:cust-1",)
+    assert "eve@" not in client.get(f"/requests/{request['reference']}/code/").text
+
+
+def test_a_code_lapses_when_it_is_replaced_or_old_or_the_request_changes(post, customers, desk, travel):
+    requests = [opened(desk, ANA, "--kind", "access") for _ in range(4)]
+    for request in requests:
+        desk.act("send-code", request)
+    desk.act("send-code", requests[0])
+    desk.act("edit", requests[1], "--kind", "erasure")
+    desk.act("cancel", requests[2])
+    assert [answer(each).status_code for each in post.received[:3]] == [404] * 3
+    travel(hours=72, minutes=1)
+    assert answer(post.received[3]).status_code == 404
+    assert not any(stored(each).verification for each in requests)
+
+
+def test_guesses_by_staff_count_too_and_codes_are_few(post, desk, expunge):
+    reference = opened(desk, ANA)["reference"]
+    expunge("request", "send-code", reference)
+    code = code_in(post.received[0])
+    for _ in range(5):
+        assert "wrong" in expunge("request", "enter-code", reference, another(code)).err
+    assert "Send a new one" in expunge("request", "enter-code", reference, code).err
+    assert len(logged("request.code_refused")) == 5
+    assert [expunge("request", "send-code", reference).status for _ in range(5)] == [0, 0, 0, 0, 1]
+
+
+def test_nobody_can_say_that_a_code_was_typed(desk, expunge):
+    assert expunge("request", "open", ANA, "--verified", "code").status == 2
