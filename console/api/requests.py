@@ -1,11 +1,13 @@
 """Opening and following people's requests, and fetching receipts. Nothing here approves."""
 
-from datetime import date
-from typing import Annotated, Any
+import re
+from datetime import date, tzinfo
+from typing import Annotated, Any, Literal
 from uuid import UUID
 
 from django.http import HttpResponse
 from ninja import Field, Header, Query, Schema, Status
+from pydantic import StrictInt, field_validator
 
 from console.accounts.roles import May
 from console.api import base
@@ -13,30 +15,89 @@ from console.api.base import Call, Strict
 from console.api.lookups import CandidateRecord
 from console.api.paging import Paged, Pager
 from console.audit.actors import Actor
+from console.desk.languages import Language
 from console.desk.models import ErasureRequest, Regime, RequestKind, State, Verification
 from console.desk.packages import contents
-from console.desk.requests import intake, matches, planning, queries
+from console.desk.requests import editing, intake, matches, planning, queries
+from console.desk.tickets import dates, details, triggers, values
 from console.erasure import receipts
+from memory.identity import identifiers
 
 router = base.router("Requests")
 
 
 class NewRequest(Strict):
+    """An empty string counts as no value, since a helpdesk sends one for each empty placeholder."""
+
     ids: list[str] = Field(
         [],
         max_length=intake.MAX_IDS,
         description="One person’s e-mail address or IDs. With none, the clock still runs.",
         examples=[["user:cust-123"]],
     )
-    kind: RequestKind = Field(RequestKind.ERASURE, description="A copy of their data, its erasure, or both.")
-    verified: Verification | None = Field(
+    email: str | None = Field(None, description="Their address, which joins `ids`.")
+    kind: str | None = Field(
+        None,
+        description=f"One of {', '.join(RequestKind.values)}, or a helpdesk’s words for it. Anything else is "
+        "`unclear`. With no `kind`, `tags` or `subject` at all, it is `erasure`.",
+    )
+    tags: str | list[str] | None = Field(
+        None, description="The ticket’s. Read for the kind, law and language."
+    )
+    subject: str | None = Field(None, description="The ticket’s. Read for the kind and law, and not kept.")
+    verified: Verification | Literal[""] | None = Field(
         None,
         description="How identity was confirmed. With it, the plan is submitted for approval at once, "
         "unless an address leads to no one account.",
     )
-    ticket: str = Field("", description="The helpdesk’s reference.")
-    received: date | None = Field(None, description="Default: today, in the workspace’s time zone.")
-    regime: Regime = Field(Regime.GDPR, description="The law that sets the due date.")
+    ticket: str | StrictInt | None = Field(
+        None,
+        description="The helpdesk’s reference. Sent again for the same person and kind, it gives the first request.",
+    )
+    received: str | StrictInt | None = Field(
+        None,
+        description="A date or a time. Default: today, in the workspace’s time zone.",
+        examples=["2026-03-17T09:12Z"],
+    )
+    regime: str | None = Field(
+        None, description=f"The law: {', '.join(Regime.values)}, or its usual name. Default: the workspace’s."
+    )
+    language: str | None = Field(
+        None, description="A language’s code or name, or a locale. Default: the workspace’s."
+    )
+
+    @field_validator("ids", mode="before")
+    @classmethod
+    def _without_blanks(cls, ids: Any) -> Any:
+        """A prefix before an empty placeholder, as in `user:`, is blank too."""
+        ids = [ids] if isinstance(ids, str) else ids
+        if not isinstance(ids, list):
+            return ids
+        return [each for each in ids if not (isinstance(each, str) and re.fullmatch(r"\s*(\w+:\s*)?", each))]
+
+    def says(self) -> details.Details:
+        cells = {}
+        for name in ("kind", "tags", "subject", "regime", "language"):
+            value = getattr(self, name) or ""
+            cells[name] = [
+                identifiers.check_text(",".join(value) if isinstance(value, list) else value, name, 5000)
+            ]
+        if self.model_fields_set.isdisjoint({"kind", "tags", "subject"}):
+            cells["kind"] = [RequestKind.ERASURE.value]
+        elif "tags" not in self.model_fields_set and details.read(cells).kind in ("", RequestKind.UNCLEAR):
+            cells["tags"], cells["kind"] = cells["kind"], []  # A trigger may put its tags there.
+        return details.read(cells)
+
+    def day(self, zone: tzinfo) -> date | None:
+        text = "" if self.received is None else str(self.received).strip()
+        return dates.day(text, dates.settle([text], ""), zone, zone) if text else None
+
+
+class Corrections(Strict):
+    kind: RequestKind | None = None
+    regime: Regime | None = None
+    language: Language | None = None
+    received: date | None = None
 
 
 class Confirmation(Strict):
@@ -65,9 +126,11 @@ class RequestRecord(Schema):
     cause: str | None = Field(description="Set when the console itself opened it.")
     ticket: str | None
     regime: Regime
+    language: Language
     received: date
     due: date
     overdue: bool
+    reply_owed: bool = Field(description="It has a result, which the person has not been told.")
 
 
 class SourceRecord(Schema):
@@ -130,14 +193,14 @@ Once = Annotated[
 def open_request(request: Call, body: NewRequest, once: Once = None) -> Status[dict[str, Any]]:
     """Open a request, for an officer to approve in the console. Needs `requests`."""
     actor = request.auth
-    opened = intake.open_request(
+    address = [] if values.is_blank(body.email or "") else [values.address([body.email or ""])]
+    opened = triggers.receive(
         actor=actor,
-        ids=body.ids,
-        kind=body.kind.value,
-        verified=body.verified.value if body.verified else "",
-        ticket=body.ticket,
-        received=body.received,
-        regime=body.regime.value,
+        ids=[*body.ids, *address],
+        says=body.says(),
+        verified=str(body.verified or ""),
+        ticket="" if body.ticket is None else str(body.ticket),
+        received=body.day(actor.workspace.zone),
         once=UUID(actor.workspace.hasher("idempotency")(once)) if once else None,
     )
     return Status(201, _detail(actor, opened))
@@ -155,6 +218,17 @@ def list_requests(request: Call, query: Query[RequestQuery]) -> dict[str, Any]:
 def get_request(request: Call, reference: str) -> dict[str, Any]:
     """A request’s state, and its result in each source. Needs `requests`."""
     return _detail(request.auth, queries.view(actor=request.auth, reference=reference))
+
+
+@router.patch("/requests/{reference}", response=RequestDetail)
+def edit_request(request: Call, reference: str, body: Corrections) -> dict[str, Any]:
+    """Correct a request until it is approved, and count its deadline again. Needs `requests`."""
+    case = queries.get(actor=request.auth, reference=reference)
+    kind, regime, language = (str(each or "") for each in (body.kind, body.regime, body.language))
+    editing.edit(
+        actor=request.auth, request=case, kind=kind, regime=regime, language=language, received=body.received
+    )
+    return _detail(request.auth, case)
 
 
 @router.post("/requests/{reference}/confirm", response=RequestDetail)

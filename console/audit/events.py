@@ -47,6 +47,7 @@ class Event(TextChoices):
     RECORDS_EXPORTED = "records.exported", "Records downloaded"
     REQUEST_OPENED = "request.opened", "Request opened"
     TICKETS_PREVIEWED = "tickets.previewed", "Ticket import previewed"
+    TICKET_RECEIVED = "request.ticket_received", "Ticket received"
     TICKETS_IMPORTED = "tickets.imported", "Tickets imported"
     REQUESTS_LISTED = "request.listed", "Requests listed"
     REQUEST_VIEWED = "request.viewed", "Request viewed"

@@ -33,6 +33,7 @@ BODIES = {
     "POST /v1/requests": {"ids": ["user:a"], "verified": "login"},
     "POST /v1/requests/{reference}/confirm": {"ids": ["anon:1"], "verified": "login"},
     "POST /v1/requests/{reference}/matches": {},
+    "PATCH /v1/requests/{reference}": {"language": "de"},
     "POST /v1/lookups": {"ids": ["user:a"]},
 }
 NEED_BOTH = {"POST /v1/lookups", "POST /v1/requests/{reference}/matches"}

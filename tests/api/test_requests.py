@@ -93,7 +93,7 @@ def test_requests_are_listed_newest_first_and_by_state(client):
     [
         {"ids": [], "verified": "login"},
         {"ids": ["cust-1"]},
-        {"verified": ""},
+        {"verified": "trust me"},
         {"received": "2999-01-01"},
         {"regime": "martian"},
         {"ticket": "x" * 101},

@@ -33,6 +33,10 @@ def test_support_imports_tickets(sign_in, look):
     page.get_by_role("button", name="Update the preview").click()
     page.get_by_text("Likely duplicate: same ID as row 2.").wait_for()
     look(page, "import-preview")
+    page.get_by_label("Kind of row 5").select_option("access")
+    page.get_by_label("Leave out row 6").check()
+    page.get_by_role("button", name="Check my changes").click()
+    assert page.get_by_label("Kind of row 5").input_value() == "access"
     page.get_by_role("button", name="Open 4 requests").click()
     page.get_by_text("Opened 4 requests. 1 still needs an ID.").wait_for()
     look(page, "import-done")
@@ -43,7 +47,9 @@ def test_support_imports_tickets(sign_in, look):
 
 def test_from_a_csv_upload_to_the_completion_letter(sign_in, look):
     today = datetime.now(UTC).date()
-    export = f"Id;Requester external id;Created at\r\n4900;cust-123;{today} 00:00\r\n".encode("utf-8-sig")
+    export = f"Id;Requester external id;Created at;Tags\r\n4900;cust-123;{today} 00:00;erasure\r\n".encode(
+        "utf-8-sig"
+    )
     sam = sign_in("support")
     sam.get_by_role("link", name="Import tickets").click()
     sam.get_by_label("Your helpdesk’s export").set_input_files(

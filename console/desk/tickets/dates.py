@@ -7,6 +7,9 @@ import re
 from collections.abc import Iterable
 from contextlib import suppress
 from datetime import UTC, date, datetime, time, timedelta, timezone, tzinfo
+from functools import cache
+
+from babel import Locale
 
 from memory.errors import Invalid
 
@@ -26,8 +29,14 @@ _MONTHS = [
     "november novembre noviembre novembro",
     "december dezember décembre diciembre dezembro dicembre",
 ]
-# Abbreviations with more than one meaning, such as CST and IST, are left out.
-_ZONES = {"z": 0, "utc": 0, "gmt": 0, "cet": 1, "cest": 2, "est": -5, "edt": -4, "pst": -8, "pdt": -7}
+_MORE_LOCALES = ("pl", "cs", "sk", "sv", "da", "nb", "fi", "hu", "ro", "tr", "ru", "uk", "el")
+# One with several meanings, such as CST or IST, counts only if the file's own zone goes by it. BST is the British one.
+_ZONES = {
+    "z": 0, "ut": 0, "utc": 0, "gmt": 0, "wet": 0, "west": 1, "bst": 1, "cet": 1, "mez": 1, "cest": 2, "mesz": 2,
+    "eet": 2, "eest": 3, "sast": 2, "msk": 3, "sgt": 8, "hkt": 8, "awst": 8, "jst": 9, "kst": 9, "acst": 9.5,
+    "acdt": 10.5, "aest": 10, "aedt": 11, "nzst": 12, "nzdt": 13, "brt": -3, "adt": -3, "est": -5, "edt": -4, "cdt": -5,
+    "mst": -7, "mdt": -6, "pst": -8, "pdt": -7, "akst": -9, "akdt": -8, "hst": -10,
+}  # fmt: skip
 _TIME = re.compile(
     r"(?:(?<=\d)t|\s)(?P<hour>\d\d?):(?P<minute>\d\d)(?::(?P<second>\d\d)(?:[.,]\d+)?)?"
     r"\s*(?:(?P<half>[ap])\.?\s?m\.?|uhr)?\s*(?P<zone>[a-z]{1,4})?"
@@ -72,7 +81,7 @@ def settle(texts: Iterable[str], asked: str) -> str:
 def day(text: str, order: str, written_in: tzinfo, zone: tzinfo) -> date:
     """Returns the date in `zone`, or raises Invalid. A time with no offset is in `written_in`. A bare date stays."""
     with suppress(ValueError, OverflowError):
-        moment = _parse(_plain(text), order)
+        moment = _parse(_plain(text), order, written_in)
         if not isinstance(moment, datetime):
             return moment
         return moment.replace(tzinfo=moment.tzinfo or written_in).astimezone(zone).date()
@@ -83,7 +92,7 @@ def _plain(text: str) -> str:
     return " ".join(text.lower().split()).lstrip("'")
 
 
-def _parse(text: str, order: str) -> date:
+def _parse(text: str, order: str, written_in: tzinfo) -> date:
     if re.fullmatch(r"\d{5}([.,]\d+)?", text):
         moment = _EXCEL + timedelta(seconds=round(float(text.replace(",", ".")) * 86400))
         return moment.date() if moment.time() == time() else moment
@@ -96,7 +105,10 @@ def _parse(text: str, order: str) -> date:
     clock = _TIME.search(text)
     if not clock:
         return _date(text, order)
-    return datetime.combine(_date(text[: clock.start()] + (clock["year"] or ""), order), _time(clock))
+    moment = datetime.combine(_date(text[: clock.start()] + (clock["year"] or ""), order), _time(clock))
+    if clock["zone"] and not moment.tzinfo and clock["zone"].upper() != written_in.tzname(moment):
+        raise ValueError
+    return moment
 
 
 def _time(clock: re.Match[str]) -> time:
@@ -106,9 +118,7 @@ def _time(clock: re.Match[str]) -> time:
     if clock["sign"]:
         offset = timedelta(hours=int(clock["hours"]), minutes=int(clock["minutes"] or 0))
         zone = timezone(-offset if clock["sign"] == "-" else offset)
-    elif clock["zone"]:
-        if clock["zone"] not in _ZONES:
-            raise ValueError
+    elif clock["zone"] in _ZONES:
         zone = timezone(timedelta(hours=_ZONES[clock["zone"]]))
     return time(hour, int(clock["minute"]), int(clock["second"] or 0), tzinfo=zone)
 
@@ -120,7 +130,7 @@ def _date(text: str, order: str) -> date:
         [word] = words
         [month] = [
             str(n) for n, known in enumerate(_MONTHS, 1) if len(word) > 2 and f" {word}" in f" {known}"
-        ]
+        ] or _other_months().get(word, ())
         number, year = reversed(numbers) if numbers and len(numbers[0]) == 4 else numbers
     elif numbers and len(numbers[0]) == 4:
         year, month, number = numbers
@@ -134,3 +144,13 @@ def _date(text: str, order: str) -> date:
     if len(year) not in (2, 4):
         raise ValueError
     return date(int(year) + 2000 * (len(year) == 2), int(month), int(number))
+
+
+@cache
+def _other_months() -> dict[str, set[str]]:
+    """Jira writes the month in its user's language."""
+    found: dict[str, set[str]] = {}
+    for forms in (form for code in _MORE_LOCALES for form in Locale(code).months.values()):
+        for number, name in (*forms["abbreviated"].items(), *forms["wide"].items()):
+            found.setdefault(name.lower().rstrip("."), set()).add(str(number))
+    return found

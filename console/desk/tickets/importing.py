@@ -1,62 +1,45 @@
 """Deciding what each row is, and opening the requests."""
 
 from collections import Counter, defaultdict
-from dataclasses import dataclass
-from datetime import date
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cache, partial
 from zoneinfo import ZoneInfo
 
 from django.db import transaction
-from django.db.models import TextChoices
 
 from console.accounts.guard import action
 from console.accounts.roles import May
 from console.audit import log
 from console.audit.actors import Actor
 from console.audit.events import Event
-from console.desk.models import ErasureRequest, Regime, RequestId, RequestKind
-from console.desk.requests import intake
-from console.desk.tickets import column_names, dates, values
-from console.desk.tickets.columns import Cells, TicketExport
-from memory.batching import batches
+from console.desk.models import ErasureRequest, LinkedId, Note, RequestId, RequestKind
+from console.desk.requests import deadlines, intake, workflow
+from console.desk.tickets import accounts, column_names, dates, earlier, rows
+from console.desk.tickets.columns import TicketExport
+from console.desk.tickets.earlier import Earlier
+from console.desk.tickets.rows import DETAILS, Status, Ticket, ticket_key
 from memory.errors import Invalid
 from memory.identity import identifiers
 from memory.models import Workspace
 
 MAX_HELPDESK = 40
-MAX_SHOWN = 500
-
-
-class Status(TextChoices):
-    NEW = "new", "New"
-    NEEDS_ID = "needs_id", "Needs an ID"
-    ALREADY_IMPORTED = "already_imported", "Already imported"
-    ERROR = "error", "Error"
+_WORDS = {"email": "address", "identifier": "ID", "regime": "law"}
 
 
 @dataclass
-class Ticket:
-    line: int
-    ticket: str = ""
-    identifier: str | None = None
-    received: date | None = None
-    status: str = Status.NEW
-    cause: str = ""
-    duplicate_of: str | None = None  # A request's reference, or an earlier row.
-    reference: str | None = None
+class Choice:
+    """What staff have decided about one row."""
 
-    @property
-    def opens(self) -> bool:
-        return self.status in (Status.NEW, Status.NEEDS_ID)
-
-    @property
-    def note(self) -> str:
-        return f"Likely duplicate: same ID as {self.duplicate_of}." if self.duplicate_of else self.cause
+    details: dict[str, str] = field(default_factory=dict)
+    leave_out: bool | None = None
 
 
 @dataclass
 class Imported:
     helpdesk: str
     rows: list[Ticket]
+    warnings: list[str]
 
     @property
     def counts(self) -> dict[str, int]:
@@ -68,10 +51,25 @@ class Imported:
         return [row for row in self.rows if row.opens]
 
     @property
-    def shown(self) -> list[Ticket]:
-        """As many as a person can read: errors and rows with a note come first."""
-        first = sorted(self.rows, key=lambda row: (row.status != Status.ERROR, not row.note, not row.opens))
-        return first[:MAX_SHOWN]
+    def filling(self) -> list[Ticket]:
+        return [row for row in self.rows if row.fills]
+
+    @property
+    def unclear(self) -> int:
+        return sum(row.unclear for row in self.rows)
+
+    @property
+    def by_urgency(self) -> list[Ticket]:
+        """Errors come first, then the rows that staff are asked about."""
+        return sorted(
+            self.rows,
+            key=lambda row: (
+                row.status != Status.ERROR,
+                not row.unclear,
+                not (row.opens or row.fills),
+                not row.note,
+            ),
+        )
 
 
 @action(May.OPEN_REQUESTS, "importing.import_tickets", "Import tickets")
@@ -83,24 +81,52 @@ def import_tickets(
     time_zone: str = "",
     date_order: str = "",
     helpdesk: str = "",
-    regime: str = Regime.GDPR,
-    kind: str = RequestKind.ERASURE,
+    kind: str = "",
+    regime: str = "",
+    language: str = "",
+    include_solved: bool = False,
+    choices: Mapping[int, Choice] | None = None,
 ) -> Imported:
-    """Say what each row is and, if `confirm`, open the requests: all of them or none."""
-    workspace = actor.workspace
+    """Say what each row is and, if `confirm`, open the requests and fill in earlier ones: all of them or none.
+
+    `kind`, `regime` and `language` are for the rows that give none. `choices` are by the row's number.
+    """
+    workspace, chosen = actor.workspace, defaultdict(Choice, choices or {})
     helpdesk = identifiers.check_text(helpdesk.casefold(), "helpdesk’s name", MAX_HELPDESK) or export.helpdesk
     written_in, today = _zone(time_zone or workspace.time_zone), workspace.today()
+    usual = {
+        "kind": kind or RequestKind.UNCLEAR.value,
+        "regime": regime or workspace.regime,
+        "language": language or workspace.language,
+    }
+    for each in (usual, *(usual | choice.details for choice in chosen.values())):
+        intake.check_details(workspace, received=today, **each)
     order = dates.settle((text for cells in export.rows for text in cells.received), date_order)
-    result = Imported(
-        helpdesk, [_row(each, order, written_in, workspace.zone, today) for each in export.rows]
-    )
+    day = partial(dates.day, order=order, written_in=written_in, zone=workspace.zone)
+    due = cache(deadlines.due)
+    result = Imported(helpdesk, [], list(export.warnings))
+    solved = []
+    for cells in export.rows:
+        choice = chosen[cells.line]
+        result.rows.append(row := rows.read(cells, day, today, usual, choice.details))
+        if row.received and row.opens:
+            row.due = due(row.regime, row.received, workspace.holiday_calendar)
+        if choice.leave_out:
+            row.status, row.cause = Status.LEFT_OUT, ""
+        elif cells.says.solved and not include_solved and choice.leave_out is None:
+            solved.append(row)
+    result.warnings += accounts.resolve(workspace, [row for row in result.rows if row.opens])
     _mark_repeats(result.rows)
     with transaction.atomic():
         workspace.lock()  # Of two imports at once, the second sees what the first has opened.
-        _mark_imported(workspace, result)
+        for row, before in _imported_before(workspace, result):
+            _fill(actor, row, before, confirm)
+        for row in solved:
+            if not row.reference:
+                row.status, row.cause = Status.LEFT_OUT, "The ticket is solved or closed."
         _mark_duplicates(workspace, result.opening)
         if confirm:
-            _open(actor, result, regime, kind)
+            _open(actor, result)
         log.record(actor, Event.TICKETS_IMPORTED if confirm else Event.TICKETS_PREVIEWED, **result.counts)  # type: ignore[arg-type]
     return result
 
@@ -114,86 +140,119 @@ def _zone(name: str) -> ZoneInfo:
         ) from None
 
 
-def _row(cells: Cells, order: str, written_in: ZoneInfo, zone: ZoneInfo, today: date) -> Ticket:
-    row = Ticket(cells.line, ticket="".join(cells.ticket[:1]))
-    try:
-        row.identifier = values.identifier(cells.identifier)
-    except Invalid as problem:
-        row.status, row.cause = Status.NEEDS_ID, str(problem)
-    try:
-        if cells.overflows:
-            raise Invalid("The row has more cells than the header. A separator in its text may need quotes.")
-        row.ticket = values.ticket(cells.ticket)
-        row.received = dates.day(values.one(cells.received, "date"), order, written_in, zone)
-        if row.received > today:
-            raise Invalid("The date received is in the future.")
-        if row.received < intake.EARLIEST:
-            raise Invalid(f"The date received is before {intake.EARLIEST.year}.")
-    except Invalid as problem:
-        row.status, row.cause = Status.ERROR, str(problem)
-    return row
-
-
-def _key(ticket: str) -> str:
-    return ticket.casefold().removeprefix("#")
-
-
-def _mark_repeats(rows: list[Ticket]) -> None:
+def _mark_repeats(tickets: list[Ticket]) -> None:
     firsts: dict[str, Ticket] = {}
-    for row in rows:
-        if not row.opens or (first := firsts.setdefault(_key(row.ticket), row)) is row:
+    for row in tickets:
+        if not row.opens or (first := firsts.setdefault(ticket_key(row.ticket), row)) is row:
             continue
-        if (row.identifier, row.received) == (first.identifier, first.received):
-            row.status, row.cause = Status.ALREADY_IMPORTED, f"It repeats row {first.line}."
-        else:
+        if (row.ids, row.received) != (first.ids, first.received):
             row.status, row.cause = Status.ERROR, f"Row {first.line} has this ticket with another ID or date."
+        elif "kind" not in row.assumed and row.kind != first.kind:
+            row.status, row.cause = Status.ERROR, f"Row {first.line} has this ticket with another kind."
+        else:
+            row.status, row.cause = Status.ALREADY_IMPORTED, f"It repeats row {first.line}."
 
 
-def _mark_imported(workspace: Workspace, result: Imported) -> None:
+def _imported_before(workspace: Workspace, result: Imported) -> list[tuple[Ticket, Earlier]]:
     """A request opened by hand, or a file from no known helpdesk, may belong to any helpdesk."""
-    requests = ErasureRequest.objects.filter(workspace=workspace).exclude(ticket="").order_by("-pk")
+    requests = ErasureRequest.objects.filter(workspace=workspace).exclude(ticket="").order_by("pk")
     if result.helpdesk != column_names.OTHER:
         requests = requests.filter(helpdesk__in=[result.helpdesk, column_names.OTHER, ""])
-    known = {
-        _key(ticket): (pk, reference)
-        for ticket, pk, reference in requests.values_list("ticket", "pk", "reference")
-    }
-    matches = [(row, *known[_key(row.ticket)]) for row in result.opening if _key(row.ticket) in known]
-    named = defaultdict(set)
-    for some in batches([pk for _, pk, _ in matches]):
-        for pk, pseudonym in RequestId.objects.filter(request__in=some).values_list("request", "pseudonym"):
-            named[pk].add(pseudonym)
+    known = defaultdict(list)
+    for ticket, pk in requests.values_list("ticket", "pk"):
+        known[ticket_key(ticket)].append(pk)
+    # One whose law is unknown is an error only until staff have chosen a law for it.
+    readable = (row for row in result.rows if row.opens or (row.status == Status.ERROR and not row.regime))
+    matches = [(row, keys) for row in readable if (keys := known.get(ticket_key(row.ticket)))]
+    loaded = earlier.load(workspace, {pk for _, keys in matches for pk in keys})
+    return [
+        (row, max((loaded[pk] for pk in keys), key=lambda each: sum(map(each.knows, row.ids))))
+        for row, keys in matches
+    ]
+
+
+def _fill(actor: Actor, row: Ticket, before: Earlier, confirm: bool) -> None:
+    """Give the row's request what it lacks. The row then shows the request as it stands."""
+    request, readable = before.request, row.opens
+    row.status, row.reference, row.cause = Status.ALREADY_IMPORTED, request.reference, ""
+    stated = {name: getattr(row, name) for name in DETAILS if name not in row.assumed}
+    nameless = not before.named and not request.helpdesk
+    alike = any(map(before.knows, row.ids)) or row.received == request.received or nameless
+    same = readable and alike and not before.contradicts([*row.ids, *row.linked])
+    ids = before.missing_ids(actor, row.ids) if same else []
+    details = before.missing_details(actor, stated | {"kind": row.kind}) if same else {}
+    row.fills = [
+        *("email" if value.startswith(identifiers.EMAIL) else "identifier" for value in ids),
+        *details,
+    ]
+    if confirm:
+        before.fill(actor, ids, details)
+        if ids:
+            workflow.note(actor, request, " ".join(row.cautions))
+    for name in DETAILS:
+        setattr(row, name, details.get(name, getattr(request, name)))
+    row.due = request.due
+    if "regime" in details and not confirm:
+        row.due = deadlines.due(row.regime, request.received, request.calendar)
+    said = []
+    if row.fills:
+        said.append(
+            f"{request.reference} gains its {', '.join(_WORDS.get(name, name) for name in row.fills)}."
+        )
+    if any(value not in ids and not before.knows(value) for value in row.ids):
+        said.append(
+            f"{request.reference} has this ticket but not this ID. Check that it is the same request."
+        )
+    for name in stated.keys() - before.corrected if not request.closed else ():
+        if stated[name] not in (getattr(row, name), RequestKind.UNCLEAR):
+            said.append(f"The row’s {_WORDS.get(name, name)} is {stated[name]}, unlike the request’s.")
+    row.cause, row.cautions = " ".join(said), row.cautions if ids else []
+
+
+def _mark_duplicates(workspace: Workspace, tickets: list[Ticket]) -> None:
+    seen: dict[str, str] = {}
+    for model in (LinkedId, RequestId):
+        still_open = model.objects.filter(request__workspace=workspace, request__closed_at=None)
+        seen |= still_open.order_by("-pk").values_list("pseudonym", "request__reference")
     hashed = workspace.hasher("id")
-    for row, pk, reference in matches:
-        row.status, row.reference, row.cause = Status.ALREADY_IMPORTED, reference, ""
-        if row.identifier and hashed(row.identifier) not in named[pk]:
-            row.cause = f"{reference} has this ticket but not this ID. Check that it is the same request."
+    for row in tickets:
+        pseudonyms = [hashed(value) for value in (*row.ids, *row.linked)]
+        row.duplicate_of = next((seen[each] for each in pseudonyms if each in seen), None)
+        for each in pseudonyms:
+            seen.setdefault(each, f"row {row.line}")
 
 
-def _mark_duplicates(workspace: Workspace, rows: list[Ticket]) -> None:
-    still_open = RequestId.objects.filter(request__workspace=workspace, request__closed_at=None)
-    seen = dict(still_open.order_by("-pk").values_list("pseudonym", "request__reference"))
-    hashed = workspace.hasher("id")
-    for row in rows:
-        if row.identifier:
-            row.duplicate_of = seen.get(pseudonym := hashed(row.identifier))
-            seen.setdefault(pseudonym, f"row {row.line}")
-
-
-def _open(actor: Actor, result: Imported, regime: str, kind: str) -> None:
-    rows, hashed = result.opening, actor.workspace.hasher("id")
-    alike = {"kind": kind, "regime": regime, "helpdesk": result.helpdesk}
-    requests = [intake.new_request(actor, ticket=row.ticket, received=row.received, **alike) for row in rows]
-    for row, request in zip(rows, requests, strict=True):
+def _open(actor: Actor, result: Imported) -> None:
+    hashed, opened = actor.workspace.hasher("id"), []
+    about = defaultdict[tuple[str, str, str], dict[str, list[str]]](dict)
+    for row in result.opening:
+        details = {name: getattr(row, name) for name in ("ticket", "received", *DETAILS)}
+        request = intake.new_request(actor, helpdesk=result.helpdesk, **details)
         row.reference = request.reference
-    ErasureRequest.objects.bulk_create(requests, batch_size=1000)
-    ids = {
-        request.reference: RequestId(request=request, pseudonym=hashed(row.identifier), value=row.identifier)
-        for row, request in zip(rows, requests, strict=True)
-        if row.identifier
-    }
-    RequestId.objects.bulk_create(ids.values(), batch_size=1000)
-    about = {
-        each.reference: [ids[each.reference].pseudonym] if each.reference in ids else [] for each in requests
-    }
-    log.record_many(actor, Event.REQUEST_OPENED, about, regime=regime)
+        opened.append((row, request))
+        pseudonyms = sorted(set(map(hashed, [*row.ids, *row.linked])))
+        about[row.regime, row.kind, ".".join(row.assumed)][request.reference] = pseudonyms
+    ErasureRequest.objects.bulk_create((request for _, request in opened), batch_size=1000)
+    RequestId.objects.bulk_create(
+        (RequestId(request=to, pseudonym=hashed(each), value=each) for row, to in opened for each in row.ids),
+        batch_size=1000,
+    )
+    LinkedId.objects.bulk_create(
+        (
+            LinkedId(request=to, pseudonym=hashed(each))
+            for row, to in opened
+            for each in row.linked
+            if each not in row.ids
+        ),
+        batch_size=1000,
+    )
+    Note.objects.bulk_create(
+        (
+            Note(request=to, author=actor.name, text=" ".join(row.cautions))
+            for row, to in opened
+            if row.cautions
+        ),
+        batch_size=1000,
+    )
+    for (regime, kind, assumed), subjects in about.items():
+        log.record_many(actor, Event.REQUEST_OPENED, subjects, regime=regime, kind=kind, assumed=assumed)

@@ -1,5 +1,7 @@
 """The `request import` sub-command."""
 
+from collections import defaultdict
+from contextlib import suppress
 from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
@@ -7,11 +9,15 @@ from typing import Annotated
 import typer
 
 from console.audit.actors import Actor
+from console.desk.languages import Language
 from console.desk.models import Regime, RequestKind
-from console.desk.tickets import columns, importing, tables
-from console.desk.tickets.importing import Status
+from console.desk.tickets import columns, importing, tables, values
+from console.desk.tickets.importing import Choice
+from console.desk.tickets.rows import DETAILS, Status, ticket_key
 from console.management import shell
 from memory.errors import Invalid
+
+MAX_SHOWN = 500
 
 
 class Order(StrEnum):
@@ -33,14 +39,38 @@ class TicketImport(shell.Base):
         mapped: Annotated[
             list[str] | None,
             typer.Option(
-                "--map", metavar="FIELD=COLUMN", help="The column for ticket, identifier or received."
+                "--map",
+                metavar="FIELD=COLUMN",
+                help="The column for ticket, identifier, received, email, kind, regime, language or status.",
             ),
         ] = None,
         helpdesk: Annotated[
             str, typer.Option(metavar="NAME", help="Whose tickets they are. Default: told from the columns.")
         ] = "",
-        regime: Regime = Regime.GDPR,
-        kind: RequestKind = RequestKind.ERASURE,
+        kind: Annotated[
+            RequestKind | None, typer.Option(help="For rows that give none. Default: unclear.")
+        ] = None,
+        regime: Annotated[
+            Regime | None, typer.Option(help="For rows that give none. Default: the workspace’s.")
+        ] = None,
+        language: Annotated[
+            Language | None, typer.Option(help="For rows that give none. Default: the workspace’s.")
+        ] = None,
+        include_solved: Annotated[
+            bool, typer.Option("--include-solved", help="Also open solved and closed tickets.")
+        ] = False,
+        include: Annotated[
+            list[str] | None, typer.Option(metavar="TICKET", help="Open this one, though it is solved.")
+        ] = None,
+        leave_out: Annotated[
+            list[str] | None, typer.Option(metavar="TICKET", help="Do not open this one.")
+        ] = None,
+        corrections: Annotated[
+            list[str] | None,
+            typer.Option(
+                "--set", metavar="TICKET:FIELD=VALUE", help="One ticket’s kind, regime or language."
+            ),
+        ] = None,
     ) -> shell.Answer:
         """Preview a helpdesk’s tickets and, with --confirm, open a request for each."""
         mapping = _mapping(mapped or [])
@@ -53,8 +83,11 @@ class TicketImport(shell.Base):
                 time_zone=timezone,
                 date_order=date_order.value if date_order else "",
                 helpdesk=helpdesk,
-                regime=regime.value,
-                kind=kind.value,
+                kind=kind.value if kind else "",
+                regime=regime.value if regime else "",
+                language=language.value if language else "",
+                include_solved=include_solved,
+                choices=_choices(export, include or [], leave_out or [], corrections or []),
             )
         except Invalid as problem:
             hints = {
@@ -71,6 +104,30 @@ def _mapping(pairs: list[str]) -> dict[str, str]:
     return {field.strip().lower(): name.strip() for field, name in (pair.split("=", 1) for pair in pairs)}
 
 
+def _choices(
+    export: columns.TicketExport, include: list[str], leave_out: list[str], corrections: list[str]
+) -> dict[int, Choice]:
+    chosen = defaultdict[str, Choice](Choice)
+    for tickets, out in ((include, False), (leave_out, True)):
+        for ticket in tickets:
+            chosen[ticket_key(ticket)].leave_out = out
+    for correction in corrections:
+        target, _, value = correction.rpartition("=")
+        ticket, _, name = target.rpartition(":")
+        if name not in DETAILS or not value:
+            raise typer.BadParameter(
+                f"--set takes TICKET:FIELD=VALUE, as in 4811:kind=access, not “{correction}”."
+            )
+        chosen[ticket_key(ticket)].details[name] = value
+    keys = {}
+    for cells in export.rows:
+        with suppress(Invalid):  # Such a row is an error, whatever is chosen for it.
+            keys[cells.line] = ticket_key(values.ticket(cells.ticket))
+    if absent := sorted(chosen.keys() - keys.values()):
+        raise Invalid(f"The file has no ticket “{absent[0]}”.")
+    return {line: chosen[key] for line, key in keys.items() if key in chosen}
+
+
 def _read(path: Path) -> bytes:
     try:
         with path.open("rb") as stream:
@@ -80,29 +137,52 @@ def _read(path: Path) -> bytes:
 
 
 def _answer(export: columns.TicketExport, result: importing.Imported, confirmed: bool) -> shell.Answer:
-    counts, opening = result.counts, len(result.opening)
+    counts, opening, filling = result.counts, len(result.opening), len(result.filling)
     data = {
         "confirmed": confirmed,
         "helpdesk": result.helpdesk,
         "columns": export.columns,
-        "warnings": export.warnings,
+        "warnings": result.warnings,
         "counts": counts,
-        "rows": [vars(row) for row in result.rows],
+        "rows": [row.summary() for row in result.rows],
     }
     cells = [
-        (row.line, row.ticket, row.identifier, row.received, row.status, row.reference, row.note)
-        for row in result.shown
+        (
+            *(row.line, row.ticket, " ".join(row.ids), " ".join(row.accounts) or row.link),
+            *(row.kind, row.regime, row.language, row.received, row.due, row.status, row.reference, row.note),
+        )
+        for row in result.by_urgency[:MAX_SHOWN]
     ]
     hidden = len(result.rows) - len(cells)
     return shell.Answer(
         data,
         "Columns: " + ", ".join(f"{field}={name}" for field, name in export.columns.items()),
-        shell.table(["Row", "Ticket", "ID", "Received", "Status", "Request", "Note"], cells),
+        shell.table(
+            [
+                "Row",
+                "Ticket",
+                "IDs",
+                "Account",
+                "Kind",
+                "Law",
+                "Language",
+                "Received",
+                "Due",
+                "Status",
+                "Request",
+                "Note",
+            ],
+            cells,
+        ),
         f"{hidden:,} more rows are not shown. --json lists them all." if hidden else "",
-        *export.warnings,
+        *result.warnings,
+        f"Of unclear kind: {result.unclear:,}. They open, and wait for `request edit --kind`."
+        " To say now, pass --set TICKET:kind=KIND." * bool(result.unclear),
         ", ".join(f"{status.label}: {counts[status]:,}" for status in Status) + ".",
-        f"Requests opened: {opening:,}."
+        f"Requests opened: {opening:,}." + f" Filled in: {filling:,}." * bool(filling)
         if confirmed
-        else "Nothing has changed." + f" Pass --confirm to open {opening:,}." * bool(opening),
+        else "Nothing has changed."
+        + f" Pass --confirm to open {opening:,}." * bool(opening)
+        + f" With --confirm, it fills in {filling:,}." * bool(filling),
         incomplete=bool(counts[Status.ERROR]),
     )

@@ -5,87 +5,28 @@ Nothing is kept between the steps. What the next one needs goes to the browser a
 
 from typing import Any
 
-from django import forms
 from django.contrib import messages
+from django.core.paginator import Paginator
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.template.defaultfilters import pluralize
-from django.utils.text import Truncator
 
 from console.accounts.roles import May
 from console.audit.actors import Actor
-from console.desk.models import Regime, RequestKind
 from console.desk.tickets import column_names, columns, importing, tables
-from console.desk.tickets.importing import Status
+from console.desk.tickets.importing import Choice
+from console.desk.tickets.rows import Status, Ticket
 from console.web import carrying
 from console.web.forms import errors_on
 from console.web.frame import page
+from console.web.requests import ticket_forms
+from console.web.requests.ticket_forms import ColumnsForm, OptionsForm, UploadForm
 from memory.errors import Invalid
 
 _EXPIRED = "That preview has expired, and nothing was imported. Choose the file again."
 MAX_CARRIED = 15 * 2**20  # Under the limit on a form's fields.
-TONES = {Status.NEW: "good", Status.NEEDS_ID: "warn", Status.ALREADY_IMPORTED: "neutral", Status.ERROR: "bad"}
-
-
-class UploadForm(forms.Form):
-    file = forms.FileField(
-        label="Your helpdesk’s export",
-        help_text=f"CSV, TSV or xlsx, up to {tables.MAX_BYTES_IN_WORDS} and {tables.MAX_TICKETS:,} tickets.",
-        error_messages={"required": "Choose a file.", "empty": "The file is empty."},
-        widget=forms.FileInput({"accept": ".csv,.tsv,.txt,.xlsx"}),
-    )
-    choose = forms.BooleanField(
-        label="Let me choose the columns",
-        help_text="Those of Zendesk, Jira and Freshdesk are recognised.",
-        required=False,
-    )
-
-
-class ColumnsForm(forms.Form):
-    ticket = forms.ChoiceField(
-        label="Ticket reference",
-        help_text="It is kept after erasure, so it must not name the person.",
-        error_messages={"required": "Choose the column with the ticket’s reference."},
-    )
-    identifier = forms.ChoiceField(
-        label="The person’s external ID",
-        help_text="The ID that your agents know them by, not the helpdesk’s own user number.",
-        required=False,
-    )
-    received = forms.ChoiceField(
-        label="Date received",
-        help_text="When the ticket was created. The deadline counts from this day.",
-        error_messages={"required": "Choose the column with the date received."},
-    )
-
-    def __init__(self, table: tables.TicketTable, data: Any) -> None:
-        recognised = {field: _spaced(name) for field, name in column_names.recognise(table.header).items()}
-        super().__init__(data, initial=recognised)
-        labels: dict[str, str] = {}
-        for at, name in enumerate(map(_spaced, table.header)):
-            example = next(("".join(cells[at : at + 1]) for _, cells in table.lines[:1]), "")
-            if name:
-                labels.setdefault(name, f"{name} ({Truncator(example).chars(24)})" if example else name)
-        for field in column_names.FIELDS:
-            blank = "Choose a column" if self.fields[field].required else "None: add the IDs later"
-            self.fields[field].choices = [("", blank), *labels.items()]  # type: ignore[attr-defined]
-
-
-def _spaced(name: str) -> str:
-    """A browser would send a line break back in another form."""
-    return " ".join(name.split())
-
-
-class OptionsForm(forms.Form):
-    regime = forms.ChoiceField(label="Law", choices=Regime.choices)
-    kind = forms.ChoiceField(label="They ask for", choices=RequestKind.choices)
-    time_zone = forms.CharField(label="File’s time zone", max_length=64)
-    date_order = forms.ChoiceField(
-        label="Date order",
-        choices=[("", "As the file shows"), ("dmy", "Day first: 31/12"), ("mdy", "Month first: 12/31")],
-        required=False,
-    )
-    helpdesk = forms.CharField(label="Helpdesk", max_length=importing.MAX_HELPDESK, required=False)
+PAGE = 200
+TONES = {Status.NEW: "good", Status.NEEDS_ID: "warn", Status.ERROR: "bad"}
 
 
 @page(May.WORK_REQUESTS, "page.tickets.import_tickets", "Import tickets", methods=("GET", "POST"))
@@ -100,9 +41,7 @@ def import_tickets(request: HttpRequest, actor: Actor) -> HttpResponse:
         return redirect("request-import")
     if "table" in carried:
         return _columns(request, actor, tables.TicketTable(**carried["table"]), request.POST)
-    export = columns.TicketExport(**carried["export"])
-    export.rows = [columns.Cells(*row) for row in export.rows]
-    return _preview(request, actor, export, request.POST, carried["previewed"])
+    return _preview(request, actor, columns.TicketExport.load(carried["export"]), carried)
 
 
 def _upload(request: HttpRequest, actor: Actor) -> HttpResponse:
@@ -113,8 +52,11 @@ def _upload(request: HttpRequest, actor: Actor) -> HttpResponse:
     if form.is_valid():
         with errors_on(form):
             table = tables.read(form.cleaned_data["file"].read())
-            if form.cleaned_data["choose"] or len(column_names.recognise(table.header)) < len(
-                column_names.FIELDS
+            found = column_names.recognise(table.header).keys()
+            if (
+                form.cleaned_data["choose"]
+                or columns.NEEDED.keys() - found
+                or not found & {"identifier", "email"}
             ):
                 return _columns(request, actor, table)
             return _preview(request, actor, columns.pick(table, {}))
@@ -135,41 +77,72 @@ def _columns(request: HttpRequest, actor: Actor, table: tables.TicketTable, data
 
 
 def _preview(
-    request: HttpRequest, actor: Actor, export: columns.TicketExport, data: Any = None, previewed: Any = None
+    request: HttpRequest, actor: Actor, export: columns.TicketExport, before: dict[str, Any] | None = None
 ) -> HttpResponse:
-    usual = {"regime": Regime.GDPR, "kind": RequestKind.ERASURE, "time_zone": actor.workspace.time_zone}
-    form = OptionsForm(usual | {"helpdesk": export.helpdesk} if data is None else data)
-    context: dict[str, Any] = {"form": form, "export": export}
-    options = None
+    """`before` is what the last preview carried: its settings, its rows and their order, and staff's choices."""
+    usual = {name: getattr(actor.workspace, name) for name in ("regime", "language", "time_zone")}
+    form = OptionsForm(request.POST if before else usual | {"helpdesk": export.helpdesk})
+    before = before or {"previewed": None, "choices": {}, "shown": {}, "order": []}
+    choices = {int(line): Choice(**each) for line, each in before["choices"].items()}
+    ticket_forms.read_choices(request.POST, before["shown"], choices)
+    context: dict[str, Any] = {"form": form, "export": export, "warnings": export.warnings}
+    carried: dict[str, Any] = {"previewed": None, "shown": {}, "order": []}
     if form.is_valid():
         with errors_on(form):
             # Settings that were changed after the preview get a preview of their own.
-            confirm = "confirm" in request.POST and form.cleaned_data == previewed
+            same = form.cleaned_data == before["previewed"]
+            confirm = same and "confirm" in request.POST
             result = importing.import_tickets(
-                actor=actor, export=export, confirm=confirm, **form.cleaned_data
+                actor=actor, export=export, confirm=confirm, choices=choices, **form.cleaned_data
             )
             if confirm:
                 return _done(request, result)
-            options, counts, shown = form.cleaned_data, result.counts, result.shown
-            totals = [(status.label, counts[status]) for status in Status]
-            if duplicates := sum(bool(row.duplicate_of) for row in result.rows):
-                totals.append(("Likely duplicates among the new", duplicates))
-            context |= {
-                "result": result,
-                "changed": "confirm" in request.POST,
-                "counts": totals,
-                "rows": [(row, Status(row.status).label, TONES[Status(row.status)]) for row in shown],
-            }
-    context["carried"] = _seal(actor, export=vars(export), previewed=options)
+            # The order is kept, so that correcting one page moves no row of the next one onto it.
+            order = before["order"] if same else [row.line for row in result.by_urgency]
+            turned = request.POST.get("turn") or request.POST.get("page") if same else 1
+            lines, by_line = Paginator(order, PAGE).get_page(turned), {row.line: row for row in result.rows}
+            rows = [by_line[line] for line in lines]
+            shown = {row.line: ticket_forms.as_shown(row) for row in rows if ticket_forms.editable(row)}
+            carried = {"previewed": form.cleaned_data, "shown": shown, "order": order}
+            context |= _table(result, rows) | {"lines": lines, "changed": "confirm" in request.POST}
+    chosen = {line: vars(each) for line, each in choices.items()}
+    context["carried"] = _seal(actor, export=vars(export), choices=chosen, **carried)
     return render(request, "requests/import/preview.html", context)
+
+
+def _table(result: importing.Imported, rows: list[Ticket]) -> dict[str, Any]:
+    counts = result.counts
+    totals = [(status.label, counts[status]) for status in Status]
+    if duplicates := sum(bool(row.duplicate_of) for row in result.rows):
+        totals.append(("Likely duplicates among the new", duplicates))
+    shown = [
+        {
+            "row": row,
+            "label": Status(row.status).label,
+            "tone": TONES.get(Status(row.status), "neutral"),
+            "editable": ticket_forms.editable(row),
+            "details": [
+                (name, label, getattr(row, name), options)
+                for name, (label, options) in ticket_forms.OPTIONS.items()
+            ],
+        }
+        for row in rows
+    ]
+    return {"result": result, "warnings": result.warnings, "counts": totals, "rows": shown}
 
 
 def _done(request: HttpRequest, result: importing.Imported) -> HttpResponse:
     opened, counts = len(result.opening), result.counts
-    said = f"Opened {opened:,} request{pluralize(opened)}." if opened else "Every ticket was imported before."
+    said = f"Opened {opened:,} request{pluralize(opened)}." if opened else "No request was opened."
+    if filled := len(result.filling):
+        said += f" Filled in {filled:,} earlier request{pluralize(filled)}."
     if waiting := counts[Status.NEEDS_ID]:
         said += f" {waiting:,} still need{pluralize(waiting, 's,')} an ID."
     messages.success(request, said)
+    if unclear := result.unclear:
+        messages.warning(
+            request, f"The kind of {unclear:,} is not clear yet. Correct it on each request’s page."
+        )
     if skipped := counts[Status.ERROR]:
         messages.warning(request, f"Skipped {skipped:,} row{pluralize(skipped)} with an error.")
     return redirect("queue")

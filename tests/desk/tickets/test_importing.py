@@ -12,7 +12,7 @@ from tests.support import at_once, logged
 
 TWO = ZENDESK + "1,900,cust-1,2026-11-25 10:00,2026-11-26\n2,901,,2026-11-25 10:00,\n"
 URL = "/requests/import/"
-OPTIONS = {"regime": "gdpr", "kind": "erasure", "time_zone": "UTC", "helpdesk": "zendesk"}
+OPTIONS = {"regime": "gdpr", "language": "en", "time_zone": "UTC", "helpdesk": "zendesk"}
 
 
 def statuses(ran):
@@ -127,3 +127,24 @@ def test_a_large_upload_stays_out_of_files_and_the_session(client, monkeypatch):
     assert len(upload(client, content).context["result"].opening) == 1
     assert tables.MAX_BYTES_IN_WORDS in upload(client, content * 12).text
     assert dict(client.session) == before
+
+
+def test_corrections_are_kept_from_page_to_page(client):
+    content = "Ticket,External ID,Date,Status\n" + "".join(
+        f"{n},c{n},2026-03-17,Open\n" for n in range(2, 203)
+    )
+    options = OPTIONS | {"helpdesk": "other"}
+    page = upload(client, content + "203,c,2026-03-17,Solved\n")
+    first = {"kind-2": "access", "regime-2": "ccpa", "kind-3": "unclear", "out-3": "on"}
+    page = go_on(client, page, **options, **first, turn="2")
+    assert [each["row"].line for each in page.context["rows"]] == [202, 203]
+    go_on(client, page, **options, **{"kind-203": "erasure", "language-203": "de"}, confirm="yes")
+    found = {
+        row[0]: row[1:] for row in ErasureRequest.objects.values_list("ticket", "kind", "regime", "language")
+    }
+    assert (len(found), "3" in found) == (201, False)
+    assert [found[each] for each in ("2", "4", "203")] == [
+        ("access", "ccpa", "en"),
+        ("unclear", "gdpr", "en"),
+        ("erasure", "gdpr", "de"),
+    ]
