@@ -36,7 +36,7 @@ class TicketExport:
     def load(cls, fields: dict[str, Any]) -> "TicketExport":
         """From its `vars`, after they have been through JSON."""
         rows = [Cells._make([*row[:-1], details.Details(*row[-1])]) for row in fields["rows"]]
-        return cls(**fields | {"rows": rows})
+        return cls(fields["helpdesk"], fields["columns"], rows, fields["warnings"])
 
 
 def pick(table: TicketTable, mapping: Mapping[str, str]) -> TicketExport:

@@ -130,7 +130,7 @@ def _date(text: str, order: str) -> date:
         [word] = words
         [month] = [
             str(n) for n, known in enumerate(_MONTHS, 1) if len(word) > 2 and f" {word}" in f" {known}"
-        ] or _other_months().get(word, ())
+        ] or list(_other_months().get(word, ()))
         number, year = reversed(numbers) if numbers and len(numbers[0]) == 4 else numbers
     elif numbers and len(numbers[0]) == 4:
         year, month, number = numbers

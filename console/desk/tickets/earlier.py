@@ -76,7 +76,7 @@ class Earlier:
 
 def load(workspace: Workspace, keys: Iterable[int]) -> dict[int, Earlier]:
     """These requests by their keys, oldest first and locked, in four queries for each batch."""
-    found = {}
+    found: dict[int, Earlier] = {}
     for some in batches(sorted(keys)):
         requests = workspace.erasurerequest_set.filter(pk__in=some).select_related("erasure").order_by("pk")
         requests = requests.select_for_update(of=["self"])

@@ -54,14 +54,17 @@ _FILLER = any_of(
     mijn al van het en persoonlijke verzoek tot om op graag aub"""
 )
 _THEN = any_of(
-    r"""under pursuant according as_per because that which you held about after then afterwards too art\w* gema(?:ss)? nach
-    from_your_(?:systems?|databases?|records|servers?|platform|service) conformement selon segun conforme ai volgens"""
+    r"""under pursuant according in_accordance as_per because (?:that_|which_)?you (?:held_)?about_me then
+    afterwards too art(?:icle|ikel|iculo|igo|icolo)? gemass nach lassen ticket conformement selon segun conforme
+    from_your_(?:systems?|databases?|records|servers?|platform|service) ai_sensi volgens
+    (?:and|und|et|y|e|en)_(?:confirm\w*|bestatig\w+|send|close|stop|(?:all_)?(?:associated|related))"""
 )
-_ENDS = rf"(?= ?(?:$|\.|{_THEN}|(?:{_FILLER} ?)+(?:$|\.|{_THEN}|{_EVERYTHING})|(?:and|und|et|y|e|en)\b))"
+_ENDS = rf"(?= ?(?:$|\.|{_THEN}|(?:{_FILLER} ?)+(?:$|\.|{_THEN}|{_EVERYTHING})))"
 _BETWEEN = rf" (?:{_FILLER} ){{0,8}}"
 _ALL_OF_IT = re.compile(
     rf"{_ERASE}{_BETWEEN}{_EVERYTHING}(?: {_EVERYTHING})?{_ENDS}|{_EVERYTHING}{_BETWEEN}{_ERASE}{_ENDS}"
     rf"|\b(?:want|like|need){_BETWEEN}{_EVERYTHING} (?:to be )?{_ERASED}|{_ERASURE_BY_NAME}"
+    r"|\b(?:erasure|gdpr deletion|data deletion) request (?:for|from|by)\b"
     rf"|(?:^|\. )(?:{_FILLER} ){{0,8}}(?!forget|wis|remove\b){_ERASE}(?: {_FILLER}){{0,8}}(?: \.)?$"
     rf"|^(?:{_FILLER} ){{0,8}}(?!forget|wis|remov|delete\b){_ERASE}(?: {_FILLER}){{0,8}} (?:\.|{_THEN})"
 )
@@ -76,7 +79,8 @@ _AGAINST = re.compile(
     _NOT
     + "|"
     + any_of(
-        r"""cannot can_t cant won_t unable instead only just except but keep how why if whether should undo cancel
+        r"""cannot can_t cant won_t unable instead unless did only just except but keep how why if
+        whether should undo cancel
         stop withdraw\w* restore recover accident\w* mistake\w* error fail\w* old duplicate second other some
         wie warum nur ausser statt versehen\w* ruckgangig widerruf\w* storn\w* alte[nsr]? doppelte\w*
         comment pourquoi seulement sauf annul\w* erreur ancien\w* como solo excepto salvo antigu[ao] antig[ao] apenas
@@ -84,6 +88,8 @@ _AGAINST = re.compile(
         \w*address\w* \w*adresse?n? direccion endereco indirizzo phone \w*nummer telefono telefone card \w*karte carte
         tarjeta cartao carta payment billing \w*zahlungs\w* bank\w* location photos? fotos? picture review orders?
         \w*bestell\w* commande ordine newsletter mailing list[ae]? marketing subscription abonnement abo cookies? test
+        (?:delete|remove)_(?:my_|the_|a_)?chat(?!_memory) (?:delete|remove)_(?:my|the)_request
+        (?:for|of|de|von|van|del)_20\d\d new_(?:one|account)
         (?:from|in|on|aus|von|uit)_(?:my|meinem|mijn)_(?:account|konto|profile?|profiel)"""
     )
 )
@@ -115,6 +121,7 @@ _OTHER_KINDS = {
         rf"""(?<!subject_)access_request (?:right|request)_(?:of|to|for)_(?:access|know) portabili\w+ \w*auskunft\w*
         datenkopie datenexport datenubertragbarkeit (?:droit|demande)_d_acces (?:derecho|solicitud)_de_acceso inzage\w*
         (?:direito|pedido|solicitacao)_de_acesso (?:diritto|richiesta)_di_accesso {_ARTICLE}(?:15|20)
+        ^request_for_my_(?:personal_)?data$
         what_(?:do_)?you_(?:know|hold|have|store|remember)_(?:about|on)_me a_copy_(?:and|then|before)"""
     ),
     RequestKind.CORRECTION.value: rf"{_CHANGE}{_NEAR}{_DETAILS}|{_DETAILS}{_NEAR}{_CHANGE}|"
@@ -129,6 +136,7 @@ _OTHER_KINDS = {
     RequestKind.OBJECTION.value: any_of(
         rf"""objection i_object object(?:ing)?_to opt_?out do_not_(?:sell|share)
         stop_(?:processing|using|selling|profiling)
+        stop_(?:sending_)?marketing
         \w*widerspruch widersprech\w+ opposition m_oppose oposicion opongo oposicao oponho
         opposizione oppongo bezwaar\w*
         {_ARTICLE}21"""

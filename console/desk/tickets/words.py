@@ -6,7 +6,8 @@ import unicodedata
 # A cell with one of these is a phrase, such as "do not delete" or "droit de suppression", and no list of tags.
 _PHRASE = re.compile(
     r"(?:^| )(?:not|no|don.?t|nicht|keine?|pas|non|nao|niet|geen|to|of|my|me|and|droit|demande|derecho|solicitud"
-    r"|direito|pedido|diritto|richiesta|recht|delete|remove|removal|erase|forgotten|loschen|supprimer|verwijderen)(?= |$)"
+    r"|direito|pedido|diritto|richiesta|recht"
+    r"|delete|remove|removal|erase|forgotten|loschen|supprimer|verwijderen)(?= |$)"
 )
 
 

@@ -26,8 +26,8 @@ SUBJECTS = {
         |Access and erasure request|Copy of my data, then erase everything|Copia de mis datos y eliminar mi cuenta""",
     "correction": """Please correct my date of birth|Rectification request|Berichtigung meiner Daten|Corregir mis datos
         |Rettifica dei dati|My name is wrong""",
-    "restriction": "Restrict processing|Einschränkung der Verarbeitung|Limitation du traitement
-        |Beperking van de verwerking",
+    "restriction": """Restrict processing|Einschränkung der Verarbeitung|Limitation du traitement
+        |Beperking van de verwerking""",
     "objection": "I object to profiling|Do not sell my personal information|Widerspruch gegen Werbung|Bezwaar",
     "unclear": """don't delete my account, just send my data|Don’t delete my data|delete my old address|cancel order
         |How do I delete my account?|My account was deleted|Account deleted|Cancel my deletion request|Close my account
@@ -37,7 +37,8 @@ SUBJECTS = {
         |Alte Adresse löschen|Foto aus meinem Konto löschen|Ne supprimez pas mon compte|No borren mis datos
         |Não apague minha conta|Cancellare l’ordine|Mijn account niet verwijderen|Correct my name or delete my data
         |Delete my data from the forum|Delete: the last message|Remove me as admin|Delete my data for March
-        |Please delete - sent twice|Accidentally hit delete account""",
+        |Please delete - sent twice|Accidentally hit delete account|Delete my data for 2023
+        |Delete the data about my divorce|Delete my account and create a new one|Did you delete my data?""",
 }
 
 
