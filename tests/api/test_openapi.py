@@ -61,7 +61,7 @@ def call(workspace, erased, submitted):
 
     def call(client, operation, **more):
         method, path = operation.split()
-        if method == "POST" and "{reference}" in path:
+        if method != "GET" and "{reference}" in path:
             more.setdefault("reference", submitted("user:waiting").reference)
         if "{reference}" in path and "reference" not in values | more:
             values["reference"] = erased("user:b", ticket=SECRET).reference

@@ -33,6 +33,7 @@ def test_support_imports_tickets(sign_in, look):
     page.get_by_role("button", name="Update the preview").click()
     page.get_by_text("Likely duplicate: same ID as row 2.").wait_for()
     look(page, "import-preview")
+    assert "Asking again" in page.get_by_role("row", name="HELP-904").inner_text()
     page.get_by_label("Kind of row 5").select_option("access")
     page.get_by_label("Leave out row 6").check()
     page.get_by_role("button", name="Check my changes").click()

@@ -21,6 +21,7 @@ class Cells(NamedTuple):
     identifier: list[str]
     received: list[str]
     email: list[str]
+    subject: str  # Its start, for staff who are asked what the ticket is. It is never stored.
     overflows: bool
     says: details.Details
 
@@ -75,8 +76,18 @@ def pick(table: TicketTable, mapping: Mapping[str, str]) -> TicketExport:
         ticket, identifier, received, email = (row[field] for field in _OWN)
         if not (ticket or identifier or received or email or any(cells[:-1])) and len(cells) > 1:
             continue  # A remark that was filled down through an empty row.
+        subject = " · ".join([*row["subject"], *row["kind"], *row["tags"]])[:160]
         rows.append(
-            Cells(line, ticket, identifier, received, email, len(cells) > len(header), details.read(row))
+            Cells(
+                line,
+                ticket,
+                identifier,
+                received,
+                email,
+                subject,
+                len(cells) > len(header),
+                details.read(row),
+            )
         )
     return TicketExport(column_names.helpdesk(table.header), columns, rows, warnings)
 

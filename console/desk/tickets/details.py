@@ -25,6 +25,7 @@ class Details(NamedTuple):
     unknown_regime: str = ""  # Its words for a law that is not one of ours.
     unknown_language: str = ""
     solved: bool = False
+    unknown_place: str = ""  # Their country, if it leads to no law.
 
 
 def read(cells: Mapping[str, Sequence[str]]) -> Details:
@@ -42,5 +43,6 @@ def read(cells: Mapping[str, Sequence[str]]) -> Details:
         stated=of("regime"), texts=texts, countries=of("country"), states=of("state")
     )
     language, other_language = language_names.read(stated=of("language"), tags=tags)
+    place = "" if regime or other_law else ", ".join(of("country"))
     solved = any(_SOLVED.fullmatch(words.plain(each)) for each in of("status"))
-    return Details(kind, regime, language, other_law[:60], other_language[:60], solved)
+    return Details(kind, regime, language, other_law[:60], other_language[:60], solved, place[:60])

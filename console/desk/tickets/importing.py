@@ -180,7 +180,9 @@ def _fill(actor: Actor, row: Ticket, before: Earlier, confirm: bool) -> None:
     alike = any(map(before.knows, row.ids)) or row.received == request.received or nameless
     same = readable and alike and not before.contradicts([*row.ids, *row.linked])
     ids = before.missing_ids(actor, row.ids) if same else []
-    details = before.missing_details(actor, stated | {"kind": row.kind}) if same else {}
+    # The fallback is for tickets that say nothing, and not for one that was in doubt when it said more.
+    fallback = {"kind": row.kind} if "kind" in before.assumed else {}
+    details = before.missing_details(actor, fallback | stated) if same else {}
     row.fills = [
         *("email" if value.startswith(identifiers.EMAIL) else "identifier" for value in ids),
         *details,

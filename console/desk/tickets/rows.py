@@ -86,6 +86,8 @@ def read(
     _read_person(row, cells)
     if says.unknown_language and "language" in row.assumed:
         row.cautions.append(no_letters_in(says.unknown_language))
+    if says.unknown_place and "regime" in row.assumed:
+        row.cautions.append(f"No one law is known for “{says.unknown_place}”. Check the request’s law.")
     unknown_law = says.unknown_regime and "regime" in row.assumed
     if unknown_law:
         row.regime = ""

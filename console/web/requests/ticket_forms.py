@@ -80,14 +80,12 @@ def _spaced(name: str) -> str:
 
 class OptionsForm(forms.Form):
     kind = forms.ChoiceField(
-        label="Kind, if a row gives none",
+        label="Kind, if not given",
         choices=[("", "Ask me"), *(each for each in RequestKind.choices if each[0] != RequestKind.UNCLEAR)],
         required=False,
     )
-    regime = forms.ChoiceField(label="Law, if a row gives none", choices=Regime.choices)
-    language = forms.ChoiceField(
-        label="Language, if a row gives none", choices=Language.choices, required=False
-    )
+    regime = forms.ChoiceField(label="Law, if not given", choices=Regime.choices)
+    language = forms.ChoiceField(label="Language, if not given", choices=Language.choices, required=False)
     time_zone = forms.CharField(label="File’s time zone", max_length=64)
     date_order = forms.ChoiceField(
         label="Date order",

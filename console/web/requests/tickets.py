@@ -104,20 +104,21 @@ def _preview(
             rows = [by_line[line] for line in lines]
             shown = {row.line: ticket_forms.as_shown(row) for row in rows if ticket_forms.editable(row)}
             carried = {"previewed": form.cleaned_data, "shown": shown, "order": order}
-            context |= _table(result, rows) | {"lines": lines, "changed": "confirm" in request.POST}
+            context |= _table(export, result, rows) | {"lines": lines, "changed": "confirm" in request.POST}
     chosen = {line: vars(each) for line, each in choices.items()}
     context["carried"] = _seal(actor, export=vars(export), choices=chosen, **carried)
     return render(request, "requests/import/preview.html", context)
 
 
-def _table(result: importing.Imported, rows: list[Ticket]) -> dict[str, Any]:
-    counts = result.counts
+def _table(export: columns.TicketExport, result: importing.Imported, rows: list[Ticket]) -> dict[str, Any]:
+    counts, subjects = result.counts, {cells.line: cells.subject for cells in export.rows}
     totals = [(status.label, counts[status]) for status in Status]
     if duplicates := sum(bool(row.duplicate_of) for row in result.rows):
         totals.append(("Likely duplicates among the new", duplicates))
     shown = [
         {
             "row": row,
+            "subject": subjects[row.line],
             "label": Status(row.status).label,
             "tone": TONES.get(Status(row.status), "neutral"),
             "editable": ticket_forms.editable(row),

@@ -153,6 +153,7 @@ def test_an_unknown_law_waits_for_a_choice_and_an_unknown_language_is_noted(load
         ("error", ""),
         ("needs_id", "ccpa"),
     ]
+    assert "Japan" in table(load, ["Country"], ["Japan"])[0]["cautions"][0]
     assert "POPIA" in found[0]["cause"]
     assert "Polski" in found[3]["cautions"][0]
 

@@ -182,3 +182,9 @@ def test_importing_again_keeps_what_was_stated_corrected_removed_or_submitted(lo
 def test_a_wrong_choice_opens_nothing(load, flags):
     assert load(lines(",c1"), "--confirm", *flags).status in (1, 2)
     assert not ErasureRequest.objects.exists()
+
+
+def test_a_later_fallback_settles_silence_but_not_doubt(load):
+    load(lines(",c1", ",c2,delete_card"), "--confirm")
+    found = load(lines(",c1", ",c2"), "--confirm", "--kind", "erasure").json["rows"]
+    assert [row["kind"] for row in found] == ["erasure", "unclear"]
