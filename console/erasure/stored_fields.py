@@ -122,8 +122,8 @@ INVENTORY = {
     "desk.RequestId": Fields(sealed="value evidence", pseudonymous="pseudonym", other="id request confirmed"),
     "desk.Webhook": Fields(secret="url secret", other="id workspace lease lease_until"),
     "desk.Notice": Fields(
-        other="id uuid request recipient topic day state outcome status attempts next_at error created_at "
-        "lease lease_until"
+        other="id uuid request recipient topic task occasion state outcome status attempts next_at error "
+        "created_at lease lease_until"
     ),
     "desk.Package": Fields(
         pseudonymous="digest subjects checksum listed",

@@ -10,6 +10,9 @@ from pathlib import Path
 from console.config.data_folder import data_dir
 from memory.errors import Problem
 
+# They say how mail reads and where its links lead, and open no data.
+_KEPT_IN_DEMO = ("EXPUNGE_EMAIL_FROM", "EXPUNGE_URL", "EXPUNGE_PUBLIC_URL", "EXPUNGE_REPLY_DAYS")
+
 
 def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):  # A name that the terminal cannot show is no failure.
@@ -67,7 +70,7 @@ def _fail(cause: str) -> int:
 def _use_demo_folder() -> None:
     """The demo shares no database, broker or key with a real installation."""
     folder = data_dir() / "demo"
-    for name in [name for name in os.environ if name.startswith("EXPUNGE_")]:
+    for name in [name for name in os.environ if name.startswith("EXPUNGE_") and name not in _KEPT_IN_DEMO]:
         del os.environ[name]
     os.environ.update(EXPUNGE_DATA_DIR=str(folder), DATABASE_URL="", CELERY_BROKER_URL="")
 

@@ -10,6 +10,7 @@ from contextlib import closing
 import httpx
 import pytest
 
+from tests.mail_server import SENDER, mail_server
 from tests.serving import command, serve
 from tests.support import ROOT
 
@@ -48,6 +49,33 @@ def test_the_demo_keeps_to_its_own_folder_and_its_worker_runs_what_is_queued(tmp
     with serve(tmp_path, "--demo") as second, second.client("admin"):
         assert second.sign_in_for("admin") != first.sign_in_for("admin")
     assert second.log.read_text() == ""
+
+
+def test_the_demo_mails_staff_from_the_sender_with_links_that_lead_to_it(tmp_path):
+    with serve(tmp_path, "--demo", EXPUNGE_KEYS_DIR=str(tmp_path / "real-keys")) as first:
+        command(first.data_dir, "staff", "set", "olivia", "--email", "olivia@shop.example")
+    assert not (tmp_path / "real-keys").exists()
+    with mail_server(tmp_path) as smtp:
+        with serve(tmp_path, "--demo", **smtp.environment) as server, server.client("officer") as web:
+            text = smtp.wait_for("olivia@shop.example", "Waiting for your approval")
+            link, reference = re.search(r"(http\S+/requests/(\S+)/)", text).groups()
+            assert link.startswith(f"{server.url}/")
+            assert reference in web.get(link).text
+            command(
+                server.data_dir,
+                "staff",
+                "set",
+                server.sign_in_for("admin")[0],
+                "--email",
+                "admin@shop.example",
+            )
+        message = smtp.received[0]
+        assert message["From"] == SENDER
+        assert message["Message-ID"].endswith("@shop.example>")
+        assert message["Date"].datetime.tzinfo
+        with serve(tmp_path, "--demo", EXPUNGE_URL="http://localhost:9000", **smtp.environment):
+            smtp.wait_for("admin@shop.example", "http://localhost:9000/requests/")
+    assert server.log.read_text() == ""
 
 
 def test_the_demo_leads_from_an_address_to_a_complete_erasure(tmp_path):

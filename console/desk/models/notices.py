@@ -6,6 +6,7 @@ from django.conf import settings
 from django.db import models
 from django.utils import timezone
 
+from console.desk.models.manual_tasks import ManualTask
 from console.desk.models.requests import ErasureRequest, State
 from console.erasure.leases import Leased
 from console.erasure.models import Outcome
@@ -32,10 +33,13 @@ class Notice(Leased):
         DAY = "day", "Due within a day"
         WEEK = "week", "Due within 7 days"
         APPROVAL = "approval", "Waiting for your approval"
+        NO_APPROVER = "stuck", "Nobody can approve it"
+        NO_PACKAGE = "no_package", "Package must be built again"
         ASSIGNED = "assigned", "Assigned to you"
-        SENT_BACK = "sent_back", "Sent back to you"
+        SENT_BACK = "sent_back", "Sent back for changes"
         TASK_GIVEN = "task_given", "A task was given to you"
         TASK_DUE = "task_due", "A task is due"
+        TASK_LATE = "task_late", "A task is overdue"
         UNACKNOWLEDGED = "no_ack", "Acknowledgement overdue"
         PACKAGE = "package", "Package ready to go to the person"
         REPLY = "reply", "Reply to send"
@@ -53,7 +57,9 @@ class Notice(Leased):
         settings.AUTH_USER_MODEL, models.PROTECT, null=True, blank=True, related_name="+"
     )
     topic = models.CharField(max_length=10, choices=Topic)
-    day = models.DateField(null=True, blank=True)  # What a reminder is about, so that it goes once.
+    task = models.ForeignKey(ManualTask, models.CASCADE, null=True, blank=True, related_name="+")
+    # What a reminder is about, such as a due date, so that it goes once. Null once that no longer holds.
+    occasion = models.CharField(max_length=40, null=True, blank=True)  # noqa: DJ001
     state = models.CharField(max_length=20, choices=State, blank=True)
     outcome = models.CharField(max_length=10, choices=Outcome, blank=True)
     status = models.CharField(max_length=10, choices=Status, default=Status.WAITING)
@@ -64,7 +70,9 @@ class Notice(Leased):
 
     class Meta:
         constraints = [
-            models.UniqueConstraint(fields=["request", "recipient", "topic", "day"], name="one_reminder_each")
+            models.UniqueConstraint(
+                fields=["request", "recipient", "topic", "occasion"], name="one_reminder_each"
+            )
         ]
         indexes = [models.Index(fields=["status", "next_at"], name="notice_by_status")]
 

@@ -76,7 +76,7 @@ def revive(rows: QuerySet[Notice]) -> int:
 
 @action(May.MANAGE, "outbox.listed", "List notices")
 def listed(*, actor: Actor) -> QuerySet[Notice]:
-    return of(actor.workspace).select_related("request", "recipient").order_by("-pk")
+    return of(actor.workspace).select_related("request", "recipient", "task").order_by("-pk")
 
 
 def troubled(rows: QuerySet[Notice]) -> QuerySet[Notice]:
@@ -93,6 +93,7 @@ def retry(*, actor: Actor) -> int:
 
 
 def expire() -> None:
-    """An open request keeps its rows, which say who has been reminded."""
-    old = Notice.objects.filter(request__closed_at__lt=timezone.now() - KEPT)
+    """A row with an occasion stays, since it says who has been reminded of something that still holds."""
+    before = timezone.now() - KEPT
+    old = Notice.objects.filter(request__closed_at__lt=before, created_at__lt=before, occasion=None)
     old.filter(status__in=[Status.SENT, Status.DROPPED]).delete()

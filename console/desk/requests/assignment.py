@@ -10,7 +10,8 @@ from console.accounts.roles import PERMISSIONS, May
 from console.audit.actors import Actor
 from console.audit.events import Event
 from console.desk.laws import LAWS
-from console.desk.models import ErasureRequest
+from console.desk.models import UNFINISHED, ErasureRequest
+from console.desk.notifications import handovers
 from console.desk.requests import actions, workflow
 from console.desk.requests.workflow import changes
 from memory.errors import Invalid
@@ -61,6 +62,7 @@ def assign(*, actor: Actor, request: ErasureRequest, assignee: str) -> None:
         request.assignee = chosen
         request.save(update_fields=["assignee"])
         workflow.record(actor, request, Event.ASSIGNED, staff=chosen.username if chosen else "")
+        handovers.assigned(actor, request)
 
 
 @changes(actions.ADD_NOTE, "teamwork.add_note")
@@ -83,14 +85,17 @@ def narrow(
     if rows.model is not ErasureRequest and due in (Due.ACKNOWLEDGEMENT, Due.EXTENSION):
         return rows.none()
     today = actor.workspace.today()
-    soon, asked = Q(due__range=(today, today + SOON)), Q(cause="")
+    # Once there is a result, the final reply takes the place of an acknowledgement or an extension.
+    soon, asked = Q(due__range=(today, today + SOON)), Q(cause="", closed_at=None)
     conditions = {
         Due.OVERDUE: Q(due__lt=today),
         Due.SOON: soon,
         Due.ACKNOWLEDGEMENT: asked & Q(regime__in=_ACKNOWLEDGED, acknowledged_on=None),
         Due.EXTENSION: asked & soon & Q(regime__in=_EXTENDABLE, extension_told_on=None),
     }
-    return rows.filter(conditions[Due(due)], closed_at=None)
+    return rows.filter(
+        conditions[Due(due)], UNFINISHED if rows.model is ErasureRequest else Q(closed_at=None)
+    )
 
 
 def _named(actor: Actor, among: QuerySet[Staff], name: str, why: str, field: str) -> Staff | None:

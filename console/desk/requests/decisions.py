@@ -9,6 +9,7 @@ from console.audit.events import Event
 from console.celery import wake
 from console.desk.mail import queueing, smtp
 from console.desk.models import BY_HAND, ErasureRequest, Planning, Refusal, RequestKind, State
+from console.desk.notifications import handovers
 from console.desk.packages import building, contents
 from console.desk.requests import (
     access_flow,
@@ -110,6 +111,7 @@ def send_back(*, actor: Actor, request: ErasureRequest, note: str = "") -> None:
     """Turn down this plan, but leave the request open for support to mend."""
     workflow.note(actor, request, note)
     workflow.withdraw(actor, request, State.OPEN, Event.RETURNED)
+    handovers.sent_back(actor, request)
 
 
 @changes(actions.REJECT, "decisions.reject")

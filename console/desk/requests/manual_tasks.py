@@ -14,6 +14,7 @@ from console.audit import log
 from console.audit.actors import Actor, Via
 from console.audit.events import Event
 from console.desk.models import Cause, ErasureRequest, ManualTask, State, TaskKind
+from console.desk.notifications import handovers
 from console.desk.packages import building
 from console.desk.requests import actions, assignment, workflow
 from console.desk.requests.workflow import changes
@@ -160,11 +161,14 @@ def change(*, actor: Actor, task: ManualTask, owner: str = "", due: date | None 
     with changing(actor, task):
         if due and due != task.due and due < actor.workspace.today():
             raise Invalid("The due date must be today or later.", field="due")
+        before = task.owner_id
         task.owner = assignment.worker(actor, owner, "owner") if owner else task.owner
         task.due = due or task.due
         task.save(update_fields=["owner", "due"])
         now = {"staff": task.owner.username if task.owner else "", "due": task.due.isoformat()}
         workflow.record(actor, task.request, Event.TASK_CHANGED, task=task.reference, **now)
+        if task.owner_id != before:
+            handovers.task_given(actor, task)
 
 
 @contextmanager
@@ -249,6 +253,7 @@ def _open(actor: Actor, request: ErasureRequest, **fields: object) -> ManualTask
         workspace=request.workspace, reference=references.new("T"), opened_by=actor.name, **fields
     )
     workflow.record(actor, request, Event.TASK_ADDED, task=task.reference, kind=task.kind, source=task.source)
+    handovers.task_given(actor, task)
     return task
 
 

@@ -1,5 +1,6 @@
 """Serve the console on this machine, with its own worker."""
 
+import os
 import signal
 import sys
 from typing import Annotated
@@ -10,7 +11,9 @@ from django.db import connection
 
 from console.accounts.models import Staff
 from console.audit.tasks import sign_checkpoints
+from console.celery import wake
 from console.config import production
+from console.desk.tasks import send_email
 from console.erasure import ledger_location
 from console.management import demo as demo_data
 from console.management import embedded, shell, web_server
@@ -31,6 +34,9 @@ class Command(shell.Base):
             raise Problem("\n".join(unsafe))
         # Listening comes first: a second start must not reset the passwords of a demo that is running.
         server = web_server.listen(port)
+        address = f"http://127.0.0.1:{server.getsockname()[1]}"
+        if not os.environ.get("EXPUNGE_URL", "").strip():
+            settings.SITE_URL = address
         shell.prepare_database()
         if lost := ledger_location.faults():
             raise Problem("\n".join(lost))
@@ -40,7 +46,8 @@ class Command(shell.Base):
         connection.close()
         if settings.EMBEDDED_WORKER:
             embedded.start()
-        print(f"Expunge is at http://127.0.0.1:{server.getsockname()[1]}/\nData folder: {settings.DATA_DIR}")
+            wake(send_email.name)  # The scheduler's first turn is a minute away.
+        print(f"Expunge is at {address}/\nData folder: {settings.DATA_DIR}")
         if no_staff:
             print("\nNobody can sign in yet. Create the first admin:\n  expunge staff add NAME --role admin")
         if sign_ins:
