@@ -4,10 +4,10 @@ from collections.abc import Iterator
 from datetime import datetime, timedelta
 
 from django.db import DatabaseError, InterfaceError
-from django.db.models import Count, Q
+from django.db.models import Count
 from django.utils import timezone
 
-from console.desk.models import CLOSED, ErasureRequest, Pulse, State
+from console.desk.models import CLOSED, UNFINISHED, ErasureRequest, Pulse, State
 from console.erasure.models import Erasure
 from memory.models import SourceConfig, Workspace
 
@@ -37,14 +37,11 @@ def gauges() -> Iterator[tuple[str, list[str], float]]:
         state__in=[Erasure.State.RUNNING, Erasure.State.ERASED, Erasure.State.CLEARED]
     )
     for workspace in Workspace.objects.filter(deleted_at=None):
-        waiting = ErasureRequest.objects.filter(workspace=workspace, closed_at=None)
-        states = waiting.values_list("state").annotate(
-            Count("pk"), late=Count("pk", Q(due__lt=workspace.today()))
-        )
-        counts = {state: (total, late) for state, total, late in states}
+        unfinished = ErasureRequest.objects.filter(UNFINISHED, workspace=workspace)
+        counts = dict(unfinished.values_list("state").annotate(Count("pk")))
         for state in (each for each in State.values if each not in CLOSED):
-            yield "requests", [workspace.name, state], counts.get(state, (0, 0))[0]
-        yield "requests_overdue", [workspace.name], sum(late for _, late in counts.values())
+            yield "requests", [workspace.name, state], counts.get(state, 0)
+        yield "requests_overdue", [workspace.name], unfinished.filter(due__lt=workspace.today()).count()
         yield "queue_depth", [workspace.name], under_way.filter(workspace=workspace).count()
         yield (
             "sources_failed",

@@ -64,7 +64,8 @@ def test_it_ends_with_the_approval_and_cannot_gain_time(desk, expunge, workspace
 def test_an_old_tab_does_not_undo_a_correction(desk, signed_in, support):
     request, client = desk.open("user:a"), signed_in(support)
     page = f"/requests/{request['reference']}/edit/"
-    fields = opened_form(client, page) | {"regime": "gdpr", "language": "es"}
+    fields = opened_form(client, page) | {"regime": "gdpr", "language": "es", "kind": "erasure"}
     desk.act("edit", request, "--kind", "access")
     assert client.post(page, fields).status_code == 302
-    assert desk.act("show", request).items() >= {"kind": "access", "language": "es"}.items()
+    shown = desk.act("show", request)
+    assert (shown["kind"], shown["language"]) == ("access", "es")

@@ -25,7 +25,9 @@ def test_it_is_done_through_tasks_and_erases_nothing(desk, expunge, workspace, k
 
 
 def test_what_was_not_done_is_never_reported_as_done(desk, expunge):
-    desk.run("source", "add", "crm", "manual", "--set", "owner=wendy", "--set", "instructions=Ask sales")
+    desk.run(
+        "source", "add", "crm", "--kind", "manual", "--set", "owner=wendy", "--set", "instructions=Ask sales"
+    )
     none, some = desk.open("user:a", "--kind", "objection"), desk.open("user:a", "--kind", "objection")
     for task in [*none["tasks"], some["tasks"][0]]:
         finish(desk, task, "cancel")

@@ -18,6 +18,7 @@ from django.utils import timezone
 
 from console.audit.actors import Actor
 from console.audit.events import Event
+from console.audit.models import Head
 from console.desk.letters import recording, sending, writing
 from console.desk.letters.writing import Letter, LetterKind
 from console.desk.mail import addresses, challenges, identity_codes, messages, package_links, smtp
@@ -116,6 +117,10 @@ def _begin(mail: Mail) -> EmailMessage | None:
 def _text(mail: Mail) -> tuple[str, str]:
     """The subject and the body. Raises Refused, with a sentence that is safe to store."""
     request = mail.request
+    if Head.objects.filter(workspace=mail.workspace, restored_at__isnull=False).exists():
+        raise Refused(
+            "The database was restored from a backup, so it may have gone already.", code="restored"
+        )
     if mail.kind in (Mail.CODE, LetterKind.PACKAGE):
         challenge = challenges.live(Challenge.objects.filter(pk=mail.challenge_id or 0)).first()
         wanted = {

@@ -57,7 +57,7 @@ def test_an_unconfirmed_submission_expires_and_leaves_nothing(post, travel):
     travel(hours=24, minutes=1)
     assert type_code(page, code_in(post.received[0])).status_code == 404
     tasks.tidy_packages()
-    assert not (Challenge.objects.exists() or Mail.objects.exists() or ErasureRequest.objects.exists())
+    assert not any(model.objects.exists() for model in (Challenge, Mail, ErasureRequest))
 
 
 def test_a_customer_and_a_stranger_get_the_same_answers(post, customers, monkeypatch):

@@ -116,11 +116,12 @@ def test_a_server_that_hangs_with_the_message_is_not_sent_it_twice(
     assert not desk.act("send", done, "--again")["reply_owed"]
 
 
-def test_a_worker_that_dies_while_sending_does_not_send_twice(done, post, monkeypatch, support, later):
+def test_a_worker_that_dies_while_sending_does_not_send_twice(done, post, monkeypatch, expunge, later):
     with monkeypatch.context() as patched:
+        patched.setattr("console.desk.mail.queueing.wake", lambda *_: None)
         patched.setattr(EmailBackend, "send_messages", lambda *_: 1 / 0)
         with pytest.raises(ZeroDivisionError):
-            sending.send(actor=support, request=stored(done))
+            expunge("request", "send", done["reference"])
     assert later(done, minutes=5)["mail"][0]["status"] == "unsure"
     assert not post.received
 
@@ -231,5 +232,5 @@ def test_an_erasure_takes_the_letters_of_the_persons_earlier_requests(post, cust
 
 def test_a_reply_that_is_owed_can_be_overdue(done, desk, later):
     assert later(done, days=40)["overdue"]
-    assert desk.run("report")["late"] == 1
+    assert desk.run("report")["total"]["late"] == 1
     assert not desk.act("answered", done)["overdue"]
