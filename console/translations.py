@@ -28,7 +28,7 @@ _KEYWORDS = {
 }
 _MARKED = re.compile(r"gettext|trans(late)?\s|\b_\(")
 # A placeholder or an HTML tag. A stray % counts too, since it would break the formatting.
-_FIXED_PARTS = re.compile(r"%\(\w+\)\w|%.?|</?\w[^>]*>")
+_FIXED_PARTS = re.compile(r"%\(\w+\)\w|%.?|\{\w*\}|</?\w[^>]*>")
 
 
 class _Undated(Catalog):

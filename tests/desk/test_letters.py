@@ -44,7 +44,7 @@ def test_completion_gives_the_real_counts_and_nothing_personal(expunge, workspac
     assert [fact for fact in facts if fact not in made["text"]] == []
     assert all(limit in made["text"] for limit in ("paraphrase", "backups"))
     assert made["text"].splitlines()[-2:] == ["Invented Ltd", "privacy@example.com"]
-    assert not any(absent in made["text"] for absent in ("cust-9", "Mira", "Likes tea", " days"))
+    assert not any(absent in made["text"] for absent in ("cust-9", "Mira", "Likes tea", "expire, within"))
     settings.BACKUP_DAYS_SET, settings.BACKUP_DAYS = True, 35
     assert "35 days" in letter(request)["text"]
     assert [entry.details["kind"] for entry in logged("request.letter_viewed")] == ["completion"] * 2

@@ -3,11 +3,15 @@
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
+from django.contrib.humanize.templatetags.humanize import apnumber
 from django.db.models import Q, QuerySet
-from django.template.defaultfilters import pluralize
-from django.utils import timezone
+from django.utils import timezone, translation
+from django.utils.translation import gettext as _
+from django.utils.translation import gettext_lazy, ngettext
 
-from console.desk.letters import wording
+from console.desk import languages
+from console.desk.languages import long_date
+from console.desk.letters import counts, wording
 from console.desk.models import ErasureRequest, LinkedId, RequestId, RequestKind, State
 from console.desk.packages import readable
 from console.desk.packages.contents import Out
@@ -31,15 +35,28 @@ PARTS = {
 }
 _COUNTED_AS = {Data.MEMORY: ("files", "records"), Data.CONVERSATIONS: ("conversations",)}
 _COUNTED = ("files", "records", "conversations")
-_UNNAMED = "one of our systems"
-_ASKED_FOR: dict[str, str] = {
-    RequestKind.ERASURE: "Erasure",
-    RequestKind.ACCESS: "A copy",
-    RequestKind.BOTH: "A copy, then erasure",
-    RequestKind.CORRECTION: "Correction",
-    RequestKind.RESTRICTION: "Restriction",
-    RequestKind.OBJECTION: "Objection",
-    RequestKind.UNCLEAR: "Something else",
+_UNNAMED = gettext_lazy("one of our systems")
+_KINDS = {Data.MEMORY: gettext_lazy("Memory"), Data.CONVERSATIONS: gettext_lazy("Conversations")}
+_ASKED_FOR: wording.Sentences = {
+    RequestKind.ERASURE: gettext_lazy("Erasure"),
+    RequestKind.ACCESS: gettext_lazy("A copy"),
+    RequestKind.BOTH: gettext_lazy("A copy, then erasure"),
+    RequestKind.CORRECTION: gettext_lazy("Correction"),
+    RequestKind.RESTRICTION: gettext_lazy("Restriction"),
+    RequestKind.OBJECTION: gettext_lazy("Objection"),
+    RequestKind.UNCLEAR: gettext_lazy("Something else"),
+}
+_LEFT_OUT: wording.Sentences = {
+    Out.STAFF: gettext_lazy("Left out by staff after review: %(amount)s."),
+    Out.REDACTED: gettext_lazy("Passages redacted by staff after review: %(amount)s."),
+    Out.SHARED: gettext_lazy(
+        "From a channel that other people share, and not cleared for release: %(amount)s."
+    ),
+    Out.RESTRICTED: gettext_lazy("Restricted, with no consent or legal duty on record: %(amount)s."),
+    Out.UNREAD: gettext_lazy(
+        "Could not be read, or was changed or deleted before the package was built: %(amount)s."
+    ),
+    Out.DERIVED: gettext_lazy("A derived record, such as an entry in a search index: %(amount)s."),
 }
 
 
@@ -48,8 +65,8 @@ def not_set(workspace: Workspace, sources: Sequence[Tally]) -> list[str]:
     everywhere = set(_rules(workspace).filter(project="", environment="").values_list("kind", "source"))
     unruled = [
         kind.value
-        for kind, counts in _COUNTED_AS.items()
-        if any(any(map(each.get, counts)) and (kind, each["name"]) not in everywhere for each in sources)
+        for kind, keys in _COUNTED_AS.items()
+        if any(any(map(each.get, keys)) and (kind, each["name"]) not in everywhere for each in sources)
     ]
     return [*(key for key in PARTS if key not in Data.values and not getattr(workspace, key)), *unruled]
 
@@ -59,9 +76,18 @@ def in_words(keys: Iterable[str]) -> list[str]:
 
 
 def sheet(request: ErasureRequest, manifest: Mapping[str, Any], unset: list[str]) -> bytes:
+    with translation.override(request.language):
+        return readable.render("cover", **_facts(request, manifest, unset)) + readable.END
+
+
+def _facts(request: ErasureRequest, manifest: Mapping[str, Any], unset: list[str]) -> dict[str, Any]:
     workspace, sources = request.workspace, manifest["sources"]
     # A source with no label of its own has its name as one, which means nothing to the person.
-    labels = {each["name"]: each["label"] for each in sources if each["label"] != each["name"]}
+    labels = {
+        each["name"]: wording.system(each["name"], each["label"])
+        for each in sources
+        if each["label"] != each["name"]
+    }
     searched = [each["name"] for each in sources if wording.is_in_use(workspace, each["name"])]
     named = [labels[name] for name in searched if name in labels]
     # Those that they gave, and their addresses. The rest are our systems' own keys for them.
@@ -71,42 +97,63 @@ def sheet(request: ErasureRequest, manifest: Mapping[str, Any], unset: list[str]
         for each in manifest["ids"]
         if identifiers.is_external(each) and (each in given or identifiers.address_in(each))
     )
-    rules = [(rule, labels.get(rule.source, _UNNAMED)) for rule in _rules(workspace)]
-    facts = {
+    rules = [
+        (rule, languages.number(rule.days), labels.get(rule.source, _UNNAMED)) for rule in _rules(workspace)
+    ]
+    ids = [each for each in dict.fromkeys(known) if not identifiers.UUID_FORM.fullmatch(each)]
+    return {
         "case": request,
-        "today": timezone.localdate(timezone=workspace.zone),
-        "ids": [each for each in dict.fromkeys(known) if not identifiers.UUID_FORM.fullmatch(each)],
+        "received": long_date(request.received),
+        "today": long_date(timezone.localdate(timezone=workspace.zone)),
         "holdings": _holdings(sources),
-        "system_count": len(searched),
-        "labels": named,
-        "unnamed": len(named) < len(searched),
+        "looked": _where_we_looked(len(searched), named, ids),
         "unread": [
             (labels.get(each["name"], _UNNAMED), wording.about_gaps(map(Finding.load, each["findings"])))
             for each in sources
             if each["notes"]
         ],
         "left_out": [
-            (row["meaning"], row["count"], "place" if row["reason"] == Out.REDACTED else "item")
+            _LEFT_OUT[row["reason"]]
+            % {"amount": counts.of("places" if row["reason"] == Out.REDACTED else "items", row["count"])}
             for row in manifest["left_out"]
         ],
         "retention": [
-            (kind.label, ruled, kind in unset)
+            (_KINDS[kind], ruled, kind in unset)
             for kind in Data
-            if (ruled := [(rule, label) for rule, label in rules if rule.kind == kind]) or kind in unset
+            if (ruled := [each for each in rules if each[0].kind == kind]) or kind in unset
         ],
-        "earlier": [(one, _ASKED_FOR[one.kind], _outcome(one)) for one in _earlier(request, manifest["ids"])],
-        "rights": request.law.rights,
-        "regulator": request.law.regulator,
+        "earlier": [
+            (one.reference, _ASKED_FOR[one.kind], long_date(one.received), _outcome(one))
+            for one in _earlier(request, manifest["ids"])
+        ],
     }
-    return readable.render("cover", **facts) + readable.END
+
+
+def _where_we_looked(searched: int, named: list[str], ids: list[str]) -> str:
+    systems = "; ".join(named)
+    if 0 < len(named) < searched:
+        systems = _("including %(systems)s") % {"systems": systems}
+    # Translators: systems and ids are each empty, or a space and a list in brackets.
+    sentence = ngettext(
+        "We looked in a system in which our AI assistants keep memory and conversations%(systems)s, under your "
+        "account%(ids)s and any identifier linked to it.",
+        "We looked in %(count)s systems in which our AI assistants keep memory and conversations%(systems)s, "
+        "under your account%(ids)s and any identifier linked to it.",
+        max(searched, 1),
+    )
+    return sentence % {
+        "count": apnumber(searched),
+        "systems": systems and f" ({systems})",
+        "ids": f" ({', '.join(ids)})" if ids else "",
+    }
 
 
 def _holdings(sources: Sequence[Tally]) -> str:
     """Returns words such as “2 memory files and 1 conversation”, or "" if the package holds nothing."""
     files, records, chats = (sum(each[kind] for each in sources) for kind in _COUNTED)
-    some_records = f", {records} record{pluralize(records)}" if records else ""
-    words = f"{files} memory file{pluralize(files)}{some_records} and {chats} conversation{pluralize(chats)}"
-    return words if files or records or chats else ""
+    some_records = [counts.of("records", records)] if records else []
+    words = [counts.of("memory files", files), *some_records, counts.of("conversations", chats)]
+    return languages.listed(words) if files or records or chats else ""
 
 
 def _rules(workspace: Workspace) -> QuerySet[RetentionRule]:
@@ -126,6 +173,6 @@ def _earlier(request: ErasureRequest, ids: list[str]) -> Iterable[ErasureRequest
 
 def _outcome(request: ErasureRequest) -> str:
     if request.state == State.COMPLETED:
-        return "Completed in part" if request.outcome == Outcome.PARTIAL else "Completed"
-    ended = {State.REJECTED.value: "Refused", State.CANCELLED.value: "Cancelled"}
-    return ended.get(request.state, "In progress")
+        return _("Completed in part") if request.outcome == Outcome.PARTIAL else _("Completed")
+    ended = {State.REJECTED.value: _("Refused"), State.CANCELLED.value: _("Cancelled")}
+    return ended.get(request.state, _("In progress"))

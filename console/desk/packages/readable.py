@@ -7,9 +7,13 @@ from itertools import chain, groupby
 from typing import IO, Any, NamedTuple
 
 from django.template.loader import render_to_string
+from django.utils import timezone, translation
 from django.utils.html import escape
 from django.utils.text import Truncator
+from django.utils.translation import gettext as _
+from django.utils.translation import gettext_lazy, gettext_noop
 
+from console.desk.languages import long_date
 from console.desk.models import ErasureRequest
 from memory import transcripts
 from memory.sources.base import Item
@@ -18,14 +22,22 @@ CHUNK = 2**18
 END = b"</main></body></html>\n"
 # Each part's heading, and what it says when it is empty.
 PARTS = {
-    "memory": ("What our assistants noted about you", "This package holds no memory files."),
-    "conversations": ("Your conversations", "This package holds no conversations."),
+    "memory": (
+        gettext_lazy("What our assistants noted about you"),
+        gettext_lazy("This package holds no memory files."),
+    ),
+    "conversations": (
+        gettext_lazy("Your conversations"),
+        gettext_lazy("This package holds no conversations."),
+    ),
 }
 
-YOU, ASSISTANT = "You", "Assistant"
-INSTRUCTIONS = "Instructions to the assistant"
-CALL, RESULT = "The assistant used a tool", "What a tool returned"
-THINKING, DETAILS = "The assistant’s reasoning", "Technical details"
+# Turns are grouped by these, and they are translated as they are written out.
+YOU, ASSISTANT = gettext_noop("You"), gettext_noop("Assistant")
+PARTICIPANT, UNKNOWN = gettext_noop("A participant"), gettext_noop("Unknown speaker")
+UNPARSED, INSTRUCTIONS = gettext_noop("As it is stored"), gettext_noop("Instructions to the assistant")
+CALL, RESULT = gettext_noop("The assistant used a tool"), gettext_noop("What a tool returned")
+THINKING, DETAILS = gettext_noop("The assistant’s reasoning"), gettext_noop("Technical details")
 
 _SPEAKERS = {"user": YOU, "human": YOU, "assistant": ASSISTANT, "ai": ASSISTANT, "model": ASSISTANT}
 _FOLDED_ROLES = {"system": INSTRUCTIONS, "developer": INSTRUCTIONS, "tool": RESULT, "function": RESULT}
@@ -38,12 +50,17 @@ class ReadableTurn(NamedTuple):
 
 
 class ReadableCopy:
-    """The contents come first but are known last, so they and the body each wait in a file."""
+    """The contents come first but are known last, so they and the body each wait in a file.
+
+    Each call sets the language for itself, since other code runs between them, perhaps in another thread.
+    """
 
     def __init__(self, request: ErasureRequest, contents: IO[bytes], body: IO[bytes]) -> None:
         self._contents, self._body, self._part = contents, body, ""
         self._counts: Counter[str] = Counter()
-        contents.write(render("copy", case=request))
+        self._language = request.language
+        with translation.override(self._language):
+            contents.write(render("copy", case=request))
 
     def begin(self, part: str) -> None:
         self._end_part()
@@ -55,8 +72,11 @@ class ReadableCopy:
             text = None if b"\0" in data else data.decode()
         except UnicodeDecodeError:
             text = None
-        anchor = self._list(name, "")
-        self._body.write(render("_file", anchor=anchor, item=item, name=name, path=path, text=text))
+        with translation.override(self._language):
+            anchor, moment = self._list(name, ""), timezone.template_localtime(item.updated_at)
+            updated = f"{long_date(moment.date())}, {moment:%H:%M %Z}" if moment else ""
+            facts = {"item": item, "name": name, "path": path, "text": text, "updated": updated}
+            self._body.write(render("_file", anchor=anchor, **facts))
 
     def conversation(self, line: bytes, *, shared: bool) -> None:
         try:
@@ -64,17 +84,19 @@ class ReadableCopy:
             extras = {key: value for key, value in record.items() if key not in transcripts.KEYS}
             said = [*_of_extras(extras), *chain.from_iterable(map(_of_message, record.pop("messages")))]
         except (ValueError, RecursionError):  # Valid JSON that Python will not parse, such as a huge integer.
-            record, said = {}, [ReadableTurn("As it is stored", line.decode(errors="replace"), folded=False)]
+            record, said = {}, [ReadableTurn(UNPARSED, line.decode(errors="replace"), folded=False)]
         if shared:  # In a channel, a user may be anyone.
-            said = [turn._replace(label="A participant") if turn.label == YOU else turn for turn in said]
+            said = [turn._replace(label=PARTICIPANT) if turn.label == YOU else turn for turn in said]
         begun = transcripts.moment(record.get("created_at"))
-        title = f"Conversation {self._counts[self._part] + 1}"
-        title += f", {begun.day} {begun:%B %Y}" if begun else ""
         opening = next((turn.text for turn in said if turn.label == YOU), "")
-        anchor = self._list(title, Truncator(opening[:200]).chars(90))
-        self._body.write(render("_conversation", anchor=anchor, title=title, record=record))
-        self._body.writelines(map(_encode, _as_html(said)))
-        self._body.write(b'<p class="about"><a href="#contents">Back to the contents</a></p></section>\n')
+        with translation.override(self._language):
+            title = _("Conversation %(number)s") % {"number": self._counts[self._part] + 1}
+            title += f", {long_date(begun.date())}" if begun else ""
+            anchor = self._list(title, Truncator(opening[:200]).chars(90))
+            self._body.write(render("_conversation", anchor=anchor, title=title, record=record))
+            self._body.writelines(map(_encode, _as_html(said)))
+            back = _("Back to the contents")
+        self._body.write(f'<p class="about"><a href="#contents">{back}</a></p></section>\n'.encode())
 
     def finish(self) -> tuple[Iterator[bytes], int]:
         """Returns the page's bytes, and their number."""
@@ -102,7 +124,8 @@ class ReadableCopy:
 
     def _end_part(self) -> None:
         if self._part:
-            ending = "</ol>" if self._counts[self._part] else f"<p>{PARTS[self._part][1]}</p>"
+            with translation.override(self._language):
+                ending = "</ol>" if self._counts[self._part] else f"<p>{PARTS[self._part][1]}</p>"
             self._contents.write(f"{ending}\n".encode())
 
 
@@ -129,11 +152,12 @@ def _as_html(turns: Iterable[ReadableTurn]) -> Iterator[str]:
         if speaker:
             said = "".join(f'<p class="said" dir="auto">{escape(turn.text)}</p>' for turn in run)
             side = ' class="you"' if speaker == YOU else ""
-            yield f"<div{side}><h4>{escape(speaker)}</h4>{said}</div>\n"
+            name = _(speaker) if speaker in (YOU, ASSISTANT, PARTICIPANT, UNKNOWN, UNPARSED) else speaker
+            yield f"<div{side}><h4>{escape(name)}</h4>{said}</div>\n"
             continue
         labels = dict.fromkeys(turn.label for turn in run)
-        summary = " · ".join(label for label in labels if label != DETAILS) or DETAILS
-        body = "".join(f'<p class="about">{turn.label}</p><pre>{escape(turn.text)}</pre>' for turn in run)
+        summary = " · ".join(_(label) for label in labels if label != DETAILS) or _(DETAILS)
+        body = "".join(f'<p class="about">{_(turn.label)}</p><pre>{escape(turn.text)}</pre>' for turn in run)
         yield f"<details><summary>{summary}</summary>{body}</details>\n"
 
 
@@ -151,7 +175,7 @@ def _of_message(message: Any) -> Iterator[ReadableTurn]:
         yield ReadableTurn(label, _as_json(rest))
         return
     folded, content = _FOLDED_ROLES.get(role.lower()), rest.pop("content", None)
-    speaker = _SPEAKERS.get(role.lower(), role.capitalize() or "Unknown speaker")
+    speaker = _SPEAKERS.get(role.lower(), role.capitalize() or UNKNOWN)
     for part in content if isinstance(content, list) else [] if content in (None, "") else [content]:
         text, more = _said(part)
         if text:

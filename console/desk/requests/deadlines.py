@@ -32,7 +32,14 @@ def acknowledge_by(regime: str, received: date, calendar: str = "") -> date | No
 def explain(
     regime: str, start: date, calendar: str = "", *, longer: bool = False, began: str = "receipt"
 ) -> str:
-    """One sentence from which the date can be worked out again."""
+    """One sentence from which the date can be worked out again, and a warning if its law is unchecked."""
+    sentence, law = _working(regime, start, calendar, longer, began), LAWS[regime]
+    if law.checked:
+        return sentence
+    return f"{sentence} This period has not been checked against the law’s text ({law.section})."
+
+
+def _working(regime: str, start: date, calendar: str, longer: bool, began: str) -> str:
     plain, end = _count(regime, start, calendar, longer)
     origin = f"from {began} on {written(start)}"
     law, period = LAWS[regime], _period(regime, longer)
