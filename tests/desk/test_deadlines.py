@@ -57,3 +57,24 @@ def test_the_explanation_names_all_that_the_date_depends_on():
         "One month from receipt on 26 February 2027 is Friday 26 March 2027, which moves to the next working "
         "day, Tuesday 30 March 2027 (calendar GB-ENG, with holidays on 26 March and 29 March)."
     )
+
+
+@pytest.mark.parametrize(
+    ("regime", "due", "extended", "checked"),
+    [
+        ("us-va", "2027-04-14", "2027-05-29", True),
+        ("us-co", "2027-04-14", "2027-05-29", False),
+        ("us-fl", "2027-04-14", "2027-04-29", True),
+        ("us-ia", "2027-05-29", "2027-07-13", False),
+        ("us-al", "2027-04-14", None, False),
+        ("pipeda", "2027-03-31", "2027-04-30", True),
+        ("fadp", "2027-03-31", "2027-04-30", True),
+    ],
+)
+def test_other_laws_count_days_and_say_if_they_are_unchecked(regime, due, extended, checked):
+    received = day("2027-03-01")
+    assert deadlines.due(regime, received, "US") == day(due)
+    assert deadlines.extended(regime, received, "US") == (extended and day(extended))
+    explained = deadlines.explain(regime, received)
+    assert ("has not been checked" not in explained) == checked
+    assert ("policy" in explained) == (regime in ("pipeda", "fadp"))

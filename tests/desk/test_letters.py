@@ -82,7 +82,7 @@ def test_a_source_that_was_not_verified_is_never_nothing_held(ended):
         assert not any(absent in made["text"] for absent in ("Article 17", "builtin", "vendor", "T-1"))
     accounts = [about_supplier(made) for made in letters]
     assert ["2 conversations" in account for account in accounts] == [False, True, True, False]
-    assert [wording.GAPS[Code.FAULT] in account for account in accounts] == [False, False, False, True]
+    assert [str(wording.GAPS[Code.FAULT]) in each for each in accounts] == [False, False, False, True]
     # Each ending reads differently from the others, from a verified source and from one with no findings.
     assert len({*accounts, about_supplier(ended("verified")), about_supplier(ended("attested"))}) == 6
 
