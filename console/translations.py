@@ -41,7 +41,7 @@ class _Undated(Catalog):
     def plural_expr(self) -> str:
         return "(n > 1)" if str(self.locale) == "fr" else "(n != 1)"
 
-    @property  # type: ignore[misc]
+    @property
     def mime_headers(self) -> list[tuple[str, str]]:  # type: ignore[override]
         return [
             each for each in super().mime_headers if each[0] in ("Language", "Plural-Forms", "Content-Type")

@@ -73,7 +73,9 @@ class ReadableCopy:
         except UnicodeDecodeError:
             text = None
         with translation.override(self._language):
-            anchor, moment = self._list(name, ""), timezone.template_localtime(item.updated_at)
+            anchor, moment = self._list(name, ""), item.updated_at
+            if moment and timezone.is_aware(moment):
+                moment = timezone.localtime(moment)
             updated = f"{long_date(moment.date())}, {moment:%H:%M %Z}" if moment else ""
             facts = {"item": item, "name": name, "path": path, "text": text, "updated": updated}
             self._body.write(render("_file", anchor=anchor, **facts))
