@@ -247,6 +247,12 @@ class Plan:
             )
         if self.people > 1:
             warnings.append(f"These are {self.people} separate members. Check that all are one person.")
+        accounts = [value for value in self.ids if value.startswith(identifiers.USER)]
+        if self.people <= 1 < len(accounts) and not self.origins.keys().isdisjoint(accounts):
+            warnings.append(
+                f"A link leads to another account than the one that was given. Check that {' and '.join(accounts)} "
+                "are one person."
+            )
         if len(self.candidates) == 1 and not self.unidentified:
             warnings.append(
                 f"Nothing is filed under these IDs, and everything that names them belongs to {self.candidates[0].id}. "

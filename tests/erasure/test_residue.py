@@ -10,6 +10,8 @@ from django.apps import apps
 from django.db import connection, transaction
 
 from console.desk import tasks
+from console.desk.letters import recording, sending
+from console.desk.mail import submissions
 from console.desk.packages import handling, mask_handling
 from console.desk.requests import attachments, decisions, intake, manual_tasks, rechecks, running
 from console.erasure import holds, kept_versions, receipts
@@ -91,6 +93,18 @@ def test_a_marker_in_every_personal_field_is_found_nowhere_after_erasure(
     workspace, support, officer, settings, caplog, travel, signed_in, link
 ):
     link("names", "user", "name", [(MARKER, f"Ms {MARKER}")])
+    link("users", "email", "user", [(f"{MARKER}@example.org", MARKER)])
+    settings.EMAIL_URL_SET, settings.DEFAULT_FROM_EMAIL = True, "privacy@shop.example"
+    asked = {"kind": "access", "regime": "gdpr", "language": "en", "details": MARKER, "caller": "192.0.2.1"}
+    submissions.submit(workspace, address=f"{MARKER}@example.org", **asked)
+    refused = intake.open_request(actor=support, ids=[MARKED], verified="email")
+    decisions.reject(actor=officer, request=refused, reason="other")
+    sending.send(actor=support, request=refused, fill=[MARKER])
+    seen = columns_with(MARKER)
+    tasks.mail_the_person()
+    seen |= columns_with(MARKER)
+    travel(days=2)
+    tasks.tidy_packages()
     caplog.set_level(logging.DEBUG)
     member = str(ExternalId.objects.get(value=MARKED).member.uuid)
     digest = MemoryFile.objects.filter(path__contains=MARKER).first().sha256
@@ -108,7 +122,7 @@ def test_a_marker_in_every_personal_field_is_found_nowhere_after_erasure(
     attachments.add(actor=support, task=task, name=MARKER, content=MARKER.encode())
     manual_tasks.close(actor=support, task=task)
     mask_handling.mask(actor=support, request=copy, wanted=[f"Mr {MARKER}"])
-    seen = columns_with(MARKER)
+    seen |= columns_with(MARKER)
     decisions.approve(actor=officer, request=copy)
     running.wait(copy)
     assert packages(settings.DATA_DIR)
@@ -136,7 +150,10 @@ def test_a_marker_in_every_personal_field_is_found_nowhere_after_erasure(
     decisions.approve(actor=officer, request=request)
     running.wait(request)
     assert request.outcome == "complete"
-    assert columns_with(MARKER) == {("erasure_erasure", "target")}, "encrypted, for the re-checks"
+    kept = {("erasure_erasure", "target"), ("desk_erasurerequest", "addresses")}
+    assert columns_with(MARKER) == kept, "encrypted, for the re-checks and the reply"
+    for each in workspace.erasurerequest_set.filter(reply_owed=True):
+        recording.answered(actor=support, request=each)
     if connection.vendor == "postgresql":
         assert not [
             row for row in sql("SELECT s::text FROM pg_stats s") if MARKER in row[0] or member in row[0]
@@ -149,6 +166,7 @@ def test_a_marker_in_every_personal_field_is_found_nowhere_after_erasure(
 
     travel(days=31)
     tasks.recheck()
+    tasks.tidy_packages()
     assert columns_with(MARKER) == set()
 
 

@@ -10,7 +10,7 @@ import hmac
 import re
 import secrets
 import unicodedata
-from datetime import datetime, timedelta
+from datetime import timedelta
 from typing import Any
 
 from django.conf import settings
@@ -59,16 +59,9 @@ def requester(workspace: Workspace, *permissions: May) -> Actor:
     return Actor(workspace, REQUESTER, Via.PUBLIC, permissions=frozenset(permissions))
 
 
-def create(
-    workspace: Workspace,
-    purpose: Purpose,
-    address: str,
-    language: str,
-    until: datetime | None = None,
-    **more: Any,
-) -> Challenge:
+def create(workspace: Workspace, purpose: Purpose, address: str, language: str, **more: Any) -> Challenge:
     challenge = Challenge(workspace=workspace, purpose=purpose, address=address, language=language, **more)
-    challenge.expires_at = until or timezone.now() + LIFE[purpose]
+    challenge.expires_at = more.get("expires_at") or timezone.now() + LIFE[purpose]
     challenge.token_digest = _digest(token(challenge))
     challenge.save()
     return challenge

@@ -57,7 +57,9 @@ def order(actor: Actor, request: ErasureRequest, address: str, language: str) ->
     package.save(update_fields=["expires_at"])
     request.challenges.filter(purpose=Challenge.Purpose.COLLECT).update(address=None, code="")
     purpose, of = Challenge.Purpose.COLLECT, {"request": request, "package": package}
-    link = challenges.create(request.workspace, purpose, address, language, package.expires_at, **of)
+    link = challenges.create(
+        request.workspace, purpose, address, language, expires_at=package.expires_at, **of
+    )
     return queueing.add(
         actor, request, kind=LetterKind.PACKAGE, address=address, language=language, challenge=link
     )

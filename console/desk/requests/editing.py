@@ -1,6 +1,7 @@
 """Correcting what was recorded about a request: its kind, law, language and date received."""
 
 from datetime import date
+from typing import Any
 
 from django.utils import timezone
 
@@ -32,7 +33,7 @@ def edit(
     """
     before = {name: getattr(request, name) for name in FIELDS}
     given = zip(FIELDS, (kind, regime, language, received), strict=True)
-    now = {name: value or before[name] for name, value in given}
+    now: dict[str, Any] = {name: value or before[name] for name, value in given}
     intake.check_details(actor.workspace, **now)
     if not (changed := [name for name in FIELDS if now[name] != before[name]]):
         return []

@@ -55,7 +55,7 @@ def language_of(request: HttpRequest, otherwise: str = Language.ENGLISH) -> str:
     return next((code for code in wanted if code in Language.values), otherwise)
 
 
-def show(template: str, language: str, status: int = 200, **context: Any) -> HttpResponse:
+def show(template: str, language: str, status: int = 200, /, **context: Any) -> HttpResponse:
     """Rendered without the request, so that nothing of a signed-in session can show."""
     with translation.override(language):
         body = render_to_string(f"public/{template}.html", context | {"language": language})

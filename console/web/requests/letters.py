@@ -3,7 +3,7 @@
 from typing import Any
 
 from django import forms
-from django.http import HttpRequest, HttpResponse
+from django.http import HttpRequest, HttpResponse, QueryDict
 from django.shortcuts import render
 from django.utils import formats, translation
 
@@ -27,10 +27,10 @@ class SendForm(forms.Form):
     address = forms.ChoiceField(label="Send it to", widget=forms.RadioSelect)
     seen = forms.CharField(required=False, widget=forms.HiddenInput)
 
-    def __init__(self, case: ErasureRequest, letter: Letter, *args: Any) -> None:
+    def __init__(self, case: ErasureRequest, letter: Letter, data: QueryDict | None = None) -> None:
         offered = addresses.confirmed(case)
         super().__init__(
-            *args, initial={"address": "".join(offered[:1]), "seen": sending.digest(case, letter)}
+            data, initial={"address": "".join(offered[:1]), "seen": sending.digest(case, letter)}
         )
         self.fields["address"].choices = [(each, each) for each in offered]  # type: ignore[attr-defined]
         for number, gap in enumerate(sending.gaps(letter)):
@@ -60,19 +60,22 @@ def send(request: HttpRequest, actor: Actor, case: ErasureRequest, kind: str) ->
     form = SendForm(case, written, posted(request))
     if form.is_valid():
         with errors_on(form):
-            how = {"kind": kind, "language": written.language, "again": "again" in request.POST}
+            how: dict[str, Any] = {
+                "kind": kind,
+                "language": written.language,
+                "again": "again" in request.POST,
+            }
             return mail.on_its_way(
                 request, actor, case, sending.send(actor=actor, request=case, **how, **form.arguments)
             )
         # The letter above the form is today's, so that is the one that a second try means.
-        form.data = form.data.copy()  # type: ignore[attr-defined]
-        form.data["seen"] = form.initial["seen"]  # type: ignore[index]
+        form.data = {**request.POST.dict(), "seen": form.initial["seen"]}
     return _page(request, actor, case, written, form)
 
 
 def _read(request: HttpRequest, actor: Actor, case: ErasureRequest, kind: str) -> Letter:
-    how = {"current": "current" in request.GET, "language": request.GET.get("language", "")}
-    return sending.preview(actor=actor, request=case, kind=kind, **how)  # type: ignore[arg-type]
+    current, language = "current" in request.GET, request.GET.get("language", "")
+    return sending.preview(actor=actor, request=case, kind=kind, current=current, language=language)
 
 
 def _page(

@@ -18,6 +18,7 @@ SECONDS = 20.0
 BATCH = 500
 # Past this many values, one pass over the link costs less than a query for each batch would with no index.
 READ_WHOLE = 5000
+READ_WHOLE_FOR_ADDRESSES = 20  # Each address costs a scan, since no index ignores case and spaces.
 _POSTGRESQL_INTEGERS, _POSTGRESQL_UUID, _POSTGRESQL_TEXT = {20, 21, 23, 1700}, 2950, {25, 1042, 1043}
 
 
@@ -49,7 +50,7 @@ class LinkQuery:
     def rows(self, side: int, values: Collection[str]) -> list[LinkRow]:
         """The database may ignore case or take `abc` for 0, so each row is checked here."""
         with self._open() as connection:
-            if len(values) > READ_WHOLE:
+            if len(values) > (READ_WHOLE_FOR_ADDRESSES if self._kinds[side] == links.EMAIL else READ_WHOLE):
                 found: Iterable[Any] = connection.execute(sa.text(f"{self._with} WHERE 1 = :one"), {"one": 1})
             else:
                 found = self._filtered(connection, side, values)
