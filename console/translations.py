@@ -41,8 +41,8 @@ class _Undated(Catalog):
     def plural_expr(self) -> str:
         return "(n > 1)" if str(self.locale) == "fr" else "(n != 1)"
 
-    @property
-    def mime_headers(self) -> list[tuple[str, str]]:  # type: ignore[override]
+    @property  # type: ignore[misc]
+    def mime_headers(self) -> list[tuple[str, str]]:
         return [
             each for each in super().mime_headers if each[0] in ("Language", "Plural-Forms", "Content-Type")
         ]
