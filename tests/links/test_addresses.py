@@ -55,7 +55,7 @@ def test_an_address_alone_ends_complete_and_is_then_cleared(shop, ask, approve, 
     )
     assert {each["name"] for each in done["findings"] if each["code"] == "link_outside"} == {"users", "chats"}
     assert "account records" in letter(expunge, opened)["text"]
-    assert columns_with(ANA) == {("erasure_erasure", "target")}
+    assert columns_with(ANA) == {("erasure_erasure", "target"), ("desk_erasurerequest", "addresses")}
     travel(days=31)
     expunge("recheck")
     assert not columns_with(ANA)

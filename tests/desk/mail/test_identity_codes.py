@@ -88,6 +88,7 @@ def test_nobody_can_say_that_a_code_was_typed(desk, expunge):
     assert expunge("request", "open", ANA, "--verified", "code").status == 2
 
 
-def test_the_approver_is_warned_when_staff_confirm_one_customers_address_with_anothers_id(customers, desk):
+def test_the_approver_is_warned_when_staff_confirm_one_customers_address_with_anothers_id(link, desk):
+    link("users", "email", "user", [(ANA, "cust-1"), (BEN, "cust-10")])
     assert "another account" in " ".join(desk.open(BEN, "user:cust-1")["plan"]["warnings"])
     assert not desk.open(ANA, "user:cust-1")["plan"]["warnings"]

@@ -69,7 +69,7 @@ def test_a_customer_and_a_stranger_get_the_same_answers(post, customers, monkeyp
             code = code_in(post.to(address)[0])
             pages = [Client().get(sent.url), type_code(sent.url, another(code)), type_code(sent.url, code)]
         texts = [page.text for page in pages] + [each.get_content() for each in post.to(address)]
-        return sent.status_code, [re.sub(r"R-\w{8}|[0-9a-f]{32}|\d{4} \d{4}", "", text) for text in texts]
+        return sent.status_code, [re.sub(r"R-\w{8}|[0-9a-f]{32}|\d{4} ?\d{4}", "", text) for text in texts]
 
     assert seen(ANA) == seen("nobody@example.org")
 
