@@ -133,6 +133,6 @@ def test_support_sends_a_code_and_a_letter_and_sees_a_failure(demo, post, sign_i
     post.answer = "250 OK"
     page.get_by_role("link", name="Try again").click()
     page.get_by_role("button", name="Send the e-mail").click()
-    post.wait_for("nadia@example.org", request.split("/")[-2])
+    post.wait_for("nadia@example.org", "répondrons")
     page.goto(f"{request}edit/")
     look(page, "correct-the-details")

@@ -5,6 +5,7 @@ import json
 import pytest
 
 from console.accounts import audit_access
+from console.desk import tasks
 from console.desk.requests import decisions, intake, running
 from console.erasure import holds
 from memory.models import Conversation, MemoryFile
@@ -56,8 +57,10 @@ def test_an_address_alone_ends_complete_and_is_then_cleared(shop, ask, approve, 
     assert {each["name"] for each in done["findings"] if each["code"] == "link_outside"} == {"users", "chats"}
     assert "account records" in letter(expunge, opened)["text"]
     assert columns_with(ANA) == {("erasure_erasure", "target"), ("desk_erasurerequest", "addresses")}
+    expunge("request", "answered", done["reference"])
     travel(days=31)
     expunge("recheck")
+    tasks.tidy_packages()
     assert not columns_with(ANA)
 
 
