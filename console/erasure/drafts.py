@@ -113,6 +113,7 @@ def _draft(target: Target, survey: Survey, holdings: list[Holding], began: str) 
         hits=tuple(hits),
         matches=tuple(matches),
         candidates=tuple(likely),
+        at_odds=subject.linked.at_odds,
         unidentified=unresolved or bool(subject.has_no_account and likely),
         owed=owed,
         made_at=began,

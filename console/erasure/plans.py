@@ -22,6 +22,10 @@ STAYS: dict[str, str] = {
     Blocker.KEPT: "Kept on a legal ground",
     Blocker.UNSUPPORTED: "This source has no way to delete it",
 }
+AT_ODDS = (
+    "Your records say that the address and the account on this request belong to different people. Remove the one "
+    "that is not the requester’s. Until then, nothing is e-mailed."
+)
 
 
 class Line(NamedTuple):
@@ -114,6 +118,7 @@ class Plan:
     matches: tuple[Match, ...] = ()
     candidates: tuple[Candidate, ...] = ()  # Only where the IDs lead to no account.
     unidentified: bool = False  # It has only an address, and someone should say whose that is.
+    at_odds: bool = False  # The links say that its address and its account are two people's.
     owed: bool = False  # A copy of some of it is, so it must wait.
     made_at: str = ""
     newest: str = ""  # When the last of what would go was written.
@@ -247,12 +252,8 @@ class Plan:
             )
         if self.people > 1:
             warnings.append(f"These are {self.people} separate members. Check that all are one person.")
-        accounts = [value for value in self.ids if value.startswith(identifiers.USER)]
-        if self.people <= 1 < len(accounts) and not self.origins.keys().isdisjoint(accounts):
-            warnings.append(
-                f"A link leads to another account than the one that was given. Check that {' and '.join(accounts)} "
-                "are one person."
-            )
+        if self.at_odds:
+            warnings.append(AT_ODDS)
         if len(self.candidates) == 1 and not self.unidentified:
             warnings.append(
                 f"Nothing is filed under these IDs, and everything that names them belongs to {self.candidates[0].id}. "

@@ -51,6 +51,9 @@ class Linked:
     terms: list[str] = field(default_factory=list)  # Names and telephone numbers that only they have.
     shared: dict[str, list[str]] = field(default_factory=dict)  # Terms and addresses, with who else has each.
     answered: bool = False  # A link said whose their address is, or that it is nobody's.
+    at_odds: bool = (
+        False  # An address and an account were both given, and the links say that they are not one's.
+    )
     used: list[str] = field(default_factory=list)  # The links that have rows about them.
     failed: dict[str, str] = field(default_factory=dict)  # Each link's cause.
 
@@ -87,16 +90,12 @@ class Walk:
     def seen(self) -> dict[str, list[LinkRow]]:
         return {key: sorted(rows) for key, rows in self._rows.items() if rows}
 
-    def follow(self, ids: Iterable[str]) -> Linked:
+    def follow(self, ids: Iterable[str], asked: Collection[str] = ()) -> Linked:
+        """`asked` are those of the IDs that someone gave."""
         theirs = set(filter(identifiers.is_external, ids))
         self._spelling |= {uuids.canonical(value): value for value in sorted(theirs)}
-        origins: dict[str, str] = {}
-        while True:
-            joining, undecided = self._step(theirs)
-            if not joining:
-                break
-            origins |= joining
-            theirs |= joining.keys()
+        origins, undecided = self._reach(theirs)
+        theirs |= origins.keys()
         shared = self._shared_terms(theirs)
         sure = theirs - {f"{EMAIL}:{address}" for address in shared}
         conversations = self.conversations({*theirs, *undecided}, sure)
@@ -111,6 +110,7 @@ class Walk:
             terms=sorted(terms - shared.keys()),
             shared=shared,
             answered=answered and not (undecided or failed),
+            at_odds=self._at_odds(set(filter(identifiers.is_external, asked))),
             used=[link.name for link in self._links if self._rows[link.key]],
             failed=dict(self.failed),
         )
@@ -161,6 +161,26 @@ class Walk:
             rows = self._ask(link, side, identifiers.suffixes(unknown, prefix))
             unknown -= {prefix + row[side] for row in rows}
         return unknown
+
+    def _reach(self, start: set[str]) -> tuple[dict[str, str], dict[str, str]]:
+        """The other IDs that are surely theirs, and those that may be, each with its link."""
+        origins: dict[str, str] = {}
+        while True:
+            joining, undecided = self._step(start | origins.keys())
+            if not joining:
+                return origins, undecided
+            origins |= joining
+
+    def _at_odds(self, asked: set[str]) -> bool:
+        """Whether the accounts have other addresses than those given, or the addresses other users."""
+        addresses = {one for one in asked if kind_of(one) == EMAIL}
+        if not (addresses and (accounts := asked - addresses)):
+            return False
+        accounts |= self._reach(accounts)[0].keys()
+        on_record = self._terms(accounts, EMAIL)
+        users = {one for one in accounts if kind_of(one) == USER}
+        theirs = self._terms(addresses, USER)
+        return any(a and b and a.isdisjoint(b) for a, b in ((on_record, addresses), (users, theirs)))
 
     def _step(self, theirs: set[str]) -> tuple[dict[str, str], dict[str, str]]:
         """The IDs one link away that are surely theirs, and those that may be."""

@@ -41,9 +41,9 @@ def identify(
     if not walk.has_links:
         return resolve(workspace, asked, earlier)
     # The links come first, since an address that they find to be shared must lead to no member.
-    subject = resolve(workspace, asked, earlier, walk.follow(asked))
+    subject = resolve(workspace, asked, earlier, walk.follow(asked, asked))
     given = set(asked)
     while more := set(subject.external_ids) - given - subject.linked.ids.keys():
         given |= more
-        subject = resolve(workspace, asked, earlier, walk.follow(given))
+        subject = resolve(workspace, asked, earlier, walk.follow(given, asked))
     return subject

@@ -121,7 +121,7 @@ def test_a_key_never_approves(api, call, submitted):
         call(client, operation, reference=reference)
     for method in ("POST", "PUT", "PATCH"):
         for address in (f"/v1/requests/{reference}", f"/v1/requests/{reference}/approve"):
-            assert client.request(method, address, json={"state": "running"}).status_code in (404, 405)
+            assert client.request(method, address, json={"state": "running"}).status_code in (404, 405, 422)
     assert client.get(f"/requests/{reference}/approve/").status_code == 302
     assert ErasureRequest.objects.get(reference=reference).state == "awaiting_approval"
     assert not logged("request.approved")

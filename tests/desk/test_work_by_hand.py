@@ -32,7 +32,7 @@ def test_what_was_not_done_is_never_reported_as_done(desk, expunge):
     for task in [*none["tasks"], some["tasks"][0]]:
         finish(desk, task, "cancel")
     finish(desk, some["tasks"][1])
-    assert "nothing was done" in expunge("request", "approve", none["reference"], "--as", "oscar").err
+    assert "was not done" in expunge("request", "approve", none["reference"], "--as", "oscar").err
     assert desk.approve(some)["outcome"] == "partial"
 
 

@@ -121,7 +121,7 @@ def test_an_extension_notice_is_sent_only_once_someone_says_so(submitted, office
     olga.post(f"{page}notified/", {"sent_on": workspace.today()})
     request.refresh_from_db()
     assert request.due == clock.Clock(request).longest
-    assert "Recorded as sent" in olga.get(f"{page}letters/extension/").text
+    assert "Sent on" in olga.get(f"{page}letters/extension/").text
 
 
 def test_an_old_settings_tab_saves_only_what_was_edited_in_it(workspace, operator, admin, signed_in):

@@ -106,7 +106,10 @@ def result(request: ErasureRequest, *, partial: bool = False, nothing_held: bool
 
 
 def refusal(request: ErasureRequest) -> Iterator[str]:
-    yield _("We have decided not to act on your request.")
+    if request.asks_for_erasure and request.packages.filter(collected_at__isnull=False).exists():
+        yield _("We have provided a copy of your data, but have decided not to erase the data.")
+    else:
+        yield _("We have decided not to act on your request.")
     if request.refusal == Refusal.EXCEPTION:
         ground = wording.exception(request.exception, request.regime, erasing=request.asks_for_erasure)
         yield _("A legal exception covers all of the data: %(ground)s.") % {"ground": ground}

@@ -46,6 +46,8 @@ def confirmed(request: ErasureRequest) -> list[str]:
         return list(request.addresses)
     own = request.confirmed_ids()
     links = (request.known or {}).get("links", {})
+    if request.at_odds:  # The copy may hold one person's data, and the mailbox be another's.
+        return []
     reached = (*own, *links.get("ids", ()))
     people = [each for each in reached if not identifiers.is_shared(each)]
     on_record = among((*reached, *(resolve(request.workspace, people).ids if people else ())))

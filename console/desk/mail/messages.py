@@ -2,10 +2,11 @@
 
 from datetime import datetime
 
-from django.utils import formats, timezone, translation
+from django.utils import timezone, translation
 from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy, ngettext
 
+from console.desk import languages
 from console.desk.letters import wording, writing
 from console.desk.letters.writing import Letter, LetterKind
 from console.desk.mail import challenges
@@ -37,7 +38,7 @@ def with_link(request: ErasureRequest, language: str, link: str, until: datetime
     workspace = request.workspace
     with translation.override(language):
         moment = timezone.localtime(until, workspace.zone)
-        when = {"date": formats.date_format(moment), "time": f"{moment:%H:%M %Z}"}
+        when = {"date": languages.long_date(moment.date()), "time": f"{moment:%H:%M %Z}"}
         paragraphs = [
             _("The copy of your data that you asked for is ready. You can download it here:"),
             link,

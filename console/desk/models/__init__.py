@@ -2,7 +2,7 @@
 
 from console.desk.laws import Regime
 from console.desk.models.mail import Challenge, Mail, SentLetter
-from console.desk.models.manual_tasks import Attachment, ManualTask, TaskKind
+from console.desk.models.manual_tasks import WORK, Attachment, ManualTask, TaskKind
 from console.desk.models.notices import Notice, Pulse, Webhook
 from console.desk.models.packages import Package
 from console.desk.models.requests import (
@@ -32,6 +32,7 @@ __all__ = [
     "UNDECIDED",
     "UNFINISHED",
     "VERIFICATIONS",
+    "WORK",
     "Attachment",
     "Cause",
     "Challenge",

@@ -4,7 +4,7 @@ from django.conf import settings
 from django.db import models
 from django.utils import timezone
 
-from console.desk.models.requests import ErasureRequest
+from console.desk.models.requests import ErasureRequest, RequestKind
 from memory.models import Workspace
 from memory.vault import SealedField
 
@@ -17,6 +17,14 @@ class TaskKind(models.TextChoices):
     STOP = "stop", "Stop the use that they object to"
     TELL = "tell", "Tell a recipient"
     OTHER = "other", "Something else"
+
+
+# The kind of task that does what a request asks.
+WORK: dict[str, TaskKind] = {
+    RequestKind.CORRECTION: TaskKind.CORRECT,
+    RequestKind.RESTRICTION: TaskKind.RESTRICT,
+    RequestKind.OBJECTION: TaskKind.STOP,
+}
 
 
 class ManualTask(models.Model):

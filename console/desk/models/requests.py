@@ -192,6 +192,11 @@ class ErasureRequest(models.Model):
         return self.kind in BY_HAND
 
     @property
+    def at_odds(self) -> bool:
+        """Whether the links last said that its address and its account are two people's."""
+        return bool((self.known or {}).get("links", {}).get("at_odds"))
+
+    @property
     def cleared(self) -> bool:
         """Whether the person's erasure is past, so that nothing would delete text that is stored now."""
         if self.erasure and self.erasure.state in PAST_DELETING:

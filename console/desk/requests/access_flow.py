@@ -13,6 +13,7 @@ from console.desk.packages import building, contents
 from console.desk.requests import actions, manual_tasks, workflow
 from console.erasure.drafts import Draft
 from console.erasure.models import Outcome
+from console.erasure.plans import AT_ODDS
 from memory.errors import Refused
 
 
@@ -37,7 +38,9 @@ def build_again(actor: Actor, request: ErasureRequest) -> None:
 
 def approve(actor: Actor, request: ErasureRequest, checksum: str | None) -> list[str]:
     """Approve the package with this checksum or, with none, the one that was built for the IDs as submitted."""
-    actions.may_approve(actor, request, contents.subject(request).ids)
+    person = contents.subject(request)
+    cautions = [AT_ODDS] * person.linked.at_odds
+    actions.may_approve(actor, request, person.ids)
     if checksum is None:
         with workflow.locked(actor, request, actions.APPROVE):
             if not request.packages.exists():  # Release 1.0 built none before the approval.
@@ -53,12 +56,12 @@ def approve(actor: Actor, request: ErasureRequest, checksum: str | None) -> list
         facts: dict[str, Any] = {"plan": package.checksum, "self_approved": actor.name in request.all_authors}
         if request.asks_for_erasure:
             workflow.record(actor, request, Event.ACCESS_APPROVED, **facts)
-            return []
+            return cautions
         workflow.move(actor, request, State.RUNNING, Event.ACCESS_APPROVED, **facts)
         request.outcome = Outcome.PARTIAL if package.partial else Outcome.COMPLETE
         system = Actor.system(request.workspace)
         workflow.move(system, request, State.COMPLETED, Event.COMPLETED, outcome=request.outcome)
-    return []
+    return cautions
 
 
 def _as_seen(request: ErasureRequest, ids: tuple[str, ...], checksum: str | None) -> Package:

@@ -2,17 +2,12 @@
 
 from console.audit.actors import Actor
 from console.audit.events import Event
-from console.desk.models import ErasureRequest, ManualTask, RequestKind, State, TaskKind
+from console.desk.models import WORK, ErasureRequest, ManualTask, RequestKind, State, TaskKind
 from console.desk.requests import actions, manual_tasks, readiness, workflow
 from console.erasure.drafts import Draft
 from console.erasure.models import Outcome
 from memory.errors import Refused
 
-WORK: dict[str, TaskKind] = {
-    RequestKind.CORRECTION: TaskKind.CORRECT,
-    RequestKind.RESTRICTION: TaskKind.RESTRICT,
-    RequestKind.OBJECTION: TaskKind.STOP,
-}
 _INSTRUCTIONS = {
     TaskKind.CORRECT: "Correct or complete what the person says is wrong, in the agent’s memory and wherever it "
     "came from. Add a note to the request that says what was disputed and what you did.",
@@ -47,11 +42,6 @@ def approve(actor: Actor, request: ErasureRequest, seen: str | None) -> list[str
                 "The tasks have changed since you saw them. Review them again.", code="plan_changed"
             )
         tasks = work(request)
-        if all(task.cancelled for task in tasks):
-            raise Refused(
-                "Every task was cancelled, so nothing was done. Add one, or reject the request.",
-                code="not_done",
-            )
         alone = actor.name in request.all_authors
         workflow.move(actor, request, State.RUNNING, Event.WORK_APPROVED, self_approved=alone)
         request.outcome = Outcome.PARTIAL if any(task.cancelled for task in tasks) else Outcome.COMPLETE

@@ -45,8 +45,8 @@ def review(*, actor: Actor, request: ErasureRequest) -> erasure_flow.Review:
 def submit(*, actor: Actor, request: ErasureRequest, if_identified: bool = False) -> None:
     """Plan afresh and ask for approval. A plan that was submitted earlier is replaced.
 
-    With `if_identified`, a request stays open while nobody knows whose its address is. A slow plan is
-    submitted later, by the worker.
+    With `if_identified`, a request stays open while nobody knows whose its address is, or the links say
+    that it is someone else's. A slow plan is submitted later, by the worker.
     """
     plan_then(actor, request, Planning.Then.SUBMIT_IF_IDENTIFIED if if_identified else Planning.Then.SUBMIT)
 
@@ -73,7 +73,7 @@ def carry_on(request: ErasureRequest) -> None:
         if job.then == Planning.Then.STRIKE:
             if request.erasure:
                 approvals.strike(request.erasure, draft)
-        elif job.then == Planning.Then.SUBMIT or not draft.plan.unidentified:
+        elif job.then == Planning.Then.SUBMIT or not (draft.plan.unidentified or draft.plan.at_odds):
             propose(Actor(request.workspace, job.actor_name, job.actor_via), request, draft)
 
 
@@ -126,6 +126,7 @@ def reject(
     if reason != Refusal.EXCEPTION and exception:
         raise Invalid("Name an exception only when that is the reason for refusing.", field="exception")
     request.refusal, request.exception = reason, exception
+    request.answered_on = request.forget_on = None  # A reply that promised a copy no longer stands.
     workflow.note(actor, request, note)
     details = {"exception": exception} if exception else {}
     workflow.withdraw(actor, request, State.REJECTED, Event.REJECTED, reason=reason, **details)

@@ -1,6 +1,6 @@
 """Whether a request that awaits approval can be approved yet, by anyone."""
 
-from console.desk.models import ErasureRequest, Package
+from console.desk.models import WORK, ErasureRequest, Package
 from console.desk.packages import contents, owed
 from console.desk.requests import clearing
 
@@ -13,7 +13,10 @@ UNCOLLECTED = (
 def not_ready(request: ErasureRequest) -> str:
     """Returns what it waits for, or "" if nothing. It asks no source, so a fresh plan may still be refused."""
     if request.by_hand:
-        return "Its tasks must be closed first." if request.tasks.filter(closed_at=None).exists() else ""
+        if request.tasks.filter(closed_at=None).exists():
+            return "Its tasks must be closed first."
+        done = request.tasks.filter(kind=WORK[request.kind], cancelled=False).exists()
+        return "" if done else "What they asked for was not done. Add a task for it, or reject the request."
     if contents.awaits_approval(request):
         package = contents.current(request)
         if package and package.state == Package.State.BUILDING:

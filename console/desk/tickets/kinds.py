@@ -68,6 +68,21 @@ _ALL_OF_IT = re.compile(
     rf"|(?:^|\. )(?:{_FILLER} ){{0,8}}(?!forget|wis|remove\b){_ERASE}(?: {_FILLER}){{0,8}}(?: \.)?$"
     rf"|^(?:{_FILLER} ){{0,8}}(?!forget|wis|remov|delete\b){_ERASE}(?: {_FILLER}){{0,8}} (?:\.|{_THEN})"
 )
+# All that may stand before the wording, in its clause. Any other word may make it a report of what someone else
+# did, or a change of mind.
+_ASKING = re.compile(
+    rf"(?:(?:{_FILLER}|{_THEN}|{_ERASE}|{_DATA}|"
+    + any_of(
+        r"""hi hello dear team i im m am we would ll like wish want need ask asking requesting writing hereby formally
+        demand exercis\w+ invok\w+ can could will you that have get me so also go ahead as per with this is it account
+        wants asks requests hallo ich mochte will hiermit beantrage verlange fordere wunsche konnen konnten mache
+        meinem gebrauch mich dass hatte gerne? bonjour je j souhaite\w* veux voudrais aimerais vous pouvez pourriez
+        exerce\w* a bien vouloir proceder hola quiero quisiera deseo solicito pido gustaria que pueden podrian ejerc\w+
+        ola eu quero gostaria desejo peco podem poderiam exerc\w+ ao al salve vorrei voglio desidero chiedo richiedo
+        potete potreste vi esercit\w+ all ik wil zou kunt kunnen u jullie hierbij vraag willen dat recht"""
+    )
+    + r") ?)*"
+)
 _AFTERWARDS = re.compile(
     any_of("and then und dann danach anschliessend et puis y luego despues e depois poi en daarna")
     + rf" (?:{_FILLER} ){{0,3}}{_ERASE}(?: (?:it|them|sie|les|ze))?(?: (?:{_FILLER}|{_THEN})){{0,4}}(?: \.)?$"
@@ -80,7 +95,9 @@ _AGAINST = re.compile(
     + "|"
     + any_of(
         r"""cannot can_t cant won_t unable instead unless did only just except but keep how why if
-        whether should undo cancel
+        whether should undo cancel rather pause lieber pausier\w* plutot mejor melhor meglio liever changed_my_mind
+        out_of_(?:the_)?office auto(?:matic)?_?reply undeliver\w+ abwesen\w+ automatische_antwo?ort reponse_automatique
+        respuesta_automatica resposta_automatica risposta_automatica automatisch_antwoord phishing scam hack\w*
         stop withdraw\w* restore recover accident\w* mistake\w* error fail\w* old duplicate second other some
         wie warum nur ausser statt versehen\w* ruckgangig widerruf\w* storn\w* alte[nsr]? doppelte\w*
         comment pourquoi seulement sauf annul\w* erreur ancien\w* como solo excepto salvo antigu[ao] antig[ao] apenas
@@ -204,6 +221,11 @@ def read(*, stated: Sequence[str] = (), labels: Sequence[str] = (), subject: str
             written |= {_DOUBT}
     elif _DO_NOT_ERASE.search(_clauses(text)):
         written |= {_DOUBT}
+    elif (tagged | written) & {ACCESS, ERASURE}:  # The message may ask for the other as well.
+        more = _in_text(text)
+        written |= (tagged | more) & {ACCESS, ERASURE} if more & {ACCESS, ERASURE} else set()
+        if ERASURE not in tagged | written and _DOUBT in more and _ALL_OF_IT.search(_clauses(text)):
+            return UNCLEAR
     first, second = (each.intersection(RequestKind.values) for each in (tagged, written))
     if not (first <= second or second <= first):
         return UNCLEAR
@@ -252,7 +274,9 @@ def _in_text(text: str) -> frozenset[str]:
     if _OF_DELETING.search(text):
         if _COPY_AND_ERASE.search(text):
             found.add(ACCESS)
-        whole = _ALL_OF_IT.search(text) or (ACCESS in found and _AFTERWARDS.search(text))
+        leads = (text[: each.start()].rpartition(". ")[2] for each in _ALL_OF_IT.finditer(text))
+        whole = any(_ASKING.fullmatch(lead) or _PATTERNS[ACCESS].search(text) for lead in leads)
+        whole = whole or bool(ACCESS in found and _AFTERWARDS.search(text))
         found.add(ERASURE if whole and not _AGAINST.search(text) else _DOUBT)
     elif ACCESS in found and re.search(rf"(?:{_NOT}|cannot|can t|stop) (?:\w+ )?{_COPY}", text):
         found = found - {ACCESS} | {_VAGUE}

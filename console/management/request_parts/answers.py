@@ -10,7 +10,7 @@ from console.desk.packages import building, contents
 from console.desk.requests import actions, matches, readiness, running
 from console.erasure import rewrite_pacing
 from console.erasure.models import Erasure, Outcome
-from console.erasure.plans import Plan
+from console.erasure.plans import AT_ODDS, Plan
 from console.management import shell
 from console.management.request_parts import packages
 from memory.sources.findings import in_words
@@ -54,7 +54,7 @@ def show_request(
         answer.lines = (*answer.lines, ids_line(shown.ids, shown.origins))
     if shown:
         answer.lines = (*answer.lines, *_decisions(request, shown))
-    answer.incomplete |= bool(plan and (plan.unidentified or plan.unsettled))
+    answer.incomplete |= bool(plan and (plan.unidentified or plan.at_odds or plan.unsettled))
     return answer
 
 
@@ -168,7 +168,7 @@ def ids_line(ids: tuple[str, ...], origins: dict[str, str]) -> str:
 
 
 def _decisions(request: ErasureRequest, plan: Plan) -> list[Any]:
-    lines: list[Any] = []
+    lines: list[Any] = [AT_ODDS] if plan.at_odds and not request.erasure else []
     if plan.unidentified and request.state == State.OPEN:
         lines += [*plan.missing, "Nobody knows yet whose address this is, so the request stays open."]
         if plan.candidates:

@@ -5,10 +5,10 @@ from typing import Any
 from django import forms
 from django.http import HttpRequest, HttpResponse, QueryDict
 from django.shortcuts import render
-from django.utils import formats, translation
+from django.utils import translation
 
 from console.audit.actors import Actor
-from console.desk.languages import Language
+from console.desk.languages import Language, long_date
 from console.desk.letters import sending, writing
 from console.desk.letters.writing import Letter, LetterKind
 from console.desk.mail import addresses, package_links, smtp
@@ -85,7 +85,7 @@ def _page(
     unsent = link or not sending.unsendable(case, kind)
     last = sending.last_mail(case, kind)
     with translation.override(written.language):
-        dated = formats.date_format(written.sent_on or actor.workspace.today())
+        dated = long_date(written.sent_on or actor.workspace.today())
     sendable = unsent and actions.SEND_LETTER.allows(actor, case)
     context = {
         "case": case,

@@ -95,6 +95,8 @@ class Facts:
 def _unidentified(case: ErasureRequest) -> bool:
     if draft := planning.latest(case):
         return draft.plan.unidentified
+    if not case.known and case.workspace.links.exists():  # They have not been asked yet.
+        return False
     return bool(case.confirmed_ids()) and requester.target(case).subject(case.workspace).only_an_address
 
 

@@ -1,3 +1,6 @@
+import re
+
+import pytest
 from django.test import Client
 
 from tests.desk.mail.conftest import ANA, BEN, another, code_in, page_in, stored
@@ -88,7 +91,31 @@ def test_nobody_can_say_that_a_code_was_typed(desk, expunge):
     assert expunge("request", "open", ANA, "--verified", "code").status == 2
 
 
-def test_the_approver_is_warned_when_staff_confirm_one_customers_address_with_anothers_id(link, desk):
-    link("users", "email", "user", [(ANA, "cust-1"), (BEN, "cust-10")])
-    assert "another account" in " ".join(desk.open(BEN, "user:cust-1")["plan"]["warnings"])
-    assert not desk.open(ANA, "user:cust-1")["plan"]["warnings"]
+@pytest.mark.parametrize("address", [BEN, "eve@example.net"])
+@pytest.mark.parametrize("kind", ["access", "erasure"])
+def test_an_address_that_is_not_the_accounts_stops_the_request_and_gets_no_mail(
+    post, customers, desk, expunge, signed_in, officer, address, kind
+):
+    request = opened(desk, address, "user:cust-1", "--verified", "login", "--kind", kind)
+    assert (request["state"], request["status"]) == ("open", 3)
+    desk.act("submit", request)
+    page = signed_in(officer).get(f"/requests/{request['reference']}/approve/").text
+    assert re.search("two people’s|different people", page)
+    desk.run("request", "approve", request["reference"], "--as", "oscar", "--send", "--wait")
+    assert expunge("request", "send", request["reference"]).status == 1
+    assert not post.received
+
+
+def test_an_address_and_its_own_account_are_not_at_odds(customers, desk):
+    customers("INSERT INTO users VALUES (?, ?)", (ANA, "cust-2"))
+    for ids in (ANA, "user:cust-1"), (BEN, "user:cust-10", "anon:7"):
+        assert opened(desk, *ids, "--verified", "login")["state"] == "awaiting_approval"
+
+
+def test_an_id_that_is_left_unconfirmed_does_not_make_the_address_look_unknown(
+    post, customers, desk, signed_in, support
+):
+    request = opened(desk, BEN, "user:cust-1")
+    desk.act("send-code", request)
+    answer(post.received[0])
+    assert "Find their account" not in signed_in(support).get(f"/requests/{request['reference']}/").text

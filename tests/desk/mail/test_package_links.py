@@ -113,3 +113,20 @@ def test_the_approver_is_told_if_only_staff_have_downloaded_it(post, customers, 
     collect(stored(request))
     desk.act("send", request, "--kind", "package")
     assert "has not used the link" in " ".join(desk.approve(request)["cautions"])
+
+
+def test_a_refusal_after_the_reply_is_owed_in_its_turn(sent, post, desk):
+    request, page = sent(ANA)
+    assert desk.run("request", "reject", request["reference"], "--reason", "identity_not_confirmed")[
+        "reply_owed"
+    ]
+    assert Client().get(page).status_code == 404
+    assert not desk.act("send", request)["reply_owed"]
+    assert "not to act" in post.received[-1].get_content()
+
+
+def test_a_refusal_after_the_copy_refuses_only_the_erasure(customers, desk, collect):
+    request = desk.open(ANA, "--kind", "both")
+    collect(stored(request))
+    desk.run("request", "reject", request["reference"], "--reason", "excessive")
+    assert "have provided a copy" in desk.act("letter", request)["text"]

@@ -2,6 +2,7 @@
 
 import pytest
 
+from console.desk.tickets import kinds
 from tests.desk.tickets.files import rows, text
 from tests.support import sample
 
@@ -213,3 +214,32 @@ def test_a_zones_name_is_read_and_one_with_several_meanings_needs_the_files_zone
         "2026-07-01",
         "2026-01-02",
     ]
+
+
+@pytest.mark.parametrize(
+    "subject",
+    [
+        "Someone tried to delete my account",
+        "My son clicked delete my account",
+        "Your agent promised to erase my data",
+        "Desisti de excluir minha conta",
+        "Ho cambiato idea sulla cancellazione del mio account",
+        "J'ai changé d'avis sur la suppression de mon compte",
+        "Me arrepentí de eliminar mi cuenta",
+        "Mein Konto löschen? Lieber pausieren",
+        "Out of office: Re: Your erasure request",
+    ],
+)
+def test_talk_of_an_erasure_is_no_request_for_one(subject):
+    assert kinds.read(subject=subject) == "unclear"
+
+
+@pytest.mark.parametrize(
+    ("subject", "text"),
+    [
+        ("Delete my data", "But first send me a copy of all my data."),
+        ("Datenauskunft", "Bitte Auskunft und danach alle meine Daten löschen"),
+    ],
+)
+def test_the_message_can_ask_for_the_other_half(subject, text):
+    assert kinds.read(subject=subject, text=text) == "both"
