@@ -137,7 +137,7 @@ _SENTENCES = {
     Code.TASK_DONE: "Task {name}, to delete by hand, was closed on someone’s word.",
     Code.SUPPLIED: "Staff looked by hand, and attached whatever they found.",
     Code.ATTESTED: "Attested {detail}, in task {name}: what Expunge could not delete here is gone. Expunge has "
-    "not checked that, and its counts are from the earlier read-back.",
+    "not checked that, and its counts are from the earlier check.",
 }
 _NOUNS = {
     "files": ("file", "files"),
@@ -145,7 +145,7 @@ _NOUNS = {
     "records": ("record", "records"),
     "mentions": ("mention", "mentions"),
     "derived": ("derived record", "derived records"),
-    "identity": ("member record", "member records"),
+    "identity": ("list of IDs", "lists of IDs"),
     "matches": ("possible match", "possible matches"),
 }
 

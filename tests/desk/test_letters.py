@@ -40,7 +40,13 @@ def test_completion_gives_the_real_counts_and_nothing_personal(expunge, workspac
     request = erased("user:cust-9", mentions=["Mira Invented"])
     made = letter(request)
     assert (made["kind"], made["cautions"], made["systems"]) == ("completion", [], ["builtin"])
-    facts = request.reference, written(request.received), "1 file", "1 conversation", "1 member record"
+    facts = (
+        request.reference,
+        written(request.received),
+        "1 file",
+        "1 conversation",
+        "1 list of your account identifiers",
+    )
     assert [fact for fact in facts if fact not in made["text"]] == []
     assert all(limit in made["text"] for limit in ("paraphrase", "backups"))
     assert made["text"].splitlines()[-2:] == ["Invented Ltd", "privacy@example.com"]

@@ -104,13 +104,19 @@ def sign_in(demo, new_page):
 def look(assert_accessible):
     """Check a page with axe, and that it does not scroll sideways on a phone.
 
-    With TEST_SCREENSHOTS naming a folder, save its picture there at both sizes.
+    With TEST_SCREENSHOTS naming a folder, save its picture there at both sizes, in light and dark, and check the
+    dark one too.
     """
 
     def picture(page, name):
         if folder := os.environ.get("TEST_SCREENSHOTS"):
             # Hiding the caret sets an inline style, which the content security policy refuses.
             page.screenshot(path=f"{folder}/{name}.png", full_page=True, caret="initial")
+            page.emulate_media(color_scheme="dark")
+            page.screenshot(path=f"{folder}/{name}-dark.png", full_page=True, caret="initial")
+            if not name.endswith("-narrow"):
+                assert_accessible(page)
+            page.emulate_media(color_scheme="light")
 
     def look(page, name):
         page.wait_for_load_state()

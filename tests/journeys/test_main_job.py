@@ -49,7 +49,7 @@ def test_support_exports_an_officer_erases_and_the_auditor_checks(sign_in, look)
     look(olivia, "approval")
     olivia.get_by_label(f"Type {reference} to confirm").fill(reference)
     olivia.get_by_role("button", name="Erase 5 files and 3 conversations").dblclick()
-    olivia.get_by_role("heading", name="Erased: 5 files, 3 conversations and 1 member record").wait_for()
+    olivia.get_by_role("heading", name="Erased: 5 files, 3 conversations and 1 list of IDs").wait_for()
     look(olivia, "completed")
 
     for identifier, expected in [("user:cust-123", "Nothing found"), ("user:cust-1234", "Browse files")]:

@@ -95,7 +95,7 @@ def test_the_receipt_says_what_went_and_names_nobody(aude, erased):
     reference = erased("user:marta").reference
     assert f'href="/receipts/{reference}/"' in aude.get(f"/requests/{reference}/").text
     text = aude.get(f"/receipts/{reference}/").text
-    for phrase in ["Complete: 1 file and 1 member record", "olga, in the browser", "Not scrubbed", "Backups"]:
+    for phrase in ["Complete: 1 file and 1 list of IDs", "olga, in the browser", "Not scrubbed", "Backups"]:
         assert phrase in text
     assert not re.search("marta|Self-approved|from the shell", text)
     receipt = json.loads(aude.get(f"/receipts/{reference}/receipt.json").getvalue())

@@ -167,7 +167,7 @@ def test_support_takes_an_unconfirmed_request_to_approval(sam, support, workspac
     sam.post(url(case, "add-id"), {"value": "anon:7"})
     sam.post(url(case, "confirm"), {"only": [ana.pk], "method": "login"})
     assert [(row.value, row.confirmed) for row in case.ids.all()] == [(ANA, True), ("anon:7", False)]
-    assert "1 file and 1 member record" in sam.get(url(case, "plan")).text
+    assert "1 file and 1 list of IDs" in sam.get(url(case, "plan")).text
     sam.post(url(case, "plan"))
     assert state(case) == "awaiting_approval"
 
@@ -194,7 +194,7 @@ def test_approval_erases_and_the_page_shows_the_result_without_the_id(olga, case
     assert ">Erase 2 files and 1 conversation</button>" in olga.get(url(case, "approve")).text
     data = approval(olga, case) | {"reference": f" {case.reference.lower()} "}
     page = olga.post(url(case, "approve"), data, follow=True)
-    assert "Erased: 2 files, 1 conversation and 1 member record" in page.text
+    assert "Erased: 2 files, 1 conversation and 1 list of IDs" in page.text
     assert "Verified" in page.text
     assert ANA not in page.text
     assert not MemoryFile.objects.exists()
@@ -286,7 +286,7 @@ def test_a_namesake_stays_struck_when_choices_are_saved_while_their_source_is_do
 def test_the_button_names_the_member_record_when_it_is_all_there_is(olga, support, workspace):
     owner(workspace, ANA)
     case = intake.open_request(actor=support, ids=[ANA], verified="login")
-    assert ">Erase 1 member record</button>" in olga.get(url(case, "approve")).text
+    assert ">Erase 1 list of IDs</button>" in olga.get(url(case, "approve")).text
 
 
 def test_progress_is_polled_without_logging_until_the_run_ends(olga, case):

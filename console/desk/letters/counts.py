@@ -14,7 +14,9 @@ _NOUNS = {
     "records": ngettext_lazy("%(count)s record", "%(count)s records", "number"),
     "mentions": ngettext_lazy("%(count)s mention", "%(count)s mentions", "number"),
     "derived": ngettext_lazy("%(count)s derived record", "%(count)s derived records", "number"),
-    "identity": ngettext_lazy("%(count)s member record", "%(count)s member records", "number"),
+    "identity": ngettext_lazy(
+        "%(count)s list of your account identifiers", "%(count)s lists of your account identifiers", "number"
+    ),
     "matches": ngettext_lazy("%(count)s possible match", "%(count)s possible matches", "number"),
     "items": ngettext_lazy("%(count)s item", "%(count)s items", "number"),
     "places": ngettext_lazy("%(count)s place", "%(count)s places", "number"),

@@ -102,7 +102,6 @@ _MEANINGS = {
     Kind.DERIVED: gettext_lazy(
         "A derived record is made from other data, such as an entry in a search index."
     ),
-    Kind.IDENTITY: gettext_lazy("A member record lists your account identifiers."),
 }
 _LEFT = {
     Code.UNDELETABLE: gettext_lazy("We could not delete %(data)s, as our tools have no way to."),

@@ -12,6 +12,8 @@ from django.utils.text import capfirst
 
 from console.erasure.models import Hold
 from console.web import transcript
+from memory.identity.identifiers import EMAIL, MEMBER
+from memory.sources.kinds import builtin
 
 register = template.Library()
 
@@ -21,6 +23,13 @@ _TONES = {
     "warn": ["needs_attention", "partial", "attested", "retained", "unsupported", "held", "returned"],
     "bad": ["failed", "overdue"],
     "unknown": ["unknown", "could_not_check"],
+}
+# What a code means to someone at the desk. Programs and receipts keep the codes.
+_MEANINGS = {
+    "verified": "Checked, none left",
+    "attested": "Gone on someone’s word",
+    "retained": "Kept",
+    "unsupported": "Some may remain",
 }
 _TONE_OF = {word: tone for tone, words in _TONES.items() for word in words}
 
@@ -73,15 +82,26 @@ def through(via: str) -> str:
 def tag(word: str, label: str = "", tone: str = "") -> str:
     """A state or result, in the tone that it has on every page."""
     tone = tone or _TONE_OF.get(word, "neutral")
-    return format_html('<span class="tag {}">{}</span>', tone, label or words(word))
+    return format_html('<span class="tag {}">{}</span>', tone, label or _MEANINGS.get(word) or words(word))
 
 
 @register.filter
 def who(actor_name: str) -> str:
     """An actor's name in the log, in plain words."""
     kind, _, name = actor_name.partition(":")
-    plain = {"staff": name, "key": f"API key {name}", "operator": "The operator", "system": "The system"}
+    plain = {"staff": name, "key": f"API key {name}", "operator": "A server admin", "system": "Expunge"}
     return "The person" if kind == "requester" else plain.get(kind, actor_name)
+
+
+@register.filter
+def source_name(name: str) -> str:
+    return "Expunge’s own store" if name == builtin.NAME else name
+
+
+@register.filter
+def plain_id(value: str) -> str:
+    """An address with no prefix. A `member:` ID is Expunge's own, and means nothing to a reader."""
+    return "Expunge’s own ID for them" if value.startswith(MEMBER) else value.removeprefix(EMAIL)
 
 
 @register.filter
