@@ -147,6 +147,7 @@ class Event(TextChoices):
     SCRUBBED = "store.scrubbed", "Database rewritten"
     RESTORE_NOTICED = "audit.restore_noticed", "Restore from backup noticed"
     REPLAYED = "ledger.replayed", "Ledger compared with the database"
+    CASE_FILE_TAKEN = "request.case_file_downloaded", "Case file downloaded"
     HISTORY_SEARCHED = "audit.id_searched", "An ID’s history viewed"
     CHECKPOINT_TAKEN = "audit.checkpoint_taken", "Checkpoint downloaded"
     LOG_EXPORTED = "audit.exported", "Audit log downloaded"

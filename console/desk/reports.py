@@ -55,6 +55,7 @@ class ReportedRequest(NamedTuple):
     late: bool
     self_approved: bool
     on_word: bool
+    days_late: int
 
     @property
     def figure(self) -> str:
@@ -129,6 +130,17 @@ def period(*, actor: Actor, since: date | None = None, until: date | None = None
     )
 
 
+def days_late(request: ErasureRequest) -> int:
+    """As the report counts it. Returns 0 for a request that is not late."""
+    workspace, at = request.workspace, request.closed_at if request.closed else None
+    closed = at.astimezone(workspace.zone).date() if at else None
+    return _days_late(request.due, closed, request.answered_on, request.reply_owed, workspace.today())
+
+
+def _days_late(due: date, closed: date | None, answered: date | None, reply_owed: bool, today: date) -> int:
+    return max(0, ((today if reply_owed else answered or closed or today) - due).days)
+
+
 def _rows(actor: Actor, since: date, until: date) -> Iterator[ReportedRequest]:
     zone, today = actor.workspace.zone, actor.workspace.today()
     found = ErasureRequest.objects.filter(workspace=actor.workspace, cause="", received__range=(since, until))
@@ -144,12 +156,14 @@ def _rows(actor: Actor, since: date, until: date) -> Iterator[ReportedRequest]:
     ):
         at = each["closed_at"] if each["state"] in CLOSED else None
         closed = at.astimezone(zone).date() if at else None
+        late = _days_late(each["due"], closed, each["answered_on"], each["reply_owed"], today)
         yield ReportedRequest(
             **{name: each[name] for name in same},
             law=each["regime"],
             closed=closed,
             answered=each["answered_on"],
-            late=(today if each["reply_owed"] else each["answered_on"] or closed or today) > each["due"],
+            late=late > 0,
+            days_late=late,
             self_approved=each["reference"] in alone
             or any(approval["self_approved"] for approval in each["erasure__approvals"] or ()),
             on_word=bool(each["erasure__on_word"]),

@@ -47,6 +47,17 @@ def document(*, actor: Actor, reference: str, since: Checkpoint | None = None) -
     receipt = erasure.receipts.order_by("pk").last()
     if receipt is None:
         raise Refused(f"{erasure.reference} has not finished, so it has no receipt yet.", code="not_finished")
+    return _proved(actor, erasure, receipt, since)
+
+
+@action(May.READ_RECEIPTS, "receipts.every", "Read a receipt")
+def every(*, actor: Actor, erasure: Erasure) -> list[dict[str, Any]]:
+    """Oldest first. An erasure that was repeated after a restore may have several."""
+    return [_proved(actor, erasure, receipt, None) for receipt in erasure.receipts.order_by("pk")]
+
+
+def _proved(actor: Actor, erasure: Erasure, receipt: Receipt, since: Checkpoint | None) -> dict[str, Any]:
+    workspace = actor.workspace
     statement = json.loads(receipt.statement)
     entry = Entry.objects.filter(workspace=workspace, index=receipt.index).first()
     if entry is None or json.loads(entry.leaf)["details"].get("statement") != receipts.digest(statement):

@@ -111,7 +111,7 @@ def test_details_and_changes_read_as_plain_words(client, admin, support):
     text = strip_tags(client.get("/audit/").text)
     for phrase in [
         "ada · Browser",
-        "The operator · Shell",
+        "A server admin · Server’s command line",
         "Staff member: sam",
         "Role: from support to officer",
         "Access: from on to off",

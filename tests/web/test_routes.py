@@ -41,6 +41,7 @@ ONESELF += ["mfa_view_recovery_codes", "mfa_generate_recovery_codes", "mfa_downl
 TABLE = [
     (EVERYONE, "GET 200", "queue request request-reply request-letter receipt receipt-json holds retention"),
     (EVERYONE, "GET 200", "data-handling"),
+    (EVERYONE, "POST 200", "request-case-file"),
     (EVERYONE, "GET 200, POST 200", "account_change_password"),
     (EVERYONE, "GET 302 request", "request-progress request-planning request-package-progress"),
     (EVERYONE, "GET 302 request", "request-mail-progress"),

@@ -15,6 +15,7 @@ from console.erasure.models import Ground
 from console.management import shell
 from console.management.request_parts import Note, Ref, on_request, packages
 from console.management.request_parts.answers import show_request
+from console.management.request_parts.case_file import CaseFileCommands
 from console.management.request_parts.clock import ClockCommands
 from console.management.request_parts.letters import LetterCommands
 from console.management.request_parts.masks import MaskCommands
@@ -29,7 +30,7 @@ WithBasis = Annotated[
 Wait = Annotated[bool, typer.Option("--wait", help="Run the erasure now and wait. No server is needed.")]
 
 
-class Command(TicketImport, ClockCommands, LetterCommands, MaskCommands):
+class Command(TicketImport, CaseFileCommands, ClockCommands, LetterCommands, MaskCommands):
     help = __doc__
 
     @shell.subcommand("open")

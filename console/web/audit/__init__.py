@@ -2,7 +2,7 @@
 
 from django.urls import path
 
-from console.web.audit import erasures, log, proof
+from console.web.audit import case_file, erasures, log, proof
 
 urlpatterns = [
     path("audit/", log.log, name="audit-log"),
@@ -13,4 +13,5 @@ urlpatterns = [
     path("audit/erasures/", erasures.finished, name="audit-erasures"),
     path("audit/erasures/erasures.csv", erasures.finished_csv, name="audit-erasures-csv"),
     path("audit/history/", log.history, name="audit-history"),
+    path("requests/<str:reference>/case-file/", case_file.download, name="request-case-file"),
 ]

@@ -1,12 +1,15 @@
 """An audit entry in plain words: `{% load entries %}`."""
 
 from importlib import import_module
+from typing import Any
 from urllib.parse import quote
 
 from django import template
 from django.db.models import TextChoices
 from django.template.defaultfilters import filesizeformat
 from django.urls import reverse
+from django.utils.html import strip_tags
+from django.utils.text import capfirst
 
 from console.accounts import guard
 from console.audit.actors import Via
@@ -17,7 +20,7 @@ from console.desk.letters import writing
 from console.desk.models import VERIFICATIONS, Cause, Extension, Refusal, Regime, RequestKind, TaskKind
 from console.erasure.models import Ground
 from console.people.models import Basis, Reason
-from console.web.templatetags.ui import day, words
+from console.web.templatetags.ui import day, source_name, tag, words
 
 register = template.Library()
 
@@ -42,7 +45,10 @@ _LABELS = {
     "staff": "Staff member",
     "statement": "Fingerprint",
     "unknown": "Sources not checked",
-    "whole": "Whole member",
+    "whole": "All their data",
+    "scope": "Covers",
+    "personal": "May name the person",
+    "listing": "List",
 }
 # What a code means: under one key in any event, or in one event only.
 _CHOICES: dict[str | tuple[str, str], type[TextChoices]] = {
@@ -82,12 +88,15 @@ _REFUSALS = {
 }
 # Under any other key a value may be a name, which must read exactly as it was written.
 _CODES = {"kind", "listing", "policy", "reason", "scope", "state", "view", "why"}
+_CRYPTOGRAPHY = {"statement", "plan", "digest", "signed_root", "signed_size", "generation"}
+_SIGNINGS = (Event.CHECKPOINT_TAKEN, Event.LOG_EXPORTED, Event.RECEIPT_TAKEN)  # Their size is the log's.
+_CHANNELS = {Via.SHELL.value: "Server’s command line", Via.WORKER.value: "Automatic"}
 _DATES = {"due", "on", "received", "received_was", "review_on", "since", "until"}
 
 
 @register.filter
 def channel(entry: Entry) -> str:
-    return dict(Via.choices).get(entry.via, entry.via)
+    return (dict(Via.choices) | _CHANNELS).get(entry.via, entry.via)
 
 
 @register.filter
@@ -102,9 +111,9 @@ def address(reference: str) -> str:
 @register.filter
 def facts(entry: Entry) -> list[tuple[str, str]]:
     """The entry's details and changes, each as a label and a value."""
-    details = dict(entry.details)
-    if entry.event == Event.PACKAGE_DOWNLOADED:  # Anywhere else, a size is the log's.
-        details["bytes"] = details.pop("size", "")
+    details = {key: value for key, value in entry.details.items() if not _is_cryptography(entry, key)}
+    if "size" in details:
+        details["bytes"] = details.pop("size")
     for key in ("unknown", "deletes_under_way", "kept_by_hold", "entries"):
         if details.get(key) == 0:
             del details[key]
@@ -117,6 +126,33 @@ def facts(entry: Entry) -> list[tuple[str, str]]:
     return [(_LABELS.get(key) or words(key), value) for key, value in found]
 
 
+@register.filter
+def cryptography(entry: Entry) -> list[tuple[str, str]]:
+    """The details that `facts` leaves out, since they matter only to someone who checks a proof."""
+    return [
+        (_LABELS.get(key) or words(key), _detail(entry.event, key, value))
+        for key, value in entry.details.items()
+        if _is_cryptography(entry, key)
+    ]
+
+
+@register.filter
+def source_title(source: dict[str, Any]) -> str:
+    """Of a source in a receipt."""
+    name, label = source["name"], source.get("label")
+    return f"{capfirst(label)} ({source_name(name)})" if label and label != name else source_name(name)
+
+
+@register.filter
+def plain_limit(limit: str) -> str:
+    """One of a receipt's limits. The signed words stay in its file."""
+    return limit.replace("keyed hashes of", "coded stand-ins for").replace("The ledger", "A separate record")
+
+
+def _is_cryptography(entry: Entry, key: str) -> bool:
+    return key in _CRYPTOGRAPHY or (key == "size" and entry.event in _SIGNINGS)
+
+
 def _detail(event: str, key: str, value: object) -> str:
     if isinstance(value, bool):
         return "yes" if value else "no"
@@ -126,6 +162,10 @@ def _detail(event: str, key: str, value: object) -> str:
     plain = code.replace("_", " ")
     if choices := _CHOICES.get((event, key)) or _CHOICES.get(key):
         return str(dict(choices.choices).get(code, plain))
+    if key == "source":
+        return source_name(code)
+    if key == "result":
+        return strip_tags(tag(code))
     if key == "method":
         return str(VERIFICATIONS.get(code, plain))
     if key == "action":
