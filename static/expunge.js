@@ -22,3 +22,9 @@ document.addEventListener("selectionchange", () => {
   const text = selection.toString().trim().replace(/^(user|assistant|system|tool): /, ""); // The page adds the role.
   if (field && text && selection.anchorNode?.parentElement?.closest("[data-selectable]")) field.value = text;
 });
+
+// <input type="checkbox" data-choose-all hidden> ticks every row of its form.
+for (const all of document.querySelectorAll("[data-choose-all]")) {
+  all.hidden = false;
+  all.onchange = () => all.form.querySelectorAll("[name=reference]").forEach((box) => (box.checked = all.checked));
+}

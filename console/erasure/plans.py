@@ -13,6 +13,7 @@ from memory.search.cuts import Change
 from memory.sources.base import CLAIMED, Kind
 from memory.sources.candidates import Candidate
 from memory.sources.findings import Code, Finding, gaps, in_words, sentences
+from memory.sources.kinds import builtin
 
 STAYS: dict[str, str] = {
     Blocker.NONE: "",
@@ -156,7 +157,7 @@ class Plan:
     @property
     def remarks(self) -> list[str]:
         return [
-            f"{name}: {sentence}" if name else sentence
+            f"{builtin.shown(name)}: {sentence}" if name else sentence
             for name, found in self.findings.items()
             for sentence in sentences(
                 each for each in found if not each.is_gap and each.code != Code.SEARCHED
@@ -251,7 +252,9 @@ class Plan:
                 "This includes a Slack channel that several people share. Everyone’s data there goes."
             )
         if self.people > 1:
-            warnings.append(f"These are {self.people} separate members. Check that all are one person.")
+            warnings.append(
+                f"These are {self.people} separate people in Expunge’s own store. Check that all are one person."
+            )
         if self.at_odds:
             warnings.append(AT_ODDS)
         if len(self.candidates) == 1 and not self.unidentified:

@@ -114,7 +114,7 @@ INVENTORY = {
     "desk.ErasureRequest": Fields(
         sealed="linked mentions known masks addresses",
         pseudonymous="left_out reviewed submitted_ids struck claimed",
-        other="basis kind assignee language reply_owed mail_for forget_on "
+        other="basis kind assignee language reply_owed mail_for forget_on sent_back_by sent_back_note "
         "calendar identified_on extension extension_told_on acknowledged_on answered_on exception "
         "id workspace reference once state cause follows ticket helpdesk regime received due opened_by opened_via "
         "authors verification verified_by verified_at erasure outcome refusal clear_on_close created_at closed_at",

@@ -114,7 +114,8 @@ def test_likely_duplicates_are_linked_and_marked(submitted, workspace, elsewhere
     page = sam.get(f"/requests/{first.reference}/")
     assert {other.reference: why for other, why in page.context["duplicates"]} == others
     assert all(f"/requests/{reference}/" in page.text for reference in others)
-    assert sam.get("/").text.count("Likely duplicate") == 5
+    assert sam.get("/").text.count("Another open request for this person") == 4
+    assert sam.get("/").text.count("Another open request for this ticket") == 1
 
 
 def test_a_repeat_under_a_linked_id_is_recognised_after_erasure(

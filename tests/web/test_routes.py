@@ -45,6 +45,10 @@ TABLE = [
     (EVERYONE, "GET 200, POST 200", "account_change_password"),
     (EVERYONE, "GET 302 request", "request-progress request-planning request-package-progress"),
     (EVERYONE, "GET 302 request", "request-mail-progress"),
+    (EVERYONE, "GET 200", "queue-csv"),
+    (EVERYONE, "GET 200, POST 200", "find"),
+    (WORKERS, "POST 302 queue", "queue-several"),
+    (WORKERS, "GET 302 request", "request-came-back"),
     (WORKERS, "GET 200, POST 200", "request-edit request-enter-code request-send send-together"),
     (WORKERS, "GET 302 request, POST 302 request", "request-send-code request-package-send"),
     (ADMINS, "GET 200, POST 200", "replies"),
@@ -56,7 +60,7 @@ TABLE = [
     (WORKERS, "GET 200, POST 200", "task-attach request-add-id request-remove-id"),
     (WORKERS, "GET 200, POST 200", "request-acknowledge request-assign request-note people person-purpose"),
     (WORKERS, "GET 200, POST 200", "person-basis"),
-    (WORKERS, "GET 200, POST 302 request", "request-names task request-cancel"),
+    (WORKERS, "GET 200, POST 302 request", "request-names task request-cancel request-keep"),
     (WORKERS, "GET 200, POST 302 request-approve", "request-mentions"),
     (WORKERS, "GET 200, POST 302 task", "task-cancel"),
     (WORKERS, "GET 302 request, POST 302 request", "request-notified"),
@@ -74,7 +78,7 @@ TABLE = [
     (OFFICERS, "GET 200, POST 200", "request-extend health-purpose hold-new hold-review"),
     (OFFICERS, "GET 200, POST 200", "rule-new rule-preview rule-edit coverage"),
     (OFFICERS, "GET 200, POST 302 holds", "hold-release"),
-    (OFFICERS, "GET 200, POST 302 request", "request-send-back"),
+    (OFFICERS, "GET 200, POST 200", "request-send-back"),
     (OFFICERS, "GET 200, POST 302 retention", "rule-remove"),
     (OFFICERS, "GET 302 health-purpose", "health-report health-limits"),
     (OFFICERS, "GET 302 health-purpose, POST 302 health-purpose", "health-trim health-dedupe health-prune"),
@@ -151,7 +155,7 @@ def address(route, workspace, submitted, erased, officer, hire):
 
     def arguments(viewer):
         """What a POST may use up is made anew for each call."""
-        if route.name in ("request-cancel", "request-send-back"):
+        if route.name in ("request-cancel", "request-keep"):
             return [submitted(f"user:{uuid4()}").reference]
         if route.name.startswith("hold"):
             return [holds.place(actor=officer, identifier="user:a", reason=SECRET).reference]

@@ -6,6 +6,7 @@ from django.utils import timezone
 
 from console.desk.models.requests import ErasureRequest, RequestKind
 from memory.models import Workspace
+from memory.sources.kinds import builtin
 from memory.vault import SealedField
 
 
@@ -66,9 +67,10 @@ class ManualTask(models.Model):
     def title(self) -> str:
         if not self.source:
             return self.get_kind_display()
+        source = builtin.shown(self.source)
         if self.kind == TaskKind.DELETE:
-            return f"Delete in {self.source}, by hand or by its vendor"
-        return f"{self.get_kind_display()}{' from' if self.kind == TaskKind.SUPPLY else ':'} {self.source}"
+            return f"Delete in {source}, by hand or by its vendor"
+        return f"{self.get_kind_display()}{' from' if self.kind == TaskKind.SUPPLY else ':'} {source}"
 
     @property
     def state(self) -> str:

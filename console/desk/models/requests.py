@@ -103,6 +103,9 @@ class ErasureRequest(models.Model):
     assignee = models.ForeignKey(
         settings.AUTH_USER_MODEL, models.PROTECT, null=True, blank=True, related_name="+"
     )
+    # While it is open because an officer sent it back.
+    sent_back_by = models.CharField(max_length=160, blank=True)
+    sent_back_note = models.ForeignKey("Note", models.SET_NULL, null=True, blank=True, related_name="+")
     ticket = models.CharField(max_length=100, blank=True)
     helpdesk = models.CharField(max_length=40, blank=True)  # That the ticket was imported from.
     regime = models.CharField(max_length=10, choices=regime_choices, default=Regime.GDPR)
@@ -174,6 +177,13 @@ class ErasureRequest(models.Model):
     @property
     def overdue(self) -> bool:
         return not self.finished and self.due < self.workspace.today()
+
+    @property
+    def days_late(self) -> int:
+        """By which it was answered late or, so far, is overdue."""
+        closed = self.closed_at and timezone.localdate(self.closed_at, self.workspace.zone)
+        ended = (self.answered_on or closed) if self.finished else None
+        return max(((ended or self.workspace.today()) - self.due).days, 0)
 
     @property
     def law(self) -> Law:

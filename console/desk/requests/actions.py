@@ -228,6 +228,7 @@ APPROVE_WITH_OTHERS = Action("Approve several requests", _OFFICER, WAITING, _may
 SEND_BACK = Action("Send back", _OFFICER, WAITING, not_started, _BACK)
 REJECT = Action("Reject the request", _OFFICER, _CLOSABLE, _closable, (State.REJECTED,))
 CANCEL = Action("Cancel the request", _WORK, _CLOSABLE, _closable, (State.CANCELLED,))
+KEEP_RETURNED = Action("Keep the data", _WORK, UNDECIDED, not_started)  # Cancelling, for data that came back.
 
 # After the approval.
 RETRY = Action("Retry", _WORK, _STALLED, _stalled, (*_ON, *WAITING))

@@ -32,22 +32,24 @@ def review(*, actor: Actor, request: ErasureRequest) -> erasure_flow.Review:
 
 
 @performs(actions.APPROVE_WITH_OTHERS, "together.approve")
-def approve(*, actor: Actor, request: ErasureRequest, digest: str) -> None:
+def approve(*, actor: Actor, request: ErasureRequest, digest: str, mail: bool = False) -> None:
     fresh = erasure_flow.plan_afresh(actor, request)
     _expect_plain(fresh.plan)
     # Or the plan that gets approved might not be the one that was just found to be plain.
     if digest != fresh.digest:
         raise Refused("The plan has changed since you saw it. Review it again.", code="plan_changed")
-    decisions.approve(actor=actor, request=request, digest=digest)
+    decisions.approve(actor=actor, request=request, digest=digest, mail=mail)
 
 
-def approve_each(*, actor: Actor, digests: Mapping[str, str]) -> list[tuple[ErasureRequest, str]]:
+def approve_each(
+    *, actor: Actor, digests: Mapping[str, str], mail: bool = False
+) -> list[tuple[ErasureRequest, str]]:
     """Each request, with why it was refused or "". A guard around this would keep refusals out of the log."""
     seen = {references.typed(reference): digest for reference, digest in digests.items()}
     outcomes = []
     for request in chosen(actor=actor, typed=seen):
         try:
-            approve(actor=actor, request=request, digest=seen[request.reference])
+            approve(actor=actor, request=request, digest=seen[request.reference], mail=mail)
             outcomes.append((request, ""))
         except Problem as problem:
             outcomes.append(

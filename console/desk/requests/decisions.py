@@ -109,7 +109,7 @@ def approve(
 @changes(actions.SEND_BACK, "decisions.send_back")
 def send_back(*, actor: Actor, request: ErasureRequest, note: str = "") -> None:
     """Turn down this plan, but leave the request open for support to mend."""
-    workflow.note(actor, request, note)
+    request.sent_back_by, request.sent_back_note = actor.name, workflow.note(actor, request, note)
     workflow.withdraw(actor, request, State.OPEN, Event.RETURNED)
     handovers.sent_back(actor, request)
 

@@ -1,6 +1,6 @@
 """Finding requests, and using one as the purpose for reading a person's content."""
 
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 
 from console.accounts.guard import action
 from console.accounts.roles import May
@@ -81,3 +81,15 @@ def requester(*, actor: Actor, request: ErasureRequest) -> Person:
     if covers(request, person) and person.reference != request.reference:
         return use_as_purpose(actor=actor, request=request, person=person)
     return person
+
+
+@action(May.READ_REQUESTS, "queries.with_ticket", "Find a ticket")
+def with_ticket(*, actor: Actor, ticket: str) -> list[ErasureRequest]:
+    """The newest requests for it. A bare number also finds `HELP-4811` and `#4811`."""
+    bare = ticket.removeprefix("#")
+    same = Q(ticket__iexact=bare) | Q(ticket__iexact=f"#{bare}")
+    alike = same | Q(ticket__endswith=f"-{bare}") if bare.isdecimal() else same
+    found = list(actor.workspace.erasurerequest_set.filter(alike).exclude(ticket="").order_by("-pk")[:20])
+    if found:
+        log.record(actor, Event.REQUESTS_LISTED)
+    return found

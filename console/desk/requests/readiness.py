@@ -24,8 +24,13 @@ def not_ready(request: ErasureRequest) -> str:
         return "" if package and package.available else "There is no up-to-date package."
     if waits_for_copy(request):
         return UNCOLLECTED
+    return copy_owed_elsewhere(references) if (references := owed_elsewhere(request)) else ""
+
+
+def owed_elsewhere(request: ErasureRequest) -> list[str]:
+    """The other requests whose copy must be delivered before this one's submitted plan can run."""
     subjects = request.erasure.subjects.split() if request.erasure else []
-    return copy_owed_elsewhere(references) if (references := owing(request, subjects)) else ""
+    return [reference for reference in owing(request, subjects) if reference != request.reference]
 
 
 def waits_for_copy(request: ErasureRequest) -> bool:

@@ -77,6 +77,8 @@ def move(actor: Actor, request: ErasureRequest, state: State, event: Event, **de
     if state == State.OPEN:  # These were for the approval.
         request.addresses = None
         storage.discard(request.packages.filter(collected_at=None), "replaced")
+    else:
+        request.sent_back_by, request.sent_back_note = "", None
     if state not in UNDECIDED:
         Planning.objects.filter(request=request).delete()
     answerable = state in (State.COMPLETED, State.REJECTED) and not request.cause
@@ -124,6 +126,6 @@ def pseudonyms(request: ErasureRequest) -> list[str]:
     return sorted(each for (each,) in request.ids.order_by().values_list("pseudonym").union(linked))
 
 
-def note(actor: Actor, request: ErasureRequest, text: str) -> None:
-    if text := identifiers.check_text(text, "note", MAX_NOTE):
-        Note.objects.create(request=request, author=actor.name, text=text)
+def note(actor: Actor, request: ErasureRequest, text: str) -> Note | None:
+    text = identifiers.check_text(text, "note", MAX_NOTE)
+    return Note.objects.create(request=request, author=actor.name, text=text) if text else None

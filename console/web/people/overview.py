@@ -9,6 +9,7 @@ from django.shortcuts import redirect, render
 
 from console.accounts.roles import May
 from console.audit.actors import Actor
+from console.desk.models import Regime
 from console.desk.requests import queries
 from console.erasure import holds
 from console.people import content, lookups
@@ -16,6 +17,7 @@ from console.people.lookups import Person
 from console.web.forms import posted
 from console.web.frame import page
 from console.web.people import display
+from console.web.requests.forms import NewRequestForm
 from memory.errors import Invalid
 from memory.identity import identifiers
 from memory.sources import registry
@@ -49,9 +51,13 @@ def show(request: HttpRequest, actor: Actor, token: UUID) -> HttpResponse:
     local = {
         s.name: content.holdings(actor=actor, person=person, source=s.name)[0] for s in sources if s.local
     }
+    theirs = list(queries.about(actor=actor, person=person))
     context = {
         "ids": display.ids(person),
-        "requests": queries.about(actor=actor, person=person),
+        "requests": theirs,
+        "has_open": not all(each.finished for each in theirs),
+        "usual_law": Regime(actor.workspace.regime).label,
+        "new": NewRequestForm.blank(actor.workspace, person.typed),
         "holds": holds.concerning(holds.active(actor.workspace), person.pseudonyms),
         "sections": [(s.name, display.summary(local[s.name]) if s.local else None) for s in sources],
         "suggestion": _as_user_id(person, local.values()),

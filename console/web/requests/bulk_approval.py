@@ -9,6 +9,7 @@ from django.urls import path
 
 from console.accounts.roles import May
 from console.audit.actors import Actor
+from console.desk.mail import smtp
 from console.desk.models import ErasureRequest
 from console.desk.requests import bulk_approval
 from console.desk.requests.planning import StillPlanning
@@ -19,6 +20,12 @@ from memory.errors import Refused
 
 
 class ConfirmForm(forms.Form):
+    mail = forms.BooleanField(
+        label="E-mail each reply to the person’s confirmed address",
+        help_text="A reply goes by itself only if all is done. Otherwise someone reads it first.",
+        required=False,
+        initial=True,
+    )
     confirmation = forms.CharField(
         error_messages={"required": "Type the confirmation to approve these plans."},
         widget=forms.TextInput(EXACT),
@@ -30,10 +37,14 @@ class ConfirmForm(forms.Form):
 )
 def approve(request: HttpRequest, actor: Actor) -> HttpResponse:
     form = ConfirmForm(posted(request))
+    if smtp.missing_settings():
+        del form.fields["mail"]
     seen = dict(each.partition(":")[::2] for each in request.POST.getlist("plan"))
     if form.is_valid():
         if seen and form.cleaned_data["confirmation"].lower().split() == _phrase(len(seen)).split():
-            outcomes = bulk_approval.approve_each(actor=actor, digests=seen)
+            outcomes = bulk_approval.approve_each(
+                actor=actor, digests=seen, mail=form.cleaned_data.get("mail", False)
+            )
             approved = sum(not refusal for _, refusal in outcomes)
             return render(
                 request, "requests/bulk_approval_done.html", {"outcomes": outcomes, "approved": approved}

@@ -11,12 +11,12 @@ from console.audit.actors import Actor
 from console.audit.events import Event
 from console.desk.letters import writing
 from console.desk.models import ErasureRequest, State
-from console.desk.requests import actions, duplicates, matches, planning, queries, workflow
+from console.desk.requests import actions, duplicates, matches, planning, queries, readiness, workflow
 from console.desk.requests.clock import Clock
 from console.erasure import holds
 from console.erasure.plans import Plan
 from console.web.frame import page, wants_fragment
-from console.web.requests import mail, packages, steps, summary, wording
+from console.web.requests import mail, packages, steps, summary, whereabouts, wording
 from console.web.requests.cases import case_page, offered
 
 
@@ -47,7 +47,11 @@ def show(request: HttpRequest, actor: Actor, reference: str) -> HttpResponse:
         "all_letters": dict.fromkeys(
             [*(writing.LetterKind(row.kind) for row in case.sent_letters.all()), *letters]
         ),
-        "timeline": history,
+        "whom": summary.whom(actor, case, facts.ids),
+        "picture": whereabouts.picture(case, seen),
+        "owed_first": readiness.owed_elsewhere(case) if case.state == State.AWAITING_APPROVAL else [],
+        "timeline": [each for each in history if wording.is_milestone(each[0])],
+        "folded": [each for each in history if not wording.is_milestone(each[0])],
         "last_check": next((each for each in reversed(history) if each[0].event == Event.RECHECKED), None),
     }
     return render(request, "requests/request.html", context | _related(case) | _personal(actor, case))
@@ -99,10 +103,11 @@ def _results(case: ErasureRequest) -> dict[str, Any]:
 def _personal(actor: Actor, case: ErasureRequest) -> dict[str, Any]:
     if not actor.may(May.LOOK_UP):
         return {}
-    ids = list(case.ids.all())
+    ids, links = list(case.ids.all()), (case.known or {}).get("links", {})
     return {
         "ids": ids,
-        "linked_ids": list((case.known or {}).get("links", {}).get("ids", {}).items()),
+        "linked_ids": list(links.get("ids", {}).items()),
+        "names": [each for each in links.get("terms", ()) if any(map(str.isalpha, each))],
         "any_id": any(row.value for row in ids),
         "any_unconfirmed": not all(row.confirmed for row in ids),
         "notes": list(case.notes.all()),

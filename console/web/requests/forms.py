@@ -17,8 +17,21 @@ from console.erasure.models import Ground
 from console.web.forms import EXACT, DateInput, IdField, explained
 from memory.errors import Invalid, Refused
 from memory.identity import identifiers
+from memory.models import Workspace
 from memory.search.matcher import check_terms
 from memory.sources.candidates import Candidate
+
+_IN_PLAIN_WORDS = {
+    RequestKind.ERASURE: "delete their data",
+    RequestKind.ACCESS: "send them a copy",
+    RequestKind.BOTH: "a copy first",
+    RequestKind.CORRECTION: "put something right",
+    RequestKind.RESTRICTION: "keep it, but do not use it",
+    RequestKind.OBJECTION: "stop a use of it",
+}
+KINDS = [
+    (kind.value, ": ".join(filter(None, [kind.label, _IN_PLAIN_WORDS.get(kind)]))) for kind in RequestKind
+]
 
 
 def _prose(label: str, hint: str) -> forms.CharField:
@@ -75,8 +88,7 @@ class NewRequestForm(forms.Form):
     )
     kind = forms.TypedChoiceField(
         label="What do they ask for?",
-        help_text="Access is a copy of their data. With both, erasure waits until the copy is approved and downloaded.",
-        choices=RequestKind.choices,
+        choices=KINDS,
         initial=RequestKind.ERASURE,
         required=False,
         empty_value=RequestKind.ERASURE.value,
@@ -98,7 +110,7 @@ class NewRequestForm(forms.Form):
     language = forms.ChoiceField(label="Language for letters", choices=Language.choices, required=False)
     verified = forms.ChoiceField(
         label="How was their identity confirmed?",
-        help_text="If it is confirmed, an erasure goes straight to an officer. You review a copy first.",
+        help_text="Once it is, an erasure goes straight to an officer.",
         choices=[*Verification.choices, ("", "Not confirmed yet")],
         required=False,
         widget=forms.RadioSelect,
@@ -106,6 +118,11 @@ class NewRequestForm(forms.Form):
     evidence = _evidence()
     mentions = NamesField("Names and addresses to search for (optional)")
     once = forms.UUIDField(initial=uuid4, required=False, widget=forms.HiddenInput)
+
+    @classmethod
+    def blank(cls, workspace: Workspace, ids: Sequence[str]) -> "NewRequestForm":
+        usual = {"received": workspace.today(), "regime": workspace.regime, "language": workspace.language}
+        return cls(initial={"ids": "\n".join(ids), **usual})
 
     def clean(self) -> None:
         if self.cleaned_data.get("evidence") and self.cleaned_data.get("verified") == "":
@@ -205,6 +222,15 @@ class NoteForm(CaseForm):
     note = _note()
 
 
+class SendBackForm(CaseForm):
+    note = forms.CharField(
+        label="What must be mended?",
+        max_length=MAX_NOTE,
+        error_messages={"required": "Say what must be mended."},
+        widget=forms.Textarea({"rows": 3}),
+    )
+
+
 class RejectForm(CaseForm):
     reason = forms.ChoiceField(
         label="Why is it refused?",
@@ -273,7 +299,7 @@ class EditForm(CaseForm):
     kind = forms.ChoiceField(
         label="What do they ask for?",
         help_text="A change takes back whatever was submitted.",
-        choices=RequestKind.choices,
+        choices=KINDS,
         widget=forms.RadioSelect,
     )
     regime = forms.ChoiceField(label="Law", choices=Regime.choices)

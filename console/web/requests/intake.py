@@ -17,14 +17,7 @@ def new(request: HttpRequest, actor: Actor) -> HttpResponse:
     if request.method == "POST":
         form = NewRequestForm(request.POST)
     else:
-        form = NewRequestForm(
-            initial={
-                "ids": "\n".join(looked_up(request, actor)),
-                "received": actor.workspace.today(),
-                "regime": actor.workspace.regime,
-                "language": actor.workspace.language,
-            }
-        )
+        form = NewRequestForm.blank(actor.workspace, looked_up(request, actor))
     if form.is_valid():
         with errors_on(form):
             case = intake.open_request(actor=actor, review_copy=True, **form.cleaned_data)

@@ -50,7 +50,7 @@ def _by_id(request: HttpRequest, actor: Actor, case: ErasureRequest) -> HttpResp
                 messages.success(request, "Checked again. No source holds anything under those IDs.")
             if ids < covered:
                 said = (
-                    f"You gave {ids} of the {covered} IDs that the erasure covered, counting a member’s UUID."
+                    f"You gave {ids} of the {covered} IDs that the erasure covered, counting Expunge’s own."
                 )
                 messages.info(request, f"{said} Nothing was checked under the rest.")
             return redirect("request", case.reference)

@@ -1,5 +1,6 @@
 """A request's one next step, and its steps so far."""
 
+from collections import defaultdict
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -31,7 +32,7 @@ from memory.identity.links import EMAIL
 class Facts:
     """What a request's own row does not say. The queue reads them for a whole page at once."""
 
-    has_id: bool
+    ids: list[str | None]  # None once an ID is cleared.
     package: Package | None
     unidentified: bool = False  # It has only an address, and nobody has said whose that is.
     mailable: bool = False  # E-mail is on, and it has an address or a link may give one.
@@ -57,8 +58,15 @@ class Facts:
             each.request_id: each
             for each in Package.objects.filter(request__in=cases).defer("subjects", "listed")
         }
-        ids = list(RequestId.objects.filter(request__in=cases).values_list("request", "value"))
-        named, tasks = {pk for pk, _ in ids}, having(ManualTask.objects.filter(closed_at=None))
+        ids = list(
+            RequestId.objects.filter(request__in=cases)
+            .order_by("-confirmed", "pk")
+            .values_list("request", "value")
+        )
+        values = defaultdict(list)
+        for pk, value in ids:
+            values[pk].append(value)
+        named, tasks = set(values), having(ManualTask.objects.filter(closed_at=None))
         addressed = {pk for pk, value in ids if value and addresses.is_email_id(value)}
         linked = cases and cases[0].workspace.links.filter(Q(from_kind=EMAIL) | Q(to_kind=EMAIL)).exists()
         mailable = set() if smtp.missing_settings() else named if linked else addressed
@@ -71,7 +79,7 @@ class Facts:
         replies = having(gone.filter(status__in=queueing.GOING, error="", challenge=None))
         return {
             case.pk: cls(
-                has_id=case.pk in named,
+                ids=values[case.pk],
                 package=newest.get(case.pk),
                 mailable=case.pk in mailable,
                 code_sent=case.pk in codes,
@@ -149,7 +157,8 @@ def next_step(actor: Actor, case: ErasureRequest, facts: Facts) -> NextStep | No
     if case.reply_owed and facts.reply_going:
         return NextStep("Wait for the reply to go")
     if case.state in actions.RECORD_REPLY.states and not (case.answered_on or case.cause):
-        return _take(actor, actions.RECORD_REPLY, "request-reply", "Send the reply")
+        why = "The request is not finished until the person has been told."
+        return _take(actor, actions.RECORD_REPLY, "request-reply", "Send the reply", why)
     return NextStep("View the receipt", route="receipt") if case.erasure_id else None
 
 
@@ -157,7 +166,7 @@ def _to_submit(actor: Actor, case: ErasureRequest, facts: Facts) -> NextStep:
     if case.kind == RequestKind.UNCLEAR:
         why = "The ticket did not make it clear. Nothing is exported or erased until someone says."
         return _take(actor, actions.EDIT, "request-edit", "Say what they ask for", why)
-    if not (case.verification or facts.has_id):
+    if not (case.verification or facts.ids):
         why = "This request does not say whom it is about."
         return _take(actor, actions.ADD_ID, "request-add-id", "Add an ID or address", why)
     if not case.verification:
@@ -177,8 +186,8 @@ def _to_submit(actor: Actor, case: ErasureRequest, facts: Facts) -> NextStep:
         why = "Check their copy for other people’s data. The plan for the erasure comes after it."
         return _take(actor, actions.EDIT_PACKAGE, "request-package", "Review the package", why)
     if case.cause == Cause.RETURNED:
-        why = "See the new data, and decide whether it goes."
-        return _take(actor, actions.SUBMIT, "request-plan", "Review what came back", why)
+        why = "Erase it, or keep it if it may stay, as when the person has signed up again."
+        return _take(actor, actions.SUBMIT, "request", "Decide on what came back", why)
     what, would = ("plan", "would be erased") if case.asks_for_erasure else ("package", "it would hold")
     why = f"See what {would}, and submit it to an officer."
     return _take(actor, actions.SUBMIT, "request-plan", f"Review the {what}", why)
@@ -234,11 +243,10 @@ def steps(case: ErasureRequest, facts: Facts, entries: list[Entry]) -> list[Step
             ("Package downloaded", Event.PACKAGE_COLLECTED, case.erasure_started or facts.downloaded),
         ]
     if case.by_hand:
+        path[-1] = ("Tasks done", Event.TASK_CLOSED, completed or (path[-1][2] and not facts.tasks_open))
         path += [("Work approved", Event.WORK_APPROVED, completed)]
     if case.asks_for_erasure:
-        last = (
-            "Closed as partial" if completed and case.outcome == Outcome.PARTIAL else "Erased and read back"
-        )
+        last = "Erased in part" if completed and case.outcome == Outcome.PARTIAL else "Erased and checked"
         last = "Done, in part on someone’s word" if case.erasure and case.erasure.on_word else last
         path += [("Approved", Event.APPROVED, approved), (last, Event.COMPLETED, completed)]
     if case.state in (State.REJECTED, State.CANCELLED):

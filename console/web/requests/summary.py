@@ -1,13 +1,19 @@
 """The sentences on a request's page that depend on how it ended, why it was opened, and its dates."""
 
+from collections.abc import Iterable
 from datetime import date
 from typing import NamedTuple
 
 from django.template.defaultfilters import date as format_date
 
+from console.accounts.roles import May
+from console.audit.actors import Actor
+from console.desk.mail import addresses
 from console.desk.models import Cause, ErasureRequest, State
 from console.desk.requests.clock import Clock
 from console.erasure.models import Outcome
+from console.web.transcript import visible
+from memory.identity import identifiers
 
 
 class Ending(NamedTuple):
@@ -21,6 +27,14 @@ class DateRow(NamedTuple):
     text: str
     warning: str = ""  # Follows the text, in red.
     hint: str = ""
+
+
+def whom(actor: Actor, case: ErasureRequest, ids: Iterable[str | None]) -> str:
+    """What staff know the person by. Empty for a role that may not know, and once nothing of it is kept."""
+    if not actor.may(May.LOOK_UP):
+        return ""
+    known = [each for each in ids if each and not each.startswith(identifiers.MEMBER)]
+    return visible(next(iter([*addresses.among(known), *known, *(case.addresses or ())]), ""))
 
 
 def ending(case: ErasureRequest, deleted: str, packaged: str) -> Ending:
@@ -45,10 +59,10 @@ def ending(case: ErasureRequest, deleted: str, packaged: str) -> Ending:
         done = f"Expunge deleted {deleted}. " if deleted else ""
         return Ending("info", "Done, in part on someone’s word", done + text)
     if partial:
-        text = "Something remains, or could not be ruled out. Tell the person what may remain, from the results below."
+        text = "Something remains, or could not be ruled out. The reply tells the person what."
         return Ending("warn", f"Partly erased: {deleted}" if deleted else "Nothing was erased", text)
     if deleted:
-        text = "Every source was read back and held nothing more. Backups are outside this check."
+        text = "Every source was checked again, and held nothing more. Backups are outside this check."
         return Ending("good", f"Erased: {deleted}", text)
     text = "Every source was checked, and none held data about this person."
     return Ending("good", "Nothing held", f"{text} That is a complete answer, and it is on record.")

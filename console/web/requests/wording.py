@@ -10,6 +10,7 @@ from typing import Any
 
 from django.template.defaultfilters import pluralize
 
+from console.audit.actors import SYSTEM
 from console.audit.events import Event
 from console.audit.models import Entry
 from console.desk.models import VERIFICATIONS, Cause, ErasureRequest, Refusal
@@ -17,8 +18,9 @@ from console.desk.requests import deadlines
 from console.desk.requests.erasure_flow import Review
 from console.erasure.models import Result, SourceResult
 from console.erasure.plans import Changes, Line, Plan
-from console.web.requests import mention_cards
+from console.web.requests import mention_cards, whereabouts
 from console.web.templatetags.entries import facts
+from console.web.templatetags.ui import meaning, source_name
 from memory.identity import identifiers
 from memory.sources.base import Kind
 from memory.sources.findings import Code, in_words
@@ -29,6 +31,32 @@ MEANINGS: dict[str, str] = {
     Result.RETAINED: "Kept for a hold or a legal exception.",
     Result.UNSUPPORTED: "Expunge cannot delete it, or cannot show that none is left.",
     Result.FAILED: "It did not finish, so data may remain.",
+}
+# Of all that Expunge logs by itself, these matter to a reader of the request.
+_OWN_MILESTONES = {
+    Event.REQUEST_OPENED,
+    Event.SUBMITTED,
+    Event.COMPLETED,
+    Event.NEEDS_ATTENTION,
+    Event.PACKAGE_FAILED,
+    Event.ACKNOWLEDGED,
+    Event.MAIL_FAILED,
+    Event.REQUEST_RESTORED,
+    Event.ERASURE_REPLAYED,
+}
+_LOOKING = {
+    Event.PLAN_VIEWED,
+    Event.LETTER_VIEWED,
+    Event.TASK_VIEWED,
+    Event.PURPOSE_GIVEN,
+    Event.FILE_PREVIEWED,
+    Event.CONVERSATION_PREVIEWED,
+    Event.MATCH_PREVIEWED,
+    Event.PACKAGE_ORDERED,
+    Event.PACKAGE_SEARCHED,
+    Event.PACKAGE_READ,
+    Event.PACKAGE_DOWNLOADED,
+    Event.RECEIPT_TAKEN,
 }
 
 
@@ -67,7 +95,11 @@ def who(case: ErasureRequest, reached: Sequence[str], origins: Mapping[str, str]
     confirmed = {row.value: row for row in rows if row.confirmed}
     return {
         "confirmed": list(confirmed.values()),
-        "linked": [(value, origins.get(value)) for value in reached if value not in confirmed],
+        "linked": [
+            (value, origins.get(value))
+            for value in reached
+            if value not in confirmed and not value.startswith(identifiers.MEMBER)
+        ],
         "left_out": [row.value for row in rows if row.value not in reached],
     }
 
@@ -80,6 +112,7 @@ def review(case: ErasureRequest, review: Review) -> dict[str, Any]:
         "who": who(case, fresh.ids, fresh.origins),
         "notes": list(case.notes.all()),
         "plan": plan(fresh),
+        "picture": whereabouts.of_plan(case, fresh),
         "changes": _changes(review.changes, fresh.name_of),
         "digest": review.draft.digest,
         "refusal": review.refusal,
@@ -108,7 +141,7 @@ def plan(plan: Plan) -> dict[str, Any]:
         "made_at": plan.made_at,
         "warnings": plan.warnings,
         "remarks": plan.remarks,
-        "sources": plan.sources,
+        "sources": list(map(source_name, plan.sources)),
         "unknown": list(plan.unknown.items()),
         "doubts": list(plan.doubts.items()),
         "nothing_held": _nothing_held(plan),
@@ -153,9 +186,7 @@ def passage(part: Any) -> str:
 def results(rows: list[SourceResult]) -> dict[str, Any]:
     deleted = sum((Counter(row.counts) for row in rows), Counter())
     return {
-        "rows": [
-            (row, MEANINGS.get(row.result), in_words(row.counts), in_words(row.remaining)) for row in rows
-        ],
+        "rows": [(row, in_words(row.counts)) for row in rows],
         "failed": [row for row in rows if row.result == Result.FAILED or row.has(Code.COPY_OWED)],
         "deleted": in_words(deleted),
         "done": deleted.total(),
@@ -175,18 +206,22 @@ def timeline(entries: list[Entry]) -> list[tuple[Entry, str]]:
     return [(run[-1], _describe(run)) for run in runs]
 
 
+def is_milestone(entry: Entry) -> bool:
+    return entry.event in _OWN_MILESTONES if entry.actor_name == SYSTEM else entry.event not in _LOOKING
+
+
 def _describe(run: list[Entry]) -> str:
     details = run[-1].details
     match run[-1].event:
         case Event.MEMORY_ERASED:
             total = sum(entry.details["count"] for entry in run)
-            return f"{in_words({details['kind']: total})} in {details['source']}"
+            return f"{in_words({details['kind']: total})} in {source_name(details['source'])}"
         case Event.ASSIGNED:
             return f"To {details['staff'] or 'nobody'}"
         case _ if "task" in details and "result" not in details:
             return str(details["task"])
         case Event.READ_BACK | Event.ATTESTED:
-            return f"{details['source']}: {details['result']}"
+            return f"{source_name(details['source'])}: {meaning(details['result']).lower()}"
         case Event.IDENTITY_CONFIRMED:
             return str(VERIFICATIONS[details["method"]])
         case Event.EXTENDED | Event.NOTIFIED | Event.CLOCK_STARTED | Event.ACKNOWLEDGED | Event.ANSWERED if (

@@ -12,7 +12,7 @@ from django.utils.text import capfirst
 
 from console.erasure.models import Hold
 from console.web import transcript
-from memory.identity.identifiers import EMAIL, MEMBER
+from memory.identity.identifiers import DEFAULT_ENVIRONMENT, DEFAULT_PROJECT, EMAIL, MEMBER
 from memory.sources.kinds import builtin
 
 register = template.Library()
@@ -78,11 +78,15 @@ def through(via: str) -> str:
     return "on a public page" if via == "public" else ways.get(via, "automatically")
 
 
+def meaning(code: str) -> str:
+    return _MEANINGS.get(code) or words(code)
+
+
 @register.simple_tag
 def tag(word: str, label: str = "", tone: str = "") -> str:
     """A state or result, in the tone that it has on every page."""
     tone = tone or _TONE_OF.get(word, "neutral")
-    return format_html('<span class="tag {}">{}</span>', tone, label or _MEANINGS.get(word) or words(word))
+    return format_html('<span class="tag {}">{}</span>', tone, label or meaning(word))
 
 
 @register.filter
@@ -95,10 +99,21 @@ def who(actor_name: str) -> str:
 
 @register.filter
 def source_name(name: str) -> str:
-    return "Expunge’s own store" if name == builtin.NAME else name
+    return builtin.shown(name)
 
 
-@register.filter
+@register.simple_tag
+def place_name(source: str, project: str, environment: str) -> str:
+    """A source, with the project and environment only where they are not the usual ones."""
+    unusual = [
+        each
+        for each, usual in ((project, DEFAULT_PROJECT), (environment, DEFAULT_ENVIRONMENT))
+        if each != usual
+    ]
+    return " · ".join(filter(None, [source_name(source), *unusual]))
+
+
+@register.filter(is_safe=True)
 def plain_id(value: str) -> str:
     """An address with no prefix. A `member:` ID is Expunge's own, and means nothing to a reader."""
     return "Expunge’s own ID for them" if value.startswith(MEMBER) else value.removeprefix(EMAIL)

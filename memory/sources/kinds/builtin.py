@@ -235,3 +235,8 @@ def _conversation_items(conversations: QuerySet[Conversation]) -> Iterator[Item]
     for owner, project, environment, key, pk, *rest in fast.rows(rows):
         names = share(owner), share(project), share(environment), share(key)
         yield Item(Kind.CONVERSATIONS, *names, str(pk), *rest)
+
+
+def shown(name: str) -> str:
+    """Any source's name, as staff read it."""
+    return "Expunge’s own store" if name == NAME else name
