@@ -7,10 +7,8 @@ import re
 def test_support_exports_an_officer_erases_and_the_auditor_checks(sign_in, look):
     sam = sign_in("support")
     look(sam, "queue")
-    sam.get_by_label("External ID or UUID").fill("cust-123")
+    sam.get_by_role("search").get_by_role("textbox").fill("cust-123")
     sam.get_by_role("button", name="Look up").click()
-    look(sam, "look-up")
-    sam.get_by_role("button", name=re.compile("user:cust-123")).click()
     sam.get_by_text("okta-shop:00u7marta").wait_for()
     look(sam, "person")
     person = sam.url
@@ -36,9 +34,7 @@ def test_support_exports_an_officer_erases_and_the_auditor_checks(sign_in, look)
     look(sam, "transcript")
 
     sam.goto(person)
-    sam.get_by_role("link", name="Open a request").click()
     sam.get_by_label("They asked while signed in").check()
-    look(sam, "new-request")
     sam.get_by_role("button", name="Open the request").click()
     sam.get_by_text("Next: wait for an officer").wait_for()
     look(sam, "submitted")
@@ -54,7 +50,7 @@ def test_support_exports_an_officer_erases_and_the_auditor_checks(sign_in, look)
 
     for identifier, expected in [("user:cust-123", "Nothing found"), ("user:cust-1234", "Browse files")]:
         sam.goto("/people/")
-        sam.get_by_label("External ID or UUID").fill(identifier)
+        sam.get_by_role("search").get_by_role("textbox").fill(identifier)
         sam.get_by_role("button", name="Look up").click()
         sam.get_by_text(expected).nth(1 if expected == "Nothing found" else 0).wait_for()  # In both sources.
 

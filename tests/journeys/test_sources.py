@@ -33,7 +33,7 @@ def test_the_operator_connects_a_source_and_support_retries_a_failure(demo, sign
         look(root, "sources")
 
         root.goto("/people/")
-        root.get_by_label("External ID or UUID").fill("user:far-1")
+        root.get_by_role("search").get_by_role("textbox").fill("user:far-1")
         root.get_by_role("button", name="Look up").click()
         root.get_by_role("link", name="Browse files in platform").wait_for()
         look(root, "person-in-two-sources")

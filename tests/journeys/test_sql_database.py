@@ -46,7 +46,7 @@ def test_the_operator_discovers_tries_and_saves_a_map(demo, sign_in, look, tmp_p
         look(root, "sql-connected")
 
         root.goto("/people/")
-        root.get_by_label("External ID or UUID").fill("c7@example.org")
+        root.get_by_role("search").get_by_role("textbox").fill("c7@example.org")
         root.get_by_role("button", name="Look up").click()
         root.get_by_role("link", name=re.compile("records in store")).wait_for()
         look(root, "sql-person")

@@ -21,7 +21,7 @@ def test_support_takes_requests_and_a_task_and_an_officer_approves_them_together
     for reference in references:
         officer.get_by_label(f"Choose {reference}").check()
     look(officer, "queue-team")
-    officer.get_by_role("button", name="Review the ticked plans together").click()
+    officer.get_by_role("button", name="Review and approve together").click()
     officer.get_by_label("Type “approve 2” to confirm").fill("approve 2")
     look(officer, "together")
     officer.get_by_role("button", name="Erase the data in 2 plans").click()

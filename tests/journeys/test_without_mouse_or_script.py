@@ -2,7 +2,7 @@
 
 import re
 
-MOST_TABS = 80
+MOST_TABS = 150
 
 
 def tab_to(page, control):
@@ -30,8 +30,7 @@ def enter(page, label, text):
 
 def test_the_main_job_by_keyboard(sign_in):
     sam = sign_in("support")
-    enter(sam, "External ID or UUID", "user:cust-123")
-    press(sam, "link", "Open a request")
+    enter(sam, "Address, customer ID, ticket or reference", "cust-123")
     tab_to(sam, sam.get_by_label("Not confirmed yet"))
     with sam.expect_navigation():
         sam.keyboard.press("Enter")
@@ -52,20 +51,18 @@ def test_the_main_job_by_keyboard(sign_in):
 
 def test_the_main_job_without_javascript(sign_in):
     sam = sign_in("support", java_script_enabled=False)
-    sam.get_by_label("External ID or UUID").fill("user:cust-415")
+    sam.get_by_role("search").get_by_role("textbox").fill("felix@example.org")
     sam.get_by_role("button", name="Look up").click()
-    sam.get_by_role("link", name="Open a request").click()
     sam.get_by_label("They asked while signed in").check()
     sam.get_by_role("button", name="Open the request").click()
     sam.get_by_text("Next: wait for an officer").wait_for()
     reference = re.search(r"R-\w+", sam.url)[0]
 
     olivia = sign_in("officer", java_script_enabled=False)
-    olivia.get_by_label("State").select_option("awaiting_approval")
-    olivia.get_by_role("button", name="Filter").click()
+    olivia.get_by_role("link", name="Waiting for me").click()
     olivia.get_by_role("row", name=reference).get_by_role("link", name="Review and approve").click()
     olivia.get_by_label(f"Type {reference} to confirm").fill(reference)
-    olivia.get_by_role("button", name="Erase 1 file and 1 conversation").click()
+    olivia.get_by_role("button", name="Erase 2 conversations").click()
     receipt, refresh = (olivia.get_by_role("link", name=name) for name in ("View the receipt", "Refresh"))
     for _ in range(120):
         receipt.or_(refresh).wait_for()
@@ -74,4 +71,4 @@ def test_the_main_job_without_javascript(sign_in):
         olivia.wait_for_timeout(500)
         refresh.click()
     receipt.click()
-    assert "1 file, 1 conversation" in olivia.get_by_role("heading", name="Complete: ").inner_text()
+    assert "2 conversations" in olivia.get_by_role("heading", name="Complete: ").inner_text()
