@@ -1,12 +1,12 @@
 """Reading, downloading and checking the audit log, each of which is itself logged."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from django.db.models import Q, QuerySet
 
-from console import spreadsheets
+from console import paging, spreadsheets
 from console.accounts.guard import action
 from console.accounts.roles import May
 from console.audit import checking, checkpoints, log, tree, triggers
@@ -44,21 +44,76 @@ def entries(*, actor: Actor) -> QuerySet[Entry]:
     return actor.workspace.entries.all()
 
 
-@action(May.READ_LOG, "oversight.history_of", "Read an ID’s history")
+@action(May.READ_LOG, "oversight.entries_csv", "Download the audit log")
+def entries_csv(*, actor: Actor, chosen: QuerySet[Entry]) -> Iterator[bytes]:
+    """Those of the workspace's entries that a filter chose, newest first."""
+    return _csv(actor, chosen.filter(workspace=actor.workspace), "log")
+
+
+@action(May.READ_LOG, "oversight.history_of", "Read a person’s history")
 def history_of(*, actor: Actor, identifier: str) -> QuerySet[Entry]:
     """Returns the entries about an ID and its linked IDs, erased or not. Raises Invalid if a link fails."""
-    value = identifiers.parse_id(identifier)
-    linked = Walk(links_of(actor.workspace)).follow([value])
+    subjects, found = _about(actor.workspace, identifier)
+    log.record(actor, Event.HISTORY_SEARCHED, subjects=subjects)
+    return found
+
+
+@action(May.READ_LOG, "oversight.history_csv", "Download a person’s history")
+def history_csv(*, actor: Actor, identifier: str) -> Iterator[bytes]:
+    subjects, found = _about(actor.workspace, identifier)
+    return _csv(actor, found, "history", subjects)
+
+
+def _about(workspace: Workspace, identifier: str) -> tuple[list[str], QuerySet[Entry]]:
+    """Returns the pseudonyms to log a search under, and what it finds."""
+    try:
+        value = identifiers.parse_id(identifier)
+    except identifiers.Misspelt as error:
+        value = identifiers.parse_id(error.suggestion)
+    except Invalid as error:
+        raise Invalid(str(error), code=error.code, field="identifier") from None
+    linked = Walk(links_of(workspace)).follow([value])
     for name, cause in linked.failed.items():
         raise Invalid(f"The link {name} failed, so the history would have gaps. {cause}", code="link_failed")
-    # The log keeps the hash of an `email:` ID from release 1.0 in the case in which it was typed.
-    pseudonyms = actor.workspace.pseudonyms(
-        {value, *linked.ids, *([identifier.strip()] if "@" in value else [])}
-    )
-    log.record(actor, Event.HISTORY_SEARCHED, subjects=actor.workspace.pseudonyms([value, *linked.ids]))
-    return actor.workspace.entries.filter(
+    # An app may use an address as its ID, and release 1.0 hashed an `email:` ID in the case in which it was typed.
+    typed = identifier.strip()
+    spellings = [typed, identifiers.USER + typed] if "@" in value else []
+    known = {*workspace.pseudonyms({value, *linked.ids, *spellings})}
+    # Once the app has deleted an account, only its erasure still ties the address to it.
+    erasures = _naming(workspace, known).filter(event=Event.RECEIPT_ISSUED, reference__startswith="R-")
+    known.update(*(each.split() for each in erasures.values_list("subjects", flat=True)))
+    return list(workspace.pseudonyms([value, *linked.ids])), _naming(workspace, known)
+
+
+def _naming(workspace: Workspace, pseudonyms: set[str]) -> QuerySet[Entry]:
+    return workspace.entries.filter(
         Q(*(("subjects__contains", each) for each in pseudonyms), _connector=Q.OR)
     )
+
+
+def _csv(
+    actor: Actor, chosen: QuerySet[Entry], listing: str, subjects: Sequence[str] = ()
+) -> Iterator[bytes]:
+    """It ends before the entry that records the download."""
+    recorded = log.record(actor, Event.LIST_DOWNLOADED, subjects=subjects, listing=listing)
+
+    def rows() -> Iterator[list[object]]:
+        past: int | None = recorded.pk
+        while past:
+            some, past = paging.take(chosen.only("leaf", "workspace"), tree.PAGE, past, descending=True)
+            yield from (_cells(each.leaf) for each in some)
+
+    return spreadsheets.csv_lines(_COLUMNS, rows())
+
+
+def _cells(leaf: str) -> list[object]:
+    def cell(value: object) -> object:
+        if isinstance(value, list):
+            return " ".join(value)
+        return json.dumps(value, ensure_ascii=False) if isinstance(value, dict) and value else value or ""
+
+    read = json.loads(leaf)
+    return [read["index"], *map(cell, map(read.get, _COLUMNS[1:]))]
 
 
 @action(May.READ_LOG, "oversight.standing", "See the audit log’s state")
@@ -107,15 +162,8 @@ def export(*, actor: Actor) -> Iterator[bytes]:
 def export_csv(*, actor: Actor) -> Iterator[bytes]:
     """For reading in a spreadsheet. It is made from the hashed bytes, but cannot itself be verified."""
     note = hand_out(actor, Event.LOG_EXPORTED)
-
-    def cell(value: object) -> object:
-        if isinstance(value, list):
-            return " ".join(value)
-        return json.dumps(value, ensure_ascii=False) if isinstance(value, dict) and value else value or ""
-
-    read = (json.loads(leaf) for leaves in _leaves(actor.workspace, note) for leaf in leaves)
     return spreadsheets.csv_lines(
-        _COLUMNS, ([each["index"], *map(cell, map(each.get, _COLUMNS[1:]))] for each in read)
+        _COLUMNS, (_cells(leaf) for leaves in _leaves(actor.workspace, note) for leaf in leaves)
     )
 
 

@@ -2,7 +2,7 @@
 
 import hashlib
 import statistics
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import date
@@ -24,7 +24,7 @@ DRAWN = 25
 FIGURES = {
     "received": ("Received", "Requests received in the period. The next five figures add up to this."),
     "completed": ("Completed", "Closed with everything done."),
-    "partial": ("Partial", "Closed with something kept, out of reach or not verified."),
+    "partial": ("Partial", "Closed with something kept, out of reach or not checked."),
     "refused": ("Refused", "Rejected by an officer, with a reason."),
     "cancelled": ("Cancelled", "Taken back, or opened by mistake."),
     "open": ("Still open", "Not closed as of today."),
@@ -64,6 +64,24 @@ class ReportedRequest(NamedTuple):
         return {"rejected": "refused", "cancelled": "cancelled"}.get(self.state, "open")
 
     @property
+    def kind_label(self) -> str:
+        return RequestKind(self.kind).label
+
+    @property
+    def days_to_close(self) -> int | None:
+        return (self.closed - self.received).days if self.closed and self.figure != "cancelled" else None
+
+    def counts_in(self, figure: str) -> bool:
+        """Whether it is one of the requests that a figure of `FIGURES` is worked out from."""
+        across = {
+            "received": True,
+            "late": self.late,
+            "on_word": self.on_word,
+            "median_days": self.days_to_close is not None,
+        }
+        return across.get(figure, self.figure == figure)
+
+    @property
     def concerns(self) -> list[str]:
         """What puts it in every sample."""
         ended = [self.figure] if self.figure in ("refused", "partial") else []
@@ -92,8 +110,13 @@ class Report:
         cells = ([by, group, *figures.values()] for by, group, figures in self.lines())
         return spreadsheets.csv_lines(["by", "group", *FIGURES], cells)
 
-    def requests_csv(self) -> Iterator[bytes]:
-        return spreadsheets.csv_lines(ReportedRequest._fields, (row.cells for row in self.rows))
+    def behind(self, figure: str = "", kind: str = "") -> list[ReportedRequest]:
+        """The requests behind one figure, of one kind or of all."""
+        return [row for row in self.rows if row.counts_in(figure or "received") and kind in ("", row.kind)]
+
+    def requests_csv(self, figure: str = "", kind: str = "") -> Iterator[bytes]:
+        cells = (row.cells for row in self.behind(figure, kind))
+        return spreadsheets.csv_lines(ReportedRequest._fields, cells)
 
     def sample(self, seed: int) -> list[tuple[ReportedRequest, list[str]]]:
         """Those drawn and those of concern, each with why. The draw can be repeated from `requests_csv`."""
@@ -171,12 +194,8 @@ def _rows(actor: Actor, since: date, until: date) -> Iterator[ReportedRequest]:
 
 
 def _figures(rows: Sequence[ReportedRequest]) -> dict[str, Any]:
-    counts = Counter(row.figure for row in rows)
-    counts.update(
-        received=len(rows), late=sum(row.late for row in rows), on_word=sum(row.on_word for row in rows)
-    )
-    days = [(row.closed - row.received).days for row in rows if row.closed and row.figure != "cancelled"]
+    days = [row.days_to_close for row in rows if row.days_to_close is not None]
     median = statistics.median(days) if days else None
-    return {name: counts[name] for name in FIGURES} | {
+    return {name: sum(row.counts_in(name) for row in rows) for name in FIGURES} | {
         "median_days": median if median is None or median % 1 else int(median)
     }

@@ -50,7 +50,8 @@ SECTIONS = [
             MenuItem("Proof", "/audit/proof/", May.READ_LOG),
             MenuItem("Erasures", "/audit/erasures/", May.READ_LOG),
             MenuItem("Report", "/audit/report/", May.READ_LOG),
-            MenuItem("History of an ID", "/audit/history/", May.READ_LOG),
+            MenuItem("A person’s history", "/audit/history/", May.READ_LOG),
+            MenuItem("Check a receipt", "/audit/check/", May.READ_LOG),
         ],
     ),
     MenuItem(

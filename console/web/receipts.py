@@ -1,4 +1,4 @@
-"""A receipt as a page and as a file. The page shows nothing that the signed statement does not say."""
+"""A receipt as a page and as a file. But for the ticket, the page shows only what is signed."""
 
 from collections import Counter
 from itertools import compress
@@ -7,7 +7,6 @@ from typing import Any
 from django.http import HttpRequest, HttpResponse, HttpResponseBase
 from django.shortcuts import render
 from django.urls import path
-from django.utils.text import capfirst
 
 from console.accounts.roles import May
 from console.audit.actors import Actor, Via
@@ -21,10 +20,10 @@ from memory.sources.findings import in_words
 # For an erasure that is narrower than everything about a person.
 COVERS = {
     "retention": "Only data that was older than the rule allowed, in the rule’s kind, project and environment.",
-    "user": "Only what the call named of one user’s data, in the built-in store.",
-    "session": "Only what the call named of one session’s data, in the built-in store.",
+    "user": "Only what the call named of one user’s data, in Expunge’s own store.",
+    "session": "Only what the call named of one session’s data, in Expunge’s own store.",
     "leftovers": "Only what a library’s own deletes had left behind in one source.",
-    "file": "One memory file in the built-in store.",
+    "file": "One memory file in Expunge’s own store.",
 }
 STARTED_BY = {
     "leftovers": "A purge of leftovers",
@@ -37,7 +36,8 @@ STARTED_BY = {
 @page(May.READ_REQUESTS, "page.receipts.show", "Read a receipt")
 def show(request: HttpRequest, actor: Actor, reference: str) -> HttpResponse:
     statement = receipts.document(actor=actor, reference=reference)["statement"]
-    return render(request, "receipts/receipt.html", _worded(statement))
+    case = actor.workspace.erasurerequest_set.filter(reference=statement["reference"]).first()
+    return render(request, "receipts/receipt.html", _worded(statement) | {"ticket": case and case.ticket})
 
 
 @page(May.READ_REQUESTS, "page.receipts.download", "Download a receipt")
@@ -52,7 +52,6 @@ def _worded(statement: dict[str, Any]) -> dict[str, Any]:
         source
         | {
             "meaning": MEANINGS.get(source["result"], "Not finished."),
-            "title": _title(source),
             "erased": in_words(source["counts"]),
             "remains": _remains(source, narrow=statement["scope"] in COVERS),
         }
@@ -70,11 +69,6 @@ def _worded(statement: dict[str, Any]) -> dict[str, Any]:
         "in_shell": _done_in_shell(statement),
         "file_name": _name(statement),
     }
-
-
-def _title(source: dict[str, Any]) -> str:
-    name, label = source["name"], source.get("label")
-    return f"{capfirst(label)} ({name})" if label and label != name else name
 
 
 def _remains(source: dict[str, Any], *, narrow: bool) -> str:

@@ -1,7 +1,10 @@
 import csv
 import hashlib
+import html
+import re
 from datetime import date, datetime
 from itertools import count
+from statistics import median
 
 import pytest
 
@@ -64,7 +67,6 @@ def test_the_figures_cover_what_people_asked_in_the_period(quarter, expunge):
 
 def test_the_page_and_the_shell_write_the_same_files(quarter, expunge, auditor, signed_in, tmp_path):
     client, query = signed_in(auditor), "?since=2025-01-01&until=2025-03-31"
-    assert "4 (1 late)" in client.get(f"/audit/report/{query}").text
     for name, flags in [("report", []), ("requests", ["--requests"])]:
         expunge("report", *PERIOD, "--output", tmp_path / name, *flags)
         assert client.get(f"/audit/report/{name}.csv{query}").getvalue() == (tmp_path / name).read_bytes()
@@ -74,6 +76,30 @@ def test_the_page_and_the_shell_write_the_same_files(quarter, expunge, auditor, 
         ("'=1+1", "2025-02-03", "no"),
         ("", "2025-02-04", "yes"),
     ]
+
+
+def test_each_figure_leads_to_exactly_its_requests(quarter, auditor, signed_in):
+    client = signed_in(auditor)
+    page = client.get("/audit/report/?since=2025-01-02&until=2025-03-30").text  # It cuts two months short.
+    link = r'href="(/audit/report/requests/[^"]*)"(?:>| aria-label=")([\d.]+)'
+    figures = {(html.unescape(url), float(value)) for url, value in re.findall(link, page)}
+    assert len(figures) > 20
+    assert 'aria-label="1 late in January 2025"' in page
+    for url, value in figures:
+        listed = client.get(url)
+        rows = read(client.get(url.replace("requests/", "requests.csv")).getvalue())
+        assert re.findall('href="/requests/([^/]+)/"', listed.text) == [row["reference"] for row in rows]
+        days = [row.days_to_close for row in listed.context["page"]]
+        assert (median(days) if "median" in url else len(rows)) == value, url
+    assert client.get("/audit/report/requests/?figure=nothing").status_code == 400
+
+
+def test_lists_say_how_late_a_request_is(quarter, auditor, signed_in):
+    client, query = signed_in(auditor), "?until=2025-01-31&since=2025-01-01&figure=late"
+    for url in ("/audit/report/requests/", "/audit/report/sample/"):
+        assert re.findall(r"\d+ days? late", client.get(url + query).text) == ["1 day late"]
+    [row] = read(client.get(f"/audit/report/requests.csv{query}").getvalue())
+    assert (row["reference"], row["days_late"]) == ("R-1", "1")
 
 
 def test_a_reply_after_the_due_date_is_late_though_the_work_was_not(quarter, expunge, tmp_path):

@@ -28,9 +28,9 @@ def test_the_auditor_takes_proof_away_and_verifies_it(sign_in, look, tmp_path):
     checkpoint = save(audrey, audrey.get_by_role("button", name="Download a checkpoint"), tmp_path)
     export = save(audrey, audrey.get_by_role("button", name="Download the log (JSONL)"), tmp_path)
 
-    audrey.get_by_role("link", name="History of an ID").click()
-    audrey.get_by_label("External ID or UUID").fill("user:cust-310")
-    audrey.get_by_role("button", name="Show its history").click()
+    audrey.get_by_role("link", name="A person’s history").click()
+    audrey.get_by_label("E-mail address or ID").fill("cust-310")
+    audrey.get_by_role("button", name="Show their history").click()
     audrey.get_by_text("Receipt issued").wait_for()
     look(audrey, "id-history")
     assert "cust-310" not in audrey.url
@@ -40,13 +40,26 @@ def test_the_auditor_takes_proof_away_and_verifies_it(sign_in, look, tmp_path):
     audrey.get_by_role("row", name="HELP-4808").get_by_role("link").click()
     audrey.get_by_text("Kept under a legal hold").wait_for()
     look(audrey, "receipt")
-    receipt = save(audrey, audrey.get_by_role("link", name="Download as JSON"), tmp_path)
+    receipt = save(audrey, audrey.get_by_role("link", name="Download the signed receipt"), tmp_path)
     audrey.emulate_media(media="print")
-    assert not audrey.get_by_role("link", name="Download as JSON").is_visible()
+    assert not audrey.get_by_role("link", name="Download the signed receipt").is_visible()
     audrey.set_viewport_size({"width": 660, "height": 990})
     look(audrey, "receipt-printed")
     printed = audrey.pdf(path=f"{os.environ.get('TEST_SCREENSHOTS', tmp_path)}/receipt.pdf", format="A4")
     assert len(re.findall(rb"/Type /Page\b", printed)) <= 2
+
+    audrey.emulate_media(media="screen")
+    audrey.get_by_role("link", name="Upload it to check it").click()
+    audrey.get_by_label("Receipt file").set_input_files(receipt)
+    audrey.get_by_role("button", name="Check the receipt").click()
+    audrey.get_by_text("This receipt is genuine").wait_for()
+    look(audrey, "receipt-checked")
+
+    audrey.get_by_role("link", name="Report", exact=True).click()
+    look(audrey, "report")
+    audrey.get_by_role("link", name="partial").first.click()
+    audrey.get_by_role("row", name="HELP-4808").wait_for()
+    look(audrey, "report-requests")
 
     for arguments in ([checkpoint], [export, "--since", checkpoint], [receipt, "--since", checkpoint]):
         ran = command(tmp_path / "no-data", "verify", *arguments, "--key", key)

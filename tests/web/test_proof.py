@@ -17,8 +17,7 @@ from console.desk.models import ErasureRequest
 from console.desk.requests import decisions, intake, running
 from console.erasure import finishing, run
 from console.erasure.models import Erasure
-from console.web.audit import erasures
-from console.web.audit import log as log_pages
+from console.web.audit import erasures, history
 from tests.support import back_up, drop_triggers, remember, sql
 
 
@@ -85,17 +84,18 @@ def test_an_erased_id_still_has_its_history(aude, erased, monkeypatch):
     search = lambda identifier: aude.post("/audit/history/", {"identifier": identifier}).context  # noqa: E731
     assert Event.APPROVED in [entry.event for entry in search("user:marta")["entries"]]
     assert [entry.event for entry in search("user:mart")["entries"]] == [Event.HISTORY_SEARCHED]
-    assert search("marta")["form"].has_error("identifier")
-    monkeypatch.setattr(log_pages, "MAX_HISTORY", 2)
+    assert Event.APPROVED in [entry.event for entry in search(" marta ")["entries"]]
+    assert search("user:")["form"].has_error("identifier")
+    monkeypatch.setattr(history, "MAX_HISTORY", 2)
     found = search("user:marta")
     assert (len(found["entries"]), found["more"]) == (2, True)
 
 
 def test_the_receipt_says_what_went_and_names_nobody(aude, erased):
-    reference = erased("user:marta").reference
+    reference = erased("user:marta", ticket="T-9").reference
     assert f'href="/receipts/{reference}/"' in aude.get(f"/requests/{reference}/").text
     text = aude.get(f"/receipts/{reference}/").text
-    for phrase in ["Complete: 1 file and 1 list of IDs", "olga, in the browser", "Not scrubbed", "Backups"]:
+    for phrase in ["Complete: 1 file and 1 list of IDs", "olga, in the browser", "Not cleared", "Ticket T-9"]:
         assert phrase in text
     assert not re.search("marta|Self-approved|from the shell", text)
     receipt = json.loads(aude.get(f"/receipts/{reference}/receipt.json").getvalue())
@@ -109,7 +109,7 @@ def test_self_approval_and_the_shell_are_stated(aude, operator):
     running.wait(request)
     text = aude.get(f"/receipts/{request.reference}/").text
     assert "<b>Self-approved.</b>" in text
-    assert "<b>Asked for and approved from the shell.</b>" in text
+    assert "<b>Asked for and approved on the server’s command line.</b>" in text
     assert "Self-approved" in aude.get("/audit/erasures/").text
 
 

@@ -7,7 +7,10 @@ from django.http import HttpRequest, HttpResponse, HttpResponseBase
 from django.shortcuts import render
 
 from console.accounts.roles import May
+from console.audit import log
 from console.audit.actors import Actor
+from console.audit.events import Event
+from console.desk import reports
 from console.erasure import history
 from console.erasure.models import Erasure
 from console.web import downloads
@@ -30,7 +33,10 @@ def finished(request: HttpRequest, actor: Actor) -> HttpResponse:
     if not filters.is_valid():
         return _bad_period(request, filters)
     found = filters.page(PAGE_SIZE)
-    context = {"form": filters.form, "page": found, "rows": [_row(erasure) for erasure in found.rows]}
+    asked = actor.workspace.erasurerequest_set.filter(erasure__in=found.rows, cause="")
+    late = {each.reference: reports.days_late(each) for each in asked}
+    rows = [_row(erasure) | {"days_late": late.get(erasure.reference)} for erasure in found.rows]
+    context = {"form": filters.form, "page": found, "rows": rows}
     return render(request, "audit/erasures.html", context)
 
 
@@ -39,7 +45,8 @@ def finished_csv(request: HttpRequest, actor: Actor) -> HttpResponseBase:
     filters = ErasureFilter(request.GET, history.finished(actor=actor))
     if not filters.is_valid():
         return _bad_period(request, filters)
-    name = f"erasures-{actor.workspace.today()}.csv"
+    log.record(actor, Event.LIST_DOWNLOADED, listing="erasures")
+    name = periods.file_name(actor, "erasures", filters.form)
     return downloads.attachment(name, downloads.CSV, history.as_csv(filters.qs))
 
 

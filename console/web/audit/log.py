@@ -1,12 +1,11 @@
-"""Reading the audit log: by filter, or everything about one ID, which is sent by POST."""
+"""Reading the audit log: by filter, on screen and as CSV."""
 
 from typing import Any
 
 import django_filters
-from django import forms
 from django.core.validators import RegexValidator
 from django.db.models import Q, QuerySet
-from django.http import HttpRequest, HttpResponse
+from django.http import HttpRequest, HttpResponse, HttpResponseBase
 from django.shortcuts import render
 
 from console.accounts import audit_access
@@ -15,13 +14,12 @@ from console.accounts.roles import May
 from console.audit.actors import OPERATOR, SYSTEM, Actor
 from console.audit.events import Event
 from console.erasure import references
+from console.web import downloads
 from console.web.audit import periods
-from console.web.forms import IdField, posted
 from console.web.frame import page
 from console.web.templatetags.ui import who
 
 PAGE_SIZE = 50
-MAX_HISTORY = 500
 # The questions that auditors ask, each with the events that answer it.
 TOPICS = {
     "roles": ("Role history", [Event.STAFF_ADDED, Event.STAFF_CHANGED, Event.CHANGED_DIRECTLY]),
@@ -38,6 +36,7 @@ TOPICS = {
             Event.PACKAGE_READ,
             Event.PACKAGE_DOWNLOADED,
             Event.PACKAGE_COLLECTED,
+            Event.CASE_FILE_TAKEN,
             Event.PLAN_VIEWED,  # It quotes mentions.
             Event.MEMORY_EXAMINED,  # It quotes entries.
         ],
@@ -113,15 +112,10 @@ def log(request: HttpRequest, actor: Actor) -> HttpResponse:
     return render(request, "audit/log.html", context | {"page": filters.page(PAGE_SIZE)})
 
 
-class HistoryForm(forms.Form):
-    identifier = IdField(help_text="Such as user:cust-123. It works after the person has been erased.")
-
-
-@page(May.READ_LOG, "page.id_history.search", "Read an ID’s history", methods=("GET", "POST"))
-def history(request: HttpRequest, actor: Actor) -> HttpResponse:
-    form = HistoryForm(posted(request))
-    if not form.is_valid():
-        return render(request, "audit/history.html", {"form": form})
-    found = list(audit_access.history_of(actor=actor, **form.cleaned_data)[: MAX_HISTORY + 1])
-    context = {"form": form, "entries": found[:MAX_HISTORY], "more": len(found) > MAX_HISTORY}
-    return render(request, "audit/history.html", context)
+@page(May.READ_LOG, "page.log.log_csv", "Download the audit log")
+def log_csv(request: HttpRequest, actor: Actor) -> HttpResponseBase:
+    filters = LogFilter(request.GET, actor.workspace.entries.all(), actor=actor)
+    if not filters.is_valid():
+        return render(request, "audit/log.html", {"form": filters.form, "topics": _TITLES}, status=400)
+    name = periods.file_name(actor, "audit-log", filters.form)
+    return downloads.attachment(name, downloads.CSV, audit_access.entries_csv(actor=actor, chosen=filters.qs))

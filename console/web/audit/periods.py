@@ -9,6 +9,7 @@ from django.db.models import BigIntegerField, QuerySet
 from django.utils import timezone
 
 from console import paging
+from console.audit.actors import Actor
 from console.web.forms import DateInput
 
 
@@ -50,6 +51,12 @@ def since(column: str) -> django_filters.DateFilter:
 
 def until(column: str) -> django_filters.DateFilter:
     return _day("To", f"{column}__lte", datetime.time.max.replace(fold=1))
+
+
+def file_name(actor: Actor, subject: str, form: forms.BaseForm) -> str:
+    """Such as `erasures-2026-01-01-to-2026-03-31.csv`, from a valid form with `since` and `until`."""
+    first, last = form.cleaned_data["since"], form.cleaned_data["until"]
+    return f"{subject}-{first or 'start'}-to-{last or actor.workspace.today()}.csv"
 
 
 class PeriodForm(forms.Form):

@@ -91,6 +91,12 @@ _CODES = {"kind", "listing", "policy", "reason", "scope", "state", "view", "why"
 _CRYPTOGRAPHY = {"statement", "plan", "digest", "signed_root", "signed_size", "generation"}
 _SIGNINGS = (Event.CHECKPOINT_TAKEN, Event.LOG_EXPORTED, Event.RECEIPT_TAKEN)  # Their size is the log's.
 _CHANNELS = {Via.SHELL.value: "Server’s command line", Via.WORKER.value: "Automatic"}
+_RECEIPT_WORDS = {
+    "keyed hashes of": "coded stand-ins for",
+    "The ledger": "A separate record",
+    "member records": "lists of IDs",
+    "member record": "list of IDs",
+}
 _DATES = {"due", "on", "received", "received_was", "review_on", "since", "until"}
 
 
@@ -144,9 +150,11 @@ def source_title(source: dict[str, Any]) -> str:
 
 
 @register.filter
-def plain_limit(limit: str) -> str:
-    """One of a receipt's limits. The signed words stay in its file."""
-    return limit.replace("keyed hashes of", "coded stand-ins for").replace("The ledger", "A separate record")
+def plain_receipt(sentence: str) -> str:
+    """A sentence from a receipt of any release. The signed words stay in its file."""
+    for signed, plain in _RECEIPT_WORDS.items():
+        sentence = sentence.replace(signed, plain)
+    return sentence
 
 
 def _is_cryptography(entry: Entry, key: str) -> bool:
