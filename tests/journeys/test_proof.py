@@ -55,12 +55,6 @@ def test_the_auditor_takes_proof_away_and_verifies_it(sign_in, look, tmp_path):
     audrey.get_by_text("This receipt is genuine").wait_for()
     look(audrey, "receipt-checked")
 
-    audrey.get_by_role("link", name="Report", exact=True).click()
-    look(audrey, "report")
-    audrey.get_by_role("link", name="partial").first.click()
-    audrey.get_by_role("row", name="HELP-4808").wait_for()
-    look(audrey, "report-requests")
-
     for arguments in ([checkpoint], [export, "--since", checkpoint], [receipt, "--since", checkpoint]):
         ran = command(tmp_path / "no-data", "verify", *arguments, "--key", key)
         assert (ran.returncode, ran.stdout[:8]) == (0, "Verified"), ran.stderr

@@ -4,6 +4,7 @@ Everything in `1.0/partial.tar.gz` is invented, and its keys protect nothing.
 """
 
 import json
+import shutil
 import tarfile
 from pathlib import Path
 
@@ -40,3 +41,10 @@ def test_its_waiting_requests_are_approved_as_they_were_submitted(run):
 def test_its_email_ids_lose_their_case(run):
     found = run("lookup", "email:MIXED@example.org")
     assert (len(found["ids"]), found["sources"][0]["conversations"]) == (2, 1)
+
+
+def test_its_requests_have_a_case_file_whose_receipt_verifies(run, tmp_path):
+    run("request", "case-file", HELD, "--output", tmp_path / "case.zip")
+    shutil.unpack_archive(tmp_path / "case.zip", tmp_path)
+    assert "1 conversation and 1 list of IDs" in (tmp_path / "case-file.html").read_text()
+    assert run("verify", tmp_path / f"receipt-{HELD}.json", "--key", tmp_path / "key.txt")["ok"]

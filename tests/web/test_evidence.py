@@ -58,6 +58,14 @@ def test_a_history_opens_with_who_did_what_though_the_account_is_gone(
     assert "Nothing is recorded" in aude.post("/audit/history/", {"identifier": "mart"}).text
 
 
+def test_a_history_does_not_end_at_erased_when_data_came_back(aude, erased, workspace, signed_in, support):
+    reference = erased("user:marta").reference
+    assert "Found that data came back" not in aude.post("/audit/history/", {"identifier": "marta"}).text
+    remember(workspace, "user:marta")
+    signed_in(support).post(f"/requests/{reference}/recheck/")
+    assert "Found that data came back" in aude.post("/audit/history/", {"identifier": "marta"}).text
+
+
 def test_a_failing_link_is_an_error_on_the_form(aude, link):
     link("users", "email", "user", [("marta@example.org", "marta")])("DROP TABLE users")
     response = aude.post("/audit/history/", {"identifier": "marta@example.org"})

@@ -13,6 +13,7 @@ from console.accounts.roles import May
 from console.audit.actors import Actor
 from console.audit.events import Event
 from console.audit.models import Entry
+from console.desk.models import Cause
 from console.web import downloads
 from console.web.forms import EXACT, errors_on, posted
 from console.web.frame import page
@@ -58,6 +59,7 @@ QUESTIONS = {
             Event.ATTESTED,
             Event.ERASURE_FINISHED,
             Event.CLEANED_UP,
+            Event.REQUEST_OPENED,  # Only for data that came back.
         ],
     ),
 }
@@ -118,7 +120,16 @@ def _summary(entries: QuerySet[Entry]) -> list[tuple[str, str, list[Deed]]]:
     for event, who, reference, at, details in rows.values_list(
         "event", "actor_name", "reference", "timestamp", "additional_data"
     ).iterator():
-        alike = who, Event(event).label, reference, (details or {}).get("outcome", "")
+        what, details = Event(event).label, details or {}
+        if event == Event.REQUEST_OPENED:
+            if details.get("cause") != Cause.RETURNED:
+                continue
+            what = "Found that data came back"
+        alike = who, what, reference, details.get("outcome", "")
         deed = deeds[question_of[event]].setdefault(alike, Deed(*alike, at, at))
-        deed.last, deed.times = at, deed.times + 1
+        deed.last = at
+        deed.times += event not in (
+            Event.MEMORY_ERASED,
+            Event.MORE_OWNERS,
+        )  # Those are one erasure's batches.
     return [(title, nothing, list(deeds[title].values())) for title, (nothing, _) in QUESTIONS.items()]

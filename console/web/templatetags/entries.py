@@ -172,6 +172,8 @@ def _detail(event: str, key: str, value: object) -> str:
         return str(dict(choices.choices).get(code, plain))
     if key == "source":
         return source_name(code)
+    if (key, code) == ("kind", "identity"):
+        return "list of IDs"
     if key == "result":
         return strip_tags(tag(code))
     if key == "method":
