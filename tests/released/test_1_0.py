@@ -27,7 +27,7 @@ def run(tmp_path_factory):
 def test_its_notes_become_findings_and_its_letters_say_the_same(run):
     held = run("request", "show", HELD)["sources"][0]
     assert [each["code"] for each in held["findings"]] == ["held", "held", "hold"]
-    assert held["notes"][0] == "Kept under a legal hold: 1 conversation and 1 member record."
+    assert held["notes"][0] == "Kept under a legal hold: 1 conversation and 1 list of IDs."
     assert "Article 17(3)(e)" in run("request", "letter", HELD)["text"]
     assert run("request", "show", ATTESTED)["on_word"]
 

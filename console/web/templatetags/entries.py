@@ -97,6 +97,7 @@ _RECEIPT_WORDS = {
     "member records": "lists of IDs",
     "member record": "list of IDs",
 }
+_PLAIN_CODES = {("kind", "identity"): "list of IDs", ("scope", "person"): "all their data"}
 _DATES = {"due", "on", "received", "received_was", "review_on", "since", "until"}
 
 
@@ -172,8 +173,8 @@ def _detail(event: str, key: str, value: object) -> str:
         return str(dict(choices.choices).get(code, plain))
     if key == "source":
         return source_name(code)
-    if (key, code) == ("kind", "identity"):
-        return "list of IDs"
+    if (key, code) in _PLAIN_CODES:
+        return _PLAIN_CODES[key, code]
     if key == "result":
         return strip_tags(tag(code))
     if key == "method":
