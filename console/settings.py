@@ -107,7 +107,7 @@ MIDDLEWARE = [
 
 ROOT_URLCONF = "console.urls"
 WSGI_APPLICATION = "console.wsgi.application"
-TEMPLATES = [
+TEMPLATES: list[dict[str, Any]] = [
     {
         "BACKEND": "django.template.backends.django.DjangoTemplates",
         "DIRS": [_shipped("templates")],
@@ -257,6 +257,7 @@ LOCALE_PATHS = [PACKAGE / "locale"]
 
 DEFAULT_FROM_EMAIL = env.str("EXPUNGE_EMAIL_FROM", "")
 EMAIL_TIMEOUT = 20
+DEMO_MAILBOX = False  # Only demo_settings.py turns it on.
 EMAIL_URL_SET = bool(env.str("EMAIL_URL", ""))
 if EMAIL_URL_SET:
     vars().update(environment.email())

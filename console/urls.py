@@ -1,5 +1,8 @@
 """The URL wiring."""
 
+from django import conf
+from django.urls import include, path
+
 from console.api import urls as api
 from console.web import (
     audit,
@@ -29,6 +32,8 @@ urlpatterns = [
     *sign_in.urlpatterns,
     *public.urlpatterns,
 ]
+if conf.settings.DEMO_MAILBOX:
+    urlpatterns.append(path("", include("console.management.demo.mailbox")))
 
 handler400 = "console.web.errors.bad_request"
 handler403 = "console.web.errors.forbidden"

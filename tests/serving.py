@@ -13,12 +13,24 @@ import httpx
 from tests.support import ROOT
 
 CHECKOUT = [sys.executable, str(ROOT / "manage.py")]
+MAIL_OFF = {"EXPUNGE_EMAIL_FROM": ""}  # For the demo, which otherwise has a mailbox of its own.
 
 
 def environment(data_dir, **more):
     ours = ("EXPUNGE_", "DJANGO_", "DATABASE_URL", "CELERY_", "PYTHONPATH")
     inherited = {name: value for name, value in os.environ.items() if not name.startswith(ours)}
     return inherited | {"EXPUNGE_DATA_DIR": str(data_dir), **more}
+
+
+def load_demo(folder, **more):
+    """Load the demo into `folder`/data as its first start would, but start no worker on it."""
+    script = (
+        "from console.management import main; main.use_demo_folder(); import django; django.setup();"
+        "from console.management import demo; demo.prepare()"
+    )
+    subprocess.run(
+        [sys.executable, "-c", script], cwd=ROOT, env=environment(folder / "data", **more), check=True
+    )
 
 
 def command(data_dir, *arguments, program=CHECKOUT, **options):

@@ -25,7 +25,7 @@ def run(arguments: list[str]) -> int:
     if bad := re.search("[\ud800-\udfff]", " ".join(each for each in arguments if not os.path.lexists(each))):
         return _fail(f"An argument is not valid UTF-8: it holds the byte {ord(bad[0]) - 0xDC00:#04x}.")
     if arguments[:1] == ["serve"] and "--demo" in arguments:
-        _use_demo_folder()
+        use_demo_folder()
     os.environ.setdefault("DJANGO_SETTINGS_MODULE", "console.settings")
     if arguments in (["--version"], ["version"]):
         print(metadata.version("expunge-console"))
@@ -67,12 +67,13 @@ def _fail(cause: str) -> int:
     return 1
 
 
-def _use_demo_folder() -> None:
+def use_demo_folder() -> None:
     """The demo shares no database, broker or key with a real installation."""
     folder = data_dir() / "demo"
     for name in [name for name in os.environ if name.startswith("EXPUNGE_") and name not in _KEPT_IN_DEMO]:
         del os.environ[name]
     os.environ.update(EXPUNGE_DATA_DIR=str(folder), DATABASE_URL="", CELERY_BROKER_URL="")
+    os.environ["DJANGO_SETTINGS_MODULE"] = "console.demo_settings"
 
 
 def _overview() -> str:

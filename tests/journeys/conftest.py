@@ -2,12 +2,13 @@
 
 import os
 import shutil
+from functools import cache
 from importlib.util import find_spec
 from urllib.parse import urlsplit
 
 import pytest
 
-from tests.serving import serve
+from tests.serving import MAIL_OFF, load_demo, serve
 from tests.support import need
 
 BROWSERS = ["chromium", "chromium-browser", "google-chrome"]
@@ -78,9 +79,32 @@ def assert_accessible():
     return assert_accessible
 
 
+@pytest.fixture(scope="session")
+def fresh_demo(tmp_path_factory):
+    """Gives a folder with an untouched demo, which is loaded once and then copied.
+
+    Each copy goes where it was loaded, since the demo's sources are stored with their full paths.
+    """
+
+    @cache
+    def loaded(**settings):
+        folder = tmp_path_factory.mktemp("demo")
+        load_demo(folder, **settings)
+        return folder, shutil.copytree(folder, tmp_path_factory.mktemp("untouched") / "demo")
+
+    def fresh_demo(**settings):
+        folder, untouched = loaded(**settings)
+        shutil.rmtree(folder)
+        return shutil.copytree(untouched, folder)
+
+    return fresh_demo
+
+
 @pytest.fixture(scope="module")
-def demo(browser, tmp_path_factory):
-    with serve(tmp_path_factory.mktemp("demo"), "--demo") as server:
+def demo(browser, fresh_demo, request):
+    """Its mail is off, unless the module sets `DEMO_MAILBOX = True`."""
+    settings = {} if getattr(request.module, "DEMO_MAILBOX", False) else MAIL_OFF
+    with serve(fresh_demo(**settings), "--demo", **settings) as server:
         yield server
     assert server.log.read_text() == ""
 

@@ -6,12 +6,13 @@ import subprocess
 import sys
 import time
 from contextlib import closing
+from datetime import UTC, date, datetime, timedelta
 
 import httpx
 import pytest
 
 from tests.mail_server import SENDER, mail_server
-from tests.serving import command, serve
+from tests.serving import MAIL_OFF, command, serve
 from tests.support import ROOT
 
 
@@ -22,11 +23,39 @@ def test_a_first_start_has_no_sign_in_and_says_how_to_make_one(tmp_path):
         missing = httpx.get(server.url + "/no-such-page", trust_env=False)
         assert missing.status_code == 404
         assert "URLconf" not in missing.text, "DEBUG is off"
+        assert httpx.get(server.url + "/demo/mailbox/", trust_env=False).status_code == 404
 
         busy = command(server.data_dir, "serve", "--port", server.url.rpartition(":")[2])
         assert (busy.returncode, "in use" in busy.stderr) == (1, True)
     assert server.process.returncode == 0
     assert server.log.read_text() == ""
+
+
+def assert_a_year_of_history(data_dir, requests, tmp_path):
+    answered = [
+        request for request in requests if request["state"] == "completed" and not request["reply_owed"]
+    ]
+    assert len({request["received"][:7] for request in answered}) >= 10
+    assert {request["outcome"] for request in answered} == {"complete", "partial"}
+    assert command(data_dir, "audit", "check").returncode == 0
+    with closing(sqlite3.connect(data_dir / "expunge.sqlite3")) as database:
+        entries = [
+            json.loads(leaf) for (leaf,) in database.execute("SELECT leaf FROM audit_entry ORDER BY id")
+        ]
+        [(next_check,)] = database.execute("SELECT min(recheck_at) FROM erasure_erasure")
+    assert {entry["details"].get("late") for entry in entries} >= {True, False}
+    days = [entry["at"][:10] for entry in entries]
+    assert days == sorted(days)
+    assert date.fromisoformat(days[-1]) - date.fromisoformat(days[0]) > timedelta(days=350)
+    assert datetime.fromisoformat(next_check).replace(tzinfo=UTC) > datetime.now(UTC) - timedelta(minutes=10)
+
+    oldest = min(answered, key=lambda request: request["received"])
+    logged = [entry["at"][:10] for entry in entries if entry["reference"] == oldest["reference"]]
+    assert logged[0] == oldest["received"]
+    receipt = tmp_path / "receipt.json"
+    command(data_dir, "receipt", oldest["reference"], "--output", receipt)
+    key = command(data_dir, "audit", "key").stdout.strip()
+    assert command(data_dir, "verify", receipt, "--key", key).returncode == 0
 
 
 def test_the_demo_keeps_to_its_own_folder_and_its_worker_runs_what_is_queued(tmp_path):
@@ -46,13 +75,15 @@ def test_the_demo_keeps_to_its_own_folder_and_its_worker_runs_what_is_queued(tmp
             "rejected",
             "cancelled",
         }
+        assert_a_year_of_history(first.data_dir, listed, tmp_path)
     with serve(tmp_path, "--demo") as second, second.client("admin"):
         assert second.sign_in_for("admin") != first.sign_in_for("admin")
     assert second.log.read_text() == ""
 
 
 def test_the_demo_mails_staff_from_the_sender_with_links_that_lead_to_it(tmp_path):
-    with serve(tmp_path, "--demo", EXPUNGE_KEYS_DIR=str(tmp_path / "real-keys")) as first:
+    with serve(tmp_path, "--demo", EXPUNGE_KEYS_DIR=str(tmp_path / "real-keys"), **MAIL_OFF) as first:
+        command(first.data_dir, "staff", "set", "adam", "--email", "")
         command(first.data_dir, "staff", "set", "olivia", "--email", "olivia@shop.example")
     assert not (tmp_path / "real-keys").exists()
     with mail_server(tmp_path) as smtp:
@@ -61,6 +92,7 @@ def test_the_demo_mails_staff_from_the_sender_with_links_that_lead_to_it(tmp_pat
             link, reference = re.search(r"(http\S+/requests/(\S+)/)", text).groups()
             assert link.startswith(f"{server.url}/")
             assert reference in web.get(link).text
+            assert web.get("/demo/mailbox/").status_code == 404
             command(
                 server.data_dir,
                 "staff",
@@ -94,7 +126,11 @@ def test_the_demo_leads_from_an_address_to_a_complete_erasure(tmp_path):
         assert run("show", by_ticket["HELP-4820"], "--wait")["outcome"] == "complete"
     with closing(sqlite3.connect(server.data_dir / "website.db")) as database:
         left = database.execute("SELECT DISTINCT user_id FROM conversations NATURAL JOIN agent_messages")
-        assert sorted(user for (user,) in left) == ["cust-802", "cust-803", "cust-804"]
+        assert {user for (user,) in left} & {f"cust-80{n}" for n in range(1, 5)} == {
+            "cust-802",
+            "cust-803",
+            "cust-804",
+        }
 
 
 @pytest.mark.skipif(not os.environ.get("TEST_INSTALL"), reason="Installs packages: set TEST_INSTALL=1")

@@ -8,6 +8,7 @@ from typing import Annotated
 import typer
 from django.conf import settings
 from django.db import connection
+from django.urls import reverse
 
 from console.accounts.models import Staff
 from console.audit.tasks import sign_checkpoints
@@ -17,6 +18,7 @@ from console.desk.tasks import send_email
 from console.erasure import ledger_location
 from console.management import demo as demo_data
 from console.management import embedded, shell, web_server
+from console.management.demo import mailbox
 from memory.errors import Problem
 
 
@@ -37,10 +39,14 @@ class Command(shell.Base):
         address = f"http://127.0.0.1:{server.getsockname()[1]}"
         if not os.environ.get("EXPUNGE_URL", "").strip():
             settings.SITE_URL = address
-        shell.prepare_database()
+        if demo:
+            sign_ins = demo_data.prepare()
+        else:
+            sign_ins = []
+            shell.prepare_database()
         if lost := ledger_location.faults():
             raise Problem("\n".join(lost))
-        sign_ins = demo_data.prepare() if demo else []
+        request_page = mailbox.request_page() if demo else ""
         no_staff = not Staff.objects.exists()
         sign_checkpoints()  # Notices a restore before the first page is served.
         connection.close()
@@ -48,6 +54,10 @@ class Command(shell.Base):
             embedded.start()
             wake(send_email.name)  # The scheduler's first turn is a minute away.
         print(f"Expunge is at {address}/\nData folder: {settings.DATA_DIR}")
+        if settings.DEMO_MAILBOX:
+            print(f"Demo mailbox: {address}{reverse('demo-mailbox')}")
+        if request_page:
+            print(f"Customers’ request page: {request_page}")
         if no_staff:
             print("\nNobody can sign in yet. Create the first admin:\n  expunge staff add NAME --role admin")
         if sign_ins:

@@ -117,13 +117,13 @@ def load(actor: Actor) -> None:
         actor,
         {"production": PRODUCTION, "staging": STAGING},
         members=members,
-        conversations=[_conversation(*chat) for chat in CHATS],
+        conversations=[conversation(*chat) for chat in CHATS],
     )
 
 
 def load_old_chats(actor: Actor) -> None:
     conversations = [
-        _conversation(key, None, days_ago, asked, "Yes.") | {"environment": environment}
+        conversation(key, None, days_ago, asked, "Yes.") | {"environment": environment}
         for key, environment, days_ago, asked in OLD_CHATS
     ]
     add(actor, {}, conversations=conversations)
@@ -143,7 +143,7 @@ def add(actor: Actor, files: dict[str, dict[tuple[str, str], str]], **lists: lis
         imports.load(actor=actor, paths=[folder])
 
 
-def _conversation(key: str, owner: str | None, days_ago: int, asked: str, answered: str) -> dict[str, Any]:
+def conversation(key: str, owner: str | None, days_ago: int, asked: str, answered: str) -> dict[str, Any]:
     tools = _ORDER_CALL if "58812" in asked else []
     return {
         "conversation_id": key,

@@ -42,6 +42,15 @@ USERS = [
     ("cust-802", "standins@example.org", "Jon Standin"),
     ("cust-803", "standins@example.org", "Ada Standin"),
     ("cust-804", "felix@example.org", "Felix Fictive"),
+    ("cust-805", "hana@example.org", "Hana Hypothetical"),
+    ("cust-806", "ivo@example.org", "Ivo Illusory"),
+    ("cust-807", "jana@example.org", "Jana Musterfrau"),
+    ("cust-808", "kofi@example.org", "Kofi Concocted"),
+    ("cust-809", "lucie@example.org", "Lucie Imaginaire"),
+    # Like Felix, these have no request, so that a visitor can open one.
+    ("cust-811", "mona@example.org", "Mona Mythical"),
+    ("cust-812", "nico@example.org", "Nico Notional"),
+    ("cust-813", "opal@example.org", "Opal Ostensible"),
 ]
 # Customer, days ago, then what each side said.
 CHATS = [
@@ -51,6 +60,15 @@ CHATS = [
     ("cust-803", 30, "Can you fit a dynamo light?", "We can, Ada. It takes an hour."),
     ("cust-804", 27, "My gears slip on hills.", "The chain may be worn, Felix. Bring it in."),
     ("cust-804", 8, "Book me a service for Saturday.", "You are booked for ten o’clock."),
+    ("cust-805", 50, "Do you buy used bikes?", "We take them in part exchange, Hana."),
+    ("cust-806", 38, "My brakes squeal in the rain.", "New pads should cure that, Ivo."),
+    ("cust-807", 41, "Welche Rahmengröße habe ich?", "45 cm, Jana."),
+    ("cust-808", 16, "Can I hire a trailer?", "Yes, Kofi, by the day."),
+    ("cust-809", 22, "Avez-vous des sacoches ?", "Oui, Lucie, en trois couleurs."),
+    ("cust-811", 35, "Is the blue helmet in stock?", "It is, Mona, in all sizes."),
+    ("cust-811", 6, "Please keep one for me.", "It is behind the counter."),
+    ("cust-812", 19, "My friend Robin Makeshift, robin@example.org, will collect my bike.", "Noted, Nico."),
+    ("cust-813", 11, "How far does the battery go?", "About 80 km, Opal."),
 ]
 
 
