@@ -10,6 +10,8 @@ from unittest.mock import patch
 from django.utils import timezone
 
 from console.desk import tasks
+from console.desk.models import Package
+from console.desk.requests import clearing
 from console.erasure import watchlist
 
 FIRST_DAY = 360  # Days ago.
@@ -60,11 +62,11 @@ def play(clock: Clock, stories: Iterable[Story]) -> None:
 
 
 def _wait_until(clock: Clock, moment: datetime) -> None:
-    today = clock.now().date()
     checks = watchlist.watched(due_only=False).filter(recheck_at__lte=moment)
     while due := checks.values_list("recheck_at", flat=True).first():
         clock.advance_to(due)
         tasks.recheck()
     clock.advance_to(moment)
-    if moment.date() != today:
+    clearing.forget_due()
+    if Package.objects.filter(state=Package.State.READY, expires_at__lte=moment).exists():
         tasks.tidy_packages()
