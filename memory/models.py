@@ -31,6 +31,7 @@ class Workspace(models.Model):  # type: ignore[django-manager-missing]  # django
     request_page = models.BooleanField(default=False)
     self_approval = models.BooleanField(default=False)
     require_mfa = models.BooleanField(default=False)
+    setup_hidden = models.BooleanField(db_default=False, default=False)  # The inbox no longer offers set-up.
     # For the access package's cover sheet.
     purposes = models.TextField(blank=True)
     recipients = models.TextField(blank=True)

@@ -6,6 +6,7 @@ from allauth.mfa import signals
 from allauth.mfa.adapter import DefaultMFAAdapter
 from allauth.mfa.models import Authenticator
 from django.contrib.auth import update_session_auth_hash
+from django.db import transaction
 from django.dispatch import receiver
 from django.http import HttpRequest
 
@@ -18,6 +19,15 @@ from memory import vault
 
 def enrolled(staff_id: int | None) -> bool:
     return Authenticator.objects.filter(user_id=staff_id, type=Authenticator.Type.TOTP).exists()
+
+
+@transaction.atomic
+def move(staff: Staff, secret: str) -> None:
+    """Put a proven secret in the old one's place, and end their sessions. Recovery codes stay."""
+    app = Authenticator.objects.filter(user=staff, type=Authenticator.Type.TOTP)
+    app.update(data={"secret": Adapter().encrypt(secret)})
+    record_everywhere(staff, Event.MFA_MOVED)
+    staff.end_sessions()
 
 
 class Adapter(DefaultMFAAdapter):

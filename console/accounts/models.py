@@ -12,6 +12,9 @@ class Staff(AbstractUser):
     """A sign-in. A superuser is also the operator, in every workspace where they hold a role."""
 
     session_epoch = models.PositiveIntegerField(default=0)
+    password_seen = models.BooleanField(
+        db_default=False, default=False
+    )  # By someone else, so it must change.
 
     @property
     def actor_name(self) -> str:

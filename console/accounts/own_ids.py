@@ -28,7 +28,7 @@ def record(*, actor: Actor, name: str, ids: Iterable[str] = (), forget: bool = F
     actor.workspace.lock()
     membership = staff.get(actor=actor, name=name)
     if forget and membership.staff_id == actor.staff_id:
-        raise Refused("Only another admin or the operator can forget your own IDs.", code="own_ids")
+        raise Refused("Only another admin or a server admin can forget your own IDs.", code="own_ids")
     membership.own_ids = sorted(
         {*([] if forget else membership.own_ids), *actor.workspace.pseudonyms(values)}
     )

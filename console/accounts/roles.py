@@ -29,7 +29,7 @@ class May(StrEnum):
     READ_LOG = "read the audit log"
     MANAGE = "manage staff and settings"
     REPLAY = "replay the ledger"
-    OPERATE = "do what is kept for the operator"
+    OPERATE = "do what is kept for a server admin"
 
 
 _DESK = frozenset(

@@ -2,30 +2,43 @@
 
 from typing import Any
 
+from allauth.account.authentication import get_authentication_records
 from allauth.account.signals import authentication_step_completed
 from django.conf import settings
 from django.contrib import messages
 from django.contrib.auth import logout, user_logged_in
 from django.dispatch import receiver
 from django.http import HttpRequest, HttpResponseBase
+from django.shortcuts import redirect
+from django.urls import reverse
 from django.utils import timezone
 
 from console.config.logs import Handler
 
 _BEGAN, _SEEN, _PROVED = "began_at", "seen_at", "proved_at"
 _SEEN_STEP = 20  # Seconds. Noting every click would make every page a write.
+_BEFORE_A_NEW_PASSWORD = ("account_change_password", "account_logout")
 
 
 def middleware(get_response: Handler) -> Handler:
     def handle(request: HttpRequest) -> HttpResponseBase:
         if settings.SESSION_COOKIE_NAME in request.COOKIES and request.user.is_authenticated:
             _end_if_expired(request)
+            if must_change_password(request) and request.path not in map(reverse, _BEFORE_A_NEW_PASSWORD):
+                return redirect("account_change_password")
         response = get_response(request)
         if request.path_info.startswith("/accounts/"):
             response["Cache-Control"] = "no-store"
         return response
 
     return handle
+
+
+def must_change_password(request: HttpRequest) -> bool:
+    """Someone who came through their provider may never have been told the password, so it waits for its first use."""
+    return getattr(request.user, "password_seen", False) and not any(
+        record["method"] == "socialaccount" for record in get_authentication_records(request, request.user)
+    )
 
 
 def is_recent(request: HttpRequest) -> bool:

@@ -2,6 +2,7 @@
 
 import re
 import secrets
+from dataclasses import replace
 
 from allauth.mfa.models import Authenticator
 from allauth.socialaccount.models import SocialAccount
@@ -18,6 +19,7 @@ from console.audit import log
 from console.audit.actors import Actor
 from console.audit.events import Event
 from memory.errors import Forbidden, Invalid, NotFound, Refused
+from memory.models import Workspace
 
 _NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9@.+_-]{0,149}")
 
@@ -44,9 +46,19 @@ def get(*, actor: Actor, name: str) -> Membership:
 @action(May.MANAGE, "staff.add", "Add a staff member")
 @transaction.atomic
 def add(
-    *, actor: Actor, name: str, role: str, password: str | None, email: str = "", operator: bool = False
+    *,
+    actor: Actor,
+    name: str,
+    role: str,
+    password: str | None,
+    email: str = "",
+    operator: bool = False,
+    seen: bool = False,
 ) -> Membership:
-    """Give a role to a new sign-in or, with no password, to one from another workspace."""
+    """Give a role to a new sign-in or, with no password, to one from another workspace.
+
+    A password that is `seen` by whoever passes it on must be changed at the first sign-in.
+    """
     name = name.strip()
     if not _NAME.fullmatch(name):
         raise Invalid("A name has letters, digits and @ . + - _ only, and at most 150 of them.", field="name")
@@ -57,15 +69,40 @@ def add(
     staff = Staff.objects.filter(username__iexact=name).first()
     if staff is None:
         staff = Staff(username=name, email=email, is_superuser=operator)
-        _set_password(staff, password)
+        _set_password(staff, password, seen=seen)
     elif staff.memberships.filter(workspace=actor.workspace).exists():
         raise Invalid(f"{staff.username} already has a role in this workspace.", field="name")
     elif not actor.may(May.OPERATE):
-        raise Invalid("That name is taken. Pick another, or ask the operator to add them.", field="name")
+        raise Invalid("That name is taken. Pick another, or ask a server admin to add them.", field="name")
     elif password or operator:
         raise Invalid(f"{staff.username} already has a sign-in, which stays as it is. Give a role only.")
     with log.changing(actor, Event.STAFF_ADDED):
-        return Membership.objects.create(staff=staff, workspace=actor.workspace, role=role)
+        membership = Membership.objects.create(staff=staff, workspace=actor.workspace, role=role)
+    if operator:
+        log.record(actor, Event.OPERATOR_MADE, staff=staff.username)
+    return membership
+
+
+@action(May.OPERATE, "staff.set_operator", "Make or unmake a server admin")
+@transaction.atomic
+def set_operator(*, actor: Actor, name: str, operator: bool) -> None:
+    """It holds in every workspace where they have a role, so each one's log says so."""
+    staff = get(actor=actor, name=name).staff
+    if staff.is_superuser == operator:
+        return
+    if staff.pk == actor.staff_id:
+        raise Refused("Only another server admin can take this from you.", code="oneself")
+    staff.is_superuser = operator
+    staff.save(update_fields=["is_superuser"])
+    event = Event.OPERATOR_MADE if operator else Event.OPERATOR_UNMADE
+    for each in staff.memberships.filter(workspace__deleted_at=None).order_by("workspace_id"):
+        log.record(replace(actor, workspace=each.workspace), event, staff=staff.username)
+
+
+def server_admins(workspace: Workspace) -> list[str]:
+    """The names of the operators who can open this workspace's settings."""
+    admins = Membership.objects.filter(workspace=workspace, role=Role.ADMIN, active=True)
+    return sorted(admins.filter(staff__is_superuser=True).values_list("staff__username", flat=True))
 
 
 @action(May.MANAGE, "staff.change", "Change a role or access")
@@ -93,10 +130,10 @@ def change(*, actor: Actor, name: str, role: str | None = None, active: bool | N
 
 @action(May.MANAGE, "staff.reset_password", "Reset a password")
 @transaction.atomic
-def reset_password(*, actor: Actor, name: str, password: str) -> None:
+def reset_password(*, actor: Actor, name: str, password: str, seen: bool = False) -> None:
     staff = get(actor=actor, name=name).staff
     _require_operator_if_shared(actor, staff, "reset their password")
-    _set_password(staff, password)
+    _set_password(staff, password, seen=seen)
     log.record(actor, Event.PASSWORD_RESET, staff=staff.username)
 
 
@@ -132,7 +169,7 @@ def _require_operator_if_shared(actor: Actor, staff: Staff, deed: str) -> None:
     reaches_further = staff.is_superuser or staff.memberships.exclude(workspace=actor.workspace).exists()
     if reaches_further and not actor.may(May.OPERATE):
         raise Forbidden(
-            f"{staff.username} has access beyond this workspace, so only the operator can {deed}.",
+            f"{staff.username} has access beyond this workspace, so only a server admin can {deed}.",
             code="other_workspace",
         )
 
@@ -153,10 +190,11 @@ def _check_email(email: str) -> None:
         raise Invalid(f"“{email}” is not an e-mail address.", field="email") from None
 
 
-def _set_password(staff: Staff, password: str | None) -> None:
+def _set_password(staff: Staff, password: str | None, *, seen: bool) -> None:
     try:
         validate_password(password or "", staff)
     except ValidationError as error:
         raise Invalid(" ".join(error.messages), field="password") from None
     staff.set_password(password)
+    staff.password_seen = seen
     staff.save()

@@ -27,6 +27,7 @@ SETTINGS = [
     "holiday_calendar",
     "organisation",
     "contact",
+    "setup_hidden",
 ]
 DESK_SETTINGS = ["regime", "language", "request_page", "letter_texts"]  # `desk/preferences.py` changes these.
 

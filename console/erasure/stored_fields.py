@@ -38,7 +38,7 @@ INVENTORY = {
     "socialaccount.SocialToken": Fields(other="id app account token token_secret expires_at"),
     "accounts.Staff": Fields(
         other="id password last_login is_superuser username first_name last_name email is_staff is_active "
-        "date_joined session_epoch"
+        "date_joined session_epoch password_seen"
     ),
     "accounts.Staff_groups": Fields(other="id staff group"),
     "accounts.Staff_user_permissions": Fields(other="id staff permission"),
@@ -54,7 +54,7 @@ INVENTORY = {
     "memory.Workspace": Fields(
         other="holiday_calendar organisation contact regime language letter_texts request_page "
         "id uuid name time_zone self_approval require_mfa key_fingerprint created_at deleted_at"
-        " purposes recipients automated_decisions safeguards"
+        " purposes recipients automated_decisions safeguards setup_hidden"
     ),
     "memory.Member": Fields(personal="uuid", other="id workspace created_at"),
     "memory.ExternalId": Fields(personal="value", other="id workspace member"),

@@ -1,7 +1,10 @@
 """Loading conversations and memory into the built-in store."""
 
+import io
 from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
 from pathlib import Path
+from typing import cast
 
 from django.db import IntegrityError
 
@@ -17,11 +20,31 @@ from memory.store.importing import mapping, run
 from memory.store.importing.job import Job
 
 
+@dataclass(frozen=True)
+class Upload:
+    """A file that is only in memory, with as much of a Path as importing one file asks for."""
+
+    name: str
+    content: bytes = field(repr=False)
+
+    def __str__(self) -> str:
+        return self.name
+
+    def exists(self) -> bool:
+        return True
+
+    def is_dir(self) -> bool:
+        return False
+
+    def open(self, mode: str) -> io.BufferedReader:
+        return io.BufferedReader(io.BytesIO(self.content))
+
+
 @action(May.MANAGE, "imports.load", "Import data")
 def load(
     *,
     actor: Actor,
-    paths: Iterable[Path],
+    paths: Iterable[Path | Upload],
     owner: str | None = None,
     project: str = identifiers.DEFAULT_PROJECT,
     environment: str = identifiers.DEFAULT_ENVIRONMENT,
@@ -43,7 +66,7 @@ def load(
     )
     try:
         with waiting.importing(job.workspace):
-            run.load(job, paths, progress)
+            run.load(job, cast("Iterable[Path]", paths), progress)
             subjects = job.workspace.pseudonyms(job.returned)
             log.record(actor, Event.IMPORTED, reference="", subjects=subjects, **job.counts)
     except IntegrityError:

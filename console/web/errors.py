@@ -23,7 +23,9 @@ _KINDS = [
 
 def explain(request: HttpRequest, problem: Problem) -> HttpResponse:
     if problem.code in ("log_damaged", "wrong_key"):
-        return _show(request, 409, "The audit log does not check out", f"{problem} Tell the operator.")
+        return _show(
+            request, 409, "The audit log does not check out", f"{problem} Tell whoever runs this server."
+        )
     status, heading = next((status, heading) for kind, status, heading in _KINDS if isinstance(problem, kind))
     return _show(request, status, heading, str(problem))
 
@@ -61,7 +63,7 @@ def server_error(request: HttpRequest) -> HttpResponse:
         response["Retry-After"] = waiting.RETRY_SECONDS
         return response
     text = (
-        "Check whether your last action went through, then try again. If this goes on, give the operator "
+        "Check whether your last action went through, then try again. If this goes on, give whoever runs this server "
         f"this code, which is in the server’s log: {request_id.get()}"
     )
     return _show(request, 500, "Something went wrong", text, framed=False)

@@ -12,6 +12,7 @@ from django.shortcuts import redirect, render, resolve_url
 from django.template import loader
 from django.utils.html import format_html
 
+from console.web.drafts import DraftField
 from memory.errors import Forbidden, Invalid, Refused
 from memory.identity import identifiers
 
@@ -23,6 +24,7 @@ class Renderer(DjangoTemplates):
 
     form_template_name = "forms/form.html"
     field_template_name = "forms/field.html"
+    bound_field_class = DraftField
 
     def get_template(self, template_name: str) -> Any:
         ours = template_name.startswith("forms/")

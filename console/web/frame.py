@@ -21,7 +21,7 @@ from console.accounts.roles import May
 from console.audit import log
 from console.audit.actors import Actor
 from console.audit.events import Event
-from console.web import errors
+from console.web import drafts, errors
 from console.web.visitor import actor_of, memberships_of
 from memory.errors import Problem
 
@@ -50,7 +50,7 @@ def page(
             if actor is None:
                 return errors.no_workspace(request)
             needs_mfa = any(each.workspace.require_mfa for each in memberships_of(request))
-            if needs_mfa and not mfa.enrolled(actor.staff_id):
+            if needs_mfa and not mfa.enrolled(actor.staff_id) and not sessions.must_change_password(request):
                 return _to_enrol(request)
             if request.method not in methods:
                 return errors.wrong_method(request, methods)
@@ -62,8 +62,9 @@ def page(
                             pass
                     if sensitive and not sessions.is_recent(request):
                         return _to_confirm(request, actor, name, methods)
-                    response = view(request, actor, **url_kwargs)
-                    return response.render() if isinstance(response, SimpleTemplateResponse) else response
+                    with drafts.filled_in(request, actor):
+                        response = view(request, actor, **url_kwargs)
+                        return response.render() if isinstance(response, SimpleTemplateResponse) else response
                 except Problem as problem:
                     return errors.explain(request, problem)
 
@@ -81,12 +82,12 @@ def page(
 
 
 def _to_confirm(request: HttpRequest, actor: Actor, name: str, methods: Sequence[str]) -> HttpResponseBase:
-    """A late POST is dropped, not replayed, so that the page is seen again."""
+    """A late POST is never replayed. Its form comes back filled in, so that the page is seen again."""
     if request.method == "POST":
         log.record(actor, Event.REFUSED, action=name, reason="old_sign_in")
-        messages.warning(request, "Nothing was done. Confirm that it is you, then try again.")
-    # Only the staff list has sensitive buttons with no page of their own.
-    back = request.get_full_path() if "GET" in methods else reverse("staff-list")
+        drafts.keep(request, actor)
+        messages.warning(request, "Nothing was done yet. Confirm that it is you, and your form comes back.")
+    back = request.get_full_path() if "GET" in methods else "/"
     return redirect_to_login(back, "account_reauthenticate")
 
 

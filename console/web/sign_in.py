@@ -1,5 +1,6 @@
 """Signing in and out, changing one's own password, and switching workspace."""
 
+from base64 import b64encode
 from typing import Any
 
 from allauth.account import views as account_views
@@ -10,6 +11,7 @@ from allauth.mfa.base.forms import AuthenticateForm
 from allauth.mfa.recovery_codes import views as code_views
 from allauth.mfa.totp import views as totp_views
 from allauth.mfa.totp.forms import ActivateTOTPForm
+from allauth.mfa.totp.internal.auth import clear_totp_secret
 from allauth.socialaccount.providers.openid_connect import views as openid_views
 from django import forms
 from django.contrib import messages
@@ -24,17 +26,17 @@ from django.shortcuts import redirect, render
 from django.urls import path
 from requests import RequestException
 
-from console.accounts import sign_ins
+from console.accounts import mfa, sessions, sign_ins
 from console.accounts.models import Staff
 from console.audit.actors import Actor
 from console.audit.events import Event
 from console.web import visitor
-from console.web.forms import posted
+from console.web.forms import done, posted
 from console.web.frame import page
 from memory.errors import NotFound
 
 _PASSWORD_RULE = "At least 10 characters, and not a common one."
-_NO_ANSWER = "Your provider did not answer. Try again, or tell the operator."
+_NO_ANSWER = "Your provider did not answer. Try again, or tell whoever runs this server."
 
 
 class Reworded(forms.Form):
@@ -92,6 +94,12 @@ class PasswordForm(Reworded, auth_forms.PasswordChangeForm):
             raise ValidationError(self.error_messages["password_incorrect"])
         return given
 
+    def clean_new_password1(self) -> str:
+        chosen = self.cleaned_data["new_password1"]
+        if chosen == self.cleaned_data.get("old_password"):
+            raise ValidationError("Choose a password that differs from the current one.")
+        return chosen
+
 
 class SignIn(account_views.LoginView):
     form_class = SignInForm
@@ -122,12 +130,35 @@ def change_password(request: HttpRequest, actor: Actor) -> HttpResponse:
     form = PasswordForm(request.user, posted(request))
     if form.is_valid():
         with transaction.atomic():
+            form.user.password_seen = False
             staff = form.save()
             sign_ins.record_everywhere(staff, Event.PASSWORD_CHANGED)
         update_session_auth_hash(request, staff)
         messages.success(request, "Your password is changed. You are signed out everywhere else.")
         return redirect("/")
-    return render(request, "sign_in/password.html", {"form": form})
+    return render(
+        request, "sign_in/password.html", {"form": form, "forced": sessions.must_change_password(request)}
+    )
+
+
+@page(
+    None, "page.sign_in.move_mfa", "Move two-factor to a new phone", methods=("GET", "POST"), sensitive=True
+)
+def move_mfa(request: HttpRequest, actor: Actor) -> HttpResponse:
+    if not mfa.enrolled(actor.staff_id):
+        return redirect("mfa_activate_totp")
+    staff = Staff.objects.get(username=request.user.get_username())
+    form = FirstCodeForm(posted(request), user=staff)
+    if form.is_valid():
+        mfa.move(staff, form.secret)
+        clear_totp_secret(request)
+        request.user = staff
+        update_session_auth_hash(request, staff)
+        return done(request, "Your new phone is set up. Codes from the old one no longer work.", "mfa_index")
+    adapter = mfa.Adapter()
+    picture = b64encode(adapter.build_totp_svg(adapter.build_totp_url(staff, form.secret)).encode()).decode()
+    context = {"form": form, "totp_svg_data_uri": f"data:image/svg+xml;base64,{picture}"}
+    return render(request, "mfa/totp/move_form.html", context)
 
 
 @page(None, "page.sign_in.switch_workspace", "Switch workspace", methods=("POST",))
@@ -164,6 +195,7 @@ urlpatterns = [
         totp_views.ActivateTOTPView.as_view(form_class=FirstCodeForm),
         name="mfa_activate_totp",
     ),
+    path("accounts/2fa/move/", move_mfa, name="mfa-move"),
     path("accounts/2fa/deactivate/", totp_views.deactivate_totp, name="mfa_deactivate_totp"),
     path("accounts/2fa/codes/", code_views.view_recovery_codes, name="mfa_view_recovery_codes"),
     path("accounts/2fa/codes/new/", code_views.generate_recovery_codes, name="mfa_generate_recovery_codes"),

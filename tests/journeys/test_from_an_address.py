@@ -1,12 +1,12 @@
 """The quick-start agent on PostgreSQL, in a real browser: from a ticket's address to a receipt."""
 
-import json
 import re
 
 import pytest
 
 from tests import databases, quick_start
 from tests.serving import command, environment, serve
+from tests.support import PASSWORD
 
 STAFF = {"root": ["admin", "--operator"], "sam": ["support"], "olga": ["officer"]}
 
@@ -26,11 +26,12 @@ def staff(new_page, shop, tmp_path):
         with serve(tmp_path, DATABASE_URL=own.url) as server:
             pages = []
             for name, role in STAFF.items():
-                added = command(tmp_path / "data", "staff", "add", name, "--json", "--role", *role, **options)
+                add = ["staff", "add", name, "--password-stdin", "--role", *role]
+                command(tmp_path / "data", *add, input=PASSWORD, **options)
                 pages.append(page := new_page(base_url=server.url))
                 page.goto("/")
                 page.get_by_label("Name").fill(name)
-                page.get_by_label("Password").fill(json.loads(added.stdout)["password"])
+                page.get_by_label("Password").fill(PASSWORD)
                 press(page, "Sign in")
             yield pages
         assert server.log.read_text() == ""

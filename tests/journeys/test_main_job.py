@@ -69,6 +69,7 @@ def test_support_exports_an_officer_erases_and_the_auditor_checks(sign_in, look)
 def test_the_admin_adds_staff(sign_in, look):
     adam = sign_in("admin")
     adam.get_by_role("link", name="Settings").click()
+    adam.get_by_role("link", name="Staff", exact=True).click()
     look(adam, "staff")
     adam.goto("/settings/staff/add/")
     adam.get_by_label("Name").fill("newcomer")

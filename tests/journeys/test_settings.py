@@ -43,7 +43,7 @@ def test_the_settings_fit_a_phone(sign_in, look):
     for number, url in enumerate(["keys/", "keys/add/", "agents/", f"agents/template/?name={'x' * 60}"]):
         page.goto(f"/settings/{url}")
         look(page, f"phone-settings-{number}")
-    logo, links = (page.locator(each).bounding_box() for each in (".brand", ".own"))
+    logo, links = (page.locator(each).bounding_box() for each in (".brand", ".identity"))
     assert links["x"] >= logo["x"] + logo["width"] or links["y"] >= logo["y"] + logo["height"]
 
 

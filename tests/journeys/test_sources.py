@@ -6,11 +6,13 @@ import re
 from tests.fakes.introspection import SECRET, Introspection
 from tests.fakes.server import Reply
 from tests.serving import command
+from tests.support import PASSWORD
 
 
 def test_the_operator_connects_a_source_and_support_retries_a_failure(demo, sign_in, look):
-    added = command(demo.data_dir, "staff", "add", "root", "--role", "admin", "--operator", "--json")
-    demo.banner += f"\noperator root {json.loads(added.stdout)['password']}"
+    add = ["staff", "add", "root", "--role", "admin", "--operator", "--password-stdin"]
+    command(demo.data_dir, *add, input=PASSWORD)
+    demo.banner += f"\noperator root {PASSWORD}"
     root = sign_in("operator")
     with Introspection() as fake:
         fake.file(fake.member("user:far-1"), versions=2)

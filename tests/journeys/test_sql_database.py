@@ -6,11 +6,13 @@ import re
 from tests import databases
 from tests.serving import command
 from tests.sources.sql import shop
+from tests.support import PASSWORD
 
 
 def test_the_operator_discovers_tries_and_saves_a_map(demo, sign_in, look, tmp_path):
-    added = command(demo.data_dir, "staff", "add", "root", "--role", "admin", "--operator", "--json")
-    demo.banner += f"\noperator root {json.loads(added.stdout)['password']}"
+    add = ["staff", "add", "root", "--role", "admin", "--operator", "--password-stdin"]
+    command(demo.data_dir, *add, input=PASSWORD)
+    demo.banner += f"\noperator root {PASSWORD}"
     root = sign_in("operator")
     with databases.sqlite(tmp_path) as app:
         shop.fill(app, [7, 70, 71, 72])

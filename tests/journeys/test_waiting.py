@@ -7,11 +7,13 @@ from tests.fakes.server import Reply
 from tests.serving import command
 from tests.sources.test_http import Store
 from tests.sources.worlds.http import SECRET
+from tests.support import PASSWORD
 
 
 def test_the_request_says_what_it_waits_for(demo, sign_in, look):
-    added = command(demo.data_dir, "staff", "add", "root", "--role", "admin", "--operator", "--json")
-    demo.banner += f"\noperator root {json.loads(added.stdout)['password']}"
+    add = ["staff", "add", "root", "--role", "admin", "--operator", "--password-stdin"]
+    command(demo.data_dir, *add, input=PASSWORD)
+    demo.banner += f"\noperator root {PASSWORD}"
     root = sign_in("operator")
     for title in ("Redis", "Langfuse", "S3", "Chroma", "Your own server"):
         root.goto("/settings/sources/")

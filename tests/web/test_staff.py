@@ -90,7 +90,9 @@ def test_an_admin_who_steps_down_lands_on_a_page_they_may_open(client, hire):
 
 def test_a_reset_replaces_the_password_and_signs_them_out(client, signed_in, officer):
     olga = signed_in(officer)
-    password = shown_password(client.post(url("olga", "password/"), opened_form(client, url("olga"))))
+    password = shown_password(
+        client.post(url("olga", "password/"), opened_form(client, url("olga", "password/")))
+    )
     assert olga.get("/audit/").status_code == 302
     assert Client().login(username="olga", password=password)
     assert len(logged(Event.PASSWORD_RESET)) == 1
@@ -102,7 +104,9 @@ def test_an_admin_changes_their_own_password_instead_of_resetting_it(client):
 
 def test_a_reset_cannot_reach_into_another_workspace(client, support, elsewhere):
     staff.add(actor=access.as_operator(elsewhere), name="sam", role="admin", password=None)
-    assert client.post(url("sam", "password/"), opened_form(client, url("sam"))).status_code == 403
+    assert (
+        client.post(url("sam", "password/"), opened_form(client, url("sam", "password/"))).status_code == 403
+    )
     assert Client().login(username="sam", password=PASSWORD)
 
 

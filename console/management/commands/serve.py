@@ -60,6 +60,7 @@ class Command(shell.Base):
             print(f"Customers’ request page: {request_page}")
         if no_staff:
             print("\nNobody can sign in yet. Create the first admin:\n  expunge staff add NAME --role admin")
+            print("Then sign in, and a checklist leads through the rest.")
         if sign_ins:
             print()
             shell.Answer({}, shell.table(["Role", "Sign in as", "Password"], sign_ins)).give()

@@ -11,7 +11,7 @@ from console.audit.actors import Actor
 from console.desk.requests import rechecks
 from console.management import shell
 from console.management.request_parts.answers import show_request
-from console.upkeep import coverage, discovery, sources
+from console.upkeep import coverage, discovery, remedies, sources
 from console.upkeep.coverage import Account
 from console.upkeep.sources import Checked
 from memory.sources import registry
@@ -197,10 +197,7 @@ def _coverage_lines(account: Account) -> list[str]:
             "Names that are tied to nobody look like: "
             + ", ".join(f"{shape} ({count:,})" for shape, count in account.shapes),
             "Until that is mended, every erasure is partial. You can:",
-            "  for a sql source, explain the table in its map, and set the map again",
-            "  say whose each conversation is:  expunge link add NAME --from user --to conv --url URL --query SQL",
-            f"  mend a pattern in its settings:  expunge source set {name} --set KEY=VALUE",
-            f"  declare the data nobody’s:       expunge source share {name} [--pattern P] --reason TEXT",
+            *(f"  {each.advice}\n    {each.command}" for each in remedies.for_source(account.source)),
         ]
     if account.leftovers:
         lines.append(f"Leftovers make every erasure partial. Erase them with: expunge source purge {name}")

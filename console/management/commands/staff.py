@@ -11,9 +11,19 @@ from console.accounts.roles import Role
 from console.audit.actors import Actor
 from console.management import shell
 
+_MUST_CHANGE = "They must choose their own password when they next sign in."
+
 PasswordStdin = Annotated[
     bool,
     typer.Option("--password-stdin", help="Read the password from standard input. Otherwise one is made."),
+]
+
+
+Operator = Annotated[
+    bool | None,
+    typer.Option(
+        "--operator/--no-operator", help="Whether they are a server admin, who connects sources and links."
+    ),
 ]
 
 
@@ -28,18 +38,34 @@ class Command(shell.Base):
         role: Annotated[Role, typer.Option(case_sensitive=False)],
         password_stdin: PasswordStdin = False,
         email: Annotated[str, typer.Option(help="Where notices go.")] = "",
-        operator: Annotated[bool, typer.Option("--operator", help="Make them a superuser too.")] = False,
+        operator: Operator = None,
     ) -> shell.Answer:
-        """Add someone to a workspace. A name from another workspace keeps its password."""
+        """Add someone to a workspace. A first account that is an admin is a server admin too.
+
+        A name from another workspace keeps its password.
+        """
+        # Whoever installs Expunge makes this one for themselves, so nobody else sees its password.
+        founder = role == Role.ADMIN and not Staff.objects.exists()
+        operator = founder if operator is None else operator
         known = Staff.objects.filter(username__iexact=name).exists()
         made = None if password_stdin or known else staff.new_password()
         password = _typed_password() if password_stdin else made
         added = staff.add(
-            actor=actor, name=name, role=role.value, password=password, email=email, operator=operator
+            actor=actor,
+            name=name,
+            role=role.value,
+            password=password,
+            email=email,
+            operator=operator,
+            seen=bool(made) and not founder,
         )
         return shell.Answer(
             {"name": added.staff.username, "role": added.role, "password": made},
             f"Added {added.staff.username} to {actor.workspace} as {added.role}.",
+            "They are a server admin too, and can connect sources and links in the browser."
+            if operator
+            else "",
+            _MUST_CHANGE if made and not founder else "",
             f"Password, shown only now: {made}" if made else "",
         )
 
@@ -70,8 +96,11 @@ class Command(shell.Base):
         email: Annotated[
             str | None, typer.Option(help="Where notices go. An empty value stops them.")
         ] = None,
+        operator: Operator = None,
     ) -> shell.Answer:
-        """Change someone's role or e-mail address, or turn their access off or on."""
+        """Change someone's role or e-mail address, make them a server admin, or turn their access off or on."""
+        if operator is not None:
+            staff.set_operator(actor=actor, name=name, operator=operator)
         if email is not None:
             staff.set_email(actor=actor, name=name, email=email)
         if own_id or forget_own_ids:
@@ -85,8 +114,10 @@ class Command(shell.Base):
                 "active": now.active,
                 "email": now.staff.email or None,
                 "own_ids": len(now.own_ids),
+                "operator": now.staff.is_superuser,
             },
             f"{name}: {now.role}, {state}.",
+            "They are a server admin." if now.staff.is_superuser else "",
             f"Own IDs recorded: {len(now.own_ids)}." if now.own_ids or forget_own_ids else "",
             f"Notices go to {now.staff.email}." if now.staff.email else "",
         )
@@ -95,9 +126,9 @@ class Command(shell.Base):
     def password(self, actor: Actor, name: str, password_stdin: PasswordStdin = False) -> shell.Answer:
         """Reset someone's password, which also signs them out."""
         made = None if password_stdin else staff.new_password()
-        staff.reset_password(actor=actor, name=name, password=made or _typed_password())
+        staff.reset_password(actor=actor, name=name, password=made or _typed_password(), seen=bool(made))
         said = f"New password, shown only now: {made}" if made else "The password is changed."
-        return shell.Answer({"name": name, "password": made}, said)
+        return shell.Answer({"name": name, "password": made}, _MUST_CHANGE if made else "", said)
 
     @shell.subcommand("reset-mfa")
     def reset_mfa(self, actor: Actor, name: str) -> shell.Answer:

@@ -2,9 +2,24 @@
 
 from django.urls import path
 
-from console.web.settings import agents, discovery, keys, links, notices, replies, sources, staff, workspace
+from console.web.settings import (
+    agents,
+    discovery,
+    keys,
+    links,
+    notices,
+    replies,
+    setup,
+    sources,
+    staff,
+    upload,
+    workspace,
+)
 
 urlpatterns = [
+    path("settings/setup/", setup.overview, name="setup"),
+    path("settings/setup/hide/", setup.hide, name="setup-hide"),
+    path("settings/setup/test-mail/", setup.test_mail, name="setup-test-mail"),
     path("settings/staff/", staff.listing, name="staff-list"),
     path("settings/staff/add/", staff.add, name="staff-add"),
     path("settings/staff/<int:pk>/", staff.change, name="staff-change"),
@@ -14,6 +29,18 @@ urlpatterns = [
     path("settings/staff/<int:pk>/email/", staff.set_email, name="staff-email"),
     path("settings/staff/<int:pk>/password/", staff.reset_password, name="staff-reset-password"),
     path("settings/staff/<int:pk>/mfa/", staff.reset_mfa, name="staff-reset-mfa"),
+    path(
+        "settings/staff/<int:pk>/server-admin/",
+        staff.set_operator,
+        {"operator": True},
+        name="staff-make-operator",
+    ),
+    path(
+        "settings/staff/<int:pk>/server-admin/remove/",
+        staff.set_operator,
+        {"operator": False},
+        name="staff-unmake-operator",
+    ),
     path("settings/keys/", keys.listing, name="key-list"),
     path("settings/keys/add/", keys.add, name="key-add"),
     path("settings/keys/<str:key_name>/revoke/", keys.revoke, name="key-revoke"),
@@ -22,9 +49,13 @@ urlpatterns = [
     path("settings/agents/template/default/", agents.use_default, name="agent-use-default"),
     path("settings/notices/", notices.overview, name="notices"),
     path("settings/notices/retry/", notices.retry, name="notices-retry"),
+    path("settings/notices/webhook/", notices.set_webhook, name="webhook-set"),
+    path("settings/notices/webhook/test/", notices.test_webhook, name="webhook-test"),
+    path("settings/notices/webhook/off/", notices.remove_webhook, name="webhook-off"),
     path("settings/replies/", replies.configure, name="replies"),
     path("settings/replies/<slug:language>/", replies.words, name="replies-words"),
     path("settings/sources/", sources.listing, name="source-list"),
+    path("settings/sources/upload/", upload.upload, name="upload"),
     path("settings/sources/discover/", discovery.connect, name="source-discover"),
     path("settings/sources/add/<slug:kind>/", sources.add, name="source-add"),
     path("settings/sources/named/<slug:name>/", sources.change, name="source-change"),

@@ -38,7 +38,7 @@ class TemplateForm(forms.Form):
     template = forms.CharField(
         required=False,
         strip=False,
-        help_text=f"At most {agents.LIMIT}. Leave it empty to start new scopes with no file. "
+        help_text=f"At most {agents.LIMIT}. Leave it empty to start new memory with no file. "
         "Everyone gets a copy, so put nothing personal in it.",
         widget=forms.Textarea({"class": "mono", "rows": 16}),
     )
@@ -90,5 +90,7 @@ def _starts_with(name: str, own: Agent | None, default: str) -> str:
 
 def _done(request: HttpRequest, name: str, start: str) -> HttpResponse:
     return done(
-        request, f"New scopes of “{name}” now start with {start}. Existing memory is unchanged.", "agent-list"
+        request,
+        f"New memory of “{name}” now starts with {start}. Existing memory is unchanged.",
+        "agent-list",
     )

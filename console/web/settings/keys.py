@@ -14,7 +14,7 @@ from console.web.frame import page
 BACK = ("All keys", "key-list")
 _ALLOWS = {
     "store": "Reads and writes anyone’s memory and conversations in this workspace. An agent needs this.",
-    "erase": "Deletes from the built-in store with no second person. A legal hold still stops it.",
+    "erase": "Deletes from Expunge’s own store with no second person. A legal hold still stops it.",
     "requests": "Opens and follows requests, as a help desk would. It can never approve one.",
     "audit": "Reads the audit log.",
 }
@@ -34,11 +34,12 @@ class AddForm(forms.Form):
         error_messages={"required": "Enter a name."},
     )
     scopes = forms.MultipleChoiceField(
-        help_text="Choose only what the program needs. They cannot be changed later.",
+        label="What it may do",
+        help_text="Choose only what the program needs. This cannot be changed later.",
         widget=forms.CheckboxSelectMultiple,
         choices=[(scope, explained(scope, _ALLOWS[scope])) for scope in SCOPES],
         error_messages=dict.fromkeys(
-            ["required", "invalid_choice"], "Choose one or more of the scopes shown."
+            ["required", "invalid_choice"], "Choose one or more things that it may do."
         ),
     )
 

@@ -9,6 +9,7 @@ from console.audit.actors import Actor
 from console.upkeep import links
 from console.web.forms import EXACT, done, errors_on, exact_text, form_page, posted, set_choices
 from console.web.frame import page
+from console.web.templatetags.ui import source_name
 from memory.addresses import without_password
 from memory.identity.links import KINDS
 from memory.sources import registry
@@ -43,7 +44,7 @@ def listing(request: HttpRequest, actor: Actor) -> HttpResponse:
 @page(May.OPERATE, "page.links.add", "Add a link", methods=("GET", "POST"))
 def add(request: HttpRequest, actor: Actor) -> HttpResponse:
     form, tried = LinkForm(posted(request)), None
-    names = [(source.name, source.name) for source in registry.connected(actor.workspace)]
+    names = [(source.name, source_name(source.name)) for source in registry.connected(actor.workspace)]
     set_choices(form, "source", [("", "Any source"), *names])
     if form.is_valid():
         with errors_on(form):

@@ -1,8 +1,10 @@
 """The admin's pages for e-mail and the webhook: what is set up, who is told, and what failed."""
 
+from django import forms
 from django.conf import settings
+from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
-from django.shortcuts import render
+from django.shortcuts import redirect, render
 from django.template.defaultfilters import pluralize
 
 from console.accounts import staff
@@ -10,10 +12,17 @@ from console.accounts.roles import May, Role
 from console.audit.actors import Actor
 from console.desk.mail import smtp
 from console.desk.notifications import outbox, webhooks
-from console.web.forms import done
+from console.web.forms import done, errors_on, exact_text, form_page, posted
 from console.web.frame import page
+from memory.errors import Problem
 
 SHOWN = 25
+BACK = ("Notices", "notices")
+
+
+class WebhookForm(forms.Form):
+    # Named so that a draft leaves it out: a helpdesk's address often holds its token.
+    secret_url = exact_text("Address", "Your helpdesk gives you this. It is stored encrypted.")
 
 
 @page(May.MANAGE, "page.notices.overview", "List notices")
@@ -41,3 +50,35 @@ def retry(request: HttpRequest, actor: Actor) -> HttpResponse:
     return done(
         request, f"{count:,} notice{pluralize(count)} will be tried again within a minute.", "notices"
     )
+
+
+@page(May.OPERATE, "page.webhook.turn_on", "Set the webhook", methods=("GET", "POST"), sensitive=True)
+def set_webhook(request: HttpRequest, actor: Actor) -> HttpResponse:
+    form = WebhookForm(posted(request))
+    if form.is_valid():
+        with errors_on(form):
+            hook = webhooks.turn_on(actor=actor, url=form.cleaned_data["secret_url"])
+            return render(request, "notices/webhook_set.html", {"secret": hook.secret})
+    lede = "The next page shows a new signing secret, once. It replaces any earlier one."
+    return form_page(request, form, back=BACK, title="Set the webhook", lede=lede, button="Save")
+
+
+@page(May.OPERATE, "page.webhook.test", "Test the webhook", methods=("POST",))
+def test_webhook(request: HttpRequest, actor: Actor) -> HttpResponse:
+    try:
+        status = webhooks.test(actor=actor)
+    except Problem as problem:
+        messages.error(request, str(problem))
+        return redirect("notices")
+    return done(request, f"The test arrived, and was answered with {status}.", "notices")
+
+
+@page(May.OPERATE, "page.webhook.turn_off", "Turn the webhook off", methods=("GET", "POST"))
+def remove_webhook(request: HttpRequest, actor: Actor) -> HttpResponse:
+    if request.method == "GET":
+        text = "Your helpdesk is no longer told of changes. Those that have not reached it yet are dropped."
+        return form_page(
+            request, None, back=BACK, title="Turn the webhook off?", text=text, button="Turn off"
+        )
+    webhooks.turn_off(actor=actor)
+    return done(request, "The webhook is off.", "notices")

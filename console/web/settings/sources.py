@@ -9,7 +9,7 @@ from pydantic import TypeAdapter
 
 from console.accounts.roles import May
 from console.audit.actors import Actor
-from console.upkeep import discovery, sources
+from console.upkeep import discovery, remedies, sources
 from console.upkeep.sources import Checked
 from console.web.forms import EXACT, EditForm, done, errors_on, exact_text, form_page, posted
 from console.web.frame import page
@@ -51,7 +51,7 @@ class SourceForm(EditForm):
 @page(May.MANAGE, "page.sources.listing", "List sources")
 def listing(request: HttpRequest, actor: Actor) -> HttpResponse:
     rows = [
-        (row, registry.title(row.kind), _labelled(actor, row), Checked(row))
+        (row, registry.title(row.kind), _labelled(actor, row), Checked(row), _remedies(row))
         for row in sources.listed(actor=actor)
     ]
     kinds = [
@@ -106,6 +106,10 @@ def remove(request: HttpRequest, actor: Actor, name: str) -> HttpResponse:
         )
     sources.remove(actor=actor, name=name)
     return done(request, f"{name} is disconnected. Its data is as it was.", "source-list")
+
+
+def _remedies(row: SourceConfig) -> list[remedies.Remedy]:
+    return list(remedies.for_source(registry.build(row))) if Checked(row).untied and not row.problem else []
 
 
 def _labelled(actor: Actor, row: SourceConfig) -> list[tuple[str, str]]:

@@ -1,7 +1,9 @@
 """The admin's pages for staff: their roles, access, passwords, e-mail addresses and own IDs."""
 
+from allauth.mfa.models import Authenticator
 from django import forms
 from django.contrib import messages
+from django.db.models import Exists, OuterRef
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import reverse
@@ -30,11 +32,17 @@ class RoleForm(forms.Form):
 
 
 class AddForm(RoleForm):
-    field_order = ["name", "role"]
+    field_order = ["name", "email", "role"]
     name = forms.CharField(
         help_text="They sign in with this, and the audit log shows it. It cannot be changed later.",
         widget=forms.TextInput({"autocomplete": "off", "autocapitalize": "none", "spellcheck": "false"}),
         error_messages={"required": "Enter a name."},
+    )
+    email = forms.CharField(
+        label="E-mail address (optional)",
+        required=False,
+        widget=forms.EmailInput({"autocomplete": "off"}),
+        help_text="Expunge writes here when work is waiting for them.",
     )
 
 
@@ -45,6 +53,10 @@ class AddressForm(forms.Form):
         widget=forms.EmailInput({"autocomplete": "off"}),
         help_text="Leave it empty to send them nothing.",
     )
+
+
+class ResetForm(forms.Form):
+    replaces = forms.CharField(widget=forms.HiddenInput)
 
 
 class OwnIdsForm(forms.Form):
@@ -62,7 +74,9 @@ class OwnIdsForm(forms.Form):
 
 @page(May.MANAGE, "page.staff.listing", "List staff")
 def listing(request: HttpRequest, actor: Actor) -> HttpResponse:
-    return render(request, "staff/list.html", {"memberships": staff.listed(actor=actor)})
+    apps = Authenticator.objects.filter(user=OuterRef("staff"), type=Authenticator.Type.TOTP)
+    memberships = staff.listed(actor=actor).annotate(has_mfa=Exists(apps))
+    return render(request, "staff/list.html", {"memberships": memberships})
 
 
 @page(May.MANAGE, "page.staff.add", "Add a staff member", methods=("GET", "POST"), sensitive=True)
@@ -72,7 +86,7 @@ def add(request: HttpRequest, actor: Actor) -> HttpResponse:
         known = Staff.objects.filter(username__iexact=form.cleaned_data["name"]).exists()
         password = None if known else staff.new_password()
         with errors_on(form):
-            membership = staff.add(actor=actor, password=password, **form.cleaned_data)
+            membership = staff.add(actor=actor, password=password, seen=True, **form.cleaned_data)
             if password:
                 return _show_once(request, membership, password, added=True)
             return _done(request, actor, membership, "is added, and keeps their present password")
@@ -93,46 +107,116 @@ def change(request: HttpRequest, actor: Actor, pk: int) -> HttpResponse:
         "membership": membership,
         "oneself": membership.staff_id == actor.staff_id,
         "has_mfa": mfa.enrolled(membership.staff_id),
-        "password_mark": _password_mark(actor, membership),
     }
     return render(request, "staff/change.html", context)
 
 
 @page(
-    May.MANAGE, "page.staff.set_access", "Disable or enable a staff member", methods=("POST",), sensitive=True
+    May.MANAGE,
+    "page.staff.set_access",
+    "Disable or enable a staff member",
+    methods=("GET", "POST"),
+    sensitive=True,
 )
 def set_access(request: HttpRequest, actor: Actor, pk: int, active: bool) -> HttpResponse:
-    changed = staff.change(actor=actor, name=_membership(actor, pk).staff.username, active=active)
+    membership = _membership(actor, pk)
+    name = membership.staff.username
+    if request.method == "GET":
+        if active:
+            text = f"They can sign in again, with the role {membership.role}."
+        elif membership.staff_id == actor.staff_id:
+            text = "You lose this workspace at once, and only another admin can let you back in."
+        else:
+            text = "They are signed out at once, and cannot use this workspace until an admin enables them."
+        verb = "Enable" if active else "Disable"
+        return _confirm(request, membership, f"{verb} {name}?", text, f"{verb} access")
+    changed = staff.change(actor=actor, name=name, active=active)
     return _done(request, actor, changed, f"can {'now' if active else 'no longer'} use this workspace")
 
 
-@page(May.MANAGE, "page.staff.reset_password", "Reset a password", methods=("POST",), sensitive=True)
+@page(May.MANAGE, "page.staff.reset_password", "Reset a password", methods=("GET", "POST"), sensitive=True)
 def reset_password(request: HttpRequest, actor: Actor, pk: int) -> HttpResponse:
     membership = _membership(actor, pk)
     if membership.staff_id == actor.staff_id:
         # A reset would sign them out, with the new password on a page that they cannot open again.
         return redirect("account_change_password")
+    if request.method == "GET":
+        form = ResetForm(initial={"replaces": _password_mark(actor, membership)})
+        text = (
+            "They are signed out, and their password stops working. The next page shows a new one to pass on."
+        )
+        return _confirm(
+            request,
+            membership,
+            f"Reset the password of {membership.staff.username}?",
+            text,
+            "Reset password",
+            form,
+        )
     if request.POST.get("replaces") != _password_mark(actor, membership):
         messages.info(
             request, "Their password has changed since that page was opened, so it was left as it is."
         )
         return redirect("staff-change", pk)
     password = staff.new_password()
-    staff.reset_password(actor=actor, name=membership.staff.username, password=password)
+    staff.reset_password(actor=actor, name=membership.staff.username, password=password, seen=True)
     return _show_once(request, membership, password, added=False)
 
 
 @page(
-    May.MANAGE, "page.staff.reset_mfa", "Reset two-factor authentication", methods=("POST",), sensitive=True
+    May.MANAGE,
+    "page.staff.reset_mfa",
+    "Reset two-factor authentication",
+    methods=("GET", "POST"),
+    sensitive=True,
 )
 def reset_mfa(request: HttpRequest, actor: Actor, pk: int) -> HttpResponse:
     membership = _membership(actor, pk)
     if membership.staff_id == actor.staff_id:
         # Their own page asks for a recent sign-in first.
         return redirect("mfa_index")
+    if request.method == "GET":
+        text = (
+            "Make sure that it is really them who asked. They are signed out, their app and recovery codes stop "
+            "working, and their password alone lets them in until they set it up again."
+        )
+        return _confirm(
+            request,
+            membership,
+            f"Reset two-factor for {membership.staff.username}?",
+            text,
+            "Reset two-factor",
+        )
     if mfa.enrolled(membership.staff_id):
         staff.reset_mfa(actor=actor, name=membership.staff.username)
     return _done(request, actor, membership, "now has no two-factor authentication")
+
+
+@page(
+    May.OPERATE,
+    "page.staff.set_operator",
+    "Make or unmake a server admin",
+    methods=("GET", "POST"),
+    sensitive=True,
+)
+def set_operator(request: HttpRequest, actor: Actor, pk: int, operator: bool) -> HttpResponse:
+    membership = _membership(actor, pk)
+    name = membership.staff.username
+    if request.method == "POST":
+        staff.set_operator(actor=actor, name=name, operator=operator)
+        return _done(request, actor, membership, f"is {'now' if operator else 'no longer'} a server admin")
+    if not operator:
+        text = "They keep their role, but can no longer connect sources or links."
+        return _confirm(
+            request, membership, f"Stop {name} being a server admin?", text, "Remove server admin"
+        )
+    text = (
+        "They will be able to connect any folder or database that this server can reach, and to make other server "
+        "admins, in every workspace where they have a role."
+    )
+    if membership.staff.password_seen:
+        text += " They have not chosen their own password yet, so whoever gave them one could do the same."
+    return _confirm(request, membership, f"Make {name} a server admin?", text, "Make server admin")
 
 
 @page(May.MANAGE, "page.notices.address", "Change an e-mail address", methods=("GET", "POST"), sensitive=True)
@@ -164,11 +248,23 @@ def record_own_ids(request: HttpRequest, actor: Actor, pk: int) -> HttpResponse:
             own_ids.record(actor=actor, name=name, **form.cleaned_data)
             return done(request, "Their own IDs are saved.", "staff-change", pk)
     lede = (
-        "They cannot approve a request about any of these IDs. Only keyed hashes are stored. "
+        "They cannot approve a request about any of these IDs. They are stored in a form that cannot be read. "
         f"Recorded so far: {len(membership.own_ids)}."
     )
     back = name, reverse("staff-change", args=[pk])
     return form_page(request, form, back=back, title=f"Own IDs of {name}", lede=lede, button="Save IDs")
+
+
+def _confirm(
+    request: HttpRequest,
+    membership: Membership,
+    question: str,
+    text: str,
+    button: str,
+    form: forms.Form | None = None,
+) -> HttpResponse:
+    back = membership.staff.username, reverse("staff-change", args=[membership.pk])
+    return form_page(request, form, back=back, title=question, text=text, button=button)
 
 
 def _password_mark(actor: Actor, membership: Membership) -> str:
