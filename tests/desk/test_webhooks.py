@@ -106,7 +106,7 @@ def test_an_undone_change_or_the_same_state_posts_nothing(helpdesk, submitted, s
 
 def test_only_the_operator_sets_tests_and_stops_it(helpdesk, expunge, admin, submitted, elsewhere):
     for command in (["set", helpdesk.url], ["test"], ["off"]):
-        assert "kept for the operator" in expunge("webhook", *command, "--as", "ada").err
+        assert "kept for a server admin" in expunge("webhook", *command, "--as", "ada").err
     assert "no webhook" in expunge("webhook", "test", "--workspace", "elsewhere").err
     assert expunge("webhook", "test", "--json").json == {"status": 200}
     helpdesk.script = [Reply(401), None]
