@@ -84,5 +84,5 @@ def test_the_data_handling_page_does_not_show_it(admin, signed_in, monkeypatch):
     monkeypatch.setenv("DATABASE_URL", "postgresql://ann:12/zq9@db.example.com/expunge")
     shown = type("Shown", (), {"settings_dict": environment.database(), "display_name": connection.vendor})
     monkeypatch.setattr("console.web.policies.handling_setup.connection", shown)
-    text = client.get("/policies/data-handling/").text
+    text = client.get("/policies/data-handling/inventory/").text
     assert ("db.example.com/expunge" in text, "zq9" in text) == (True, False)

@@ -1,7 +1,10 @@
 """Running the retention rules that are on. A run with something to delete is one erasure."""
 
+import json
 import logging
+from collections.abc import Collection
 from dataclasses import dataclass
+from datetime import datetime, timedelta
 
 from django.db import transaction
 from django.db.models import QuerySet
@@ -12,6 +15,7 @@ from console.accounts.roles import May
 from console.audit import checkpoints, log
 from console.audit.actors import Actor, Via
 from console.audit.events import Event
+from console.celery import wake
 from console.erasure import direct
 from console.erasure.drafts import Draft
 from console.erasure.models import Erasure, Origin
@@ -45,12 +49,44 @@ def run_now(*, actor: Actor) -> list[Run]:
     return runs
 
 
+@action(May.RETAIN, "retention_runs.start", "Run retention")
+def start(*, actor: Actor, references: Collection[str], shown: str) -> list[Run]:
+    """Begin a run of these rules for a worker to finish, if the rules' `fingerprint` is the one that was shown."""
+    checkpoints.refuse_if_restored(actor.workspace)
+    chosen = [rule for rule in _enabled(actor.workspace) if rule.reference in references]
+    if not chosen or shown != fingerprint(actor.workspace):
+        raise Refused(
+            "Nothing was deleted, because the rules have changed since you saw them. Check them again.",
+            code="rule_changed",
+        )
+    runs = _run_each(actor, chosen, here=False)
+    if all(run.result == LastRun.NOTHING for run in runs):
+        log.record(actor, Event.NOTHING_TO_ERASE, scope="retention")
+    return runs
+
+
+def fingerprint(workspace: Workspace) -> str:
+    """Of every rule, since even one that is off keeps its data from a shorter one."""
+    rules = [(rule.reference, rule.terms, rule.enabled) for rule in retention.rules(workspace)]
+    return workspace.hasher("rule")(json.dumps(rules))
+
+
+def next_run() -> datetime:
+    """The start of the next hour in UTC, which is when CELERY_BEAT_SCHEDULE applies the rules."""
+    return timezone.now().replace(minute=0, second=0, microsecond=0) + timedelta(hours=1)
+
+
 def run_all(actor: Actor) -> list[Run]:
-    """Runs each rule that is on, even if an earlier one fails. The caller checks the actor's right."""
+    """Runs each rule that is on. The caller checks the actor's right."""
+    return _run_each(actor, _enabled(actor.workspace), here=True)
+
+
+def _run_each(actor: Actor, rules: list[RetentionRule], *, here: bool) -> list[Run]:
+    """A rule runs even if an earlier one fails. Without `here`, the deleting is left to a worker."""
     runs = []
-    for rule in _enabled(actor.workspace):
+    for rule in rules:
         try:
-            run = _run(actor, rule)
+            run = _run(actor, rule, here)
         except Exception as error:
             paused = isinstance(error, Refused) and error.code == "restored"
             if not paused:
@@ -72,7 +108,7 @@ def _enabled(workspace: Workspace) -> list[RetentionRule]:
     return list(retention.rules(workspace).filter(enabled=True))
 
 
-def _run(actor: Actor, rule: RetentionRule) -> Run | None:
+def _run(actor: Actor, rule: RetentionRule, here: bool) -> Run | None:
     """Returns None if the rule was changed or turned off meanwhile."""
     listed_at = timezone.now()
     found = retention.draft(actor, rule)
@@ -93,7 +129,10 @@ def _run(actor: Actor, rule: RetentionRule) -> Run | None:
     if erasure is None:
         result = LastRun.UNKNOWN if seen.unknown else LastRun.RETAINED if seen.kept else LastRun.NOTHING
         return Run(rule, result, seen)
-    direct.advance(erasure, wait=actor.via == Via.SHELL)  # There may be no server to finish it.
+    if here:
+        direct.advance(erasure, wait=actor.via == Via.SHELL)  # There may be no server to finish it.
+    else:
+        wake(direct.ADVANCE, erasure.pk)
     result = LastRun(erasure.outcome) if erasure.state == Erasure.State.DONE else LastRun.BEGUN
     return Run(rule, result, seen, erasure)
 

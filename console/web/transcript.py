@@ -9,6 +9,8 @@ from typing import Any
 from django.utils.html import escape
 from django.utils.safestring import SafeString, mark_safe
 
+from console.web import emphasis
+
 LONG_PROMPT = 400
 LONG_TEXT = 20_000
 MAX_LABEL = 80
@@ -35,6 +37,10 @@ class Block:
     text: str
     label: str = ""
     open: bool = False
+
+    @property
+    def emphasised(self) -> SafeString:
+        return mark_safe(emphasis.as_html(self.text, visible))
 
 
 @dataclass(frozen=True)

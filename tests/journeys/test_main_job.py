@@ -26,7 +26,7 @@ def test_support_exports_an_officer_erases_and_the_auditor_checks(sign_in, look)
     sam.get_by_role("link", name="Read or download conversations").click()
     look(sam, "conversations")
     with sam.expect_download() as download:
-        sam.get_by_role("button", name="Download all as JSONL").click()
+        sam.get_by_role("button", name="Download all").click()
     exported = [json.loads(line) for line in download.value.path().read_bytes().splitlines()]
     assert [row["conversation_id"] for row in exported] == ["chat-1003", "chat-1001", "chat-1002"]
     sam.get_by_role("link", name="chat-1001").click()

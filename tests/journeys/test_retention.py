@@ -1,13 +1,7 @@
 """Retention and data handling in a real browser, on the demo data."""
 
-import os
-import subprocess
-import sys
 
-from tests.support import ROOT
-
-
-def test_an_officer_turns_a_rule_on_and_reads_its_receipt(demo, sign_in, look):
+def test_an_officer_turns_a_rule_on_and_reads_its_receipt(sign_in, look):
     page = sign_in("officer")
     page.get_by_role("link", name="Policies").click()
     page.get_by_role("link", name="Retention").click()
@@ -23,23 +17,25 @@ def test_an_officer_turns_a_rule_on_and_reads_its_receipt(demo, sign_in, look):
     page.get_by_text("leaves this data to this rule").wait_for()
     look(page, "rule-preview")
 
-    folder = {"EXPUNGE_DATA_DIR": str(demo.log.parent / "data" / "demo"), "DATABASE_URL": ""}
-    subprocess.run(
-        [sys.executable, ROOT / "manage.py", "retention", "run", "--confirm"],
-        env=os.environ | folder | {"DJANGO_SETTINGS_MODULE": "console.settings"},
-        check=True,
-    )
     page.get_by_role("link", name="Leave it off").click()
+    page.get_by_role("link", name="Run now").click()
+    look(page, "retention-run")
+    page.get_by_role("button", name="Delete 3 conversations").click()
+    page.get_by_role("link", name="Last receipt").wait_for()
     look(page, "retention")
     page.get_by_role("link", name="E-").first.click()
     page.get_by_role("heading", name="Complete: 3 conversations erased").wait_for()
     look(page, "retention-receipt")
 
     page.goto("/policies/data-handling/")
-    page.get_by_text("365 days after the last update").wait_for()
+    page.get_by_text("365 days after the last change").wait_for()
     look(page, "data-handling")
     page.set_viewport_size({"width": 320, "height": 800})
     assert page.evaluate("document.documentElement.scrollWidth") <= 320
+    page.emulate_media(media="print")
+    assert page.locator("main > :visible").count() == page.locator("article:visible").count() == 1
+    page.emulate_media(media="screen")
+    page.set_viewport_size({"width": 1280, "height": 800})
 
     page.goto("/policies/retention/")
     page.get_by_role("button", name="Turn off").click()

@@ -445,3 +445,20 @@ def test_a_file_that_a_source_cannot_confirm_is_not_counted_or_listed(sam, remot
     assert "Could not check." in summary
     assert "<table" not in summary
     assert not items(sam.get(url + "sources/remote/files/"))
+
+
+def test_a_conversation_shows_emphasis_but_not_in_tools_or_when_asked_not_to(sam, workspace):
+    messages = [{"role": "assistant", "content": "**Shipped**"}, {"role": "tool", "content": "**raw**"}]
+    converse(workspace, ID, "talk-1", messages=messages)
+    url = first_conversation(sam)
+    assert all(each in sam.get(url).text for each in ("<b>Shipped</b>", "<pre>**raw**</pre>"))
+    assert ">**Shipped**<" in sam.get(url, {"text": "typed"}).text
+
+
+def test_a_download_is_named_for_the_request_that_is_its_purpose(sam, workspace, submitted):
+    converse(workspace, ID, "talk-1")
+    reference, url = submitted(ID).reference, look_up(sam)
+    sam.post(url + "purpose/", {"purpose": reference})
+    for what, view in ("conversations", "export/"), ("records", "records/"):
+        response = sam.post(url + view, {"download": "all"})
+        assert response["Content-Disposition"] == f'attachment; filename="{what}-{reference}.jsonl"'

@@ -61,7 +61,7 @@ def test_a_rules_deletes_are_in_the_history_and_under_its_reference(workspace, e
 
 def test_data_handling_says_what_a_folder_holds_and_who_reads_it(expunge, signed_in, auditor, tmp_path):
     expunge("source", "add", "invented-disk", "--kind", "folder", "--set", f"path={tmp_path}")
-    rows = signed_in(auditor).get("/policies/data-handling/").text.split("<tr")
+    rows = signed_in(auditor).get("/policies/data-handling/inventory/").text.split("<tr")
     [row] = (
         each
         for each in rows

@@ -1,15 +1,22 @@
 import re
+from datetime import datetime
 
 import pytest
+from django.utils import timezone
+from django.utils.html import strip_tags
 
 from console.accounts import keys
+from console.audit.models import Head
+from console.desk import monitoring
 from console.erasure import api_deletes, holds
+from console.erasure import tasks as erasure_tasks
+from console.erasure.models import Erasure
 from console.upkeep import retention, tasks
 from console.upkeep.models import RetentionRule
 from memory.sources.base import SourceError
 from memory.sources.kinds.builtin import Builtin
-from tests.support import remember
-from tests.upkeep.test_retention import ago, turn_on
+from tests.support import logged, remember
+from tests.upkeep.test_retention import ago, paths, turn_on
 from tests.web.answers import errors
 
 LIST = "/policies/retention/"
@@ -93,3 +100,67 @@ def test_an_api_receipt_says_why_nobody_approved(olga, operator):
     text = olga.get(f"/receipts/{api_deletes.memory(actor=key, owner='user:a').reference}/").text
     assert "needs no second person" in text
     assert "Only what the call named" in text
+
+
+RUN = f"{LIST}run/"
+
+
+def agreed(page):
+    return {name: re.findall(f'name="{name}" value="(.+?)"', page.text) for name in ("shown", "rule")}
+
+
+def test_run_now_asks_first_and_leaves_the_deleting_to_a_worker(olga, officer, workspace, no_worker):
+    remember(workspace, "user:b", "held.md", updated_at=ago(40))
+    remember(workspace, "user:a", "new.md")
+    holds.place(actor=officer, identifier="user:b", reason="A dispute")
+    turn_on(officer)
+    asked = olga.get(RUN)
+    assert ("Delete 1 file</button>" in asked.text, "A legal hold: 1 file." in asked.text) == (True, True)
+    assert not Erasure.objects.exists()
+    for _ in range(2):  # A second press joins the run.
+        assert "A run has not finished yet" in olga.post(RUN, agreed(asked), follow=True).text
+    assert len(paths()) == 3
+    assert olga.get(f"{LIST}progress/", headers={"HX-Request": "true"}).status_code == 204
+    erasure_tasks.advance(Erasure.objects.get().pk)
+    assert paths() == ["held.md", "new.md"]
+    assert olga.get(f"{LIST}progress/", headers={"HX-Request": "true"})["HX-Refresh"] == "true"
+    assert [entry.actor_name for entry in logged("erasure.begun")] == ["staff:olga"]
+
+
+def test_run_now_refuses_once_a_rule_that_spared_data_has_gone(olga, officer, workspace):
+    remember(workspace, "user:a", "staged.md", environment="staging", updated_at=ago(40))
+    sparing = retention.save(actor=officer, kind="memory", days=365, environment="production")
+    turn_on(officer)
+    asked = olga.get(RUN)
+    retention.remove(actor=officer, reference=sparing.reference)
+    refused = olga.post(RUN, agreed(asked))
+    assert (errors(refused), len(paths())) == ({"__all__": "rule_changed"}, 2)
+    assert "Delete 2 files" in refused.text
+
+
+def test_run_now_offers_no_rule_that_it_could_not_count(olga, officer, monkeypatch):
+    def down(*_):
+        raise SourceError("It is down.")
+
+    turn_on(officer)
+    monkeypatch.setattr(Builtin, "find_all", down)
+    asked = olga.get(RUN)
+    assert ("It is down." in asked.text, agreed(asked)["rule"]) == (True, [])
+
+
+def test_the_next_run_is_given_only_if_it_will_happen(olga, officer, settings):
+    def next_run():
+        return re.search(r'data-label="Next run">(.*?)</td>', olga.get(LIST).text, re.DOTALL)[1]
+
+    retention.save(actor=officer, **TERMS)
+    assert strip_tags(next_run()).strip() == "None while it is off"
+    turn_on(officer)
+    assert "Not scheduled" in next_run()
+    for part in monitoring.PARTS:
+        monitoring.beat(part)
+    shown = datetime.fromisoformat(re.search('datetime="(.+?)"', next_run())[1])
+    assert settings.CELERY_BEAT_SCHEDULE["retention"]["schedule"].minute == {shown.minute}
+    assert -60 < (shown - timezone.now()).total_seconds() <= 3600
+    Head.objects.update(restored_at=timezone.now())
+    assert "Paused after a restore" in next_run()
+    assert "Rules are paused" in olga.get(RUN).text

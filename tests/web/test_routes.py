@@ -40,9 +40,10 @@ ONESELF += ["mfa_view_recovery_codes", "mfa_generate_recovery_codes", "mfa_downl
 # action for another state redirects to it. Forms are sent empty, so most come back with 200 and their errors.
 TABLE = [
     (EVERYONE, "GET 200", "queue request request-reply request-letter receipt receipt-json holds retention"),
-    (EVERYONE, "GET 200", "data-handling"),
     (EVERYONE, "POST 200", "request-case-file"),
     (EVERYONE, "GET 200", "holds-csv"),
+    (EVERYONE, "GET 200", "data-handling data-inventory"),
+    (EVERYONE, "GET 302 retention", "retention-progress"),
     (EVERYONE, "GET 200, POST 200", "account_change_password"),
     (EVERYONE, "GET 302 request", "request-progress request-planning request-package-progress"),
     (EVERYONE, "GET 302 request", "request-mail-progress"),
@@ -77,7 +78,7 @@ TABLE = [
     (OFFICERS, "GET 200", "health coverage-list"),
     (OFFICERS, "GET 200, POST 200", "request-approve approve-together request-reject"),
     (OFFICERS, "GET 200, POST 200", "request-extend health-purpose hold-new hold-review"),
-    (OFFICERS, "GET 200, POST 200", "rule-new rule-preview rule-edit coverage"),
+    (OFFICERS, "GET 200, POST 200", "rule-new rule-preview rule-edit retention-run coverage"),
     (OFFICERS, "GET 200, POST 302 holds", "hold-release"),
     (OFFICERS, "GET 200, POST 200", "request-send-back"),
     (OFFICERS, "GET 200, POST 302 retention", "rule-remove"),

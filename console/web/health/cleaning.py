@@ -30,9 +30,7 @@ _UNDO = {
     "prune": "Snapshots are not backed up, so this cannot be undone.",
     "restore": "Whatever has been written since is kept.",
 }
-_NO_REPEATS = (
-    "No entry is repeated in full by another in its file. Use Trim for conflicts and near duplicates."
-)
+_NO_REPEATS = "No entry is repeated in full by another in its file. To remove others, see All entries."
 _WHY_NOTHING = {
     "prune": "No file has more snapshots than that.",
     "restore": "The files already hold everything that this clean-up took.",

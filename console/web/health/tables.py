@@ -4,17 +4,17 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from memory.health import indexes
+from memory.health import report
 from memory.health.entries import Entry
 from memory.health.plans import CleanupPlan
-from memory.health.report import QUOTED, alike, excerpt, injection_rows
+from memory.health.report import excerpt, injection_rows
 
 MOST_ROWS = 200
 PREVIEWED = 1000
 _WHY = {
     "chosen": "Chosen",
     "exact": "Duplicate",
-    "superseded": "Superseded",
+    "superseded": "A newer entry says more",
     "old copy": "Hermes would bring it back",
 }
 _KINDS = {
@@ -27,11 +27,11 @@ _KINDS = {
     "transcript": "Transcripts",
     "skill": "Skills",
 }
-_FINDINGS = {
-    "conflicts": ("Conflicts", "These may contradict each other, so Dedupe leaves them. Trim the wrong one."),
-    "exact": ("Exact duplicates", "Dedupe keeps one copy in each file."),
-    "superseded": ("Superseded entries", "Dedupe removes the first if the second says all that it said."),
-    "near": ("Near duplicates", "Being alike is no reason for Dedupe to remove an entry."),
+_REACH = {
+    report.ALWAYS: "With every request",
+    report.IN_PROJECT: "With every request in its project",
+    report.RECENT: "Its recent entries, with every request",
+    report.SEARCHABLE: "Only if the agent looks for it",
 }
 
 
@@ -41,7 +41,6 @@ class Table:
     columns: dict[str, str]  # Each label, and how its cells are drawn: see health/_table.html.
     rows: Sequence[Sequence[object]]
     about: str = ""
-    total: int = 0  # If there are more than `rows`.
     most: int | None = MOST_ROWS
 
     @property
@@ -55,35 +54,40 @@ class Table:
 
     @property
     def note(self) -> str:
-        shown, total = len(self.rows[: self.most]), self.total or len(self.rows)
+        shown, total = len(self.rows[: self.most]), len(self.rows)
         return f"{self.about} These are the first {shown} of {total:,}." if total > shown else self.about
 
 
 def of_report(data: dict[str, Any]) -> list[Table]:
     return [
         Table(
-            "Likely secrets",
-            {"File": "mono", "Line": "number", "Kind": ""},
-            _pick(data["secrets"], "path", "line", "kind"),
-            "Remove each one, and change it wherever it is used.",
+            "Notes that no index points to",
+            {"Note": "mono", "Index": "mono"},
+            [(path, index["path"]) for index in data["indexes"] for path in index["unlisted"]],
+            "The agent may never find these.",
         ),
-        Table(
-            "Index problems", {"Index": "mono", "Problem": "wide"}, list(indexes.problems(data["indexes"]))
-        ),
-        *(_findings(data, kind) for kind in _FINDINGS),
         Table(
             "What each request carries",
             {"Mode": "nowrap", "Project": "", "Characters": "number", "Tokens": "number", "Made of": "wide"},
             injection_rows(data["injection"]) if data["injection"] else [],
-            "Tokens are estimated at four characters each.",
+            "A token is what a model’s use is billed in: about four characters.",
         ),
         Table(
             "Memory files",
-            {"File": "mono", "Entries": "number", "Size": "size", "Tokens": "number", "In the prompt": ""},
-            _pick(data["files"], "path", "entries", "bytes", "tokens", "reach"),
+            {
+                "File": "mono",
+                "Entries": "number",
+                "Size": "size",
+                "Tokens": "number",
+                "Sent to the agent": "",
+            },
+            [
+                [*row, _REACH.get(reach, "Never: it is turned off")]
+                for *row, reach in _pick(data["files"], "path", "entries", "bytes", "tokens", "reach")
+            ],
         ),
         Table(
-            "Stalest entries",
+            "Oldest entries",
             {"Entry": "mono", "Text": "wide", "Last edited": "date"},
             _pick(data["stalest"], "ref", "excerpt", "last"),
         ),
@@ -120,17 +124,6 @@ def of_plan(plan: CleanupPlan) -> list[Table]:
         ),
         Table("Files", {"File": "mono", "Bytes before": "number", "Bytes after": "number"}, sizes, most=None),
     ]
-
-
-def _findings(data: dict[str, Any], kind: str) -> Table:
-    groups = [[(ref, data["excerpts"][ref]) for ref in group[:QUOTED]] for group in data[kind][:QUOTED]]
-    if kind == "exact":
-        notes = [f"{len(group)} copies" for group in data[kind]]
-    else:
-        notes = [alike(kind, each) for each in data["reasons"][kind]]
-    title, about = _FINDINGS[kind]
-    rows = list(zip(groups, notes, strict=False))
-    return Table(title, {"Entries": "entries", "Match": "end"}, rows, about, len(data[kind]))
 
 
 def _pick(rows: list[dict[str, Any]], *keys: str) -> list[list[object]]:

@@ -68,6 +68,7 @@ def preview(request: HttpRequest, actor: Actor, person: Person, source: str, ref
     if found.item.kind == Kind.CONVERSATIONS:
         shown = transcript_pages.page_of(found, request.GET.get("page"))
         context |= {"page": shown.page, "turns": shown.turns, "message_count": shown.messages}
+        context["as_typed"] = request.GET.get("text") == "typed"
         return display.render_page(
             request, person, "conversation", markable=source == builtin.NAME, **context
         )
@@ -91,8 +92,7 @@ def export(request: HttpRequest, actor: Actor, person: Person) -> HttpResponseBa
     except Invalid as error:
         messages.error(request, str(error))
         return redirect("person-conversations", person.token)
-    suffix = "-incomplete" if made.incomplete or made.withheld else ""
-    name = f"conversations-{actor.workspace.today()}{suffix}.jsonl"
+    name = _download_name("conversations", actor, person, incomplete=bool(made.incomplete or made.withheld))
     return downloads.attachment(name, downloads.JSONL, made.lines)
 
 
@@ -100,8 +100,13 @@ def export(request: HttpRequest, actor: Actor, person: Person) -> HttpResponseBa
 @purpose.required
 def export_records(request: HttpRequest, actor: Actor, person: Person) -> HttpResponseBase:
     lines, incomplete = content.export_records(actor=actor, person=person)
-    name = f"records-{actor.workspace.today()}{'-incomplete' if incomplete else ''}.jsonl"
+    name = _download_name("records", actor, person, incomplete=bool(incomplete))
     return downloads.attachment(name, downloads.JSONL, lines)
+
+
+def _download_name(what: str, actor: Actor, person: Person, *, incomplete: bool) -> str:
+    """Never the person's ID: a file's name outlives an erasure, in download lists and on disks."""
+    return f"{what}-{person.reference or actor.workspace.today()}{'-incomplete' if incomplete else ''}.jsonl"
 
 
 def _file_list(

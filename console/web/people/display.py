@@ -19,13 +19,14 @@ from memory.models import Workspace
 from memory.sources.base import Item, Kind
 from memory.sources.holdings import Holding, referrer
 
+NAMELESS = "Someone with no known ID"
 _UNDATED = datetime.min.replace(tzinfo=UTC)
 _ID_FORMS = {
     "user": "Customer ID",
     "email": "E-mail address",
     "anon": "Anonymous visitor",
     "slack": "Slack channel",
-    "member": "Member UUID",
+    "member": "Expunge’s own ID",
     "conv": "Conversation",
 }
 
@@ -64,9 +65,10 @@ class ItemLink:
 def render_page(request: HttpRequest, person: Person, template: str, **context: Any) -> HttpResponse:
     """Render people/TEMPLATE.html, with who the person is and why their content is being read."""
     known = (*person.typed, *person.subject.ids)
+    name = next(filter(identifiers.is_external, known), known[0])
     context |= {
         "person": person,
-        "name": visible(next(filter(identifiers.is_external, known), known[0])),
+        "name": NAMELESS if name.startswith(identifiers.MEMBER) else visible(name),
         "reason": dict(Reason.choices).get(person.purpose, ""),
         "basis": dict(Basis.choices).get(person.basis, ""),
         "shared": any(map(identifiers.is_shared, person.subject.ids)),

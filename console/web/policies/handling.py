@@ -1,7 +1,6 @@
-"""The “Data handling” page: what Expunge stores. A feature that stores something new adds its row here."""
+"""The “Data handling” page: how this workspace treats people's data, in words that a customer can be shown."""
 
-from collections.abc import Iterator, Sequence
-from datetime import timedelta
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from django.conf import settings
@@ -13,217 +12,141 @@ from console.accounts.roles import May
 from console.audit import log
 from console.audit.actors import Actor
 from console.audit.events import Event
-from console.desk.notifications import outbox
-from console.desk.requests import planning
+from console.desk import monitoring, preferences
+from console.desk.mail import smtp, submissions
+from console.desk.notifications import webhooks
 from console.erasure import watchlist
-from console.people import lookups
 from console.upkeep import backups, retention
-from console.upkeep.models import Data
+from console.upkeep.models import RetentionRule
 from console.web.frame import page
-from console.web.policies.handling_setup import DATABASE, KEYS, NOT_SET, RECORDS, Setup, count
+from console.web.policies.handling_setup import UNCONFIRMED_HOURS, Setup, count, people
+from console.web.templatetags.ui import source_name
+from memory.models import Conversation, MemoryFile, Workspace
+from memory.sources.abilities import HasPlaces, WorkedByHand
+from memory.sources.base import Kind, Source
 
-NOBODY = ["Nobody, in the console"]
+_WHAT = {
+    Kind.CONVERSATIONS: "Your conversations with our assistants",
+    Kind.FILES: "Notes that our assistants make about you",
+    Kind.RECORDS: "Other records about you",
+}
+_RULE_KINDS = {kind: data for data, kind in retention.KINDS.items()}
+_NO_LIMIT = "We have set no time limit"
 
 
-class StoredData(NamedTuple):
+class System(NamedTuple):
     name: str
-    holds: str
-    readers: Sequence[str]
-    period: Sequence[str] = (NOT_SET,)
-    note: str = ""  # What else ends it, or qualifies the period.
-    where: str = DATABASE
+    kept: list[tuple[str, list[str]]]  # What it can hold, and sentences on for how long.
+    by_hand: bool
+    outside: bool
 
 
-def content(setup: Setup) -> Iterator[StoredData]:
-    kinds = {Data.MEMORY: "Notes that agents keep on a person.", Data.CONVERSATIONS: "Whole transcripts."}
-    for source in setup.sources:
-        for kind, holds in (each for each in kinds.items() if retention.KINDS[each[0]] in source.holds):
-            yield StoredData(
-                kind.label,
-                holds,
-                setup.readers(May.LOOK_UP, May.USE_STORE, keys=source.local),
-                setup.periods(kind, source.name),
-                "Kept until a rule, a request or an API call deletes it. Held data stays."
-                if source.local
-                else "The source may have periods and readers of its own. Held data stays.",
-                f"Source {source.name}",
-            )
-    yield StoredData(
-        "Restricted conversations",
-        "Transcripts that are marked as restricted.",
-        [
-            *setup.staff(May.LOOK_UP),
-            "Staff must first record the person’s consent or a legal duty",
-            *setup.readers(May.USE_STORE),
-        ],
-        ["As for other conversations"],
-        where="With other conversations",
-    )
-    yield StoredData(
-        "Clean-up backups",
-        "Memory files as they were before a trim or a dedupe. Encrypted, unless they are in a Hermes store.",
-        setup.staff(May.RETAIN),
-        [count(backups.KEPT.days, "day")],
-        "Erased sooner with their owner, or with a person whom they name. Held data stays.",
-        f"{DATABASE}, or the Hermes store",
-    )
-    yield StoredData(
-        "Members",
-        "Each person’s UUID and external IDs.",
-        setup.readers(May.LOOK_UP),
-        note="Kept until the person is erased. Retention rules leave them.",
-    )
-    yield StoredData(
-        "Templates", "The memory that each agent starts with.", setup.readers(May.MANAGE, May.USE_STORE)
-    )
+class Gap(NamedTuple):
+    """Something that is not set up, which only staff are told."""
 
-
-def casework(setup: Setup) -> Iterator[StoredData]:
-    yield StoredData(
-        "Requests",
-        "Dates, decisions, extensions, ticket references and the letters that were sent.",
-        setup.readers(May.READ_REQUESTS),
-    )
-    yield StoredData(
-        "IDs and notes in requests",
-        "Encrypted addresses, IDs, rows from links, evidence, notes and plans.",
-        setup.readers(May.WORK_REQUESTS),
-        note="Cleared when the person is erased and the request is closed.",
-    )
-    yield StoredData(
-        "Manual tasks",
-        "The kind, owner, dates and the vendor’s reference, with an encrypted description.",
-        [
-            *setup.staff(May.READ_REQUESTS),
-            *(f"The description: {line}" for line in setup.staff(May.LOOK_UP)),
-        ],
-        note="The description is cleared once the task is closed and the person is erased.",
-    )
-    yield StoredData(
-        "Draft plans",
-        "Encrypted results of a search, with passages from other people’s data.",
-        setup.readers(May.WORK_REQUESTS),
-        [count(planning.KEPT // timedelta(hours=1), "hour")],
-        "Deleted sooner once the request is approved or closed.",
-    )
-    yield StoredData(
-        "Files on tasks",
-        "Encrypted copies of a person’s data that staff got by hand.",
-        setup.staff(May.LOOK_UP),
-        [f"{count(settings.PACKAGE_DAYS, 'day')} after the request closes"],
-        "Deleted sooner if the person is erased.",
-    )
-    yield StoredData(
-        "Access packages",
-        "An encrypted ZIP of one person’s memory and conversations.",
-        setup.staff(May.LOOK_UP),
-        [count(settings.PACKAGE_DAYS, "day")],
-        "Set with `EXPUNGE_PACKAGE_DAYS`. Deleted sooner if the person, or anyone whom it names, is erased.",
-        "The data folder",
-    )
-    yield StoredData(
-        "IDs of erased people",
-        "Encrypted, to check that their data has not come back.",
-        [f"While a manual task is open: {line}" for line in setup.staff(May.LOOK_UP)] or NOBODY,
-        [f"{count(max(watchlist.DAYS), 'day')} after the erasure"],
-        f"Checked on days {', '.join(map(str, watchlist.DAYS))}. Kept longer while anything remains.",
-    )
-    yield StoredData(
-        "Look-ups",
-        "The encrypted IDs that were looked up, and the purpose.",
-        ["The staff member who made it"],
-        [count(lookups.LIFETIME // timedelta(hours=1), "hour")],
-    )
-    yield StoredData(
-        "Notices",
-        "Which request each e-mail or webhook event was about, and its result. The webhook also sends the ticket.",
-        setup.readers(May.MANAGE),
-        [f"{count(outbox.KEPT.days, 'day')} after the request closes"],
-        "Undelivered ones stay. Copies in mailboxes and the helpdesk are outside Expunge.",
-    )
-    yield StoredData(
-        "Legal holds",
-        "The ground, owner and dates, with an encrypted ID and reason.",
-        [
-            *setup.staff(May.READ_REQUESTS),
-            *(f"The ID and reason: {line}" for line in setup.staff(May.LOOK_UP)),
-        ],
-        note="The ID and reason are cleared on release.",
-    )
-    yield StoredData(
-        "Held versions",
-        "Encrypted copies of held files in Expunge’s own store, as they were before each change.",
-        setup.staff(May.HOLD),
-        ["As long as the hold"],
-    )
-
-
-def accounts(setup: Setup) -> Iterator[StoredData]:
-    yield StoredData(
-        "Staff",
-        "Names, e-mail addresses, roles and sign-ins. Names also appear on requests, receipts and the log.",
-        setup.readers(May.MANAGE),
-        note="An account can be disabled, but not deleted.",
-    )
-    yield StoredData(
-        "Staff’s own IDs", "Keyed hashes, so that nobody approves a request about themselves.", NOBODY
-    )
-    yield StoredData("Passwords and API keys", "Only their hashes.", NOBODY)
-    yield StoredData(
-        "Webhook", "Its address and signing secret, encrypted.", NOBODY, note="Kept until turned off."
-    )
-    yield StoredData(
-        "Sources and links", "Their addresses, passwords and queries, encrypted.", ["The operator"]
-    )
-    yield StoredData("Secret keys", "For encryption, keyed hashes and signatures.", NOBODY, where=KEYS)
-
-
-def proof(setup: Setup) -> Iterator[StoredData]:
-    days, chosen = count(settings.BACKUP_DAYS, "day"), settings.BACKUP_DAYS_SET
-    yield StoredData(
-        "Audit log",
-        "Who did what, with counts and keyed hashes of IDs. These are pseudonymous, not anonymous.",
-        setup.readers(May.READ_LOG),
-        note="Nothing can be removed from it.",
-    )
-    yield StoredData(
-        "Receipts", "What each erasure did, with keyed hashes of IDs.", setup.readers(May.READ_RECEIPTS)
-    )
-    yield StoredData(
-        "Checkpoints", "Signed fingerprints of the log.", setup.readers(May.READ_LOG), where=RECORDS
-    )
-    yield StoredData(
-        "Ledger",
-        "Encrypted records of erasures and holds, with their IDs and reasons, to repeat after a restore.",
-        NOBODY,
-        [days],
-        "The operator set this with `EXPUNGE_BACKUP_DAYS`."
-        if chosen
-        else "This is only the default: the operator has not set `EXPUNGE_BACKUP_DAYS`.",
-        RECORDS,
-    )
-    yield StoredData(
-        "Backups",
-        "Any copies that the operator makes. Erased data stays in them until they expire.",
-        ["Whoever the operator allows"],
-        [days if chosen else NOT_SET],
-        "As the operator has stated. Expunge cannot check it." if chosen else "",
-        "Outside Expunge",
-    )
-
-
-SECTIONS = [
-    ("What agents store", content),
-    ("Requests and holds", casework),
-    ("Accounts and keys", accounts),
-    ("Proof and recovery", proof),
-]
+    text: str
+    url: str = ""
+    allowed: bool = False  # Whether this reader may open the address.
 
 
 @page(May.READ_REQUESTS, "page.handling.show", "Read how data is handled")
 def show(request: HttpRequest, actor: Actor) -> HttpResponse:
-    setup = Setup(actor)
-    sections = [(title, list(rows(setup))) for title, rows in SECTIONS]
+    setup, workspace = Setup(actor), actor.workspace
+    sources = [each for each in setup.sources if not each.local or _keeps_data_itself(workspace)]
+    systems = [_system(setup, source) for source in sources]
+    readers = setup.staff_who(May.LOOK_UP)
+    context = {
+        "workspace": workspace,
+        "now": timezone.now(),
+        "systems": systems,
+        "gaps": list(_gaps(actor, setup, sources)),
+        "any_outside": any(system.outside for system in systems),
+        "any_by_hand": any(system.by_hand for system in systems),
+        "readers": readers and people(readers),
+        "auditors": setup.staff_who(May.READ_REQUESTS) > readers,
+        "programs": setup.keys_that(May.USE_STORE) and any(source.local for source in sources),
+        "programs_erase": setup.keys_that(May.ERASE),
+        "mail": not smtp.missing_settings(),
+        "request_page": submissions.is_open(workspace) and preferences.page_url(workspace),
+        "helpdesk": webhooks.of(workspace) is not None,
+        "unconfirmed": count(UNCONFIRMED_HOURS, "hour"),
+        "replies": count(settings.REPLY_DAYS, "day"),
+        "copies": count(settings.PACKAGE_DAYS, "day"),
+        "tidying": any(isinstance(each, HasPlaces) for each in sources) and count(backups.KEPT.days, "day"),
+        "rechecks": watchlist.DAYS,
+        "ledger": count(settings.BACKUP_DAYS, "day"),
+        "backups": settings.BACKUP_DAYS_SET and count(settings.BACKUP_DAYS, "day"),
+    }
     log.record(actor, Event.POLICY_VIEWED, policy="data_handling")
-    context = {"setup": setup, "sections": sections, "now": timezone.now()}
     return render(request, "handling/page.html", context)
+
+
+def _keeps_data_itself(workspace: Workspace) -> bool:
+    files = MemoryFile.objects.filter(scope__owner__workspace=workspace)
+    return files.exists() or Conversation.objects.filter(workspace=workspace).exists()
+
+
+def _system(setup: Setup, source: Source) -> System:
+    kept = [
+        (what, list(_periods(*setup.rules(_RULE_KINDS.get(kind, ""), source.name))))
+        for kind, what in _WHAT.items()
+        if kind in source.holds
+    ]
+    name = "Our store for assistants’ memory" if source.local else source.label
+    return System(name, kept, isinstance(source, WorkedByHand), not source.local)
+
+
+def _periods(rules: list[RetentionRule], sparing: list[RetentionRule]) -> Iterator[str]:
+    for rule in rules:
+        yield f"Deleted {rule.period} after the last change{_where(rule)}."
+    for rule in sparing:
+        yield f"{_NO_LIMIT}{_where(rule)}."
+    if any(one.days != other.days and one.overlaps(other) for one in rules for other in rules):
+        yield "Where two periods fit, the more specific one applies, or else the longer."
+    if not any(map(_everywhere, rules)):
+        yield f"{_NO_LIMIT} elsewhere." if rules else f"{_NO_LIMIT}."
+
+
+def _everywhere(rule: RetentionRule) -> bool:
+    return not (rule.project or rule.environment)
+
+
+def _where(rule: RetentionRule) -> str:
+    service = f" for our “{rule.project}” service" if rule.project else ""
+    return service + (f" in our “{rule.environment}” systems" if rule.environment else "")
+
+
+def _gaps(actor: Actor, setup: Setup, sources: list[Source]) -> Iterator[Gap]:
+    workspace, admin = actor.workspace, actor.may(May.MANAGE)
+    blank = {
+        "your organisation’s name": workspace.organisation,
+        "a contact": workspace.contact,
+        "why you keep the data": workspace.purposes,
+        "who else receives it": workspace.recipients,
+    }
+    if missing := [what for what, value in blank.items() if not value]:
+        yield Gap(f"An admin has not filled in: {', '.join(missing)}.", "/settings/workspace/", admin)
+    if not sources:
+        yield Gap("No source is connected, so the page lists no data.", "/settings/sources/", admin)
+    if unnamed := [each.name for each in sources if not each.local and not each.settings.label]:
+        text = f"These have no name for customers, so yours is shown: {', '.join(unnamed)}."
+        yield Gap(text, "/settings/sources/", admin)
+    rules = {
+        (source.name, kind): setup.rules(_RULE_KINDS[kind], source.name)[0]
+        for source in sources
+        for kind in source.holds
+        if kind in _RULE_KINDS
+    }
+    if endless := dict.fromkeys(name for (name, _), on in rules.items() if not any(map(_everywhere, on))):
+        text = f"Some data has no time limit in: {', '.join(map(source_name, endless))}."
+        yield Gap(text, "/policies/retention/", actor.may(May.RETAIN))
+    if not all(monitoring.alive().values()):
+        yield Gap("Expunge’s background work has stopped, so nothing is being deleted when the page says.")
+    counted = workspace.sources.values_list("name", "coverage")
+    if untied := [name for name, totals in counted if totals and totals.get("unattributed")]:
+        text = f"Some data is tied to nobody, so no erasure is complete in: {', '.join(untied)}."
+        yield Gap(text, "/policies/coverage/", actor.may(May.APPROVE))
+    if not settings.BACKUP_DAYS_SET:
+        yield Gap("No server admin (whoever runs Expunge for you) has said how long backups are kept.")
+    if smtp.missing_settings():
+        yield Gap("E-mail is not set up, so the page says nothing of codes, links or a public request page.")

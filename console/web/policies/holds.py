@@ -18,6 +18,7 @@ from console.web import downloads
 from console.web.forms import DateInput, IdField, done, errors_on, exact_text, posted, set_choices
 from console.web.frame import page
 from console.web.people.prefill import looked_up
+from console.web.templatetags.ui import source_name
 from memory.errors import NotFound
 from memory.sources import registry
 from memory.sources.findings import in_words
@@ -35,7 +36,7 @@ def _review_on() -> forms.DateField:
 
 
 class PlaceForm(forms.Form):
-    identifier = IdField(help_text="Such as user:cust-123. The member’s other IDs are held with it.")
+    identifier = IdField(help_text="Such as user:cust-123. Their other IDs are held with it.")
     source = forms.ChoiceField(label="Source", required=False)
     project = exact_text("Project (optional)", required=False)
     environment = exact_text("Environment (optional)", required=False)
@@ -95,7 +96,7 @@ def add(request: HttpRequest, actor: Actor) -> HttpResponse:
         "review_on": actor.workspace.today() + holds.REVIEW_AFTER,
     }
     form = PlaceForm(posted(request), initial=initial)
-    names = [(source.name, source.name) for source in registry.connected(actor.workspace)]
+    names = [(source.name, source_name(source.name)) for source in registry.connected(actor.workspace)]
     set_choices(form, "source", [("", "Every source"), *names])
     if form.is_valid():
         with errors_on(form):
@@ -161,12 +162,12 @@ def _coverage_message(actor: Actor, hold: Hold) -> tuple[int, str]:
     """Returns the level and text of a message on what the hold covers. No match may be a typing mistake."""
     kinds, unknown = holds.coverage(actor=actor, hold=hold)
     placed, covered = f"Hold {hold.reference} is placed", in_words(kinds)
-    if unchecked := ", ".join(unknown):
+    if unchecked := ", ".join(map(source_name, unknown)):
         seen = f"It covers at least {covered}." if covered else "No data was found for it elsewhere."
         return messages.WARNING, f"{placed}, but {unchecked} could not be checked. {seen}"
     if covered:
         return messages.SUCCESS, f"{placed}. It now covers {covered}."
     return messages.WARNING, (
-        f"{placed}, but it matches no data now. Check the ID and the scope below: a mistyped hold protects "
-        "nothing. If they are wrong, place another and release this one."
+        f"{placed}, but it matches no data now. Check the ID and what it covers, below: a mistyped hold "
+        "protects nothing. If they are wrong, place another and release this one."
     )

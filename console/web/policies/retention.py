@@ -1,5 +1,6 @@
-"""Listing, changing and turning on retention rules."""
+"""Listing, changing, turning on and running retention rules."""
 
+from collections import Counter
 from typing import Any
 
 from django import forms
@@ -7,20 +8,29 @@ from django.contrib import messages
 from django.core.paginator import Paginator
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
+from django_htmx.http import HttpResponseClientRefresh
 
 from console.accounts.roles import May
 from console.audit.actors import Actor
+from console.audit.models import Head
+from console.desk import monitoring
 from console.erasure.models import Erasure
 from console.upkeep import retention, retention_runs
 from console.upkeep.models import Data, LastRun, RetentionRule
 from console.web.forms import done, errors_on, exact_text, posted, set_choices
-from console.web.frame import page
+from console.web.frame import page, wants_fragment
+from console.web.templatetags.ui import source_name
 from memory.sources import registry
 from memory.sources.abilities import ListsByAge
 from memory.sources.findings import in_words
 from memory.sources.kinds import builtin
 
 PAGE_SIZE = 20
+_STARTED = {
+    LastRun.BEGUN: (messages.SUCCESS, "The run has begun. You can leave this page."),
+    LastRun.COMPLETE: (messages.INFO, "Another run has just done it."),
+    LastRun.NOTHING: (messages.INFO, "Nothing is old enough any more."),
+}
 
 
 class RuleForm(forms.Form):
@@ -54,8 +64,38 @@ def listed(request: HttpRequest, actor: Actor) -> HttpResponse:
         "rows": [_row(rule, rules, latest.get(rule.last_erasure)) for rule in rules],
         "page": runs,
         "runs": [(run, " and ".join(in_words(row.counts) for row in run.results.all())) for run in runs],
+        "any_on": any(rule.enabled for rule in rules),
+        "under_way": _under_way(actor),
     }
-    return render(request, "retention/list.html", context)
+    return render(request, "retention/list.html", context | _schedule(actor))
+
+
+@page(May.RETAIN, "page.retention.run", "Run retention", methods=("GET", "POST"))
+def run_now(request: HttpRequest, actor: Actor) -> HttpResponse:
+    form = ConfirmForm(posted(request))
+    if form.is_valid():
+        with errors_on(form):
+            chosen = request.POST.getlist("rule")
+            for run in retention_runs.start(actor=actor, references=chosen, **form.cleaned_data):
+                level, text = _STARTED.get(run.result, (messages.WARNING, f"{run.result.label}."))
+                messages.add_message(request, level, f"Rule {run.rule.reference}: {text}")
+            return redirect("retention")
+    context = {"form": form, "shown": retention_runs.fingerprint(actor.workspace)} | _schedule(actor)
+    previews = [] if context["paused"] else retention_runs.rehearse(actor=actor)
+    # A rule whose count is not known is left out, since nobody could be told what it would delete.
+    ready = [seen for seen in previews if seen.due and not seen.unknown]
+    due = Counter[str]()
+    for seen in ready:
+        due[retention.KINDS[seen.rule.kind]] += seen.due
+    context |= {"previews": previews, "ready": ready, "total": in_words(due)}
+    return render(request, "retention/run.html", context)
+
+
+@page(May.READ_REQUESTS, "page.retention.progress", "List retention rules")
+def progress(request: HttpRequest, actor: Actor) -> HttpResponse:
+    if not wants_fragment(request):
+        return redirect("retention")
+    return HttpResponse(status=204) if _under_way(actor) else HttpResponseClientRefresh()
 
 
 @page(May.RETAIN, "page.retention.edit", "Save a retention rule", methods=("GET", "POST"))
@@ -63,7 +103,7 @@ def edit(request: HttpRequest, actor: Actor, reference: str = "") -> HttpRespons
     rule = retention.find(actor=actor, reference=reference) if reference else None
     form = RuleForm(posted(request), initial=rule.terms if rule else None)
     dated = [source.name for source in registry.connected(actor.workspace) if isinstance(source, ListsByAge)]
-    set_choices(form, "source", zip(dated, dated, strict=True))
+    set_choices(form, "source", ((name, source_name(name)) for name in dated))
     if form.is_valid():
         with errors_on(form):
             saved = retention.save(actor=actor, reference=reference, **form.cleaned_data)
@@ -85,7 +125,7 @@ def preview(request: HttpRequest, actor: Actor, reference: str) -> HttpResponse:
     if form.is_valid():
         with errors_on(form):
             rule = retention.turn_on(actor=actor, reference=reference, **form.cleaned_data)
-            return done(request, f"Rule {rule.reference} is on. It runs within the hour.", "retention")
+            return done(request, f"Rule {rule.reference} is on. Its next run is shown below.", "retention")
     rule = retention.find(actor=actor, reference=reference)
     context = {
         "form": form,
@@ -110,6 +150,18 @@ def remove(request: HttpRequest, actor: Actor, reference: str) -> HttpResponse:
         return render(request, "retention/remove.html", {"rule": rule})
     rule = retention.remove(actor=actor, reference=reference)
     return done(request, f"Rule {rule.reference} is removed.", "retention")
+
+
+def _schedule(actor: Actor) -> dict[str, Any]:
+    return {
+        "next_run": retention_runs.next_run(),
+        "stopped": not all(monitoring.alive().values()),
+        "paused": Head.objects.filter(workspace=actor.workspace, restored_at__isnull=False).exists(),
+    }
+
+
+def _under_way(actor: Actor) -> bool:
+    return retention_runs.erasures(actor.workspace).exclude(state=Erasure.State.DONE).exists()
 
 
 def _row(rule: RetentionRule, rules: list[RetentionRule], erasure: Erasure | None) -> dict[str, Any]:
