@@ -242,9 +242,9 @@ def test_another_staff_members_token_is_not_found(sam, signed_in, officer, works
 def test_hostile_text_is_escaped_and_hidden_characters_are_shown(sam, workspace):
     remember(workspace, ID, "<script>\u202e.md", HOSTILE, project="<script>")
     converse(workspace, ID, "<script>", HOSTILE, agent="<script>")
-    for url in (first_file(sam), first_conversation(sam)):
+    for url, bold in ((first_file(sam), "**bold**"), (first_conversation(sam), "<b>bold</b>")):
         text = sam.get(url).text
-        assert all(shown in text for shown in ("&lt;script&gt;alert(1)", "**bold**", "U+202E", "U+001B"))
+        assert all(shown in text for shown in ("&lt;script&gt;alert(1)", bold, "U+202E", "U+001B"))
         assert not any(raw in text for raw in ("<script>", "\u202e", "\x1b"))
 
 

@@ -22,7 +22,7 @@ from console.web.frame import page
 from console.web.policies.handling_setup import UNCONFIRMED_HOURS, Setup, count, people
 from console.web.templatetags.ui import source_name
 from memory.models import Conversation, MemoryFile, Workspace
-from memory.sources.abilities import HasPlaces, WorkedByHand
+from memory.sources.abilities import HasPlaces, ListsByAge, WorkedByHand
 from memory.sources.base import Kind, Source
 
 _WHAT = {
@@ -131,13 +131,7 @@ def _gaps(actor: Actor, setup: Setup, sources: list[Source]) -> Iterator[Gap]:
     if unnamed := [each.name for each in sources if not each.local and not each.settings.label]:
         text = f"These have no name for customers, so yours is shown: {', '.join(unnamed)}."
         yield Gap(text, "/settings/sources/", admin)
-    rules = {
-        (source.name, kind): setup.rules(_RULE_KINDS[kind], source.name)[0]
-        for source in sources
-        for kind in source.holds
-        if kind in _RULE_KINDS
-    }
-    if endless := dict.fromkeys(name for (name, _), on in rules.items() if not any(map(_everywhere, on))):
+    if endless := [each.name for each in sources if _lacks_a_rule(setup, each)]:
         text = f"Some data has no time limit in: {', '.join(map(source_name, endless))}."
         yield Gap(text, "/policies/retention/", actor.may(May.RETAIN))
     if not all(monitoring.alive().values()):
@@ -150,3 +144,10 @@ def _gaps(actor: Actor, setup: Setup, sources: list[Source]) -> Iterator[Gap]:
         yield Gap("No server admin (whoever runs Expunge for you) has said how long backups are kept.")
     if smtp.missing_settings():
         yield Gap("E-mail is not set up, so the page says nothing of codes, links or a public request page.")
+
+
+def _lacks_a_rule(setup: Setup, source: Source) -> bool:
+    """Whether a retention rule could set a time limit that is missing."""
+    kinds = [_RULE_KINDS[kind] for kind in source.holds if kind in _RULE_KINDS]
+    rules = (setup.rules(kind, source.name) for kind in kinds if isinstance(source, ListsByAge))
+    return any(sparing or not any(map(_everywhere, on)) for on, sparing in rules)

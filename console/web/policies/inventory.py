@@ -208,7 +208,8 @@ def proof(setup: Setup) -> Iterator[StoredData]:
     days, chosen = count(settings.BACKUP_DAYS, "day"), settings.BACKUP_DAYS_SET
     yield StoredData(
         "Audit log",
-        "Who did what, with counts and codes that stand for IDs. A code can be matched to a known ID, so it is not anonymous.",
+        "Who did what, with counts and codes that stand for IDs. "
+        "A code can be matched to a known ID, so it is not anonymous.",
         setup.readers(May.READ_LOG),
         note="Nothing can be removed from it.",
     )
