@@ -82,7 +82,7 @@ def of_report(data: dict[str, Any]) -> list[Table]:
                 "Sent to the agent": "",
             },
             [
-                [*row, _REACH.get(reach, "Never: it is turned off")]
+                [*row, _REACH.get(str(reach), "Never: it is turned off")]
                 for *row, reach in _pick(data["files"], "path", "entries", "bytes", "tokens", "reach")
             ],
         ),
