@@ -78,7 +78,7 @@ def test_a_passed_review_date_is_marked_until_the_hold_is_reviewed(olga, workspa
 
 def test_releasing_links_to_the_request_it_raises_and_deletes_nothing(olga, workspace, hold, erased):
     original = erased("user:a")
-    assert ">Held<" in olga.get(f"/requests/{original.reference}/").text
+    assert ">Legal hold<" in olga.get(f"/requests/{original.reference}/").text
     url = f"{LIST}{hold.reference}/release/"
     olga.get(url)
     assert not logged("hold.released")
