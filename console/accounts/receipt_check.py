@@ -45,13 +45,9 @@ def check(*, actor: Actor, content: bytes) -> Checked:
 
 def _checked(workspace: Workspace, content: bytes) -> Checked:
     encoding = json.detect_encoding(content)
-    start = content[: saved.CHUNK].decode(encoding, "replace").lstrip()
-    # A line of an audit export has the key "statement" too, but starts with "actor".
-    if (
-        not start.startswith(("{", "["))
-        or start.startswith('{"actor"')
-        or not any(mark in start for mark in ("expunge-receipt", '"statement"', '"consistency"'))
-    ):
+    start = content[: saved.CHUNK].decode(encoding, "replace")
+    # Sorting a receipt's keys puts its format after its proofs of consistency.
+    if "expunge-receipt/" not in start and '"consistency"' not in start:
         return Checked(Verdict.NOT_A_RECEIPT)
     try:
         text = saved.whole(io.TextIOWrapper(io.BytesIO(content), encoding, "surrogateescape"), "The receipt")

@@ -126,6 +126,7 @@ def test_each_kind_of_file_gets_its_verdict(aude, erased, upload):
         (json.dumps(json.loads(good), sort_keys=True).encode("utf-8-sig"), "This receipt is genuine"),
         (good.replace(b"staff:olga", b"staff:anna"), "has been changed"),
         ((released / "receipt.json").read_bytes(), "did not sign"),
+        (b"```json\n" + good + b"```", "cannot be checked"),
         (good[:-200], "cannot be checked"),
         (good.decode().encode("utf-16")[:-1], "cannot be checked"),
         (good.replace(b"receipt/1", b"receipt/2"), "cannot be checked"),
