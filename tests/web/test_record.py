@@ -54,7 +54,7 @@ def test_a_rules_deletes_are_in_the_history_and_under_its_reference(workspace, e
     reference = rule()
     expunge("retention", "run", "--confirm")
     assert history("user:a").count("<tr") > history("user:b").count("<tr")
-    assert "<code>store</code> key is not logged" in history("user:a")
+    assert "reads and writes as it works is not logged" in history("user:a")
     assert log(reference=reference.lower()).count("<tr") >= 2
     assert "nothing" not in log(reference=reference)
 
