@@ -45,7 +45,7 @@ class IdField(forms.CharField):
 
     def __init__(self, *, help_text: str) -> None:
         super().__init__(
-            label="E-mail address, external ID or UUID",
+            label="E-mail address or ID",
             help_text=help_text,
             error_messages={"required": "Enter an ID, such as user:cust-123."},
             widget=forms.TextInput(EXACT),

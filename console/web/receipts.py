@@ -11,11 +11,20 @@ from django.urls import path
 from console.accounts.roles import May
 from console.audit.actors import Actor, Via
 from console.erasure import receipts
+from console.erasure.models import Result
 from console.web import downloads
 from console.web.frame import page
-from console.web.requests.wording import MEANINGS
 from console.web.templatetags.ui import words
 from memory.sources.findings import in_words
+
+MEANINGS: dict[str, str] = {
+    Result.VERIFIED: "It was checked again, and nothing was left.",
+    Result.ATTESTED: "Gone on someone’s word. Expunge could not check it.",
+    Result.RETAINED: "Kept for a hold or a legal exception.",
+    Result.UNSUPPORTED: "Expunge cannot delete it, or cannot show that none is left.",
+    Result.FAILED: "It did not finish, so data may remain.",
+}
+
 
 # For an erasure that is narrower than everything about a person.
 COVERS = {

@@ -49,7 +49,7 @@ def test_the_settings_fit_a_phone(sign_in, look):
 
 def test_support_records_consent_to_read_a_restricted_conversation(sign_in, look):
     page = sign_in("support")
-    page.get_by_label("External ID or UUID").fill("user:cust-1234")
+    page.get_by_role("search").get_by_role("textbox").fill("user:cust-1234")
     page.get_by_role("button", name="Look up").click()
     page.goto(page.url + "conversations/")
     page.get_by_label("Answering this person’s support case").check()

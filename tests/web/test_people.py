@@ -96,9 +96,9 @@ def test_a_look_up_shows_every_id_and_counts_but_no_names(sam, workspace):
     url = look_up(sam, f"  {ID} ", purpose=None)
     text = sam.get(url).text
     assert "cust-1" not in url
-    assert f'<h1><span class="mono">{ID}<' in text
-    assert all(word in text for word in (ID, "okta:abc", member.key, "staging", "/requests/new/?person="))
-    assert re.findall(r'<td class="number">(\d+)</td>', text) == ["2", "1", "1", "1", "0", "0"]
+    assert f"<h1>{ID}<" in text
+    assert all(word in text for word in (ID, "okta:abc", member.key, "staging", "/requests/new/"))
+    assert re.findall(r'<th scope="row">([^<]+)', text) == ["2 files and 1 conversation", "1 file"]
     assert "diagnosis" not in text
     assert "talk-1" not in text
 

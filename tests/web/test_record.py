@@ -143,7 +143,7 @@ def test_reloading_does_not_reset_a_password_again(admin, officer, signed_in, wo
         signed_in(admin),
         f"/settings/staff/{workspace.membership_set.get(staff=officer.staff_id).pk}/",
     )
-    form = opened_form(ada, page)
+    form = opened_form(ada, f"{page}password/")
     password = re.search(r'class="secret">([^<]+)', ada.post(f"{page}password/", form).text)[1]
     assert ada.post(f"{page}password/", form).url == page
     assert Client().login(username="olga", password=password)

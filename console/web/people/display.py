@@ -17,6 +17,7 @@ from memory import prompt
 from memory.identity import identifiers
 from memory.models import Workspace
 from memory.sources.base import Item, Kind
+from memory.sources.findings import in_words
 from memory.sources.holdings import Holding, referrer
 
 NAMELESS = "Someone with no known ID"
@@ -44,6 +45,17 @@ class EnvironmentCounts:
     other: int
     size: int | None  # None if the source does not measure what it holds.
     updated_at: datetime | None
+
+    @property
+    def what(self) -> str:
+        return in_words(
+            {
+                "files": self.files,
+                "conversations": self.conversations,
+                "records": self.records,
+                "derived": self.other,
+            }
+        )
 
 
 @dataclass(frozen=True)
@@ -102,7 +114,7 @@ def summary(holding: Holding) -> dict[str, Any]:
         if item.kind != Kind.IDENTITY:
             grouped[item.project, item.environment].append(item)
     places = [_counts(*where, items) for where, items in sorted(grouped.items())]
-    return {"holding": holding, "places": places, "has_other": any(place.other for place in places)}
+    return {"holding": holding, "places": places}
 
 
 def files(holding: Holding) -> list[Item]:

@@ -70,6 +70,13 @@ class Facts:
         addressed = {pk for pk, value in ids if value and addresses.is_email_id(value)}
         linked = cases and cases[0].workspace.links.filter(Q(from_kind=EMAIL) | Q(to_kind=EMAIL)).exists()
         mailable = set() if smtp.missing_settings() else named if linked else addressed
+        confirmed = ErasureRequest.objects.filter(pk__in=addressed, state=State.OPEN).exclude(verification="")
+        unresolved = {
+            pk
+            for pk, known in confirmed.values_list("pk", "known")
+            if all(map(addresses.is_email_id, filter(None, values[pk])))
+            and (known or {}).get("links", {}).get("undecided")
+        }
         gone = Mail.objects.filter(status__in=[*queueing.GOING, Mail.Status.SENT])
         live = gone.filter(challenge__in=challenges.live(Challenge.objects.all()))
         codes = having(
@@ -81,6 +88,7 @@ class Facts:
             case.pk: cls(
                 ids=values[case.pk],
                 package=newest.get(case.pk),
+                unidentified=case.pk in unresolved,
                 mailable=case.pk in mailable,
                 code_sent=case.pk in codes,
                 link_sent=case.pk in links,
@@ -173,12 +181,16 @@ def _to_submit(actor: Actor, case: ErasureRequest, facts: Facts) -> NextStep:
         why = "Nothing is exported or erased until an ID is shown to be the requester’s."
         if facts.code_sent:
             return NextStep("Wait for their code", "The request goes to an officer once they type it.")
-        if facts.mailable:
+        if facts.mailable and addresses.among(filter(None, facts.ids)):
             return _take(actor, actions.SEND_CODE, "request-send-code", "Send a code", why)
         return _take(actor, actions.CONFIRM, "request-confirm", "Confirm identity", why)
     if facts.unidentified:
         why = "The address does not lead to exactly one account. See whose data holds it, and confirm theirs."
         return _take(actor, actions.CONFIRM, "request-account", "Find their account", why)
+    if case.sent_back_by and not case.cause:
+        why = "See to what the officer asks. Then check it, and submit it again."
+        route = "request-package" if case.asks_for_copy else "request-plan"
+        return _take(actor, actions.SUBMIT, route, "Review and submit again", why)
     if case.by_hand:
         why = "Expunge finds where their data is, and staff do the work there."
         return _take(actor, actions.SUBMIT, "request-plan", "Raise the tasks", why)

@@ -25,13 +25,6 @@ from memory.identity import identifiers
 from memory.sources.base import Kind
 from memory.sources.findings import Code, in_words
 
-MEANINGS: dict[str, str] = {
-    Result.VERIFIED: "It was checked again, and nothing was left.",
-    Result.ATTESTED: "Gone on someone’s word. Expunge could not check it.",
-    Result.RETAINED: "Kept for a hold or a legal exception.",
-    Result.UNSUPPORTED: "Expunge cannot delete it, or cannot show that none is left.",
-    Result.FAILED: "It did not finish, so data may remain.",
-}
 # Of all that Expunge logs by itself, these matter to a reader of the request.
 _OWN_MILESTONES = {
     Event.REQUEST_OPENED,

@@ -6,7 +6,7 @@ import re
 from django import template
 from django.contrib.messages.storage.base import Message
 from django.utils import dateformat, timezone
-from django.utils.html import escape, format_html, format_html_join
+from django.utils.html import escape, format_html
 from django.utils.safestring import mark_safe
 from django.utils.text import capfirst
 
@@ -127,11 +127,12 @@ def notice_tone(message: Message) -> str:
 
 @register.filter
 def hold_scope(hold: Hold) -> str:
-    """`All their data`, or such as `Only source builtin, environment staging`."""
+    """`All their data`, or such as `Only in website, environment staging`."""
     if hold.whole:
         return "All their data"
-    parts = [(name, value) for name in ("source", "project", "environment") if (value := getattr(hold, name))]
-    return format_html("Only {}", format_html_join(", ", "{} <code>{}</code>", parts))
+    parts = [source_name(hold.source)] * bool(hold.source)
+    parts += [f"{name} {value}" for name in ("project", "environment") if (value := getattr(hold, name))]
+    return f"Only in {', '.join(parts)}"
 
 
 register.filter("visible", transcript.visible)
