@@ -1,6 +1,5 @@
 """E-mailing a letter: only to a confirmed address, as staff saw it, and once."""
 
-import json
 import re
 from collections.abc import Sequence
 from contextlib import suppress
@@ -9,9 +8,10 @@ from dataclasses import replace
 from django.db.models import Q, QuerySet
 from django.utils import translation
 
+from console.accounts.roles import May
 from console.audit.actors import Actor
 from console.desk import languages
-from console.desk.letters import wording, writing
+from console.desk.letters import typed_text, wording, writing
 from console.desk.letters.writing import Letter, LetterKind
 from console.desk.mail import addresses, messages, package_links, queueing, smtp
 from console.desk.models import ErasureRequest, Mail, State
@@ -33,7 +33,10 @@ def preview(
     """As `writing.write`, and the mail with the link to a package too."""
     if kind == LetterKind.PACKAGE:
         return package_links.preview(request, language and languages.check(language))
-    return writing.write(actor=actor, request=request, kind=kind, current=current, language=language)
+    letter = writing.write(actor=actor, request=request, kind=kind, current=current, language=language)
+    if letter.sent_on and not actor.may(May.LOOK_UP):
+        return replace(letter, **typed_text.without(request.sent_letters.get(kind=letter.kind)) or {})
+    return letter
 
 
 @changes(actions.SEND_LETTER, "sending.send")
@@ -82,14 +85,16 @@ def order(
     if why := unsendable(request, kind):
         raise Refused(why, code="no_letter")
     letter = writing.compose(request, kind, language)
-    if seen and seen != digest(request, letter):
+    if seen and seen != writing.digest(request, letter):
         raise Refused("The letter has changed since you opened it. Read it again.", code="letter_changed")
     parts = _completed(request, letter, fill).parts
     if promises_package(request, kind) and package_links.undelivered(request):
         _make_way(request, LetterKind.PACKAGE, again=True)
         package_links.order(actor, request, address, language)
     where = {"address": address, "language": language}
-    return queueing.add(actor, request, kind=kind, parts=parts, digest=digest(request, letter), **where)
+    return queueing.add(
+        actor, request, kind=kind, parts=parts, digest=writing.digest(request, letter), **where
+    )
 
 
 def next_kind(request: ErasureRequest) -> LetterKind:
@@ -116,10 +121,6 @@ def promises_package(request: ErasureRequest, kind: str) -> bool:
 def gaps(letter: Letter) -> list[str]:
     """What staff must supply before it goes, such as “say why”."""
     return [found for paragraph in letter.paragraphs for found in _GAP.findall(paragraph)]
-
-
-def digest(request: ErasureRequest, letter: Letter) -> str:
-    return request.workspace.hasher("letter")(json.dumps([letter.kind, letter.parts]))
 
 
 def last_mail(request: ErasureRequest, kind: LetterKind) -> Mail | None:

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from console.desk.letters import sending, writing
+from console.desk.letters import writing
 from console.desk.letters.writing import Letter, LetterKind
 from console.desk.models import SentLetter
 
@@ -15,7 +15,7 @@ def without(sent: SentLetter) -> dict[str, Any] | None:
         return sent.parts
     request, kind = sent.request, LetterKind(sent.kind)
     as_sent = Letter(kind, **sent.parts, cautions=[], language=sent.language)
-    if request.mail.filter(digest=sending.digest(request, as_sent)).exists():  # It went as it was composed.
+    if request.mail.filter(digest=writing.digest(request, as_sent)).exists():  # It went as it was composed.
         return sent.parts
     # Nothing records where the gaps were, so only paragraphs that Expunge would write itself are kept.
     known = kind in (LetterKind.ACKNOWLEDGEMENT, *writing.offered(request))

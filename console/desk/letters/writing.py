@@ -1,5 +1,6 @@
 """Letters to the person, built from what happened. They hold no ID and no content."""
 
+import json
 import re
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
@@ -137,6 +138,10 @@ def compose(request: ErasureRequest, kind: LetterKind, language: str = "") -> Le
             [row.name for row in bodies.results(request)] if request.closed else [],
             language,
         )
+
+
+def digest(request: ErasureRequest, letter: Letter) -> str:
+    return request.workspace.hasher("letter")(json.dumps([letter.kind, letter.parts]))
 
 
 def subject(request: ErasureRequest) -> str:

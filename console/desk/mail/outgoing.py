@@ -139,7 +139,7 @@ def _text(mail: Mail) -> tuple[str, str]:
     kind = LetterKind(mail.kind)
     if why := sending.unsendable(request, kind):
         raise Refused(why, code="no_letter")
-    if sending.digest(request, writing.compose(request, kind, mail.language)) != mail.digest:
+    if writing.digest(request, writing.compose(request, kind, mail.language)) != mail.digest:
         raise Refused(
             "The letter changed while it was waiting. Read it, and send it again.", code="letter_changed"
         )

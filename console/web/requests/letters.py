@@ -30,7 +30,7 @@ class SendForm(forms.Form):
     def __init__(self, case: ErasureRequest, letter: Letter, data: QueryDict | None = None) -> None:
         offered = addresses.confirmed(case)
         super().__init__(
-            data, initial={"address": "".join(offered[:1]), "seen": sending.digest(case, letter)}
+            data, initial={"address": "".join(offered[:1]), "seen": writing.digest(case, letter)}
         )
         self.fields["address"].choices = [(each, each) for each in offered]  # type: ignore[attr-defined]
         for number, gap in enumerate(sending.gaps(letter)):
