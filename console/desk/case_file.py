@@ -13,7 +13,6 @@ from console.audit import checkpoints
 from console.audit.actors import Actor
 from console.audit.events import Event
 from console.audit.models import Entry
-from console.desk import reports
 from console.desk.letters import typed_text
 from console.desk.letters.writing import LetterKind
 from console.desk.models import ErasureRequest, Mail
@@ -52,7 +51,7 @@ def build(*, actor: Actor, request: ErasureRequest) -> CaseFile:
         "made_by": actor,
         "made_at": timezone.now(),
         "clock": Clock(request),
-        "days_late": reports.days_late(request),
+        "days_late": request.days_late,
         "approvals": _approvals(request, timeline),
         "tasks": request.tasks.select_related("owner").order_by("pk"),
         "packages": request.packages.exclude(approved_by=""),

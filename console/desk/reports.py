@@ -17,6 +17,7 @@ from console.audit import log
 from console.audit.actors import Actor
 from console.audit.events import Event
 from console.desk.models import CLOSED, ErasureRequest, RequestKind, State
+from console.desk.models.requests import days_late
 from console.erasure.models import Outcome
 from memory.errors import Invalid
 
@@ -153,17 +154,6 @@ def period(*, actor: Actor, since: date | None = None, until: date | None = None
     )
 
 
-def days_late(request: ErasureRequest) -> int:
-    """As the report counts it. Returns 0 for a request that is not late."""
-    workspace, at = request.workspace, request.closed_at if request.closed else None
-    closed = at.astimezone(workspace.zone).date() if at else None
-    return _days_late(request.due, closed, request.answered_on, request.reply_owed, workspace.today())
-
-
-def _days_late(due: date, closed: date | None, answered: date | None, reply_owed: bool, today: date) -> int:
-    return max(0, ((today if reply_owed else answered or closed or today) - due).days)
-
-
 def _rows(actor: Actor, since: date, until: date) -> Iterator[ReportedRequest]:
     zone, today = actor.workspace.zone, actor.workspace.today()
     found = ErasureRequest.objects.filter(workspace=actor.workspace, cause="", received__range=(since, until))
@@ -179,7 +169,7 @@ def _rows(actor: Actor, since: date, until: date) -> Iterator[ReportedRequest]:
     ):
         at = each["closed_at"] if each["state"] in CLOSED else None
         closed = at.astimezone(zone).date() if at else None
-        late = _days_late(each["due"], closed, each["answered_on"], each["reply_owed"], today)
+        late = days_late(each["due"], closed, each["answered_on"], each["reply_owed"], today)
         yield ReportedRequest(
             **{name: each[name] for name in same},
             law=each["regime"],

@@ -24,7 +24,7 @@ STAYS: dict[str, str] = {
     Blocker.UNSUPPORTED: "This source has no way to delete it",
 }
 AT_ODDS = (
-    "Your records say that the address and the account on this request belong to different people. Remove the one "
+    "Your records say that the addresses and accounts on this request belong to different people. Remove any "
     "that is not the requester’s. Until then, nothing is e-mailed."
 )
 
@@ -119,7 +119,7 @@ class Plan:
     matches: tuple[Match, ...] = ()
     candidates: tuple[Candidate, ...] = ()  # Only where the IDs lead to no account.
     unidentified: bool = False  # It has only an address, and someone should say whose that is.
-    at_odds: bool = False  # The links say that its address and its account are two people's.
+    at_odds: bool = False  # The links say that its IDs are not all one person's.
     owed: bool = False  # A copy of some of it is, so it must wait.
     made_at: str = ""
     newest: str = ""  # When the last of what would go was written.

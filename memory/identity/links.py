@@ -51,9 +51,7 @@ class Linked:
     terms: list[str] = field(default_factory=list)  # Names and telephone numbers that only they have.
     shared: dict[str, list[str]] = field(default_factory=dict)  # Terms and addresses, with who else has each.
     answered: bool = False  # A link said whose their address is, or that it is nobody's.
-    at_odds: bool = (
-        False  # An address and an account were both given, and the links say that they are not one's.
-    )
+    at_odds: bool = False  # The links say that the IDs which were given are not all one person's.
     used: list[str] = field(default_factory=list)  # The links that have rows about them.
     failed: dict[str, str] = field(default_factory=dict)  # Each link's cause.
 
@@ -172,15 +170,22 @@ class Walk:
             origins |= joining
 
     def _at_odds(self, asked: set[str]) -> bool:
-        """Whether the accounts have other addresses than those given, or the addresses other users."""
-        addresses = {one for one in asked if kind_of(one) == EMAIL}
-        if not (addresses and (accounts := asked - addresses)):
+        """Whether these are two people's: by their users' names or, where that does not tell, by their addresses."""
+        if len(asked) < 2:
             return False
-        accounts |= self._reach(accounts)[0].keys()
+        reached = {one: {one, *self._reach({one})[0]} for one in asked}
+        users = {each for ids in reached.values() for each in ids if kind_of(each) == USER}
+        names = [{name.casefold() for name in self._terms({user}, NAME)} for user in users]
+        if len(users) > 1 and all(names):
+            return not set.intersection(*names)
+        addresses = {one for one in asked if kind_of(one) == EMAIL}
+        accounts = set[str]().union(*(reached[one] for one in asked - addresses))
+        theirs = [found for one in addresses if (found := self._terms({one}, USER))]
+        given = [*theirs, *filter(None, [accounts & users])]
         on_record = self._terms(accounts, EMAIL)
-        users = {one for one in accounts if kind_of(one) == USER}
-        theirs = self._terms(addresses, USER)
-        return any(a and b and a.isdisjoint(b) for a, b in ((on_record, addresses), (users, theirs)))
+        return bool(addresses and on_record and on_record.isdisjoint(addresses)) or (
+            len(given) > 1 and not set.intersection(*given)
+        )
 
     def _step(self, theirs: set[str]) -> tuple[dict[str, str], dict[str, str]]:
         """The IDs one link away that are surely theirs, and those that may be."""

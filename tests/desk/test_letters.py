@@ -147,3 +147,13 @@ def test_an_access_letter_warns_until_its_package_is_downloaded(expunge, erased,
     assert len(letter(request)["cautions"]) == 1
     expunge("request", "package", request.reference, "--output", tmp_path / "copy.zip")
     assert letter(request)["cautions"] == []
+
+
+def test_a_reply_that_is_still_owed_says_when_the_hold_has_ended(desk, workspace):
+    remember(workspace, "user:a")
+    hold = desk.hold("user:a")
+    request = desk.erase("user:a")
+    desk.run("hold", "release", hold["reference"], "--as", "oscar")
+    assert "have taken up the erasure" in desk.act("letter", request)["text"]
+    desk.approve(workspace.erasurerequest_set.latest("pk").summary())
+    assert "have erased the data that it covered" in desk.act("letter", request)["text"]

@@ -95,7 +95,7 @@ def test_with_two_links_an_address_ends_complete(staff, shop, look):
     look(root, "coverage-list")
 
     reference = open_request(sam, "Ana@example.org")
-    sam.get_by_text("From the link users").wait_for()
+    sam.get_by_text("From your own records (users)").wait_for()
     approve(olga, reference, look, "approval-from-an-address")
     olga.get_by_role("heading", name="Erased: 3 files and 3 conversations").wait_for()
     assert (shop.rows_with("zq9ana"), shop.messages("cust-10"), shop.messages("CUST-1")) == (

@@ -97,7 +97,7 @@ def test_the_receipt_says_what_went_and_names_nobody(aude, erased):
     text = aude.get(f"/receipts/{reference}/").text
     for phrase in ["Complete: 1 file and 1 list of IDs", "olga, in the browser", "Not cleared", "Ticket T-9"]:
         assert phrase in text
-    assert not re.search("marta|Self-approved|from the shell", text)
+    assert not re.search("marta|Self-approved|command line", text)
     receipt = json.loads(aude.get(f"/receipts/{reference}/receipt.json").getvalue())
     assert receipt["statement"]["reference"] == reference
 
@@ -144,7 +144,7 @@ def test_checking_again_puts_returned_data_before_a_person(signed_in, support, w
     assert "open already" in check()
     assert "Data came back" in sam.get("/").text
     text = sam.get(url).text
-    for phrase in [f'href="/requests/{original.reference}/"', "submit a new plan", "On the earlier request"]:
+    for phrase in [f'href="/requests/{original.reference}/"', "Keep it", "On the earlier request"]:
         assert phrase in text
 
 

@@ -11,7 +11,7 @@ from console.desk import languages
 from console.desk.languages import long_date
 from console.desk.letters import counts, wording
 from console.desk.mail import addresses
-from console.desk.models import ErasureRequest, Package, Refusal, RequestKind
+from console.desk.models import Cause, ErasureRequest, Package, Refusal, RequestKind, State
 from console.desk.packages import contents
 from console.desk.packages.contents import Out
 from console.desk.requests import by_hand_flow, clock
@@ -90,6 +90,7 @@ def result(request: ErasureRequest, *, partial: bool = False, nothing_held: bool
         for row in rows:
             system, account = wording.system(row.name, row.label), wording.about_source(row, request.regime)
             yield _("In %(system)s: %(account)s") % {"system": system, "account": account}
+        yield from _since(request)
         yield from filter(None, [" ".join(wording.about_request(request.erasure)), wording.glossary(rows)])
         yield from _limits(rows)
     yield _("We keep a record of this request and of how we answered it.")
@@ -103,6 +104,21 @@ def result(request: ErasureRequest, *, partial: bool = False, nothing_held: bool
         yield from _appeal(request)
     if partial or request.law.remedies_in_every_reply:
         yield " ".join([_("If you are unhappy with this answer, please tell us."), str(request.law.remedies)])
+
+
+def _since(request: ErasureRequest) -> Iterator[str]:
+    """What a hold kept may have gone by the time that the letter does."""
+    later = (
+        request.follow_ups.filter(cause=Cause.HOLD_RELEASED)
+        .exclude(state__in=[State.REJECTED, State.CANCELLED])
+        .last()
+    )
+    if later and later.state == State.COMPLETED and later.outcome == Outcome.COMPLETE:
+        yield _("Since then, the legal hold has ended, and we have erased the data that it covered.")
+    elif later:
+        yield _(
+            "Since then, a legal hold has ended, and we have taken up the erasure of the data that it covered."
+        )
 
 
 def refusal(request: ErasureRequest) -> Iterator[str]:

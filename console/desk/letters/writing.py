@@ -119,8 +119,10 @@ def write(
     row = sent[chosen]
     if now and _substance(now.parts, language) == _substance(row.parts, language):
         cautions = now.cautions
+    elif now and request.mail.filter(digest=digest(request, now), status=Mail.Status.SENT).exists():
+        cautions = []  # It differs only by what staff put in its gaps.
     else:
-        cautions = [] if chosen == LetterKind.PACKAGE else [OVERTAKEN]
+        cautions = [OVERTAKEN]
     return Letter(chosen, **row.parts, cautions=cautions, language=row.language, sent_on=row.sent_on)
 
 

@@ -1,5 +1,6 @@
 """A person's request: who asked, when, under which law, and how far it has come."""
 
+from datetime import date
 from typing import Any
 from uuid import uuid4
 
@@ -79,6 +80,11 @@ class Cause(models.TextChoices):
     LEFTOVERS = "leftovers", "Purge of leftovers"
 
 
+def days_late(due: date, closed: date | None, answered: date | None, reply_owed: bool, today: date) -> int:
+    """The one rule for lateness. A request that owes no reply is measured by its closing."""
+    return max(0, ((today if reply_owed else answered or closed or today) - due).days)
+
+
 class ErasureRequest(models.Model):
     workspace = models.ForeignKey(Workspace, models.PROTECT, db_index=False)
     reference = models.CharField(max_length=16, unique=True)
@@ -103,7 +109,7 @@ class ErasureRequest(models.Model):
     assignee = models.ForeignKey(
         settings.AUTH_USER_MODEL, models.PROTECT, null=True, blank=True, related_name="+"
     )
-    # While it is open because an officer sent it back.
+    # From when an officer sent it back until it is decided.
     sent_back_by = models.CharField(max_length=160, blank=True)
     sent_back_note = models.ForeignKey("Note", models.SET_NULL, null=True, blank=True, related_name="+")
     ticket = models.CharField(max_length=100, blank=True)
@@ -181,9 +187,12 @@ class ErasureRequest(models.Model):
     @property
     def days_late(self) -> int:
         """By which it was answered late or, so far, is overdue."""
-        closed = self.closed_at and timezone.localdate(self.closed_at, self.workspace.zone)
-        ended = (self.answered_on or closed) if self.finished else None
-        return max(((ended or self.workspace.today()) - self.due).days, 0)
+        closed = (
+            timezone.localdate(self.closed_at, self.workspace.zone)
+            if self.closed and self.closed_at
+            else None
+        )
+        return days_late(self.due, closed, self.answered_on, self.reply_owed, self.workspace.today())
 
     @property
     def law(self) -> Law:
@@ -203,8 +212,17 @@ class ErasureRequest(models.Model):
 
     @property
     def at_odds(self) -> bool:
-        """Whether the links last said that its address and its account are two people's."""
+        """Whether the links last said that its IDs are not all one person's."""
         return bool((self.known or {}).get("links", {}).get("at_odds"))
+
+    @property
+    def names_on_record(self) -> list[str]:
+        """As the links last gave them, among its search terms."""
+        return [
+            each
+            for each in (self.known or {}).get("links", {}).get("terms", ())
+            if any(map(str.isalpha, each))
+        ]
 
     @property
     def cleared(self) -> bool:

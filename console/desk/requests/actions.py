@@ -75,6 +75,8 @@ def may_approve(actor: Actor, request: ErasureRequest, ids: Iterable[str] = ()) 
 def _may_approve_with_others(actor: Actor, request: ErasureRequest) -> None:
     if contents.awaits_approval(request):
         raise Refused("An access request must be approved on its own.", code="approve_singly")
+    if request.sent_back_by:
+        raise Refused("It was sent back before, so it must be approved on its own.", code="approve_singly")
     if request.by_hand:
         raise Refused("Work that was done by hand must be approved on its own.", code="approve_singly")
     may_approve(actor, request)

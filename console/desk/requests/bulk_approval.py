@@ -23,9 +23,11 @@ def chosen(*, actor: Actor, typed: Iterable[str]) -> list[ErasureRequest]:
     return [queries.get(actor=actor, reference=reference) for reference in unique]
 
 
-@performs(actions.APPROVE_WITH_OTHERS, "together.review")
 def review(*, actor: Actor, request: ErasureRequest) -> erasure_flow.Review:
-    """The fresh plan of a request that may be approved with others."""
+    """The fresh plan of a request that may be approved with others. Leaving one out is no refusal for the log."""
+    if request.state != State.AWAITING_APPROVAL:
+        raise Refused("It is not waiting for approval.", code="wrong_state")
+    actions.APPROVE_WITH_OTHERS.check(actor, request)
     reviewed = decisions.review(actor=actor, request=request)
     _expect_plain(reviewed.draft.plan)
     return reviewed
@@ -70,5 +72,6 @@ def _was_approved(actor: Actor, request: ErasureRequest, digest: str) -> bool:
 def _expect_plain(plan: Plan) -> None:
     reasons = [*plan.warnings, *(["It has mentions in other people’s data."] if plan.hits else [])]
     reasons += ["It has possible matches."] * bool(plan.matches)
+    reasons += ["A legal hold keeps some of it."] * plan.held
     if reasons:
         raise Refused(" ".join([*reasons, "This plan must be approved on its own."]), code="approve_singly")

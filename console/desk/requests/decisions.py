@@ -46,7 +46,7 @@ def submit(*, actor: Actor, request: ErasureRequest, if_identified: bool = False
     """Plan afresh and ask for approval. A plan that was submitted earlier is replaced.
 
     With `if_identified`, a request stays open while nobody knows whose its address is, or the links say
-    that it is someone else's. A slow plan is submitted later, by the worker.
+    that it names two people. A slow plan is submitted later, by the worker.
     """
     plan_then(actor, request, Planning.Then.SUBMIT_IF_IDENTIFIED if if_identified else Planning.Then.SUBMIT)
 
@@ -110,6 +110,11 @@ def approve(
 def send_back(*, actor: Actor, request: ErasureRequest, note: str = "") -> None:
     """Turn down this plan, but leave the request open for support to mend."""
     request.sent_back_by, request.sent_back_note = actor.name, workflow.note(actor, request, note)
+    if (
+        request.assignee_id and request.assignee_id == actor.staff_id
+    ):  # Or nobody who can mend it would see it.
+        request.assignee = None
+        workflow.record(actor, request, Event.ASSIGNED, staff="")
     workflow.withdraw(actor, request, State.OPEN, Event.RETURNED)
     handovers.sent_back(actor, request)
 

@@ -65,6 +65,7 @@ def fresh(actor: Actor, request: ErasureRequest, then: str = "") -> Draft:
         raise Refused(CHANGED, code="plan_changed")
     if now.draft is None:
         raise Problem("The plan could not be made. See the server’s log.", code="planning_failed")
+    request.refresh_from_db(fields=["known"])  # Planning has asked the links again.
     return Draft.load(now.draft)
 
 

@@ -77,7 +77,7 @@ def move(actor: Actor, request: ErasureRequest, state: State, event: Event, **de
     if state == State.OPEN:  # These were for the approval.
         request.addresses = None
         storage.discard(request.packages.filter(collected_at=None), "replaced")
-    else:
+    elif state not in UNDECIDED:
         request.sent_back_by, request.sent_back_note = "", None
     if state not in UNDECIDED:
         Planning.objects.filter(request=request).delete()

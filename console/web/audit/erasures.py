@@ -10,7 +10,6 @@ from console.accounts.roles import May
 from console.audit import log
 from console.audit.actors import Actor
 from console.audit.events import Event
-from console.desk import reports
 from console.erasure import history
 from console.erasure.models import Erasure
 from console.web import downloads
@@ -34,7 +33,7 @@ def finished(request: HttpRequest, actor: Actor) -> HttpResponse:
         return _bad_period(request, filters)
     found = filters.page(PAGE_SIZE)
     asked = actor.workspace.erasurerequest_set.filter(erasure__in=found.rows, cause="")
-    late = {each.reference: reports.days_late(each) for each in asked}
+    late = {each.reference: each.days_late for each in asked}
     rows = [_row(erasure) | {"days_late": late.get(erasure.reference)} for erasure in found.rows]
     context = {"form": filters.form, "page": found, "rows": rows}
     return render(request, "audit/erasures.html", context)

@@ -9,7 +9,7 @@ from django.shortcuts import render
 from console.audit.actors import Actor
 from console.desk.models import ErasureRequest, State
 from console.desk.packages import contents
-from console.desk.requests import actions, by_hand_flow, decisions, planning, queries, readiness
+from console.desk.requests import actions, assignment, by_hand_flow, decisions, planning, queries, readiness
 from console.web.forms import done, errors_on, posted
 from console.web.requests import packages, wording
 from console.web.requests.cases import case_page, form_page, offered
@@ -19,6 +19,8 @@ from console.web.requests.forms import ApproveForm
 @case_page(actions.SUBMIT, "page.decisions.plan")
 def plan(request: HttpRequest, actor: Actor, case: ErasureRequest) -> HttpResponse:
     if request.method == "POST" and not packages.must_ask(request, actor, case):
+        if case.state == State.OPEN and (answer := request.POST.get("answer", "").strip()):
+            assignment.add_note(actor=actor, request=case, text=answer)
         decisions.submit(actor=actor, request=case)
         if not planning.under_way(case):
             what = "request" if case.asks_for_copy else "plan"

@@ -107,7 +107,6 @@ def _personal(actor: Actor, case: ErasureRequest) -> dict[str, Any]:
     return {
         "ids": ids,
         "linked_ids": list(links.get("ids", {}).items()),
-        "names": [each for each in links.get("terms", ()) if any(map(str.isalpha, each))],
         "any_id": any(row.value for row in ids),
         "any_unconfirmed": not all(row.confirmed for row in ids),
         "notes": list(case.notes.all()),

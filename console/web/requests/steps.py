@@ -12,6 +12,7 @@ from console.audit.models import Entry
 from console.desk.letters.writing import LetterKind
 from console.desk.mail import addresses, challenges, queueing, smtp
 from console.desk.models import (
+    WORK,
     Cause,
     Challenge,
     ErasureRequest,
@@ -40,6 +41,7 @@ class Facts:
     link_sent: bool = False  # To the present package.
     reply_going: bool = False
     tasks_open: bool = False
+    work_done: bool = False  # A task that does what was asked is closed, and not cancelled.
 
     @classmethod
     def of(cls, case: ErasureRequest) -> "Facts":
@@ -67,6 +69,9 @@ class Facts:
         for pk, value in ids:
             values[pk].append(value)
         named, tasks = set(values), having(ManualTask.objects.filter(closed_at=None))
+        worked = having(
+            ManualTask.objects.filter(kind__in=WORK.values(), cancelled=False).exclude(closed_at=None)
+        )
         addressed = {pk for pk, value in ids if value and addresses.is_email_id(value)}
         linked = cases and cases[0].workspace.links.filter(Q(from_kind=EMAIL) | Q(to_kind=EMAIL)).exists()
         mailable = set() if smtp.missing_settings() else named if linked else addressed
@@ -94,6 +99,7 @@ class Facts:
                 link_sent=case.pk in links,
                 reply_going=case.pk in replies or bool(case.mail_for),
                 tasks_open=case.pk in tasks,
+                work_done=case.pk in worked,
             )
             for case in cases
         }
@@ -152,12 +158,17 @@ def next_step(actor: Actor, case: ErasureRequest, facts: Facts) -> NextStep | No
             return _take(
                 actor, actions.ADD_TASK, "request", "Do the tasks", "An officer approves once each is closed."
             )
+        if not facts.work_done:
+            why = "What they asked for was not done. If it will not be, an officer rejects the request."
+            return _take(actor, actions.ADD_TASK, "task-add", "Add a task for the work", why)
         return _approval(
             actor, case, "They check the work before the person is told.", "Check what was done."
         )
     if waiting:
         wait = "Nothing is erased until an officer approves the plan."
-        return _approval(actor, case, wait, "Check who it is and what will go.", together=True)
+        return _approval(
+            actor, case, wait, "Check who it is and what will go.", together=not case.sent_back_by
+        )
     if case.state in actions.FINISH.states:
         return NextStep("Wait for the erasure")
     if case.state in actions.RETRY.states:
@@ -255,10 +266,12 @@ def steps(case: ErasureRequest, facts: Facts, entries: list[Entry]) -> list[Step
             ("Package downloaded", Event.PACKAGE_COLLECTED, case.erasure_started or facts.downloaded),
         ]
     if case.by_hand:
-        path[-1] = ("Tasks done", Event.TASK_CLOSED, completed or (path[-1][2] and not facts.tasks_open))
+        path[-1] = ("Tasks done", Event.TASK_CLOSED, completed or (facts.work_done and not facts.tasks_open))
         path += [("Work approved", Event.WORK_APPROVED, completed)]
     if case.asks_for_erasure:
-        last = "Erased in part" if completed and case.outcome == Outcome.PARTIAL else "Erased and checked"
+        last = (
+            "Closed with data left" if completed and case.outcome == Outcome.PARTIAL else "Erased and checked"
+        )
         last = "Done, in part on someone’s word" if case.erasure and case.erasure.on_word else last
         path += [("Approved", Event.APPROVED, approved), (last, Event.COMPLETED, completed)]
     if case.state in (State.REJECTED, State.CANCELLED):

@@ -38,6 +38,7 @@ _OWN_MILESTONES = {
     Event.ERASURE_REPLAYED,
 }
 _LOOKING = {
+    Event.REFUSED,
     Event.PLAN_VIEWED,
     Event.LETTER_VIEWED,
     Event.TASK_VIEWED,
@@ -145,6 +146,15 @@ def plan(plan: Plan) -> dict[str, Any]:
 def _changes(changes: Changes | None, name_of: Callable[[str], str]) -> dict[str, Any] | None:
     if not changes:
         return None
+    # A line whose reason for staying has changed is among both the added and the removed.
+    moved = {line[:5] for line in changes.added} & {line[:5] for line in changes.removed}
+    gone = [line for line in changes.removed if line[:5] not in moved]
+
+    def label(line: Line) -> str:
+        if line.stays:
+            return f"Now stays ({line.why.lower()})"
+        return "Now goes" if line[:5] in moved else "New"
+
     now = places((line for line, _ in changes.recounted), name_of)
     before = places(line._replace(total=total) for line, total in changes.recounted)
     return {
@@ -152,8 +162,8 @@ def _changes(changes: Changes | None, name_of: Callable[[str], str]) -> dict[str
         "lost_ids": changes.lost_ids,
         "new_hits": changes.new_hits,
         "places": [
-            *(("New", place, "") for place in places(changes.added, name_of)),
-            *(("No longer there", place, "") for place in places(changes.removed, name_of)),
+            *((label(place.line), place, "") for place in places(changes.added, name_of)),
+            *(("No longer there", place, "") for place in places(gone, name_of)),
             *(("Now", place, earlier.what) for place, earlier in zip(now, before, strict=True)),
         ],
     }

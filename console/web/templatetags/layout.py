@@ -41,7 +41,8 @@ def form(
     """A form that posts its content, with one primary button. `cancel` and `action` are routes or URLs."""
     attributes = {"action": resolve_url(action) if action else None, "class": css or None}
     attributes["enctype"] = "multipart/form-data" if multipart else None
-    link = format_html(' <a href="{}">Cancel</a>', resolve_url(cancel)) if cancel else ""
+    leave = "Go back" if button.startswith("Cancel") else "Cancel"
+    link = format_html(' <a href="{}">{}</a>', resolve_url(cancel), leave) if cancel else ""
     actions = format_html(
         '<div class="actions"><button class="button primary">{}</button>{}</div>', button, link
     )

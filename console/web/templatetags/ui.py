@@ -74,7 +74,7 @@ def with_code(sentence: str) -> str:
 @register.filter
 def through(via: str) -> str:
     """How someone acted, to follow their name."""
-    ways = {"web": "in the browser", "shell": "from the shell", "api": "through the API"}
+    ways = {"web": "in the browser", "shell": "on the server’s command line", "api": "through the API"}
     return "on a public page" if via == "public" else ways.get(via, "automatically")
 
 

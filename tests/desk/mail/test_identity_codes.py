@@ -119,3 +119,16 @@ def test_an_id_that_is_left_unconfirmed_does_not_make_the_address_look_unknown(
     desk.act("send-code", request)
     answer(post.received[0])
     assert "Find their account" not in signed_in(support).get(f"/requests/{request['reference']}/").text
+
+
+@pytest.mark.parametrize(
+    ("second_name", "state"),
+    [(None, "open"), ("Ben Invented", "open"), ("Ana Invented", "awaiting_approval")],
+)
+def test_two_customers_on_one_request_wait_unless_they_have_one_name(
+    customers, link, desk, second_name, state
+):
+    if second_name:
+        link("names", "user", "name", [("cust-1", "Ana Invented"), ("cust-10", second_name)])
+        assert opened(desk, "user:cust-1", "user:cust-10", "--verified", "login")["state"] == state
+    assert opened(desk, ANA, BEN, "--verified", "login")["state"] == state

@@ -59,13 +59,15 @@ def test_an_address_that_two_accounts_share_is_not_on_record_for_either(post, cu
     assert not post.received
 
 
-def test_a_gap_must_be_filled_in(post, desk, expunge):
+def test_a_gap_must_be_filled_in_and_is_not_shown_to_an_auditor(post, desk, expunge, auditor):
     request = desk.open(ANA)
     desk.run("request", "reject", request["reference"], "--reason", "excessive")
     assert "say why" in expunge("request", "send", request["reference"]).err
     desk.act("send", request, "--fill", r"You asked \1 nine times.")
     assert r"excessive. You asked \1 nine times." in post.received[0].get_content()
-    assert "nine times" in desk.act("letter", request)["text"]
+    kept = desk.act("letter", request)
+    assert ("nine times" in kept["text"], kept["cautions"]) == (True, [])
+    assert "nine times" not in desk.run("request", "letter", request["reference"], "--as", "aude")["text"]
 
 
 def test_what_staff_did_not_see_is_not_sent(post, desk, signed_in, support):
