@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 
-from console.accounts.guard import action
+from console.accounts.guard import action, named
 from console.accounts.roles import May
 from console.audit.actors import Actor
 from console.desk.models import ErasureRequest, State
@@ -13,6 +13,7 @@ from console.erasure.plans import Plan
 from memory.errors import Invalid, Problem, Refused
 
 MOST = 25
+named("together.review", "Approve several requests")  # Old logs have refusals under this name.
 
 
 @action(May.APPROVE, "together.chosen", "Approve several requests")
