@@ -63,7 +63,7 @@ class Adapter(DefaultAccountAdapter):
     def pre_login(self, request: HttpRequest, user: Staff, **options: Any) -> HttpResponse | None:
         if not access.memberships(user).exists():
             record_everywhere(user, Event.SIGN_IN_FAILED)
-            return turn_back(request, "You have no active role in any workspace. Ask an admin.")
+            return turn_back(request, "Your access is disabled. Ask an admin to enable it.")
         return super().pre_login(request, user, **options)
 
     def is_reauthentication_required(self, **_: Any) -> bool:

@@ -11,6 +11,7 @@ from django.core.exceptions import ValidationError
 from django.core.validators import validate_email
 from django.db import transaction
 from django.db.models import QuerySet
+from django.dispatch import Signal
 
 from console.accounts.guard import action, require
 from console.accounts.models import Membership, Staff
@@ -22,6 +23,8 @@ from memory.errors import Forbidden, Invalid, NotFound, Refused
 from memory.models import Workspace
 
 _NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9@.+_-]{0,149}")
+
+access_changed = Signal()  # With `actor` and `staff`, inside the change's transaction.
 
 
 def new_password() -> str:
@@ -61,7 +64,11 @@ def add(
     """
     name = name.strip()
     if not _NAME.fullmatch(name):
-        raise Invalid("A name has letters, digits and @ . + - _ only, and at most 150 of them.", field="name")
+        raise Invalid(
+            "This is the name that they sign in with, so it has no spaces: try one like mary.jones. "
+            "It has letters, digits and @ . + - _ only, and at most 150 of them.",
+            field="name",
+        )
     _check_role(role)
     _check_email(email)
     if operator:
@@ -123,6 +130,7 @@ def change(*, actor: Actor, name: str, role: str | None = None, active: bool | N
         )
     with log.changing(actor, Event.STAFF_CHANGED):
         membership.save()
+    access_changed.send(Membership, actor=actor, staff=membership.staff)
     if was_active and not membership.active:
         membership.staff.end_sessions()
     return membership

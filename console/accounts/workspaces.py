@@ -2,9 +2,12 @@
 
 import re
 import zoneinfo
+from contextlib import suppress
 from typing import Any
 
 import holidays
+from django.core.exceptions import ValidationError
+from django.core.validators import validate_email
 
 from console.accounts.access import as_operator
 from console.accounts.guard import action
@@ -58,10 +61,23 @@ def configure(*, actor: Actor, **changes: Any) -> None:
     for name in changes.keys() & {"organisation", "contact", *COVER_SHEET}:
         what = f"text for “{name.replace('_', ' ')}”"
         changes[name] = identifiers.check_text(changes[name], what, 2000 if name in COVER_SHEET else 200)
+    if "@" in changes.get("contact", ""):
+        _check_address_in(changes["contact"])
     for name, value in changes.items():
         setattr(actor.workspace, name, value)
     with log.changing(actor, Event.SETTINGS_CHANGED):
         actor.workspace.save(update_fields=list(changes))
+
+
+def _check_address_in(contact: str) -> None:
+    for word in re.split(r"[\s<>()\[\],;:“”\"]+", contact):
+        with suppress(ValidationError):
+            validate_email(word.rstrip(".!?"))
+            return
+    raise Invalid(
+        "The contact has an @ but no whole e-mail address. Give one such as privacy@example.org.",
+        field="contact",
+    )
 
 
 def _check_calendar(typed: str) -> str:

@@ -19,7 +19,8 @@ from console.desk.models import ErasureRequest, Mail
 from console.desk.packages.zipping import Zip
 from console.desk.requests import queries, workflow
 from console.desk.requests.clock import Clock
-from console.erasure import receipts
+from console.erasure import holds, receipts
+from console.erasure.models import Hold
 from memory.sources.findings import in_words
 
 PAGE = "case-file.html"
@@ -53,6 +54,7 @@ def build(*, actor: Actor, request: ErasureRequest) -> CaseFile:
         "clock": Clock(request),
         "days_late": request.days_late,
         "approvals": _approvals(request, timeline),
+        "holds": _holds(request),
         "tasks": request.tasks.select_related("owner").order_by("pk"),
         "packages": request.packages.exclude(approved_by=""),
         "letters": [
@@ -81,6 +83,23 @@ def _follow_ups(request: ErasureRequest) -> Iterator[ErasureRequest]:
     for each in request.follow_ups.order_by("pk"):
         yield each
         yield from _follow_ups(each)
+
+
+def _holds(request: ErasureRequest) -> list[Hold]:
+    """Those that kept something from its erasure, and the person's own that were in force while it was open."""
+    every = list(Hold.objects.filter(workspace=request.workspace).order_by("pk"))
+    results = request.erasure.results.all() if request.erasure else []
+    named = {finding.hold for row in results for finding in row.findings}
+    own = [
+        hold
+        for hold in holds.concerning(every, workflow.pseudonyms(request))
+        if hold.placed_at <= (request.closed_at or timezone.now())
+        and not (
+            hold.released_at
+            and timezone.localdate(hold.released_at, request.workspace.zone) < request.received
+        )
+    ]
+    return [hold for hold in every if hold.reference in named or hold in own]
 
 
 def _receipts(actor: Actor, requests: list[ErasureRequest]) -> Iterator[tuple[str, dict[str, Any]]]:

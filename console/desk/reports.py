@@ -9,6 +9,7 @@ from datetime import date
 from typing import Any, NamedTuple
 
 from dateutil.rrule import MONTHLY, rrule
+from django.db.models import QuerySet
 
 from console import spreadsheets
 from console.accounts.guard import action
@@ -26,17 +27,18 @@ FIGURES = {
     "received": ("Received", "Requests received in the period. The next five figures add up to this."),
     "completed": ("Completed", "Closed with everything done."),
     "partial": ("Partial", "Closed with something kept, out of reach or not checked."),
-    "refused": ("Refused", "Rejected by an officer, with a reason."),
+    "refused": ("Rejected", "Turned down by an officer, with a reason."),
     "cancelled": ("Cancelled", "Taken back, or opened by mistake."),
     "open": ("Still open", "Not closed as of today."),
     "late": ("Late", "Answered after the due date, or still unanswered past it."),
     "median_days": (
         "Median days",
-        "Calendar days from receipt to closing, if completed, partial or refused.",
+        "Calendar days from receipt to closing, if completed, partial or rejected.",
     ),
     "on_word": (
         "On someone’s word",
-        "Of the partial ones: done, in part on someone’s word. In the others, something remains.",
+        "Partial only because a colleague or vendor said that data was deleted, and Expunge could not check. "
+        "Nothing is known to remain.",
     ),
 }
 
@@ -99,6 +101,7 @@ class Report:
     total: dict[str, Any]
     months: dict[date, dict[str, Any]]  # From the first request's month to the last's, with no gaps.
     kinds: dict[RequestKind, dict[str, Any]]
+    replies_owed: int  # Closed, so not “still open”, though the inbox lists them.
 
     def lines(self) -> list[tuple[str, str, dict[str, Any]]]:
         return [
@@ -151,12 +154,17 @@ def period(*, actor: Actor, since: date | None = None, until: date | None = None
         _figures(rows),
         {month: _figures(by_month[month]) for month in months},
         {kind: _figures([row for row in rows if row.kind == kind]) for kind in kinds},
+        _asked(actor, since or date.min, until or date.max).filter(state__in=CLOSED, reply_owed=True).count(),
     )
+
+
+def _asked(actor: Actor, since: date, until: date) -> QuerySet[ErasureRequest]:
+    return ErasureRequest.objects.filter(workspace=actor.workspace, cause="", received__range=(since, until))
 
 
 def _rows(actor: Actor, since: date, until: date) -> Iterator[ReportedRequest]:
     zone, today = actor.workspace.zone, actor.workspace.today()
-    found = ErasureRequest.objects.filter(workspace=actor.workspace, cause="", received__range=(since, until))
+    found = _asked(actor, since, until)
     same = ("reference", "ticket", "kind", "received", "due", "state", "outcome", "refusal")
     # Only the log knows this of an access request, and only the erasure does after a restore.
     approved = actor.workspace.entries.filter(

@@ -1,4 +1,4 @@
-"""A receipt as a page and as a file. But for the ticket, the page shows only what is signed."""
+"""A receipt as a page and as a file. But for the ticket and loose ends, the page shows only what is signed."""
 
 from collections import Counter
 from itertools import compress
@@ -10,6 +10,7 @@ from django.urls import path
 
 from console.accounts.roles import May
 from console.audit.actors import Actor, Via
+from console.desk.requests import loose_ends
 from console.erasure import receipts
 from console.erasure.models import Result
 from console.web import downloads
@@ -46,7 +47,8 @@ STARTED_BY = {
 def show(request: HttpRequest, actor: Actor, reference: str) -> HttpResponse:
     statement = receipts.document(actor=actor, reference=reference)["statement"]
     case = actor.workspace.erasurerequest_set.filter(reference=statement["reference"]).first()
-    return render(request, "receipts/receipt.html", _worded(statement) | {"ticket": case and case.ticket})
+    unsigned = {"ticket": case and case.ticket, "loose_ends": loose_ends.by_request(actor.workspace)}
+    return render(request, "receipts/receipt.html", _worded(statement) | unsigned)
 
 
 @page(May.READ_REQUESTS, "page.receipts.download", "Download a receipt")

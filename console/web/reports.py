@@ -18,6 +18,7 @@ from console.audit.actors import Actor
 from console.audit.events import Event
 from console.desk import reports
 from console.desk.models import RequestKind
+from console.desk.requests import loose_ends
 from console.web import downloads
 from console.web.audit import periods
 from console.web.forms import errors_on
@@ -48,7 +49,7 @@ class RequestsForm(PeriodForm):
         choices=[
             ("", "All"),
             *(
-                (name, "Completed, partial or refused" if name == "median_days" else label)
+                (name, "Completed, partial or rejected" if name == "median_days" else label)
                 for name, (label, _) in reports.FIGURES.items()
                 if name != "received"
             ),
@@ -111,7 +112,13 @@ def requests(request: HttpRequest, actor: Actor, download: bool = False) -> Http
         return _file(actor, form, subject, found.requests_csv(figure, kind))
     chosen = Paginator(found.behind(figure, kind), PAGE_SIZE).get_page(request.GET.get("page"))
     meaning = reports.FIGURES[figure][1] if figure else ""
-    return render(request, "reports/requests.html", {"form": form, "page": chosen, "meaning": meaning})
+    context = {
+        "form": form,
+        "page": chosen,
+        "meaning": meaning,
+        "loose_ends": loose_ends.by_request(actor.workspace),
+    }
+    return render(request, "reports/requests.html", context)
 
 
 @page(May.READ_LOG, "page.reports.sample", "Draw an audit sample")
@@ -124,7 +131,13 @@ def sample(request: HttpRequest, actor: Actor, download: bool = False) -> HttpRe
     if download:
         return _file(actor, form, f"sample-{seed}", found.sample_csv(seed))
     chosen = Paginator(found.sample(seed), PAGE_SIZE).get_page(request.GET.get("page"))
-    return render(request, "reports/sample.html", context | {"report": found, "page": chosen, "seed": seed})
+    shown = {
+        "report": found,
+        "page": chosen,
+        "seed": seed,
+        "loose_ends": loose_ends.by_request(actor.workspace),
+    }
+    return render(request, "reports/sample.html", context | shown)
 
 
 def _period(actor: Actor, form: PeriodForm) -> reports.Report | None:

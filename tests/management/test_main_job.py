@@ -125,7 +125,7 @@ def test_workspaces_are_apart(expunge, workspace):
         (["lookup", "user:a", "--as", "aude"], 1, "cannot look people up"),
         (["export", "user:a", "--output", "/no/such/folder/x"], 1, "no such folder"),
         (["request", "show", "R-NOPE"], 1, "no request"),
-        (["staff", "add", "a b", "--role", "admin"], 1, "A name has"),
+        (["staff", "add", "a b", "--role", "admin"], 1, "it has no spaces"),
         (["workspace", "add", "default"], 1, "taken"),
         (["lookup"], 2, "Missing argument"),
         (["request", "open", "user:a", "--regime", "mars"], 2, "mars"),

@@ -6,11 +6,13 @@ from datetime import timedelta
 
 import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
+from django.urls import reverse
 
 from console.accounts import access
 from console.audit import log, tree
 from console.audit.events import Event
-from console.desk import replay
+from console.desk import case_file, replay
+from console.desk.letters import bodies
 from console.desk.models import ErasureRequest
 from console.erasure import holds
 from console.people import lookups
@@ -54,7 +56,9 @@ def test_a_history_opens_with_who_did_what_though_the_account_is_gone(
         assert did["Downloaded"] == set()
         assert did["Held"] == {("staff:olga", "Hold placed", hold.reference, "", 1)}
         assert ("staff:olga", "Erasure approved", request.reference, "", 1) in did["Erased"]
-        assert ("system", "Erasure finished", request.reference, "partial", 1) in did["Erased"]
+        assert ("system", "Erasure finished, but nothing was erased", request.reference, "partial", 1) in did[
+            "Erased"
+        ]
     assert "Nothing is recorded" in aude.post("/audit/history/", {"identifier": "mart"}).text
 
 
@@ -149,3 +153,51 @@ def test_a_receipt_that_the_log_has_lost_is_not_passed(aude, erased, upload, ope
     restore()
     replay.replay_ledger(actor=operator, confirm=True)
     assert [upload(each).context["checked"].verdict for each in (kept, lost)] == ["genuine", "not_in_log"]
+
+
+def test_a_receipt_is_flagged_wherever_it_shows_once_data_came_back(
+    aude, upload, erased, workspace, signed_in, support
+):
+    reference = erased("user:marta").reference
+    receipt = aude.get(f"/receipts/{reference}/receipt.json").getvalue()
+
+    def pages():
+        paths = [
+            f"/receipts/{reference}/",
+            "/audit/erasures/",
+            "/audit/report/requests/",
+            "/audit/report/sample/",
+        ]
+        return [upload(receipt).text, *(aude.get(path).text for path in paths)]
+
+    assert not any("Data came back" in page for page in pages())
+    remember(workspace, "user:marta")
+    signed_in(support).post(f"/requests/{reference}/recheck/")
+    later = ErasureRequest.objects.get(cause="returned").reference
+    assert all("Data came back" in page and f"/requests/{later}/" in page for page in pages())
+    first = ErasureRequest.objects.get(reference=reference)
+    first.tasks.create(workspace=workspace, reference="T-1", kind="other", due=first.due)
+    assert all("A task is still open" in page for page in pages())
+
+
+def test_the_case_file_and_letter_say_what_a_hold_kept(aude, erased, officer, auditor):
+    hold = holds.place(actor=officer, identifier="user:marta", reason="A dispute")
+    request = erased("user:marta")
+    request.refresh_from_db()
+    for actor in (officer, auditor):
+        page = case_file.build(actor=actor, request=request).files[case_file.PAGE].decode()
+        assert f"<h3>Hold {hold.reference}</h3>" in page
+        assert ("A dispute" in page) == (actor is officer)
+    letter = " ".join(bodies.result(request, partial=True))
+    assert ("kept data of yours for a legal reason" in letter, "cannot show" in letter) == (True, False)
+
+
+def test_a_request_that_was_answered_late_is_found_and_a_reply_owed_is_counted(aude, erased, workspace):
+    late, punctual = erased("user:marta"), erased("user:other")
+    assert "(2 from this period)" in aude.get("/audit/report/").text
+    due = workspace.today() - timedelta(days=3)
+    for request, answered in ((late, workspace.today()), (punctual, due)):
+        ErasureRequest.objects.filter(pk=request.pk).update(due=due, answered_on=answered, reply_owed=False)
+    page = aude.get(reverse("queue"), {"view": "finished", "late": "late"}).text
+    assert (late.reference in page, punctual.reference in page) == (True, False)
+    assert "Late, or answered late" in page

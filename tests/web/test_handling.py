@@ -82,11 +82,9 @@ def test_a_customer_reads_the_periods_that_really_apply(handout, workspace, offi
     retention.save(actor=officer, kind="memory", days=365, environment="production")
     turn_on(officer, "memory", 30)
     text = handout()[0]
-    assert "with our assistants. We have set no time limit." in text
-    assert (
-        "Deleted 30 days after the last change. We have set no time limit in our “production” systems."
-        in text
-    )
+    assert "with our assistants. Deleted" not in text
+    assert text.count("set no time limit") == 1
+    assert "Deleted 30 days after the last change. No period applies in our “production” systems." in text
 
 
 def test_what_is_not_set_up_is_for_staff_and_is_not_promised(handout, workspace, settings):

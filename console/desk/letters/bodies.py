@@ -15,6 +15,7 @@ from console.desk.models import Cause, ErasureRequest, Package, Refusal, Request
 from console.desk.packages import contents
 from console.desk.packages.contents import Out
 from console.desk.requests import by_hand_flow, clock
+from console.erasure import verdicts
 from console.erasure.models import Erasure, Outcome, Result, SourceResult
 from memory.sources.findings import Code
 
@@ -191,6 +192,11 @@ def _summary(erasure: Erasure, rows: list[SourceResult], nothing_held: bool) -> 
             "memory and conversations, but part of that rests on the word of others.",
             count,
         )
+    if erasure.outcome == Outcome.PARTIAL and not by_hand and _only_kept(erasure, rows):
+        return _(
+            "We finished our work on %(day)s. We have kept data of yours for a legal reason, as explained "
+            "below. Our check found no other data of yours left in the systems that we searched."
+        )
     if erasure.outcome == Outcome.PARTIAL and by_hand:
         return ngettext(
             "We ended our own work on %(day)s, but cannot show that everything is erased from the "
@@ -228,6 +234,14 @@ def _summary(erasure: Erasure, rows: list[SourceResult], nothing_held: bool) -> 
         "assistants’ memory and conversations.",
         count,
     )
+
+
+def _only_kept(erasure: Erasure, rows: list[SourceResult]) -> bool:
+    """Whether a hold or a legal exception is all that stands between it and a complete erasure."""
+    findings = [*erasure.findings, *(each for row in rows for each in row.findings)]
+    short = {each.code for each in findings if verdicts.result([each]) != Result.VERIFIED}
+    settled = all(row.result in (Result.VERIFIED, Result.RETAINED) for row in rows)
+    return settled and bool(short) and short <= {Code.HELD, Code.HOLD, Code.KEPT, Code.KEPT_FOR}
 
 
 def _copy(request: ErasureRequest) -> Iterator[str]:

@@ -10,7 +10,7 @@ from console.accounts.roles import PERMISSIONS, May
 from console.audit.actors import Actor
 from console.audit.events import Event
 from console.desk.laws import LAWS
-from console.desk.models import UNFINISHED, ErasureRequest
+from console.desk.models import UNFINISHED, ErasureRequest, ManualTask
 from console.desk.notifications import handovers
 from console.desk.requests import actions, workflow
 from console.desk.requests.workflow import changes
@@ -26,6 +26,7 @@ _WORKING = [role for role, may in PERMISSIONS.items() if May.WORK_REQUESTS in ma
 
 class Due(TextChoices):
     OVERDUE = "overdue", "Overdue"
+    LATE = "late", "Late, or answered late"
     SOON = "soon", "Due within 7 days"
     ACKNOWLEDGEMENT = "acknowledgement", "Acknowledgement due"
     EXTENSION = "extension", "Extension window closing"
@@ -65,6 +66,22 @@ def assign(*, actor: Actor, request: ErasureRequest, assignee: str) -> None:
         handovers.assigned(actor, request)
 
 
+def take_back(*, actor: Actor, staff: Staff, **_: Any) -> None:
+    """Someone who can no longer work here keeps no unfinished request or open task."""
+    if workers(actor.workspace).filter(pk=staff.pk).exists():
+        return
+    for request in actor.workspace.erasurerequest_set.filter(UNFINISHED, assignee=staff):
+        request.assignee = None
+        request.save(update_fields=["assignee"])
+        workflow.record(actor, request, Event.ASSIGNED, staff="")
+    for task in ManualTask.objects.filter(workspace=actor.workspace, owner=staff, closed_at=None):
+        task.owner = None
+        task.save(update_fields=["owner"])
+        workflow.record(
+            actor, task.request, Event.TASK_CHANGED, task=task.reference, staff="", due=task.due.isoformat()
+        )
+
+
 @changes(actions.ADD_NOTE, "teamwork.add_note")
 def add_note(*, actor: Actor, request: ErasureRequest, text: str) -> None:
     if not text.strip():
@@ -85,10 +102,13 @@ def narrow(
     if rows.model is not ErasureRequest and due in (Due.ACKNOWLEDGEMENT, Due.EXTENSION):
         return rows.none()
     today = actor.workspace.today()
+    if due == Due.LATE and rows.model is ErasureRequest:
+        return rows.filter(pk__in=_late(actor.workspace))
     # Once there is a result, the final reply takes the place of an acknowledgement or an extension.
     soon, asked = Q(due__range=(today, today + SOON)), Q(cause="", closed_at=None)
     conditions = {
         Due.OVERDUE: Q(due__lt=today),
+        Due.LATE: Q(due__lt=today),
         Due.SOON: soon,
         Due.ACKNOWLEDGEMENT: asked & Q(regime__in=_ACKNOWLEDGED, acknowledged_on=None),
         Due.EXTENSION: asked & soon & Q(regime__in=_EXTENDABLE, extension_told_on=None),
@@ -96,6 +116,12 @@ def narrow(
     return rows.filter(
         conditions[Due(due)], UNFINISHED if rows.model is ErasureRequest else Q(closed_at=None)
     )
+
+
+def _late(workspace: Workspace) -> list[int]:
+    past = workspace.erasurerequest_set.filter(due__lt=workspace.today())
+    dated = past.only("workspace", "state", "due", "closed_at", "answered_on", "reply_owed")
+    return [each.pk for each in dated.iterator() if each.days_late]
 
 
 def _named(actor: Actor, among: QuerySet[Staff], name: str, why: str, field: str) -> Staff | None:

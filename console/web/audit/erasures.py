@@ -10,6 +10,7 @@ from console.accounts.roles import May
 from console.audit import log
 from console.audit.actors import Actor
 from console.audit.events import Event
+from console.desk.requests import loose_ends
 from console.erasure import history
 from console.erasure.models import Erasure
 from console.web import downloads
@@ -35,7 +36,12 @@ def finished(request: HttpRequest, actor: Actor) -> HttpResponse:
     asked = actor.workspace.erasurerequest_set.filter(erasure__in=found.rows, cause="")
     late = {each.reference: each.days_late for each in asked}
     rows = [_row(erasure) | {"days_late": late.get(erasure.reference)} for erasure in found.rows]
-    context = {"form": filters.form, "page": found, "rows": rows}
+    context = {
+        "form": filters.form,
+        "page": found,
+        "rows": rows,
+        "loose_ends": loose_ends.by_request(actor.workspace),
+    }
     return render(request, "audit/erasures.html", context)
 
 

@@ -14,6 +14,7 @@ from console.audit.actors import Actor
 from console.audit.events import Event
 from console.audit.models import Entry
 from console.desk.models import Cause
+from console.erasure.models import SourceResult
 from console.web import downloads
 from console.web.forms import EXACT, errors_on, posted
 from console.web.frame import page
@@ -125,6 +126,8 @@ def _summary(entries: QuerySet[Entry]) -> list[tuple[str, str, list[Deed]]]:
             if details.get("cause") != Cause.RETURNED:
                 continue
             what = "Found that data came back"
+        if event == Event.ERASURE_FINISHED and _erased_nothing(reference):
+            what = "Erasure finished, but nothing was erased"
         alike = who, what, reference, details.get("outcome", "")
         deed = deeds[question_of[event]].setdefault(alike, Deed(*alike, at, at))
         deed.last = at
@@ -133,3 +136,8 @@ def _summary(entries: QuerySet[Entry]) -> list[tuple[str, str, list[Deed]]]:
             Event.MORE_OWNERS,
         )  # Those are one erasure's batches.
     return [(title, nothing, list(deeds[title].values())) for title, (nothing, _) in QUESTIONS.items()]
+
+
+def _erased_nothing(reference: str) -> bool:
+    counts = SourceResult.objects.filter(erasure__reference=reference).values_list("counts", flat=True)
+    return bool(counts) and not any(any(each.values()) for each in counts)

@@ -7,6 +7,7 @@ from django.shortcuts import render
 from console.accounts import receipt_check
 from console.accounts.roles import May
 from console.audit.actors import Actor
+from console.desk.requests import loose_ends
 from console.proof import saved
 from console.web.forms import posted
 from console.web.frame import page
@@ -27,4 +28,5 @@ def check(request: HttpRequest, actor: Actor) -> HttpResponse:
         # Enough to tell that it is over the limit, at four bytes to a character.
         content = form.cleaned_data["receipt"].read(4 * (saved.LIMIT + 2))
         checked = receipt_check.check(actor=actor, content=content)
-    return render(request, "audit/check.html", {"form": form, "checked": checked})
+    context = {"form": form, "checked": checked, "loose_ends": loose_ends.by_request(actor.workspace)}
+    return render(request, "audit/check.html", context)

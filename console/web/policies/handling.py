@@ -31,7 +31,6 @@ _WHAT = {
     Kind.RECORDS: "Other records about you",
 }
 _RULE_KINDS = {kind: data for data, kind in retention.KINDS.items()}
-_NO_LIMIT = "We have set no time limit"
 
 
 class System(NamedTuple):
@@ -100,11 +99,9 @@ def _periods(rules: list[RetentionRule], sparing: list[RetentionRule]) -> Iterat
     for rule in rules:
         yield f"Deleted {rule.period} after the last change{_where(rule)}."
     for rule in sparing:
-        yield f"{_NO_LIMIT}{_where(rule)}."
+        yield f"No period applies{_where(rule)}."
     if any(one.days != other.days and one.overlaps(other) for one in rules for other in rules):
         yield "Where two periods fit, the more specific one applies, or else the longer."
-    if not any(map(_everywhere, rules)):
-        yield f"{_NO_LIMIT} elsewhere." if rules else f"{_NO_LIMIT}."
 
 
 def _everywhere(rule: RetentionRule) -> bool:
@@ -134,6 +131,11 @@ def _gaps(actor: Actor, setup: Setup, sources: list[Source]) -> Iterator[Gap]:
     if endless := [each.name for each in sources if _lacks_a_rule(setup, each)]:
         text = f"Some data has no time limit in: {', '.join(map(source_name, endless))}."
         yield Gap(text, "/policies/retention/", actor.may(May.RETAIN))
+    if beyond := [each.name for each in sources if _is_beyond_rules(each)]:
+        names = ", ".join(map(source_name, beyond))
+        yield Gap(
+            f"Expunge cannot set a time limit for some data in: {names}. Set one in that system itself."
+        )
     if not all(monitoring.alive().values()):
         yield Gap("Expunge’s background work has stopped, so nothing is being deleted when the page says.")
     counted = workspace.sources.values_list("name", "coverage")
@@ -141,7 +143,10 @@ def _gaps(actor: Actor, setup: Setup, sources: list[Source]) -> Iterator[Gap]:
         text = f"Some data is tied to nobody, so no erasure is complete in: {', '.join(untied)}."
         yield Gap(text, "/policies/coverage/", actor.may(May.APPROVE))
     if not settings.BACKUP_DAYS_SET:
-        yield Gap("No server admin (whoever runs Expunge for you) has said how long backups are kept.")
+        yield Gap(
+            "Nobody has said how long backups are kept. Ask your server admin (whoever runs Expunge for you) "
+            "to set EXPUNGE_BACKUP_DAYS to that number of days."
+        )
     if smtp.missing_settings():
         yield Gap("E-mail is not set up, so the page says nothing of codes, links or a public request page.")
 
@@ -151,3 +156,9 @@ def _lacks_a_rule(setup: Setup, source: Source) -> bool:
     kinds = [_RULE_KINDS[kind] for kind in source.holds if kind in _RULE_KINDS]
     rules = (setup.rules(kind, source.name) for kind in kinds if isinstance(source, ListsByAge))
     return any(sparing or not any(map(_everywhere, on)) for on, sparing in rules)
+
+
+def _is_beyond_rules(source: Source) -> bool:
+    """Whether the page shows data of it to which no retention rule could give a time limit."""
+    shown = [kind for kind in _WHAT if kind in source.holds]
+    return not (isinstance(source, ListsByAge) and shown and all(kind in _RULE_KINDS for kind in shown))

@@ -66,11 +66,11 @@ def set_webhook(request: HttpRequest, actor: Actor) -> HttpResponse:
 @page(May.OPERATE, "page.webhook.test", "Test the webhook", methods=("POST",))
 def test_webhook(request: HttpRequest, actor: Actor) -> HttpResponse:
     try:
-        status = webhooks.test(actor=actor)
+        webhooks.test(actor=actor)
     except Problem as problem:
         messages.error(request, str(problem))
         return redirect("notices")
-    return done(request, f"The test arrived, and was answered with {status}.", "notices")
+    return done(request, "The test arrived, and the other system accepted it.", "notices")
 
 
 @page(May.OPERATE, "page.webhook.turn_off", "Turn the webhook off", methods=("GET", "POST"))

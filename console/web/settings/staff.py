@@ -34,7 +34,8 @@ class RoleForm(forms.Form):
 class AddForm(RoleForm):
     field_order = ["name", "email", "role"]
     name = forms.CharField(
-        help_text="They sign in with this, and the audit log shows it. It cannot be changed later.",
+        help_text="They sign in with this, so it has no spaces: mary.jones, for example. "
+        "The audit log shows it, and it cannot be changed later.",
         widget=forms.TextInput({"autocomplete": "off", "autocapitalize": "none", "spellcheck": "false"}),
         error_messages={"required": "Enter a name."},
     )
@@ -127,7 +128,10 @@ def set_access(request: HttpRequest, actor: Actor, pk: int, active: bool) -> Htt
         elif membership.staff_id == actor.staff_id:
             text = "You lose this workspace at once, and only another admin can let you back in."
         else:
-            text = "They are signed out at once, and cannot use this workspace until an admin enables them."
+            text = (
+                "They are signed out at once, and cannot use this workspace until an admin enables them. "
+                "Their unfinished requests and open tasks become unassigned."
+            )
         verb = "Enable" if active else "Disable"
         return _confirm(request, membership, f"{verb} {name}?", text, f"{verb} access")
     changed = staff.change(actor=actor, name=name, active=active)

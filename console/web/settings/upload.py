@@ -20,6 +20,11 @@ from memory.identity.identifiers import DEFAULT_ENVIRONMENT, DEFAULT_PROJECT
 MAX_BYTES = 10 * 2**20
 SHOWN = 50
 _TOO_LARGE = "The file is larger than 10 MB. Split it, or ask whoever runs the server to import it there."
+_NOT_JSON = (
+    "This is not a conversation like those in the example. If the file is a spreadsheet or CSV, "
+    "ask whoever exported it for JSON instead."
+)
+_OWNER_NAMED = "The file already says whose they are, so empty that box and upload it again."
 
 
 class UploadForm(forms.Form):
@@ -86,6 +91,8 @@ def upload(request: HttpRequest, actor: Actor) -> HttpResponse:
 
 
 def _without_flags(advice: str) -> str:
-    """The importer names the command's options. Here they are fields."""
+    """The importer names the command's options, and speaks to engineers. Here the options are fields."""
+    advice = re.sub(r"Expected a JSON object, .*", _NOT_JSON, advice)
+    advice = advice.replace("Import it without --owner.", _OWNER_NAMED)
     advice = re.sub(r"(--map \S+) --map", r"\1 together with", advice)
     return advice.replace("--map", "the mapping").replace("--owner", "“Whose they are”")

@@ -2,6 +2,7 @@
 
 import zoneinfo
 from functools import cache
+from typing import Any
 
 from django import forms
 from django.http import HttpRequest, HttpResponse
@@ -10,13 +11,27 @@ from django.shortcuts import render
 from console.accounts import workspaces
 from console.accounts.roles import May
 from console.audit.actors import Actor
-from console.web.forms import EditForm, done, errors_on, posted
+from console.web.forms import EditForm, done, errors_on, posted, set_choices
 from console.web.frame import page
+
+_AREAS = (
+    "Africa",
+    "America",
+    "Antarctica",
+    "Arctic",
+    "Asia",
+    "Atlantic",
+    "Australia",
+    "Europe",
+    "Indian",
+    "Pacific",
+)
 
 
 @cache
-def _time_zones() -> list[tuple[str, str]]:
-    return [(name, name.replace("_", " ")) for name in sorted(zoneinfo.available_timezones())]
+def _time_zones(present: str) -> list[tuple[str, str]]:
+    cities = {name for name in zoneinfo.available_timezones() if name.partition("/")[0] in _AREAS}
+    return [(name, name.replace("_", " ")) for name in sorted({*cities, "UTC", present})]
 
 
 def _line(label: str, hint: str, length: int, widget: forms.Widget | None = None) -> forms.CharField:
@@ -31,7 +46,6 @@ def _paragraph(label: str, hint: str = "") -> forms.CharField:
 
 class SettingsForm(EditForm):
     time_zone = forms.ChoiceField(
-        choices=_time_zones,
         help_text="Dates and times are shown in this zone to everyone in the workspace.",
         error_messages=dict.fromkeys(["required", "invalid_choice"], "Choose a time zone from the list."),
     )
@@ -62,6 +76,10 @@ class SettingsForm(EditForm):
         label="Let officers approve their own requests",
         help_text="Only for a team of one.",
     )
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        set_choices(self, "time_zone", _time_zones(self.initial["time_zone"]))
 
 
 @page(

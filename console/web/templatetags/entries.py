@@ -18,6 +18,7 @@ from console.audit.models import Entry
 from console.desk.languages import Language
 from console.desk.letters import writing
 from console.desk.models import VERIFICATIONS, Cause, Extension, Refusal, Regime, RequestKind, TaskKind
+from console.desk.requests.loose_ends import LooseEnd
 from console.erasure.models import Ground
 from console.people.models import Basis, Reason
 from console.web.templatetags.ui import day, source_name, tag, words
@@ -31,8 +32,9 @@ _LABELS = {
     "action": "Tried",
     "active": "Access",
     "bytes": "Size",
+    "found_again": "Found, not counting data that is knowingly kept",
     "ids": "IDs",
-    "last": "Last check",
+    "last": "No more checks are due",
     "again": "To be tried again",
     "mail": "E-mail",
     "regime": "Law",
@@ -97,7 +99,10 @@ _RECEIPT_WORDS = {
     "member records": "lists of IDs",
     "member record": "list of IDs",
 }
-_PLAIN_CODES = {("kind", "identity"): "list of IDs", ("scope", "person"): "all their data"}
+_PLAIN_CODES = {
+    ("kind", "identity"): "list of IDs",
+    ("scope", "person"): "their data, apart from any that is kept",
+}
 _DATES = {"due", "on", "received", "received_was", "review_on", "since", "until"}
 
 
@@ -121,9 +126,11 @@ def facts(entry: Entry) -> list[tuple[str, str]]:
     details = {key: value for key, value in entry.details.items() if not _is_cryptography(entry, key)}
     if "size" in details:
         details["bytes"] = details.pop("size")
-    for key in ("unknown", "deletes_under_way", "kept_by_hold", "entries"):
+    for key in ("unknown", "deletes_under_way", "kept_by_hold", "entries", "last"):
         if details.get(key) == 0:
             del details[key]
+    if entry.event == Event.RECHECKED and "found" in details:
+        details["found_again"] = details.pop("found")
     found = [(key, _detail(entry.event, key, value)) for key, value in details.items() if value != ""]
     for key, (old, new) in (entry.changes or {}).items():
         created = old is None
@@ -141,6 +148,11 @@ def cryptography(entry: Entry) -> list[tuple[str, str]]:
         for key, value in entry.details.items()
         if _is_cryptography(entry, key)
     ]
+
+
+@register.filter
+def of_request(found: dict[str, list[LooseEnd]], reference: str) -> list[LooseEnd]:
+    return found.get(reference, [])
 
 
 @register.filter

@@ -31,6 +31,7 @@ _MEANINGS = {
     "retained": "Kept",
     "unsupported": "Some may remain",
 }
+_ID_KINDS = {"anon": "Visitor ID", "conv": "Conversation ID", "email": "E-mail address", "user": "Account ID"}
 _TONE_OF = {word: tone for tone, words in _TONES.items() for word in words}
 
 
@@ -133,6 +134,12 @@ def hold_scope(hold: Hold) -> str:
     parts = [source_name(hold.source)] * bool(hold.source)
     parts += [f"{name} {value}" for name in ("project", "environment") if (value := getattr(hold, name))]
     return f"Only in {', '.join(parts)}"
+
+
+@register.filter
+def id_kind(kind: str) -> str:
+    """`conv` as `Conversation ID (conv)`. A kind of the workspace's own stays as it is."""
+    return f"{_ID_KINDS[kind]} ({kind})" if kind in _ID_KINDS else kind
 
 
 register.filter("visible", transcript.visible)

@@ -93,7 +93,7 @@ def test_a_request_with_no_receipt_says_why(submitted, officer, auditor, case_fi
     for request, why in [
         (submitted("user:a"), "this one has not finished"),
         (submitted("user:b", kind="access"), "does not ask for one"),
-        (refused, "this request was refused"),
+        (refused, "this request was rejected"),
     ]:
         files = case_file(auditor, request)
         assert list(files) == ["case-file.html", "key.txt"]
