@@ -434,7 +434,7 @@ def test_a_download_that_misses_a_source_says_so_before_and_in_its_name(sam, wor
 def test_what_a_source_does_not_measure_is_not_shown_as_zero(sam, remote):
     remote.listing = Listing([Item(Kind.CONVERSATIONS, ID, "shop", "production", "thread-1", "1")])
     url = look_up(sam)
-    assert ">Not known<" in sam.get(url + "sources/remote/").text
+    assert ">Size not known<" in sam.get(url + "sources/remote/").text
     assert ">Not known<" in sam.get(url + "conversations/").text
 
 

@@ -3,6 +3,7 @@
 The cases come from the URL list, so a new route fails here until it has a line in TABLE.
 """
 
+import re
 from urllib.parse import urlsplit
 from uuid import uuid4
 
@@ -10,6 +11,7 @@ import pytest
 from django.test import Client
 from django.urls import URLResolver, get_resolver, resolve, reverse
 from django.urls.converters import UUIDConverter
+from django.utils.html import strip_tags
 
 from console.accounts import access, keys
 from console.accounts.models import Membership
@@ -127,6 +129,10 @@ FOR_SUPPORT = {
     "request-mentions": "GET 200, POST 302 request",
     "request-search-again": "POST 302 request-plan",
 }
+JARGON = re.compile(
+    r"(?i)(?<!--)\b(?:builtin|member records?|read[- ]back|scopes?|keyed hash\w*|operators?)\b|member:\w"
+)
+FOLDED = re.compile(r"<details.*?</details>|<pre.*?</pre>", re.S)
 SECRET = "only-in-the-first-workspace"
 
 
@@ -142,6 +148,8 @@ ROUTES = list(flatten(top for top in get_resolver().url_patterns if not str(top.
 def outcome(method, response):
     """Such as `GET 200`, or `POST 302 holds` with the name of the route that it redirects to."""
     assert response["Cache-Control"] == "no-store"
+    if not response.streaming and "html" in response["Content-Type"]:
+        assert not JARGON.findall(strip_tags(FOLDED.sub("", response.text))), "Say what these mean"
     target = resolve(urlsplit(response.url).path).url_name if response.status_code == 302 else ""
     return f"{method} {response.status_code} {target}".strip()
 

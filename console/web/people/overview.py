@@ -22,6 +22,7 @@ from memory.errors import Invalid
 from memory.identity import identifiers
 from memory.sources import registry
 from memory.sources.holdings import Holding
+from memory.sources.kinds import builtin
 
 
 class LookupForm(forms.Form):
@@ -69,7 +70,11 @@ def show(request: HttpRequest, actor: Actor, token: UUID) -> HttpResponse:
 def one_source(request: HttpRequest, actor: Actor, token: UUID, source: str) -> HttpResponse:
     person = lookups.resume(actor=actor, token=token)
     [holding] = content.holdings(actor=actor, person=person, source=source)
-    context = {"title": f"Held in {source}", "source": source, "summary": display.summary(holding)}
+    context = {
+        "title": f"Held in {builtin.shown(source)}",
+        "source": source,
+        "summary": display.summary(holding),
+    }
     return display.render_fragment(request, person, "_source", **context)
 
 

@@ -17,6 +17,7 @@ from console.web import downloads
 from console.web.forms import DateInput, done, errors_on, posted, set_choices
 from console.web.frame import page
 from console.web.requests.cases import case_page, form_page
+from memory.sources.kinds import builtin
 
 _KEPT = "Such as the vendor’s case number. It is kept after erasure, so leave out names and IDs."
 
@@ -28,7 +29,7 @@ class TaskForm(forms.Form):
         error_messages={"required": "Choose a kind of task."},
         widget=forms.RadioSelect,
     )
-    source = forms.ChoiceField(label="Source (only to delete, or to get a copy)", required=False)
+    source = forms.ChoiceField(label="Source (optional)", required=False)
     description = forms.CharField(
         label="What must be done?",
         help_text="It is deleted once the task is closed and the person is erased.",
@@ -69,7 +70,7 @@ class FileForm(forms.Form):
 def add(request: HttpRequest, actor: Actor, case: ErasureRequest) -> HttpResponse:
     initial = {"owner": actor.name.removeprefix("staff:"), "due": max(case.due, actor.workspace.today())}
     form = TaskForm(posted(request), initial=initial)
-    sources = [("", "None of these"), *((name, name) for name in manual_tasks.sources(case))]
+    sources = [("", "None of these"), *((name, builtin.shown(name)) for name in manual_tasks.sources(case))]
     set_choices(form, "source", sources)
     set_choices(form, "owner", assignment.choices(assignment.workers(actor.workspace)))
     if form.is_valid():
