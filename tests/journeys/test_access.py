@@ -9,7 +9,7 @@ def test_from_an_access_request_to_a_readable_copy(sign_in, new_page, look, tmp_
     support = sign_in("support")
     support.goto("/requests/new/")
     support.get_by_label("The person’s IDs").fill("user:cust-123")
-    support.get_by_label("Access", exact=True).check()
+    support.get_by_label("Access: send them a copy").check()
     support.get_by_label("They asked while signed in").check()
     support.get_by_role("button", name="Open the request").click()
     address = support.url
@@ -64,7 +64,7 @@ def test_a_saved_passenger_is_masked_in_under_ten_clicks(demo, sign_in, new_page
 
     support.goto("/requests/new/")
     support.get_by_label("The person’s IDs").fill("user:mia_li_3668")
-    support.get_by_label("Access", exact=True).check()
+    support.get_by_label("Access: send them a copy").check()
     support.get_by_label("They asked while signed in").check()
     support.get_by_role("button", name="Open the request").click()
     officer.goto(address := support.url)

@@ -19,8 +19,9 @@ def test_a_routine_erasure_takes_six_clicks_from_the_address_to_the_sent_reply(s
     click(sam.get_by_label("They replied from the address"))
     click(sam.get_by_role("button", name="Open the request"))
     reference = re.search(r"R-\w+", sam.url)[0]
+    sam.get_by_text("Next: wait for an officer").wait_for()
     olivia.reload()
-    click(olivia.get_by_role("link", name=f"Review and approve: {reference}"))
+    click(olivia.get_by_role("row", name=reference).get_by_role("link", name="Review and approve"))
     click(olivia.get_by_label(f"Type {reference} to confirm"))
     olivia.keyboard.type(reference)
     click(olivia.get_by_role("button", name="Erase 2 conversations"))

@@ -11,6 +11,7 @@ def test_an_officer_extends_a_request_and_opens_the_notice(sign_in, look):
     assert "because it is complex" in page.get_by_role("article").inner_text()
     look(page, "extension-notice")
     page.get_by_role("button", name="Record that it was sent").click()
+    page.get_by_text("How it is counted").click()
     page.get_by_text("90 calendar days from receipt").wait_for()
     look(page, "clock")
     page.get_by_role("link", name="Acknowledgement", exact=True).click()

@@ -15,4 +15,5 @@ def test_the_officer_strikes_out_a_namesake_and_approves_the_rest(sign_in, look)
     reference = re.search(r"R-\w+", olivia.url)[0]
     olivia.get_by_label(f"Type {reference} to confirm").fill(reference)
     olivia.get_by_role("button", name="Erase 2 files, 1 conversation and 2 mentions").click()
+    olivia.get_by_text("How it was checked").first.click()
     olivia.get_by_text("That misses paraphrase").first.wait_for()

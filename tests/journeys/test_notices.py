@@ -16,7 +16,9 @@ def test_an_admin_sees_a_failed_delivery_and_retries_it(demo, sign_in, look):
         page.get_by_role("button", name="Retry now").click()
         page.get_by_text("will be tried again").wait_for()
         command(demo.data_dir, "webhook", "off")
-    page.locator(".card a").first.click()
+    page.goto("/settings/staff/")
+    page.get_by_role("link", name="sam").first.click()
+    page.locator("a[href$='/email/']").click()
     page.get_by_label("E-mail address").fill("invented@example.com")
     look(page, "staff-email")
     page.get_by_role("button", name="Save address").click()
@@ -42,5 +44,5 @@ def test_an_auditor_reads_and_downloads_the_report(sign_in, look):
     look(page, "report-dark-narrow")
     assert page.evaluate("document.documentElement.scrollWidth") <= 320
     page.get_by_role("link", name="Draw an audit sample").click()
-    assert "refused" in page.get_by_role("row", name="HELP-4801").inner_text().lower()
+    assert "rejected" in page.get_by_role("row", name="HELP-4801").inner_text().lower()
     look(page, "report-sample")
