@@ -106,7 +106,7 @@ def test_the_officer_releases_a_hold_and_approves_the_rest(sign_in, look):
 
 def test_the_officer_places_a_hold_without_javascript(sign_in):
     olivia = sign_in("officer", java_script_enabled=False)
-    olivia.get_by_label("E-mail address or ID").fill("user:cust-123")
+    olivia.get_by_role("search").get_by_role("textbox").fill("user:cust-123")
     olivia.get_by_role("button", name="Look up").click()
     olivia.get_by_role("link", name="Place a hold").click()
     olivia.get_by_label("Making or defending legal claims").check()
