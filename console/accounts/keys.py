@@ -9,7 +9,7 @@ from django.db.models import QuerySet
 
 from console.accounts.guard import action
 from console.accounts.models import ApiKey
-from console.accounts.roles import SCOPES, May
+from console.accounts.roles import ASSISTANT, SCOPES, May
 from console.audit import log
 from console.audit.actors import Actor, Via
 from console.audit.events import Event
@@ -30,6 +30,11 @@ def add(*, actor: Actor, name: str, scopes: Iterable[str]) -> str:
     chosen = sorted({scope.strip().lower() for scope in scopes} - {""})
     if not chosen or not set(chosen) <= SCOPES.keys():
         raise Invalid(f"Choose one or more of the scopes {', '.join(SCOPES)}.", field="scopes")
+    if ASSISTANT in chosen and len(chosen) > 1:
+        raise Invalid(
+            "An AI assistant can read its own key, so that key may do nothing else. Make a separate one.",
+            field="scopes",
+        )
     secret = PREFIX + secrets.token_urlsafe(32)
     with log.changing(actor, Event.KEY_ADDED):
         actor.workspace.lock()

@@ -24,6 +24,7 @@ class May(StrEnum):
     APPROVE = "approve or reject requests"
     HOLD = "place or release holds"
     RETAIN = "set retention or clean up memory"
+    ASSIST = "count, ask and collect approved copies as an AI assistant"
     USE_STORE = "read or write the store"
     ERASE = "delete without a second person"
     READ_LOG = "read the audit log"
@@ -45,10 +46,13 @@ PERMISSIONS: dict[str, frozenset[May]] = {
     Role.ADMIN: _OFFICER | {May.MANAGE},
 }
 
+ASSISTANT = "assistant"  # A model can read this key, so it is never joined with another scope.
+
 # What each scope of an API key allows. None of them approves.
 SCOPES: dict[str, frozenset[May]] = {
     "store": frozenset({May.USE_STORE, May.LOOK_UP}),
     "erase": frozenset({May.ERASE, May.READ_RECEIPTS}),
     "requests": _DESK,
     "audit": frozenset({May.READ_LOG, May.READ_RECEIPTS}),
+    ASSISTANT: frozenset({May.ASSIST, May.READ_RECEIPTS}),
 }

@@ -265,7 +265,7 @@ def get_request_receipt(request: Call, reference: str) -> HttpResponse:
 
 @router.get("/receipts/{reference}", response=None, openapi_extra=_RECEIPT)
 def get_receipt(request: Call, reference: str) -> HttpResponse:
-    """The newest receipt of a request (`R-…`) or another erasure (`E-…`). Needs `requests`, `erase` or `audit`."""
+    """The newest receipt of any erasure (`R-…` or `E-…`). Needs `requests`, `erase`, `audit` or `assistant`."""
     document = receipts.document(actor=request.auth, reference=reference)
     return HttpResponse(receipts.encode(document), content_type="application/json")
 

@@ -3,7 +3,7 @@
 from django.conf import settings
 from django.urls import path
 
-from console.api import audit, base, errors, gate, listings, lookups, memory, requests, sessions
+from console.api import assistant, audit, base, errors, gate, listings, lookups, memory, requests, sessions
 
 _STATUSES = "\n".join(f"| {status} | {meaning} |" for status, meaning in errors.MEANINGS.items())
 INTRODUCTION = f"""
@@ -16,6 +16,7 @@ To make one: `expunge key add my-agent --scope store,erase`.
 | `erase` | Delete from the built-in store with no second person; read receipts. |
 | `requests` | Open and follow requests; read receipts. |
 | `audit` | Read the audit log and receipts. |
+| `assistant` | Count, open unconfirmed requests, follow them, fetch approved copies and receipts. It stands alone. |
 
 Percent-encode each ID in a path: `slack:T1/C1` is `slack%3AT1%2FC1`. A list gives `records` and `next`. Until `next`
 is null, send it back as `cursor`, with the same filters. A body can be {gate.MAX_BODY // 2**20} MiB, and a key can make
@@ -29,7 +30,7 @@ Every error is `{{"error": {{"code", "message", "request_id"}}}}`. Test the stat
 """
 
 api = base.build(INTRODUCTION)
-for module in (memory, sessions, listings, lookups, requests, audit):
+for module in (memory, sessions, listings, lookups, requests, assistant, audit):
     api.add_router("", module.router)
 
 urlpatterns = [path("v1/", api.urls)]

@@ -35,6 +35,14 @@ BODIES = {
     "POST /v1/requests/{reference}/matches": {},
     "PATCH /v1/requests/{reference}": {"language": "de"},
     "POST /v1/lookups": {"ids": ["user:a"]},
+    "POST /v1/assistant/counts": {"ids": ["user:a"]},
+    "POST /v1/assistant/requests": {"ids": ["user:a"], "kind": "erasure"},
+    "POST /v1/assistant/requests/{reference}/collected": {"sha256": "0" * 64},
+}
+# These also need a request that the key itself opened, as in test_assistant.py.
+NEED_OWN = {
+    "GET /v1/assistant/requests/{reference}/package",
+    "POST /v1/assistant/requests/{reference}/collected",
 }
 NEED_BOTH = {"POST /v1/lookups", "POST /v1/requests/{reference}/matches"}
 each_operation = pytest.mark.parametrize("operation", OPERATIONS)
@@ -45,7 +53,9 @@ def needs(operation):
     method, path = operation.split()
     if operation in NEED_BOTH:
         return {"requests", "store"}
-    by_noun = {"receipts": {"requests", "erase", "audit"}, "requests": {"requests"}, "audit": {"audit"}}
+    by_noun = {"receipts": {"requests", "erase", "audit", "assistant"}} | {
+        noun: {noun} for noun in ("requests", "audit", "assistant")
+    }
     return by_noun.get(path.split("/")[2], {"erase" if method == "DELETE" else "store"})
 
 
@@ -91,7 +101,7 @@ def test_each_scope(operation, api, call):
     for scope in sorted(SCOPES, key=lambda scope: scope in needs(operation)):
         before = len(logged("action.refused"))
         response = call(api(scope), operation)
-        if scope in needs(operation) and operation not in NEED_BOTH:
+        if scope in needs(operation) and operation not in NEED_BOTH | NEED_OWN:
             assert response.status_code in (200, 201), response.text
         else:
             assert (response.status_code, len(logged("action.refused"))) == (403, before + 1), scope
@@ -101,9 +111,9 @@ def test_each_scope(operation, api, call):
 
 
 def test_another_workspaces_key_sees_and_changes_nothing(api, call, workspace, elsewhere):
-    outsider = api(workspace=elsewhere)
+    outsider, assistant = api(workspace=elsewhere), api("assistant", elsewhere)
     for operation in OPERATIONS:
-        response = call(outsider, operation)
+        response = call(assistant if "/assistant/" in operation else outsider, operation)
         assert response.status_code in ((404,) if "{reference}" in operation else (200, 201, 404)), operation
         assert SECRET not in response.text
         assert str(workspace.uuid) not in response.text
@@ -119,6 +129,7 @@ def test_a_key_never_approves(api, call, submitted):
     client, reference = api(), submitted("user:waiting").reference
     for operation in OPERATIONS:
         call(client, operation, reference=reference)
+        call(api("assistant"), operation, reference=reference)
     for method in ("POST", "PUT", "PATCH"):
         for address in (f"/v1/requests/{reference}", f"/v1/requests/{reference}/approve"):
             assert client.request(method, address, json={"state": "running"}).status_code in (404, 405, 422)
@@ -167,6 +178,10 @@ references.values = {references}
 "path.path" = {{ dictionary = "paths", probability = 0.5 }}
 "path.reference" = {{ dictionary = "references", probability = 0.5 }}
 "query.owner_key" = {{ dictionary = "owners", probability = 0.5 }}
+
+[[operations]]
+include-tag = "Assistants"
+headers = {{ Authorization = "Bearer {assistant}" }}
 """
 CHECKS = "not_a_server_error,status_code_conformance,content_type_conformance,response_schema_conformance"
 
@@ -177,8 +192,10 @@ def test_schemathesis_finds_no_server_error(tmp_path, settings, database_url, op
         remember(operator.workspace, who)
         converse(operator.workspace, who, session, agent="helper")
     references = [erased("user:b").reference, submitted("user:c").reference]
-    key = keys.add(actor=operator, name="generated", scopes=SCOPES)
-    (tmp_path / "schemathesis.toml").write_text(CONFIG.format(key=key, references=references))
+    key = keys.add(actor=operator, name="generated", scopes=SCOPES.keys() - {"assistant"})
+    assistant = keys.add(actor=operator, name="assistant", scopes=["assistant"])
+    config = CONFIG.format(key=key, assistant=assistant, references=references)
+    (tmp_path / "schemathesis.toml").write_text(config)
     examples = os.environ.get("TEST_EXAMPLES")
     flags = [
         f"--checks={CHECKS}",

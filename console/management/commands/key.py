@@ -17,7 +17,9 @@ class Command(shell.Base):
         self,
         actor: Actor,
         name: str,
-        scope: Annotated[list[str], typer.Option(help="Any of store,erase,requests,audit.")],
+        scope: Annotated[
+            list[str], typer.Option(help="Any of store,erase,requests,audit, or assistant alone.")
+        ],
     ) -> shell.Answer:
         """Make a key, and show it once."""
         key = keys.add(actor=actor, name=name, scopes=",".join(scope).split(","))

@@ -17,12 +17,15 @@ _ALLOWS = {
     "erase": "Deletes from Expunge’s own store with no second person. A legal hold still stops it.",
     "requests": "Opens and follows requests, as a help desk would. It can never approve one.",
     "audit": "Reads the audit log.",
+    "assistant": "Lets an AI assistant count someone’s data, open requests for staff to confirm, and save the "
+    "copies that an officer approves. Choose it alone.",
 }
 # A first call for each scope. The one that deletes is shown only to a key that can do nothing else.
 _FIRST_CALLS = {
     "store": ("", "/v1/users/USER_ID/memory"),
     "requests": ("", "/v1/requests"),
     "audit": ("", "/v1/audit"),
+    "assistant": ("", "/v1/assistant/requests"),
     "erase": ("-X DELETE ", "/v1/users/USER_ID/memory"),
 }
 

@@ -1,0 +1,42 @@
+"""Serve tools to an AI assistant over MCP, with EXPUNGE_URL and EXPUNGE_KEY."""
+
+import os
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from django.conf import settings
+
+from console.management import shell
+from console.mcp.client import Client
+from memory.errors import Invalid, Problem
+
+Folder = Annotated[
+    str | None,
+    typer.Option(metavar="PATH", help="Where to save packages and receipts. Without it, none can be saved."),
+]
+
+
+class Command(shell.Base):
+    help = __doc__
+
+    def handle(self, folder: Folder = None) -> None:
+        if not find_spec("mcp"):
+            raise Problem("This needs the MCP SDK. In Expunge’s checkout, run: pip install '.[mcp]'")
+        saves_in = None if folder is None else _checked(folder)
+        api = Client(settings.SITE_URL, os.environ.get("EXPUNGE_KEY", "").strip())
+
+        from console.mcp import server  # The SDK is optional, and takes seconds to import.
+
+        server.run(api, saves_in)
+
+
+def _checked(folder: str) -> Path:
+    """An agent starts its servers with no shell, in whichever project it has open."""
+    path = Path(os.path.expanduser(folder))  # noqa: PTH111  (Path's own raises for an unknown user.)
+    if not path.is_absolute():
+        raise Invalid("Give --folder as a full path, so that packages cannot land in the agent’s project.")
+    if path.exists() and not path.is_dir():
+        raise Invalid(f"{path} is not a folder.")
+    return path
