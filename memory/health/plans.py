@@ -25,8 +25,8 @@ _MARK = 12  # Hex digits for each entry in a trim's digest.
 class Stale(Refused):
     code = "plan_changed"
 
-    def __init__(self) -> None:
-        super().__init__("The memory has changed since that preview. Preview it again.")
+    def __init__(self, message: str = "The memory has changed since that preview. Preview it again.") -> None:
+        super().__init__(message)
 
 
 @dataclass(frozen=True)
@@ -58,6 +58,20 @@ class CleanupPlan:
     restored: Sequence[Entry] = ()  # Numbered as in the backup.
     changes_prompt: bool = False
     warnings: list[str] = field(default_factory=list)
+    basis: Snapshot | None = field(default=None, repr=False, compare=False)  # What it was worked out from.
+
+    @property
+    def state(self) -> str:
+        """A stricter `digest`, which any change to a memory file, a snapshot or Hermes' settings alters."""
+        basis = self.basis or Snapshot([])
+        return fingerprint(
+            self.action,
+            repr(basis.hermes),
+            *sorted(fingerprint(file.path, file.content) for file in basis.files),
+            *sorted(each.path for each in basis.others if SNAPSHOT.fullmatch(posixpath.basename(each.path))),
+            *(fingerprint(each.file.path, each.file.content, each.after) for each in self.changes),
+            *self.removed,
+        )
 
     @property
     def picks(self) -> list[Pick]:
@@ -139,7 +153,7 @@ def prune(snapshot: Snapshot, *, keep: int = KEEP, digest: str = "") -> CleanupP
             series[folder, found[1]].append((int(found[3]), name, other))
     old = [other for each in series.values() for *_, other in sorted(each, reverse=True)[keep:]]
     old.sort(key=lambda other: other.path)
-    return CleanupPlan("prune", agreed(digest, *(other.path for other in old)), snapshots=old)
+    return CleanupPlan("prune", agreed(digest, *(other.path for other in old)), snapshots=old, basis=snapshot)
 
 
 def cut(file: File, picks: Sequence[Pick]) -> FileChange:
@@ -158,7 +172,9 @@ def of(
         != _injected(each.file, each.after, snapshot.hermes, today)
         for each in changes
     )
-    return CleanupPlan(action, digest, changes, changes_prompt=seen, warnings=list(snapshot.warnings))
+    return CleanupPlan(
+        action, digest, changes, changes_prompt=seen, warnings=list(snapshot.warnings), basis=snapshot
+    )
 
 
 def fingerprint(*parts: str | bytes) -> str:

@@ -12,7 +12,7 @@ import httpx
 import pytest
 
 from tests.mail_server import SENDER, mail_server
-from tests.serving import MAIL_OFF, command, serve
+from tests.serving import MAIL_OFF, command, environment, serve
 from tests.support import ROOT
 
 
@@ -146,6 +146,10 @@ def test_an_installed_copy_serves_styled_pages(tmp_path, kind):
         run(pip, "wheel", "--no-deps", str(ROOT))
         package = str(next(tmp_path.glob("*.whl")))
     run(pip, "install", "--no-compile", package)
+    pi = environment(tmp_path / "data", PI_CODING_AGENT_DIR=str(tmp_path / "pi"))
+    assert command(tmp_path, "pi", "install", program=[tmp_path / "env/bin/expunge"], env=pi).returncode == 0
+    assert "registerCommand" in (tmp_path / "pi/extensions/expunge.js").read_text()
+    assert f'"{tmp_path}/env/bin/expunge"' in (tmp_path / "pi/expunge-installation.json").read_text()
     with (
         serve(tmp_path, "--demo", program=[tmp_path / "env/bin/expunge"]) as server,
         server.client("officer") as web,

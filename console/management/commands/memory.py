@@ -1,17 +1,20 @@
 """Report on an agent's memory, and clean it up."""
 
-import heapq
 import shlex
+from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 from django.conf import settings
 from django.db import connection
+from rich.console import Console
+from rich.table import Table
 
 from console.accounts import access
 from console.management import health_tables, shell
 from console.upkeep import backups, cleanup, cleanup_sites
+from memory.errors import Problem
 from memory.health import limits, plans, report
 
 Where = Annotated[
@@ -25,6 +28,19 @@ Where = Annotated[
 Digest = Annotated[
     str, typer.Option("--plan", metavar="DIGEST", help="Do exactly what that dry run showed, or refuse.")
 ]
+Unchanged = Annotated[
+    str,
+    typer.Option(
+        "--unchanged",
+        metavar="DIGEST",
+        help="Refuse if any memory has changed since the dry run with this `state`.",
+    ),
+]
+Excerpts = Annotated[
+    bool, typer.Option("--excerpts", help="With --json, add the start of each entry's text.")
+]
+Width = Annotated[int | None, typer.Option(min=20, metavar="N", help="Fold tables to this many columns.")]
+CHANGED = "The memory has changed since that preview, so nothing was applied. Preview it again."
 # Scripts pass it to every command. Here the path decides.
 AnyWorkspace = Annotated[str, typer.Option("--workspace", hidden=True)]
 
@@ -37,22 +53,27 @@ class Command(shell.Base):
         self,
         path: Where = None,
         project: Annotated[str, typer.Option(help="Count this Hermes project's notes as injected.")] = "",
+        width: Width = None,
         acting_as: shell.As = None,
         workspace: AnyWorkspace = "",
     ) -> shell.Answer:
         """Show storage, what is injected, and stale, large and repeated entries."""
         site = _open_site(path, acting_as)
         data = report.build(cleanup.read(site=site), today=site.today(), project=project)
-        return shell.Answer(data, *health_tables.report_lines(data))
+        return shell.Answer(data, *_folded(health_tables.report_lines(data), width))
 
     @shell.subcommand()
     def limits(
-        self, path: Where = None, acting_as: shell.As = None, workspace: AnyWorkspace = ""
+        self,
+        path: Where = None,
+        width: Width = None,
+        acting_as: shell.As = None,
+        workspace: AnyWorkspace = "",
     ) -> shell.Answer:
         """Show each file's use against its cap."""
         site = _open_site(path, acting_as)
         data = limits.build(cleanup.read(site=site, view="limits"), today=site.today())
-        return shell.Answer(data, *health_tables.limits_lines(data))
+        return shell.Answer(data, *_folded(health_tables.limits_lines(data), width))
 
     @shell.subcommand()
     def trim(
@@ -64,6 +85,8 @@ class Command(shell.Base):
         ] = None,
         confirm: shell.Confirm = False,
         plan: Digest = "",
+        unchanged: Unchanged = "",
+        excerpts: Excerpts = False,
         acting_as: shell.As = None,
         workspace: AnyWorkspace = "",
     ) -> shell.Answer:
@@ -74,15 +97,20 @@ class Command(shell.Base):
         site, refs = _open_site(path, acting_as), [*(remove or ()), *refs]
         if not (refs or confirm):
             entries = cleanup.read(site=site, view="trim").entries()
-            largest = heapq.nlargest(10, entries, key=lambda each: len(each.raw))
+            ranked = sorted(entries, key=lambda each: len(each.raw), reverse=True)
+            largest = ranked[:10]
+            choices = {"choices": [report.described(each) for each in ranked]} if excerpts else {}
             rows = ([each.ref, report.excerpt(each.text)] for each in largest)
             return shell.Answer(
-                _summary(plans.CleanupPlan("trim", "")) | {"largest": [entry.ref for entry in largest]},
+                _summary(plans.CleanupPlan("trim", ""))
+                | {"largest": [entry.ref for entry in largest]}
+                | choices,
                 shell.table(["Largest entries", "Text"], rows),
                 "Choose entries with --remove REF.",
             )
-        planned = cleanup.trim(site=site, refs=refs, digest=plan)
-        return _apply_or_show(site, planned, confirm, path, acting_as, *(f"--remove={ref}" for ref in refs))
+        planned = _if_unchanged(unchanged, lambda: cleanup.trim(site=site, refs=refs, digest=plan))
+        flags = (f"--remove={ref}" for ref in refs)
+        return _apply_or_show(site, planned, confirm, path, acting_as, *flags, excerpts=excerpts)
 
     @shell.subcommand()
     def dedupe(
@@ -90,12 +118,15 @@ class Command(shell.Base):
         path: Where = None,
         confirm: shell.Confirm = False,
         plan: Digest = "",
+        unchanged: Unchanged = "",
+        excerpts: Excerpts = False,
         acting_as: shell.As = None,
         workspace: AnyWorkspace = "",
     ) -> shell.Answer:
         """Remove each entry that another in its file still says."""
         site = _open_site(path, acting_as)
-        return _apply_or_show(site, cleanup.dedupe(site=site, digest=plan), confirm, path, acting_as)
+        planned = _if_unchanged(unchanged, lambda: cleanup.dedupe(site=site, digest=plan))
+        return _apply_or_show(site, planned, confirm, path, acting_as, excerpts=excerpts)
 
     @shell.subcommand()
     def prune(
@@ -106,13 +137,15 @@ class Command(shell.Base):
         ] = plans.KEEP,
         confirm: shell.Confirm = False,
         plan: Digest = "",
+        unchanged: Unchanged = "",
+        excerpts: Excerpts = False,
         acting_as: shell.As = None,
         workspace: AnyWorkspace = "",
     ) -> shell.Answer:
         """Delete Hermes' older snapshots."""
         site = _open_site(path, acting_as)
-        planned = cleanup.prune(site=site, keep=keep, digest=plan)
-        return _apply_or_show(site, planned, confirm, path, acting_as, f"--keep={keep}")
+        planned = _if_unchanged(unchanged, lambda: cleanup.prune(site=site, keep=keep, digest=plan))
+        return _apply_or_show(site, planned, confirm, path, acting_as, f"--keep={keep}", excerpts=excerpts)
 
     @shell.subcommand()
     def backups(
@@ -153,6 +186,27 @@ def _open_site(path: Path | None, name: str | None) -> cleanup_sites.Site:
     return cleanup_sites.at(path, lambda workspace: access.in_shell(workspace.name, name))
 
 
+def _folded(lines: list[str | Table], width: int | None) -> list[str | Table]:
+    for line in lines:
+        if width and isinstance(line, Table) and Console(width=width + 1).measure(line).maximum > width:
+            line.width = width
+    return lines
+
+
+def _if_unchanged(state: str, make_plan: Callable[[], plans.CleanupPlan]) -> plans.CleanupPlan:
+    """Returns the plan. Raises Stale if `state` is given, and is not the plan's."""
+    try:
+        plan = make_plan()
+    except Problem as problem:
+        # The dry run passed these checks, so an entry or a file has gone since.
+        if state and problem.code in ("invalid", "would_empty"):
+            raise plans.Stale(f"{CHANGED} {problem}") from None
+        raise
+    if state and state != plan.state:
+        raise plans.Stale(CHANGED)
+    return plan
+
+
 def _apply_or_show(
     site: cleanup_sites.Site,
     plan: plans.CleanupPlan,
@@ -160,9 +214,10 @@ def _apply_or_show(
     path: Path | None,
     name: str | None,
     *flags: str,
+    excerpts: bool = False,
 ) -> shell.Answer:
     stamp = cleanup.apply(site=site, plan=plan) if confirm else ""
-    data = _summary(plan) | {"confirmed": confirm, "backup": stamp or None}
+    data = _summary(plan, excerpts) | {"confirmed": confirm, "backup": stamp or None, "state": plan.state}
     if not plan.files:
         nothing = "restore" if plan.action == "restore" else "remove"
         return shell.Answer(data, *plan.warnings, f"There is nothing to {nothing}.")
@@ -200,13 +255,14 @@ def _apply_or_show(
     )
 
 
-def _summary(plan: plans.CleanupPlan) -> dict[str, Any]:
+def _summary(plan: plans.CleanupPlan, excerpts: bool = False) -> dict[str, Any]:
     return {
         "removed": plan.removed,
         "bytes_freed": plan.bytes_freed,
         "files": plan.files,
         "entries": [
             {"ref": each.entry.ref, "why": each.why, "kept": each.kept and each.kept.ref}
+            | ({"excerpt": report.excerpt(each.entry.text)} if excerpts else {})
             for each in plan.picks
         ],
         "restored": [entry.ref for entry in plan.restored],

@@ -1,0 +1,1 @@
+"""The extension for the Pi coding agent, and its installer."""
