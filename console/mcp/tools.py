@@ -1,4 +1,7 @@
-"""The tools. Each is the model of its arguments, and its docstring is what the agent reads."""
+"""The tools. Each is the model of its arguments, and its docstring is what the agent reads.
+
+Some agents never show the model the instructions, so the docstrings repeat what it must know.
+"""
 
 from abc import abstractmethod
 from datetime import date
@@ -83,9 +86,10 @@ class LookUp(Tool):
 
 
 class OpenRequest(Tool):
-    """Ask for one person's data to be exported, deleted, or exported and then deleted. This starts a legal deadline,
-    but exports and deletes nothing until staff have confirmed and approved it: give the user `next.page`. Asking
-    again while it is open gives the same request."""
+    """Ask for ALL of one person's data (memory, conversations and records) to be exported, deleted, or both. For
+    "export, then delete", open one request of the kind `both`. This starts a legal deadline, but exports and deletes
+    nothing until staff confirm and approve it, which can take days: give the user the reference and `next.page`, and
+    stop. Asking again while it is open gives the same request."""
 
     name, title, answer = "open_request", "Open a request", answers.Opened
     read_only = False
@@ -101,7 +105,8 @@ class OpenRequest(Tool):
 
 class FollowRequest(Tool):
     """Where a request stands, the page that a person must open next, and whether there is a package or a receipt to
-    save."""
+    save. Data is erased only if `kind` is `erasure` or `both`, `state` is `completed` and `outcome` is `complete`.
+    `partial` means that some may be left."""
 
     name, title, answer = "follow_request", "Follow a request", answers.Progress
     reference: Reference

@@ -163,3 +163,17 @@ def test_a_package_is_kept_when_the_answer_to_its_collection_is_lost(agent, appr
     agent.transport.tamper = lambda request, response: request.method == "POST" and httpx.Response(504)
     assert "Save it again" in agent.refused("save_package", reference=approved)
     assert [path.name for path in agent.folder.iterdir()] == [f"{approved}.zip"]
+
+
+def test_no_proxy_is_sent_a_key_for_this_machine(sdk, monkeypatch):
+    with socket.socket() as unheard, socket.create_server(("127.0.0.1", 0)) as proxy:
+        unheard.bind(("127.0.0.1", 0))
+        proxy.setblocking(False)
+        monkeypatch.setattr("console.mcp.client.TIMEOUT", 1)
+        monkeypatch.setenv("http_proxy", f"http://127.0.0.1:{proxy.getsockname()[1]}")
+        for name in ("no_proxy", "NO_PROXY"):
+            monkeypatch.delenv(name, raising=False)
+        url = f"http://127.0.0.1:{unheard.getsockname()[1]}"
+        Agent(sdk, "exp_invented", None, None, url).refused("list_due_requests")
+        with pytest.raises(BlockingIOError):
+            proxy.accept()
