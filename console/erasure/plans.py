@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 from console.erasure.blockers import Blocker
 from memory.identity import identifiers
+from memory.identity.links import Odds
 from memory.models import Workspace
 from memory.search.cuts import Change
 from memory.sources.base import CLAIMED, Kind
@@ -23,10 +24,12 @@ STAYS: dict[str, str] = {
     Blocker.KEPT: "Kept on a legal ground",
     Blocker.UNSUPPORTED: "This source has no way to delete it",
 }
-AT_ODDS = (
-    "Your records say that the addresses and accounts on this request belong to different people. Remove any "
-    "that is not the requester’s. Until then, nothing is e-mailed."
-)
+AT_ODDS: dict[str, str] = {
+    Odds.PEOPLE: "Your records say that the addresses and accounts on this request belong to different people, so it "
+    "cannot go ahead. Remove any that is not the requester’s. If all are theirs, open a request for each account.",
+    Odds.ADDRESS: "Your records give this account another e-mail address than the one on this request. Check that the "
+    "requester is the account’s holder. Nothing is e-mailed while that address is on the request.",
+}
 
 
 class Line(NamedTuple):
@@ -119,7 +122,7 @@ class Plan:
     matches: tuple[Match, ...] = ()
     candidates: tuple[Candidate, ...] = ()  # Only where the IDs lead to no account.
     unidentified: bool = False  # It has only an address, and someone should say whose that is.
-    at_odds: bool = False  # The links say that its IDs are not all one person's.
+    at_odds: str = ""  # An `Odds`, if its IDs do not fit together.
     owed: bool = False  # A copy of some of it is, so it must wait.
     made_at: str = ""
     newest: str = ""  # When the last of what would go was written.
@@ -256,7 +259,7 @@ class Plan:
                 f"These are {self.people} separate people in Expunge’s own store. Check that all are one person."
             )
         if self.at_odds:
-            warnings.append(AT_ODDS)
+            warnings.append(AT_ODDS[self.at_odds])
         if len(self.candidates) == 1 and not self.unidentified:
             warnings.append(
                 f"Nothing is filed under these IDs, and everything that names them belongs to {self.candidates[0].id}. "

@@ -47,7 +47,7 @@ class IdField(forms.CharField):
         super().__init__(
             label="E-mail address or ID",
             help_text=help_text,
-            error_messages={"required": "Enter an ID, such as user:cust-123."},
+            error_messages={"required": "Enter an e-mail address, or an ID such as user:cust-123."},
             widget=forms.TextInput(EXACT),
         )
 

@@ -8,6 +8,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass, field
+from enum import StrEnum
 from typing import Any
 
 from memory.errors import Problem
@@ -21,6 +22,11 @@ _NO_ACCOUNT = (EMAIL, CONV, NAME, PHONE)
 _DEPTH = 10  # Of conversations that start others.
 
 LinkRow = tuple[str, str]
+
+
+class Odds(StrEnum):
+    PEOPLE = "people"  # They lead to different users.
+    ADDRESS = "address"  # The account has an address on record, and it is not the one that was given.
 
 
 class LinkFailed(Problem):
@@ -51,7 +57,7 @@ class Linked:
     terms: list[str] = field(default_factory=list)  # Names and telephone numbers that only they have.
     shared: dict[str, list[str]] = field(default_factory=dict)  # Terms and addresses, with who else has each.
     answered: bool = False  # A link said whose their address is, or that it is nobody's.
-    at_odds: bool = False  # The links say that the IDs which were given are not all one person's.
+    at_odds: str = ""  # An `Odds`, if the IDs that were given do not fit together.
     used: list[str] = field(default_factory=list)  # The links that have rows about them.
     failed: dict[str, str] = field(default_factory=dict)  # Each link's cause.
 
@@ -169,23 +175,22 @@ class Walk:
                 return origins, undecided
             origins |= joining
 
-    def _at_odds(self, asked: set[str]) -> bool:
-        """Whether these are two people's: by their users' names or, where that does not tell, by their addresses."""
-        if len(asked) < 2:
-            return False
-        reached = {one: {one, *self._reach({one})[0]} for one in asked}
+    def _at_odds(self, asked: set[str]) -> str:
+        """An `Odds`, or "" if nothing says that these are not all one person's."""
+        reached = {one: {one, *self._reach({one})[0]} for one in asked} if len(asked) > 1 else {}
+        if not reached or any(asked <= ids for ids in reached.values()):
+            return ""
         users = {each for ids in reached.values() for each in ids if kind_of(each) == USER}
         names = [{name.casefold() for name in self._terms({user}, NAME)} for user in users]
         if len(users) > 1 and all(names):
-            return not set.intersection(*names)
+            return "" if set.intersection(*names) else Odds.PEOPLE
         addresses = {one for one in asked if kind_of(one) == EMAIL}
         accounts = set[str]().union(*(reached[one] for one in asked - addresses))
-        theirs = [found for one in addresses if (found := self._terms({one}, USER))]
-        given = [*theirs, *filter(None, [accounts & users])]
+        given = [*filter(None, [*(self._terms({one}, USER) for one in addresses), accounts & users])]
+        if len(given) > 1 and not set.intersection(*given):
+            return Odds.PEOPLE
         on_record = self._terms(accounts, EMAIL)
-        return bool(addresses and on_record and on_record.isdisjoint(addresses)) or (
-            len(given) > 1 and not set.intersection(*given)
-        )
+        return Odds.ADDRESS if addresses and on_record and on_record.isdisjoint(addresses) else ""
 
     def _step(self, theirs: set[str]) -> tuple[dict[str, str], dict[str, str]]:
         """The IDs one link away that are surely theirs, and those that may be."""

@@ -114,6 +114,8 @@ def _since(request: ErasureRequest) -> Iterator[str]:
         .exclude(state__in=[State.REJECTED, State.CANCELLED])
         .last()
     )
+    if later:
+        yield _("That was the position on %(day)s.") % {"day": long_date(clock.closed_on(request))}
     if later and later.state == State.COMPLETED and later.outcome == Outcome.COMPLETE:
         yield _("Since then, the legal hold has ended, and we have erased the data that it covered.")
     elif later:

@@ -24,6 +24,8 @@ def acknowledgements(actor: Actor, requests: Iterable[ErasureRequest], *, confir
     def one(request: ErasureRequest) -> str:
         if confirm:
             return sending.send(actor=actor, request=request, kind=LetterKind.ACKNOWLEDGEMENT).address
+        if request.closed:
+            raise Refused("It has a result, so the reply is due instead.")
         if why := sending.unsendable(request, LetterKind.ACKNOWLEDGEMENT):
             raise Refused(why)
         return addresses.chosen(addresses.confirmed(request), "", sending.NO_ADDRESS)
@@ -40,10 +42,14 @@ def codes(actor: Actor, requests: Iterable[ErasureRequest], *, confirm: bool) ->
             raise Refused(
                 "Their identity is confirmed." if request.verification else "They have a code already."
             )
-        if confirm:
-            return identity_codes.send(actor=actor, request=request).address
-        return addresses.chosen(identity_codes.offered(request), "", identity_codes.NO_ADDRESS)
+        address = addresses.chosen(identity_codes.offered(request), "", identity_codes.NO_ADDRESS)
+        if (first := asked.setdefault(address, request.reference)) != request.reference:
+            raise Refused(
+                f"The same person gets a code for {first}. Check whether this repeats that request."
+            )
+        return identity_codes.send(actor=actor, request=request).address if confirm else address
 
+    asked: dict[str, str] = {}
     return _each(requests, one)
 
 
@@ -55,4 +61,4 @@ def _each(requests: Iterable[ErasureRequest], one: Callable[[ErasureRequest], st
             planned.append(Planned(request, one(request), ""))
         except Problem as problem:
             planned.append(Planned(request, "", str(problem)))
-    return planned
+    return sorted(planned, key=lambda each: bool(each.refusal))

@@ -12,6 +12,7 @@ from console.desk.languages import Language
 from console.desk.laws import LAWS, Law, Regime, regime_choices
 from console.erasure.leases import Leased
 from console.erasure.models import PAST_DELETING, Erasure, Ground, Outcome
+from console.erasure.plans import AT_ODDS
 from console.people.models import Basis
 from memory.models import Workspace
 from memory.vault import SealedField
@@ -211,9 +212,9 @@ class ErasureRequest(models.Model):
         return self.kind in BY_HAND
 
     @property
-    def at_odds(self) -> bool:
-        """Whether the links last said that its IDs are not all one person's."""
-        return bool((self.known or {}).get("links", {}).get("at_odds"))
+    def at_odds(self) -> str:
+        """What the links last said against its IDs being one person's, or ""."""
+        return AT_ODDS.get((self.known or {}).get("links", {}).get("at_odds"), "")
 
     @property
     def names_on_record(self) -> list[str]:

@@ -10,10 +10,9 @@ from console.audit.actors import Actor
 from console.audit.events import Event
 from console.desk.models import ErasureRequest, Package, State, TaskKind
 from console.desk.packages import building, contents
-from console.desk.requests import actions, manual_tasks, workflow
+from console.desk.requests import actions, manual_tasks, requester, workflow
 from console.erasure.drafts import Draft
 from console.erasure.models import Outcome
-from console.erasure.plans import AT_ODDS
 from memory.errors import Refused
 
 
@@ -39,7 +38,8 @@ def build_again(actor: Actor, request: ErasureRequest) -> None:
 def approve(actor: Actor, request: ErasureRequest, checksum: str | None) -> list[str]:
     """Approve the package with this checksum or, with none, the one that was built for the IDs as submitted."""
     person = contents.subject(request)
-    cautions = [AT_ODDS] * person.linked.at_odds
+    requester.refuse_several_people(request, person.linked.at_odds)
+    cautions = [request.at_odds] if request.at_odds else []
     actions.may_approve(actor, request, person.ids)
     if checksum is None:
         with workflow.locked(actor, request, actions.APPROVE):

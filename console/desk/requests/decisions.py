@@ -70,10 +70,12 @@ def carry_on(request: ErasureRequest) -> None:
             return
         if erasure_flow.mixes_in_a_channel(request, draft.plan, draft.target.mentions):
             return
+        if requester.names_several_people(request, draft.plan.at_odds):
+            return
         if job.then == Planning.Then.STRIKE:
             if request.erasure:
                 approvals.strike(request.erasure, draft)
-        elif job.then == Planning.Then.SUBMIT or not (draft.plan.unidentified or draft.plan.at_odds):
+        elif job.then == Planning.Then.SUBMIT or not draft.plan.unidentified:
             propose(Actor(request.workspace, job.actor_name, job.actor_via), request, draft)
 
 

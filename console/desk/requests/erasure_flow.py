@@ -11,7 +11,7 @@ from console.audit.actors import Actor
 from console.audit.events import Event
 from console.celery import wake
 from console.desk.mail import addresses
-from console.desk.models import ErasureRequest, State, TaskKind
+from console.desk.models import ErasureRequest, Planning, State, TaskKind
 from console.desk.packages import contents
 from console.desk.requests import (
     actions,
@@ -20,6 +20,7 @@ from console.desk.requests import (
     manual_tasks,
     planning,
     readiness,
+    requester,
     workflow,
 )
 from console.erasure import approvals
@@ -121,10 +122,12 @@ def give_up(actor: Actor, request: ErasureRequest) -> None:
 
 
 def plan_afresh(actor: Actor, request: ErasureRequest, then: str = "") -> Draft:
-    """As `planning.fresh`. Also raises Refused for a plan that would wipe a channel along with a person."""
+    """As `planning.fresh`. Also raises Refused for a plan that would take a channel, or someone else, too."""
     draft = planning.fresh(actor, request, then)
     if mixes_in_a_channel(request, draft.plan, draft.target.mentions):
         raise Refused(CHANNEL, code="shared_channel")
+    if then != Planning.Then.SUBMIT_IF_IDENTIFIED:  # That one leaves the request open.
+        requester.refuse_several_people(request, draft.plan.at_odds)
     return draft
 
 

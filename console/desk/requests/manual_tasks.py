@@ -131,7 +131,7 @@ def close(*, actor: Actor, task: ManualTask, vendor_reference: str = "") -> bool
         task.vendor_reference = _checked(vendor_reference, request) or task.vendor_reference
         if not (task.vendor_reference or task.attachments.exists()):
             raise Invalid(
-                "Give a reference that shows it was done, such as the vendor’s case number.",
+                "Give a reference that shows it was done, such as a ticket or a vendor’s case number.",
                 field="vendor_reference",
             )
         _end(actor, task)

@@ -3,9 +3,10 @@
 from django.db import transaction
 
 from console.desk.models import Cause, ErasureRequest, LinkedId
+from console.erasure.plans import AT_ODDS
 from console.erasure.targets import Target
 from memory.errors import Refused
-from memory.identity.links import Linked
+from memory.identity.links import Linked, Odds
 
 
 def confirmed_ids(request: ErasureRequest) -> tuple[str, ...]:
@@ -44,3 +45,13 @@ def keep_links(request: ErasureRequest, followed: Target) -> None:
         LinkedId.objects.filter(request=request).exclude(pseudonym__in=pseudonyms).delete()
         rows = (LinkedId(request=request, pseudonym=each) for each in pseudonyms)
         LinkedId.objects.bulk_create(rows, ignore_conflicts=True)
+
+
+def names_several_people(request: ErasureRequest, at_odds: str) -> bool:
+    """An erasure that has begun, or follows one, is about whom that was approved for."""
+    return at_odds == Odds.PEOPLE and not (request.erasure_started or request.cause)
+
+
+def refuse_several_people(request: ErasureRequest, at_odds: str) -> None:
+    if names_several_people(request, at_odds):
+        raise Refused(AT_ODDS[at_odds], code="several_people")

@@ -1,10 +1,10 @@
 """The demo's staff, and the steps of theirs that its stories share."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import timedelta
 from typing import Any
 
-from console.audit.actors import Actor
+from console.audit.actors import Actor, Via
 from console.desk.letters import recording
 from console.desk.models import ErasureRequest, Verification
 from console.desk.requests import decisions, intake, running
@@ -25,7 +25,7 @@ class Team:
         )
 
     def approve(self, request: ErasureRequest) -> None:
-        decisions.approve(actor=self.officer, request=request)
+        decisions.approve(actor=replace(self.officer, via=Via.WEB), request=request)
 
     def carry_out(self, request: ErasureRequest) -> None:
         self.approve(request)

@@ -168,7 +168,7 @@ def ids_line(ids: tuple[str, ...], origins: dict[str, str]) -> str:
 
 
 def _decisions(request: ErasureRequest, plan: Plan) -> list[Any]:
-    lines: list[Any] = [AT_ODDS] if plan.at_odds and not request.erasure else []
+    lines: list[Any] = [AT_ODDS[plan.at_odds]] if plan.at_odds and not request.erasure else []
     if plan.unidentified and request.state == State.OPEN:
         lines += [*plan.missing, "Nobody knows yet whose address this is, so the request stays open."]
         if plan.candidates:

@@ -43,7 +43,9 @@ def find(request: HttpRequest, actor: Actor) -> HttpResponse:
             if not cases:
                 form.add_error("id", str(problem))
         # A bare number is as likely to be a customer's ID as a ticket's.
-        if len(cases) == 1 and not (text.isdecimal() or ":" in text or "@" in text):
+        if cases and not (text.isdecimal() or ":" in text or "@" in text):
+            person = ""
+        if len(cases) == 1 and not person:
             return redirect("request", cases[0].reference)
         if person and not cases and actor.may(May.LOOK_UP):
             return redirect("person", lookups.look_up(actor=actor, ids=[person]).token)

@@ -13,8 +13,11 @@ from console.web.people import transcript_pages
 from console.web.requests import mention_cards, wording
 from console.web.requests.cases import case_page
 from console.web.requests.forms import AccountForm, NamesField
+from memory.identity.links import Walk
 from memory.search.cuts import Extent
 from memory.sources.base import CLAIMED, STRUCK
+from memory.sources.candidates import Candidate
+from memory.sources.linking import links_of
 from memory.sources.mention_choices import KEEP
 
 
@@ -87,10 +90,17 @@ def account(request: HttpRequest, actor: Actor, case: ErasureRequest) -> HttpRes
     if form.is_valid():
         with errors_on(form):
             intake.confirm_and_submit(actor=actor, request=case, **form.cleaned_data)
-            return done(request, "The account is confirmed as theirs.", "request", case.reference)
+            return done(request, "Your choice is saved.", "request", case.reference)
     plan = matches.review(actor=actor, request=case)
-    form.offer(plan.candidates)
+    form.offer([each._replace(why=_named(actor, each)) for each in plan.candidates])
     return render(request, "requests/account.html", {"case": case, "form": form, "plan": wording.plan(plan)})
+
+
+def _named(actor: Actor, candidate: Candidate) -> str:
+    """With the name on record, by which staff tell one account from the next."""
+    terms = Walk(links_of(actor.workspace)).follow([candidate.id]).terms
+    names = "; ".join(each for each in terms if any(map(str.isalpha, each)))
+    return f"Name on record: {names}. {candidate.why}" if names else candidate.why
 
 
 @case_page(actions.REVIEW_PLAN, "page.matches.search_again", methods=("POST",))

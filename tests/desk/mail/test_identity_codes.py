@@ -1,5 +1,3 @@
-import re
-
 import pytest
 from django.test import Client
 
@@ -91,19 +89,28 @@ def test_nobody_can_say_that_a_code_was_typed(desk, expunge):
     assert expunge("request", "open", ANA, "--verified", "code").status == 2
 
 
-@pytest.mark.parametrize("address", [BEN, "eve@example.net"])
 @pytest.mark.parametrize("kind", ["access", "erasure"])
-def test_an_address_that_is_not_the_accounts_stops_the_request_and_gets_no_mail(
-    post, customers, desk, expunge, signed_in, officer, address, kind
+def test_an_address_that_is_not_the_accounts_gets_no_mail(
+    post, customers, desk, expunge, signed_in, officer, kind
 ):
-    request = opened(desk, address, "user:cust-1", "--verified", "login", "--kind", kind)
-    assert (request["state"], request["status"]) == ("open", 3)
-    desk.act("submit", request)
-    page = signed_in(officer).get(f"/requests/{request['reference']}/approve/").text
-    assert re.search("two people’s|different people", page)
+    request = opened(desk, "eve@example.net", "user:cust-1", "--verified", "login", "--kind", kind)
+    assert (
+        "another e-mail address" in signed_in(officer).get(f"/requests/{request['reference']}/approve/").text
+    )
     desk.run("request", "approve", request["reference"], "--as", "oscar", "--send", "--wait")
     assert expunge("request", "send", request["reference"]).status == 1
     assert not post.received
+
+
+@pytest.mark.parametrize("kind", ["access", "erasure"])
+def test_one_customers_address_with_anothers_id_goes_no_further(customers, desk, expunge, workspace, kind):
+    request = opened(desk, BEN, "user:cust-1", "--verified", "login", "--kind", kind)
+    assert (request["state"], request["status"]) == ("open", 3)
+    assert "different people" in expunge("request", "submit", request["reference"]).err
+    waiting = opened(desk, "cy@example.org", "user:cust-7", "--verified", "login", "--kind", kind)
+    customers("INSERT INTO users VALUES (?, ?)", ("cy@example.org", "cust-8"))
+    assert "different people" in expunge("request", "approve", waiting["reference"], "--as", "oscar").err
+    assert stored(request).state == "open"
 
 
 def test_an_address_and_its_own_account_are_not_at_odds(customers, desk):
