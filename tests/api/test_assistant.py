@@ -54,7 +54,7 @@ def test_a_source_that_fails_is_never_nothing(client, workspace, expunge, tmp_pa
     folder = tmp_path / SECRET
     folder.mkdir()
     added = expunge(
-        "source", "add", "up", "--kind", "files", "--set", f"path={folder}", "--set", "pattern={id}/**"
+        "source", "add", "up", "--kind", "files", "--set", f"url={folder}", "--set", "pattern={id}/**"
     )
     assert added.status == 0, added.err
     folder.rmdir()

@@ -184,7 +184,7 @@ def test_another_form_of_their_name_waits_for_a_decision(world, desk):
     [
         ("{id}-*.md", "user:ana", "ana-b-1.md", "ana-b"),
         ("{id}/**, old/{id}/**", "user:ana", "old/ana/a.md", "old"),
-        ("{id}/**", "user:acme/ana", "acme/ana/a.md", "acme"),
+        ("{id}/", "user:acme/ana", "acme/ana/a.md", "acme"),
     ],
 )
 def test_a_path_with_a_second_reading_is_a_possible_match(folder, desk, pattern, person, path, taken_for):
@@ -416,14 +416,15 @@ def test_a_missing_client_says_what_to_install(bucket, desk, monkeypatch):
         ({"pattern": "**/{id}"}, "only come last"),
         ({"pattern": "{id}*/**"}, "Put a mark"),
         ({"pattern": "../{id}/**"}, "from the top"),
+        ({"pattern": "{id}//"}, "from the top"),
         ({"pattern": "{user}/{id}/**"}, "placeholders"),
-        ({"path": "gs://bucket"}, "Give a folder"),
-        ({"path": "s3://bucket", "endpoint": "http://127.0.0.1"}, "needs either"),
+        ({"url": "gs://bucket"}, "Give a folder"),
+        ({"url": "s3://bucket", "endpoint": "http://127.0.0.1"}, "needs either"),
         ({"access_key": "key"}, "for a bucket"),
     ],
 )
 def test_wrong_settings_are_refused(expunge, workspace, tmp_path, change, said):
-    settings = {"path": tmp_path, "pattern": "{id}/**"} | change
+    settings = {"url": tmp_path, "pattern": "{id}/**"} | change
     ran = expunge(
         "source", "add", "files", "--kind", "files", *(f"--set={a}={b}" for a, b in settings.items())
     )

@@ -3,12 +3,15 @@
 import json
 import weakref
 from collections.abc import Mapping
-from typing import Any
+from typing import Annotated, Any
 from urllib.parse import quote
+
+from pydantic import AfterValidator
 
 from memory import http
 from memory.errors import Invalid
 from memory.sources.base import SourceError
+from memory.sources.support import files
 
 _MEANING = {401: "It refused the credential", 403: "The credential lacks a permission"}
 
@@ -34,6 +37,17 @@ def address(url: str) -> str:
         return str(http.check_url(url)).rstrip("/")
     except Invalid as problem:
         raise ValueError(str(problem)) from None
+
+
+def is_server(where: str) -> bool:
+    return where.startswith(("http://", "https://"))
+
+
+def _folder_or_server(where: str) -> str:
+    return where and (address(where) if "://" in where else files.absolute(where))
+
+
+FolderOrServer = Annotated[str, AfterValidator(_folder_or_server)]
 
 
 def expect(response: http.Response, *statuses: int) -> http.Response:

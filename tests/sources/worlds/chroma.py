@@ -23,7 +23,7 @@ class World(Framework):
 
     def make_store(self):
         self.store = self.folder / "chroma"
-        return {"path": self.store}
+        return {"url": self.store}
 
     def client(self):
         return chroma_stores.opened(self.store)

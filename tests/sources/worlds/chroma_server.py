@@ -18,7 +18,7 @@ class World(chroma.World):
         self.app._admin_client.create_database(name)
         self.stack.callback(self.app.close)
         self.app.set_database(name)
-        return {"url": f"http://127.0.0.1:{port}", "database": name, "collections": "notes"}
+        return {"url": f"http://127.0.0.1:{port}", "database": name, "collection": "notes"}
 
     def client(self):
         return nullcontext(self.app)

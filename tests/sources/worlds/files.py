@@ -9,12 +9,12 @@ class World(testing.World):
 
     kind = "files"
     many = 1100
-    pattern = "users/{id}/**"
+    pattern = "users/{id}/"
 
     def start(self):
         self.root = self.folder / "store"
         self.root.mkdir()
-        self.settings = {"path": self.root}
+        self.settings = {"url": self.root}
         self.connect(**self.settings, pattern=self.pattern)
 
     def reconnect(self, **changes):

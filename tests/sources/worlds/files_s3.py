@@ -20,7 +20,7 @@ class World(files.World):
     def new_bucket(self, **options):
         self.bucket, self.begun = uuid4().hex, set()
         self.call("create_bucket", **options)
-        self.settings = {"path": f"s3://{self.bucket}/app", "endpoint": self.server.url, **minio.KEYS}
+        self.settings = {"url": f"s3://{self.bucket}/app", "endpoint": self.server.url, **minio.KEYS}
 
     def call(self, operation, path=None, **arguments):
         key = {} if path is None else {"Key": f"app/{path}"}

@@ -5,9 +5,9 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import UTC, datetime
 from functools import cached_property
-from typing import Any, Self
+from typing import Any
 
-from pydantic import Field, field_validator, model_validator
+from pydantic import Field
 
 from memory import transcripts
 from memory.errors import NotFound
@@ -17,17 +17,17 @@ from memory.search import passages
 from memory.search.matcher import Matcher
 from memory.sources.abilities import ListsByAge, Scrub, Scrubs, Selection
 from memory.sources.base import PLACE, Item, Kind, Listing, Piece, Settings, Source, SourceError, filed_under
-from memory.sources.support import files, remote
+from memory.sources.support import remote
 from memory.sources.support.chroma import DATABASE, TENANT, Record, Store
 from memory.sources.support.chroma_folder import Folder
 from memory.sources.support.chroma_server import Server
 
 
 class ChromaSettings(Settings):
-    path: str = Field(
-        "", title="Folder", description="The folder that has chroma.sqlite3. Give this or a server"
+    url: remote.FolderOrServer = Field(
+        title="Folder or server",
+        description="The folder that has chroma.sqlite3, or an address such as http://localhost:8000",
     )
-    url: str = Field("", title="Server", description="Its address, such as http://localhost:8000")
     api_key: str = Field("", title="API key", description="The server’s token, if it has one", repr=False)
     user_key: str = Field(
         "user_id", min_length=1, title="User key", description="The metadata key that names a record’s user"
@@ -38,27 +38,9 @@ class ChromaSettings(Settings):
         description="The key that names the conversation of a record with no user",
     )
     date_key: str = Field("", title="Date key", description="The key that has its date, for retention rules")
-    collections: str = Field(
-        "", title="Collections", description="Names, with commas between. By default all"
-    )
+    collection: str = Field("", title="Collections", description="Names, with commas between. By default all")
     tenant: str = Field("", title="Tenant", description="If it is not Chroma’s default")
     database: str = Field("", title="Database", description="If it is not Chroma’s default")
-
-    @field_validator("path")
-    @classmethod
-    def _absolute(cls, path: str) -> str:
-        return path and files.absolute(path)
-
-    @field_validator("url")
-    @classmethod
-    def _address(cls, url: str) -> str:
-        return url and remote.address(url)
-
-    @model_validator(mode="after")
-    def _one_store(self) -> Self:
-        if bool(self.path) == bool(self.url):
-            raise ValueError("Give either `path` or `url`.")
-        return self
 
 
 class Chroma(Source, ListsByAge, Scrubs):
@@ -119,11 +101,15 @@ class Chroma(Source, ListsByAge, Scrubs):
     def _store(self) -> Store:
         given = self.settings
         place = given.tenant or TENANT, given.database or DATABASE
-        return Folder(given.path, *place) if given.path else Server(given.url, given.api_key, *place)
+        return (
+            Server(given.url, given.api_key, *place)
+            if remote.is_server(given.url)
+            else Folder(given.url, *place)
+        )
 
     def _collections(self) -> list[str]:
         there = self._store.collections()
-        named = {name.strip() for name in self.settings.collections.split(",")} - {""}
+        named = {name.strip() for name in self.settings.collection.split(",")} - {""}
         if named.difference(there):
             raise SourceError("One of the collections in its settings is missing.")
         return sorted(named) or there

@@ -24,13 +24,13 @@ class Place(NamedTuple):
 
 class _PathPattern:
     def __init__(self, text: str) -> None:
-        self.deep = text.endswith("/**")
-        self.text = text.removesuffix("/**")
+        self.deep = text.endswith(("/", "/**"))
+        self.text = text.rpartition("/")[0] if self.deep else text
         levels = self.text.split("/")
         if "**" in self.text:
             raise ValueError("** can only come last, after a /.")
         if {"", ".", ".."}.intersection(levels):
-            raise ValueError("Write it from the top of the folder, and end it in /** to take a whole folder.")
+            raise ValueError("Write it from the top of the folder, and end it in / to take a whole folder.")
         if re.search("[{}]", _PLACEHOLDER.sub("", text)):
             raise ValueError("Its placeholders are {id} and {conv}.")
         counts = text.count("{id}"), text.count("{conv}")

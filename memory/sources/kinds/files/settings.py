@@ -15,10 +15,10 @@ _BUCKET = re.compile(r"s3://([A-Za-z0-9._-]+)(?:/(.*))?")
 
 
 class FilesSettings(Settings):
-    path: str = Field(title="Folder or bucket", description="A folder, or s3://BUCKET/PREFIX")
+    url: str = Field(title="Folder or bucket", description="A folder, or s3://BUCKET/PREFIX")
     pattern: str = Field(
         title="Path pattern",
-        description="The form of a user’s paths below it, such as users/{id}/**. Commas separate several",
+        description="The form of a user’s paths below it, such as uploads/{id}/. Commas separate several",
     )
     endpoint: str = Field("", title="S3 address", description="Of a server that is not Amazon’s")
     region: str = Field("us-east-1", title="S3 region", description="The bucket’s", pattern=r"^[\w-]+$")
@@ -48,10 +48,10 @@ class FilesSettings(Settings):
     @property
     def bucket(self) -> tuple[str, str] | None:
         """Its name and prefix. A prefix ends in `/`, so that `app` does not take in `app2/`."""
-        found = _BUCKET.fullmatch(self.path)
+        found = _BUCKET.fullmatch(self.url)
         return (found[1], found[2].removesuffix("/") + "/" if found[2] else "") if found else None
 
-    @field_validator("path")
+    @field_validator("url")
     @classmethod
     def _place(cls, text: str) -> str:
         if _BUCKET.fullmatch(text):
@@ -77,7 +77,7 @@ class FilesSettings(Settings):
         if not self.bucket:
             if any([*keys, self.endpoint, self.machine_credentials]):
                 raise ValueError(
-                    "Keys and an endpoint are for a bucket. Write its path as s3://BUCKET/PREFIX."
+                    "Keys and an endpoint are for a bucket. Write its url as s3://BUCKET/PREFIX."
                 )
         elif any(keys) if self.machine_credentials else not all(keys):
             raise ValueError("A bucket needs either access_key and secret_key, or machine_credentials.")

@@ -120,7 +120,7 @@ class Files(Source, ListsByAge):
     @cached_property
     def _store(self) -> Store:
         bucket = self.settings.bucket
-        return Bucket(*bucket, self.settings) if bucket else Directory(Path(self.settings.path))
+        return Bucket(*bucket, self.settings) if bucket else Directory(Path(self.settings.url))
 
     @cached_property
     def _layout(self) -> Layout:

@@ -13,15 +13,12 @@ from memory.sources.abilities import Scrub
 from memory.sources.base import SourceError
 from memory.sources.kinds.mem0.vectors import Points, VectorStore
 from memory.sources.support import sql, sqlite
+from memory.sources.support.remote import is_server
 
 # A local folder admits one client at a time, so this process's own look-ups take turns.
 _LOCAL = threading.RLock()
 PAGE = 10_000
 LOCKED = "A running agent has locked its Qdrant folder. Stop the agent, or run Qdrant as a server."
-
-
-def is_server(where: str) -> bool:
-    return where.startswith(("http://", "https://"))
 
 
 class QdrantStore(VectorStore):

@@ -25,7 +25,7 @@ from memory.sources.base import PLACE, Item, Kind, Listing, Piece, Settings, Sou
 from memory.sources.findings import Code, Finding
 from memory.sources.kinds.mem0.chroma import ChromaStore
 from memory.sources.kinds.mem0.pgvector import PgvectorStore
-from memory.sources.kinds.mem0.qdrant import QdrantStore, is_server
+from memory.sources.kinds.mem0.qdrant import QdrantStore
 from memory.sources.kinds.mem0.vectors import Points, VectorStore
 from memory.sources.support import files, remote, sql
 from memory.sources.support.chroma_folder import Folder
@@ -45,8 +45,10 @@ _GRAPH = Finding(
 
 
 class Mem0Settings(Settings):
-    qdrant: str = Field("", title="Qdrant", description="Its folder, or its server’s address")
-    chroma: str = Field(
+    qdrant: remote.FolderOrServer = Field(
+        "", title="Qdrant", description="Its folder, or its server’s address"
+    )
+    chroma: remote.FolderOrServer = Field(
         "", title="Chroma", description="In place of Qdrant: its folder, or its server’s address"
     )
     pgvector: str = Field("", title="pgvector", description="In place of Qdrant: postgresql://…")
@@ -68,11 +70,6 @@ class Mem0Settings(Settings):
         title="Graph store",
         description="Its name, if mem0 1 keeps one. Each erasure then raises a task for it",
     )
-
-    @field_validator("qdrant", "chroma")
-    @classmethod
-    def _folder_or_server(cls, where: str) -> str:
-        return where and (remote.address(where) if is_server(where) else files.absolute(where))
 
     @field_validator("pgvector")
     @classmethod
@@ -194,7 +191,9 @@ class Mem0(Source, ListsByAge, RemovesMentions, Scrubs):
             return PgvectorStore(given.pgvector, given.schema_name)
         if given.chroma:
             return ChromaStore(
-                Server(given.chroma, given.api_key) if is_server(given.chroma) else Folder(given.chroma)
+                Server(given.chroma, given.api_key)
+                if remote.is_server(given.chroma)
+                else Folder(given.chroma)
             )
         return QdrantStore(given.qdrant, given.api_key)
 
