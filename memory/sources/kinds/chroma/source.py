@@ -3,7 +3,6 @@
 import json
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from datetime import UTC, datetime
 from functools import cached_property
 from typing import Any
 
@@ -17,7 +16,7 @@ from memory.search import passages
 from memory.search.matcher import Matcher
 from memory.sources.abilities import ListsByAge, Scrub, Scrubs, Selection
 from memory.sources.base import PLACE, Item, Kind, Listing, Piece, Settings, Source, SourceError, filed_under
-from memory.sources.support import remote
+from memory.sources.support import remote, times
 from memory.sources.support.chroma import DATABASE, TENANT, Record, Store
 from memory.sources.support.chroma_folder import Folder
 from memory.sources.support.chroma_server import Server
@@ -142,7 +141,7 @@ class Chroma(Source, ListsByAge, Scrubs):
             f"{collection}/{record.id}",
             json.dumps([collection, record.id]),
             size=len(_as_json(collection, record)),
-            updated_at=_moment(record.metadata.get(self.settings.date_key)),
+            updated_at=times.moment(record.metadata.get(self.settings.date_key)),
             named=users,
             within=conversations[0] if len(conversations) == 1 and not users else "",
             session=conversations[0] if conversations else "",
@@ -163,13 +162,3 @@ def _names(value: Any) -> tuple[str, ...]:
     ]
     spelt = (str(int(each) if isinstance(each, float) and each.is_integer() else each) for each in values)
     return tuple(dict.fromkeys(filter(None, spelt)))
-
-
-def _moment(value: Any) -> datetime | None:
-    """ISO text, or Unix seconds or milliseconds. A smaller number, such as 0 or 20260131, would pass for 1970."""
-    if isinstance(value, str):
-        return transcripts.moment(value)
-    for scale in (1, 1000):
-        if isinstance(value, int | float) and 1e9 <= value / scale < 1e10:
-            return datetime.fromtimestamp(value / scale, UTC)
-    return None

@@ -7,6 +7,7 @@ from memory.sources.base import Item, Kind
 from memory.sources.kinds.redis import histories, values
 from memory.sources.kinds.redis.layout import Entry, Form
 from memory.sources.kinds.redis.servers import Key
+from memory.sources.support import times
 
 Held = dict[Key, Any]  # An entry's keys, with their values. None is the value of a type that cannot be read.
 
@@ -54,6 +55,6 @@ def with_facts(item: Item, held: Held) -> Item:
     session: dict[bytes, bytes] = next((value for key, value in held.items() if key.type == "hash"), {})
     return item._replace(
         messages=sum(len(value) for key, value in held.items() if key.type == "list"),
-        created_at=histories.moment(session.get(b"created_at")),
-        updated_at=histories.moment(session.get(b"updated_at")),
+        created_at=times.moment(session.get(b"created_at")),
+        updated_at=times.moment(session.get(b"updated_at")),
     )

@@ -1,6 +1,5 @@
 """LangChain's and the Agents SDK's stored messages, in the common chat format."""
 
-from datetime import UTC, datetime
 from typing import Any
 
 from memory import transcripts
@@ -37,11 +36,3 @@ def chat(stored: dict[str, Any]) -> dict[str, Any]:
     if kind == "function_call_output":
         return {"role": "tool", "tool_call_id": stored.get("call_id"), "content": stored.get("output")}
     return {"role": "assistant", "content": None, **stored}
-
-
-def moment(seconds: bytes | None) -> datetime | None:
-    """Returns one of the times in an Agents SDK session's hash, or None if it is missing or malformed."""
-    try:
-        return datetime.fromtimestamp(int(seconds or b""), UTC)
-    except (ValueError, OverflowError, OSError):
-        return None

@@ -10,7 +10,7 @@ from memory.identity.subject import Subject
 from memory.search.matcher import Matcher
 from memory.sources.abilities import ListsByAge, Scrub, Scrubs, Selection
 from memory.sources.base import PLACE, Doubt, Item, Kind, Listing, Piece, Source, Why
-from memory.sources.kinds.redis import content, histories, scrubbing, values
+from memory.sources.kinds.redis import content, scrubbing, values
 from memory.sources.kinds.redis.content import Held
 from memory.sources.kinds.redis.layout import Entry, Form, Layout
 from memory.sources.kinds.redis.servers import Command, Key, Store, connect, open_store
@@ -71,7 +71,7 @@ class Redis(Source, ListsByAge, Scrubs):
             for some in batches(sessions, 1000):
                 times = store.calls([("HGET", key.name, "updated_at") for _, key in some])
                 for (item, _), at in zip(some, times, strict=True):
-                    if wanted.allows(item._replace(updated_at=histories.moment(at))):
+                    if wanted.allows(item._replace(updated_at=times.moment(at))):
                         old.append(item._replace(expires_as=item.kind))
             return Listing(self._measured(store, old))
 

@@ -5,10 +5,8 @@ import json
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field
-from datetime import UTC, datetime
 from typing import NamedTuple
 
-from memory import transcripts
 from memory.identity.names import owner_of
 from memory.sources.base import PLACE, Item, Kind
 from memory.sources.kinds.sql import secrets
@@ -16,6 +14,7 @@ from memory.sources.kinds.sql.catalog import DIGEST, Table
 from memory.sources.kinds.sql.maps import Erase, Map, Way
 from memory.sources.kinds.sql.owners import CONVERSATION, Owners, Resolver, users
 from memory.sources.kinds.sql.rows import Row, Values
+from memory.sources.support import times
 
 
 class Handle(NamedTuple):
@@ -69,7 +68,7 @@ def item(resolver: Resolver, ranks: Mapping[str, int], handle: Handle, rows: Col
     entry, table = resolver.map[handle.table], resolver.reader.tables[handle.table]
     named = sorted(users(handle.owners))
     within = min(handle.owners).removeprefix(CONVERSATION) if len(handle.owners) == 1 and not named else ""
-    dates = list(filter(None, (moment(row.one(entry.date)) for row in rows))) if entry.date else []
+    dates = list(filter(None, (times.moment(row.one(entry.date)) for row in rows))) if entry.date else []
     return Item(
         Kind.CONVERSATIONS if handle.conversation else Kind.RECORDS,
         owner_of(named[0]) if len(named) == 1 else "",
@@ -88,16 +87,6 @@ def item(resolver: Resolver, ranks: Mapping[str, int], handle: Handle, rows: Col
         kept=entry.erase == Erase.KEEP,
         rank=ranks[handle.table],
     )
-
-
-def moment(value: str) -> datetime | None:
-    """Returns the time in ISO form, or counted from 1970 in any unit from seconds to nanoseconds."""
-    try:
-        number = float(value)
-    except ValueError:
-        return transcripts.moment(value)
-    seconds = (number / 1000**power for power in range(4))
-    return next((datetime.fromtimestamp(each, UTC) for each in seconds if 1e8 < each < 1e10), None)
 
 
 def ranks(tables: Mapping[str, Table], ties: Map, read_by_links: Collection[str]) -> dict[str, int]:

@@ -20,6 +20,7 @@ from memory.sources.kinds.sql.items import Handle
 from memory.sources.kinds.sql.maps import Erase, Field, Way, plain
 from memory.sources.kinds.sql.owners import CONVERSATION, Resolver, users
 from memory.sources.kinds.sql.rows import Reader, Row, as_text
+from memory.sources.support import times
 
 PAGE = 2000
 COUNTED = 1000  # Rows of a table that the map does not explain, which a look-up counts before it stops.
@@ -122,7 +123,7 @@ def aged(
                 reader, table, _deciding(resolver, table) + list(fields), newest=entry.date
             )
             for row, date in zip(rows, dates, strict=True)
-            if (at := items.moment(as_text(date))) and (before is None or at < before)
+            if (at := times.moment(as_text(date))) and (before is None or at < before)
             for values in row.joined_by(fields)
         }
         rows = [row for each in reader.matching(table, fields, old).values() for row in each]

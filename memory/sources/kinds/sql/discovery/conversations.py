@@ -2,11 +2,12 @@
 
 from collections.abc import Iterable, Sequence
 
-from memory.sources.kinds.sql import content, items, names
+from memory.sources.kinds.sql import content, names
 from memory.sources.kinds.sql.discovery.references import Reference
 from memory.sources.kinds.sql.discovery.samples import PROSE, Sample
 from memory.sources.kinds.sql.maps import EVERY, Conversation, Field
 from memory.sources.kinds.sql.secrets import words
+from memory.sources.support import times
 
 _ASKS = {"input", "question", "prompt", "query", "request", "user", "human"}
 _ANSWERS = {"output", "answer", "response", "completion", "reply", "assistant", "bot", "ai"}
@@ -119,6 +120,6 @@ def _times(sample: Sample) -> list[Field]:
         for each, counts in sample.values.items()
         if not each.path
         and counts.total() == len(sample.rows)
-        and all(map(items.moment, counts))
+        and all(map(times.moment, counts))
         and (sample.is_time(each) or not _TIMES.isdisjoint(words(each.column)))
     ]
