@@ -55,7 +55,7 @@ def lasting_folder():
 
 def manual_file(name):
     """A file that the manual shows whole, below a comment with its name."""
-    page = (ROOT / "docs/your-own-store.md").read_text()
+    page = "".join(path.read_text("utf-8") for path in (ROOT / "docs/developer").glob("*.md"))
     return re.search(rf"```\w+\n(# {re.escape(name)}\n.*?)```", page, re.DOTALL)[1]
 
 

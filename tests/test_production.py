@@ -174,7 +174,7 @@ def test_the_manuals_role_can_erase_but_cannot_alter_the_log(
     reference = submitted("user:a").reference
     role, parts = f"expunge_app_{os.getpid()}", urlsplit(database_url)
     address = parts._replace(netloc=f"{role}:invented@{parts.netloc.rpartition('@')[2]}").geturl()
-    grants = re.search(r"```sql\n(.*?)```", (ROOT / "docs/deployment.md").read_text(), re.DOTALL)[1]
+    grants = re.search(r"```sql\n(.*?)```", (ROOT / "docs/operator/deployment.md").read_text(), re.DOTALL)[1]
     sql(f"CREATE ROLE {role} LOGIN PASSWORD 'invented'")
     try:
         sql(grants.replace("expunge_app", role))

@@ -32,7 +32,7 @@ def post(client):
 
 
 def recipe(values):
-    manual = (Path(__file__).parents[2] / "docs/api.md").read_text()
+    manual = (Path(__file__).parents[2] / "docs/developer/helpdesk.md").read_text()
     body = re.search(r"## Zendesk.*?```json\n(.*?)```", manual, re.DOTALL)[1]
     assert set(re.findall(r"{{(.*?)}}", body)) == FILLED.keys()
     return json.loads(re.sub(r"{{(.*?)}}", lambda found: values.get(found[1], ""), body))

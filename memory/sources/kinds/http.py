@@ -1,4 +1,4 @@
-"""Any store, behind four signed calls that its team implements. docs/your-own-store.md has the contract.
+"""Any store, behind four signed calls that its team implements. See docs/developer/http-source.md.
 
 The server's filters only narrow an answer. Whose each item is gets checked here.
 """

@@ -5,7 +5,7 @@ import re
 
 from tests.support import ROOT
 
-MAP = re.search(r"```yaml\n(.*?)```", (ROOT / "docs/sql.md").read_text(), re.DOTALL)[1]
+MAP = re.search(r"```yaml\n(.*?)```", (ROOT / "docs/operator/sql.md").read_text(), re.DOTALL)[1]
 PERSON, MARKER, HASH = "user:cust_7", "zq9marker", "$2b$12$" + "invented" * 6
 # Each customer's number, with their ID and what their texts hold.
 CUSTOMERS = {7: "cust_7", 70: "cust_70", 71: "CUST_7", 72: "custx7", 73: "cust_7 "}
