@@ -10,7 +10,9 @@ from tests.support import ROOT
 
 
 def test_the_example_remembers_recalls_erases_and_recalls_nothing(tmp_path):
-    blocks = dict(re.findall(r"^```(\w+)\n(.*?)^```", (ROOT / "docs/developer/api.md").read_text("utf-8"), re.M | re.S))
+    blocks = dict(
+        re.findall(r"^```(\w+)\n(.*?)^```", (ROOT / "docs/developer/api.md").read_text("utf-8"), re.M | re.S)
+    )
     (tmp_path / "agent.py").write_text(blocks["python"], "utf-8")
     with serve(tmp_path) as server:
         made = command(server.data_dir, "key", "add", "my-agent", "--scope", "store,erase")
