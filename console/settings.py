@@ -10,7 +10,7 @@ from django.http.request import split_domain_port
 from django.utils.functional import lazy
 
 from console.config import environment
-from console.config.data_folder import data_dir
+from console.config.data_folder import DATABASE_FILE, data_dir
 
 env = environ.Env()
 PACKAGE = Path(__file__).resolve().parent
@@ -34,9 +34,7 @@ DEBUG = False
 
 # Hosts and HTTPS. The scheme is the WSGI server's word, so SECURE_PROXY_SSL_HEADER stays unset.
 
-_site = environment.url(
-    "EXPUNGE_URL", ("http", "https"), "https://expunge.example.com", "http://127.0.0.1:8000"
-)
+_site = environment.site()
 SITE_URL = _site.geturl().rstrip("/")
 LOOPBACK_HOSTS = ["127.0.0.1", "localhost", "[::1]"]
 _hosts = env.str("EXPUNGE_ALLOWED_HOSTS", "").replace(",", " ").split() or LOOPBACK_HOSTS
@@ -137,7 +135,7 @@ WHITENOISE_USE_FINDERS = True
 
 EMBEDDED_DATABASE = not env.str("DATABASE_URL", "")
 DATABASES: dict[str, dict[str, Any]] = {
-    "default": {"ENGINE": "django.db.backends.sqlite3", "NAME": DATA_DIR / "expunge.sqlite3"}
+    "default": {"ENGINE": "django.db.backends.sqlite3", "NAME": DATA_DIR / DATABASE_FILE}
     if EMBEDDED_DATABASE
     else environment.database()
 }

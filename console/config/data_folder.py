@@ -5,6 +5,8 @@ from pathlib import Path
 
 import platformdirs
 
+DATABASE_FILE = "expunge.sqlite3"
+
 
 def data_dir() -> Path:
     chosen = os.environ.get("EXPUNGE_DATA_DIR")

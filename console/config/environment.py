@@ -50,6 +50,10 @@ def url(name: str, schemes: tuple[str, ...], example: str, default: str = "") ->
     refuse(f"{name} must be an address like {example}.")
 
 
+def site() -> SplitResult:
+    return url("EXPUNGE_URL", ("http", "https"), "https://expunge.example.com", "http://127.0.0.1:8000")
+
+
 def database() -> dict[str, Any]:
     given = addresses.escaped(os.environ["DATABASE_URL"])
     try:

@@ -5,7 +5,7 @@ from typing import Any
 
 from rich.table import Table
 
-from console.management.shell import table
+from console.management.terminal import table
 from memory.health import indexes
 from memory.health.report import QUOTED, alike, injection_rows
 

@@ -4,7 +4,7 @@ import io
 import os
 import re
 import sys
-from importlib import import_module, metadata
+from importlib import import_module
 from pathlib import Path
 
 from console.config.data_folder import data_dir
@@ -28,37 +28,61 @@ def run(arguments: list[str]) -> int:
         use_demo_folder()
     os.environ.setdefault("DJANGO_SETTINGS_MODULE", "console.settings")
     if arguments in (["--version"], ["version"]):
+        from importlib import metadata
+
         print(metadata.version("expunge-console"))
         return 0
-
-    import django
-    from django.conf import settings
-    from django.core.management import execute_from_command_line, get_commands
-    from django.db import OperationalError
-
-    django.setup()
-    if arguments[:1] == ["migrate"] and settings.EMBEDDED_DATABASE:
-        settings.DATA_DIR.mkdir(mode=0o700, parents=True, exist_ok=True)
     if arguments in ([], ["--help"], ["-h"], ["help"]):
         print(_overview())
         return 0
-    # django-auditlog ships a command that empties the log.
-    if arguments[0] not in {"help", *get_commands()} - {"auditlogflush"}:
-        print(f"expunge: there is no command “{arguments[0]}”.\n\n{_overview()}", file=sys.stderr)
-        return 2
+    if arguments[0] == "help" and arguments[1] in _commands("standalone"):
+        arguments = [*arguments[1:], "--help"]
     try:
-        execute_from_command_line(["expunge", *arguments])
+        return (_run_standalone if arguments[0] in _commands("standalone") else _run_in_django)(arguments)
     except SystemExit as stop:
         return stop.code if isinstance(stop.code, int) else int(stop.code is not None)
     except Problem as problem:
         return _fail(str(problem))
-    except OperationalError as error:
-        return _fail(f"The database cannot be used: {str(error).strip()}")
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # The reader, such as `head`, left.
         return 1
     except OSError as error:
         return _fail(f"{error.filename}: {error.strerror}" if error.filename else str(error))
+    except Exception as error:
+        from django.db import OperationalError
+
+        if not isinstance(error, OperationalError):
+            raise
+        return _fail(f"The database cannot be used: {str(error).strip()}")
+
+
+def _run_standalone(arguments: list[str]) -> int:
+    from typer.main import get_command
+
+    from console.management import terminal
+
+    command = get_command(import_module(f"{__package__}.standalone.{arguments[0]}").app)
+    try:
+        return command.main(arguments[1:], prog_name=f"expunge {arguments[0]}", standalone_mode=False) or 0
+    except Exception as error:
+        if terminal.is_wrong_usage(error):
+            terminal.refuse_usage(error)
+        raise
+
+
+def _run_in_django(arguments: list[str]) -> int:
+    import django
+    from django.conf import settings
+    from django.core.management import execute_from_command_line, get_commands
+
+    django.setup()
+    if arguments[0] == "migrate" and settings.EMBEDDED_DATABASE:
+        settings.DATA_DIR.mkdir(mode=0o700, parents=True, exist_ok=True)
+    # django-auditlog ships a command that empties the log.
+    if arguments[0] not in {"help", *get_commands()} - {"auditlogflush"}:
+        print(f"expunge: there is no command “{arguments[0]}”.\n\n{_overview()}", file=sys.stderr)
+        return 2
+    execute_from_command_line(["expunge", *arguments])
     return 0
 
 
@@ -76,9 +100,14 @@ def use_demo_folder() -> None:
     os.environ["DJANGO_SETTINGS_MODULE"] = "console.demo_settings"
 
 
+def _commands(folder: str) -> dict[str, Path]:
+    return {path.stem: path for path in (Path(__file__).parent / folder).glob("[a-z]*.py")}
+
+
 def _overview() -> str:
-    names = sorted(path.stem for path in (Path(__file__).parent / "commands").glob("[a-z]*.py"))
-    rows = [f"  {name:<11}{import_module(f'{__package__}.commands.{name}').__doc__}" for name in names]
+    """Each command's line is its module's first, which is read since importing them all takes seconds."""
+    files = sorted((_commands("commands") | _commands("standalone")).items())
+    rows = [f"  {name:<11}" + path.read_text("utf-8").split('"""')[1] for name, path in files]
     return "\n".join(
         [
             "Usage: expunge COMMAND [OPTIONS]",

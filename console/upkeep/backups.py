@@ -1,90 +1,43 @@
-"""The copies that a clean-up takes first: keeping, listing, expiring and erasing them.
+"""The copies that a clean-up takes first, where they are encrypted in the database.
 
-A copy stays on disk where no source is connected, or where the source's erasure covers it there. Any other
-is encrypted in the database.
+A copy stays on disk instead where no source is connected, or where the source's erasure covers it there.
 """
 
 import base64
-import logging
-from collections import defaultdict
-from collections.abc import Callable, Iterator
-from datetime import datetime, timedelta
-from typing import NamedTuple
+from collections.abc import Callable, Iterable, Iterator
+from datetime import datetime
 from uuid import UUID, uuid4
 
 from django.db import transaction
 from django.utils import timezone
 
-from console.audit import checkpoints, log
+from console.audit import log
 from console.audit.actors import Actor
 from console.audit.events import Event
 from console.erasure import holds
 from console.erasure.models import Erasure
 from console.erasure.targets import Target
-from console.upkeep.cleanup_sites import Claim, Site, at, names_of
+from console.upkeep.claims import Claim, names_of
 from console.upkeep.models import CleanupBackup
-from memory.cleanup.disk_backups import BackupCopy, moment_of, stamp_of
+from memory.cleanup.disk_backups import BackupCopy, stamp_of
+from memory.cleanup.site import BACKUPS_KEPT
 from memory.models import Workspace
 from memory.search import encodings
 from memory.search.terms import Terms
-from memory.sources import registry
-from memory.sources.abilities import HasPlaces
-from memory.sources.base import Item, Kind, SourceError
+from memory.sources.base import Item, Kind
 from memory.sources.kinds.builtin import Builtin
-from memory.sources.support.files import on_disk
-
-KEPT = timedelta(days=30)
 
 
-class Backup(NamedTuple):
-    stamp: str
-    made_at: datetime
-    expires_at: datetime
-    files: list[str]
-    size: int
+def copies(claims: Iterable[Claim]) -> list[BackupCopy]:
+    return [
+        BackupCopy(row.stamp, row.copy["address"], _content(row), row.copy["after"], row.copy["removed"])
+        for row in _rows(claims)
+        if not row.erased
+    ]
 
 
-def listed(*, site: Site) -> list[Backup]:
-    """Returns the place's backups, newest first."""
-    with site.guard("backups"):
-        found: dict[str, dict[str, int]] = defaultdict(dict)
-        for path, copy in copies(site):
-            found[copy.stamp][path] = len(copy.content)
-        site.record(Event.MEMORY_EXAMINED, view="backups", backups=len(found))
-        return [
-            Backup(stamp, made, made + KEPT, sorted(sizes), sum(sizes.values()))
-            for stamp, sizes in sorted(found.items(), reverse=True)
-            if (made := moment_of(stamp))
-        ]
-
-
-def copies(site: Site) -> list[tuple[str, BackupCopy]]:
-    """Each copy of one of the place's files, with that file's path."""
-    with on_disk():
-        found = [copy for backup_folder in site.place.backup_folders() for copy in backup_folder.copies()]
-    for row in _rows(site):
-        if not row.erased:
-            held = row.copy
-            found.append(
-                BackupCopy(row.stamp, held["address"], _content(row), held["after"], held["removed"])
-            )
-    unique = {(copy.stamp, site.place.path_at(copy.address)): copy for copy in found}
-    return [(path, copy) for (_, path), copy in unique.items() if path]
-
-
-def new_stamp(site: Site) -> str:
-    taken, moment = {copy.stamp for _, copy in copies(site)}, timezone.now()
-    while stamp_of(moment) in taken:
-        moment += timedelta(milliseconds=1)
-    return stamp_of(moment)
-
-
-def save(site: Site, path: str, copy: BackupCopy) -> None:
-    backup_folder = site.place.backup_folder(path)
-    owned = [(claim, item) for claim in site.claims if (item := claim.item(copy.address))]
-    if backup_folder and (backup_folder.erasable or not owned):
-        backup_folder.save(copy)
-        return
+def save(owned: list[tuple[Claim, Item]], copy: BackupCopy) -> None:
+    """Keep the copy once for each source whose item it is."""
     twins, rows = uuid4(), []
     for claim, item in owned:
         held = {
@@ -102,32 +55,17 @@ def save(site: Site, path: str, copy: BackupCopy) -> None:
     CleanupBackup.objects.bulk_create(rows)
 
 
-def discard(site: Site, path: str, copy: BackupCopy) -> None:
-    """Drop the copy of a file that was not changed after all."""
-    if backup_folder := site.place.backup_folder(path):
-        backup_folder.discard(copy)
-    for row in _rows(site):
+def discard(claims: Iterable[Claim], copy: BackupCopy) -> None:
+    for row in _rows(claims):
         if (row.stamp, row.copy["address"]) == (copy.stamp, copy.address):
             row.delete()
 
 
-def expire_at(site: Site) -> None:
-    _expire_on_disk(site)
-    for workspace in {claim.actor.workspace for claim in site.claims}:
-        _expire_rows(workspace)
-
-
 def expire(workspace: Workspace) -> None:
-    if checkpoints.restored(workspace):  # It may have forgotten a hold.
-        return
-    _expire_rows(workspace)
-    for source in (each for each in registry.connected(workspace) if isinstance(each, HasPlaces)):
-        try:
-            for folder in filter(lambda each: each.is_dir(), source.folders()[:1]):
-                # By its path, since another workspace may have connected the same folder, and hold it.
-                _expire_on_disk(at(folder, Actor.system))
-        except SourceError as error:
-            logging.getLogger(__name__).warning("The backups of %s were not expired: %s", source.name, error)
+    rows = CleanupBackup.objects.filter(workspace=workspace)
+    due = rows.filter(stamp__lt=stamp_of(timezone.now() - BACKUPS_KEPT)) | rows.filter(erased=True)
+    if twins := list(due.values_list("twins", flat=True)):
+        _delete(workspace, twins, "expired")
 
 
 def forget(*, erasure: Erasure, target: Target, **_: object) -> None:
@@ -160,43 +98,10 @@ def _content(row: CleanupBackup) -> bytes:
     return base64.b64decode(row.copy["content"])
 
 
-def _rows(site: Site) -> Iterator[CleanupBackup]:
-    for claim in site.claims:
+def _rows(claims: Iterable[Claim]) -> Iterator[CleanupBackup]:
+    for claim in claims:
         rows = CleanupBackup.objects.filter(workspace=claim.actor.workspace, source=claim.source.name)
         yield from rows.iterator(50)
-
-
-def _expire_on_disk(site: Site) -> None:
-    limit = stamp_of(timezone.now() - KEPT)
-    with on_disk():
-        folders = site.place.backup_folders()
-        old = [(folder, copy) for folder in folders for copy in folder.copies() if copy.stamp < limit]
-        if not old or any(checkpoints.restored(claim.actor.workspace) for claim in site.claims):
-            return
-        in_force = [
-            (claim, holds.ActiveHolds(claim.actor.workspace, claim.source, copies=False))
-            for claim in site.claims
-        ]
-        due = [(folder, copy) for folder, copy in old if not any(_covers(*pair, copy) for pair in in_force)]
-        if due and in_force:
-            with transaction.atomic():
-                if not all(each.unchanged() for _, each in in_force):
-                    return
-                site.record(Event.BACKUPS_DELETED, reason="expired", files=len(due))
-        for backup_folder, copy in due:
-            backup_folder.discard(copy)
-
-
-def _covers(claim: Claim, in_force: holds.ActiveHolds, copy: BackupCopy) -> bool:
-    item = claim.item(copy.address)
-    return item is not None and in_force.covers(item)
-
-
-def _expire_rows(workspace: Workspace) -> None:
-    rows = CleanupBackup.objects.filter(workspace=workspace)
-    due = rows.filter(stamp__lt=stamp_of(timezone.now() - KEPT)) | rows.filter(erased=True)
-    if twins := list(due.values_list("twins", flat=True)):
-        _delete(workspace, twins, "expired")
 
 
 @transaction.atomic

@@ -10,8 +10,9 @@ from console.accounts.guard import action
 from console.accounts.roles import May
 from console.audit.actors import Actor
 from console.erasure import holds
-from console.upkeep import cleanup
-from console.upkeep.cleanup_sites import Claim, Site
+from console.upkeep import cleanup_sites
+from console.upkeep.claims import Claim
+from console.upkeep.cleanup_sites import ConnectedSite
 from memory.errors import Problem
 from memory.health import credentials, limits, plans, report
 from memory.health.entries import Entry
@@ -61,7 +62,7 @@ class Advice:
     error: str = ""  # Why nothing is known.
 
 
-def of(site: Site, snapshot: Snapshot) -> Advice:
+def of(site: ConnectedSite, snapshot: Snapshot) -> Advice:
     data = report.build(snapshot, today=site.today())
     entries = {entry.ref: entry for entry in snapshot.entries()}
     repeats = _repeats(snapshot, data, site.today())
@@ -88,17 +89,17 @@ def of(site: Site, snapshot: Snapshot) -> Advice:
 
 @action(May.RETAIN, "cleanup_advice.survey", "List places that hold memory")
 def survey(
-    *, actor: Actor, found: Iterable[cleanup.SourcePlaces]
-) -> list[tuple[Source, Site, Advice | None]]:
+    *, actor: Actor, found: Iterable[cleanup_sites.SourcePlaces]
+) -> list[tuple[Source, ConnectedSite, Advice | None]]:
     """Each place, largest first, with None for any past the limits.
 
     This takes no purpose and adds nothing to the listing's entry in the log, so only counts may be shown.
     """
     places = [(each.source, place) for each in found for place in each.places]
-    surveyed: list[tuple[Source, Site, Advice | None]] = []
+    surveyed: list[tuple[Source, ConnectedSite, Advice | None]] = []
     room, turns = SURVEYED_BYTES, SURVEYED_PLACES
     for source, place in sorted(places, key=lambda pair: -pair[1].label.size):
-        site, advice = Site(place, (Claim(actor, source),)), None
+        site, advice = ConnectedSite(place, (Claim(actor, source),)), None
         if turns and place.label.size <= room:
             room, turns = room - place.label.size, turns - 1
             try:
@@ -149,12 +150,12 @@ def _limits(snapshot: Snapshot, today: date) -> Iterator[Suggestion]:
         yield Suggestion(concern, len(files), facts=files)
 
 
-def _blocked(site: Site, snapshot: Snapshot) -> str:
+def _blocked(site: ConnectedSite, snapshot: Snapshot) -> str:
     for claim in site.claims:
         if in_force := holds.ActiveHolds(claim.actor.workspace, claim.source):
             items = list(filter(None, (claim.item(site.place.address(file.path)) for file in snapshot.files)))
             if any(map(in_force.covers, items)):
-                return cleanup.HELD
+                return cleanup_sites.HELD
             if any(map(in_force.owes, items)):
-                return cleanup.OWED
+                return cleanup_sites.OWED
     return ""

@@ -1,6 +1,6 @@
 from console.audit.actors import Actor
 from console.celery import app
-from console.upkeep import backups, retention_runs, sources
+from console.upkeep import cleanup_sites, retention_runs, sources
 from memory.models import Workspace
 
 
@@ -13,7 +13,7 @@ def apply_retention() -> None:
 @app.task(name="console.upkeep.tasks.expire_backups", expires=3600)
 def expire_backups() -> None:
     for workspace in Workspace.objects.all():
-        backups.expire(workspace)
+        cleanup_sites.expire_backups(workspace)
 
 
 @app.task(name="console.upkeep.tasks.check_sources", expires=600)

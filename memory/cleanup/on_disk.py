@@ -16,6 +16,7 @@ from memory.health import plans
 from memory.health.snapshot import File, MeasuredFile, Snapshot
 from memory.identity import identifiers
 from memory.layout import BACKUPS
+from memory.sources.errors import on_disk
 from memory.sources.kinds.hermes import writing
 from memory.sources.kinds.hermes.store import (
     CONFIG,
@@ -27,7 +28,6 @@ from memory.sources.kinds.hermes.store import (
     LiveFile,
     default_root,
 )
-from memory.sources.support.files import on_disk
 
 # Measuring a scope takes a call for each of its files, so only those with the largest indexes are measured.
 MEASURED = 2000

@@ -12,11 +12,12 @@ from typing import ClassVar, NamedTuple
 from pydantic import BaseModel, ConfigDict, Field
 
 from memory import transcripts
-from memory.errors import NotFound, Problem
+from memory.errors import NotFound
 from memory.identity import identifiers
 from memory.identity.subject import Subject
 from memory.search.matcher import Matcher
 from memory.search.passages import Part
+from memory.sources.errors import SourceError
 from memory.sources.findings import Code, Finding
 
 CLAIMED, STRUCK = "claimed", "struck"
@@ -194,12 +195,6 @@ class Limit:
     can_delete: bool
     always: bool = False  # It holds even when nothing of that kind was found.
     code: Code = Code.UNCHECKABLE
-
-
-class SourceError(Problem):
-    """The source could not answer. The message is stored, so it holds no ID, path or content."""
-
-    code = "source_failed"
 
 
 class NotYet(SourceError):

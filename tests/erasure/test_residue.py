@@ -17,8 +17,9 @@ from console.desk.requests import attachments, decisions, intake, manual_tasks, 
 from console.erasure import holds, kept_versions, receipts
 from console.erasure.stored_fields import INVENTORY, personal_columns
 from console.people import content, lookups
-from console.upkeep import cleanup
+from console.upkeep import cleanup_sites
 from memory import scrubbing, vault
+from memory.cleanup import operations
 from memory.models import ExternalId, MemoryFile
 from tests.support import converse, only_on, owner, remember, sql, sqlite_rewrites
 
@@ -128,8 +129,8 @@ def test_a_marker_in_every_personal_field_is_found_nowhere_after_erasure(
     assert packages(settings.DATA_DIR)
     handling.note_collected(actor=support, package=copy.packages.last())
     notes = remember(workspace, MARKED, f"{MARKER}.md", "- One\n- Two\n")
-    site = cleanup.find(actor=officer, source="builtin", key=str(notes.scope_id))
-    cleanup.apply(site=site, plan=cleanup.trim(site=site, refs=[f"{MARKER}.md#0"]))
+    site = cleanup_sites.find(actor=officer, source="builtin", key=str(notes.scope_id))
+    operations.apply(site=site, plan=operations.trim(site=site, refs=[f"{MARKER}.md#0"]))
     hold = holds.place(actor=officer, identifier=MARKED, reason=MARKER)
     kept_versions.keep(workspace=workspace, files=[notes.pk])
     remember(workspace, "slack:T/C", content=f"- Kept\n- {MARKER} called\n")

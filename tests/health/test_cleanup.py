@@ -8,8 +8,9 @@ from console.audit.events import Event
 from console.audit.models import Head
 from console.erasure import api_deletes, holds
 from console.erasure import tasks as erasures
-from console.upkeep import backups, cleanup, sources, tasks
+from console.upkeep import cleanup_sites, sources, tasks
 from console.upkeep.models import CleanupBackup
+from memory.cleanup import operations
 from memory.errors import Forbidden, NotFound, Refused
 from memory.models import MemoryFile
 from tests.health.stores import CATS, TEA, hermes, put, tree
@@ -34,16 +35,16 @@ def site(request, operator, officer, tmp_path):
     else:
         hermes(tmp_path, TEA, "Met Ravi Okonta", CATS)
         connect(operator, "hermes", tmp_path, owner=ANN)
-    [(source, [place], _)] = cleanup.listed(actor=officer)
-    return cleanup.find(actor=officer, source=source.name, key=place.label.key)
+    [(source, [place], _)] = cleanup_sites.listed(actor=officer)
+    return cleanup_sites.find(actor=officer, source=source.name, key=place.label.key)
 
 
 def trim(site):
-    return cleanup.apply(site=site, plan=cleanup.trim(site=site, refs=["MEMORY.md#1"]))
+    return operations.apply(site=site, plan=operations.trim(site=site, refs=["MEMORY.md#1"]))
 
 
 def count(site):
-    return len(cleanup.read(site=site).entries())
+    return len(operations.read(site=site).entries())
 
 
 def test_a_clean_up_is_logged_with_counts_and_can_be_undone(site, workspace):
@@ -54,17 +55,17 @@ def test_a_clean_up_is_logged_with_counts_and_can_be_undone(site, workspace):
     assert "Ravi" not in str(
         [each.additional_data for each in (intent, result, *logged(Event.MEMORY_EXAMINED))]
     )
-    cleanup.apply(site=site, plan=cleanup.restore(site=site, stamp=stamp))
+    operations.apply(site=site, plan=operations.restore(site=site, stamp=stamp))
     assert count(site) == 3
 
 
 def test_a_hold_placed_after_the_preview_refuses_it(site, officer):
-    plan = cleanup.trim(site=site, refs=["MEMORY.md#1"])
+    plan = operations.trim(site=site, refs=["MEMORY.md#1"])
     holds.place(actor=officer, identifier=ANN, reason="Claim")
     with pytest.raises(Refused, check=lambda error: error.code == "held"):
-        cleanup.apply(site=site, plan=plan)
-    assert (count(site), backups.listed(site=site), len(logged(Event.REFUSED))) == (3, [], 1)
-    assert cleanup.HELD in cleanup.trim(site=site, refs=["MEMORY.md#1"]).warnings
+        operations.apply(site=site, plan=plan)
+    assert (count(site), operations.backups(site=site), len(logged(Event.REFUSED))) == (3, [], 1)
+    assert cleanup_sites.HELD in operations.trim(site=site, refs=["MEMORY.md#1"]).warnings
 
 
 def test_a_restore_that_awaits_replay_refuses_it(site):
@@ -79,10 +80,10 @@ def test_backups_expire_on_schedule_but_not_while_held(site, officer, travel):
     hold = holds.place(actor=officer, identifier=ANN, reason="Claim")
     travel(days=31)
     tasks.expire_backups()
-    assert len(backups.listed(site=site)) == 1
+    assert len(operations.backups(site=site)) == 1
     holds.release(actor=officer, reference=hold.reference)
     tasks.expire_backups()
-    assert backups.listed(site=site) == []
+    assert operations.backups(site=site) == []
 
 
 @pytest.mark.usefixtures("no_worker")
@@ -90,12 +91,12 @@ def test_backups_expire_on_schedule_but_not_while_held(site, officer, travel):
 def test_erasure_reaches_the_backups(site, erased, tmp_path, who, names):
     stamp = trim(site)
     erased("user:bob")
-    assert len(backups.listed(site=site)) == 1
+    assert len(operations.backups(site=site)) == 1
     erased(who, mentions=names)
     assert not CleanupBackup.objects.exists()
     assert not any(b"Ravi" in content for content in tree(tmp_path).values())
-    if names and backups.listed(site=site):
-        assert cleanup.restore(site=site, stamp=stamp).restored == []
+    if names and operations.backups(site=site):
+        assert operations.restore(site=site, stamp=stamp).restored == []
 
 
 @pytest.mark.usefixtures("no_worker")
@@ -106,7 +107,7 @@ def test_a_held_backup_that_names_an_erased_person_cannot_be_restored(site, eras
     erased("user:ravi", mentions=["Ravi Okonta"])
     assert CleanupBackup.objects.exists()
     with pytest.raises(NotFound):
-        cleanup.restore(site=site, stamp=stamp)
+        operations.restore(site=site, stamp=stamp)
     holds.release(actor=officer, reference=hold.reference)
     tasks.expire_backups()
     assert not CleanupBackup.objects.exists()
@@ -123,13 +124,13 @@ def test_a_delete_through_the_api_takes_the_backup(site, operator):
 def test_places_are_largest_first_and_stay_in_their_workspace(workspace, officer, support, elsewhere):
     for size in (1, 3, 2):
         remember(workspace, f"user:{size}", content="x" * size)
-    [found] = cleanup.listed(actor=officer, limit=2)
+    [found] = cleanup_sites.listed(actor=officer, limit=2)
     assert [place.label.size for place in found.places] == [3, 2]
     key = str(MemoryFile.objects.first().scope_id)
     with pytest.raises(NotFound):
-        cleanup.find(actor=access.as_operator(elsewhere), source="builtin", key=key)
+        cleanup_sites.find(actor=access.as_operator(elsewhere), source="builtin", key=key)
     with pytest.raises(Forbidden):
-        cleanup.find(actor=support, source="builtin", key=key)
+        cleanup_sites.find(actor=support, source="builtin", key=key)
 
 
 @pytest.mark.parametrize("path", [".", "volume", "volume/memory/production/user:ann/MEMORY.md"])

@@ -4,7 +4,7 @@ from datetime import date
 import pytest
 
 from console.management.health_tables import report_lines
-from console.management.shell import Answer
+from console.management.terminal import Answer
 from memory.errors import NotFound
 from memory.health import report
 from memory.health.snapshot import File, MeasuredFile, Snapshot

@@ -12,7 +12,8 @@ from console.accounts import workspaces
 from console.desk.models import ErasureRequest
 from console.desk.requests import clock, decisions, intake
 from console.erasure import api_deletes
-from console.upkeep import cleanup
+from console.upkeep import cleanup_sites
+from memory.cleanup import operations
 from memory.errors import Problem
 from tests.support import converse, logged, opened_form, owner, remember
 
@@ -72,8 +73,8 @@ def test_data_handling_says_what_a_folder_holds_and_who_reads_it(expunge, signed
 
 def test_a_restore_is_not_logged_as_no_entries(workspace, officer, signed_in, log):
     notes = remember(workspace, "user:a", content="- One\n- Two\n")
-    site = cleanup.find(actor=officer, source="builtin", key=str(notes.scope_id))
-    cleanup.apply(site=site, plan=cleanup.trim(site=site, refs=["MEMORY.md#0"]))
+    site = cleanup_sites.find(actor=officer, source="builtin", key=str(notes.scope_id))
+    operations.apply(site=site, plan=operations.trim(site=site, refs=["MEMORY.md#0"]))
     client, place = signed_in(officer), f"/health/builtin/{notes.scope_id}/"
     client.post(f"{place}purpose/", {"purpose": "data_quality"})
     stamp = re.search(r'name="stamp" value="([^"]+)"', client.get(f"{place}backups/").text)[1]

@@ -19,7 +19,7 @@ from console.desk.models import ErasureRequest
 from console.desk.requests import attachments, manual_tasks, matches
 from console.erasure import holds
 from console.people import content, lookups
-from console.upkeep import cleanup, retention
+from console.upkeep import cleanup_sites, retention
 from memory.models import SourceConfig
 from memory.sources.holdings import referrer
 from tests.support import converse, held, logged, remember
@@ -190,7 +190,7 @@ def address(route, workspace, submitted, erased, officer, hire):
                 return [SECRET, source.declarations.create(reason=SECRET).pk]
             return ["folder" if route.name == "source-add" else SECRET]
         if route.name.startswith("health-"):
-            return ["builtin", cleanup.listed(actor=officer)[0].places[0].label.key]
+            return ["builtin", cleanup_sites.listed(actor=officer)[0].places[0].label.key]
         if "task" in wanted:
             request = submitted("user:a", kind="both")
             task = manual_tasks.add(actor=officer, request=request, kind="supply", description=SECRET)

@@ -6,43 +6,43 @@ import typer
 
 from console.accounts import audit_access
 from console.audit.actors import Actor
-from console.management import shell
+from console.management import shell, terminal
 
 
 class Command(shell.Base):
     help = __doc__
 
     @shell.subcommand()
-    def key(self, actor: Actor) -> shell.Answer:
+    def key(self, actor: Actor) -> terminal.Answer:
         """Print the workspace's verifier key, for the auditor to pin."""
         key = audit_access.state(actor=actor).key
-        return shell.Answer({"key": key}, key)
+        return terminal.Answer({"key": key}, key)
 
     @shell.subcommand()
-    def checkpoint(self, actor: Actor, output: shell.Output) -> shell.Answer:
+    def checkpoint(self, actor: Actor, output: terminal.Output) -> terminal.Answer:
         """Write a signed checkpoint, to be kept somewhere else."""
-        with shell.writing(output) as stream:
+        with terminal.writing(output) as stream:
             stream.write(audit_access.checkpoint(actor=actor).encode())
-        return shell.Answer({"output": str(output)}, f"Wrote {output}.")
+        return terminal.Answer({"output": str(output)}, f"Wrote {output}.")
 
     @shell.subcommand()
     def export(
         self,
         actor: Actor,
-        output: shell.Output,
+        output: terminal.Output,
         csv: Annotated[bool, typer.Option("--csv", help="For a spreadsheet. It cannot be verified.")] = False,
-    ) -> shell.Answer:
+    ) -> terminal.Answer:
         """Check the stored log, then write all of it."""
         faults = audit_access.check(actor=actor)
-        with shell.writing(output) as stream:
+        with terminal.writing(output) as stream:
             stream.writelines((audit_access.export_csv if csv else audit_access.export)(actor=actor))
         data = {"output": str(output), "faults": faults}
-        return shell.Answer(data, f"Wrote {output}.", *faults, incomplete=bool(faults))
+        return terminal.Answer(data, f"Wrote {output}.", *faults, incomplete=bool(faults))
 
     @shell.subcommand()
-    def check(self, actor: Actor) -> shell.Answer:
+    def check(self, actor: Actor) -> terminal.Answer:
         """Check every stored entry, the triggers and the last checkpoint."""
         faults = audit_access.check(actor=actor)
-        return shell.Answer(
+        return terminal.Answer(
             {"ok": not faults, "faults": faults}, "" if faults else "The log holds.", failure=" ".join(faults)
         )

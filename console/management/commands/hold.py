@@ -11,7 +11,7 @@ from console.desk import hold_export
 from console.desk.requests import rechecks
 from console.erasure import holds
 from console.erasure.models import Ground, Hold
-from console.management import shell
+from console.management import shell, terminal
 from memory.sources.findings import in_words
 
 Ref = Annotated[str, typer.Argument(metavar="REF", help="The hold's reference.")]
@@ -33,7 +33,7 @@ class Command(shell.Base):
         source: Annotated[str, typer.Option(help="Hold only this source.")] = "",
         project: Annotated[str, typer.Option(help="Hold only this project.")] = "",
         environment: Annotated[str, typer.Option(help="Hold only this environment.")] = "",
-    ) -> shell.Answer:
+    ) -> terminal.Answer:
         """Stop anything from deleting a member's data, or one scope of it."""
         hold = holds.place(
             actor=actor,
@@ -47,7 +47,7 @@ class Command(shell.Base):
             environment=environment,
         )
         covers, unknown = holds.coverage(actor=actor, hold=hold)
-        return shell.Answer(
+        return terminal.Answer(
             _summary(actor, hold) | {"covers": covers, "overtaken_by": hold.overtaken_by},
             f"Placed {hold.reference}, to be reviewed on {hold.review_on}.",
             f"It covers {in_words(covers)}." if covers else "",
@@ -59,14 +59,14 @@ class Command(shell.Base):
         )
 
     @shell.subcommand()
-    def export(self, actor: Actor, reference: Ref, output: shell.Output) -> shell.Answer:
+    def export(self, actor: Actor, reference: Ref, output: terminal.Output) -> terminal.Answer:
         """Write a ZIP of what a hold covers, with every version kept since it was placed."""
-        with shell.writing(output) as stream:
+        with terminal.writing(output) as stream:
             made = hold_export.export(actor=actor, reference=reference)
             stream.writelines(made.chunks())
         versions = sum("replaced_at" in each for each in made.files)
         data = {"reference": made.hold.reference, "output": str(output), "items": len(made.files) - versions}
-        return shell.Answer(
+        return terminal.Answer(
             data | {"versions": versions, "incomplete": made.gaps},
             f"Wrote {output}. Items: {data['items']:,}. Earlier versions: {versions:,}.",
             *(f"Not complete. {name}: {' '.join(notes)}" for name, notes in made.gaps.items()),
@@ -74,26 +74,28 @@ class Command(shell.Base):
         )
 
     @shell.subcommand("list")
-    def list_all(self, actor: Actor) -> shell.Answer:
+    def list_all(self, actor: Actor) -> terminal.Answer:
         """List the holds in force."""
         rows = [_summary(actor, hold) for hold in holds.listed(actor=actor).filter(released_at=None)]
         keys = ["reference", "id", "source", "project", "environment", "ground", "owner", "review_on"]
         titles = ["Reference", "ID", "Source", "Project", "Environment", "Ground", "Owner", "Review"]
-        return shell.Answer(
-            {"holds": rows}, shell.table(titles, ([row[key] for key in keys] for row in rows))
+        return terminal.Answer(
+            {"holds": rows}, terminal.table(titles, ([row[key] for key in keys] for row in rows))
         )
 
     @shell.subcommand()
-    def review(self, actor: Actor, reference: Ref, review: Annotated[datetime, _REVIEW]) -> shell.Answer:
+    def review(self, actor: Actor, reference: Ref, review: Annotated[datetime, _REVIEW]) -> terminal.Answer:
         """Record that a hold is still needed."""
         hold = holds.review(actor=actor, reference=reference, review_on=review.date())
-        return shell.Answer(_summary(actor, hold), f"{hold.reference} is to be reviewed on {hold.review_on}.")
+        return terminal.Answer(
+            _summary(actor, hold), f"{hold.reference} is to be reviewed on {hold.review_on}."
+        )
 
     @shell.subcommand()
-    def release(self, actor: Actor, reference: Ref) -> shell.Answer:
+    def release(self, actor: Actor, reference: Ref) -> terminal.Answer:
         """End a hold. What it kept from an erasure is raised for approval."""
         raised = rechecks.release_hold(actor=actor, reference=reference)
-        return shell.Answer(
+        return terminal.Answer(
             {"reference": reference.strip().upper(), "requests": raised},
             "The hold is released.",
             *(f"{each} awaits approval to erase what it kept." for each in raised),

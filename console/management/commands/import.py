@@ -13,7 +13,7 @@ from rich.progress import Progress, SpinnerColumn, TimeElapsedColumn
 
 from console.audit.actors import Actor
 from console.erasure import history
-from console.management import shell
+from console.management import shell, terminal
 from console.people import imports
 from memory.identity.identifiers import DEFAULT_ENVIRONMENT, DEFAULT_PROJECT
 from memory.store.importing.job import SKIPS_NAMED, Job
@@ -62,7 +62,7 @@ class Command(shell.Base):
                 "With no KEY, it has none.",
             ),
         ] = None,
-    ) -> shell.Answer:
+    ) -> terminal.Answer:
         with Progress(
             SpinnerColumn(),
             "Importing {task.description}",
@@ -85,9 +85,9 @@ class Command(shell.Base):
             )
         warnings = list(_warnings(job))
         for warning in warnings:
-            print(f"expunge: {shell.printable(warning)}", file=sys.stderr)
+            print(f"expunge: {terminal.printable(warning)}", file=sys.stderr)
         data = {**job.counts, "skips": job.skips, "read_as": job.read_as, "warnings": warnings}
-        return shell.Answer(data, *_summary(job), incomplete=bool(job.skips))
+        return terminal.Answer(data, *_summary(job), incomplete=bool(job.skips))
 
 
 def _warnings(job: Job) -> Iterator[str]:

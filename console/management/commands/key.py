@@ -6,7 +6,7 @@ import typer
 
 from console.accounts import keys
 from console.audit.actors import Actor
-from console.management import shell
+from console.management import shell, terminal
 
 
 class Command(shell.Base):
@@ -20,21 +20,21 @@ class Command(shell.Base):
         scope: Annotated[
             list[str], typer.Option(help="Any of store,erase,requests,audit, or assistant alone.")
         ],
-    ) -> shell.Answer:
+    ) -> terminal.Answer:
         """Make a key, and show it once."""
         key = keys.add(actor=actor, name=name, scopes=",".join(scope).split(","))
-        return shell.Answer({"name": name, "key": key}, f"The key, shown only now: {key}")
+        return terminal.Answer({"name": name, "key": key}, f"The key, shown only now: {key}")
 
     @shell.subcommand("list")
-    def list_all(self, actor: Actor) -> shell.Answer:
+    def list_all(self, actor: Actor) -> terminal.Answer:
         """List the workspace's keys."""
         found = keys.listed(actor=actor)
         rows = [{"name": key.name, "scopes": key.scopes.split(), "revoked": key.revoked} for key in found]
         cells = [(key.name, key.scopes, "revoked" if key.revoked else "active") for key in found]
-        return shell.Answer({"keys": rows}, shell.table(["Name", "Scopes", "State"], cells))
+        return terminal.Answer({"keys": rows}, terminal.table(["Name", "Scopes", "State"], cells))
 
     @shell.subcommand()
-    def revoke(self, actor: Actor, name: str) -> shell.Answer:
+    def revoke(self, actor: Actor, name: str) -> terminal.Answer:
         """Stop a key from working, at once."""
         keys.revoke(actor=actor, name=name)
-        return shell.Answer({"name": name, "revoked": True}, f"Revoked {name}.")
+        return terminal.Answer({"name": name, "revoked": True}, f"Revoked {name}.")

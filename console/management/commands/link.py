@@ -6,7 +6,7 @@ import typer
 
 from console.accounts.roles import May
 from console.audit.actors import Actor
-from console.management import shell
+from console.management import shell, terminal
 from console.upkeep import links
 from console.upkeep.links import Tried
 from memory.addresses import without_password
@@ -30,32 +30,32 @@ class Command(shell.Base):
             str, typer.Option(metavar="SQL", help="Such as: SELECT email, id FROM users. Or @FILE.")
         ],
         source: Annotated[str, typer.Option(help="The only source that its conversations are in.")] = "",
-    ) -> shell.Answer:
+    ) -> terminal.Answer:
         """Try a link, and add it if it works."""
-        url, query = shell.or_file(url), shell.or_file(query)
+        url, query = terminal.or_file(url), terminal.or_file(query)
         added = links.add(
             actor=actor, name=name, source=source, from_kind=from_kind, to_kind=to_kind, url=url, query=query
         )
         return _answer(actor, [added], f"Added {name}.")
 
     @shell.subcommand("list")
-    def list_all(self, actor: Actor) -> shell.Answer:
+    def list_all(self, actor: Actor) -> terminal.Answer:
         """List the links, with their health when last tried."""
         return _answer(actor, [Tried(link, []) for link in links.listed(actor=actor)], tried=False)
 
     @shell.subcommand()
-    def check(self, actor: Actor, name: Annotated[str | None, typer.Argument()] = None) -> shell.Answer:
+    def check(self, actor: Actor, name: Annotated[str | None, typer.Argument()] = None) -> terminal.Answer:
         """Try a link, or each one, and show its first rows."""
         return _answer(actor, links.check(actor=actor, name=name))
 
     @shell.subcommand()
-    def remove(self, actor: Actor, name: str) -> shell.Answer:
+    def remove(self, actor: Actor, name: str) -> terminal.Answer:
         """Forget a link. Its database is not touched."""
         links.remove(actor=actor, name=name)
-        return shell.Answer({"name": name}, f"Removed {name}.")
+        return terminal.Answer({"name": name}, f"Removed {name}.")
 
 
-def _answer(actor: Actor, found: list[Tried], said: str = "", *, tried: bool = True) -> shell.Answer:
+def _answer(actor: Actor, found: list[Tried], said: str = "", *, tried: bool = True) -> terminal.Answer:
     operates = actor.may(May.OPERATE)
     data = [
         {
@@ -76,13 +76,15 @@ def _answer(actor: Actor, found: list[Tried], said: str = "", *, tried: bool = T
         (link.name, link.from_kind, link.to_kind, link.source, link.problem or "Working")
         for link, *_ in found
     ]
-    lines: list[Any] = [said, shell.table(["Link", "From", "To", "Source", "Health"], cells)]
+    lines: list[Any] = [said, terminal.table(["Link", "From", "To", "Source", "Health"], cells)]
     for each in found if tried else ():
         lines += [f"{each.link.name}: {text}" for text in (each.said, *each.warnings) if text]
         if each.rows:
             lines += [
                 f"\nThe first rows of {each.link.name}:",
-                shell.table([each.link.from_kind, each.link.to_kind], each.rows),
+                terminal.table([each.link.from_kind, each.link.to_kind], each.rows),
             ]
         lines += each.coverage
-    return shell.Answer({"links": data}, *lines, incomplete=tried and any(link.problem for link, *_ in found))
+    return terminal.Answer(
+        {"links": data}, *lines, incomplete=tried and any(link.problem for link, *_ in found)
+    )

@@ -7,7 +7,7 @@ import typer
 
 from console.audit.actors import Actor
 from console.desk.requests import rechecks
-from console.management import shell
+from console.management import shell, terminal
 
 
 class Command(shell.Base):
@@ -18,9 +18,9 @@ class Command(shell.Base):
         self,
         actor: Actor,
         everything: Annotated[bool, typer.Option("--all", help="Do not wait for the schedule.")] = False,
-    ) -> shell.Answer:
+    ) -> terminal.Answer:
         report = rechecks.recheck(actor=actor, everything=everything)
-        return shell.Answer(
+        return terminal.Answer(
             asdict(report),
             f"Erasures checked: {len(report.checked)}.",
             *(f"{each}: data is back." for each in report.returned),

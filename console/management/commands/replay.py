@@ -7,7 +7,7 @@ import typer
 
 from console.audit.actors import Actor
 from console.desk import replay
-from console.management import shell
+from console.management import shell, terminal
 
 
 class Command(shell.Base):
@@ -17,11 +17,11 @@ class Command(shell.Base):
     def handle(
         self,
         actor: Actor,
-        confirm: shell.Confirm = False,
+        confirm: terminal.Confirm = False,
         accept_lost: Annotated[
             bool, typer.Option("--accept-lost", help="Go on though the ledger has gaps.")
         ] = False,
-    ) -> shell.Answer:
+    ) -> terminal.Answer:
         done = replay.replay_ledger(actor=actor, confirm=confirm, accept_lost=accept_lost)
         lists = {"Holds": done.holds, "Releases": done.releases, "Erasures": done.erasures}
         lines = [f"{title}: {', '.join(references)}" for title, references in lists.items() if references]
@@ -31,7 +31,7 @@ class Command(shell.Base):
             lines.append("These have been repeated.")
         if not confirm and (done.restored or any(lists.values())):
             lines.append("Nothing has changed. Run it again with --confirm.")
-        return shell.Answer(
+        return terminal.Answer(
             asdict(done) | {"confirmed": confirm},
             *lines,
             *(f"{each} left something. See `expunge request show {each}`." for each in done.unfinished),

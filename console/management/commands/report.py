@@ -8,7 +8,7 @@ import typer
 
 from console.audit.actors import Actor
 from console.desk import reports
-from console.management import shell
+from console.management import shell, terminal
 
 
 def _day(flag: str, help: str) -> Any:
@@ -35,7 +35,7 @@ class Command(shell.Base):
             int | None,
             typer.Option(metavar="SEED", min=0, help="Write only the audit sample that this number draws."),
         ] = None,
-    ) -> shell.Answer:
+    ) -> terminal.Answer:
         if (requests or sample is not None) and not output:
             raise typer.BadParameter(
                 "--requests and --sample write CSV. Give --output FILE, or - for standard output."
@@ -52,11 +52,13 @@ class Command(shell.Base):
         }
         if output:
             lines = report.requests_csv() if requests else report.figures_csv()
-            with shell.writing(output) as stream:
+            with terminal.writing(output) as stream:
                 stream.writelines(lines if sample is None else report.sample_csv(sample))
-            return shell.Answer(data | {"output": str(output)}, f"Wrote {output}.")
+            return terminal.Answer(data | {"output": str(output)}, f"Wrote {output}.")
         labels = [label for label, _ in reports.FIGURES.values()]
-        table = shell.table(["", *labels], ([name, *figures.values()] for _, name, figures in report.lines()))
-        return shell.Answer(
+        table = terminal.table(
+            ["", *labels], ([name, *figures.values()] for _, name, figures in report.lines())
+        )
+        return terminal.Answer(
             data, table, *(f"{label}: {meaning}" for label, meaning in reports.FIGURES.values())
         )

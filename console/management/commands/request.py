@@ -12,7 +12,7 @@ from console.desk.packages import handling
 from console.desk.requests import assignment, decisions, intake, matches, queries
 from console.desk.requests.assignment import Due
 from console.erasure.models import Ground
-from console.management import shell
+from console.management import shell, terminal
 from console.management.request_parts import Note, Ref, on_request, packages
 from console.management.request_parts.answers import show_request
 from console.management.request_parts.case_file import CaseFileCommands
@@ -54,7 +54,7 @@ class Command(TicketImport, CaseFileCommands, ClockCommands, LetterCommands, Mas
             list[str] | None,
             typer.Option(metavar="TEXT", help="A confirmed name or address to remove from others’ data."),
         ] = None,
-    ) -> shell.Answer:
+    ) -> terminal.Answer:
         """Open a request for one person. With no address or ID yet, its clock still runs."""
         request = intake.open_request(
             actor=actor,
@@ -79,7 +79,7 @@ class Command(TicketImport, CaseFileCommands, ClockCommands, LetterCommands, Mas
         ids: Annotated[
             list[str] | None, typer.Option("--id", metavar="ID", help="Add this ID first.")
         ] = None,
-    ) -> shell.Answer:
+    ) -> terminal.Answer:
         """Record how identity was confirmed, and submit the plan."""
         intake.confirm_and_submit(
             actor=actor, request=request, method=verified.value, evidence=note, ids=ids or ()
@@ -87,7 +87,7 @@ class Command(TicketImport, CaseFileCommands, ClockCommands, LetterCommands, Mas
         return show_request(actor, request)
 
     @on_request()
-    def submit(self, actor: Actor, request: ErasureRequest, basis: WithBasis = None) -> shell.Answer:
+    def submit(self, actor: Actor, request: ErasureRequest, basis: WithBasis = None) -> terminal.Answer:
         """Plan afresh, build the package if a copy is asked for, and submit for approval."""
         if basis:
             handling.record_basis(actor=actor, request=request, basis=basis.value)
@@ -95,19 +95,19 @@ class Command(TicketImport, CaseFileCommands, ClockCommands, LetterCommands, Mas
         return show_request(actor, request)
 
     @on_request()
-    def strike(self, actor: Actor, request: ErasureRequest, keys: Keys) -> shell.Answer:
+    def strike(self, actor: Actor, request: ErasureRequest, keys: Keys) -> terminal.Answer:
         """Leave out mentions and possible matches that are someone else's."""
         matches.decide(actor=actor, request=request, strike=keys)
         return show_request(actor, request)
 
     @on_request()
-    def claim(self, actor: Actor, request: ErasureRequest, keys: Keys) -> shell.Answer:
+    def claim(self, actor: Actor, request: ErasureRequest, keys: Keys) -> terminal.Answer:
         """Take possible matches as the person's. They join the plan, which someone else must approve."""
         matches.decide(actor=actor, request=request, claim=keys)
         return show_request(actor, request)
 
     @on_request()
-    def remove(self, actor: Actor, request: ErasureRequest, extent: Extent, keys: Keys) -> shell.Answer:
+    def remove(self, actor: Actor, request: ErasureRequest, extent: Extent, keys: Keys) -> terminal.Answer:
         """Say how much goes with these mentions. More than was proposed needs someone else's approval."""
         matches.decide(actor=actor, request=request, extents=dict.fromkeys(keys, extent.value))
         return show_request(actor, request)
@@ -115,13 +115,13 @@ class Command(TicketImport, CaseFileCommands, ClockCommands, LetterCommands, Mas
     @on_request()
     def preview(
         self, actor: Actor, request: ErasureRequest, key: Annotated[str, typer.Argument(metavar="KEY")]
-    ) -> shell.Answer:
+    ) -> terminal.Answer:
         """Read a possible match before you decide on it."""
         found = matches.preview(actor=actor, request=request, key=key)
         items = [
             {"name": each.item.name, "kind": each.item.kind, "text": each.text} for each in found.previews
         ]
-        return shell.Answer(
+        return terminal.Answer(
             found.match.summary() | {"excerpt": found.match.excerpt, "items": items, "not_shown": found.more},
             f"{found.match.name}, in {found.match.source}. {found.match.why}",
             *(f"\n{each['name']}:\n{each['text']}" for each in items),
@@ -141,7 +141,7 @@ class Command(TicketImport, CaseFileCommands, ClockCommands, LetterCommands, Mas
                 help="E-mail the answer once it is ready. Default: if they asked on the public page."
             ),
         ] = None,
-    ) -> shell.Answer:
+    ) -> terminal.Answer:
         """Approve the plan, or the package, as submitted. Refuses if an ID or scope was added since."""
         cautions = decisions.approve(actor=actor, request=request, mail=send)
         answer = show_request(actor, request, wait)
@@ -149,7 +149,7 @@ class Command(TicketImport, CaseFileCommands, ClockCommands, LetterCommands, Mas
         return answer
 
     @shell.subcommand()
-    def show(self, actor: Actor, reference: Ref, wait: Wait = False) -> shell.Answer:
+    def show(self, actor: Actor, reference: Ref, wait: Wait = False) -> terminal.Answer:
         """Show a request's state, plan and results."""
         return show_request(actor, queries.view(actor=actor, reference=reference), wait, afresh=True)
 
@@ -167,7 +167,7 @@ class Command(TicketImport, CaseFileCommands, ClockCommands, LetterCommands, Mas
         extendable: Annotated[
             bool, typer.Option("--extendable", help="Only those with 7 days or fewer left to extend.")
         ] = False,
-    ) -> shell.Answer:
+    ) -> terminal.Answer:
         """List requests, soonest due first."""
         flags = {
             Due.OVERDUE: late,
@@ -195,9 +195,9 @@ class Command(TicketImport, CaseFileCommands, ClockCommands, LetterCommands, Mas
             )
             for row in rows
         ]
-        return shell.Answer(
+        return terminal.Answer(
             {"requests": rows},
-            shell.table(["Reference", "Ticket", "Kind", "Assignee", "State", "Due", ""], cells),
+            terminal.table(["Reference", "Ticket", "Kind", "Assignee", "State", "Due", ""], cells),
         )
 
     @on_request()
@@ -206,10 +206,10 @@ class Command(TicketImport, CaseFileCommands, ClockCommands, LetterCommands, Mas
         actor: Actor,
         request: ErasureRequest,
         name: Annotated[str, typer.Argument(metavar="NAME", help="A staff member, me or nobody.")],
-    ) -> shell.Answer:
+    ) -> terminal.Answer:
         """Give a request to someone."""
         assignment.assign(actor=actor, request=request, assignee=name)
-        return shell.Answer(
+        return terminal.Answer(
             _with_assignee(request),
             f"{request.reference} is assigned to {request.assignee or 'nobody'}.",
         )
@@ -217,10 +217,10 @@ class Command(TicketImport, CaseFileCommands, ClockCommands, LetterCommands, Mas
     @on_request()
     def note(
         self, actor: Actor, request: ErasureRequest, text: Annotated[str, typer.Argument(metavar="TEXT")]
-    ) -> shell.Answer:
+    ) -> terminal.Answer:
         """Add a note, which is deleted when the person is erased."""
         assignment.add_note(actor=actor, request=request, text=text)
-        return shell.Answer(request.summary(), f"The note is added to {request.reference}.")
+        return terminal.Answer(request.summary(), f"The note is added to {request.reference}.")
 
     @on_request()
     def reject(
@@ -230,20 +230,20 @@ class Command(TicketImport, CaseFileCommands, ClockCommands, LetterCommands, Mas
         reason: Refusal = Refusal.OTHER,
         note: Note = "",
         exception: Annotated[Ground | None, typer.Option(help="Which one, for legal_exception.")] = None,
-    ) -> shell.Answer:
+    ) -> terminal.Answer:
         """Refuse a request."""
         ground = exception.value if exception else ""
         decisions.reject(actor=actor, request=request, reason=reason.value, note=note, exception=ground)
         return show_request(actor, request)
 
     @on_request()
-    def cancel(self, actor: Actor, request: ErasureRequest, note: Note = "") -> shell.Answer:
+    def cancel(self, actor: Actor, request: ErasureRequest, note: Note = "") -> terminal.Answer:
         """Close a request that was taken back or opened by mistake."""
         decisions.cancel(actor=actor, request=request, note=note)
         return show_request(actor, request)
 
     @on_request()
-    def retry(self, actor: Actor, request: ErasureRequest, wait: Wait = False) -> shell.Answer:
+    def retry(self, actor: Actor, request: ErasureRequest, wait: Wait = False) -> terminal.Answer:
         """Resume a request that needs attention, or build its package again."""
         decisions.retry(actor=actor, request=request)
         return show_request(actor, request, wait)
@@ -251,13 +251,13 @@ class Command(TicketImport, CaseFileCommands, ClockCommands, LetterCommands, Mas
     @on_request()
     def close(
         self, actor: Actor, request: ErasureRequest, note: Note = "", wait: Wait = False
-    ) -> shell.Answer:
+    ) -> terminal.Answer:
         """Stop retrying, and finish a request as partial."""
         decisions.close_as_partial(actor=actor, request=request, note=note)
         return show_request(actor, request, wait)
 
     @on_request()
-    def read(self, actor: Actor, request: ErasureRequest, output: shell.Output) -> shell.Answer:
+    def read(self, actor: Actor, request: ErasureRequest, output: terminal.Output) -> terminal.Answer:
         """For an officer: write the readable copy of the package that awaits approval, as HTML."""
         return packages.read(actor, request, output)
 
@@ -266,10 +266,10 @@ class Command(TicketImport, CaseFileCommands, ClockCommands, LetterCommands, Mas
         self,
         actor: Actor,
         request: ErasureRequest,
-        output: shell.Output,
+        output: terminal.Output,
         basis: WithBasis = None,
         fresh: Annotated[bool, typer.Option("--fresh", help="Build it again, for a new approval.")] = False,
-    ) -> shell.Answer:
+    ) -> terminal.Answer:
         """Download the approved access package."""
         return packages.collect(actor, request, output, basis.value if basis else "", fresh)
 

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 import typer
 
 from console.audit.actors import Actor
-from console.management import shell
+from console.management import shell, terminal
 from console.upkeep import retention, retention_runs
 from console.upkeep.models import Data, LastRun, RetentionRule
 from console.upkeep.retention import RulePreview
@@ -31,8 +31,8 @@ class Command(shell.Base):
         source: Annotated[str, typer.Option(help="The source that it deletes from.")] = builtin.NAME,
         project: Annotated[str, typer.Option(help="Only this project.")] = "",
         environment: Annotated[str, typer.Option(help="Only this environment.")] = "",
-        confirm: shell.Confirm = False,
-    ) -> shell.Answer:
+        confirm: terminal.Confirm = False,
+    ) -> terminal.Answer:
         """Show what a rule would delete. With --confirm, save it and turn it on."""
         rule = retention.propose(
             actor=actor, kind=kind.value, days=days, source=source, project=project, environment=environment
@@ -46,9 +46,9 @@ class Command(shell.Base):
         else:
             rule.enabled, rule.enabled_by = False, ""  # These terms are only proposed.
             last = f"{AGAIN} to {f'change {rule.reference}' if rule.pk else 'save the rule'} and turn it on."
-        places = shell.table(["Project", "Environment", "Would go", "Kept"], seen.places)
+        places = terminal.table(["Project", "Environment", "Would go", "Kept"], seen.places)
         overlaps = retention.overlaps(rule)
-        return shell.Answer(
+        return terminal.Answer(
             _summary(rule) | _counts(seen) | {"overlaps": overlaps, "confirmed": confirm},
             _preview_line(seen),
             places if seen.places else "",
@@ -59,7 +59,7 @@ class Command(shell.Base):
         )
 
     @shell.subcommand("list")
-    def list_all(self, actor: Actor) -> shell.Answer:
+    def list_all(self, actor: Actor) -> terminal.Answer:
         """List the rules, on and off."""
         rules = list(retention.listed(actor=actor))
         rows = [_summary(rule) | {"overlaps": retention.overlaps(rule, rules)} for rule in rules]
@@ -71,37 +71,37 @@ class Command(shell.Base):
             ]
             for rule in rules
         )
-        return shell.Answer(
+        return terminal.Answer(
             {"rules": rows},
-            shell.table(titles, cells) if rules else NONE_ON,
+            terminal.table(titles, cells) if rules else NONE_ON,
             *(f"Warning for {row['reference']}: {each}" for row in rows for each in row["overlaps"]),
         )
 
     @shell.subcommand()
-    def off(self, actor: Actor, reference: Ref) -> shell.Answer:
+    def off(self, actor: Actor, reference: Ref) -> terminal.Answer:
         """Turn a rule off."""
         rule = retention.turn_off(actor=actor, reference=reference)
-        return shell.Answer(_summary(rule), f"Rule {rule.reference} is off.")
+        return terminal.Answer(_summary(rule), f"Rule {rule.reference} is off.")
 
     @shell.subcommand()
-    def remove(self, actor: Actor, reference: Ref) -> shell.Answer:
+    def remove(self, actor: Actor, reference: Ref) -> terminal.Answer:
         """Remove a rule. Its receipts stay."""
         rule = retention.remove(actor=actor, reference=reference)
-        return shell.Answer({"reference": rule.reference}, f"Rule {rule.reference} is removed.")
+        return terminal.Answer({"reference": rule.reference}, f"Rule {rule.reference} is removed.")
 
     @shell.subcommand()
-    def run(self, actor: Actor, confirm: shell.Confirm = False) -> shell.Answer:
+    def run(self, actor: Actor, confirm: terminal.Confirm = False) -> terminal.Answer:
         """Show what the rules that are on would delete. With --confirm, delete it."""
         if confirm:
             runs = retention_runs.run_now(actor=actor)
-            return shell.Answer(
+            return terminal.Answer(
                 {"rules": [_outcome(run) for run in runs], "confirmed": True},
                 *([line for run in runs for line in _run_lines(run)] or [NONE_ON]),
                 incomplete=any(run.result not in (LastRun.COMPLETE, LastRun.NOTHING) for run in runs),
             )
         previews = retention_runs.rehearse(actor=actor)
         undone = {"result": None, "deleted": 0, "erasure": None, "receipt": None}
-        return shell.Answer(
+        return terminal.Answer(
             {"rules": [_terms(seen.rule) | _counts(seen) | undone for seen in previews], "confirmed": False},
             *(
                 line

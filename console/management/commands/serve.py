@@ -17,7 +17,7 @@ from console.config import production
 from console.desk.tasks import send_email
 from console.erasure import ledger_location
 from console.management import demo as demo_data
-from console.management import embedded, shell, web_server
+from console.management import embedded, shell, terminal, web_server
 from console.management.demo import mailbox
 from memory.errors import Problem
 
@@ -63,7 +63,7 @@ class Command(shell.Base):
             print("Then sign in, and a checklist leads through the rest.")
         if sign_ins:
             print()
-            shell.Answer({}, shell.table(["Role", "Sign in as", "Password"], sign_ins)).give()
+            terminal.Answer({}, terminal.table(["Role", "Sign in as", "Password"], sign_ins)).give()
         print("\nPress Ctrl+C to stop.", flush=True)
         signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
         server.run()

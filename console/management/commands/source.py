@@ -9,7 +9,7 @@ import typer
 from console.accounts.roles import May
 from console.audit.actors import Actor
 from console.desk.requests import rechecks
-from console.management import shell
+from console.management import shell, terminal
 from console.management.request_parts.answers import show_request
 from console.upkeep import coverage, discovery, remedies, sources
 from console.upkeep.coverage import Account
@@ -36,7 +36,7 @@ class Command(shell.Base):
         name: str,
         kind: Annotated[str, typer.Option(help=f"One of: {', '.join(registry.kinds())}.")],
         values: Values = None,
-    ) -> shell.Answer:
+    ) -> terminal.Answer:
         """Connect a source, and test it."""
         row = sources.add(actor=actor, name=name, kind=kind, values=_values([*(values or ()), *context.args]))
         return _answer(actor, [row], f"Added {name}.", incomplete=bool(row.row.problem))
@@ -48,34 +48,34 @@ class Command(shell.Base):
         url: Annotated[
             str, typer.Argument(metavar="URL", help="sqlite:///PATH, postgresql://… or mariadb://…")
         ],
-        output: shell.Output,
+        output: terminal.Output,
         example: Annotated[
             list[str] | None,
             typer.Option(metavar="ID", help="Any one customer’s ID. One with much data is best."),
         ] = None,
         schema: Annotated[str, typer.Option(help="On PostgreSQL, the only one to map.")] = "",
-    ) -> shell.Answer:
+    ) -> terminal.Answer:
         """Work out how a SQL database ties its rows to people, and write that as a map. It only reads."""
-        with shell.writing(output) as stream:
+        with terminal.writing(output) as stream:
             found = discovery.propose(
-                actor=actor, url=shell.or_file(url), examples=example or (), schema=schema
+                actor=actor, url=terminal.or_file(url), examples=example or (), schema=schema
             )
             stream.write(found.text.encode())
         return _proposed(found, output, schema, asked=bool(example))
 
     @shell.subcommand("set")
-    def change(self, actor: Actor, name: str, values: Values = None) -> shell.Answer:
+    def change(self, actor: Actor, name: str, values: Values = None) -> terminal.Answer:
         """Change some of a source's settings, and test it."""
         checked = sources.change(actor=actor, name=name, values=_values(values or []))
         return _answer(actor, [checked], incomplete=bool(checked.row.problem))
 
     @shell.subcommand("list")
-    def list_all(self, actor: Actor) -> shell.Answer:
+    def list_all(self, actor: Actor) -> terminal.Answer:
         """List the sources, with their health when last tested."""
         return _answer(actor, [Checked(row) for row in sources.listed(actor=actor)], incomplete=False)
 
     @shell.subcommand()
-    def check(self, actor: Actor, name: Annotated[str | None, typer.Argument()] = None) -> shell.Answer:
+    def check(self, actor: Actor, name: Annotated[str | None, typer.Argument()] = None) -> terminal.Answer:
         """Test that a source, or each one, is reachable, and count how much of its data is someone's."""
         checked = sources.check(actor=actor, name=name)
         return _answer(actor, checked, incomplete=not all(each.ok for each in checked))
@@ -89,29 +89,29 @@ class Command(shell.Base):
         pattern: Annotated[
             str, typer.Option(help="Such as faq.**. Default: what is unattributed today.")
         ] = "",
-    ) -> shell.Answer:
+    ) -> terminal.Answer:
         """Declare data shared. It is still searched, and no longer prevents a complete result."""
         account = coverage.share(actor=actor, name=name, reason=reason, pattern=pattern)
         return _counted(account, "The declaration is recorded.")
 
     @shell.subcommand()
-    def unshare(self, actor: Actor, name: str) -> shell.Answer:
+    def unshare(self, actor: Actor, name: str) -> terminal.Answer:
         """Withdraw every declaration that a source's data is shared."""
         return _counted(coverage.unshare(actor=actor, name=name), "The declarations are withdrawn.")
 
     @shell.subcommand()
-    def purge(self, actor: Actor, name: str) -> shell.Answer:
+    def purge(self, actor: Actor, name: str) -> terminal.Answer:
         """Open a request to erase what the library's own deletes left behind. A second person approves it."""
         return show_request(actor, rechecks.purge(actor=actor, source=name))
 
     @shell.subcommand()
-    def remove(self, actor: Actor, name: str) -> shell.Answer:
+    def remove(self, actor: Actor, name: str) -> terminal.Answer:
         """Disconnect a source. Its data is not touched."""
         sources.remove(actor=actor, name=name)
-        return shell.Answer({"name": name}, f"Removed {name}. Its data is as it was.")
+        return terminal.Answer({"name": name}, f"Removed {name}. Its data is as it was.")
 
 
-def _proposed(found: "Proposal", output: Path, schema: str, *, asked: bool) -> shell.Answer:
+def _proposed(found: "Proposal", output: Path, schema: str, *, asked: bool) -> terminal.Answer:
     explained = {
         name: entry for name, entry in found.map.entries.items() if entry.is_tied or entry.is_nobodys
     }
@@ -127,7 +127,7 @@ def _proposed(found: "Proposal", output: Path, schema: str, *, asked: bool) -> s
     rows = [(name, "; ".join(map(str, entry.ties)), entry.erase) for name, entry in explained.items()]
     lines: list[Any] = [
         f"Wrote the map to {output}.",
-        shell.table(["Table", "Tied by", "Erasure"], rows) if rows else "",
+        terminal.table(["Table", "Tied by", "Erasure"], rows) if rows else "",
     ]
     lines += found.cautions
     if not found.found:
@@ -149,7 +149,7 @@ def _proposed(found: "Proposal", output: Path, schema: str, *, asked: bool) -> s
         for link in found.links
     ]
     data = {"output": str(output), "found": found.found, "tables": tables, "unexplained": found.to_explain}
-    return shell.Answer(
+    return terminal.Answer(
         data | {"links": [each._asdict() for each in found.links]}, *lines, incomplete=not found.found
     )
 
@@ -159,11 +159,11 @@ def _values(pairs: list[str]) -> dict[str, str]:
     for key, equals, value in (pair.partition("=") for pair in pairs):
         if not equals:
             raise typer.BadParameter("write each setting as --set KEY=VALUE.")
-        values[key.strip()] = shell.or_file(value)
+        values[key.strip()] = terminal.or_file(value)
     return values
 
 
-def _answer(actor: Actor, checked: list[Checked], said: str = "", *, incomplete: bool) -> shell.Answer:
+def _answer(actor: Actor, checked: list[Checked], said: str = "", *, incomplete: bool) -> terminal.Answer:
     data: list[dict[str, Any]] = [
         {
             "name": each.row.name,
@@ -177,16 +177,18 @@ def _answer(actor: Actor, checked: list[Checked], said: str = "", *, incomplete:
         }
         for each in checked
     ]
-    table = shell.table(
+    table = terminal.table(
         ["Source", "Kind", "Health"], [(each.row.name, each.row.kind, each.health) for each in checked]
     )
     lines = [line for each in checked if each.account for line in _coverage_lines(each.account)]
-    return shell.Answer({"sources": data}, said, table, *lines, incomplete=incomplete)
+    return terminal.Answer({"sources": data}, said, table, *lines, incomplete=incomplete)
 
 
-def _counted(account: Account, said: str) -> shell.Answer:
+def _counted(account: Account, said: str) -> terminal.Answer:
     data = {"name": account.source.name, "coverage": account.totals}
-    return shell.Answer(data, said, account.error, *_coverage_lines(account), incomplete=bool(account.error))
+    return terminal.Answer(
+        data, said, account.error, *_coverage_lines(account), incomplete=bool(account.error)
+    )
 
 
 def _coverage_lines(account: Account) -> list[str]:

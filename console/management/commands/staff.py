@@ -9,7 +9,7 @@ from console.accounts import own_ids, staff
 from console.accounts.models import Staff
 from console.accounts.roles import Role
 from console.audit.actors import Actor
-from console.management import shell
+from console.management import shell, terminal
 
 _MUST_CHANGE = "They must choose their own password when they next sign in."
 
@@ -39,7 +39,7 @@ class Command(shell.Base):
         password_stdin: PasswordStdin = False,
         email: Annotated[str, typer.Option(help="Where notices go.")] = "",
         operator: Operator = None,
-    ) -> shell.Answer:
+    ) -> terminal.Answer:
         """Add someone to a workspace. A first account that is an admin is a server admin too.
 
         A name from another workspace keeps its password.
@@ -59,7 +59,7 @@ class Command(shell.Base):
             operator=operator,
             seen=bool(made) and not founder,
         )
-        return shell.Answer(
+        return terminal.Answer(
             {"name": added.staff.username, "role": added.role, "password": made},
             f"Added {added.staff.username} to {actor.workspace} as {added.role}.",
             "They are a server admin too, and can connect sources and links in the browser."
@@ -70,14 +70,14 @@ class Command(shell.Base):
         )
 
     @shell.subcommand("list")
-    def list_all(self, actor: Actor) -> shell.Answer:
+    def list_all(self, actor: Actor) -> terminal.Answer:
         """List a workspace's staff."""
         rows = [
             {"name": each.staff.username, "role": each.role, "active": each.active}
             for each in staff.listed(actor=actor)
         ]
         cells = [(row["name"], row["role"], "active" if row["active"] else "disabled") for row in rows]
-        return shell.Answer({"staff": rows}, shell.table(["Name", "Role", "Access"], cells))
+        return terminal.Answer({"staff": rows}, terminal.table(["Name", "Role", "Access"], cells))
 
     @shell.subcommand("set")
     def change(
@@ -97,7 +97,7 @@ class Command(shell.Base):
             str | None, typer.Option(help="Where notices go. An empty value stops them.")
         ] = None,
         operator: Operator = None,
-    ) -> shell.Answer:
+    ) -> terminal.Answer:
         """Change someone's role or e-mail address, make them a server admin, or turn their access off or on."""
         if operator is not None:
             staff.set_operator(actor=actor, name=name, operator=operator)
@@ -107,7 +107,7 @@ class Command(shell.Base):
             own_ids.record(actor=actor, name=name, ids=own_id or (), forget=forget_own_ids)
         now = staff.change(actor=actor, name=name, role=role.value if role else None, active=active)
         state = "active" if now.active else "disabled"
-        return shell.Answer(
+        return terminal.Answer(
             {
                 "name": name,
                 "role": now.role,
@@ -123,18 +123,18 @@ class Command(shell.Base):
         )
 
     @shell.subcommand()
-    def password(self, actor: Actor, name: str, password_stdin: PasswordStdin = False) -> shell.Answer:
+    def password(self, actor: Actor, name: str, password_stdin: PasswordStdin = False) -> terminal.Answer:
         """Reset someone's password, which also signs them out."""
         made = None if password_stdin else staff.new_password()
         staff.reset_password(actor=actor, name=name, password=made or _typed_password(), seen=bool(made))
         said = f"New password, shown only now: {made}" if made else "The password is changed."
-        return shell.Answer({"name": name, "password": made}, _MUST_CHANGE if made else "", said)
+        return terminal.Answer({"name": name, "password": made}, _MUST_CHANGE if made else "", said)
 
     @shell.subcommand("reset-mfa")
-    def reset_mfa(self, actor: Actor, name: str) -> shell.Answer:
+    def reset_mfa(self, actor: Actor, name: str) -> terminal.Answer:
         """Drop someone's authenticator and recovery codes, which also signs them out."""
         staff.reset_mfa(actor=actor, name=name)
-        return shell.Answer({"name": name}, f"{name} now has no two-factor authentication.")
+        return terminal.Answer({"name": name}, f"{name} now has no two-factor authentication.")
 
 
 def _typed_password() -> str:

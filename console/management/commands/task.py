@@ -10,7 +10,7 @@ from console.accounts.roles import May
 from console.audit.actors import Actor
 from console.desk.models import ManualTask, TaskKind
 from console.desk.requests import assignment, attachments, manual_tasks, queries
-from console.management import shell
+from console.management import shell, terminal
 
 Ref = Annotated[str, typer.Argument(metavar="TASK", help="The task's reference.")]
 Evidence = Annotated[
@@ -28,7 +28,7 @@ class Command(shell.Base):
         owner: Annotated[str, typer.Option(help="A name, me or nobody.")] = "",
         late: Annotated[bool, typer.Option("--late", help="Only those that are overdue.")] = False,
         closed: Annotated[bool, typer.Option("--all", help="Closed ones too.")] = False,
-    ) -> shell.Answer:
+    ) -> terminal.Answer:
         """List open tasks, soonest due first."""
         tasks = manual_tasks.listed(actor=actor, closed=closed)
         tasks = assignment.narrow(
@@ -37,7 +37,7 @@ class Command(shell.Base):
         rows = [_summary(actor, task) for task in tasks]
         keys = ["reference", "request", "kind", "source", "owner", "due"]
         cells = [[*map(row.get, keys), "overdue" if row["overdue"] else row["state"]] for row in rows]
-        return shell.Answer({"tasks": rows}, shell.table([*map(str.title, keys), "State"], cells))
+        return terminal.Answer({"tasks": rows}, terminal.table([*map(str.title, keys), "State"], cells))
 
     @shell.subcommand()
     def add(
@@ -52,7 +52,7 @@ class Command(shell.Base):
             datetime | None, typer.Option(formats=["%Y-%m-%d"], help="Default: with the request.")
         ] = None,
         reference: Evidence = "",
-    ) -> shell.Answer:
+    ) -> terminal.Answer:
         """Add a task to a request."""
         task = manual_tasks.add(
             actor=actor,
@@ -64,14 +64,14 @@ class Command(shell.Base):
             due=due.date() if due else None,
             vendor_reference=reference,
         )
-        return shell.Answer(_summary(actor, task), f"Added {task.reference}, due {task.due}.")
+        return terminal.Answer(_summary(actor, task), f"Added {task.reference}, due {task.due}.")
 
     @shell.subcommand()
-    def show(self, actor: Actor, task: Ref) -> shell.Answer:
+    def show(self, actor: Actor, task: Ref) -> terminal.Answer:
         """Show a task and, while it is open, the IDs that it is about."""
         found = manual_tasks.get(actor=actor, reference=task)
         ids = manual_tasks.ids(actor=actor, task=found)
-        return shell.Answer(
+        return terminal.Answer(
             _summary(actor, found) | {"ids": ids},
             f"{found.reference}: {found.title}, "
             + (f"{found.state}." if found.closed_at else f"due {found.due}."),
@@ -86,15 +86,15 @@ class Command(shell.Base):
         task: Ref,
         owner: Annotated[str, typer.Option(help="A name, me or nobody.")] = "",
         due: Annotated[datetime | None, typer.Option(formats=["%Y-%m-%d"])] = None,
-    ) -> shell.Answer:
+    ) -> terminal.Answer:
         """Give a task to someone else, or move its date."""
         found = manual_tasks.get(actor=actor, reference=task)
         manual_tasks.change(actor=actor, task=found, owner=owner, due=due.date() if due else None)
         said = f"{found.reference} is assigned to {found.owner or 'nobody'}, and due {found.due}."
-        return shell.Answer(_summary(actor, found), said)
+        return terminal.Answer(_summary(actor, found), said)
 
     @shell.subcommand()
-    def attach(self, actor: Actor, task: Ref, file: Path) -> shell.Answer:
+    def attach(self, actor: Actor, task: Ref, file: Path) -> terminal.Answer:
         """Add a file of the person's data to a task to get a copy. It goes into their package."""
         found = manual_tasks.get(actor=actor, reference=task)
         with file.open("rb") as stream:
@@ -102,21 +102,21 @@ class Command(shell.Base):
                 actor=actor, task=found, name=file.name, content=stream.read(attachments.MAX_BYTES + 1)
             )
         said = f"The file is attached. Close {found.reference} once it has them all."
-        return shell.Answer(_summary(actor, found), said)
+        return terminal.Answer(_summary(actor, found), said)
 
     @shell.subcommand()
-    def cancel(self, actor: Actor, task: Ref) -> shell.Answer:
+    def cancel(self, actor: Actor, task: Ref) -> terminal.Answer:
         """Close a task without saying that it was done."""
         found = manual_tasks.get(actor=actor, reference=task)
         manual_tasks.cancel(actor=actor, task=found)
-        return shell.Answer(_summary(actor, found), f"{found.reference} is cancelled.")
+        return terminal.Answer(_summary(actor, found), f"{found.reference} is cancelled.")
 
     @shell.subcommand()
-    def close(self, actor: Actor, task: Ref, reference: Evidence = "") -> shell.Answer:
+    def close(self, actor: Actor, task: Ref, reference: Evidence = "") -> terminal.Answer:
         """Record that a task is done. What its source could not delete becomes attested."""
         found = manual_tasks.get(actor=actor, reference=task)
         attested = manual_tasks.close(actor=actor, task=found, vendor_reference=reference)
-        return shell.Answer(
+        return terminal.Answer(
             _summary(actor, found) | {"attested": attested},
             f"{found.reference} is closed.",
             "Your word is on record, and there is a new receipt." if attested else "",

@@ -12,7 +12,7 @@ from console.desk import preferences, removals
 from console.desk.languages import Language
 from console.desk.models import Regime
 from console.erasure import api_deletes
-from console.management import shell
+from console.management import shell, terminal
 from memory.errors import Invalid
 from memory.models import Workspace
 
@@ -21,21 +21,21 @@ class Command(shell.Base):
     help = __doc__
 
     @shell.subcommand()
-    def add(self, name: str) -> shell.Answer:
+    def add(self, name: str) -> terminal.Answer:
         """Create a workspace."""
         shell.prepare_database()
         workspaces.add(name=name)
-        return shell.Answer({"name": name}, f"Created the workspace {name}.")
+        return terminal.Answer({"name": name}, f"Created the workspace {name}.")
 
     @shell.subcommand("list")
-    def list_all(self) -> shell.Answer:
+    def list_all(self) -> terminal.Answer:
         """List the workspaces."""
         shell.prepare_database()
         rows = list(Workspace.objects.filter(deleted_at=None).values("name", *workspaces.SETTINGS))
         columns = [name.replace("_", " ").capitalize() for name in ["name", *workspaces.SETTINGS]]
-        return shell.Answer(
+        return terminal.Answer(
             {"workspaces": rows},
-            shell.table(columns, [list(map(str, row.values())) for row in rows]),
+            terminal.table(columns, [list(map(str, row.values())) for row in rows]),
         )
 
     @shell.subcommand("set")
@@ -67,7 +67,7 @@ class Command(shell.Base):
             Language | None, typer.Option(help="The language of one that names none.")
         ] = None,
         request_page: Annotated[bool | None, typer.Option(help="Let people ask on a public page.")] = None,
-    ) -> shell.Answer:
+    ) -> terminal.Answer:
         """Change a workspace's settings."""
         given = {"time_zone": time_zone, "self_approval": self_approval, "require_mfa": require_mfa}
         given |= {"holiday_calendar": holidays, "organisation": organisation, "contact": contact}
@@ -82,7 +82,7 @@ class Command(shell.Base):
             name: getattr(actor.workspace, name) for name in (*workspaces.SETTINGS, *usual, "request_page")
         }
         now["request_page_url"] = preferences.page_url(actor.workspace) if now["request_page"] else None
-        return shell.Answer(now, *(f"{name}: {value}" for name, value in now.items() if value is not None))
+        return terminal.Answer(now, *(f"{name}: {value}" for name, value in now.items() if value is not None))
 
     @shell.subcommand()
     def letters(
@@ -93,14 +93,14 @@ class Command(shell.Base):
         closing: Annotated[
             str | None, typer.Option(help="Comes before the signature. Empty for none.")
         ] = None,
-    ) -> shell.Answer:
+    ) -> terminal.Answer:
         """Add your own words to the letters in one language."""
         preferences.set_words(actor=actor, language=language.value, opening=opening, closing=closing)
         now = {"opening": "", "closing": ""} | actor.workspace.letter_texts[language.value]
-        return shell.Answer(now, *(f"{name}: {value}" for name, value in now.items()))
+        return terminal.Answer(now, *(f"{name}: {value}" for name, value in now.items()))
 
     @shell.subcommand()
-    def delete(self, name: str) -> shell.Answer:
+    def delete(self, name: str) -> terminal.Answer:
         """Erase a workspace's built-in store and close it for good. Its log and receipts stay."""
         actor = shell.actor(name, None)
         if actor.workspace.deleted_at:
@@ -109,7 +109,7 @@ class Command(shell.Base):
             raise Invalid("That is not its name, so nothing was deleted.")
         erasure = removals.delete_workspace(actor=actor)
         deleted = api_deletes.counted(erasure)
-        return shell.Answer(
+        return terminal.Answer(
             {"name": name, **asdict(deleted)},
             f"Deleted {name}, with {deleted.files:,} files and {deleted.conversations:,} conversations.",
             f"Its receipt is {erasure.reference}."

@@ -11,14 +11,14 @@ from console.desk.requests import actions, matches, readiness, running
 from console.erasure import rewrite_pacing
 from console.erasure.models import Erasure, Outcome
 from console.erasure.plans import AT_ODDS, Plan
-from console.management import shell
+from console.management import terminal
 from console.management.request_parts import packages
 from memory.sources.findings import in_words
 
 
 def show_request(
     actor: Actor, request: ErasureRequest, wait: bool = False, *, afresh: bool = False
-) -> shell.Answer:
+) -> terminal.Answer:
     """With `afresh`, a request that has no submitted plan is planned, to show what awaits a decision."""
     if wait:
         running.wait(request, work=actor.may(May.WORK_REQUESTS))
@@ -62,23 +62,23 @@ def mail_summary(mail: Mail) -> dict[str, Any]:
     return {name: getattr(mail, name) or None for name in ("kind", "language", "status", "error", "sent_at")}
 
 
-def _by_hand(request: ErasureRequest) -> shell.Answer:
+def _by_hand(request: ErasureRequest) -> terminal.Answer:
     tasks = [
         {"reference": each.reference, "title": each.title, "state": each.state}
         for each in request.tasks.order_by("pk")
     ]
     unclear = request.kind == RequestKind.UNCLEAR and not request.closed
-    return shell.Answer(
+    return terminal.Answer(
         request.summary() | {"sources": [], "tasks": tasks},
         f"{request.reference}: {request.get_state_display().lower()}, due {request.due}.",
         f"Say what they ask for, with `expunge request edit {request.reference} --kind KIND`." * unclear,
         f"Outcome: {request.outcome}." * bool(request.outcome),
-        shell.table(["Task", "To do", "State"], [list(each.values()) for each in tasks]) if tasks else "",
+        terminal.table(["Task", "To do", "State"], [list(each.values()) for each in tasks]) if tasks else "",
         incomplete=request.outcome == Outcome.PARTIAL,
     )
 
 
-def _erasure(request: ErasureRequest, wait: bool, personal: bool) -> shell.Answer:
+def _erasure(request: ErasureRequest, wait: bool, personal: bool) -> terminal.Answer:
     erasure = request.erasure
     results = list(erasure.results.all()) if erasure else []
     data: dict[str, Any] = request.summary() | {"sources": [row.summary() for row in results]}
@@ -113,9 +113,12 @@ def _erasure(request: ErasureRequest, wait: bool, personal: bool) -> shell.Answe
     elif erasure and results:
         cells = [(row.name, row.result, in_words(row.counts) or "nothing") for row in results]
         word = " It is done, in part on someone’s word." if erasure.on_word else ""
-        lines += [f"Outcome: {request.outcome}.{word}", shell.table(["Source", "Result", "Deleted"], cells)]
+        lines += [
+            f"Outcome: {request.outcome}.{word}",
+            terminal.table(["Source", "Result", "Deleted"], cells),
+        ]
         lines += [*(f"{row.name}: {note}" for row in results for note in row.notes), *erasure.notes]
-    return shell.Answer(data, *lines, incomplete=blocked or request.outcome == Outcome.PARTIAL)
+    return terminal.Answer(data, *lines, incomplete=blocked or request.outcome == Outcome.PARTIAL)
 
 
 def _plan_data(plan: Plan, personal: bool) -> dict[str, Any]:
@@ -147,14 +150,16 @@ def _plan_lines(plan: Plan, personal: bool) -> list[Any]:
             for line in plan.lines
         ]
         lines.append(
-            shell.table(["Source", "Owner", "Project", "Environment", "Items", "Stays because"], rows)
+            terminal.table(["Source", "Owner", "Project", "Environment", "Items", "Stays because"], rows)
         )
     if personal and plan.hits:
         hits = [
             (hit.key, hit.source, hit.owner, hit.name, hit.extent or hit.part, hit.text, hit.why)
             for hit in plan.hits
         ]
-        lines.append(shell.table(["Key", "Source", "Owner", "In", "Removes", "Text", "Stays because"], hits))
+        lines.append(
+            terminal.table(["Key", "Source", "Owner", "In", "Removes", "Text", "Stays because"], hits)
+        )
         lines.append(plan.of_others)
     lines += (plan.warnings if personal else []) + plan.remarks + plan.missing
     lines += [f"Could not check {name}: {cause}" for name, cause in plan.unknown.items()]
@@ -172,7 +177,7 @@ def _decisions(request: ErasureRequest, plan: Plan) -> list[Any]:
     if plan.unidentified and request.state == State.OPEN:
         lines += [*plan.missing, "Nobody knows yet whose address this is, so the request stays open."]
         if plan.candidates:
-            lines.append(shell.table(["Candidate", "Why"], plan.candidates))
+            lines.append(terminal.table(["Candidate", "Why"], plan.candidates))
         lines.append(
             f"Give their account with `expunge request confirm {request.reference} --id ID --verified METHOD`, "
             f"or go on without one with `expunge request submit {request.reference}`."
@@ -184,5 +189,5 @@ def _decisions(request: ErasureRequest, plan: Plan) -> list[Any]:
         lines.append(
             "Possible matches. Each is left alone until you `claim` or `strike` its key; `preview` shows it."
         )
-        lines.append(shell.table(["Key", "Source", "Owner", "Name", "Holds", "Why"], rows))
+        lines.append(terminal.table(["Key", "Source", "Owner", "Name", "Holds", "Why"], rows))
     return lines

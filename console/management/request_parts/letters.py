@@ -12,7 +12,7 @@ from console.desk.letters.writing import LetterKind
 from console.desk.mail import identity_codes, outgoing
 from console.desk.models import ErasureRequest, Mail
 from console.desk.requests import decisions, planning
-from console.management import shell
+from console.management import shell, terminal
 from console.management.request_parts import on_request
 from console.management.request_parts.answers import mail_summary, show_request
 
@@ -32,7 +32,7 @@ class LetterCommands(shell.Base):
         current: Annotated[
             bool, typer.Option("--current", help="As it reads now, even if it was sent.")
         ] = False,
-    ) -> shell.Answer:
+    ) -> terminal.Answer:
         """Print a letter to the person, as plain text."""
         letter = sending.preview(
             actor=actor, request=request, kind=kind or "", current=current, language=language or ""
@@ -43,7 +43,7 @@ class LetterCommands(shell.Base):
             name: getattr(letter, name)
             for name in ("kind", "language", "text", "cautions", "systems", "sent_on")
         }
-        return shell.Answer(facts, letter.text)
+        return terminal.Answer(facts, letter.text)
 
     @on_request()
     def send(
@@ -60,7 +60,7 @@ class LetterCommands(shell.Base):
         again: Annotated[
             bool, typer.Option("--again", help="Although it may have gone. For a package, send a new link.")
         ] = False,
-    ) -> shell.Answer:
+    ) -> terminal.Answer:
         """E-mail a letter, or a link to the approved package, to the person's confirmed address."""
         how = {
             "kind": kind.value if kind else "",
@@ -72,14 +72,14 @@ class LetterCommands(shell.Base):
         )
 
     @on_request("send-code")
-    def send_code(self, actor: Actor, request: ErasureRequest, to: To = "") -> shell.Answer:
+    def send_code(self, actor: Actor, request: ErasureRequest, to: To = "") -> terminal.Answer:
         """E-mail a code, by which the person confirms their address and the accounts that a link ties to it."""
         return _tried(request, identity_codes.send(actor=actor, request=request, address=to))
 
     @on_request("enter-code")
     def enter_code(
         self, actor: Actor, request: ErasureRequest, code: Annotated[str, typer.Argument(metavar="CODE")]
-    ) -> shell.Answer:
+    ) -> terminal.Answer:
         """Enter the code that the person has given you, and submit the plan."""
         identity_codes.enter(actor=actor, request=request, code=code)
         if planning.under_way(request):
@@ -87,15 +87,17 @@ class LetterCommands(shell.Base):
         return show_request(actor, request)
 
 
-def _tried(request: ErasureRequest, mail: Mail) -> shell.Answer:
+def _tried(request: ErasureRequest, mail: Mail) -> terminal.Answer:
     outgoing.send_now(request)
     mail.refresh_from_db()
     data = request.summary() | {"mail": mail_summary(mail)}
     if mail.status == Mail.Status.SENT:
-        return shell.Answer(data, f"Sent to {mail.address}: {mail.kind}, in {Language(mail.language).label}.")
+        return terminal.Answer(
+            data, f"Sent to {mail.address}: {mail.kind}, in {Language(mail.language).label}."
+        )
     earlier = request.mail.filter(status=Mail.Status.WAITING).exclude(error="").last()
     cause = mail.error or (earlier.error if earlier else "")
     later = " A running server will try again." if mail.on_its_way else ""
-    return shell.Answer(
+    return terminal.Answer(
         data, failure=f"{'Not sent yet' if later else mail.get_status_display()}. {cause}{later}"
     )

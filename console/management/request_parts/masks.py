@@ -10,7 +10,7 @@ from console.desk.packages import building, mask_handling, masks
 from console.desk.packages.excerpts import MaskEffect
 from console.desk.packages.texts import PackageTexts
 from console.desk.requests import planning
-from console.management import shell
+from console.management import shell, terminal
 from console.management.request_parts import on_request, packages
 
 
@@ -23,8 +23,8 @@ class MaskCommands(shell.Base):
         texts: Annotated[
             list[str] | None, typer.Argument(metavar="[TEXT]...", help="A name or passage.")
         ] = None,
-        confirm: shell.Confirm = False,
-    ) -> shell.Answer:
+        confirm: terminal.Confirm = False,
+    ) -> terminal.Answer:
         """Hide names or passages everywhere in the package. With none, list its masks and suggest others."""
         if not texts and not confirm:
             return _suggestions(actor, request)
@@ -43,7 +43,7 @@ class MaskCommands(shell.Base):
             lines += ["Masked everywhere in the package.", *_rebuilt(actor, request)]
         else:
             lines.append("Nothing has changed. To mask, add --confirm.")
-        return shell.Answer(data | _masks_and_gaps(request, found.texts), *lines)
+        return terminal.Answer(data | _masks_and_gaps(request, found.texts), *lines)
 
     @on_request()
     def unmask(
@@ -51,25 +51,27 @@ class MaskCommands(shell.Base):
         actor: Actor,
         request: ErasureRequest,
         texts: Annotated[list[str], typer.Argument(metavar="TEXT...", help="As `mask` lists them.")],
-    ) -> shell.Answer:
+    ) -> terminal.Answer:
         """Take masks off the package."""
         mask_handling.unmask(actor=actor, request=request, texts=texts)
         data = {"reference": request.reference, "masks": [each._asdict() for each in masks.stored(request)]}
-        return shell.Answer(data, f"Taken off. Masks left: {len(data['masks'])}.", *_rebuilt(actor, request))
+        return terminal.Answer(
+            data, f"Taken off. Masks left: {len(data['masks'])}.", *_rebuilt(actor, request)
+        )
 
 
-def _suggestions(actor: Actor, request: ErasureRequest) -> shell.Answer:
+def _suggestions(actor: Actor, request: ErasureRequest) -> terminal.Answer:
     found = mask_handling.suggest(actor=actor, request=request)
     rows, cells = [], []
     for each, mask in found.shown:
         rows.append(mask._asdict() | {"kind": each.what.value, "items": len(each.items)})
         cells.append((each.text, each.what.label, ", ".join(mask.details), len(each.items)))
     masked = [(each.text, ", ".join(each.details)) for each in masks.stored(request)]
-    return shell.Answer(
+    return terminal.Answer(
         {"reference": request.reference, "suggestions": rows, "not_shown": found.more}
         | _masks_and_gaps(request, found.texts),
-        shell.table(["Masked", "With"], masked) if masked else "Nothing is masked.",
-        shell.table(["Suggested", "Kind", "With", "Items"], cells) if cells else "Nothing is suggested.",
+        terminal.table(["Masked", "With"], masked) if masked else "Nothing is masked.",
+        terminal.table(["Suggested", "Kind", "With", "Items"], cells) if cells else "Nothing is suggested.",
         f"Not shown: {found.more:,}." if found.more else "",
         "A name that stands only in prose is not suggested, so read the items too.",
         *_gap_lines(found.texts),

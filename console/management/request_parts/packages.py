@@ -7,12 +7,12 @@ from console.audit.actors import Actor
 from console.desk.models import ErasureRequest, Package
 from console.desk.packages import contents, cover, handling
 from console.erasure.models import Outcome
-from console.management import shell
+from console.management import terminal
 
 
-def collect(actor: Actor, request: ErasureRequest, output: Path, basis: str, fresh: bool) -> shell.Answer:
+def collect(actor: Actor, request: ErasureRequest, output: Path, basis: str, fresh: bool) -> terminal.Answer:
     """A new basis or a fresh build makes a new file, so the download that follows is refused until it is approved."""
-    with shell.writing(output) as stream:
+    with terminal.writing(output) as stream:
         if basis and basis != request.basis:
             handling.record_basis(actor=actor, request=request, basis=basis)
         if fresh:
@@ -28,25 +28,27 @@ def collect(actor: Actor, request: ErasureRequest, output: Path, basis: str, fre
         "left_out": package.left_out,
         "not_set": package.not_set,
     }
-    return shell.Answer(data, f"Wrote the package to {output}.", *_lines(package), incomplete=package.partial)
+    return terminal.Answer(
+        data, f"Wrote the package to {output}.", *_lines(package), incomplete=package.partial
+    )
 
 
-def read(actor: Actor, request: ErasureRequest, output: Path) -> shell.Answer:
-    with shell.writing(output) as stream:
+def read(actor: Actor, request: ErasureRequest, output: Path) -> terminal.Answer:
+    with terminal.writing(output) as stream:
         stream.writelines(handling.read(actor=actor, request=request))
-    return shell.Answer(
+    return terminal.Answer(
         {"reference": request.reference, "output": str(output)},
         f"Wrote the readable copy to {output}. It is for your review alone: delete it afterwards.",
     )
 
 
-def show(request: ErasureRequest) -> shell.Answer:
+def show(request: ErasureRequest) -> terminal.Answer:
     lines = [f"{request.reference}: {request.get_state_display().lower()}, due {request.due}."]
     if request.outcome:
         lines.append(f"Outcome: {request.outcome}.")
     package = contents.current(request)
     failed = bool(package and package.error and not request.closed)
-    return shell.Answer(
+    return terminal.Answer(
         request.summary() | {"sources": contents.by_source(request), "package": summary(request)},
         *lines,
         *status_lines(request),
@@ -91,7 +93,7 @@ def _lines(package: Package) -> list[Any]:
     ]
     return [
         package.error,
-        shell.table(["Source", "Files", "Conversations", "Records"], rows) if rows else "",
+        terminal.table(["Source", "Files", "Conversations", "Records"], rows) if rows else "",
         *(f"Not complete. {each['name']}: {note}" for each in package.sources for note in each["notes"]),
         *(f"{why}: {count:,}." for why, count in contents.reasons(package.left_out)),
         _not_set(package),

@@ -14,7 +14,7 @@ from console.desk.models import Regime, RequestKind
 from console.desk.tickets import columns, importing, tables, values
 from console.desk.tickets.importing import Choice
 from console.desk.tickets.rows import DETAILS, Status, ticket_key
-from console.management import shell
+from console.management import shell, terminal
 from memory.errors import Invalid
 
 MAX_SHOWN = 500
@@ -31,7 +31,7 @@ class TicketImport(shell.Base):
         self,
         actor: Actor,
         file: Annotated[Path, typer.Argument(metavar="FILE", help="A helpdesk’s export: CSV, TSV or xlsx.")],
-        confirm: shell.Confirm = False,
+        confirm: terminal.Confirm = False,
         timezone: Annotated[
             str, typer.Option(metavar="TZ", help="Of times with no offset. Default: the workspace’s.")
         ] = "",
@@ -71,7 +71,7 @@ class TicketImport(shell.Base):
                 "--set", metavar="TICKET:FIELD=VALUE", help="One ticket’s kind, regime or language."
             ),
         ] = None,
-    ) -> shell.Answer:
+    ) -> terminal.Answer:
         """Preview a helpdesk’s tickets and, with --confirm, open a request for each."""
         mapping = _mapping(mapped or [])
         try:
@@ -136,7 +136,7 @@ def _read(path: Path) -> bytes:
         raise Invalid(f"Cannot read {path}: {error.strerror}.") from None
 
 
-def _answer(export: columns.TicketExport, result: importing.Imported, confirmed: bool) -> shell.Answer:
+def _answer(export: columns.TicketExport, result: importing.Imported, confirmed: bool) -> terminal.Answer:
     counts, opening, filling = result.counts, len(result.opening), len(result.filling)
     data = {
         "confirmed": confirmed,
@@ -154,10 +154,10 @@ def _answer(export: columns.TicketExport, result: importing.Imported, confirmed:
         for row in result.by_urgency[:MAX_SHOWN]
     ]
     hidden = len(result.rows) - len(cells)
-    return shell.Answer(
+    return terminal.Answer(
         data,
         "Columns: " + ", ".join(f"{field}={name}" for field, name in export.columns.items()),
-        shell.table(
+        terminal.table(
             [
                 "Row",
                 "Ticket",

@@ -10,12 +10,14 @@ from django.core.paginator import Paginator
 from django.http import HttpRequest, HttpResponse
 
 from console.accounts.roles import May
-from console.upkeep import backups, cleanup
-from console.upkeep.cleanup_sites import Site
+from console.upkeep import cleanup_sites
+from console.upkeep.cleanup_sites import ConnectedSite
 from console.web.forms import done, errors_on, posted
 from console.web.frame import page
 from console.web.health import purpose, tables
 from console.web.health.places import address, render_tab
+from memory.cleanup import operations
+from memory.cleanup.site import BACKUPS_KEPT
 from memory.errors import Invalid, Refused
 from memory.health import plans, report
 
@@ -23,7 +25,7 @@ PER_PAGE = 100
 BOTH = ("GET", "POST")
 _KEEP_WANTED = "Enter how many snapshots to keep, as a whole number from 0."
 _BACKED_UP = (
-    f"Each file is backed up first, and the backup is kept for {backups.KEPT.days} days. "
+    f"Each file is backed up first, and the backup is kept for {BACKUPS_KEPT.days} days. "
     "This is not an erasure."
 )
 _UNDO = {
@@ -53,15 +55,15 @@ class KeepForm(forms.Form):
 
 @page(May.RETAIN, "page.cleaning.trim", "Trim memory", methods=BOTH)
 @purpose.required
-def trim(request: HttpRequest, site: Site) -> HttpResponse:
+def trim(request: HttpRequest, site: ConnectedSite) -> HttpResponse:
     form, refs = ConfirmForm(posted(request)), request.POST.getlist("remove")
     if form.is_bound:
-        planner = partial(cleanup.trim, site=site, refs=refs)
+        planner = partial(operations.trim, site=site, refs=refs)
         if response := _preview_or_apply(
             request, site, form, planner, carried=[("remove", ref) for ref in refs]
         ):
             return response
-    entries = cleanup.read(site=site, view="entries").entries()
+    entries = operations.read(site=site, view="entries").entries()
     shown = Paginator(entries, PER_PAGE).get_page(request.GET.get("page"))
     rows = [report.described(entry) for entry in shown]
     return render_tab(request, site, "trim", form=form, page=shown, rows=rows, ticked=refs)
@@ -69,19 +71,19 @@ def trim(request: HttpRequest, site: Site) -> HttpResponse:
 
 @page(May.RETAIN, "page.cleaning.dedupe", "Remove duplicate memory", methods=BOTH)
 @purpose.required
-def dedupe(request: HttpRequest, site: Site) -> HttpResponse:
-    form, planner = ConfirmForm(request.POST), partial(cleanup.dedupe, site=site)
+def dedupe(request: HttpRequest, site: ConnectedSite) -> HttpResponse:
+    form, planner = ConfirmForm(request.POST), partial(operations.dedupe, site=site)
     return _preview_or_apply(request, site, form, planner) or render_tab(request, site, "plan", form=form)
 
 
 @page(May.RETAIN, "page.cleaning.prune", "Prune memory", methods=BOTH)
 @purpose.required
-def prune(request: HttpRequest, site: Site) -> HttpResponse:
+def prune(request: HttpRequest, site: ConnectedSite) -> HttpResponse:
     choice = KeepForm({"keep": (request.POST or request.GET).get("keep", plans.KEEP)})
     response = None
     if choice.is_valid():
         keep = choice.cleaned_data["keep"]
-        planner = partial(cleanup.prune, site=site, keep=keep)
+        planner = partial(operations.prune, site=site, keep=keep)
         response = _preview_or_apply(
             request, site, ConfirmForm(request.POST), planner, carried=[("keep", keep)], choice=choice
         )
@@ -90,20 +92,20 @@ def prune(request: HttpRequest, site: Site) -> HttpResponse:
 
 @page(May.RETAIN, "page.cleaning.restore", "Restore memory", methods=BOTH)
 @purpose.required
-def restore(request: HttpRequest, site: Site) -> HttpResponse:
+def restore(request: HttpRequest, site: ConnectedSite) -> HttpResponse:
     form = ConfirmForm(posted(request))
     if stamp := request.POST.get("stamp"):
-        planner = partial(cleanup.restore, site=site, stamp=stamp)
+        planner = partial(operations.restore, site=site, stamp=stamp)
         if response := _preview_or_apply(request, site, form, planner, carried=[("stamp", stamp)]):
             return response
     return render_tab(
-        request, site, "backups", form=form, backups=backups.listed(site=site), days=backups.KEPT.days
+        request, site, "backups", form=form, backups=operations.backups(site=site), days=BACKUPS_KEPT.days
     )
 
 
 def _preview_or_apply(
     request: HttpRequest,
-    site: Site,
+    site: ConnectedSite,
     form: ConfirmForm,
     planner: Callable[..., plans.CleanupPlan],
     **context: Any,
@@ -114,7 +116,7 @@ def _preview_or_apply(
         with errors_on(form):
             plan = planner(digest=form.cleaned_data["digest"])
             if form.cleaned_data["digest"]:
-                stamp = cleanup.apply(site=site, plan=plan)
+                stamp = operations.apply(site=site, plan=plan)
                 return done(request, _success(plan, stamp), address(site, "report"))
     if form.errors:
         plan = None
@@ -134,7 +136,7 @@ def _preview_or_apply(
         "why_nothing": _WHY_NOTHING.get(plan.action, _NO_REPEATS),
         "before": before,
         "after": after,
-        "held": not {cleanup.HELD, cleanup.OWED}.isdisjoint(plan.warnings),
+        "held": not {cleanup_sites.HELD, cleanup_sites.OWED}.isdisjoint(plan.warnings),
         "cancel": address(site, "report"),
     }
     return render_tab(request, site, "plan", form=form, warnings=warnings, **context)

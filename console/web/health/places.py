@@ -9,11 +9,12 @@ from django.urls import reverse
 
 from console.accounts.roles import May
 from console.audit.actors import Actor
-from console.upkeep import cleanup, cleanup_advice
-from console.upkeep.cleanup_sites import Site
+from console.upkeep import cleanup_advice, cleanup_sites
+from console.upkeep.cleanup_sites import ConnectedSite
 from console.web.frame import page
 from console.web.health import purpose, suggestions, tables
 from console.web.templatetags.ui import source_name
+from memory.cleanup import operations
 from memory.cleanup.base import PlaceLabel
 from memory.health import limits
 from memory.identity import identifiers
@@ -34,7 +35,7 @@ VIEWS = {
 
 @page(May.RETAIN, "page.places.listed", "List places that hold memory")
 def listed(request: HttpRequest, actor: Actor) -> HttpResponse:
-    found = cleanup.listed(actor=actor, limit=LARGEST)
+    found = cleanup_sites.listed(actor=actor, limit=LARGEST)
     places = cleanup_advice.survey(actor=actor, found=found)
     worth_doing = [
         (source, site, suggestions.worded(each))
@@ -49,7 +50,7 @@ def listed(request: HttpRequest, actor: Actor) -> HttpResponse:
         source: source.names({owner for its, owner in owners if its is source}) for source in dict(owners)
     }
 
-    def row(source: Source, site: Site, **more: Any) -> dict[str, Any]:
+    def row(source: Source, site: ConnectedSite, **more: Any) -> dict[str, Any]:
         label = site.place.label
         name, where = _name(source, label.owner, names[source]), _where(source, label)
         return {"name": name, "where": where, "size": label.size, "url": address(site, "report"), **more}
@@ -69,8 +70,8 @@ def listed(request: HttpRequest, actor: Actor) -> HttpResponse:
 
 @page(May.RETAIN, "page.places.show_report", "Open a memory health report")
 @purpose.required
-def show_report(request: HttpRequest, site: Site) -> HttpResponse:
-    advice = cleanup_advice.of(site, cleanup.read(site=site, view="report"))
+def show_report(request: HttpRequest, site: ConnectedSite) -> HttpResponse:
+    advice = cleanup_advice.of(site, operations.read(site=site, view="report"))
     data, jobs = advice.data, map(suggestions.worded, advice.suggestions)
     context = {
         "advice": advice,
@@ -89,16 +90,16 @@ def show_report(request: HttpRequest, site: Site) -> HttpResponse:
 
 @page(May.RETAIN, "page.places.show_limits", "See memory limits")
 @purpose.required
-def show_limits(request: HttpRequest, site: Site) -> HttpResponse:
-    data = limits.build(cleanup.read(site=site, view="limits"), today=site.today())
+def show_limits(request: HttpRequest, site: ConnectedSite) -> HttpResponse:
+    data = limits.build(operations.read(site=site, view="limits"), today=site.today())
     return render_tab(request, site, "limits", data=data, warnings=data["warnings"])
 
 
-def address(site: Site, view: str) -> str:
+def address(site: ConnectedSite, view: str) -> str:
     return reverse(f"health-{view}", args=[site.claims[0].source.name, site.place.label.key])
 
 
-def render_tab(request: HttpRequest, site: Site, template: str, **context: Any) -> HttpResponse:
+def render_tab(request: HttpRequest, site: ConnectedSite, template: str, **context: Any) -> HttpResponse:
     source, label = site.claims[0].source, site.place.label
     # The built-in store takes no snapshots.
     views = {address(site, view): name for view, name in VIEWS.items() if view != "prune" or not source.local}
@@ -111,7 +112,7 @@ def render_tab(request: HttpRequest, site: Site, template: str, **context: Any) 
     return render(request, f"health/{template}.html", frame | context)
 
 
-def _action(site: Site, job: suggestions.Worded) -> str:
+def _action(site: ConnectedSite, job: suggestions.Worded) -> str:
     """From the list, a trim begins at the report, which shows the entries or files that it is about."""
     return address(site, job.view if job.view in ("dedupe", "prune") else "report")
 

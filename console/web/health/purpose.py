@@ -1,7 +1,6 @@
 """Asking why someone needs to see a place's memory, before any page shows it."""
 
 from collections.abc import Callable
-from dataclasses import replace
 from functools import wraps
 
 from django import forms
@@ -15,8 +14,8 @@ from console.audit.actors import Actor
 from console.audit.events import Event
 from console.people.lookups import LIFETIME
 from console.people.models import Reason
-from console.upkeep import cleanup
-from console.upkeep.cleanup_sites import Site
+from console.upkeep import cleanup_sites
+from console.upkeep.cleanup_sites import ConnectedSite
 from console.web.forms import form_page, posted
 from console.web.frame import View, page, send_to
 from console.web.people.purpose import onward
@@ -30,11 +29,12 @@ class PurposeForm(forms.Form):
 
 @page(May.RETAIN, "page.purpose.choose", "Give a purpose", methods=("GET", "POST"))
 def choose(request: HttpRequest, actor: Actor, source: str, key: str) -> HttpResponse:
-    site, form = cleanup.find(actor=actor, source=source, key=key), PurposeForm(posted(request))
+    site, form = cleanup_sites.find(actor=actor, source=source, key=key), PurposeForm(posted(request))
     target = onward(request, reverse("health-report", args=[source, key]))
     if form.is_valid():
         purpose = form.cleaned_data["purpose"]
-        replace(site, purpose=purpose).record(Event.PURPOSE_GIVEN)
+        site.purpose = purpose
+        site.log(Event.PURPOSE_GIVEN)
         request.session[_slot(source, key)] = [purpose, (timezone.now() + LIFETIME).timestamp()]
         return redirect(target)
     return form_page(
@@ -50,15 +50,16 @@ def choose(request: HttpRequest, actor: Actor, source: str, key: str) -> HttpRes
     )
 
 
-def required(view: Callable[[HttpRequest, Site], HttpResponse]) -> View:
+def required(view: Callable[[HttpRequest, ConnectedSite], HttpResponse]) -> View:
     """Call `view(request, site)` once there is a purpose for that place. Until then, ask for one."""
 
     @wraps(view)
     def checked(request: HttpRequest, actor: Actor, source: str, key: str) -> HttpResponse:
-        site = cleanup.find(actor=actor, source=source, key=key)
+        site = cleanup_sites.find(actor=actor, source=source, key=key)
         purpose, until = request.session.get(_slot(source, key), ("", 0))
         if until > timezone.now().timestamp():
-            return view(request, replace(site, purpose=purpose))
+            site.purpose = purpose
+            return view(request, site)
         asking = reverse("health-purpose", args=[source, key], query={"next": request.get_full_path()})
         return send_to(request, asking)
 

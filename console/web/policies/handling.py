@@ -16,11 +16,12 @@ from console.desk import monitoring, preferences
 from console.desk.mail import smtp, submissions
 from console.desk.notifications import webhooks
 from console.erasure import watchlist
-from console.upkeep import backups, retention
+from console.upkeep import retention
 from console.upkeep.models import RetentionRule
 from console.web.frame import page
 from console.web.policies.handling_setup import UNCONFIRMED_HOURS, Setup, count, people
 from console.web.templatetags.ui import source_name
+from memory.cleanup.site import BACKUPS_KEPT
 from memory.models import Conversation, MemoryFile, Workspace
 from memory.sources.abilities import HasPlaces, ListsByAge, WorkedByHand
 from memory.sources.base import Kind, Source
@@ -71,7 +72,7 @@ def show(request: HttpRequest, actor: Actor) -> HttpResponse:
         "unconfirmed": count(UNCONFIRMED_HOURS, "hour"),
         "replies": count(settings.REPLY_DAYS, "day"),
         "copies": count(settings.PACKAGE_DAYS, "day"),
-        "tidying": any(isinstance(each, HasPlaces) for each in sources) and count(backups.KEPT.days, "day"),
+        "tidying": any(isinstance(each, HasPlaces) for each in sources) and count(BACKUPS_KEPT.days, "day"),
         "rechecks": watchlist.DAYS,
         "ledger": count(settings.BACKUP_DAYS, "day"),
         "backups": settings.BACKUP_DAYS_SET and count(settings.BACKUP_DAYS, "day"),

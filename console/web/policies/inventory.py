@@ -17,7 +17,7 @@ from console.desk.notifications import outbox
 from console.desk.requests import planning
 from console.erasure import watchlist
 from console.people import lookups
-from console.upkeep import backups, retention
+from console.upkeep import retention
 from console.upkeep.models import Data
 from console.web.frame import page
 from console.web.policies.handling_setup import (
@@ -30,6 +30,7 @@ from console.web.policies.handling_setup import (
     count,
 )
 from console.web.templatetags.ui import source_name
+from memory.cleanup.site import BACKUPS_KEPT
 
 NOBODY = ["Nobody, in the console"]
 
@@ -72,7 +73,7 @@ def content(setup: Setup) -> Iterator[StoredData]:
         "Clean-up backups",
         "Memory files as they were before a clean-up. Encrypted, unless they are in a Hermes store.",
         setup.staff(May.RETAIN),
-        [count(backups.KEPT.days, "day")],
+        [count(BACKUPS_KEPT.days, "day")],
         "Erased sooner with their owner, or with a person whom they name. Held data stays.",
         f"{DATABASE}, or the Hermes store",
     )

@@ -22,7 +22,8 @@ from memory.identity.subject import Subject
 from memory.search import passages
 from memory.sources.abilities import Edit, HasPlaces, ListsByAge, Rewrites, Selection
 from memory.sources.base import PLACE, Doubt, Item, Kind, Listing, Settings, Source, SourceError, Why
-from memory.sources.support.files import AbsolutePath, on_disk
+from memory.sources.errors import on_disk
+from memory.sources.support.files import AbsolutePath
 from memory.store.importing import records
 
 

@@ -9,7 +9,7 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 
 from memory import scrubbing
-from memory.sources.base import SourceError
+from memory.sources.errors import SourceError
 
 _PATIENCE = 5  # Seconds to wait for another writer.
 

@@ -9,8 +9,8 @@ from pathlib import Path
 from memory import disk
 from memory.errors import NotFound
 from memory.sources.base import SourceError
+from memory.sources.errors import on_disk
 from memory.sources.kinds.files.store import Entry, Form, Store
-from memory.sources.support.files import on_disk
 
 # A file may be swapped for a link or a pipe after it is listed. Windows has neither flag.
 _CAREFULLY = getattr(os, "O_NOFOLLOW", 0) | getattr(os, "O_NONBLOCK", 0)

@@ -18,6 +18,7 @@ from memory.search.matcher import Matcher
 from memory.search.passages import Part
 from memory.sources.abilities import GroupsMentions, HasPlaces, Scrub, Scrubs
 from memory.sources.base import PLACE, Doubt, Item, Kind, Listing, Settings, Source, SourceError, Why
+from memory.sources.errors import on_disk
 from memory.sources.findings import Code, Finding
 from memory.sources.kinds.hermes import database, inventory, transcripts, writing
 from memory.sources.kinds.hermes.database import SessionsDatabase
@@ -26,7 +27,7 @@ from memory.sources.kinds.hermes.matcher import HermesMatcher
 from memory.sources.kinds.hermes.mentions import MentionSweep
 from memory.sources.kinds.hermes.store import CONFIG, HermesStore
 from memory.sources.support import hits
-from memory.sources.support.files import AbsolutePath, on_disk
+from memory.sources.support.files import AbsolutePath
 from memory.transcripts import dumps, moment
 
 ROW, SYNC = "row:", "sync:"  # Any other handle is an absolute path, or is empty.

@@ -10,7 +10,7 @@ from uuid import uuid4
 
 from memory import disk
 from memory.health import entries
-from memory.sources.base import SourceError
+from memory.sources.errors import SourceError
 from memory.sources.kinds.hermes.store import HermesStore, LiveFile
 from memory.sources.support import sqlite
 

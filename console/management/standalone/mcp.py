@@ -6,9 +6,8 @@ from pathlib import Path
 from typing import Annotated
 
 import typer
-from django.conf import settings
 
-from console.management import shell
+from console.config import environment
 from console.mcp.client import Client
 from memory.errors import Invalid, Problem
 
@@ -18,18 +17,19 @@ Folder = Annotated[
 ]
 
 
-class Command(shell.Base):
-    help = __doc__
+app = typer.Typer(help=__doc__, add_completion=False)
 
-    def handle(self, folder: Folder = None) -> None:
-        if not find_spec("mcp"):
-            raise Problem("This needs the MCP SDK. In Expunge’s checkout, run: pip install '.[mcp]'")
-        saves_in = None if folder is None else _checked(folder)
-        api = Client(settings.SITE_URL, os.environ.get("EXPUNGE_KEY", "").strip())
 
-        from console.mcp import server  # The SDK is optional, and takes seconds to import.
+@app.command(help=__doc__)
+def serve(folder: Folder = None) -> None:
+    if not find_spec("mcp"):
+        raise Problem("This needs the MCP SDK. In Expunge’s checkout, run: pip install '.[mcp]'")
+    saves_in = None if folder is None else _checked(folder)
+    api = Client(environment.site().geturl().rstrip("/"), os.environ.get("EXPUNGE_KEY", "").strip())
 
-        server.run(api, saves_in)
+    from console.mcp import server  # The SDK is optional, and takes seconds to import.
+
+    server.run(api, saves_in)
 
 
 def _checked(folder: str) -> Path:

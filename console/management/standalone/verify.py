@@ -6,7 +6,7 @@ from typing import Annotated, Any
 
 import typer
 
-from console.management import shell
+from console.management import terminal
 from console.proof import codec, verify
 from console.proof.errors import Unverified
 from console.proof.notes import Checkpoint
@@ -26,18 +26,19 @@ Since = Annotated[
 ]
 
 
-class Command(shell.Base):
-    help = __doc__
+app = typer.Typer(help=__doc__, add_completion=False)
 
-    def handle(self, file: File, key: Key, since: Since = None, as_json: shell.Json = False) -> None:
-        try:
-            verified = verify.check(file, verify.pinned_key(key), since)
-        except Unverified as problem:
-            if as_json:
-                print(json.dumps({"ok": False, "problem": str(problem)}))
-            # The message can quote the file, which must not get to write a line of its own.
-            raise Unverified(shell.printable(str(problem)).replace("\n", "\\n")) from None
-        shell.Answer(_data(verified), *_lines(verified)).give(as_json)
+
+@app.command(help=__doc__)
+def check(file: File, key: Key, since: Since = None, as_json: terminal.Json = False) -> None:
+    try:
+        verified = verify.check(file, verify.pinned_key(key), since)
+    except Unverified as problem:
+        if as_json:
+            print(json.dumps({"ok": False, "problem": str(problem)}))
+        # The message can quote the file, which must not get to write a line of its own.
+        raise Unverified(terminal.printable(str(problem)).replace("\n", "\\n")) from None
+    terminal.Answer(_data(verified), *_lines(verified)).give(as_json)
 
 
 def _data(verified: verify.Verified) -> dict[str, Any]:
