@@ -15,6 +15,7 @@ from memory.sources.kinds.redis.content import Held
 from memory.sources.kinds.redis.layout import Entry, Form, Layout
 from memory.sources.kinds.redis.servers import Command, Key, Store, connect, open_store
 from memory.sources.kinds.redis.settings import RedisSettings, hosts, listed
+from memory.sources.support import times
 
 # For each type that has members: the command that gives one, and the command that removes it.
 _MEMBERS = {"hash": ("HGET", "HDEL"), "set": ("SISMEMBER", "SREM"), "zset": ("ZSCORE", "ZREM")}
@@ -69,8 +70,8 @@ class Redis(Source, ListsByAge, Scrubs):
             ]
             old: list[Item] = []
             for some in batches(sessions, 1000):
-                times = store.calls([("HGET", key.name, "updated_at") for _, key in some])
-                for (item, _), at in zip(some, times, strict=True):
+                updated = store.calls([("HGET", key.name, "updated_at") for _, key in some])
+                for (item, _), at in zip(some, updated, strict=True):
                     if wanted.allows(item._replace(updated_at=times.moment(at))):
                         old.append(item._replace(expires_as=item.kind))
             return Listing(self._measured(store, old))
