@@ -48,10 +48,16 @@ def test_the_default_for_backups_is_not_passed_off_as_a_choice(row, settings):
 def test_readers_are_the_active_staff_and_keys_of_this_workspace(row, operator, support, hire, elsewhere):
     hire("outsider", "officer", elsewhere)
     Membership.objects.filter(staff=hire("gone", "officer").staff_id).update(active=False)
-    for name, scope in [("agent", "store"), ("former", "store"), ("monitor", "audit")]:
+    for name, scope in [
+        ("agent", "store"),
+        ("former", "store"),
+        ("monitor", "audit"),
+        ("helper", "assistant"),
+    ]:
         keys.add(actor=operator, name=name, scopes=[scope])
     keys.revoke(actor=operator, name="former")
     assert "1 person (support, officer, admin)1 API key (allowed: store)" in row("Memory")[1]
+    assert "1 API key (allowed: assistant)" in row("Access packages")[1]
 
 
 def test_only_the_operator_sees_paths_and_hosts(signed_in, admin, settings):

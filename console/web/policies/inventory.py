@@ -139,7 +139,7 @@ def casework(setup: Setup) -> Iterator[StoredData]:
     yield StoredData(
         "Access packages",
         "An encrypted ZIP of one person’s memory and conversations.",
-        setup.staff(May.LOOK_UP),
+        [*setup.staff(May.LOOK_UP), *setup.readers(May.ASSIST)],
         [count(settings.PACKAGE_DAYS, "day")],
         "Counted again when its link is e-mailed. Deleted sooner if the person, or anyone whom it names, is erased.",
         "The data folder",
