@@ -18,8 +18,8 @@ from console.desk import assistants
 from console.desk.models import ErasureRequest, Package
 from console.desk.packages import contents
 from console.desk.requests import planning
+from console.desk.requests.steps import Facts, next_step
 from console.mcp import answers
-from console.web.requests.steps import Facts, next_step
 
 router = base.router("Assistants")
 

@@ -11,12 +11,12 @@ from console.audit.actors import Actor
 from console.audit.events import Event
 from console.desk.letters import writing
 from console.desk.models import ErasureRequest, State
-from console.desk.requests import actions, duplicates, matches, planning, queries, readiness, workflow
+from console.desk.requests import actions, duplicates, matches, planning, queries, readiness, steps, workflow
 from console.desk.requests.clock import Clock
 from console.erasure import holds
 from console.erasure.plans import Plan
 from console.web.frame import page, wants_fragment
-from console.web.requests import mail, packages, steps, summary, whereabouts, wording
+from console.web.requests import mail, packages, summary, whereabouts, wording
 from console.web.requests.cases import case_page, offered
 
 

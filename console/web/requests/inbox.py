@@ -17,12 +17,12 @@ from console.audit.actors import Actor
 from console.desk.mail import smtp
 from console.desk.models import UNFINISHED, ErasureRequest
 from console.desk.requests import assignment, duplicates, queries
+from console.desk.requests.steps import Facts, NextStep, next_step
 from console.web import downloads
 from console.web.forms import done
 from console.web.frame import local_path, page
 from console.web.requests import inbox_views, summary
 from console.web.requests.inbox_views import InboxFilter
-from console.web.requests.steps import Facts, NextStep, next_step
 from memory.errors import Invalid, Problem
 
 PAGE_SIZE = 50

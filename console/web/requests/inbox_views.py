@@ -10,7 +10,7 @@ from console.audit.actors import Actor
 from console.desk.models import CLOSED, UNFINISHED, ErasureRequest, ManualTask, RequestKind, State
 from console.desk.requests import actions, assignment, manual_tasks
 from console.desk.requests.assignment import ME, Due
-from console.web.requests.steps import Facts, next_step
+from console.desk.requests.steps import Facts, next_step
 
 MOST_COUNTED = 200  # Beyond this a count reads “200+”, so that the page costs the same in any backlog.
 MOST_CONSIDERED = 2000  # Of those due soonest, for “Waiting for me”, which no query can answer.
