@@ -4,6 +4,7 @@ import shlex
 import shutil
 import subprocess
 import sys
+from datetime import UTC, datetime, timedelta
 
 import pytest
 
@@ -343,10 +344,11 @@ def test_a_restore_puts_a_line_back_in_its_own_record_or_refuses(memory, tmp_pat
         assert file.read_bytes() == before + added
 
 
-def test_backups_expire_at_a_later_clean_up(memory, root, travel):
+def test_backups_expire_at_a_later_clean_up(memory, root):
     file = hermes(root, TEA, CATS, MAPS)
-    old = memory("trim", root, "--remove", "MEMORY.md#0", "--confirm").json["backup"]
-    travel(days=31)
+    made = memory("trim", root, "--remove", "MEMORY.md#0", "--confirm").json["backup"]
+    old = f"{(datetime.now(UTC) - timedelta(days=31)).date()}{made[10:]}"
+    (file.parent / ".cleanup-backups" / made).rename(file.parent / ".cleanup-backups" / old)
     assert [each["stamp"] for each in memory("backups", root).json["backups"]] == [old]
     new = memory("trim", root, "--remove", "MEMORY.md#0", "--confirm").json["backup"]
     assert [path.name for path in (file.parent / ".cleanup-backups").iterdir()] == [new]

@@ -13,7 +13,7 @@ from rich.console import Console
 from rich.table import Table
 
 from console.config.data_folder import DATABASE_FILE, data_dir
-from console.management import health_tables, shell, terminal
+from console.management import health_tables, terminal
 from memory.cleanup import on_disk, operations
 from memory.cleanup.site import Site
 from memory.errors import Problem
@@ -193,6 +193,7 @@ def _open_site(path: Path | None, name: str | None) -> Site:
 
     django.setup()
     from console.accounts import access
+    from console.management import shell
     from console.upkeep import cleanup_sites
 
     shell.prepare_database()

@@ -11,7 +11,8 @@ from pathlib import Path
 
 from memory.sources.abilities import Scrub
 from memory.sources.base import SourceError
-from memory.sources.support import chroma_rebuild, chroma_tables, files, sqlite
+from memory.sources.errors import on_disk
+from memory.sources.support import chroma_rebuild, chroma_tables, sqlite
 from memory.sources.support.chroma import DATABASE, TENANT, Record, Store
 
 _PATIENCE = 60  # Seconds to wait for another of Expunge's own processes.
@@ -64,7 +65,7 @@ class Folder(Store):
             self._rebuilt = self._stamp()
 
     def _stamp(self) -> tuple[int, int]:
-        with files.on_disk():
+        with on_disk():
             status = self._file.stat()
         return status.st_mtime_ns, status.st_size
 
@@ -103,7 +104,7 @@ class Folder(Store):
         # Said at once, and not first when an approved erasure runs.
         if not find_spec("chromadb_rust_bindings"):
             raise SourceError("chromadb is not installed. Install Expunge with its `chroma` extra.")
-        with files.on_disk():
+        with on_disk():
             if not self._file.is_file():
                 raise SourceError("Its Chroma folder, or the database in it, is missing.")
             lock, deadline = os.open(self._path, os.O_RDONLY), time.monotonic() + _PATIENCE
