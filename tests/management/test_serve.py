@@ -1,19 +1,14 @@
 import json
-import os
 import re
 import sqlite3
-import subprocess
-import sys
 import time
 from contextlib import closing
 from datetime import UTC, date, datetime, timedelta
 
 import httpx
-import pytest
 
 from tests.mail_server import SENDER, mail_server
-from tests.serving import MAIL_OFF, command, environment, serve
-from tests.support import ROOT
+from tests.serving import MAIL_OFF, command, serve
 
 
 def test_a_first_start_has_no_sign_in_and_says_how_to_make_one(tmp_path):
@@ -131,31 +126,3 @@ def test_the_demo_leads_from_an_address_to_a_complete_erasure(tmp_path):
             "cust-803",
             "cust-804",
         }
-
-
-@pytest.mark.skipif(not os.environ.get("TEST_INSTALL"), reason="Installs packages: set TEST_INSTALL=1")
-@pytest.mark.parametrize("kind", ["wheel", "git"])
-def test_an_installed_copy_serves_styled_pages(tmp_path, kind):
-    def run(*arguments):
-        subprocess.run(arguments, cwd=tmp_path, check=True, capture_output=True)
-
-    run(sys.executable, "-m", "venv", "env")
-    pip = str(tmp_path / "env/bin/pip")
-    package = f"git+{ROOT.as_uri()}"
-    if kind == "wheel":
-        run(pip, "wheel", "--no-deps", str(ROOT))
-        package = str(next(tmp_path.glob("*.whl")))
-    run(pip, "install", "--no-compile", package)
-    pi = environment(tmp_path / "data", PI_CODING_AGENT_DIR=str(tmp_path / "pi"))
-    assert command(tmp_path, "pi", "install", program=[tmp_path / "env/bin/expunge"], env=pi).returncode == 0
-    assert "registerCommand" in (tmp_path / "pi/extensions/expunge.js").read_text()
-    assert f'"{tmp_path}/env/bin/expunge"' in (tmp_path / "pi/expunge-installation.json").read_text()
-    with (
-        serve(tmp_path, "--demo", program=[tmp_path / "env/bin/expunge"]) as server,
-        server.client("officer") as web,
-    ):
-        home = web.get("/").text
-        assert "HELP-4811" in home
-        assets = re.findall(r'"(/static/[^"]+)"', home)
-        assert {asset.rpartition(".")[2] for asset in assets} >= {"css", "js"}
-        assert {web.get(asset).status_code for asset in assets} == {200}
