@@ -4,8 +4,8 @@ import re
 import unicodedata
 from collections.abc import Iterator
 
+from memory.search.byte_patterns import Needle
 from memory.search.folding import LETTER, Reading, fold
-from memory.search.screen import Needle
 from memory.search.words import Certainty, Found, whole_words
 
 ADDRESS = re.compile(r"[^\s@+<>][^\s@<>]*@[^\s@<>]+")

@@ -6,7 +6,7 @@ import re
 import unicodedata
 from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Iterable
-from functools import cached_property
+from functools import cached_property, lru_cache
 from urllib.parse import unquote
 
 Span = tuple[int, int]
@@ -20,17 +20,18 @@ BASIC = (range(0x3400), range(0xA640, 0xE000), range(0xF900, 0x10000))
 _FOLDED = (*BASIC, range(0x1D400, 0x1D800))  # With mathematical letters. `fold` changes nothing else.
 
 _RUN = r"\\(?<!\\\\)\\*+"  # JSON inside a JSON string doubles its backslashes.
-_UNIT = rf"{_RUN}u(?:[dD][89abAB][0-9a-fA-F]{{2}}\\+u[dD][c-fC-F][0-9a-fA-F]{{2}}|[0-9a-fA-F]{{4}})"
-_JSON = re.compile(rf"{_UNIT}|{_RUN}[nrt/]")
-_JSON_IN_A_PATH = re.compile(rf"{_UNIT}|{_RUN}/")
+_UNIT = r"u(?:[dD][89abAB][0-9a-fA-F]{2}\\+u[dD][c-fC-F][0-9a-fA-F]{2}|[0-9a-fA-F]{4})"
+# Each escape's pattern is one group, so that `split` returns the escapes too.
+_JSON = re.compile(rf"({_RUN}(?:{_UNIT}|[nrt/]))")
+_JSON_IN_A_PATH = re.compile(rf"({_RUN}(?:{_UNIT}|/))")
 _IN_A_PATH = re.compile(r"\\[nrt](?:[a-z]|[^\x00-\x7f]|\\+u)")
 _MORE = "(?:%[89ab][0-9a-f])"
 _URL = re.compile(
-    rf"%(?i:[cd][0-9a-f]{_MORE}|e[0-9a-f]{_MORE}{{2}}|f[0-4]{_MORE}{{3}}|[0-9a-f]{{2}})", re.ASCII
+    rf"(%(?i:[cd][0-9a-f]{_MORE}|e[0-9a-f]{_MORE}{{2}}|f[0-4]{_MORE}{{3}}|[0-9a-f]{{2}}))", re.ASCII
 )
 _NOT_ASCII = re.compile(r"[^\x00-\x7f][^\x00-\x7f]*")
-_HTML = re.compile(r"&#?\w{1,32};", re.ASCII)
-_COLOUR = re.compile(r"\x1b\[[0-?]*[ -/]*[@-~]")  # It ends in a letter, which would join the name.
+_HTML = re.compile(r"(&#?\w{1,32};)", re.ASCII)
+_COLOUR = re.compile(r"(\x1b\[[0-?]*[ -/]*[@-~])")  # It ends in a letter, which would join the name.
 # Accents, Hebrew's and Arabic's optional vowels, and marks that cannot be seen.
 _SILENT = re.compile(
     "[\xad\u0300-\u036f\u0591-\u05bd\u05bf\u05c1\u05c2\u05c7\u0640\u064b-\u065f\u0670"
@@ -79,7 +80,7 @@ class Reading:
     def __init__(self, written: str, *, as_path: bool = False) -> None:
         r"""`as_path` takes the `\n` of `C:\nancy` for a backslash and a letter."""
         self.written = self.plain = written
-        self._steps: list[Rewrite] = []
+        self._undone: list[tuple[str, re.Pattern[str], Callable[[str], str]]] = []
         for sign, pattern, replace in (
             ("\\", _JSON_IN_A_PATH if as_path else _JSON, _from_json),
             ("%", _URL, _from_url),
@@ -88,8 +89,10 @@ class Reading:
             ("\x1b", _COLOUR, lambda code: ""),
         ):
             if sign in self.plain:
-                self._steps.append(Rewrite.of(self.plain, pattern, replace))
-                self.plain = self._steps[-1].text
+                self._undone.append((self.plain, pattern, replace))
+                pieces = pattern.split(self.plain)
+                pieces[1::2] = map(replace, pieces[1::2])
+                self.plain = "".join(pieces)
 
     @cached_property
     def folded(self) -> str:
@@ -121,6 +124,11 @@ class Reading:
         for step in self._steps:
             span = step.forth(span)
         return span
+
+    @cached_property
+    def _steps(self) -> list[Rewrite]:
+        """Only a text with a match needs its offsets."""
+        return [Rewrite.of(*each) for each in self._undone]
 
     @cached_property
     def _resized(self) -> Rewrite:
@@ -203,11 +211,13 @@ def _carry(span: Span, here: tuple[list[int], list[int]], there: tuple[list[int]
     return start, end
 
 
+@lru_cache(maxsize=4096)
 def _from_json(escape: str) -> str:
     if escape[-5:-4] == "u" and escape.count("u") == 1:
         return chr(int(escape[-4:], 16))
     return json.loads('"' + re.sub(r"\\+", r"\\", escape) + '"')
 
 
+@lru_cache(maxsize=4096)
 def _from_url(escape: str) -> str:
     return unquote(escape, errors="surrogateescape")

@@ -101,7 +101,7 @@ class Matcher:
         self._in_any_field = in_any_field
         self._others = _any_of(_id(each, True) for each in sorted(others, key=len, reverse=True))
         needles = [needle for term in self._terms for needle in term.needles(loosely)]
-        self.screen = Screen([*needles, *(Needle(fold_plain(name)) for name in (*long, *bare))])
+        self.screen = Screen([*needles, *map(_id_needle, (*long, *bare))])
 
     def finds(self, text: str) -> bool:
         return any(self._found(text))
@@ -176,6 +176,12 @@ def _id(name: str, loosely: bool = False) -> str:
     if loosely:
         return f"(?<!{LETTER}){spelt}(?!{LETTER})"
     return rf"(?<!{LETTER}|[_@])(?<!{LETTER}[.+-]){spelt}(?!{LETTER}|[_@]|[.+-]{LETTER})"
+
+
+def _id_needle(name: str) -> Needle:
+    """An ID is also looked for in the text as it is written, where nothing is folded."""
+    folded = fold_plain(name)
+    return Needle(folded, outline=f"{re.escape(folded)}|{re.escape(name)}")
 
 
 def _term(term: str) -> Term:

@@ -5,10 +5,10 @@ from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from itertools import chain
 
-from memory.search import name_fields, vocabulary
+from memory.search import name_fields, name_outlines, vocabulary
+from memory.search.byte_patterns import Needle
 from memory.search.folding import Reading, Span, fold
 from memory.search.longer_names import is_whole
-from memory.search.screen import Needle
 from memory.search.vocabulary import NameWord
 from memory.search.words import GAP, SPACE, Certainty, Found, whole_words
 
@@ -42,6 +42,7 @@ class Name:
         self._words = [word for unit in units for word in unit]
         self._capitalised = units[-1][0].capitalised
         self._longest = max((*units[0], *units[-1]), key=lambda word: len(word.folded))
+        self._prefix = f"[{vocabulary.PREFIXES}]?" * ("\u0590" < self._words[0].folded[0] < "\u0700")
 
     @classmethod
     def typed(cls, term: str) -> "Name | None":
@@ -57,9 +58,11 @@ class Name:
         return cls(words) if len(words) > 1 and all(words) else None
 
     def needles(self, loosely: bool) -> list[Needle]:
+        telling = [word for word in self._words if loosely and _is_telling(word)]
+        alone = len(telling) == len(self._words)  # Otherwise a stem may be run together with a `van`.
         needles = [Needle(each) for each in self._longest.spellings]
-        stems = (stem for word in self._words if loosely and _is_telling(word) for stem in word.stems)
-        return needles + [Needle(stem, starts_a_word=True) for stem in stems]
+        needles += (Needle(stem, starts_a_word=alone) for word in telling for stem in word.stems)
+        return name_outlines.narrowed(needles, self._words, [self._longest, *telling], self._prefix)
 
     def find(self, reading: Reading, loosely: bool) -> Iterator[Found]:
         found: Iterable[Found] = ()
@@ -174,10 +177,9 @@ class Name:
     def _altered(self) -> list[re.Pattern[str]]:
         """With endings, with a part left out, or run together."""
         given, surname = _inflected(self._units[:1]), self._any_surname
-        prefix = f"[{vocabulary.PREFIXES}]?" * ("\u0590" < self._words[0].folded[0] < "\u0700")
         return [
-            re.compile(f"{prefix}{given}{_JOINT}?{surname}{_END}"),
-            re.compile(f"{prefix}{given}{SPACE}{_MIDDLE}{SPACE}{surname}{_END}"),
+            re.compile(f"{self._prefix}{given}{_JOINT}?{surname}{_END}"),
+            re.compile(f"{self._prefix}{given}{SPACE}{_MIDDLE}{SPACE}{surname}{_END}"),
             re.compile(f"{given} {_NICKNAME} {surname}{_END}"),
             re.compile(f"{surname}(?:,{SPACE}|{_JOINT})?{given}{_END}"),
         ]

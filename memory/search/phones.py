@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from functools import lru_cache
 from typing import NamedTuple
 
+from memory.search.byte_patterns import Needle
 from memory.search.folding import Reading, fold
-from memory.search.screen import Needle
 from memory.search.words import Certainty, Found, is_letter
 
 _TYPED = re.compile(r"(?:tel:)? ?(?P<number>[(+]{0,2}(?:[ .()/-]*\d){7,17})(?:,? ?(?:x|ext\.?) ?\d{1,6})?")
@@ -48,7 +48,8 @@ class Phone:
         return cls(found["number"]) if found else None
 
     def needles(self, loosely: bool) -> list[Needle]:
-        return [Needle(self._digits[-_TAIL:], spread=True)]
+        tail = self._digits[-_TAIL:]
+        return [Needle(tail, spread=True, outline=r"[ .()/+\r\n-]*".join(tail))]
 
     def find(self, reading: Reading, loosely: bool) -> Iterator[Found]:
         text = reading.folded

@@ -1,139 +1,117 @@
-"""Ruling text out without decoding it: one pass over its bytes, at the same speed in every script.
+"""Ruling text out quickly, in two steps.
 
-The pattern lists every way in which each letter of a word can be written, so the text itself is never folded.
+One pass over its bytes finds the needles, and the escapes that could hide one. Only the clause around each is then
+folded, to see whether it holds a needle's outline: “climate” has the needle of Lima, but not as a word.
 """
 
 import re
+from bisect import bisect_left, bisect_right
 from collections import defaultdict
-from collections.abc import Iterable
-from functools import cache, cached_property, lru_cache
-from itertools import chain
-from typing import Any, NamedTuple
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cached_property
+from itertools import accumulate
+from typing import Any
 
 import re2
 
+from memory.batching import batches
+from memory.search import byte_patterns
+from memory.search.byte_patterns import DISGUISES, Needle, encode
 from memory.search.encodings import decode
-from memory.search.folding import BASIC, fold_character, readings
+from memory.search.folding import Reading, Span, readings
 
-_ENOUGH = 12  # Letters of a word. More would only make the pattern longer.
-_AT_ONCE = 100  # Needles in one pattern. RE2 refuses one with thousands.
-_MEMORY = 32 * 2**20  # The most that RE2 may use for each.
-# What the patterns do not spell out: URLs' and HTML's escapes, colour codes, mathematical letters and UTF-16.
-_DISGUISES = (
-    r"%[0-9a-f][0-9a-f]|&#?\w+;|[%&]#?\w*\\+u|\x1b|\\u(?:001b|002[56]|d835)|\xf0\x9d|^\xff\xfe|^\xfe\xff"
-)
-_BEFORE_A_WORD = r"(?:^|[^a-z]|\\[nrt]|\\u....)"
-_BETWEEN_DIGITS = r"(?:[^0-9a-z]|\\[nrt]|\\u....)*"
-
-
-class Needle(NamedTuple):
-    """Folded letters or digits that a mention must hold."""
-
-    text: str
-    starts_a_word: bool = False
-    spread: bool = False  # Punctuation may come between its characters.
+_AT_ONCE = 1000  # Needles in one pattern.
+# The most that RE2 may use for a pattern, and for each needle. With too little it is a hundred times slower.
+_MEMORY, _MEMORY_EACH = 32 * 2**20, 2**19
+_BREAKS = ',"?=\0'  # No escape has one, so what lies between two folds alone as it does in its place.
+_AMBIGUOUS = re.compile(r"\\[nrt]")
 
 
 class Screen:
     def __init__(self, needles: Iterable[Needle]) -> None:
         self.needles = sorted(set(needles))
+        written = "".join(each.text for each in self.needles)
+        self._breaks = bytes(ord(each) for each in _BREAKS if each not in written)
+        self._to_a_break = re.compile(b"[^%s]*" % self._breaks if self._breaks else rb"(?s).*").match
 
     def passes(self, content: bytes | str) -> bool:
-        """False only if no reading of the content holds a needle."""
-        encoded = _encode(content) if isinstance(content, str) else content
-        if not _any_matches(self._suspects, encoded):
-            return False
+        """False only if no reading of the content holds a needle, as its outline has it."""
+        encoded = encode(content) if isinstance(content, str) else content
+        clauses = [encoded[start:end] for start, end in self._clauses(encoded)]
+        return bool(clauses) and self._confirms(content, clauses)
+
+    def passing(self, contents: Sequence[bytes]) -> list[int]:
+        """The indexes of the contents that pass. For short ones, this is far quicker than asking about each."""
+        joined, clauses = b"\0".join([b"", *contents]), defaultdict(list)
+        if not (spans := list(self._clauses(joined))):
+            return []
+        starts = list(accumulate((len(each) + 1 for each in contents), initial=0))
+        for start, end in spans:
+            for index in range(bisect_right(starts, start) - 1, bisect_left(starts, end)):
+                clauses[index].append(joined[max(start, starts[index]) : min(end, starts[index + 1])])
+        return [index for index in sorted(clauses) if self._confirms(contents[index], clauses[index])]
+
+    def _clauses(self, content: bytes) -> Iterator[Span]:
+        """Yields each needle or escape with what surrounds it, from one break to the next."""
+        for pattern in self._suspects:
+            at = 0
+            while found := pattern.search(content, at):
+                start, end = found.span()
+                start = max([at, *(content.rfind(each, at, start + 1) for each in self._breaks)])
+                at = self._to_a_break(content, max(end, at + 1)).end()  # type: ignore[union-attr]
+                yield start, at
+                if at == len(content):
+                    break
+
+    def _confirms(self, content: bytes | str, clauses: list[bytes]) -> bool:
+        encoded = encode(content) if isinstance(content, str) else content
+        if _is_text(encoded):
+            text = b"\0".join(clauses).decode()
+            each_way = [Reading(text), *([Reading(text, as_path=True)] if _AMBIGUOUS.search(text) else [])]
+            if not any("\x1b" in each.plain for each in each_way):  # A break can cut a colour code in two.
+                seen = "\0".join([text, *(each.folded for each in each_way)])
+                return bool(self._outlines.search(encode(seen)))
+        # In a binary format, the byte beside a word may look like a letter. So any needle will do.
         if _any_matches(self._exact, encoded):
             return True
         text = content if isinstance(content, str) else decode(content)[0]
-        return any(_any_matches(self._exact, _encode(each.folded)) for each in readings(text))
-
-    def ascii_patterns(self) -> list[str]:
-        """Simple patterns for a database. ASCII text with no escapes that matches none of them holds no needle."""
-        return [
-            "(?:^|[^a-z])" * each.starts_a_word + ("[^0-9a-z]*" * each.spread).join(map(re.escape, each.text))
-            for each in self.needles
-            if each.text.isascii()
-        ]
+        return any(_any_matches(self._exact, encode(each.folded)) for each in readings(text))
 
     @cached_property
     def _suspects(self) -> list[Any]:
-        return [_compile(f"{pattern}|{_DISGUISES}") for pattern in self._patterns()]
+        return [self._compile(pattern + b"|" + DISGUISES) for pattern in self._patterns]
 
     @cached_property
     def _exact(self) -> list[Any]:
-        return list(map(_compile, self._patterns()))
+        return list(map(self._compile, self._patterns))
 
-    def _patterns(self) -> list[str]:
-        starts = range(0, len(self.needles), _AT_ONCE)
-        return ["|".join(map(_pattern, self.needles[at : at + _AT_ONCE])) for at in starts]
+    @cached_property
+    def _patterns(self) -> list[bytes]:
+        return list(map(byte_patterns.any_of, batches(self.needles, _AT_ONCE)))
+
+    @cached_property
+    def _outlines(self) -> Any:
+        outlines = {each.outline or re.escape(each.text) for each in self.needles}
+        return self._compile(encode("|".join(sorted(outlines))), re2.Options.Encoding.UTF8)
+
+    def _compile(self, pattern: bytes, encoding: Any = re2.Options.Encoding.LATIN1) -> Any:
+        options = re2.Options()
+        options.encoding, options.case_sensitive = encoding, False
+        options.max_mem = max(_MEMORY, _MEMORY_EACH * len(self.needles))
+        options.log_errors = False  # An error would print the person's name.
+        compiled = re2.compile(pattern, options)
+        if options.max_mem > _MEMORY:
+            re2.purge()  # Its cache would keep a hundred of these in a worker.
+        return compiled
+
+
+def _is_text(content: bytes) -> bool:
+    try:
+        content.decode()
+    except UnicodeDecodeError:
+        return False
+    return True
 
 
 def _any_matches(patterns: list[Any], content: bytes) -> bool:
     return any(pattern.search(content) for pattern in patterns)
-
-
-def _encode(text: str) -> bytes:
-    return text.encode(errors="surrogatepass")
-
-
-def _compile(pattern: str) -> Any:
-    options = re2.Options()
-    options.encoding, options.case_sensitive = re2.Options.Encoding.LATIN1, False
-    options.max_mem, options.log_errors = _MEMORY, False  # An error would print the person's name.
-    return re2.compile(pattern.encode("latin-1"), options)
-
-
-@lru_cache(maxsize=1024)
-def _pattern(needle: Needle) -> str:
-    text, sources = needle.text[:_ENOUGH], _sources()
-    places, covered = [], 0
-    for at, letter in enumerate(text):
-        characters, optional = {letter}, at < covered
-        for character, folded, index in sources.get(letter, ()):
-            # ß or 김 stands for several letters, so the places of the later ones may be empty.
-            rest = folded[index:]
-            if (index == 0 or at == 0) and text[at : at + len(rest)] == rest[: len(text) - at]:
-                characters.add(character)
-                covered = max(covered, at + len(rest))
-        places.append(_written(frozenset(characters)) + "?" * optional)
-    silent = frozenset(character for character, _, _ in sources[""])
-    between = _BETWEEN_DIGITS if needle.spread else _written(silent) + "*"
-    return _BEFORE_A_WORD * needle.starts_a_word + between.join(places)
-
-
-@cache
-def _sources() -> dict[str, list[tuple[str, str, int]]]:
-    """For each letter, the characters that fold to it: each with all that it folds to, and the letter's index."""
-    sources = defaultdict(list)
-    for character in map(chr, chain(*BASIC)):
-        if (folded := fold_character(character)) != character:
-            for index, letter in enumerate(folded or [""]):
-                sources[letter].append((character, folded, index))
-    return dict(sources)
-
-
-@lru_cache(maxsize=1024)
-def _written(characters: frozenset[str]) -> str:
-    """Any of the characters, as UTF-8, as a stray byte or as JSON's escape."""
-    encoded = set(map(_encode, characters))
-    encoded |= {each.encode(errors="surrogateescape") for each in characters if "\udc80" <= each <= "\udcff"}
-    escapes = {f"u{ord(each):04x}" for each in characters if each <= "\uffff"} | (characters & {"/"})
-    pairs = (each.encode("utf-16-be").hex() for each in characters if each > "\uffff")
-    ways = [
-        _one_of(each.decode("latin-1") for each in encoded),
-        *(rf"\\+u{pair[:4]}\\+u{pair[4:]}" for pair in pairs),
-    ]
-    return "(?:" + "|".join([*ways, rf"\\+{_one_of(escapes)}"] if escapes else ways) + ")"
-
-
-def _one_of(strings: Iterable[str]) -> str:
-    """The strings as one pattern, in which those that start alike share their start."""
-    rests = defaultdict(set)
-    for each in sorted(strings):
-        rests[each[:1]].add(each[1:])
-    optional = rests.pop("", None) is not None
-    firsts: dict[str, str] = defaultdict(str)
-    for first, rest in rests.items():
-        firsts["" if rest == {""} else _one_of(rest)] += re.escape(first)
-    return "(?:" + "|".join(f"[{first}]{rest}" for rest, first in firsts.items()) + ")" + "?" * optional

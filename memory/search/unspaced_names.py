@@ -5,9 +5,9 @@ import unicodedata
 from collections.abc import Iterator
 
 from memory.search import name_fields, vocabulary
+from memory.search.byte_patterns import Needle
 from memory.search.folding import UNSPACED, Reading, fold
 from memory.search.longer_names import is_whole
-from memory.search.screen import Needle
 from memory.search.words import SPACE, Certainty, Found, whole_words
 
 _TYPED = re.compile(f"[{UNSPACED}]+(?:[ ・·][{UNSPACED}]+){{0,3}}")

@@ -90,7 +90,7 @@ _SPELT_OUT = str.maketrans({"ä": "ae", "ö": "oe", "ü": "ue", "ø": "oe", "å"
 _PAIR = re.compile("([aou]e|aa)")
 _DOUBLED = re.compile(r"(?<=\w\w)([b-df-hj-np-tv-z])\1")  # Often typed once.
 _LAST_VOWEL = re.compile(r"(?:ая|[iy][iy]|ии|ыи|[αηο]σ|[aiu]s|[aeiouyаяеиоьαηο])\Z")
-_ENDING = "(?:" + "|".join(sorted(ENDINGS, key=lambda each: (-len(each), each))) + ")?"
+ENDING = "(?:" + "|".join(sorted(ENDINGS, key=lambda each: (-len(each), each))) + ")?"
 
 
 class NameWord:
@@ -107,8 +107,9 @@ class NameWord:
         undoubled = _DOUBLED.sub(r"\1", self.folded)
         self.stems = {stem for each in (*self.spellings, undoubled) for stem in _stems(each)}
         dot = r"\.?" if dotted or len(self.folded) == 1 else ""
-        self.pattern = _any(self.spellings) + dot
-        self.inflected = _any(self.stems | self.spellings) + _ENDING + dot
+        self.pattern = any_of(self.spellings) + dot
+        self.forms = self.stems | self.spellings  # What an ending can follow.
+        self.inflected = any_of(self.forms) + ENDING + dot
 
     def is_misspelt_in(self, written: str) -> bool:
         """Whether the text lacks one of the word's letters, and has no umlaut to stand for it."""
@@ -133,5 +134,5 @@ def _stems(word: str) -> list[str]:
     return [stem if len(stem) > 2 else word]
 
 
-def _any(spellings: Iterable[str]) -> str:
-    return "(?:" + "|".join(map(re.escape, sorted(spellings, key=lambda each: (-len(each), each)))) + ")"
+def any_of(spellings: Iterable[str]) -> str:
+    return "(?:" + "|".join(map(re.escape, sorted(set(spellings), key=lambda each: (-len(each), each)))) + ")"

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from enum import IntEnum
 from typing import Protocol
 
+from memory.search.byte_patterns import Needle
 from memory.search.folding import LETTER, UNSPACED, Reading, Span, fold
-from memory.search.screen import Needle
 
 # Spaces, Markdown's emphasis and one line break, but no blank line or bullet. Or what joins the words of a slug.
 SPACE = r"(?:[*_`]{0,3}(?:[^\S\r\n]{0,8}(?:\r\n?|\n)[ \t>]{0,40}|[^\S\r\n\t]{1,40})[*_`]{0,3})"

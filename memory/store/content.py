@@ -6,12 +6,11 @@ not into a model field.
 """
 
 import hashlib
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from typing import Any, TypeVar
 
 from django.db import connection
-from django.db.models import BinaryField, BooleanField, Func, QuerySet
-from django.db.models.expressions import RawSQL
+from django.db.models import BinaryField, Func, QuerySet
 
 from memory import prompt
 from memory.identity import identifiers
@@ -44,7 +43,7 @@ def read_files(files: QuerySet[MemoryFile], *columns: str) -> list[tuple[Any, ..
 def read_transcripts(conversations: QuerySet[Conversation], *columns: str) -> list[tuple[Any, ...]]:
     """Returns each conversation's `columns`, followed by its extras and its messages as UTF-8 bytes."""
     postgresql = connection.vendor == "postgresql"
-    as_bytes = "convert_to(%(expressions)s, 'UTF8')" if postgresql else "CAST(%(expressions)s AS BLOB)"
+    as_bytes = "textsend(%(expressions)s)" if postgresql else "CAST(%(expressions)s AS BLOB)"
     texts = (Func(name, template=as_bytes, output_field=BinaryField()) for name in FIELDS[Conversation])
     return fast.rows(conversations.values_list(*columns, *texts))
 
@@ -61,16 +60,6 @@ def read_index(workspace: Workspace, owner: str, project: str, environment: str)
     )
     rows = fast.prepared(statement, [workspace.pk, owner, project, environment, prompt.INDEX])
     return bytes(rows[0][0]) if rows else None
-
-
-def files_that_may_match(ascii_patterns: Iterable[str]) -> QuerySet[MemoryFile]:
-    """Returns the files that match a pattern in any case, or hold what could disguise a match. PostgreSQL only."""
-    # `encode` writes each byte that is not ASCII with a backslash. The screen's own pattern could rule
-    # those files out too, but PostgreSQL takes far longer to run it than to hand them over.
-    test = """encode(content || convert_to(path, 'UTF8'), 'escape') COLLATE "C" ~* %s"""
-    pattern = "|".join([*ascii_patterns, r"[\\%&\u001b]"])
-    # The planner guesses that a bare match keeps every row, and then scans with one process.
-    return MemoryFile.objects.filter(RawSQL(f"({test})::int = 1", [pattern], BooleanField()))
 
 
 def set_file(file: MemoryFile, data: bytes) -> None:

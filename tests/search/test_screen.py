@@ -2,7 +2,6 @@
 
 import json
 import random
-import re
 import unicodedata
 from urllib.parse import quote
 
@@ -11,6 +10,7 @@ import pytest
 from memory.search import encodings
 from memory.search.matcher import Matcher
 from memory.search.screen import Screen
+from memory.search.vocabulary import ENDINGS
 from memory.store import searching
 from tests.search import labelled
 from tests.support import remember
@@ -79,17 +79,94 @@ def test_the_store_passes_on_every_file_that_the_matcher_would_find(workspace):
             file = remember(workspace, f"user:u{person}", f"{number}.md", text)
             expected |= {file.pk} if matcher.finds(text) else set()
         assert expected
-        assert expected <= set(searching.files(workspace, matcher))
+        assert expected <= set().union(*searching.files(workspace, matcher))
 
 
-def test_plain_text_that_names_the_person_matches_a_database_pattern():
-    for terms, lines in people():
-        matcher = Matcher(terms, loosely=True)
-        for line in lines:
-            if line.isascii() and not set(line) & set("\\%&") and matcher.finds(line):
-                assert any(
-                    re.search(each, line, re.IGNORECASE) for each in matcher.screen.ascii_patterns()
-                ), line
+NAMES = [
+    "Ana Lima",
+    "Tom Ross",
+    "Nancy van der Berg",
+    "J. Müller-Roe",
+    "Una O'Neil",
+    "Pekka Virtanen",
+    "Нина Пробка",
+    "ليلى نموذج",
+    "Mia 李",
+]
+OTHER_TERMS = ["+44 7700 900456", "ana@example.org", "12 Mill Lane, Exton", "a=b?c"]
+IDS = ["user:cust-77a", "user:Émile%41-9"]
+JOINTS = [" ", " ", " ", "", "-", "_", ".", ", ", '","', "\n", "\\n", "\\", " | ", " B. "]
+EDGES = [
+    "",
+    "",
+    " ",
+    ",",
+    '"',
+    "=",
+    "?",
+    "Mr ",
+    " A.",
+    "x",
+    "7",
+    "я",
+    "李",
+    "\\",
+    "\\t",
+    "\\ud83d",
+    "%e9",
+    "و",
+]
+EDGES += ["\x1b[?25l", "\x1b[1,", "&#27;", "%20", "first_name=", '{"last_name":"', "\nsurname: "]
+HIDDEN = [
+    *DISGUISES,
+    lambda letter: "".join(f"%{each:02X}" for each in letter.encode()),
+    lambda letter: "".join(f"%25{each:02X}" for each in letter.encode()),
+    lambda letter: letter + "\x1b[?25l",
+]
+
+
+def nearly_naming(term, chance):
+    """The term's words in some order, with endings, ligatures and escapes, among whatever could mislead a screen."""
+    words = term.split() if chance.random() < 0.6 else chance.choices(term.split(), k=chance.randint(1, 3))
+    if term in NAMES and chance.random() < 0.5:
+        words = [word[: chance.choice([-1, 99])] + chance.choice(["", *sorted(ENDINGS)]) for word in words]
+    text = chance.choice(JOINTS).join(words)
+    if chance.random() < 0.3:
+        text = text.replace("ae", "æ").replace("ss", "ß").replace("st", "ﬅ").replace("ao", "ꜵ")
+    hide, share = chance.choice(HIDDEN), chance.choice([0, 0, 0.1, 0.5])
+    text = "".join(hide(letter) if chance.random() < share else letter for letter in text)
+    return "".join([*chance.choices(EDGES, k=2), text, *chance.choices(EDGES, k=2)])
+
+
+@pytest.mark.parametrize("loosely", [False, True])
+def test_no_shortcut_of_the_screen_loses_a_match(monkeypatch, loosely):
+    chance, found = random.Random(6), 0
+    everyone = Matcher(NAMES + OTHER_TERMS[:2], IDS, loosely=loosely).screen
+    for term in (*NAMES, *OTHER_TERMS, *IDS):
+        terms = ([], [term]) if term in IDS else ([term], [])
+        screen, unscreened = Matcher(*terms, loosely=loosely).screen, Matcher(*terms, loosely=loosely)
+        monkeypatch.setattr(unscreened.screen, "passes", lambda content: True)
+        texts = [nearly_naming(term.removeprefix("user:"), chance).encode() for _ in range(300)]
+        naming = {at for at, text in enumerate(texts) if unscreened.finds(text.decode())}
+        found += len(naming)
+        for each in [screen] if term in OTHER_TERMS[2:] else [screen, everyone]:
+            passing = each.passing(texts)
+            assert passing == [at for at, text in enumerate(texts) if each.passes(text)]
+            assert [texts[at] for at in naming.difference(passing)] == []
+    assert found > 400
+
+
+@pytest.mark.parametrize("text", ["the climate", "limited analysis", "Нинель", "q=cli%6Date", "a Limb"])
+def test_a_longer_word_is_ruled_out(text):
+    assert not Matcher(["Ana Lima", "Нина Пробова"], loosely=True).may_find(text.encode())
+
+
+def test_a_name_after_a_form_feed_passes_as_json():
+    assert Matcher(["Ana Lima"]).may_find(json.dumps("\fLima, Ana").encode())
+
+
+def test_in_a_binary_format_the_byte_beside_a_name_is_no_letter():
+    assert Matcher(["Ana Lima"]).may_find(b"\xa8Ana Lima\xe9")
 
 
 def test_many_people_are_screened_for_at_once():

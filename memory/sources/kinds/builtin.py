@@ -4,6 +4,7 @@ import sys
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import chain, starmap
+from operator import attrgetter
 
 from django.db import transaction
 from django.db.models import Exists, OuterRef, Q, QuerySet
@@ -23,7 +24,7 @@ from memory.sources.base import Item, Kind, Listing, Piece, Settings, Source
 from memory.store import content, fast, searching, subjects
 
 NAME = "builtin"
-EXPORT_BYTES = 2 * 2**20
+PAGE_BYTES = 2 * 2**20
 
 
 class Builtin(Source, Rewrites, ListsByAge, HasPlaces, CountsShared):
@@ -115,8 +116,7 @@ class Builtin(Source, Rewrites, ListsByAge, HasPlaces, CountsShared):
         return found[0][-1]
 
     def export(self, items: Sequence[Item]) -> Iterator[bytes]:
-        # Short queries, not one cursor: a slow download must not hold a SQLite read lock against a scrub.
-        for some in batches(items, 1000, weigh=lambda item: item.size, weight=EXPORT_BYTES):
+        for some in _pages(items):
             page = self._conversations.filter(pk__in=fast.among(item.handle for item in some))
             stored = {str(pk): row for pk, *row in content.read_transcripts(page, "pk", "owner_key")}
             for item in some:
@@ -152,13 +152,14 @@ class Builtin(Source, Rewrites, ListsByAge, HasPlaces, CountsShared):
         return deleted
 
     def scan(self, wanted: Matcher) -> Iterator[Piece]:
-        for pks in batches(searching.files(self.workspace, wanted), 200):
-            for found in _with_bytes(MemoryScope.objects.filter(files__in=pks), Q(pk__in=pks)):
-                yield Piece(*found)
-        for pk in searching.conversations(self.workspace, wanted):
-            row = Conversation.objects.filter(pk=pk)
-            for item, texts in zip(_conversation_items(row), content.read_transcripts(row), strict=False):
-                yield Piece(item, transcripts.passages(*map(bytes.decode, texts)).encode())
+        for pks in searching.files(self.workspace, wanted):
+            yield from starmap(Piece, _with_bytes(MemoryScope.objects.filter(files__in=pks), Q(pk__in=pks)))
+        for pks in searching.conversations(self.workspace, wanted):
+            page = Conversation.objects.filter(pk__in=fast.among(pks)).order_by("pk")
+            stored = {str(pk): texts for pk, *texts in content.read_transcripts(page, "pk")}
+            for item in _conversation_items(page):
+                if item.handle in stored:
+                    yield Piece(item, transcripts.passages(*map(bytes.decode, stored[item.handle])).encode())
 
     def index_of(self, file: Item) -> tuple[Item, bytes] | None:
         return next(
@@ -223,9 +224,19 @@ def _file_items(scopes: QuerySet[MemoryScope], *narrowed: Q) -> Iterator[Item]:
 
 
 def _with_bytes(scopes: QuerySet[MemoryScope], narrowed: Q) -> Iterator[tuple[Item, bytes]]:
-    for item in list(_file_items(scopes, narrowed)):
-        for (data,) in content.read_files(MemoryFile.objects.filter(pk=item.handle)):
-            yield item, data
+    return _read_files(MemoryFile.objects.all(), list(_file_items(scopes, narrowed)))
+
+
+def _read_files(files: QuerySet[MemoryFile], items: Iterable[Item]) -> Iterator[tuple[Item, bytes]]:
+    for some in _pages(items):
+        page = files.filter(pk__in=fast.among(item.handle for item in some))
+        stored = {str(pk): data for pk, data in content.read_files(page, "pk")}
+        yield from ((item, stored[item.handle]) for item in some if item.handle in stored)
+
+
+def _pages(items: Iterable[Item]) -> Iterator[list[Item]]:
+    """For short queries, not one cursor: a slow download must not hold a SQLite read lock against a scrub."""
+    return batches(items, 1000, weigh=attrgetter("size"), weight=PAGE_BYTES)
 
 
 def _conversation_items(conversations: QuerySet[Conversation]) -> Iterator[Item]:

@@ -42,7 +42,10 @@ class HermesMatcher(Matcher):
         ]
 
     def may_find(self, content: bytes) -> bool:
-        return b"project64=" in content or self._plain.may_find(content)
+        if b"project64=" in content or self._plain.may_find(content):
+            return True
+        apart, uuids = re.subn(_UUID.pattern.encode(), b"\0", content)  # One may be joined to a name.
+        return bool(uuids) and self._plain.may_find(apart)
 
     def among(self, values: Iterable[object]) -> list[str]:
         return [str(value) for value in values if value is not None and self.finds(str(value))]
