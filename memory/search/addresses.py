@@ -4,7 +4,7 @@ import re
 import unicodedata
 from collections.abc import Iterator
 
-from memory.search.byte_patterns import Needle
+from memory.search.byte_patterns import Needle, unescaped_part
 from memory.search.folding import LETTER, Reading, fold
 from memory.search.words import Certainty, Found, whole_words
 
@@ -30,7 +30,8 @@ class Address:
     def needles(self, loosely: bool) -> list[Needle]:
         spelt_out = ("[at", "(at", " [at", " (at", " at ") if loosely else ()
         common = len(self._mailbox) < 7  # By itself, it would be in many texts.
-        return [Needle(self._mailbox + each) for each in (("@", "+", *spelt_out) if common else ("",))]
+        endings = ("@", "+", *spelt_out) if common else ("",)
+        return [Needle(unescaped_part(self._mailbox + each)) for each in endings]
 
     def find(self, reading: Reading, loosely: bool) -> Iterator[Found]:
         text = reading.folded

@@ -37,6 +37,11 @@ def any_of(needles: Iterable[Needle]) -> bytes:
     return _shared({steps for needle in needles for steps in _spellings(needle)}).encode("latin-1")
 
 
+def unescaped_part(text: str) -> str:
+    """Its longest stretch with no escape and nothing that JSON escapes, for a store is screened undecoded."""
+    return max(re.split(r'(?i)["\\\0-\x1f]|%[0-9a-f]{2}|&#?\w+;', text), key=len)
+
+
 def encode(text: str) -> bytes:
     return text.encode(errors="surrogatepass")
 

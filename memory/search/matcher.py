@@ -9,10 +9,11 @@ from memory.errors import Invalid
 from memory.identity import identifiers, uuids
 from memory.identity.names import without_prefix
 from memory.search.addresses import ADDRESS, Address
+from memory.search.byte_patterns import Needle, unescaped_part
 from memory.search.folding import LETTER, UNSPACED, Reading, Rewrite, Span, fold, fold_plain, merged, readings
 from memory.search.names import Name
 from memory.search.phones import Phone
-from memory.search.screen import Needle, Screen
+from memory.search.screen import Screen
 from memory.search.unspaced_names import UnspacedName
 from memory.search.words import Certainty, Phrase, Term, has_unspaced
 
@@ -180,8 +181,8 @@ def _id(name: str, loosely: bool = False) -> str:
 
 def _id_needle(name: str) -> Needle:
     """An ID is also looked for in the text as it is written, where nothing is folded."""
-    folded = fold_plain(name)
-    return Needle(folded, outline=f"{re.escape(folded)}|{re.escape(name)}")
+    folded = fold_plain(part := unescaped_part(name))
+    return Needle(folded, outline=f"{re.escape(folded)}|{re.escape(part)}")
 
 
 def _term(term: str) -> Term:

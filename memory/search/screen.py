@@ -25,6 +25,7 @@ _AT_ONCE = 1000  # Needles in one pattern.
 _MEMORY, _MEMORY_EACH = 32 * 2**20, 2**19
 _BREAKS = ',"?=\0'  # No escape has one, so what lies between two folds alone as it does in its place.
 _AMBIGUOUS = re.compile(r"\\[nrt]")
+_BACKSLASH_AND_ESCAPE = r"\\\u"
 
 
 class Screen:
@@ -68,7 +69,8 @@ class Screen:
         if _is_text(encoded):
             text = b"\0".join(clauses).decode()
             each_way = [Reading(text), *([Reading(text, as_path=True)] if _AMBIGUOUS.search(text) else [])]
-            if not any("\x1b" in each.plain for each in each_way):  # A break can cut a colour code in two.
+            # A break can cut a colour code in two, and an escape can swallow the backslash that ended a word.
+            if not (_BACKSLASH_AND_ESCAPE in text or any("\x1b" in each.plain for each in each_way)):
                 seen = "\0".join([text, *(each.folded for each in each_way)])
                 return bool(self._outlines.search(encode(seen)))
         # In a binary format, the byte beside a word may look like a letter. So any needle will do.

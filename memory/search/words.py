@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from enum import IntEnum
 from typing import Protocol
 
-from memory.search.byte_patterns import Needle
+from memory.search.byte_patterns import Needle, unescaped_part
 from memory.search.folding import LETTER, UNSPACED, Reading, Span, fold
 
 # Spaces, Markdown's emphasis and one line break, but no blank line or bullet. Or what joins the words of a slug.
@@ -39,7 +39,7 @@ class Phrase:
 
     def __init__(self, term: str) -> None:
         words = re.findall(r"[^\s_*`>+-]+", fold(term))
-        self._needle = Needle(max(words, key=len, default=""))
+        self._needle = Needle(max(map(unescaped_part, words), key=len, default=""))
         gap = rf"(?:{GAP}|[ _*`>+-]+)" + "?" * bool(has_unspaced(term))
         self._pattern = re.compile(gap.join(map(re.escape, words)) or "(?!)")
 

@@ -93,8 +93,8 @@ NAMES = [
     "ليلى نموذج",
     "Mia 李",
 ]
-OTHER_TERMS = ["+44 7700 900456", "ana@example.org", "12 Mill Lane, Exton", "a=b?c"]
-IDS = ["user:cust-77a", "user:Émile%41-9"]
+OTHER_TERMS = ["+44 7700 900456", "ana@example.org", "12 Mill Lane, Exton", "a=b?c", 'Ana "Bee" Lima']
+IDS = ["user:cust-77a", "user:Émile%41-9", "user:shop\\ana77", "user:42"]
 JOINTS = [" ", " ", " ", "", "-", "_", ".", ", ", '","', "\n", "\\n", "\\", " | ", " B. "]
 EDGES = [
     "",
@@ -153,6 +153,9 @@ def test_no_shortcut_of_the_screen_loses_a_match(monkeypatch, loosely):
             passing = each.passing(texts)
             assert passing == [at for at, text in enumerate(texts) if each.passes(text)]
             assert [texts[at] for at in naming.difference(passing)] == []
+        for only_ascii in (False, True):  # A store holds its messages as JSON.
+            stored = [json.dumps([texts[at].decode()], ensure_ascii=only_ascii).encode() for at in naming]
+            assert [each for each in stored if not screen.passes(each)] == []
     assert found > 400
 
 
@@ -163,6 +166,10 @@ def test_a_longer_word_is_ruled_out(text):
 
 def test_a_name_after_a_form_feed_passes_as_json():
     assert Matcher(["Ana Lima"]).may_find(json.dumps("\fLima, Ana").encode())
+
+
+def test_a_name_before_a_backslash_passes_as_json():
+    assert Matcher(["Tom Ross"]).may_find(json.dumps("Tom Ross\\я").encode())
 
 
 def test_in_a_binary_format_the_byte_beside_a_name_is_no_letter():
