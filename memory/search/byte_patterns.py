@@ -17,7 +17,7 @@ DISGUISES = (
     rb"%[0-9a-f][0-9a-f]|&#?\w+;|[%&]#?\w*\\+u|\x1b|\\u(?:001b|002[56]|d835)|\xf0\x9d|\xff\xfe|\xfe\xff"
 )
 _ENOUGH = 12  # Letters of a word. More would only make the pattern longer.
-_BEFORE_A_WORD = r"(?:^|[^a-z]|\\[nrt]|\\u....)"
+_BEFORE_A_WORD = r"(?:^|[^a-z]|\\[bfnrtv]|\\u....)"
 _BETWEEN_DIGITS = r"(?:[^0-9a-z]|\\[nrt]|\\u....)*"
 
 

@@ -10,7 +10,7 @@ from memory.search.vocabulary import ENDING, ENDINGS, NameWord, any_of
 from memory.search.words import is_letter
 
 _NO_LETTER = "[^0-9a-zа-яα-ω\u05d0-\u05ea\u0621-\u063a\u0641-\u064a]"  # Or none of the common ones.
-_START = rf"(?:^|{_NO_LETTER}|\\[bf])"  # Folding leaves these two escapes, but a JSON parser does not.
+_START = rf"(?:^|{_NO_LETTER}|\\[bfv])"  # Folding leaves these escapes, which JSON or COPY may have written.
 _SHORT = 6  # A longer needle is seldom part of another word.
 _AHEAD = 3  # Letters.
 _LATIN_ENDINGS = ["", *filter(str.isascii, ENDINGS)]

@@ -2,31 +2,29 @@
 
 import hashlib
 from collections import Counter
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
-from contextlib import AbstractContextManager
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from datetime import datetime
 from typing import Any
 
 import sqlalchemy as sa
 
 from memory import transcripts
+from memory.batching import batches
 from memory.identity.names import owner_of
 from memory.search.matcher import Matcher
 from memory.sources.base import PLACE, Item, Kind, Piece
-from memory.sources.kinds.sql import content, deleting, items
+from memory.sources.kinds.sql import content, deleting, items, screening
 from memory.sources.kinds.sql.catalog import DIGEST, Family, Table
 from memory.sources.kinds.sql.finding import Finder
 from memory.sources.kinds.sql.items import Handle
 from memory.sources.kinds.sql.maps import Erase, Field, Way, plain
 from memory.sources.kinds.sql.owners import CONVERSATION, Resolver, users
 from memory.sources.kinds.sql.rows import Reader, Row, as_text
+from memory.sources.kinds.sql.screening import Opener
 from memory.sources.support import times
 
 PAGE = 2000
 COUNTED = 1000  # Rows of a table that the map does not explain, which a look-up counts before it stops.
-_SCREENED = 100  # Rows whose text is screened at once.
-
-Opener = Callable[[], AbstractContextManager[Resolver]]
 
 
 def untied_tables(reader: Reader, *, quick: bool) -> Iterator[Item]:
@@ -92,19 +90,10 @@ def scan(opened: Opener, ranks: Mapping[str, int], wanted: Matcher) -> Iterator[
         if table.unreadable and ties[table.name].is_nobodys:
             yield Piece(_many(table.name, "unread", 1)._replace(shared=True, undecodable=True), b"")
             continue
-        for page in _pages(opened, table):
-            some = (page[at : at + _SCREENED] for at in range(0, len(page), _SCREENED))
-            hits = [
-                row
-                for each in some
-                if wanted.may_find(_text(each))
-                for row in each
-                if wanted.may_find(_text([row]))
-            ]
-            if hits:
-                with opened() as resolver:
-                    pieces = _pieces(resolver, ranks, table, hits)
-                yield from pieces
+        for hits in batches(screening.suspects(opened, table, wanted.screen), PAGE):
+            with opened() as resolver:
+                pieces = _pieces(resolver, ranks, table, hits)
+            yield from pieces
 
 
 def aged(
@@ -192,36 +181,6 @@ def _groups(
                 rows,
                 [row.one(newest) for row in rows] if newest and not grouped else [each[-1] for each in page],
             )
-
-
-def _pages(opened: Opener, table: Table) -> Iterator[Sequence[Sequence[Any]]]:
-    """On SQLite a reader can keep the app from writing, so there each page has its own transaction."""
-    if not table.has_rowid:
-        with opened() as resolver, resolver.reader.errors(table.name):
-            statement = resolver.reader.whole(table.name).execution_options(yield_per=PAGE)
-            yield from resolver.reader.connection.execute(statement).partitions()
-        return
-    rowid, last = sa.literal_column("_rowid_", sa.Integer), None
-    while True:
-        with opened() as resolver, resolver.reader.errors(table.name):
-            statement = resolver.reader.whole(table.name).add_columns(rowid).order_by(rowid).limit(PAGE)
-            page = resolver.reader.connection.execute(
-                statement if last is None else statement.where(rowid > last)
-            ).all()
-        yield [row[:-1] for row in page]
-        if len(page) < PAGE:
-            return
-        last = page[-1][-1]
-
-
-def _text(rows: Sequence[Sequence[Any]]) -> bytes:
-    values = [value for row in rows for value in row if value is not None]
-    binary = b"\n".join(value for value in values if type(value) is bytes)
-    return (
-        "\n".join([str(value) for value in values if type(value) is not bytes]).encode(errors="replace")
-        + b"\n"
-        + binary
-    )
 
 
 def _pieces(
