@@ -52,24 +52,18 @@ def line(
     updated_at: datetime | None = None,
 ) -> bytes:
     """One line of an export. `messages` is a JSON array and `extras` an object, each already on one line."""
-    envelope = _encode(
-        {
-            "conversation_id": conversation_id,
-            "owner_key": owner_key,
-            "project": project,
-            "environment": environment,
-            "agent": agent or None,
-            "created_at": timestamp(created_at) if created_at else None,
-            "source": source,
-            **({"restricted": True} if restricted else {}),
-        }
-    )
+    head = (
+        f'{{"conversation_id":{_encode(conversation_id)},"owner_key":{_encode(owner_key)},'
+        f'"project":{_encode(project)},"environment":{_encode(environment)},'
+        f'"agent":{_encode(agent) if agent else "null"},'
+        f'"created_at":{_encode(timestamp(created_at)) if created_at else "null"},"source":{_encode(source)}'
+    ) + ',"restricted":true' * bool(restricted)
     if created_at and updated_at and updated_at - created_at > _AT_ONCE:
         kept = json_text.members(extras)
         if moment(kept.get("updated_at", "").strip('"')) != updated_at:
             extras = json_text.joined(kept | {"updated_at": dumps(timestamp(updated_at))})
     body = messages if isinstance(messages, bytes) else messages.encode(errors="backslashreplace")
-    head = f"{envelope[:-1]},{extras[1:-1]}" if extras else envelope[:-1]
+    head += f",{extras[1:-1]}" if extras else ""
     return b"".join((head.encode(errors="backslashreplace"), _MESSAGES.encode(), body, b"}\n"))
 
 

@@ -266,6 +266,14 @@ class Source(ABC):
     def delete(self, items: Sequence[Item]) -> int:
         """Deletes these items, all of one kind, and returns how many went. A missing one is no error."""
 
+    def read_each(self, items: Sequence[Item]) -> Iterator[bytes | None]:
+        """What `read` gives for each of these files or records in turn, or None for one that has gone."""
+        for item in items:
+            try:
+                yield self.read(item)
+            except NotFound:
+                yield None
+
     def lingering(self, handles: Collection[str]) -> set[str]:
         """Of the items whose delete was accepted, those with a part still there, which `find` may not show."""
         return set()

@@ -175,7 +175,7 @@ def test_restricted_conversations_need_a_basis(workspace, submitted, collect, ex
     assert logged("person.basis_recorded")[0].reference == second.reference
 
 
-@pytest.mark.parametrize("method", ["find", "read", "export"])
+@pytest.mark.parametrize("method", ["find", "read_each", "export"])
 def test_an_unreadable_source_is_named(submitted, collect, monkeypatch, method):
     def down(*_):
         raise SourceError("It is down.")

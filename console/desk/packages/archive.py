@@ -17,7 +17,6 @@ from console.desk.packages.masking import Masker
 from console.desk.packages.paths import Paths
 from console.desk.packages.zipping import Zip
 from memory import transcripts
-from memory.errors import NotFound
 from memory.identity.subject import Subject
 from memory.sources.base import CONTENT, Kind, Source, SourceError
 from memory.sources.findings import Code, Finding
@@ -83,7 +82,7 @@ class Archive:
             self.not_set = cover.not_set(self.request.workspace, self.sources)
             sheet = cover.sheet(self.request, self.manifest, self.not_set)
             yield from self._zip.add("cover-sheet.html", [sheet])
-            yield from self._zip.add("manifest.json", [json.dumps(self.manifest, indent=2).encode()])
+            yield from self._zip.add("manifest.json", [_indented(self.manifest).encode()])
         yield from self._zip.end()
 
     def _memory(self, copy: readable.ReadableCopy) -> Iterator[bytes]:
@@ -92,9 +91,10 @@ class Archive:
         for share, tally in zip(self.shares, self.sources, strict=True):
             going = sorted(share.going(Kind.FILES, Kind.RECORDS), key=lambda entry: entry.item.identity)
             try:
-                for entry in going:
+                stored = share.source.read_each([entry.item for entry in going])
+                for entry, content in zip(going, stored, strict=True):
                     before = self._redactions
-                    item, data = entry.item, self._read(share.source, entry)
+                    item, data = entry.item, None if content is None else self._cleared(entry, content)
                     if data is None:
                         continue
                     place = {
@@ -128,11 +128,8 @@ class Archive:
                 _note_fault(tally, error)
             self.left_out[Out.UNREAD.value] += len(going) - tally["conversations"]
 
-    def _read(self, source: Source, entry: PackageItem) -> bytes | None:
-        try:
-            data = self._redactor.file(entry.ref, source.read(entry.item))
-        except NotFound:
-            return None
+    def _cleared(self, entry: PackageItem, content: bytes) -> bytes | None:
+        data = self._redactor.file(entry.ref, content)
         return data and self._masker.file(data, entry.item.name)
 
     def _export(self, source: Source, entries: list[PackageItem]) -> Iterator[tuple[bytes, bool]]:
@@ -143,6 +140,15 @@ class Archive:
             for line in source.export([entry.item for entry in run]):
                 if kept := self._redactor.conversation(ref, line):
                     yield self._masker.conversation(kept), shared
+
+
+def _indented(manifest: dict[str, Any]) -> str:
+    """As `json.dumps` with an indent of 2, which is too slow for thousands of files. Each one's facts are flat."""
+    encode = json.JSONEncoder(separators=(",\n      ", ": ")).encode
+    files = ",".join(f"\n    {{\n      {encode(each)[1:-1]}\n    }}" for each in manifest["files"])
+    return json.dumps(manifest | {"files": []}, indent=2).replace(
+        '\n  "files": []', f'\n  "files": [{files}\n  ]'
+    )
 
 
 def _note_fault(tally: dict[str, Any], error: SourceError) -> None:

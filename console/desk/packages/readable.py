@@ -3,18 +3,19 @@
 import json
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from html import escape
 from itertools import chain, groupby
 from typing import IO, Any, NamedTuple
 
 from django.template.loader import render_to_string
-from django.utils import timezone, translation
-from django.utils.html import escape
+from django.utils import translation
 from django.utils.text import Truncator
 from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy, gettext_noop
 
 from console.desk.languages import long_date
 from console.desk.models import ErasureRequest
+from console.desk.packages.file_sections import FileSections
 from memory import transcripts
 from memory.sources.base import Item
 
@@ -61,6 +62,8 @@ class ReadableCopy:
         self._language = request.language
         with translation.override(self._language):
             contents.write(render("copy", case=request))
+            self._headings = {part: str(heading) for part, (heading, _empty) in PARTS.items()}
+            self._files = FileSections()
 
     def begin(self, part: str) -> None:
         self._end_part()
@@ -72,13 +75,7 @@ class ReadableCopy:
             text = None if b"\0" in data else data.decode()
         except UnicodeDecodeError:
             text = None
-        with translation.override(self._language):
-            anchor, moment = self._list(name, ""), item.updated_at
-            if moment and timezone.is_aware(moment):
-                moment = timezone.localtime(moment)
-            updated = f"{long_date(moment.date())}, {moment:%H:%M %Z}" if moment else ""
-            facts = {"item": item, "name": name, "path": path, "text": text, "updated": updated}
-            self._body.write(render("_file", anchor=anchor, **facts))
+        self._body.write(_encode(self._files.section(self._list(name, ""), item, name, path, text)))
 
     def conversation(self, line: bytes, *, shared: bool) -> None:
         try:
@@ -115,7 +112,7 @@ class ReadableCopy:
 
     def _list(self, title: str, opening: str) -> str:
         if not self._counts[self._part]:
-            heading = PARTS[self._part][0]
+            heading = self._headings[self._part]
             self._contents.write(f'<h3><a href="#{self._part}">{heading}</a></h3>\n<ol>\n'.encode())
             self._body.write(f'<h2 id="{self._part}">{heading}</h2>\n'.encode())
         self._counts[self._part] += 1

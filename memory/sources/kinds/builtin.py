@@ -45,6 +45,10 @@ class Builtin(Source, Rewrites, ListsByAge, HasPlaces, CountsShared):
     def _conversations(self) -> QuerySet[Conversation]:
         return Conversation.objects.filter(workspace=self.workspace)
 
+    @property
+    def _files(self) -> QuerySet[MemoryFile]:
+        return MemoryFile.objects.filter(scope__owner__workspace=self.workspace)
+
     def check(self) -> None:
         self._owners.exists()
 
@@ -109,11 +113,13 @@ class Builtin(Source, Rewrites, ListsByAge, HasPlaces, CountsShared):
         if item.kind == Kind.CONVERSATIONS:
             found = content.read_transcripts(self._conversations.filter(pk=item.handle))
         else:
-            files = MemoryFile.objects.filter(scope__owner__workspace=self.workspace)
-            found = content.read_files(files.filter(pk=item.handle))
+            found = content.read_files(self._files.filter(pk=item.handle))
         if not found:
             raise NotFound("That has just been deleted.")
         return found[0][-1]
+
+    def read_each(self, items: Sequence[Item]) -> Iterator[bytes | None]:
+        return _read_files(self._files, items)
 
     def export(self, items: Sequence[Item]) -> Iterator[bytes]:
         for some in _pages(items):
@@ -224,14 +230,17 @@ def _file_items(scopes: QuerySet[MemoryScope], *narrowed: Q) -> Iterator[Item]:
 
 
 def _with_bytes(scopes: QuerySet[MemoryScope], narrowed: Q) -> Iterator[tuple[Item, bytes]]:
-    return _read_files(MemoryFile.objects.all(), list(_file_items(scopes, narrowed)))
+    items = list(_file_items(scopes, narrowed))
+    pairs = zip(items, _read_files(MemoryFile.objects.all(), items), strict=True)
+    return ((item, data) for item, data in pairs if data is not None)
 
 
-def _read_files(files: QuerySet[MemoryFile], items: Iterable[Item]) -> Iterator[tuple[Item, bytes]]:
+def _read_files(files: QuerySet[MemoryFile], items: Iterable[Item]) -> Iterator[bytes | None]:
     for some in _pages(items):
         page = files.filter(pk__in=fast.among(item.handle for item in some))
         stored = {str(pk): data for pk, data in content.read_files(page, "pk")}
-        yield from ((item, stored[item.handle]) for item in some if item.handle in stored)
+        yield from (stored.get(item.handle) for item in some)
+        stored.clear()  # Before the next page is read.
 
 
 def _pages(items: Iterable[Item]) -> Iterator[list[Item]]:
