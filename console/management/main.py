@@ -40,7 +40,10 @@ def run(arguments: list[str]) -> int:
     try:
         return (_run_standalone if arguments[0] in _commands("standalone") else _run_in_django)(arguments)
     except SystemExit as stop:
-        return stop.code if isinstance(stop.code, int) else int(stop.code is not None)
+        if isinstance(stop.code, str):  # A setting was refused.
+            print(stop.code, file=sys.stderr)
+            return 1
+        return stop.code or 0
     except Problem as problem:
         return _fail(str(problem))
     except BrokenPipeError:
