@@ -88,9 +88,6 @@ class Grower:
             self._owners[table] = self._resolver().of(table, self.samples[table].rows)
         return self._owners[table]
 
-    def examples_rows(self, table: str) -> int:
-        return sum(map(self._is_example, self.owners(table)))
-
     def _spread(self) -> None:
         while self._down() or self._fill_in() or self._up():
             pass
