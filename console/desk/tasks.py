@@ -11,7 +11,7 @@ from console.desk.models import ErasureRequest, Package, Planning, State
 from console.desk.notifications import digests, outbox, webhooks
 from console.desk.packages import building, storage
 from console.desk.requests import attachments, clearing, decisions, planning, rechecks, running
-from console.erasure import leases, rewrites, watchlist
+from console.erasure import leases, rewrites
 from console.erasure.models import Erasure
 from memory.models import Workspace
 
@@ -19,18 +19,19 @@ from memory.models import Workspace
 @app.task(name="console.desk.tasks.advance")
 def advance(request_pk: int) -> None:
     for request in ErasureRequest.objects.filter(pk=request_pk):
-        running.advance(request)
+        running.advance_with_others(request)
 
 
 @app.task(name="console.desk.tasks.plan")
 def plan(workspace_pk: int) -> None:
     jobs = Planning.objects.filter(request__workspace=workspace_pk)
-    for workspace in Workspace.objects.filter(pk=workspace_pk):
-        planning.work(workspace, jobs)
-    for job in (
-        jobs.filter(finished_at__isnull=False).exclude(then="").select_related("request").defer("draft")
-    ):
-        decisions.carry_on(job.request)
+    try:
+        for workspace in Workspace.objects.filter(pk=workspace_pk):
+            planning.work(workspace, jobs)
+    finally:  # One plan's fault must not hold up the others.
+        ready = jobs.filter(finished_at__isnull=False).exclude(then="")
+        for job in ready.select_related("request").defer("draft"):
+            decisions.carry_on(job.request)
 
 
 @app.task(name="console.desk.tasks.sweep", expires=60)
@@ -68,8 +69,7 @@ def tidy_packages() -> None:
 
 @app.task(name="console.desk.tasks.recheck", expires=300)
 def recheck() -> None:
-    for erasure in watchlist.watched(due_only=True):
-        rechecks.check(erasure, rechecks.Rechecked())
+    rechecks.check_due()
 
 
 @app.task(name="console.desk.tasks.post_events")

@@ -20,6 +20,7 @@ from memory.sources import candidates, mentions
 from memory.sources.base import Item, Kind, SourceError
 from memory.sources.findings import Code
 from memory.sources.holdings import Holding, referrer
+from memory.sources.inventories import Inventories
 from memory.sources.mention_choices import Choices
 from memory.sources.survey import NOBODY, Survey
 
@@ -36,7 +37,10 @@ class Draft:
 
     @classmethod
     def of(cls, workspace: Workspace, target: Target) -> "Draft":
-        return of_each(workspace, [target])[0]
+        [made] = of_each(workspace, [target])
+        if isinstance(made, Exception):
+            raise made
+        return made
 
     @classmethod
     def load(cls, stored: dict[str, Any]) -> "Draft":
@@ -51,17 +55,34 @@ class Draft:
 
 def of_each(
     workspace: Workspace, targets: Sequence[Target], progress: Callable[[], object] = lambda: None
-) -> list[Draft]:
-    """One search serves them all. `progress` is called for each piece of text, from any thread."""
-    began = timezone.now().isoformat()
-    targets = [target.following_links(workspace) for target in targets]
-    surveys = [target.survey(workspace) for target in targets]
-    found = [target.find_everywhere(survey) for target, survey in zip(targets, surveys, strict=True)]
-    people = [at for at, target in enumerate(targets) if target.whole_person]
-    waiting = [mentions.Surveyed(surveys[at], found[at], targets[at].mentions) for at in people]
-    for at, searched in zip(people, mentions.everywhere(waiting, progress), strict=True):
-        found[at] = searched
-    return [_draft(*each, began) for each in zip(targets, surveys, found, strict=True)]
+) -> list[Draft | Exception]:
+    """Each one's draft, or the fault that stopped it. One inventory and one search of each source serve them all.
+
+    `progress` is called for each piece of text, from any thread.
+    """
+    began, inventories = timezone.now().isoformat(), Inventories(workspace, (each.keys for each in targets))
+    made: dict[int, Draft | Exception] = {}
+    asked: dict[int, tuple[Target, Survey]] = {}
+    found: dict[int, list[Holding]] = {}
+    for at, given in enumerate(targets):
+        try:
+            target = given.following_links(workspace)
+            survey = target.survey(workspace, inventories)
+            asked[at], found[at] = (target, survey), target.find_everywhere(survey)
+        except Exception as fault:
+            made[at] = fault
+    people = {
+        at: mentions.Surveyed(survey, found[at], target.mentions)
+        for at, (target, survey) in asked.items()
+        if target.whole_person
+    }
+    found.update(zip(people, mentions.everywhere(list(people.values()), progress), strict=True))
+    for at, (target, survey) in asked.items():
+        try:
+            made[at] = _draft(target, survey, found[at], began)
+        except Exception as fault:
+            made[at] = fault
+    return [made[at] for at in range(len(targets))]
 
 
 def _draft(target: Target, survey: Survey, holdings: list[Holding], began: str) -> Draft:

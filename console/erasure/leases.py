@@ -1,11 +1,11 @@
 """One worker at a time for each job, and another if it dies."""
 
 import threading
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager, suppress
 from datetime import timedelta
 from typing import Any
-from uuid import uuid4
+from uuid import UUID, uuid4
 
 from django.conf import settings
 from django.db import DatabaseError, InterfaceError, connection, models, transaction
@@ -13,6 +13,7 @@ from django.db.models import F, Q, QuerySet
 from django.utils import timezone
 
 TERM = timedelta(seconds=settings.LEASE_SECONDS)
+TOGETHER = 200  # Jobs that share one pass over the sources. None of them ends before it does.
 
 
 class Leased(models.Model):
@@ -52,8 +53,8 @@ def to_wake(rows: QuerySet[Any], limit: int) -> list[int]:
 class Lease:
     """A claim on some `Leased` rows, usually one."""
 
-    def __init__(self, row: QuerySet[Any]) -> None:
-        self.token = uuid4()
+    def __init__(self, row: QuerySet[Any], token: UUID | None = None) -> None:
+        self.token = token or uuid4()
         self.rows = row.filter(lease=self.token)
 
     def renew(self) -> bool:
@@ -78,20 +79,45 @@ def take(row: QuerySet[Any], **ready: Any) -> Iterator[Lease | None]:
     if not row.filter(free(), **ready).update(lease=lease.token, lease_until=timezone.now() + TERM):
         yield None
         return
-    stop = threading.Event()
-    threading.Thread(target=_keep, args=(lease, stop), daemon=True).start()
-    try:
+    with _kept([lease]):
         with suppress(Lost):
             yield lease
         # After a fault the lease is left to run out, which spaces out the attempts.
         lease.release()
+
+
+@contextmanager
+def take_each(rows: QuerySet[Any], most: int = TOGETHER) -> Iterator[dict[int, Lease]]:
+    """Claim the first of these rows that nobody holds, each as a job of its own. Yields their leases by key.
+
+    Those that are still in the dict at the end are released. The caller takes out any that had a fault.
+    """
+    token, table = uuid4(), rows.model.objects
+    with transaction.atomic():
+        idle = rows.filter(free()).select_for_update(skip_locked=True, no_key=True, of=["self"])
+        pks = list(idle.values_list("pk", flat=True)[:most])
+        table.filter(pk__in=pks).update(lease=token, lease_until=timezone.now() + TERM)
+    held = {pk: Lease(table.filter(pk=pk), token) for pk in pks}
+    with _kept(held.values()):
+        yield held
+        for lease in held.values():
+            lease.release()
+
+
+@contextmanager
+def _kept(leases: Collection[Lease]) -> Iterator[None]:
+    """One slow call to a source can outlast the term."""
+    stop = threading.Event()
+
+    def keep() -> None:
+        while not stop.wait(TERM.total_seconds() / 3):
+            with suppress(DatabaseError, InterfaceError):
+                for lease in list(leases):
+                    lease.renew()
+            connection.close()
+
+    threading.Thread(target=keep, daemon=True).start()
+    try:
+        yield
     finally:
         stop.set()
-
-
-def _keep(lease: Lease, stop: threading.Event) -> None:
-    """One slow call to a source can outlast the term."""
-    while not stop.wait(TERM.total_seconds() / 3):
-        with suppress(DatabaseError, InterfaceError):
-            lease.renew()
-        connection.close()

@@ -9,14 +9,16 @@ Invariants:
 """
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import contextmanager, nullcontext
 from dataclasses import replace
 from datetime import datetime
 from itertools import groupby
+from typing import TypeVar
 
 from django.conf import settings
 from django.db import DatabaseError, InterfaceError, connection, transaction
+from django.db.models import QuerySet
 from django.utils import timezone
 from filelock import FileLock
 
@@ -25,6 +27,7 @@ from console.audit.actors import Actor
 from console.audit.events import Event
 from console.erasure import blockers, holds, leases, ledger, verdicts, waiting
 from console.erasure.blockers import Blocker
+from console.erasure.looks import Answer, Look, NewId, Question
 from console.erasure.models import Batch, Erasure, Origin, Outcome, Result, SourceResult
 from console.erasure.plans import Plan
 from console.erasure.targets import Target
@@ -32,7 +35,7 @@ from console.erasure.verdicts import Verdict
 from console.people import ownership
 from memory.batching import batches
 from memory.identity import identifiers
-from memory.sources import mentions
+from memory.models import Workspace
 from memory.sources.abilities import Relational, RemovesMentions, Scrub, Scrubs
 from memory.sources.base import CLAIMED, Item, Kind, Listing, NotYet, Source, SourceError
 from memory.sources.findings import Code, Finding
@@ -57,18 +60,36 @@ _LEDGERED = [
 ]
 NEW_ID = "The person has an ID that the approver did not see. Nothing more was deleted."
 
+T = TypeVar("T")
+Steps = Generator[Question, Answer, T]  # Work that stops for each look that it needs.
+
 
 def erase(erasure: Erasure) -> None:
     """Take a running erasure to `erased` or `stalled`, unless another worker is doing so.
 
     It stays `running` while a source has asked it to wait.
     """
-    with leases.take(Erasure.objects.filter(pk=erasure.pk), state=Erasure.State.RUNNING) as lease:
-        if lease:
-            erasure.refresh_from_db()
-            _Run(erasure, lease).run()
-            ledger.flush(erasure.workspace)
+    fault = erase_together(Erasure.objects.filter(pk=erasure.pk)).get(erasure.pk)
+    if fault:
+        raise fault
     erasure.refresh_from_db()
+
+
+def erase_together(erasures: QuerySet[Erasure]) -> dict[int, Exception | None]:
+    """As `erase`, for the first of these, which are of one workspace. They share each look at a source.
+
+    Returns the keys of those that it took on, each with the fault that stopped it, if any.
+    """
+    with leases.take_each(erasures.filter(state=Erasure.State.RUNNING)) as held:
+        taken = list(Erasure.objects.filter(pk__in=list(held)).select_related("workspace").order_by("pk"))
+        team = _Team(held)
+        for erasure in taken:
+            team.advance(erasure.pk, _work(erasure, held[erasure.pk]))
+        while team.waiting:
+            team.look(taken[0].workspace)
+        if taken:
+            ledger.flush(taken[0].workspace)
+    return {erasure.pk: team.faults.get(erasure.pk) for erasure in taken}
 
 
 def record(erasure: Erasure, event: Event, owners: Iterable[str] = (), **details: int | str) -> None:
@@ -82,13 +103,56 @@ def record(erasure: Erasure, event: Event, owners: Iterable[str] = (), **details
         log.record(actor, Event.MORE_OWNERS, reference=erasure.reference, subjects=subjects)
 
 
+class _Team:
+    """Erasures that run in step. Each works until it needs a look, and waits there for the others."""
+
+    def __init__(self, held: dict[int, leases.Lease]) -> None:
+        self._held = held
+        self.waiting: dict[int, tuple[Steps[None], Question]] = {}
+        self.faults: dict[int, Exception] = {}
+        self._looked_at = set[str]()
+
+    def advance(self, pk: int, steps: Steps[None], answer: Answer | Exception | None = None) -> None:
+        try:
+            if answer is None:
+                question = next(steps)
+            else:
+                question = steps.throw(answer) if isinstance(answer, Exception) else steps.send(answer)
+            self.waiting[pk] = steps, question
+        except (StopIteration, leases.Lost):
+            pass
+        except Exception as fault:
+            self.faults[pk] = fault
+            del self._held[pk]  # Its lease is left to run out, which spaces out the attempts.
+
+    def look(self, workspace: Workspace) -> None:
+        """Take the next look, and let those who asked for it go on."""
+        name = min((question.source for _, question in self.waiting.values()), key=_turn).name
+        here = {pk: question for pk, (_, question) in self.waiting.items() if question.source.name == name}
+        # A search is the dear part, so after the first it waits for those who are still deleting.
+        if name in self._looked_at:
+            here = {pk: question for pk, question in here.items() if not question.search} or here
+        self._looked_at.add(name)
+        for pk, answer in Look(workspace, here).answers():
+            self.advance(pk, self.waiting.pop(pk)[0], answer)
+
+
+def _turn(source: Source) -> tuple[bool, bool, str]:
+    """A database that links read goes last, so that they still work for the others."""
+    return isinstance(source, Relational), not source.local, source.name
+
+
+def _work(erasure: Erasure, lease: leases.Lease) -> Steps[None]:
+    yield from _Run(erasure, lease).run()
+
+
 class _Run:
     def __init__(self, erasure: Erasure, lease: leases.Lease) -> None:
         self.erasure, self.lease, self.workspace = erasure, lease, erasure.workspace
         self.plan = Plan.load(erasure.plan)
         self.target = Target.load(erasure.target)
 
-    def run(self) -> None:
+    def run(self) -> Steps[None]:
         erasure = self.erasure
         sources = {source.name: source for source in self.target.sources(self.workspace)}
         with self.lease.step():
@@ -98,10 +162,9 @@ class _Run:
                 SourceResult.objects.update_or_create(
                     {"label": source.label}, erasure=erasure, name=source.name
                 )
-        # A database that links read goes last, so that they still work for the others.
-        last = {name for name, source in sources.items() if isinstance(source, Relational)}
-        for row in sorted(erasure.results.filter(waiting.due()), key=lambda row: row.name in last):
-            if verdict := self._attempt(row, sources.get(row.name)):
+        turns = {name: _turn(source) for name, source in sources.items()}
+        for row in sorted(erasure.results.filter(waiting.due()), key=lambda row: turns.get(row.name, ())):
+            if verdict := (yield from self._attempt(row, sources.get(row.name))):
                 self._conclude(row, verdict)
         with self.lease.step():
             if erasure.results.filter(result="").exists():
@@ -138,15 +201,15 @@ class _Run:
         ledger.add(self.workspace, "erasure", erasure.reference, facts)
         finished.delete()
 
-    def _attempt(self, row: SourceResult, source: Source | None) -> Verdict | None:
+    def _attempt(self, row: SourceResult, source: Source | None) -> Steps[Verdict | None]:
         """None if it is to be looked at again later."""
         if source is None:
             return Verdict.failed("The source was removed before it could be read back.")
         if checkpoints.restored(self.workspace):
             return Verdict.failed(checkpoints.RESTORED)
         try:
-            return self._clear(row, source)
-        except _NewId:
+            return (yield from self._clear(row, source))
+        except NewId:
             return Verdict.failed(NEW_ID, needs_approval=True)
         except NotYet as wait:
             with self.lease.step():
@@ -158,12 +221,12 @@ class _Run:
         except Exception as error:
             return Verdict.failed(unexpected(row.name, error))
 
-    def _clear(self, row: SourceResult, source: Source) -> Verdict:
+    def _clear(self, row: SourceResult, source: Source) -> Steps[Verdict]:
         refer = referrer(self.workspace, source.name)
         approved = self._approval(source, refer)
         searched = self._needs_search_first(source)
         lingering = waiting.lingering(row, source)
-        holding = self._look(source, search=searched)
+        holding, look = yield from self._look(source, search=searched)
         self._settle(row, holding.listing, refer, lingering)
         waiting.for_own_deletes(row)
         tried: set[Item] = set()
@@ -174,19 +237,19 @@ class _Run:
             sorted_out = (
                 [(item, why) for item, why in sorted_out if item not in tried] if tried else sorted_out
             )
-            due = [item for item, why in sorted_out if why == Blocker.NONE]
+            free = [item for item, why in sorted_out if why == Blocker.NONE]
             # The member's row is how the rest is found, so it goes only after a listing shows nothing else.
-            due = [item for item in due if item.kind != Kind.IDENTITY] or due
+            due = [item for item in free if item.kind != Kind.IDENTITY] or free
             if due and passes:
-                passes, searched = passes - 1, False
+                passes, searched = passes - 1, self.target.whole_person and len(due) == len(free)
                 self._remember(holding, due)
                 waiting.for_other_erasures(row, due, source.max_wait)
                 tried.update(self._pass(row, holding, due, refer, in_force))
             elif searched or not self.target.whole_person:
-                return self._judge(row, holding, sorted_out)
+                return self._judge(row, holding, sorted_out, look)
             else:
                 searched = True
-            holding = self._look(source, search=searched)
+            holding, look = yield from self._look(source, search=searched)
 
     def _pass(
         self,
@@ -217,14 +280,16 @@ class _Run:
             raise later
         return sent
 
-    def _judge(self, row: SourceResult, holding: Holding, sorted_out: list[tuple[Item, Blocker]]) -> Verdict:
+    def _judge(
+        self, row: SourceResult, holding: Holding, sorted_out: list[tuple[Item, Blocker]], look: Look
+    ) -> Verdict:
         source, found = holding.source, holding.findings
         if self.erasure.origin != Origin.REQUEST:  # After a restore, newer data is none of its business.
             sorted_out = [(item, why) for item, why in sorted_out if why != Blocker.UNAPPROVED]
         key_of = Choices(self.workspace, source.name, self.target.struck, self.target.claimed).key_of
         fixed = (key_of(item) for item, why in sorted_out if item.mention and why == Blocker.UNSUPPORTED)
         self._keep(self.target.having_seen([*fixed, *(doubt.key for doubt in holding.undecided)]))
-        scrub = self._scrub(row, source) if isinstance(source, Scrubs) else None
+        scrub = self._scrub(row, source, look) if isinstance(source, Scrubs) else None
         if scrub:
             found.append(Finding(Code.UNCHECKABLE if scrub.readable else Code.SCRUBBED, detail=scrub.note))
         left = [(item.kind, why) for item, why in sorted_out]
@@ -235,13 +300,13 @@ class _Run:
         verdict.kinds.update({"bytes": Result.VERIFIED} if scrub and scrub.clean else {})
         return verdict
 
-    def _scrub(self, row: SourceResult, source: Scrubs) -> Scrub | None:
+    def _scrub(self, row: SourceResult, source: Scrubs, look: Look) -> Scrub | None:
         """A rewrite locks the agent out, so it is done only where some of the person's bytes may be."""
         subject = self.target.subject(self.workspace)
         conversations = subject.named_conversations.union(subject.linked.conversations_in(row.name))
         traces = {*subject.names.fragments, *conversations, *self.target.mentions}
         if any(row.counts.values()) or not (files := source.sqlite_files()) or sqlite.hold_any(files, traces):
-            return source.scrub()
+            return look.scrub(source)
         return Scrub(True, "Its files hold none of the person’s IDs, so they were left as they are.")
 
     def _needs_search_first(self, source: Source) -> bool:
@@ -274,17 +339,13 @@ class _Run:
         """Whether it is what a crash or a late write has left of a conversation that was approved."""
         return item.conversation in self.target.erased.get(source.name, ())
 
-    def _look(self, source: Source, *, search: bool) -> Holding:
-        survey = self.target.survey(self.workspace)
-        if self.erasure.origin == Origin.REQUEST and set(survey.subject.ids) - set(self.plan.ids):
-            raise _NewId
-        holding = self.target.find(survey, source)
-        if search:
-            [holding] = mentions.run([mentions.Search(survey, holding, self.target.mentions)])
+    def _look(self, source: Source, *, search: bool) -> Steps[tuple[Holding, Look]]:
+        approved = self.plan.ids if self.erasure.origin == Origin.REQUEST else None
+        holding, owners, look = yield Question(self.target, source, search, approved)
         if holding.error:
             raise SourceError(holding.error)
-        self._keep(self.target.remembering(survey.subject.owners))
-        return holding
+        self._keep(self.target.remembering(owners))
+        return holding, look
 
     def _remember(self, holding: Holding, due: list[Item]) -> None:
         """Before they go, since what a crash or a late write leaves of them may name nobody."""
@@ -427,7 +488,3 @@ def _in_turn() -> Iterator[None]:
             yield
         finally:
             cursor.execute("SELECT pg_advisory_unlock(hashtext('expunge:rewrite'))")
-
-
-class _NewId(Exception):
-    pass

@@ -14,6 +14,7 @@ from memory.sources.base import Item, Listing, Source, SourceError, Why
 from memory.sources.coverage import Coverage
 from memory.sources.findings import Code, Finding
 from memory.sources.holdings import Holding, side_by_side
+from memory.sources.inventories import Inventories
 from memory.sources.link_fit import Misfits
 from memory.sources.survey import Survey
 from memory.store import fences
@@ -105,7 +106,7 @@ class Target:
     def sources(self, workspace: Workspace) -> list[Source]:
         return [each for each in registry.connected(workspace) if not self.only or each.name in self.only]
 
-    def survey(self, workspace: Workspace) -> Survey:
+    def survey(self, workspace: Workspace, inventories: Inventories | None = None) -> Survey:
         return Survey(
             workspace,
             self.subject(workspace),
@@ -116,10 +117,13 @@ class Target:
             finds_nothing=self.finds_nothing,
             misfits=Misfits(**self.misfits),
             follow_links=self.whole_person,
+            inventories=inventories if self.whole_person else None,
         )
 
     def find_everywhere(self, survey: Survey) -> list[Holding]:
         sources = self.sources(survey.workspace)
+        if survey.inventories:
+            survey.inventories.take(sources)
         if self.whole_person:
             return survey.ask(sources)
         return side_by_side(sources, lambda source: self.find(survey, source))

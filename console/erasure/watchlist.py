@@ -1,5 +1,6 @@
 """Checking that an erased person stays erased. Nothing here deletes from a source."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from datetime import datetime, timedelta
 
@@ -7,6 +8,7 @@ from django.db.models import Q, QuerySet
 from django.utils import timezone
 
 from console.audit.events import Event
+from console.erasure import drafts
 from console.erasure.blockers import Blocker
 from console.erasure.drafts import Draft
 from console.erasure.models import Erasure
@@ -33,8 +35,9 @@ def watched(*, due_only: bool) -> QuerySet[Erasure]:
     )
 
 
-def look(erasure: Erasure) -> Draft:
-    return Draft.of(erasure.workspace, Target.load(erasure.target))
+def look(erasures: Sequence[Erasure]) -> list[Draft | Exception]:
+    """For erasures of one workspace, in one pass over its sources."""
+    return drafts.of_each(erasures[0].workspace, [Target.load(each.target) for each in erasures])
 
 
 def kept_in(erasure: Erasure, found: Draft) -> set[str]:

@@ -7,10 +7,13 @@ from functools import cached_property
 
 from memory.identity import identifiers, uuids
 from memory.identity.links import Walk
+from memory.identity.names import without_prefix
 from memory.models import SharedData, Workspace
-from memory.sources.base import CONTENT, Item, Source
+from memory.search.folding import reveal
+from memory.sources.base import CONTENT, Item, Kind, Source
 from memory.sources.findings import Code, Finding, counted
 from memory.sources.support import patterns
+from memory.sources.text_index import TextIndex
 from memory.store.subjects import resolve
 
 # What ends a segment in a pattern that declares data shared.
@@ -38,21 +41,63 @@ class Declarations:
 
 
 class Coverage:
-    """One source's inventory, sorted into the three classes."""
+    """One source's inventory, sorted into the three classes.
+
+    It may serve many people, so whatever goes through all of its items is worked out once.
+    """
 
     def __init__(self, workspace: Workspace, source: Source, items: Iterable[Item], walk: Walk) -> None:
         self.items = list(items)
         self.by_handle: dict[str, list[Item]] = defaultdict(list)
         for item in self.items:
             self.by_handle[item.handle].append(item)
-        self._workspace, self._source = workspace, source.name
+        self._workspace, self._source, self._walk = workspace, source.name, walk
         untied = (item for item in self.items if identifiers.kind_of(item.owner) in ("", "conv"))
         self._linked = walk.owners({item.conversation for item in untied} - {""}, source.name)
-        self._nameless = _nameless_members(workspace, source, {item.owner for item in self.items})
+        self.owners = {item.owner for item in self.items}
+        self._nameless = _nameless_members(workspace, source, self.owners)
         # What is derived from an item is in the item's class.
         self._shared = {
             item.handle for item in self.items if self.is_loose(item) and self.declarations.cover(item)
         }
+
+    @classmethod
+    def of_source(cls, workspace: Workspace, source: Source, walk: Walk) -> "Coverage":
+        """As a survey needs it: empty where everything has an owner by design."""
+        return cls(workspace, source, () if source.all_owned else source.inventory(), walk)
+
+    @property
+    def failed_links(self) -> dict[str, str]:
+        return self._walk.failed
+
+    @cached_property
+    def external_owners(self) -> set[str]:
+        return set(filter(identifiers.is_external, self.owners))
+
+    @cached_property
+    def strangers(self) -> set[str]:
+        """The owners, other than addresses, that a link could know and none does."""
+        return {
+            each for each in self._walk.strangers(self.external_owners) if not identifiers.address_in(each)
+        }
+
+    @cached_property
+    def numbered_conversations(self) -> set[str]:
+        return numbered_conversations(self.items)
+
+    def owners_like(self, fragments: Iterable[str]) -> list[str]:
+        """Returns at least the owners that hold one of the fragments in any case."""
+        return self._owner_index.holding(fragments)
+
+    def owners_named(self, names: Iterable[str]) -> list[str]:
+        """Returns the owners whose ID, less its prefix, is one of these."""
+        return [owner for name in names for owner in self._owners_by_name.get(name, ())]
+
+    def handles_like(self, fragments: Iterable[str], conversations: Collection[str]) -> list[str]:
+        """At least those whose item records a fragment, or is loose and has one in its name or such a conversation."""
+        found = self._name_index.holding(fragments)
+        found += (handle for name in sorted(conversations) for handle in self._loose_handles.get(name, ()))
+        return list(dict.fromkeys(found))
 
     @cached_property
     def declarations(self) -> Declarations:
@@ -68,8 +113,7 @@ class Coverage:
         given = {
             uuids.canonical(name): owners for name, owners in conversations.items() if uuids.is_one(name)
         }
-        ours = {item.conversation for item in self.items} if given else ()
-        return {name: given[key] for name in ours if (key := uuids.canonical(name)) in given} | conversations
+        return {name: given[key] for key in given for name in self._spellings.get(key, ())} | conversations
 
     def ownership(self, item: Item) -> Ownership:
         if item.shared:
@@ -103,11 +147,9 @@ class Coverage:
     def findings(self, but: Collection[str]) -> list[Finding]:
         """Returns findings about the data that is nobody's, leaving out the items with these handles."""
         counts: dict[Code, Counter[str]] = defaultdict(Counter)
-        for item in self._counted(but):
-            if (ownership := self.ownership(item)) == Ownership.UNATTRIBUTED:
-                counts[Code.LEFTOVERS if item.leftover else Code.UNATTRIBUTED][item.kind] += item.stands_for
-            elif ownership == Ownership.SHARED:
-                counts[Code.SHARED][item.kind] += item.stands_for
+        left_out = self._nobodys(_main(self.by_handle[each]) for each in set(but) if each in self.by_handle)
+        for (code, kind), count in (self._all_nobodys - left_out).items():
+            counts[code][kind] = count
         return [finding for code, kinds in counts.items() for finding in counted(code, kinds)]
 
     def shapes(self) -> list[tuple[str, int]]:
@@ -122,12 +164,66 @@ class Coverage:
     def _counted(self, but: Collection[str]) -> Iterator[Item]:
         for handle, alike in self.by_handle.items():
             if handle not in but:
-                yield next((item for item in alike if item.kind in CONTENT), alike[0])
+                yield _main(alike)
+
+    def _nobodys(self, items: Iterable[Item]) -> Counter[tuple[Code, Kind]]:
+        counts: Counter[tuple[Code, Kind]] = Counter()
+        for item in items:
+            if (ownership := self.ownership(item)) == Ownership.UNATTRIBUTED:
+                counts[Code.LEFTOVERS if item.leftover else Code.UNATTRIBUTED, item.kind] += item.stands_for
+            elif ownership == Ownership.SHARED:
+                counts[Code.SHARED, item.kind] += item.stands_for
+        return counts
+
+    @cached_property
+    def _all_nobodys(self) -> Counter[tuple[Code, Kind]]:
+        return self._nobodys(self._counted(()))
+
+    @cached_property
+    def _owner_index(self) -> TextIndex[str]:
+        return TextIndex((owner, owner) for owner in self.owners)
+
+    @cached_property
+    def _name_index(self) -> TextIndex[str]:
+        def text(item: Item) -> str:
+            name = reveal(f"{item.name}\0{item.group}") if self.is_loose(item) else ""
+            return "\0".join([*item.named, name])
+
+        return TextIndex((handle, text(alike[0])) for handle, alike in self.by_handle.items())
+
+    @cached_property
+    def _owners_by_name(self) -> dict[str, list[str]]:
+        return _grouped((without_prefix(owner), owner) for owner in self.owners)
+
+    @cached_property
+    def _loose_handles(self) -> dict[str, list[str]]:
+        firsts = (alike[0] for alike in self.by_handle.values())
+        return _grouped((item.conversation, item.handle) for item in firsts if self.is_loose(item))
+
+    @cached_property
+    def _spellings(self) -> dict[str, list[str]]:
+        return _grouped((uuids.canonical(name), name) for name in {item.conversation for item in self.items})
 
     def is_loose(self, item: Item) -> bool:
         """Whether neither the source nor a link ties it to anyone."""
         owner = self.owner(item)
         return not item.shared and (not owner or owner in self._nameless)
+
+
+def numbered_conversations(items: Iterable[Item]) -> set[str]:
+    """Returns the IDs of those conversations that another source could well have come up with too."""
+    return {item.name for item in items if item.kind == Kind.CONVERSATIONS and not uuids.is_random(item.name)}
+
+
+def _main(alike: list[Item]) -> Item:
+    return next((item for item in alike if item.kind in CONTENT), alike[0])
+
+
+def _grouped(pairs: Iterable[tuple[str, str]]) -> dict[str, list[str]]:
+    groups = defaultdict(list)
+    for key, value in pairs:
+        groups[key].append(value)
+    return groups
 
 
 def _nameless_members(workspace: Workspace, source: Source, owners: set[str]) -> set[str]:

@@ -1,11 +1,10 @@
 """Whether the links fit the sources. A link that runs can still be about other IDs than a source uses."""
 
-from collections import Counter
 from collections.abc import Sequence
+from itertools import combinations, product
 from typing import NamedTuple
 
-from memory.identity import uuids
-from memory.sources.base import Kind
+from memory.sources.coverage import numbered_conversations
 from memory.sources.holdings import Holding
 
 
@@ -18,13 +17,16 @@ class Misfits(NamedTuple):
 
 def overlapping(holdings: Sequence[Holding]) -> list[str]:
     names = {
-        each.source.name: {
-            item.name
-            for item in (*each.listing.items, *(each.coverage.items if each.coverage else ()))
-            if item.kind == Kind.CONVERSATIONS
-        }
+        each.source.name: (
+            numbered_conversations(each.listing.items),
+            each.coverage.numbered_conversations if each.coverage else set(),
+        )
         for each in holdings
     }
-    uses = Counter(name for each in names.values() for name in each)
-    shared = {name for name, count in uses.items() if count > 1 and not uuids.is_random(name)}
-    return [source for source, each in names.items() if not shared.isdisjoint(each)]
+    alike = {
+        source
+        for pair in combinations(names, 2)
+        if any(not one.isdisjoint(other) for one, other in product(*(names[each] for each in pair)))
+        for source in pair
+    }
+    return [source for source in names if source in alike]

@@ -1,28 +1,45 @@
 """The search: a second look at a source, through its text and not its listing. One pass serves everyone."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, nullcontext
 from dataclasses import replace
 from itertools import repeat
 from typing import NamedTuple
 
+from django.db import DatabaseError, InterfaceError
+
 from memory import prompt
-from memory.identity.names import owner_of
+from memory.batching import batches
+from memory.identity.names import owner_of, without_prefix
 from memory.search import encodings, passages, removal
 from memory.search.cuts import Extent, within
 from memory.search.matcher import Matcher
 from memory.search.passages import Part
 from memory.search.terms import Terms
 from memory.sources.abilities import CountsShared, GroupsMentions, Rewrites
-from memory.sources.base import CONTENT, STRUCK, Doubt, Item, Kind, Listing, Piece, Source, Why
+from memory.sources.base import (
+    CONTENT,
+    STRUCK,
+    Doubt,
+    Item,
+    Kind,
+    Listing,
+    NotYet,
+    Piece,
+    Source,
+    SourceError,
+    Why,
+)
 from memory.sources.coverage import Ownership
 from memory.sources.findings import Code, Finding, counted
-from memory.sources.holdings import Holding, side_by_side
+from memory.sources.holdings import Holding, side_by_side, unexpected
 from memory.sources.mention_choices import Choices
 from memory.sources.support.hits import MAX_HITS, TOO_MANY, hit_in
 from memory.sources.survey import Survey, doubt_about, with_doubts
 
 EXCERPT = 2000  # Characters. Staff can open the whole item.
+_GROUP = 10  # People whom one test rules out of a piece of text.
 _OWNER_LEVEL = (Why.OTHER_READING, Why.OTHER_CASE, Why.SAME_ADDRESS, Why.LINKED_TO_SEVERAL, Why.RESPELT)
 
 
@@ -30,10 +47,10 @@ class Search:
     """One person's search in one source, which has been surveyed."""
 
     def __init__(self, survey: Survey, holding: Holding, names: Iterable[str] = ()) -> None:
-        self._survey, self.holding, self._source = survey, holding, holding.source
+        self.survey, self.holding, self._source = survey, holding, holding.source
         subject, coverage = survey.subject, holding.coverage
-        known = {item.owner for item in coverage.items} if coverage else set()
         aliased = replace(subject, ids=(*subject.ids, *map(owner_of, holding.listing.aliases)))
+        known = set(coverage.owners_like(map(without_prefix, aliased.ids)) if coverage else ())
         self.terms = Terms.of(aliased, names, known.union(self._source.ids_like(subject.names.fragments)))
         # Another person's data is searched like anyone's once staff have said that it is not theirs.
         doubts = (d for d in holding.listing.doubts if not (d.decision == STRUCK and d.why in _OWNER_LEVEL))
@@ -52,7 +69,7 @@ class Search:
         if item.undecodable:
             declared = item.shared or (coverage is not None and coverage.declarations.cover(item))
             self._unread[Code.SHARED_UNDECODABLE if declared else Code.UNDECODABLE][item.kind] += 1
-        if item.owner and item.owner in self._survey.subject.ids and item.kind in CONTENT:
+        if item.owner and item.owner in self.survey.subject.ids and item.kind in CONTENT:
             self._unlisted.append(item)  # The listing missed it, or it has just been written.
             return
         ownership = coverage.ownership(item) if coverage else Ownership.OWNED
@@ -68,8 +85,8 @@ class Search:
             self._see_anothers_data(piece, loose, named)
 
     def ask_the_source(self, source: GroupsMentions) -> None:
-        every = source.mentions(self._survey.subject, self.terms.hints)
-        sure = source.mentions(self._survey.subject, self.terms.mentions).items if every.items else []
+        every = source.mentions(self.survey.subject, self.terms.hints)
+        sure = source.mentions(self.survey.subject, self.terms.mentions).items if every.items else []
         # While an owner may be the person, all of that owner's data is one possible match.
         doubts = self.holding.listing.doubts
         alike = {each.owner for each in doubts if each.why in _OWNER_LEVEL and each.decision != STRUCK}
@@ -79,16 +96,15 @@ class Search:
         self._doubts = {(doubt.owner, doubt.name): doubt for doubt in every.doubts}
         self.holding = self.holding.noting(*every.findings)
 
-    def result(self) -> Holding:
-        """The survey's holding, with the mentions among its items."""
+    def result(self, shared: Mapping[Kind, int]) -> Holding:
+        """The survey's holding, with the mentions among its items. `shared` is the source's own count."""
         if len(self._hits) > MAX_HITS:
             return Holding.unknown(self._source, TOO_MANY)
-        survey, source, listing = self._survey, self._source, self.holding.listing
+        survey, source, listing = self.survey, self._source, self.holding.listing
         choices = Choices(survey.workspace, source.name, survey.struck, survey.claimed)
         findings = [Finding(Code.SEARCHED)]
         findings += (each for code, kinds in self._unread.items() for each in counted(code, kinds))
-        if isinstance(source, CountsShared):
-            findings += counted(Code.SHARED, source.count_shared())
+        findings += counted(Code.SHARED, shared)
         written = self._written_since()
         doubts = [survey.decide(source, doubt) for doubt in self._doubts.values()]
         doubts += (
@@ -103,7 +119,7 @@ class Search:
 
     def _written_since(self) -> list[Item]:
         """Of what is filed under their IDs and was not listed, that which a new listing has. The rest is in doubt."""
-        again = self._survey.ask_one(self._source).listing.items if self._unlisted else []
+        again = self.survey.ask_one(self._source).listing.items if self._unlisted else []
         listed = set(map(self._place, again))
         for item in self._unlisted:
             if self._place(item) not in listed:
@@ -176,7 +192,7 @@ class Search:
 
     def _hints_outside_namesakes(self) -> list[Item]:
         """Returns the hints, less those in the data of another account that has the same name."""
-        subject = self._survey.subject
+        subject = self.survey.subject
         namesakes = {other for others in subject.linked.shared.values() for other in others}
         if not namesakes or subject.only_an_address:
             return list(self._hints.values())
@@ -194,21 +210,75 @@ class Search:
         return item.kind if self._source.all_owned else "", item.handle
 
 
-def run(searches: Sequence[Search], progress: Callable[[], object] = lambda: None) -> list[Holding]:
-    """Read one source once for all of these. `progress` is called for each piece. Raises SourceError."""
-    source = searches[0].holding.source
-    if not source.searchable:
-        return [each.holding.noting(Finding(Code.NOT_SEARCHED)) for each in searches]
-    wanted = [each for each in searches if each.terms]
-    if isinstance(source, GroupsMentions):
-        for search in wanted:
-            search.ask_the_source(source)
-    elif wanted:
-        for piece in source.scan(Terms.together([each.terms for each in wanted]).any_hint):
-            progress()
+class _Pass:
+    """One reading of a source. A fault in one person's search ends only theirs."""
+
+    def __init__(self, searches: Sequence[Search]) -> None:
+        self._searches, self._source = searches, searches[0].holding.source
+        self._failed: dict[Search, str] = {}
+
+    def run(self, progress: Callable[[], object]) -> list[Holding]:
+        source, wanted = self._source, [each for each in self._searches if each.terms]
+        if isinstance(source, GroupsMentions):
             for search in wanted:
-                search.see(piece)
-    return [each.result() if each.terms else each.holding for each in searches]
+                with self._alone(search):
+                    search.ask_the_source(source)
+        elif wanted:
+            self._read(wanted, progress)
+        shared = source.count_shared() if wanted and isinstance(source, CountsShared) else {}
+        results = {}
+        for search in (each for each in wanted if each not in self._failed):
+            with self._alone(search):
+                results[search] = search.result(shared)
+        results |= {search: Holding.unknown(source, cause) for search, cause in self._failed.items()}
+        return [results.get(each, each.holding) for each in self._searches]
+
+    def _read(self, searches: list[Search], progress: Callable[[], object]) -> None:
+        everyone, inventories = _matcher(searches), searches[0].survey.inventories
+        groups = [(_matcher(some), some) for some in batches(searches, _GROUP)]
+        owners = {each for search in searches for each in search.survey.subject.ids}
+        with inventories.for_everyone(self._source) if inventories else nullcontext(self._source) as source:
+            for piece in source.scan(everyone):
+                progress()
+                item = piece.item
+                texts = piece.content + piece.labels.encode(), f"{item.name}\0{item.group}"
+                if not (item.undecodable or item.owner in owners or _may_name(everyone, texts)):
+                    continue
+                for matcher, some in groups:
+                    named = len(groups) == 1 or item.undecodable or _may_name(matcher, texts)
+                    for search in some:
+                        if (named or item.owner in search.survey.subject.ids) and search not in self._failed:
+                            with self._alone(search):
+                                search.see(piece)
+
+    @contextmanager
+    def _alone(self, search: Search) -> Iterator[None]:
+        try:
+            yield
+        except (NotYet, DatabaseError, InterfaceError):
+            raise  # These are no one person's.
+        except SourceError as error:
+            self._failed[search] = str(error)
+        except Exception as error:
+            self._failed[search] = unexpected(self._source.name, error)
+
+
+def _matcher(searches: Sequence[Search]) -> Matcher:
+    return Terms.together([each.terms for each in searches]).any_hint
+
+
+def _may_name(matcher: Matcher, texts: Iterable[bytes | str]) -> bool:
+    return any(map(matcher.screen.passes, texts))
+
+
+def run(searches: Sequence[Search], progress: Callable[[], object] = lambda: None) -> list[Holding]:
+    """Read one source once for all of these. `progress` is called for each piece.
+
+    Raises SourceError if the source cannot be read. Where only one search fails, its holding has the error.
+    """
+    if not searches[0].holding.source.searchable:
+        return [each.holding.noting(Finding(Code.NOT_SEARCHED)) for each in searches]
+    return _Pass(searches).run(progress)
 
 
 class Surveyed(NamedTuple):

@@ -17,6 +17,7 @@ from memory.sources.base import CLAIMED, CONTENT, STRUCK, Doubt, Item, Listing, 
 from memory.sources.coverage import Coverage
 from memory.sources.findings import Code, Finding, gaps
 from memory.sources.holdings import Holding, side_by_side
+from memory.sources.inventories import Inventories
 from memory.sources.link_fit import Misfits
 from memory.store.subjects import resolve
 
@@ -37,18 +38,21 @@ class Survey:
         follow_links: bool = True,
         keys: Mapping[str, Collection[str]] | None = None,
         quick: bool = False,
+        inventories: Inventories | None = None,
     ) -> None:
         """`claimed` and `struck` are staff's decisions, by key.
 
         `erased` has the conversations that an erasure found in each source, since a late write brings one back
         with no owner. `finds_nothing` says whether their IDs found nothing anywhere. If that is not given, `ask`
-        works it out, and adds to `misfits`. `keys` and `quick` are for `Relational` sources.
+        works it out, and adds to `misfits`. `keys` and `quick` are for `Relational` sources. Without
+        `inventories`, each question takes its own.
         """
         self.workspace, self.subject, self.finds_nothing = workspace, subject, finds_nothing
         self.claimed, self.struck, self._erased = set(claimed), set(struck), erased or {}
         self.misfits = misfits or Misfits()
         self._links = linking.links_of(workspace) if follow_links else []
         self._keys, self._quick, self._covered = keys or {}, quick, set[str]()
+        self.inventories = inventories
 
     def ask(self, sources: Sequence[Source], *, patient: bool = False) -> list[Holding]:
         slow = [each.name for each in sources if isinstance(each, Relational) and not self._quick]
@@ -116,18 +120,20 @@ class Survey:
             return self._ask(source)
 
     def _ask(self, source: Source) -> Holding:
-        subject, walk = self.subject, Walk([each for each in self._links if each.source in ("", source.name)])
-        coverage = Coverage(self.workspace, source, () if source.all_owned else source.inventory(), walk)
+        subject, links = self.subject, [each for each in self._links if each.source in ("", source.name)]
+        walk, shared = Walk(links), self.inventories
+        coverage = shared.of(source) if shared else Coverage.of_source(self.workspace, source, Walk(links))
         has_forms = any(
             identifiers.address_in(each) or uuids.is_one(without_prefix(each))
             for each in subject.external_ids
         )
-        known = {item.owner for item in coverage.items}
+        known = set(coverage.owners_like(subject.names.fragments))
         known.update(source.ids_like(subject.names.fragments) if has_forms else ())
         spelt = tuple(sorted(set(filter(subject.names.has_id, known)) - set(subject.ids)))
         listing = self._find(source, replace(subject, ids=subject.ids + spelt), walk, coverage)
         if not (listing.items or has_forms or self.finds_nothing is False):
             known.update(source.ids_like(subject.names.fragments))
+        known.update(coverage.owners_named({item.conversation for item in listing.items} - {""}))
         doubts = [
             *listing.doubts,
             *self._other_owners(source, known, listing, walk),
@@ -136,10 +142,13 @@ class Survey:
         theirs = {item.handle for item in listing.items}
         in_doubt = {item.handle for doubt in doubts for item in doubt.items}
         doubts += self._by_name(coverage, theirs | in_doubt)
-        findings = [*listing.findings, *self._unlinked_owners(source, known, walk), *_failures(walk.failed)]
+        findings = [*listing.findings, *self._unlinked_owners(source, coverage, known, walk)]
+        findings += _failures(coverage.failed_links | walk.failed)
         return Holding(source, replace(listing, doubts=doubts, findings=findings), coverage=coverage)
 
-    def _unlinked_owners(self, source: Source, known: set[str], walk: Walk) -> list[Finding]:
+    def _unlinked_owners(
+        self, source: Source, coverage: Coverage, known: set[str], walk: Walk
+    ) -> list[Finding]:
         """Returns a finding if only an address is known, and the source has owners that no link knows."""
         subject, planning = self.subject, self.finds_nothing is None
         if not planning and source.name in self.misfits.unreached:
@@ -147,8 +156,11 @@ class Survey:
         by_address = subject.linked.answered and all(map(identifiers.address_in, subject.asked))
         if not (by_address and source.bare_names and (planning or subject.has_no_account)):
             return []
-        owners = set(filter(identifiers.is_external, known))
-        strangers = {each for each in walk.strangers(owners) if not identifiers.address_in(each)}
+        unlisted = set(filter(identifiers.is_external, known - coverage.owners))
+        owners = coverage.external_owners | unlisted
+        strangers = coverage.strangers | {
+            each for each in walk.strangers(unlisted) if not identifiers.address_in(each)
+        }
         if planning and strangers and strangers == owners:
             return [Finding(Code.OWNERS_UNKNOWN)]
         if strangers and subject.has_no_account:
@@ -312,9 +324,10 @@ class Survey:
     def _by_name(self, coverage: Coverage, but: set[str]) -> Iterator[Doubt]:
         """Other items that record their ID, or are nobody's and hold it in their name."""
         names = self.subject.names
-        for handle, alike in coverage.by_handle.items():
+        for handle in coverage.handles_like(names.fragments, self.subject.conversations):
             if handle in but:
                 continue
+            alike = coverage.by_handle[handle]
             item = alike[0]
             if any(map(names.might_have, item.named)):
                 yield doubt_about(Why.SEVERAL if coverage.owner(item) else Why.NAMED, alike)

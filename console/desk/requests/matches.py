@@ -15,7 +15,7 @@ from memory.errors import Invalid, NotFound
 from memory.search.cuts import Extent
 from memory.search.matcher import check_terms
 from memory.sources import mentions, registry
-from memory.sources.base import CONTENT, Doubt
+from memory.sources.base import CONTENT, Doubt, SourceError
 from memory.sources.holdings import Holding
 from memory.sources.mention_choices import key_in, token
 
@@ -119,6 +119,8 @@ def _find(request: ErasureRequest, match: Match) -> tuple[Holding, Doubt]:
     holding = survey.ask_one(registry.named(request.workspace, match.source))
     if all(doubt.key != match.key for doubt in holding.listing.doubts):
         [holding] = mentions.run([mentions.Search(survey, holding, target.mentions)])
+        if holding.error:
+            raise SourceError(holding.error)
     for doubt in holding.listing.doubts:
         if doubt.key == match.key:
             return holding, doubt

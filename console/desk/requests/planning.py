@@ -5,8 +5,8 @@ The shell, and a server with no live worker, do the same job themselves.
 
 import json
 import time
-from collections.abc import Callable
-from contextlib import ExitStack, suppress
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from datetime import timedelta
 from itertools import count
@@ -31,7 +31,6 @@ PLAN = "console.desk.tasks.plan"
 # Seconds that a caller waits. A plan that took longer than a page waits is shown again, not made again.
 PATIENCE = {Via.WEB: 3.0, Via.API: 20.0}
 KEPT = timedelta(hours=1)
-TOGETHER = 25
 CHANGED = "Someone changed the request just now. Check it and try again."
 
 
@@ -110,24 +109,22 @@ def terms(request: ErasureRequest) -> str:
 
 def work(workspace: Workspace, jobs: QuerySet[Planning]) -> bool:
     """Make those plans that nobody else is making, in one pass over the sources. False if there was none."""
-    waiting = jobs.filter(leases.free(), finished_at=None).order_by("ordered_at")
-    with ExitStack() as held:
-        mine: list[tuple[ErasureRequest, Target, QuerySet[Planning]]] = []
-        for pk in waiting.values_list("pk", flat=True)[:TOGETHER]:
-            if lease := held.enter_context(leases.take(Planning.objects.filter(pk=pk), finished_at=None)):
-                row = Planning.objects.filter(pk=pk, lease=lease.token)
-                mine += _still_wanted(row)
-        ours = Planning.objects.filter(request__in=[request for request, *_ in mine])
+    with leases.take_each(jobs.filter(finished_at=None).order_by("ordered_at")) as held:
+        mine = [job for lease in held.values() for job in _still_wanted(lease.rows)]
+        ours = Planning.objects.filter(pk__in=list(held))
+        made: Sequence[Draft | Exception]
         try:
-            made = (
-                drafts.of_each(workspace, [target for _, target, _ in mine], _progress(ours)) if mine else []
-            )
-        except Exception:
-            for *_, row in mine:
-                row.update(finished_at=timezone.now(), then="", lease=None, lease_until=None)
-            raise
+            made = drafts.of_each(workspace, [target for _, target, _ in mine], _progress(ours))
+        except Exception as fault:
+            made = [fault] * len(mine)
         for (request, _, row), draft in zip(mine, made, strict=True):
-            _finish(request, row, draft)
+            if isinstance(draft, Draft):
+                _finish(request, row, draft)
+            else:
+                row.update(finished_at=timezone.now(), then="", lease=None, lease_until=None)
+    for draft in made:
+        if isinstance(draft, Exception):
+            raise draft
     return bool(mine)
 
 

@@ -1,6 +1,6 @@
 """After an erasure: re-checks, and the new request that returned or released data needs."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -14,11 +14,12 @@ from console.audit.events import Event
 from console.desk.models import Cause, ErasureRequest, State
 from console.desk.requests import actions, clearing, decisions, intake, manual_tasks, workflow
 from console.desk.requests.workflow import performs
-from console.erasure import holds, watchlist
+from console.erasure import holds, leases, watchlist
 from console.erasure.blockers import Blocker
 from console.erasure.drafts import Draft
 from console.erasure.models import Erasure
 from console.erasure.targets import Target
+from memory.batching import batches
 from memory.errors import Invalid, Refused
 from memory.identity import identifiers
 from memory.sources import registry
@@ -46,10 +47,7 @@ class ById(NamedTuple):
 def recheck(*, actor: Actor, everything: bool = False, request: ErasureRequest | None = None) -> Rechecked:
     """Check the erasures that are due, or all that are still watched, or one request's."""
     erasures = watchlist.watched(due_only=not (everything or request)).filter(workspace=actor.workspace)
-    report = Rechecked()
-    for erasure in erasures.filter(reference=request.reference) if request else erasures:
-        check(erasure, report)
-    return report
+    return _check_all(erasures.filter(reference=request.reference) if request else erasures)
 
 
 @performs(actions.RECHECK, "aftercare.recheck_by_id")
@@ -74,10 +72,8 @@ def recheck_by_id(*, actor: Actor, request: ErasureRequest, ids: Iterable[str]) 
 def release_hold(*, actor: Actor, reference: str) -> list[str]:
     """Release a hold, and raise what it kept for approval. Gives the new requests' references."""
     holds.release(actor=actor, reference=reference)
-    report = Rechecked()
-    for erasure in watchlist.watched(due_only=True).filter(workspace=actor.workspace, hold_released=True):
-        check(erasure, report)
-    return report.raised
+    released = watchlist.watched(due_only=True).filter(workspace=actor.workspace, hold_released=True)
+    return _check_all(released).raised
 
 
 @action(May.WORK_REQUESTS, "aftercare.purge", "Ask to purge leftovers")
@@ -101,9 +97,43 @@ def purge(*, actor: Actor, source: str) -> ErasureRequest:
     return request
 
 
-def check(erasure: Erasure, report: Rechecked) -> None:
+def check_due() -> None:
+    """For a worker. It passes over those that another is checking, and what a crash leaves is still due."""
+    due, faults = watchlist.watched(due_only=True), list[Exception]()
+    for workspace in set(due.values_list("workspace", flat=True)):
+        for some in batches(
+            list(due.filter(workspace=workspace).values_list("pk", flat=True)), leases.TOGETHER
+        ):
+            with leases.take_each(due.filter(pk__in=some)) as held:
+                faults += _check_together(list(due.filter(pk__in=list(held))), Rechecked())
+    if faults:
+        raise faults[0]
+
+
+def _check_all(erasures: QuerySet[Erasure]) -> Rechecked:
+    report = Rechecked()
+    faults = [each for some in batches(erasures, leases.TOGETHER) for each in _check_together(some, report)]
+    if faults:
+        raise faults[0]
+    return report
+
+
+def _check_together(erasures: Sequence[Erasure], report: Rechecked) -> list[Exception]:
+    """Returns the faults. An erasure that had one stays due."""
+    faults = []
+    for erasure, found in zip(erasures, watchlist.look(erasures) if erasures else (), strict=True):
+        if isinstance(found, Exception):
+            faults.append(found)
+            continue
+        try:
+            _note(erasure, found, report)
+        except Exception as fault:
+            faults.append(fault)
+    return faults
+
+
+def _note(erasure: Erasure, found: Draft, report: Rechecked) -> None:
     workspace, released = erasure.workspace, erasure.hold_released
-    found = watchlist.look(erasure)
     with transaction.atomic():
         workspace.lock()  # Two checks at once must raise one request.
         erasure.refresh_from_db(from_queryset=Erasure.objects.select_for_update())

@@ -2,12 +2,14 @@
 
 from contextlib import suppress
 
+from django.db.models import Case, Q, When
+
 from console.audit.actors import Actor
 from console.audit.events import Event
 from console.desk.models import ErasureRequest, State
 from console.desk.packages import erased_names
 from console.desk.requests import actions, clearing, duplicates, manual_tasks, workflow
-from console.erasure import finishing, rewrites, run
+from console.erasure import finishing, leases, rewrites, run, waiting
 from console.erasure.models import Erasure
 from console.erasure.targets import Target
 from memory.errors import Refused
@@ -19,6 +21,37 @@ def advance(request: ErasureRequest) -> None:
         return
     if erasure.state == Erasure.State.RUNNING:
         run.erase(erasure)
+    _close(request)
+
+
+def advance_with_others(request: ErasureRequest) -> None:
+    """For a worker: also take on the workspace's other approved erasures, so that they share each pass."""
+    approved = ErasureRequest.objects.filter(workspace=request.workspace, state=State.RUNNING)
+    ready = Erasure.objects.filter(
+        leases.free(), pk__in=approved.values("erasure"), state=Erasure.State.RUNNING
+    )
+    if not ready.filter(pk=request.erasure_id).exists():
+        advance(request)
+        return
+    own = Q(pk=request.erasure_id)
+    taken = run.erase_together(
+        ready.filter(own | ~waiting.postponed()).order_by(Case(When(own, 0), default=1), "pk")
+    )
+    faults = [fault for fault in taken.values() if fault]
+    requests = list(approved.filter(erasure__in=[pk for pk in taken if not taken[pk]]).order_by("pk"))
+    for step in (clear, _close):
+        for each in requests:
+            try:
+                step(each)
+            except Exception as fault:  # The sweep will try that one again.
+                faults.append(fault)
+    if faults:
+        raise faults[0]
+
+
+def _close(request: ErasureRequest) -> None:
+    erasure = request.erasure
+    assert erasure
     clear(request)
     if erasure.state == Erasure.State.CLEARED:
         finishing.finish(erasure)

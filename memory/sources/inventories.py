@@ -1,0 +1,68 @@
+"""One inventory of each source, for everyone who is waiting."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from copy import copy
+
+from memory.identity.links import Walk
+from memory.models import Workspace
+from memory.sources import linking
+from memory.sources.abilities import Relational
+from memory.sources.base import Listing, Source, SourceError
+from memory.sources.coverage import Coverage
+from memory.sources.holdings import Holding, side_by_side, unexpected
+
+
+class Inventories:
+    """Each is taken when it is first needed, and never again. A look that must be fresh needs new ones."""
+
+    def __init__(self, workspace: Workspace, keys: Iterable[Mapping[str, Collection[str]]] = ()) -> None:
+        """`keys` are those that each person's erasure has kept, by source. See `Relational`."""
+        self._workspace, self._links = workspace, linking.links_of(workspace)
+        self._keys: dict[str, set[str]] = defaultdict(set)
+        for kept in keys:
+            for name, each in kept.items():
+                self._keys[name].update(each)
+        self._taken: dict[str, Coverage | SourceError] = {}
+
+    def take(self, sources: Sequence[Source]) -> None:
+        """Take these now, side by side, however long that takes."""
+
+        def take(source: Source) -> Holding:
+            try:
+                return Holding(source, Listing([]), coverage=self.of(source))
+            except SourceError:
+                raise
+            except Exception as error:
+                self._taken[source.name] = SourceError(cause := unexpected(source.name, error))
+                return Holding.unknown(source, cause)
+
+        side_by_side(
+            [each for each in sources if not (each.all_owned or each.name in self._taken)], take, patient=True
+        )
+
+    def of(self, source: Source) -> Coverage:
+        """Raises SourceError. A source that has failed is not asked again."""
+        if source.name not in self._taken:
+            walk = Walk([each for each in self._links if each.source in ("", source.name)])
+            try:
+                with self.for_everyone(source) as whole:
+                    self._taken[source.name] = Coverage.of_source(self._workspace, whole, walk)
+            except SourceError as error:
+                self._taken[source.name] = error
+        taken = self._taken[source.name]
+        if isinstance(taken, SourceError):
+            raise taken
+        return taken
+
+    @contextmanager
+    def for_everyone(self, source: Source) -> Iterator[Source]:
+        """One person's source, as a pass that serves them all must see it."""
+        if not isinstance(source, Relational):
+            yield source
+            return
+        whole = copy(source)  # The person's own must go on deleting by their keys alone.
+        keys = sorted(self._keys.get(source.name, ()))
+        with whole.surveying(keys, [link.reads for link in self._links], quick=False):
+            yield whole
