@@ -12,6 +12,7 @@ from console.desk.notifications import digests, outbox, webhooks
 from console.desk.packages import building, storage
 from console.desk.requests import attachments, clearing, decisions, planning, rechecks, running
 from console.erasure import leases, rewrites
+from console.erasure.faults import Faults
 from console.erasure.models import Erasure
 from memory.models import Workspace
 
@@ -25,13 +26,14 @@ def advance(request_pk: int) -> None:
 @app.task(name="console.desk.tasks.plan")
 def plan(workspace_pk: int) -> None:
     jobs = Planning.objects.filter(request__workspace=workspace_pk)
-    try:
+    with Faults() as faults:
         for workspace in Workspace.objects.filter(pk=workspace_pk):
-            planning.work(workspace, jobs)
-    finally:  # One plan's fault must not hold up the others.
+            with faults.caught():
+                planning.work(workspace, jobs)
         ready = jobs.filter(finished_at__isnull=False).exclude(then="")
         for job in ready.select_related("request").defer("draft"):
-            decisions.carry_on(job.request)
+            with faults.caught():
+                decisions.carry_on(job.request)
 
 
 @app.task(name="console.desk.tasks.sweep", expires=60)

@@ -143,6 +143,7 @@ def _turn(source: Source) -> tuple[bool, bool, str]:
 
 
 def _work(erasure: Erasure, lease: leases.Lease) -> Steps[None]:
+    """Even loading it is a step, so that a fault there is that erasure's alone."""
     yield from _Run(erasure, lease).run()
 
 

@@ -84,7 +84,9 @@ class Search:
         else:
             self._see_anothers_data(piece, loose, named)
 
-    def ask_the_source(self, source: GroupsMentions) -> None:
+    def ask_the_source(self) -> None:
+        source = self._source
+        assert isinstance(source, GroupsMentions)
         every = source.mentions(self.survey.subject, self.terms.hints)
         sure = source.mentions(self.survey.subject, self.terms.mentions).items if every.items else []
         # While an owner may be the person, all of that owner's data is one possible match.
@@ -222,7 +224,7 @@ class _Pass:
         if isinstance(source, GroupsMentions):
             for search in wanted:
                 with self._alone(search):
-                    search.ask_the_source(source)
+                    search.ask_the_source()
         elif wanted:
             self._read(wanted, progress)
         shared = source.count_shared() if wanted and isinstance(source, CountsShared) else {}
@@ -255,12 +257,15 @@ class _Pass:
     def _alone(self, search: Search) -> Iterator[None]:
         try:
             yield
-        except (NotYet, DatabaseError, InterfaceError):
-            raise  # These are no one person's.
-        except SourceError as error:
-            self._failed[search] = str(error)
         except Exception as error:
-            self._failed[search] = unexpected(self._source.name, error)
+            self._failed[search] = _own_fault(self._source, error)
+
+
+def _own_fault(source: Source, error: Exception) -> str:
+    """Returns its cause, for one person's holding. A fault that is no one person's is raised again."""
+    if isinstance(error, NotYet | DatabaseError | InterfaceError):
+        raise error
+    return str(error) if isinstance(error, SourceError) else unexpected(source.name, error)
 
 
 def _matcher(searches: Sequence[Search]) -> Matcher:
@@ -299,8 +304,10 @@ def everywhere(
     results: dict[str, Iterator[Holding]] = {}
 
     def read(source: Source) -> Holding:
-        searches = [Search(person.survey, holding, person.names) for person, holding in waiting[source.name]]
-        results[source.name] = iter(run(searches, progress))
+        begun = [_begin(person, holding) for person, holding in waiting[source.name]]
+        searches = [each for each in begun if isinstance(each, Search)]
+        searched = iter(run(searches, progress) if searches else ())
+        results[source.name] = (next(searched) if isinstance(each, Search) else each for each in begun)
         return Holding(source, Listing([]))
 
     sources = [each[0][1].source for each in waiting.values()]
@@ -309,3 +316,10 @@ def everywhere(
     return [
         [each if each.error else next(results[each.source.name]) for each in one.holdings] for one in people
     ]
+
+
+def _begin(person: Surveyed, holding: Holding) -> Search | Holding:
+    try:
+        return Search(person.survey, holding, person.names)
+    except Exception as error:
+        return Holding.unknown(holding.source, _own_fault(holding.source, error))

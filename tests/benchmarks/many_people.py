@@ -28,7 +28,8 @@ from tests.support import logged, only_on
 
 pytestmark = only_on("postgresql")
 
-CUSTOMERS, WAITING = max(int(10_000 * SCALE), 202), 100
+CUSTOMERS = max(int(10_000 * SCALE), 202)
+WAITING = 100
 MODEL = "cust-000000"  # The libraries write this customer's data, and everyone else gets a copy of it.
 SAID = (
     "Could you tell me when the parcel with the garden chairs will arrive? I am at home on most mornings. "

@@ -11,7 +11,7 @@ from dataclasses import replace
 from datetime import timedelta
 from itertools import count
 
-from django.db import DatabaseError, transaction
+from django.db import DatabaseError, InterfaceError, OperationalError, transaction
 from django.db.models import QuerySet
 from django.utils import timezone
 
@@ -23,6 +23,7 @@ from console.desk.packages import owed
 from console.desk.requests import actions, requester, workflow
 from console.erasure import drafts, holds, leases
 from console.erasure.drafts import Draft
+from console.erasure.faults import Faults
 from console.erasure.targets import Target
 from memory.errors import Problem, Refused
 from memory.models import SharedData, Workspace
@@ -109,7 +110,8 @@ def terms(request: ErasureRequest) -> str:
 
 def work(workspace: Workspace, jobs: QuerySet[Planning]) -> bool:
     """Make those plans that nobody else is making, in one pass over the sources. False if there was none."""
-    with leases.take_each(jobs.filter(finished_at=None).order_by("ordered_at")) as held:
+    waiting = jobs.filter(finished_at=None).order_by("ordered_at")
+    with Faults() as faults, leases.take_each(waiting) as held:
         mine = [job for lease in held.values() for job in _still_wanted(lease.rows)]
         ours = Planning.objects.filter(pk__in=list(held))
         made: Sequence[Draft | Exception]
@@ -118,13 +120,15 @@ def work(workspace: Workspace, jobs: QuerySet[Planning]) -> bool:
         except Exception as fault:
             made = [fault] * len(mine)
         for (request, _, row), draft in zip(mine, made, strict=True):
-            if isinstance(draft, Draft):
+            try:
+                if isinstance(draft, Exception):
+                    raise draft
                 _finish(request, row, draft)
-            else:
+            except (OperationalError, InterfaceError):
+                raise  # The console's own trouble: the sweep will have them planned again.
+            except Exception as fault:
+                faults.add(fault)
                 row.update(finished_at=timezone.now(), then="", lease=None, lease_until=None)
-    for draft in made:
-        if isinstance(draft, Exception):
-            raise draft
     return bool(mine)
 
 

@@ -17,6 +17,7 @@ from console.desk.requests.workflow import performs
 from console.erasure import holds, leases, watchlist
 from console.erasure.blockers import Blocker
 from console.erasure.drafts import Draft
+from console.erasure.faults import Faults
 from console.erasure.models import Erasure
 from console.erasure.targets import Target
 from memory.batching import batches
@@ -99,37 +100,31 @@ def purge(*, actor: Actor, source: str) -> ErasureRequest:
 
 def check_due() -> None:
     """For a worker. It passes over those that another is checking, and what a crash leaves is still due."""
-    due, faults = watchlist.watched(due_only=True), list[Exception]()
-    for workspace in set(due.values_list("workspace", flat=True)):
-        for some in batches(
-            list(due.filter(workspace=workspace).values_list("pk", flat=True)), leases.TOGETHER
-        ):
-            with leases.take_each(due.filter(pk__in=some)) as held:
-                faults += _check_together(list(due.filter(pk__in=list(held))), Rechecked())
-    if faults:
-        raise faults[0]
+    due = watchlist.watched(due_only=True)
+    with Faults() as faults:
+        for workspace in set(due.values_list("workspace", flat=True)):
+            keys = list(due.filter(workspace=workspace).values_list("pk", flat=True))
+            for some in batches(keys, leases.TOGETHER):
+                with faults.caught(), leases.take_each(due.filter(pk__in=some)) as held:
+                    _check_together(list(due.filter(pk__in=list(held))), Rechecked(), faults)
 
 
 def _check_all(erasures: QuerySet[Erasure]) -> Rechecked:
     report = Rechecked()
-    faults = [each for some in batches(erasures, leases.TOGETHER) for each in _check_together(some, report)]
-    if faults:
-        raise faults[0]
+    with Faults() as faults:
+        for some in batches(erasures, leases.TOGETHER):
+            _check_together(some, report, faults)
     return report
 
 
-def _check_together(erasures: Sequence[Erasure], report: Rechecked) -> list[Exception]:
-    """Returns the faults. An erasure that had one stays due."""
-    faults = []
+def _check_together(erasures: Sequence[Erasure], report: Rechecked, faults: Faults) -> None:
+    """An erasure that meets a fault stays due."""
     for erasure, found in zip(erasures, watchlist.look(erasures) if erasures else (), strict=True):
         if isinstance(found, Exception):
-            faults.append(found)
-            continue
-        try:
-            _note(erasure, found, report)
-        except Exception as fault:
-            faults.append(fault)
-    return faults
+            faults.add(found)
+        else:
+            with faults.caught():
+                _note(erasure, found, report)
 
 
 def _note(erasure: Erasure, found: Draft, report: Rechecked) -> None:

@@ -1,6 +1,7 @@
 """Running a request's erasure, then clearing and closing the request. Every step is safe to repeat."""
 
 from contextlib import suppress
+from itertools import product
 
 from django.db.models import Case, Q, When
 
@@ -10,6 +11,7 @@ from console.desk.models import ErasureRequest, State
 from console.desk.packages import erased_names
 from console.desk.requests import actions, clearing, duplicates, manual_tasks, workflow
 from console.erasure import finishing, leases, rewrites, run, waiting
+from console.erasure.faults import Faults
 from console.erasure.models import Erasure
 from console.erasure.targets import Target
 from memory.errors import Refused
@@ -30,23 +32,20 @@ def advance_with_others(request: ErasureRequest) -> None:
     ready = Erasure.objects.filter(
         leases.free(), pk__in=approved.values("erasure"), state=Erasure.State.RUNNING
     )
-    if not ready.filter(pk=request.erasure_id).exists():
+    own = Q(pk=request.erasure_id)
+    if not ready.filter(own).exists():
         advance(request)
         return
-    own = Q(pk=request.erasure_id)
     taken = run.erase_together(
         ready.filter(own | ~waiting.postponed()).order_by(Case(When(own, 0), default=1), "pk")
     )
-    faults = [fault for fault in taken.values() if fault]
-    requests = list(approved.filter(erasure__in=[pk for pk in taken if not taken[pk]]).order_by("pk"))
-    for step in (clear, _close):
-        for each in requests:
-            try:
+    with Faults() as faults:  # The sweep tries again any that had one.
+        for fault in filter(None, taken.values()):
+            faults.add(fault)
+        requests = approved.filter(erasure__in=[pk for pk in taken if not taken[pk]]).order_by("pk")
+        for step, each in product((clear, _close), requests):
+            with faults.caught():
                 step(each)
-            except Exception as fault:  # The sweep will try that one again.
-                faults.append(fault)
-    if faults:
-        raise faults[0]
 
 
 def _close(request: ErasureRequest) -> None:
