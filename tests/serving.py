@@ -56,9 +56,11 @@ class Served:
     def sign_in_for(self, role):
         return re.search(rf"^{role} +(\S+) +(\S+)", self.banner, re.MULTILINE).groups()
 
-    @contextmanager
     def client(self, role):
-        name, password = self.sign_in_for(role)
+        return self.signed_in(*self.sign_in_for(role))
+
+    @contextmanager
+    def signed_in(self, name, password):
         with httpx.Client(base_url=self.url, follow_redirects=True, trust_env=False, timeout=60) as client:
             client.get("/accounts/login/")
             token = client.cookies["expunge_csrf"]

@@ -5,11 +5,10 @@ Everything in `1.0/partial.tar.gz` is invented, and its keys protect nothing.
 
 import json
 import shutil
-import tarfile
-from pathlib import Path
 
 import pytest
 
+from tests.released.installation import FOLDER, unpack
 from tests.serving import command
 
 HELD, ATTESTED, WAITING, COPY = "R-FEFNFJFG", "R-T5RDBPQY", "R-BVW9JC46", "R-QEV6D6EN"
@@ -18,9 +17,7 @@ HELD, ATTESTED, WAITING, COPY = "R-FEFNFJFG", "R-T5RDBPQY", "R-BVW9JC46", "R-QEV
 @pytest.fixture(scope="module")
 def run(tmp_path_factory):
     folder = tmp_path_factory.mktemp("released")
-    with tarfile.open(Path(__file__).parent / "1.0/partial.tar.gz") as archive:
-        archive.extraction_filter = getattr(tarfile, "data_filter", None)  # From Python 3.11.4.
-        archive.extractall(folder)
+    unpack(FOLDER / "1.0/partial.tar.gz", folder)
     return lambda *arguments: json.loads(command(folder, *arguments, "--json").stdout)
 
 

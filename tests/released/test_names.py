@@ -1,4 +1,4 @@
-"""The names that release 1.0 stored in its log, or sent to its workers."""
+"""The names that the releases stored in their logs, or sent to their workers."""
 
 from pathlib import Path
 
@@ -14,6 +14,8 @@ def test_each_action_still_has_its_label_and_each_task_its_worker(settings):
     assert get_resolver().url_patterns
     engines["django"].from_string("{% load entries %}")
     autodiscover_modules("tasks")
-    released = (Path(__file__).parent / "1.0" / "names.txt").read_text().split()
+    released = [
+        name for path in Path(__file__).parent.glob("*/names.txt") for name in path.read_text().split()
+    ]
     scheduled = [entry["task"] for entry in settings.CELERY_BEAT_SCHEDULE.values()]
     assert {*released, *scheduled} - {*LABELS, *app.tasks} == set()

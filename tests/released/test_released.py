@@ -1,20 +1,16 @@
 """What each release wrote must open in every later one. Add a folder for a release; never rewrite one.
 
-Everything in them is invented, and the keys in `data.tar.gz` protect nothing. Of its three people, `invented-gone`
-was erased, `invented-held` is under a hold, and a request to erase `invented-kept` awaits approval.
+Everything in them is invented, and their keys protect nothing. These tests need no extra and no server.
 """
 
 import json
-import tarfile
-from pathlib import Path
 
 import pytest
 
+from tests.released.installation import FOLDER, KINDS, unpack
 from tests.serving import command
 
-pytestmark = pytest.mark.parametrize(
-    "release", sorted(key.parent for key in Path(__file__).parent.glob("*/key.txt")), ids=lambda p: p.name
-)
+each_release = pytest.mark.parametrize("release", [FOLDER / name for name in KINDS], ids=list(KINDS))
 
 
 @pytest.fixture
@@ -35,6 +31,7 @@ def key_of(release):
     return (release / "key.txt").read_text().strip()
 
 
+@each_release
 @pytest.mark.parametrize("name", ["receipt.json", "audit.jsonl"])
 def test_its_proofs_verify_and_a_changed_copy_does_not(release, name, run, tmp_path):
     run("verify", release / name, "--key", key_of(release))
@@ -42,16 +39,17 @@ def test_its_proofs_verify_and_a_changed_copy_does_not(release, name, run, tmp_p
     assert command(tmp_path / "data", "verify", tmp_path / name, "--key", key_of(release)).returncode == 1
 
 
+@each_release
 def test_its_export_imports_whole(release, run, tmp_path):
     run("import", release / "conversations.jsonl")
     run("export", "user:invented-kept", "--output", tmp_path / "out")
     assert rows(tmp_path / "out") == rows(release / "conversations.jsonl")
 
 
-def test_its_database_opens_and_its_work_goes_on(release, run, tmp_path):
-    with tarfile.open(release / "data.tar.gz") as archive:
-        archive.extraction_filter = getattr(tarfile, "data_filter", None)  # From Python 3.11.4.
-        archive.extractall(tmp_path / "data")
+def test_a_database_of_1_0_opens_with_no_step_and_its_work_goes_on(run, tmp_path):
+    """`invented-gone` was erased, `invented-held` is held, and the erasure of `invented-kept` awaits approval."""
+    release = FOLDER / "1.0"
+    unpack(release / "data.tar.gz", tmp_path / "data")
     run("audit", "check")
     assert "H-EP5HT6VB" in run("hold", "list")
     run("export", "user:invented-kept", "--output", tmp_path / "out")

@@ -1,5 +1,6 @@
 import base64
 import os
+import re
 import socket
 import sqlite3
 import subprocess
@@ -19,6 +20,7 @@ class World(testing.World):
     kind = "http"
 
     def start(self):
+        self.run(re.search('TABLE = "(.+)"', manual_file("server.py"))[1])
         self.port = free_port()
         self.serve()
         self.connect(url=f"http://127.0.0.1:{self.port}", secret=SECRET)
