@@ -9,7 +9,8 @@ from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
-from itertools import accumulate
+from itertools import accumulate, count
+from operator import add
 from typing import Any
 
 import re2
@@ -46,7 +47,9 @@ class Screen:
         joined, clauses = b"\0".join([b"", *contents]), defaultdict(list)
         if not (spans := list(self._clauses(joined))):
             return []
-        starts = list(accumulate((len(each) + 1 for each in contents), initial=0))
+        starts = list(
+            map(add, accumulate(map(len, contents), initial=0), count())
+        )  # Of the break before each.
         for start, end in spans:
             for index in range(bisect_right(starts, start) - 1, bisect_left(starts, end)):
                 clauses[index].append(joined[max(start, starts[index]) : min(end, starts[index + 1])])

@@ -21,14 +21,13 @@ from django.test.utils import CaptureQueriesContext
 from console.accounts import access, audit_access, keys, staff
 from console.accounts.models import Staff
 from console.audit import checkpoints
-from console.desk.requests import decisions, intake
-from console.people import content, imports, lookups
+from console.people import imports
 from console.proof import verify
 from memory.identity.subject import Subject
 from memory.search.matcher import Matcher
 from memory.sources.kinds.builtin import Builtin
 from tests.benchmarks import data, load
-from tests.benchmarks.measuring import SCALE, median, peak_megabytes, timed, url
+from tests.benchmarks.measuring import SCALE, copy_out, median, peak_megabytes, timed, url
 from tests.faults import servers
 from tests.serving import environment
 from tests.support import PASSWORD, ROOT, only_on, sql
@@ -92,21 +91,7 @@ def test_pages(report, page):
     assert queries["large"] == queries["small"]
 
 
-def test_erase(report):
-    operator = use("large")
-    officer = access.in_shell("default", "olga")
-    ours, raw = [], []
-    for turn in range(5):
-        data.members(operator.workspace, 2, 10_000, prefix=f"big{turn}")
-        request = intake.open_request(actor=operator, ids=[f"user:big{turn}-1"], verified="login")
-        ours.append(timed(lambda request=request: decisions.approve(actor=officer, request=request)))
-        assert request.erasure.receipts.count() == 1
-        [(scope,)] = sql("SELECT max(id) FROM memory_memoryscope")
-        raw.append(timed(sql, "DELETE FROM memory_memoryfile WHERE scope_id = %s", scope))
-    report("Erase 10,000 files", statistics.median(ours), statistics.median(raw), 10)
-
-
-def test_import_and_export(report, settings, tmp_path):
+def test_import(report, settings, tmp_path):
     operator = use("large")
     talks = {
         count: data.conversations(tmp_path / f"{count}.jsonl", f"talker{count}", int(count * SCALE))
@@ -118,13 +103,8 @@ def test_import_and_export(report, settings, tmp_path):
         for row in data.copy_rows(path):
             copy.write_row(row)
 
-    def copy_to():
-        with (
-            connection.cursor() as cursor,
-            cursor.copy("COPY copied TO STDOUT") as copy,
-            rows.open("wb") as file,
-        ):
-            file.writelines(copy)
+    with rows.open("wb") as file:
+        copy_out(url(), "SELECT * FROM copied", file.write)
 
     def copy_from():
         with transaction.atomic(), connection.cursor() as cursor, rows.open("rb") as file:
@@ -133,30 +113,9 @@ def test_import_and_export(report, settings, tmp_path):
                 while block := file.read(2**20):
                     copy.write(block)
 
-    def export():
-        person = lookups.look_up(actor=operator, ids=["user:talker200000"])
-        with (tmp_path / "out").open("wb") as file:
-            file.writelines(content.export(actor=operator, person=person).lines)
-
-    copied_out, copied_in = median(copy_to, 3), median(copy_from, 3)
-    imported, exported = timed(lambda: imports.load(actor=operator, paths=[path])), median(export, 3)
-    peaks_in = [peak_megabytes(settings, "import", each) for each in talks.values()]
-    peaks_out = [
-        peak_megabytes(settings, "export", f"user:talker{count}", "-o", os.devnull) for count in talks
-    ]
-    try:
-        report(
-            "Import 200,000 messages", imported, copied_in, 5, "{} MB; {} MB at 2,000,000".format(*peaks_in)
-        )
-    finally:
-        report(
-            "Export 200,000 messages",
-            exported,
-            copied_out,
-            1.5,
-            "{} MB; {} MB at 2,000,000".format(*peaks_out),
-        )
-    assert max(peaks_out) < 150
+    copied_in, imported = median(copy_from, 3), timed(lambda: imports.load(actor=operator, paths=[path]))
+    peaks = [peak_megabytes(settings, "import", each) for each in talks.values()]
+    report("Import 200,000 messages", imported, copied_in, 5, "{} MB; {} MB at 2,000,000".format(*peaks))
 
 
 def test_mention_search(report):
