@@ -1,5 +1,6 @@
 """One worker at a time for each job, and another if it dies."""
 
+import logging
 import threading
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager, suppress
@@ -68,6 +69,10 @@ class Lease:
         """A transaction that commits only while the job is still ours."""
         with transaction.atomic():
             if not self.renew():
+                logging.getLogger(__name__).warning(
+                    "A job (%s) was taken over, since this worker did not renew its lease in time",
+                    self.rows.model._meta.model_name,
+                )
                 raise Lost
             yield
 
