@@ -15,7 +15,7 @@ from tests.faults import servers
 
 def main():
     parser = argparse.ArgumentParser(description="Approve erasures while the servers under them fail.")
-    parser.add_argument("erasures", type=int, nargs="?", default=1000)
+    parser.add_argument("erasures", type=int, nargs="?", default=10_000)
     parser.add_argument("--seed", type=int, default=1)
     given = parser.parse_args()
     if given.erasures < 10:
@@ -29,18 +29,18 @@ def main():
     for name in list(os.environ):
         if name.startswith(("EXPUNGE_", "DJANGO_", "CELERY_", "EMAIL_", "PG")):
             del os.environ[name]
-    with servers.postgres(folder / "postgres") as url:
+    with servers.Postgres(folder / "postgres") as database:
         os.environ.update(
             DJANGO_SETTINGS_MODULE="console.settings",
-            DATABASE_URL=url,
+            DATABASE_URL=database.url,
             CELERY_BROKER_URL=f"redis://127.0.0.1:{redis_port}/0",
             EXPUNGE_DATA_DIR=str(folder / "data"),
             EXPUNGE_LEASE_SECONDS="5",
         )
         django.setup()
-        from tests.faults import storm
+        from tests.faults import run
 
-        figures = storm.run(folder, redis_port, given.erasures, given.seed)
+        figures = run.run(folder, database, redis_port, given.erasures, given.seed)
     shutil.rmtree(folder)
     for name, figure in figures.items():
         print(f"{name}: {figure}")

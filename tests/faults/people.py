@@ -1,8 +1,11 @@
 """Invented people to erase, their neighbours, and what must be true afterwards."""
 
 import json
+import os
 from collections import Counter
+from contextlib import suppress
 from dataclasses import dataclass
+from pathlib import Path
 
 from django.db import transaction
 
@@ -16,14 +19,23 @@ from memory.models import Conversation, ExternalId, Fence, Member, MemoryFile, M
 from tests.support import converse, remember
 
 GOING = "zq7going"
-ONCE = [Event.APPROVED, Event.ERASURE_FINISHED, Event.RECEIPT_ISSUED, Event.COMPLETED]
+ONCE = [Event.REQUEST_OPENED, Event.ERASURE_FINISHED, Event.RECEIPT_ISSUED, Event.COMPLETED]
 
 
 @dataclass
 class Person:
-    id: str
+    name: str
     counts: dict  # By source and kind.
     reference: str = ""
+    retries: int = 0  # Each follows a run that stalled.
+
+    @property
+    def id(self):
+        return f"user:{self.name}"
+
+    @property
+    def address(self):
+        return f"{self.name}@example.org"
 
 
 @transaction.atomic
@@ -45,34 +57,48 @@ def add(workspace, folder, name, rng, on_disk=0):
         theirs.mkdir(parents=True, exist_ok=True)
         (theirs / f"{number:05}.md").write_text(f"- {name} rides a bicycle {number}\n")
         counts["volume", "files"] = on_disk
-    return Person(f"user:{name}", counts)
+    return Person(name, counts)
 
 
 def everything(folder):
     """Every row of the built-in store, and every name and byte in the folder."""
     models = Member, ExternalId, Owner, MemoryScope, MemoryFile, Conversation
     rows = {(model.__name__, *row) for model in models for row in model.objects.values_list()}
-    return rows | {(str(path), path.is_file() and path.read_bytes()) for path in folder.rglob("*")}
+    return rows | set(files(folder).items())
 
 
-def check(workspace, folder, people, neighbours):
-    """`neighbours` is `everything` from before the people were added."""
-    left = everything(folder)
+def files(folder):
+    """The bytes of each file, and None for each folder. Another process may be deleting them."""
+    found = {}
+    for parent, _, names in os.walk(folder):
+        found[parent] = None
+        for path in (Path(parent, name) for name in names):
+            with suppress(FileNotFoundError):
+                found[str(path)] = path.read_bytes()
+    return found
+
+
+def compare(left, neighbours):
     assert not neighbours - left, f"Neighbours lost {list(neighbours - left)[:5]}"
     assert not left - neighbours, f"Left behind: {list(left - neighbours)[:5]}"
+
+
+def check_console(workspace, people):
+    """Once every erasure has ended."""
     assert Erasure.objects.count() == len(people)
     for person in people:
-        _check_one(person)
+        check_record(person)
     assert not Fence.objects.filter(lifted_at=None).exists(), "A fence is still up"
     assert not Batch.objects.exists()
     assert not Entry.objects.filter(event=Event.RESTORE_NOTICED).exists(), "A false restore was noticed"
     assert not checkpoints.restored(workspace)
     records = LedgerRecord.objects.all()
-    assert (records.count(), records.filter(unwritten__isnull=False).count()) == (len(people), 0)
+    assert records.count() == sum(1 + person.retries for person in people), "One for each run"
+    assert not records.filter(unwritten__isnull=False).exists()
     assert ledger.forgotten(workspace) == ({}, [])
 
 
-def _check_one(person):
+def check_record(person):
     request = ErasureRequest.objects.get(reference=person.reference)
     erasure, results = request.erasure, list(request.erasure.results.all())
     about = f"{person}: {[row.summary() for row in results]}"
@@ -81,7 +107,8 @@ def _check_one(person):
     entries = list(Entry.objects.filter(workspace=request.workspace_id, reference=person.reference))
     events = Counter(entry.event for entry in entries)
     assert [events[event] for event in ONCE] == [1] * len(ONCE), (about, events)
-    assert events[Event.READ_BACK] == len(results), (about, events)
+    assert events[Event.APPROVED] == len(erasure.approvals) <= 1 + person.retries, (about, events)
+    assert 1 <= events[Event.READ_BACK] / len(results) <= 1 + person.retries, (about, events)
 
     counted = {(row.name, kind): count for row in results for kind, count in row.counts.items()}
     logged = Counter()

@@ -66,32 +66,60 @@ def celery(folder, name, *arguments):
     return Process(folder / f"{name}.log", sys.executable, "-m", "celery", "-A", "console.celery", *arguments)
 
 
-def redis(folder, port):
-    flags = ["--bind", "127.0.0.1", "--port", port, "--dir", folder, "--save", ""]
+def redis(folder, port, *options):
+    folder.mkdir(exist_ok=True)
+    flags = ["--bind", "127.0.0.1", "--port", port, "--dir", folder, "--save", "", *options]
     return Process(folder / "redis.log", "redis-server", *flags)
 
 
+def answers(client):
+    """Whether a Redis server has started."""
+    from redis import ConnectionError
+
+    with suppress(ConnectionError):
+        return client.ping()
+
+
+class Postgres:
+    """A new cluster in `folder`, or a standby of the one at a URL. It runs for the length of a `with`."""
+
+    def __init__(self, folder, *settings, standby_of=None, programs=None):
+        self.folder, self.programs, self.user = folder, programs or postgres_programs(), {}
+        port = free_port()
+        self.url = f"postgresql://postgres@127.0.0.1:{port}/postgres"
+        self.options = " -c ".join([f"-p {port} -h 127.0.0.1 -k ''", "fsync=off", *settings])
+        folder.mkdir()
+        if os.geteuid() == 0:  # PostgreSQL refuses to run as root.
+            folder.parent.chmod(0o711)
+            shutil.chown(folder, "postgres")
+            self.user = {"user": "postgres", "group": "postgres", "extra_groups": []}
+        if standby_of:
+            self._run("pg_basebackup", "-d", standby_of, "-R", "--checkpoint=fast", "--no-sync")
+        else:
+            self._run("initdb", "-A", "trust", "-E", "UTF8", "-U", "postgres", "--no-sync")
+
+    def __enter__(self):
+        self.start()
+        return self
+
+    def __exit__(self, *_):
+        if (self.folder / "data" / "postmaster.pid").exists():
+            self.stop("immediate")
+
+    def start(self):
+        self._run("pg_ctl", "-w", "-l", "log", "-o", self.options, "start")
+
+    def stop(self, mode):
+        """`immediate` writes nothing out, so the next start recovers as from a crash."""
+        self._run("pg_ctl", "-m", mode, "stop")
+
+    def _run(self, program, *arguments):
+        command = [self.programs / program, "-D", "data", *arguments]
+        subprocess.run(command, cwd=self.folder, check=True, stdout=subprocess.DEVNULL, **self.user)
+
+
 @contextmanager
-def postgres(folder, *settings, standby_of=None, programs=None):
-    """A new cluster in `folder`, or a standby of the one at a URL. Gives its URL."""
-    programs, port, user = programs or postgres_programs(), free_port(), {}
-    folder.mkdir()
-    if os.geteuid() == 0:  # PostgreSQL refuses to run as root.
-        folder.parent.chmod(0o711)
-        shutil.chown(folder, "postgres")
-        user = {"user": "postgres", "group": "postgres", "extra_groups": []}
-
-    def run(program, *arguments):
-        command = [programs / program, "-D", "data", *arguments]
-        subprocess.run(command, cwd=folder, check=True, stdout=subprocess.DEVNULL, **user)
-
-    if standby_of:
-        run("pg_basebackup", "-d", standby_of, "--write-recovery-conf", "--checkpoint=fast", "--no-sync")
-    else:
-        run("initdb", "-A", "trust", "-E", "UTF8", "-U", "postgres", "--no-sync")
-    options = " -c ".join([f"-p {port} -h 127.0.0.1 -k ''", "fsync=off", *settings])
-    run("pg_ctl", "-w", "-l", "log", "-o", options, "start")
-    try:
-        yield f"postgresql://postgres@127.0.0.1:{port}/postgres"
-    finally:
-        run("pg_ctl", "-m", "immediate", "stop")
+def postgres(*arguments, **options):
+    """As `Postgres`, for those who need only its URL."""
+    with Postgres(*arguments, **options) as server:
+        yield server.url

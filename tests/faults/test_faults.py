@@ -15,13 +15,13 @@ from tests.support import ROOT, need, only_on, remember
 
 
 @only_on("postgresql")
-def test_every_erasure_ends_once_while_workers_the_queue_and_connections_fail():
+def test_every_erasure_ends_once_while_workers_the_queue_and_the_databases_fail():
     need(not servers.missing(), servers.missing())
     ran = subprocess.run(
-        [sys.executable, "-m", "tests.faults", "30"], cwd=ROOT, capture_output=True, text=True
+        [sys.executable, "-m", "tests.faults", "12"], cwd=ROOT, capture_output=True, text=True
     )
     assert ran.returncode == 0, ran.stdout + ran.stderr
-    assert "workers killed: 3" in ran.stdout
+    assert "workers paused: 1" in ran.stdout
 
 
 @only_on("sqlite")
@@ -60,7 +60,8 @@ def test_the_embedded_server_finishes_the_erasure_that_it_was_killed_in(
         servers.until(lambda: not ErasureRequest.objects.filter(state=State.RUNNING).exists(), "the end")
         assert not files_with(people.GOING)
     assert server.log.read_text() == ""
-    people.check(workspace, volume, [person], neighbours)
+    people.compare(people.everything(volume), neighbours)
+    people.check_console(workspace, [person])
     people.check_proof(succeed, tmp_path)
 
 
