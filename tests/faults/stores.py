@@ -7,8 +7,9 @@ from uuid import UUID
 import psycopg
 import redis
 from django.db import transaction
+from django.db.models import Q
 
-from memory.models import Conversation, Member, Owner
+from memory.models import Conversation, Member, MemoryFile, MemoryScope, Owner
 from tests.faults import people
 
 TABLES = """
@@ -75,10 +76,13 @@ class Stores:
         with transaction.atomic():
             talks = Conversation.objects.filter(owner_key__in=ids)
             keys = [f"conv:{key}" for key in talks.values_list("key", flat=True)]
+            members = Member.objects.filter(external_ids__value__in=ids)
+            owners = Owner.objects.filter(Q(key__in=keys) | Q(member__in=members))
             talks.delete()
-            Owner.objects.filter(key__in=keys).delete()
-            Owner.objects.filter(member__external_ids__value__in=ids).delete()
-            Member.objects.filter(external_ids__value__in=ids).delete()
+            MemoryFile.objects.filter(scope__owner__in=owners).delete()
+            MemoryScope.objects.filter(owner__in=owners).delete()
+            owners.delete()
+            members.delete()
         for each in ids:
             shutil.rmtree(self.volume / "memory" / "production" / each, ignore_errors=True)
         with psycopg.connect(self.shop_url) as shop:
