@@ -171,6 +171,12 @@ class ErasureRequest(models.Model):
             models.Index(fields=["workspace", "id"], name="request_newest"),
             models.Index(fields=["workspace", "state", "id"], name="request_newest_by_state"),
             models.Index(fields=["id"], condition=models.Q(state=State.RUNNING), name="request_running"),
+            # Each batch of deletes asks whether a copy is owed.
+            models.Index(
+                fields=["workspace"],
+                condition=models.Q(kind__in=[RequestKind.ACCESS, RequestKind.BOTH]),
+                name="request_for_a_copy",
+            ),
         ]
 
     @property

@@ -25,9 +25,11 @@ def is_owed(request: ErasureRequest) -> bool:
 def targets(workspace: Workspace, **_: object) -> dict[str, Target]:
     """By reference. IDs that are not confirmed yet count too: in doubt, data is kept."""
     waiting = list(requests(workspace).values_list("pk", "reference", "known"))
+    if not waiting:
+        return {}
     ids = defaultdict(list)
     named = RequestId.objects.filter(request__in=requests(workspace), value__isnull=False)
-    for pk, value in named.values_list("request", "value") if waiting else ():
+    for pk, value in named.values_list("request", "value"):
         ids[pk].append(value)
     return {
         reference: Target.load((known or {}) | {"ids": ids[pk]})
