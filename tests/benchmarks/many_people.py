@@ -9,7 +9,7 @@ import time
 from collections import Counter
 from concurrent.futures import FIRST_COMPLETED, ThreadPoolExecutor, wait
 from contextlib import contextmanager
-from itertools import product
+from itertools import cycle, product
 
 import pytest
 from django.db import connections
@@ -28,8 +28,7 @@ from tests.support import logged, only_on
 
 pytestmark = only_on("postgresql")
 
-CUSTOMERS = max(int(10_000 * SCALE), 202)
-WAITING = 100
+CUSTOMERS, WAITING = max(int(10_000 * SCALE), 202), 100
 MODEL = "cust-000000"  # The libraries write this customer's data, and everyone else gets a copy of it.
 SAID = (
     "Could you tell me when the parcel with the garden chairs will arrive? I am at home on most mornings. "
@@ -61,11 +60,13 @@ def address(number):
 def shop(expunge, operator):
     syllables = [a + b for a, b in product("bdgkmnrtvz", "aiou")]
     surnames = ("".join(each).title() + "vek" for each in product(syllables, repeat=3 + (CUSTOMERS > 64_000)))
+    # Each first name is about one customer's in a hundred, as the commonest real ones are.
+    firsts = cycle(["".join(each).title() + "lin" for each in product(syllables, repeat=2)][::15])
     with databases.postgresql() as app:
         app.run("CREATE TABLE customers (id int PRIMARY KEY, external_id text UNIQUE, email text, name text)")
         with app.connection.cursor().copy("COPY customers FROM STDIN") as rows:
             for n, surname in zip(range(1, CUSTOMERS + 1), surnames, strict=False):
-                rows.write_row((n, account(n), address(n), f"{('Ana', 'Ben', 'Chloe')[n % 3]} {surname}"))
+                rows.write_row((n, account(n), address(n), f"{next(firsts)} {surname}"))
         app.script(SHOP.format(people=CUSTOMERS, said=SAID))
         connect(expunge, "shop", "sql", url=app.url, map=discover(app.url, [account(7)]).text)
         for kinds, columns in (
