@@ -5,17 +5,19 @@ from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from copy import copy
 
-from memory.identity.links import Walk
+from memory.identity.links import CONV, Walk
 from memory.models import Workspace
 from memory.sources import linking
 from memory.sources.abilities import Relational
 from memory.sources.base import Listing, Source, SourceError
-from memory.sources.coverage import Coverage
+from memory.sources.coverage import Coverage, Ownership
 from memory.sources.holdings import Holding, side_by_side, unexpected
+
+_GONE_MEANWHILE = 1000  # More unattributed conversations than this are not worth listing again.
 
 
 class Inventories:
-    """Each is taken when it is first needed, and never again. A look that must be fresh needs new ones."""
+    """Each is taken when it is first needed, and then kept. A look that must be fresh needs new ones."""
 
     def __init__(self, workspace: Workspace, keys: Iterable[Mapping[str, Collection[str]]] = ()) -> None:
         """`keys` are those that each person's erasure has kept, by source. See `Relational`."""
@@ -45,10 +47,9 @@ class Inventories:
     def of(self, source: Source) -> Coverage:
         """Raises SourceError. A source that has failed is not asked again."""
         if source.name not in self._taken:
-            walk = Walk([each for each in self._links if each.source in ("", source.name)])
             try:
                 with self.for_everyone(source) as whole:
-                    self._taken[source.name] = Coverage.of_source(self._workspace, whole, walk)
+                    self._taken[source.name] = self._coverage(whole)
             except SourceError as error:
                 self._taken[source.name] = error
         taken = self._taken[source.name]
@@ -66,3 +67,22 @@ class Inventories:
         keys = sorted(self._keys.get(source.name, ()))
         with whole.surveying(keys, [link.reads for link in self._links], quick=False):
             yield whole
+
+    def _coverage(self, source: Source) -> Coverage:
+        links = [each for each in self._links if each.source in ("", source.name)]
+        walk = Walk(links)
+        coverage = Coverage.of_source(self._workspace, source, walk)
+        if walk.failed or not any(CONV in link.kinds for link in links):
+            return coverage
+        # The links were asked after the listing. A conversation that went in between, and its link's row with it,
+        # would pass for nobody's.
+        unknown = {
+            item.handle
+            for item in coverage.items
+            if item.conversation and coverage.ownership(item) == Ownership.UNATTRIBUTED
+        }
+        if not 0 < len(unknown) <= _GONE_MEANWHILE:
+            return coverage
+        gone = unknown.difference(item.handle for item in source.inventory())
+        left = (item for item in coverage.items if item.handle not in gone)
+        return Coverage(self._workspace, source, left, walk) if gone else coverage

@@ -4,6 +4,7 @@ from uuid import uuid4
 
 import pytest
 
+from memory.sources.kinds.langgraph.source import LangGraph
 from memory.sources.testing import World, codes
 from tests.support import held, remember
 
@@ -95,3 +96,23 @@ def test_nothing_held_says_how_many_owners_no_link_knows(graph, desk, accounts):
     accounts()
     done = desk.erase("gone@example.org")
     assert (done["outcome"], "unlinked_owners" in codes(done)) == ("complete", True)
+
+
+@pytest.mark.parametrize(("goes", "outcome"), [(True, "complete"), (False, "partial")])
+def test_a_thread_that_goes_with_its_link_during_the_check_is_not_nobodys(
+    graph, desk, link, monkeypatch, goes, outcome
+):
+    graph.talk("ta", HERS)
+    graph.talk("tb", HIS)
+    in_app = link("threads", "user", "conv", [("1", "ta"), ("2", "tb")])
+    request, inventory = desk.open("user:1"), LangGraph.inventory
+
+    def then_deleted(source):
+        listed = list(inventory(source))
+        if [item.name for item in listed] == ["tb"]:
+            source.delete(listed if goes else [])
+            in_app("DELETE FROM threads WHERE b = 'tb'")
+        return listed
+
+    monkeypatch.setattr(LangGraph, "inventory", then_deleted)
+    assert desk.approve(request)["outcome"] == outcome
