@@ -5,6 +5,7 @@ from uuid import uuid4
 
 import pytest
 
+from memory.sources.kinds.sql.owners import Resolver
 from tests.sources.sql.shop import MAP, MARKER, PERSON
 
 
@@ -132,3 +133,25 @@ def test_a_partitioned_table_is_one_table(app, connect, desk):
     connect("format: expunge-map/1\ntables: {events: {ties: [{column: user_id}]}}")
     assert (desk.erase(f"user:{her}")["outcome"], app.holds(MARKER)) == ("complete", False)
     assert len(app.run("SELECT * FROM events")) == 5
+
+
+@pytest.mark.parametrize("server", ["postgresql"])
+def test_rows_that_go_with_their_parent_during_a_count_are_not_nobodys(app, connect, desk, monkeypatch):
+    app.script(
+        "CREATE TABLE customers (id integer PRIMARY KEY, account text);\n"
+        "CREATE TABLE orders (id integer PRIMARY KEY, buyer integer REFERENCES customers ON DELETE CASCADE);\n"
+        "INSERT INTO customers VALUES (1, 'cust-111');\nINSERT INTO orders VALUES (1, 1)"
+    )
+    connect(
+        "format: expunge-map/1\ntables:\n  customers: {ties: [{column: account}]}\n"
+        "  orders: {ties: [{parent: customers, match: {buyer: id}}]}"
+    )
+    whose = Resolver.of
+
+    def deleted_first(resolver, table, rows, *more):
+        if table == "orders" and rows:
+            app.run("DELETE FROM customers")
+        return whose(resolver, table, rows, *more)
+
+    monkeypatch.setattr(Resolver, "of", deleted_first)
+    assert desk.coverage("shop") == (2, 0, 0)

@@ -2,7 +2,8 @@
 
 import hashlib
 from collections import Counter
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager
 from datetime import datetime
 from typing import Any
 
@@ -49,15 +50,19 @@ def count(reader: Reader, table: Table, most: int | None) -> int:
         return reader.connection.scalar(sa.select(sa.func.count()).select_from(rows)) or 0
 
 
-def tally(opened: Opener, ranks: Mapping[str, int], tables: Collection[str]) -> Iterator[Item]:
+def tally(
+    opened: Callable[[], AbstractContextManager[tuple[Reader, Resolver]]],
+    ranks: Mapping[str, int],
+    tables: Collection[str],
+) -> Iterator[Item]:
     """Yields an item for each owner's conversations and records, each unowned conversation, and each table's rest."""
     owned: Counter[tuple[str, Kind]] = Counter()
     for table in tables:
-        with opened() as source, opened() as resolver:  # MariaDB answers nothing else while it streams rows.
+        with opened() as (source, resolver):
             entry, seen = resolver.map[table], set[int]()
             loose: Counter[str] = Counter()
             shared = mark = 0
-            for rows, counts in _groups(source.reader, table, _deciding(resolver, table)):
+            for rows, counts in _groups(source, table, _deciding(resolver, table)):
                 for row, count, owners in zip(rows, counts, resolver.of(table, rows), strict=True):
                     handle = Handle.of(resolver.map, row, owners)
                     first = handle.conversation and hash(handle) not in seen

@@ -122,7 +122,7 @@ class Sql(sql.SqlSource, Relational, ListsByAge):
             tied = self.tables(resolver.reader.connection)
         # Only a link can say whose these are, and it is asked about each.
         tables = [name for name in tied if not (quick and self.map.can_name_a_user(name))]
-        return [*found, *passes.tally(self._passing, ranks, tables)]
+        return [*found, *passes.tally(self._counting, ranks, tables)]
 
     def scan(self, wanted: Matcher) -> Iterator[Piece]:
         with self.reading(afresh=True) as resolver:
@@ -193,6 +193,19 @@ class Sql(sql.SqlSource, Relational, ListsByAge):
             self.settings.url, self.settings.schema_name, seconds=PASS_SECONDS
         ).open_briefly() as connection:
             yield self._resolver(connection)
+
+    @contextmanager
+    def _counting(self) -> Iterator[tuple[Reader, Resolver]]:
+        """One to stream a table's rows, and one to say whose they are."""
+        if not self.database.postgresql:
+            # MariaDB answers nothing else while it streams rows.
+            with self._passing() as source, self._passing() as resolver:
+                yield source.reader, resolver
+            return
+        # In one snapshot, or a row that has just been deleted with its parent would pass for nobody's.
+        database = _database(self.settings.url, self.settings.schema_name, seconds=PASS_SECONDS)
+        with database.open(guarded=True) as connection:
+            yield self._resolver(connection).reader, self._resolver(connection)
 
     def _erase(self, by_table: dict[str, dict[Handle, Item]]) -> int:
         self._catalog = None
