@@ -76,13 +76,11 @@ class Inventories:
             return coverage
         # The links were asked after the listing. A conversation that went in between, and its link's row with it,
         # would pass for nobody's.
-        unknown = {
-            item.handle
-            for item in coverage.items
-            if item.conversation and coverage.ownership(item) == Ownership.UNATTRIBUTED
-        }
+        in_conversations = (item for item in coverage.items if item.conversation)
+        unknown = [item for item in in_conversations if coverage.ownership(item) == Ownership.UNATTRIBUTED]
         if not 0 < len(unknown) <= _GONE_MEANWHILE:
             return coverage
-        gone = unknown.difference(item.handle for item in source.inventory())
-        left = (item for item in coverage.items if item.handle not in gone)
+        still = {name for item in source.inventory() for name in (item.handle, item.conversation)}
+        gone = {item for item in unknown if still.isdisjoint([item.handle, item.conversation])}
+        left = (item for item in coverage.items if item not in gone)
         return Coverage(self._workspace, source, left, walk) if gone else coverage
