@@ -11,7 +11,7 @@ from django.conf import settings
 
 from tests.faults import servers
 
-WORKERS = 4
+WORKERS = 4  # A run with too little for them all to do has half as many.
 SPACING = 80  # Erasures for each fault of each kind.
 TAKEN_OVER = "was taken over"
 
@@ -23,7 +23,7 @@ class Storm:
         self.redis, self.queue = servers.redis(folder, redis_port), redis.Redis("127.0.0.1", redis_port)
         self.workers = [
             servers.celery(folder, f"worker{n}", "worker", "--concurrency", 1, "--hostname", f"worker{n}")
-            for n in range(WORKERS)
+            for n in range(WORKERS if figures["erasures"] >= SPACING else WORKERS // 2)
         ]
         self.beat = servers.celery(folder, "beat", "beat", "--schedule", folder / "schedule")
         self.processes = [self.redis, self.beat, *self.workers]
