@@ -87,13 +87,18 @@ class OnDisk(Place):
 
     @on_disk()
     def snapshot(self) -> Snapshot:
-        found = [each for file, facts in self._walk() if (each := self._read(file, facts))]
+        walked = list(self._walk())
+        found = [each for file, facts in walked if (each := self._read(file, facts))]
         order = [*TARGETS.values(), "project", "standing", "index", "note"]
         files = [each for each in found if isinstance(each, File)]
         files.sort(key=lambda each: order.index(each.role))
         stores = (self._store_at(Path(self.address(each.path)).parent) for each in files if each.delimited)
         store = self._whole or next(filter(None, stores), None)
-        warnings = []
+        warnings = [
+            f"{self._relative(file)} is a link, so it was skipped. Give its own path to clean it up."
+            for file, facts in walked
+            if stat.S_ISLNK(facts.st_mode) and file.suffix.lower() in TEXT and not self.live(file)
+        ]
         if store and store.config_is_broken:
             warnings.append(f"{CONFIG} is not a JSON object, so Hermes uses every default.")
         if self.path.is_file() and not files:

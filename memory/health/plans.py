@@ -128,11 +128,12 @@ def dedupe(snapshot: Snapshot, *, today: date, digest: str = "") -> CleanupPlan:
         if file.has_nul:
             warnings.append(f"{file.path} was skipped: it holds a NUL byte, so it may not be text.")
             continue
+        unsent = _past_the_prompt(file)
         picks = [
             pick
             for peers in ([file.entries()] if is_delimited(file) else contexts.of_lines(file))
             if len(peers) > 1
-            for pick in duplicates.plan(peers, similarity.analyse(peers))
+            for pick in duplicates.plan(peers, similarity.analyse(peers), unsent)
         ]
         changes += [cut(file, picks)] if picks else []
     shown = sorted(
@@ -221,6 +222,15 @@ def _marks(file: File) -> list[tuple[str, Entry]]:
 
 def is_delimited(file: File) -> bool:
     return next(passages.pieces(encodings.decode(file.content)[0], file.delimited))[0].kind == "entry"
+
+
+def _past_the_prompt(file: File) -> set[Entry]:
+    """The entries that an agent which loads this file is not given whole. Hermes has no such cut."""
+    if file.delimited:
+        return set()
+    start = prompt.head(encodings.decode(file.content)[0].encode(errors="replace"))
+    sent = {(entry.number, entry.raw) for entry in replace(file, content=start).entries()}
+    return {entry for entry in file.entries() if (entry.number, entry.raw) not in sent}
 
 
 def _injected(file: File, content: bytes, config: dict[str, Any] | None, today: date) -> object:

@@ -184,6 +184,22 @@ def test_dedupe_keeps_what_no_other_entry_says(memory, root, entries):
     assert memory("dedupe", root, "--confirm").json["removed"] == []
 
 
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16"])
+@pytest.mark.parametrize("later", ["- Uses vim for all editing", "- Uses vim for all editing now"])
+def test_dedupe_never_moves_a_fact_past_the_prompts_limit(memory, tmp_path, later, encoding):
+    lines = ["- Uses vim for all editing", *(f"- Owns a book called vol{n}x" for n in range(250)), later]
+    file = put(tmp_path / "MEMORY.md", "\n".join(lines).encode(encoding))
+    removed = memory("dedupe", file, "--confirm").json["removed"]
+    assert removed == ["MEMORY.md#251"] * (later == lines[0])
+    assert file.read_text(encoding).splitlines()[0] == lines[0]
+
+
+def test_a_link_that_is_skipped_is_named(memory, tmp_path):
+    put(tmp_path / "notes/other.md", b"- Likes tea\n")
+    (tmp_path / "notes/MEMORY.md").symlink_to(put(tmp_path / "real.md", b"- Has a cat\n" * 2))
+    assert "MEMORY.md is a link" in memory("dedupe", tmp_path / "notes").json["warnings"][0]
+
+
 def test_dedupe_respects_files_headings_and_code_in_markdown(memory, tmp_path):
     text = (
         "## Ann\n- Likes tea\n- Has a cat\n- Likes tea\n\n## Bob\n- Likes tea\n```\nmake all\nmake all\n```\n"
