@@ -3,8 +3,8 @@
 Some agents never show the model the instructions, so the docstrings repeat what it must know.
 """
 
+import re
 from abc import abstractmethod
-from datetime import date
 from pathlib import Path
 from typing import Annotated, ClassVar
 
@@ -30,13 +30,16 @@ Expunge handles people's requests for a copy of their data, or for its erasure, 
 - When the user comes back, call follow_request. If `package.may_save` is true and it is not collected, call
   save_package. If `has_receipt` is true, call save_receipt. Give the user each path, and never open a saved file.
 - Say that data is erased only if the request's kind is "erasure" or "both", `state` is "completed" and `outcome` is
-  "complete". "partial" means that some may be left, and "could_not_check" never means that nothing is held.
+  "complete". "partial" means that some may be left, and "could_not_check" never means that nothing is held. If
+  `erased` counts nothing, say that nothing was found under those IDs, and ask the user to check their spelling.
 """
 
 
 def _full_id(text: str) -> str:
     """A bare UUID is a user's too: an agent knows its own app's IDs, and is never told Expunge's."""
     bare = text.strip()
+    if re.search(r"[,;]\s|[,;]user:" if ":" in bare or "@" in bare else r"[\s,;]", bare):
+        raise ValueError("that is not one ID. Give each by itself, as in user:cust-123, and never a name")
     try:
         return identifiers.parse_id(
             text if not bare or ":" in bare or "@" in bare else identifiers.USER + bare
@@ -97,7 +100,9 @@ class OpenRequest(Tool):
     kind: answers.Asks = Field(
         description="`access` exports a copy. `erasure` deletes. `both` exports and then deletes, in one request."
     )
-    received: date | None = Field(None, description="The day on which the person asked, if before today.")
+    received: str | None = Field(  # As a date, a run of digits would be taken for a Unix time.
+        None, pattern=r"^\d{4}-\d\d-\d\d$", description="The day on which the person asked, if before today."
+    )
 
     def run(self, api: Client, folder: Path | None) -> BaseModel:
         return api.call(self.answer, "POST", "/assistant/requests", json=self.model_dump(mode="json"))
