@@ -66,6 +66,7 @@ class Erased(Schema):
 
 class Prompting(Using):
     include: list[str] = Field([], description="Paths of files to add, whole, after the index.")
+    seed: bool = Field(True, description="If false, a new user is given the template, and nothing is stored.")
 
 
 def _routes(noun: str, scope_of: Callable[[Call, str, Where], Scope], owner_of: Callable[[str], str]) -> None:
@@ -102,7 +103,7 @@ def _routes(noun: str, scope_of: Callable[[Call, str, Where], Scope], owner_of: 
     def prompt(request: Call, who: Who, where: Query[Prompting]) -> HttpResponse:
         """The first 200 lines of MEMORY.md, at most 25 KB, then any included files. Needs `store`."""
         base.permit(request, May.USE_STORE)
-        text = files.prompt_text(scope_of(request, who, where), where.include, request.began)
+        text = files.prompt_text(scope_of(request, who, where), where.include, request.began, where.seed)
         return HttpResponse(text, content_type="text/plain; charset=utf-8")
 
     one = f"{root}/files/{{file:path}}"

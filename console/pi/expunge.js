@@ -110,7 +110,7 @@ async function loadMemory() {
   try {
     settings = readSettings();
   } catch (error) {
-    return { text: "", cut: false, problems: [`No memory was loaded. ${error.message}`] };
+    return { text: "", cut: false, shares: [], problems: [`No memory was loaded. ${error.message}`] };
   }
   const sources = (settings.files ?? []).map(settingPath).map((path) => [path, () => readStart(path)]);
   if (settings.user || settings.url || settings.key) sources.unshift(["the server", () => fetchMemory(settings)]);
@@ -118,15 +118,23 @@ async function loadMemory() {
   const problems = [];
   for (const [name, load] of sources) {
     try {
-      parts.push(await load());
+      const text = await load();
+      if (text) parts.push({ name, text });
     } catch (error) {
       const cause = error.code === "ENOENT" ? "There is no such file." : error.message;
       problems.push(`The memory from ${name} was not loaded, so this prompt goes without it. ${cause}`);
     }
   }
-  const whole = Buffer.from(withoutOurTag(parts.filter(Boolean).join("\n")));
+  const whole = Buffer.from(withoutOurTag(parts.map(({ text }) => text).join("\n")));
   const kept = head(whole);
-  return { text: kept.toString(), cut: kept.length < whole.length, problems };
+  let room = kept.length;
+  const shares = parts.map(({ name, text }) => {
+    const size = Buffer.byteLength(withoutOurTag(text));
+    const share = room >= size ? "all" : room > 0 ? "only the start" : "nothing";
+    room -= size + 1;
+    return `- ${name}: ${share}`;
+  });
+  return { text: kept.toString(), cut: kept.length < whole.length, shares, problems };
 }
 
 const withoutOurTag = (text) => text.replace(/<(?=[\s/\p{Cf}]*memory)/giu, "&lt;");
@@ -163,6 +171,7 @@ function promptAddress(settings) {
   // With its prefix, an ID such as ".." cannot be taken for a step in the path.
   const user = settings.user.includes(":") ? settings.user : `user:${settings.user}`;
   url.pathname = `${url.pathname.replace(/\/+$/, "")}/v1/users/${encodeURIComponent(user)}/memory/prompt`;
+  url.searchParams.set("seed", "false"); // Or the next prompt would store a record of someone who was erased.
   for (const name of ["project", "environment", "agent"]) {
     if (settings[name]) url.searchParams.set(name, settings[name]);
   }
@@ -327,7 +336,10 @@ async function runAction(ctx, name, { action, flags, confirm, unchanged }) {
   const run = (...more) => runExpunge(ctx, ["memory", action, store, ...more]);
   if (ACTIONS[action].tag === NOTHING) {
     const width = Math.max(40, (process.stdout.columns || 120) - 2);
-    return tell(ctx, `${label(action)}\n${(await run(...flags, `--width=${width}`)).replace(/ +$/gm, "").trimEnd()}`);
+    const tables = (await run(...flags, `--width=${width}`)).replace(/ +$/gm, "").trimEnd();
+    const { shares, problems } = await loadMemory();
+    const heading = "\nApart from the above, this extension adds to each prompt, up to 200 lines and 25 KB in all:";
+    return tell(ctx, [label(action), tables, ...(shares.length ? [heading] : []), ...shares, ...problems].join("\n"));
   }
   const plan = async (...more) => JSON.parse(await run("--json", "--excerpts", ...more));
 
@@ -373,7 +385,8 @@ function storePath(settings) {
   if (settings.store) return settingPath(settings.store);
   // Without Hermes, Pi's own instructions and skills would be taken for memory files.
   if (["pi-hermes-memory", "hermes-memory-config.json"].some((name) => existsSync(join(ROOT, name)))) return ROOT;
-  throw new Error(`There is no Hermes store in ${ROOT}. To clean up another folder, set “store” in ${SETTINGS}.`);
+  if (settings.files?.length === 1) return settingPath(settings.files[0]);
+  throw new Error(`There is no Hermes store in ${ROOT}. To say what to clean up, set “store” in ${SETTINGS}.`);
 }
 
 const entryLabel = ({ ref, tokens, excerpt }) => printable(`${ref} (${tokens} tokens) ${excerpt}`);

@@ -79,8 +79,8 @@ def write(
     return file, created
 
 
-def prompt_text(place: Scope, include: Sequence[str], began: datetime) -> str:
-    """The head of the index, then each included file that exists. The first call seeds the scope."""
+def prompt_text(place: Scope, include: Sequence[str], began: datetime, seed: bool) -> str:
+    """The head of the index, then each included file that exists. With `seed`, the template is stored too."""
     include = list(dict.fromkeys(map(identifiers.check_path, include)))
     if len(include) > limits.MAX_INCLUDES:
         raise Invalid(f"A prompt can include at most {limits.MAX_INCLUDES} files.", code="too_many")
@@ -89,10 +89,12 @@ def prompt_text(place: Scope, include: Sequence[str], began: datetime) -> str:
         raise TooLarge(f"The included files come to more than {limits.MAX_INCLUDED:,} bytes.")
     scope = place.workspace, place.owner, place.project, place.environment
     index = content.read_index(*scope)
-    if index is None and not place.files().exists() and templates.text(place.workspace, place.agent):
-        with transaction.atomic():
-            open_scope(place, claim(place, began))
-        index = content.read_index(*scope)
+    if index is None and not place.files().exists():
+        index = templates.text(place.workspace, place.agent).encode()
+        if index and seed:
+            with transaction.atomic():
+                open_scope(place, claim(place, began))
+            index = content.read_index(*scope)
     found = dict(content.read_files(place.files().filter(path__in=include), "path")) if include else {}
     # Decoded first, because a replacement character is longer than the byte that it stands for.
     head = prompt.head(_decode((index or b"")[: 3 * prompt.MAX_BYTES]).encode()).decode()

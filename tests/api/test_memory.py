@@ -96,6 +96,8 @@ def test_projects_environments_and_workspaces_are_apart(client, api, elsewhere):
 
 def test_first_use_seeds_the_template_and_the_report_tells_it_from_notes(client, workspace):
     Agent.objects.create(workspace=workspace, name="shop", template="# Shop\n")
+    assert client.get("/v1/users/ana/memory/prompt?agent=shop&seed=false").text == "# Shop\n"
+    assert not Member.objects.exists()
     assert client.get("/v1/users/ana/memory/prompt?agent=shop").text == "# Shop\n"
     assert client.get("/v1/users/ben/memory/prompt").text == templates.STOCK
     client.put("/v1/users/ana/memory/files/notes.md", content="Tea")

@@ -46,6 +46,19 @@ def test_each_menu_item_previews_asks_and_applies(pi):
     assert not any(text in pi.model.request + pi.transcripts() for text in (TEA, CATS, "legacy-inject"))
 
 
+def test_it_works_on_the_one_file_that_is_loaded_and_says_how_much_of_each_is_sent(pi):
+    notes = put(pi.root / "notes.md", b"- Uses vim\n" * 2)
+    long, last = put(pi.root / "long.md", b"- A line\n" * 300), put(pi.root / "last.md", b"- Unseen\n")
+    with pi.session() as session:
+        pi.set(files=[str(notes)])
+        session.type("/memory-cleanup", "dedupe:", True)
+        assert notes.read_text() == "- Uses vim\n"
+
+        pi.set(files=[str(notes), str(long), str(last)], store=str(long))
+        told = session.type("/memory-cleanup limits")
+        assert f"- {notes}: all\n- {long}: only the start\n- {last}: nothing" in told
+
+
 def test_typed_sub_commands_apply_only_what_was_shown(pi):
     with pi.session() as session:
         assert "There is no Hermes store" in session.type("/memory-cleanup dedupe --confirm")

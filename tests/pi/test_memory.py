@@ -106,6 +106,7 @@ def test_the_servers_memory_is_sent_until_it_is_erased(pi, tmp_path):
             assert api.delete(memory).json()["deleted"] == 2
             assert session.type("Hello") == ""
             assert TEA not in pi.model.request
+            assert api.delete(memory).json()["deleted"] == 0, "the prompt stored nothing"
         assert "ECONNREFUSED" in session.type("Hello")
     assert "Noted." in pi.transcripts()
     assert not any(text in pi.transcripts() for text in (TEA, CATS, key))
