@@ -163,6 +163,16 @@ class ErasureRequest(models.Model):
                 condition=UNFINISHED,
                 name="request_by_assignee",
             ),
+            models.Index(
+                fields=["workspace", "due", "id"],
+                condition=~models.Q(sent_back_by=""),
+                name="request_sent_back",
+            ),
+            models.Index(
+                fields=["workspace", "due", "id"],
+                condition=models.Q(reply_owed=True),
+                name="request_reply_owed",
+            ),
             models.Index(fields=["id"], condition=~models.Q(mail_for=""), name="request_to_mail"),
             models.Index(
                 fields=["forget_on"], condition=models.Q(forget_on__isnull=False), name="request_to_forget"
