@@ -237,7 +237,7 @@ FILE_UPLOAD_MAX_MEMORY_SIZE = 33 * 2**20
 
 API_RATE = environment.number("EXPUNGE_API_RATE", 60_000)  # Calls a minute for each key.
 
-SOURCE_TIMEOUT = environment.number("EXPUNGE_SOURCE_TIMEOUT", 45.0)  # Seconds, for a look-up or a plan.
+SOURCE_TIMEOUT = environment.number("EXPUNGE_SOURCE_TIMEOUT", 45.0)  # Seconds of silence from a source.
 
 DT_RICH_TRACEBACK_CONFIG = False  # django-typer's tracebacks can show the values of variables.
 

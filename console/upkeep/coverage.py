@@ -57,7 +57,7 @@ class Account:
 
 
 def count(actor: Actor, sources: list[Source]) -> list[Account]:
-    """Returns each source's coverage. Outside the shell, one that outlasts SOURCE_TIMEOUT gets an error."""
+    """Returns each source's coverage. Outside the shell, one that is silent for SOURCE_TIMEOUT fails."""
     found = side_by_side(
         sources,
         lambda source: Holding(source, Listing([]), coverage=_sort_inventory(actor.workspace, source)),

@@ -16,6 +16,7 @@ from memory.search.terms import Terms
 from memory.sources.base import CONTENT, STRUCK, Doubt, Item, Kind, Listing, Source, SourceError
 from memory.sources.coverage import Coverage
 from memory.sources.findings import Code, Finding, counted, gaps, sentences
+from memory.sources.support import activity
 
 
 @dataclass(frozen=True)
@@ -117,7 +118,7 @@ def side_by_side(
     patient: bool = False,
     waiting_for: Collection[str] = (),
 ) -> list[Holding]:
-    """Returns each source's answer. One that fails, or outlasts SOURCE_TIMEOUT unless `patient`, is unknown."""
+    """Returns each source's answer. One that fails, or is silent for SOURCE_TIMEOUT unless `patient`, is unknown."""
     answers: dict[str, Holding] = {}
 
     def ask(source: Source) -> None:
@@ -134,7 +135,7 @@ def side_by_side(
         finally:
             connections.close_all()
 
-    deadline = time.monotonic() + settings.SOURCE_TIMEOUT
+    began = time.monotonic()
     threads = [
         threading.Thread(target=ask_apart, args=[each], name=each.name, daemon=True)
         for each in sources
@@ -145,7 +146,10 @@ def side_by_side(
     for source in filter(lambda each: each.local, sources):
         ask(source)
     for thread in threads:
-        thread.join(None if patient or thread.name in waiting_for else max(deadline - time.monotonic(), 0))
+        if patient or thread.name in waiting_for:
+            thread.join()
+        else:
+            activity.wait_for(thread, began, settings.SOURCE_TIMEOUT)
     late = f"It did not answer within {settings.SOURCE_TIMEOUT:g} seconds."
     return [answers.get(source.name) or Holding.unknown(source, late) for source in sources]
 

@@ -11,7 +11,7 @@ from pydantic import AfterValidator
 from memory import http
 from memory.errors import Invalid
 from memory.sources.base import SourceError
-from memory.sources.support import files
+from memory.sources.support import activity, files
 
 _MEANING = {401: "It refused the credential", 403: "The credential lacks a permission"}
 
@@ -26,9 +26,11 @@ class Service:
     def call(self, method: str, path: str, **options: Any) -> http.Response:
         """Returns a success, or a refusal that a source can make sense of. Raises SourceError otherwise."""
         try:
-            return self._client.request(method, path, allow=(400, 401, 403, 404, 406, 422), **options)
+            answer = self._client.request(method, path, allow=(400, 401, 403, 404, 406, 422), **options)
         except http.HttpError as error:
             raise SourceError(str(error)) from None
+        activity.note()
+        return answer
 
 
 def address(url: str) -> str:

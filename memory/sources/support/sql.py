@@ -19,7 +19,7 @@ from pydantic import AfterValidator, Field
 from memory import addresses
 from memory.sources.abilities import Scrub, Scrubs
 from memory.sources.base import PLACE, Item, Kind, Settings, Source, SourceError
-from memory.sources.support import files, sqlite
+from memory.sources.support import activity, files, sqlite
 
 SQLITE = "sqlite:///"
 REWRITTEN = Scrub(
@@ -103,7 +103,7 @@ class Database:
         with self.open() as connection:
             if self.path:
                 connection.exec_driver_sql("COMMIT")
-                _driver(connection).set_progress_handler(None, 0)
+                _driver(connection).set_progress_handler(activity.note, 100_000)
             yield connection
 
     def tables(
@@ -196,8 +196,13 @@ class Database:
         return sa.create_engine(url, creator=connect, **common)
 
     def _begin_sqlite(self, connection: sa.Connection, write: bool) -> None:
-        deadline, driver = time.monotonic() + self._seconds, _driver(connection)
-        driver.set_progress_handler(lambda: time.monotonic() > deadline, 100_000)
+        deadline = time.monotonic() + self._seconds
+
+        def is_late() -> bool:
+            activity.note()
+            return time.monotonic() > deadline
+
+        _driver(connection).set_progress_handler(is_late, 100_000)
         connection.exec_driver_sql("BEGIN IMMEDIATE" if write else "BEGIN")
 
     def _begin_postgresql(self, connection: sa.Connection, write: bool) -> None:

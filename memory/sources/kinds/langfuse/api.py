@@ -11,7 +11,7 @@ from typing import Any
 from memory import http
 from memory.batching import batches
 from memory.sources.base import NotYet, SourceError
-from memory.sources.support import remote
+from memory.sources.support import activity, remote
 
 Row = dict[str, Any]
 
@@ -110,6 +110,7 @@ class Api:
             case {"data": list(rows), "meta": dict(meta)} if all(
                 isinstance(row, dict) and isinstance(row.get("id"), str) for row in rows
             ):
+                activity.note()
                 return rows, meta
         raise SourceError(UNKNOWN_FORM)
 
