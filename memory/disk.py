@@ -1,11 +1,15 @@
 """Careful work on files that other programs may be using."""
 
+import errno
 import os
 import stat
 import tempfile
+import unicodedata
+from collections import deque
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
+from itertools import islice
 from pathlib import Path
 from typing import IO
 
@@ -64,6 +68,41 @@ def walk(folder: Path) -> Iterator[tuple[Path, os.stat_result]]:
                 yield from walk(Path(entry.path))
             else:
                 yield Path(entry.path), entry.stat(follow_symlinks=False)
+
+
+def has_entry(folder: Path, name: str) -> bool:
+    """Whether the folder has exactly this name, even on a disk that ignores case or Unicode form."""
+    if name in ("", "..") or Path(name).name != name:
+        return False
+    try:
+        (folder / name).lstat()
+    except OSError as error:
+        if error.errno in (errno.ENOENT, errno.ENOTDIR, errno.ENAMETOOLONG):
+            return False
+        raise
+    alike = {name.swapcase(), *(unicodedata.normalize(form, name) for form in ("NFC", "NFD"))} - {name}
+    return not any(os.path.lexists(folder / each) for each in alike) or name in os.listdir(folder)  # noqa: PTH208
+
+
+def has_more(folder: Path, count: int) -> bool:
+    """Whether more than this many names lie below a folder. It stops counting there."""
+    waiting = deque([str(folder)])
+    while waiting:
+        with suppress(FileNotFoundError), os.scandir(waiting.popleft()) as listing:
+            entries = list(islice(listing, count + 1))
+            if (count := count - len(entries)) < 0:
+                return True
+            waiting += (entry.path for entry in entries if entry.is_dir(follow_symlinks=False))
+    return False
+
+
+def is_folder(path: Path) -> bool:
+    return path.is_dir() and not path.is_symlink()
+
+
+def shown(name: str) -> str:
+    """A name on a disk can hold bytes that are not text."""
+    return name if name.isascii() else name.encode(errors="surrogateescape").decode(errors="backslashreplace")
 
 
 def inside(root: Path, relative: str) -> Path:

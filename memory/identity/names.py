@@ -78,9 +78,19 @@ class Names:
         return set(filter(self.has_name, names))
 
     @property
+    def are_all_spelt(self) -> bool:
+        """Whether `spellings` has every name that is theirs. An address has any case, and a backslash shows a byte."""
+        return not any("@" in each or "\\" in each for each in self._ids)
+
+    @property
     def fragments(self) -> set[str]:
         """What a longer name would hold of their IDs."""
         return {*map(without_prefix, self._every), *self.uuids}
+
+    @property
+    def endings(self) -> set[str]:
+        """A name that is theirs under any reading holds one of these, in some case. For narrowing a listing."""
+        return {each.rstrip(":").rpartition(":")[2] for each in self.fragments}
 
     def appear_in(self, text: str) -> bool:
         """Whether one of their IDs stands inside a longer name, such as `web:cust-1:2026`."""

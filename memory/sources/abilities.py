@@ -139,6 +139,20 @@ class Scrubs(ABC):
         return []
 
 
+class Indexed(ABC):
+    """It can list what is filed under a person's IDs without going through everyone's data. See `glances`."""
+
+    glancing = False  # `find` may leave out possible matches, but none of the person's own items.
+
+    @abstractmethod
+    def has_more_than(self, count: int) -> bool:
+        """Whether it has about this many names or more. It must not count the rest."""
+
+    def glances_by_index(self, subject: Subject) -> bool:
+        """Whether it is enough to ask for `subject.names.spellings`."""
+        return self.glancing and subject.names.are_all_spelt
+
+
 class Relational(ABC):
     """Its items are found through each other, and are too many to list. Its inventory counts them in bulk."""
 

@@ -2,10 +2,8 @@
 
 import os
 import stat
-from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import chain
 from pathlib import Path
@@ -13,43 +11,19 @@ from urllib.parse import unquote
 
 from pydantic import Field, field_validator
 
-from memory import disk, json_text, layout, prompt
+from memory import disk, layout, prompt
 from memory.cleanup.base import Place
 from memory.cleanup.on_disk import largest
 from memory.errors import Invalid, NotFound
 from memory.identity import identifiers
 from memory.identity.subject import Subject
-from memory.search import passages
-from memory.sources.abilities import Edit, HasPlaces, ListsByAge, Rewrites, Selection
+from memory.sources.abilities import Edit, HasPlaces, Indexed, ListsByAge, Rewrites, Selection
 from memory.sources.base import PLACE, Doubt, Item, Kind, Listing, Settings, Source, SourceError, Why
 from memory.sources.errors import on_disk
+from memory.sources.kinds import folder_names
+from memory.sources.kinds.folder_members import Members, MembersFile
+from memory.sources.support import activity
 from memory.sources.support.files import AbsolutePath
-from memory.store.importing import records
-
-
-@dataclass
-class _Directory:
-    """Which folders there are, and whose."""
-
-    members: dict[str, set[str]]  # The external IDs of each member's key, from members.jsonl.
-    folders: list[tuple[str, Path]] = field(default_factory=list)  # With the ID that each is named for.
-    strays: list[Path] = field(default_factory=list)  # Whatever else is there, links too.
-
-    def __post_init__(self) -> None:
-        self._member_of = {value: key for key, values in self.members.items() for value in values}
-
-    def owner(self, name: str) -> str:
-        return self._member_of.get(name, name)
-
-    def disputed(self, subject: Subject) -> set[str]:
-        """Member keys that came from the built-in store, and that belong to someone else here."""
-        keys = set(subject.ids) - set(subject.asked)
-        return {key for key in keys if self.members.get(key) and self.members[key].isdisjoint(subject.ids)}
-
-    def names_of(self, subject: Subject) -> set[str]:
-        keys = set(map(self.owner, subject.ids)) - self.disputed(subject)
-        aliases = {value for key in keys for value in self.members.get(key, ())}
-        return (subject.owners - self.disputed(subject)) | keys | aliases
 
 
 class FolderSettings(Settings):
@@ -63,7 +37,7 @@ class FolderSettings(Settings):
         return str(path.parent if named_the_inner_one else path)
 
 
-class Folder(Source, Rewrites, ListsByAge, HasPlaces):
+class Folder(Source, Indexed, Rewrites, ListsByAge, HasPlaces):
     title = "Memory folder"
     settings: FolderSettings
     holds = (Kind.FILES,)
@@ -73,69 +47,91 @@ class Folder(Source, Rewrites, ListsByAge, HasPlaces):
     def root(self) -> Path:
         return Path(self.settings.path)
 
+    @on_disk()
     def check(self) -> None:
-        self._directory()
+        self._members()
+        for environment in filter(disk.is_folder, self._top().iterdir()):
+            os.scandir(environment).close()
+
+    @on_disk()
+    def has_more_than(self, count: int) -> bool:
+        return disk.has_more(self._top(), count)
 
     def owners(self, subject: Subject) -> set[str]:
-        return self._directory().names_of(subject)
+        return self._members(subject.ids).names_of(subject)
 
     def names(self, owners: set[str]) -> dict[str, list[str]]:
-        return {
-            key: sorted(values)
-            for key, values in self._directory().members.items()
-            if key in owners and values
-        }
+        ids = self._members(owners).ids
+        return {key: sorted(ids[key]) for key in sorted(owners) if ids.get(key)}
 
     @on_disk()
     def find(self, subject: Subject) -> Listing:
-        known = self._directory()
-        theirs = known.names_of(subject)
+        members = self._members(subject.ids)
+        theirs = members.names_of(subject)
         items: list[Item] = []
-        records = theirs & known.members.keys()
-        for name, folder in known.folders:
-            if name in theirs:
-                files = list(self._files(known.owner(name), folder))
-                items += files
-                if not files:  # An empty folder's name is still their ID.
-                    records.add(known.owner(name))
+        records = theirs & members.ids.keys()
+        for name, folder in self._folders_of(theirs):
+            files = list(self._files(members.owner(name), folder))
+            items += files
+            if not files:  # An empty folder's name is still their ID.
+                records.add(members.owner(name))
         links = [item._replace(fixed=True) for item in items if (self.root / item.handle).is_symlink()]
-        doubts = [Doubt(Why.UNRECOGNISED, _shown(link.handle), (link,), link.owner) for link in links]
+        doubts = [Doubt(Why.UNRECOGNISED, disk.shown(link.handle), (link,), link.owner) for link in links]
         items = [item for item in items if item._replace(fixed=True) not in links] if links else items
         items += [Item(Kind.IDENTITY, key, "", "", key, key) for key in sorted(records) if not links]
-        return Listing(items, [*doubts, *self._doubts(known, subject, theirs)])
+        return Listing(items, [*doubts, *self._doubts(members, subject, theirs)])
 
-    def _doubts(self, known: _Directory, subject: Subject, theirs: set[str]) -> Iterator[Doubt]:
-        disputed, loosely = known.disputed(subject), theirs | {name.partition(":")[2] for name in theirs}
-        for name, folder in known.folders:
-            # An owner's folder that is one level too high reads as an environment.
-            misplaced = name not in theirs and unquote(folder.parent.name).strip() in loosely
-            if misplaced or name in disputed:
-                files = tuple(self._files(known.owner(name), folder))
-                shown = _shown(folder.relative_to(self.root).as_posix())
-                yield Doubt(Why.IN_NAME if misplaced else Why.CONFLICT, shown, files)
+    def _doubts(self, members: Members, subject: Subject, theirs: set[str]) -> Iterator[Doubt]:
+        loosely = theirs | {name.partition(":")[2] for name in theirs}
+        # An owner's folder that is one level too high reads as an environment.
+        too_high = [each for each in self._environments() if unquote(each.name).strip() in loosely]
+        misplaced = [
+            (name, folder) for name, folder in self._contents(too_high) if name and name not in theirs
+        ]
+        for name, folder in dict.fromkeys([*misplaced, *self._folders_of(members.disputed(subject))]):
+            files = tuple(self._files(members.owner(name), folder))
+            shown = disk.shown(folder.relative_to(self.root).as_posix())
+            yield Doubt(Why.IN_NAME if (name, folder) in misplaced else Why.CONFLICT, shown, files)
+
+    def inventory(self) -> Iterator[Item]:
+        with on_disk():
+            members = self._members()
+            # A clean-up of the root keeps its backups there until the folder is connected.
+            strays = list(filter(os.path.lexists, [self.root / layout.BACKUPS]))
+            strays += (each for each in sorted(self._top().iterdir()) if not disk.is_folder(each))
+            for name, path in self._contents(self._environments()):
+                if name:
+                    yield from self._files(members.owner(name), path)
+                else:
+                    strays.append(path)
+            files = (path for stray in strays for path in _files_at(stray))
+            yield from (self._stray(path) for path in files if not layout.is_litter(path.name))
 
     @on_disk()
-    def inventory(self) -> list[Item]:
-        strays = (path for stray in self._directory().strays for path in _files_at(stray))
-        return [
-            *self.find_all(Selection()).items,
-            *(self._stray(path) for path in strays if not layout.is_litter(path.name)),
-        ]
-
     def ids_like(self, fragments: set[str]) -> set[str]:
-        return set(chain(*self._directory().members.values()))
+        folded = [each.casefold() for each in fragments]
+
+        def is_alike(name: str) -> bool:
+            return any(map(name.casefold().__contains__, folded))
+
+        if self.glancing and not any("@" in each for each in fragments):
+            return set()  # Only an address has spellings that a glance does not ask for.
+        found = set(filter(is_alike, chain.from_iterable(self._members().ids.values())))
+        for environment in self._environments() if self.glancing else ():
+            names = (name for name in os.listdir(environment) if is_alike(unquote(name)))  # noqa: PTH208
+            found.update(_named_for(environment / name) for name in names)
+        return found - {""}
 
     def _stray(self, path: Path) -> Item:
         """A file outside any owner's folder, or a link, which is never followed."""
         relative, facts = path.relative_to(self.root).as_posix(), path.lstat()
         odd = not stat.S_ISREG(facts.st_mode)
-        item = Item(Kind.FILES, "", *PLACE, _shown(relative), relative, size=0 if odd else facts.st_size)
+        item = Item(Kind.FILES, "", *PLACE, disk.shown(relative), relative, size=0 if odd else facts.st_size)
         return item._replace(updated_at=disk.moment(facts.st_mtime), fixed=odd, undecodable=odd)
 
     @on_disk()
     def find_all(self, wanted: Selection) -> Listing:
-        known = self._directory()
-        found = (item for name, folder in known.folders for item in self._files(known.owner(name), folder))
+        found = (item for scope in self._scopes() for item in self._files(*scope))
         return Listing(list(filter(wanted.allows, found)))
 
     @on_disk()
@@ -166,9 +162,7 @@ class Folder(Source, Rewrites, ListsByAge, HasPlaces):
 
     @on_disk()
     def places(self, *, limit: int, key: str, hasher: Callable[[str], str]) -> list[Place]:
-        known = self._directory()
-        scopes = [(known.owner(name), folder) for name, folder in known.folders]
-        return largest(scopes, hasher, key, limit)
+        return largest(list(self._scopes()), hasher, key, limit)
 
     @on_disk()
     def item_at(self, address: str) -> Item | None:
@@ -184,8 +178,8 @@ class Folder(Source, Rewrites, ListsByAge, HasPlaces):
         return self._item(owner, self.root.joinpath(*parts[:3]), path, facts)
 
     @cached_property
-    def _known(self) -> _Directory:
-        return _Directory(self._members())
+    def _known(self) -> Members:
+        return self._members_file.everyone()
 
     @on_disk()
     def index_of(self, file: Item) -> tuple[Item, bytes] | None:
@@ -208,52 +202,54 @@ class Folder(Source, Rewrites, ListsByAge, HasPlaces):
             elif after != before:
                 disk.replace(path, after, was=before)
 
-    @on_disk()
-    def _directory(self) -> _Directory:
+    def _top(self) -> Path:
         top = self.root / layout.MEMORY
         if not top.is_dir() or top.resolve() != top:  # As when a volume is not mounted.
             raise SourceError("Its memory/ folder is missing, or is a link.")
-        known = _Directory(self._members())
-        # A clean-up of the root keeps its backups there until the folder is connected.
-        known.strays += filter(os.path.lexists, [self.root / layout.BACKUPS])
-        for environment in sorted(top.iterdir()):
-            folders = sorted(environment.iterdir()) if _is_folder(environment) else []
-            known.strays += [] if folders else [environment]
-            for folder in folders:
-                try:
-                    if not _is_folder(folder):
-                        raise Invalid("Not a folder")
-                    known.folders.append((layout.parse_owner(folder.name), folder))
-                except Invalid:
-                    known.strays.append(folder)
-        return known
+        return top
 
-    def _members(self) -> dict[str, set[str]]:
-        members: dict[str, set[str]] = defaultdict(set)
-        path = self.root / layout.MEMBERS
-        if path.is_symlink():
-            raise SourceError("Its members.jsonl is a link.")
-        try:
-            for record in records.read(path) if path.exists() else ():
-                uuid, value = layout.parse_member(record.values)
-                members[identifiers.member_key(uuid)] |= {value} if value else set()
-        except Invalid:
-            raise SourceError(
-                "Its members.jsonl cannot be read. `expunge import` of that file names the line."
-            ) from None
-        values = [value for each in members.values() for value in each]
-        if len(values) != len(set(values)) or any(
-            len(each) > 1 and any(map(identifiers.is_shared, each)) for each in members.values()
-        ):
-            raise SourceError(
-                "Its members.jsonl gives one ID to two members, or a Slack channel to a person."
-            )
-        return dict(members)
+    def _environments(self) -> list[Path]:
+        return sorted(filter(disk.is_folder, self._top().iterdir()))
+
+    def _contents(self, environments: list[Path]) -> Iterator[tuple[str, Path]]:
+        """All that they hold. An owner's folder comes with the ID that it is named for, and the rest with none."""
+        paths = (each / name for each in environments for name in sorted(os.listdir(each)))  # noqa: PTH208
+        return ((_named_for(path), path) for path in paths)
+
+    def _scopes(self) -> Iterator[tuple[str, Path]]:
+        """Every owner's folder, with its owner."""
+        members = self._members()
+        return ((members.owner(name), path) for name, path in self._contents(self._environments()) if name)
+
+    def _folders_of(self, ids: set[str]) -> Iterator[tuple[str, Path]]:
+        """Those that are named for these IDs, each with its ID."""
+        lower = set(map(str.lower, ids))
+        for environment in self._environments() if ids else ():
+            if self.glancing and folder_names.are_usual(environment):
+                names = [name for name in folder_names.usual(ids) if disk.has_entry(environment, name)]
+            else:
+                names = [name for name in os.listdir(environment) if unquote(name).lower() in lower]  # noqa: PTH208
+            for folder in (environment / name for name in sorted(names)):
+                if (name := _named_for(folder)) in ids:
+                    yield name, folder
+
+    @cached_property
+    def _members_file(self) -> MembersFile:
+        return MembersFile(self.root / layout.MEMBERS)
+
+    @on_disk()
+    def _members(self, around: Collection[str] | None = None) -> Members:
+        """Everyone or, at a glance, at least those with these IDs or keys."""
+        self._top()
+        if self.glancing and around is not None:
+            return self._members_file.around(around)
+        return self._members_file.everyone()
 
     def _scope_folder(self, item: Item) -> Path:
         return self.root.joinpath(*Path(item.handle).parts[:3])
 
     def _files(self, owner: str, folder: Path) -> Iterator[Item]:
+        activity.note()
         with suppress(FileNotFoundError):
             yield from (self._item(owner, folder, path, facts) for path, facts in disk.walk(folder))
 
@@ -262,47 +258,35 @@ class Folder(Source, Rewrites, ListsByAge, HasPlaces):
             Kind.FILES,
             owner,
             identifiers.DEFAULT_PROJECT,
-            _shown(folder.parent.name),
-            _shown(path.relative_to(folder).as_posix()),
+            disk.shown(folder.parent.name),
+            disk.shown(path.relative_to(folder).as_posix()),
             path.relative_to(self.root).as_posix(),
             size=facts.st_size if stat.S_ISREG(facts.st_mode) else 0,
             updated_at=disk.moment(facts.st_mtime),
-            version=_shown(folder.name),  # One member can have a folder under each of their IDs.
+            version=disk.shown(folder.name),  # One member can have a folder under each of their IDs.
         )
 
     def _forget(self, keys: set[str]) -> int:
         """Remove their empty folders and their lines in members.jsonl."""
-        known = self._directory()
-        folders = [(known.owner(name), folder) for name, folder in known.folders if known.owner(name) in keys]
+        members = self._members()
+        names = keys.union(*(members.ids.get(key, ()) for key in keys))
+        found = ((members.owner(name), folder) for name, folder in self._folders_of(names))
+        folders = [(key, folder) for key, folder in found if key in keys]
         for _, folder in folders:
             disk.prune(folder)
-        gone = (keys & {*known.members, *dict(folders)}) - {key for key, folder in folders if folder.exists()}
-        if gone & known.members.keys():
-            self._drop_members(gone)
-        return len(gone - self._members().keys())
-
-    def _drop_members(self, keys: set[str]) -> None:
-        path = self.root / layout.MEMBERS
-        content = disk.read(path)
-        rows = [
-            (identifiers.member_key(layout.parse_member(row.values)[0]), row) for row in records.read(path)
-        ]
-        lines = [part for part in passages.lines(content) if part.text.strip()]
-        if len(lines) == len(rows) and all(part.text.strip().startswith("{") for part in lines):
-            theirs = {part for part, (key, _) in zip(lines, rows, strict=True) if key in keys}
-            disk.replace(path, passages.cut(content, theirs.__contains__), was=content)
-        else:  # An array, or several records on a line: the others' values are kept, but not the layout.
-            kept = (json_text.joined(row.spellings) for key, row in rows if key not in keys)
-            disk.replace(path, "".join(f"{each}\n" for each in kept).encode(), was=content)
+        gone = (keys & {*members.ids, *dict(folders)}) - {key for key, folder in folders if folder.exists()}
+        if gone & members.ids.keys():
+            self._members_file.drop(gone)
+        return len(gone - self._members().ids.keys())
 
 
-def _shown(name: str) -> str:
-    return name.encode(errors="surrogateescape").decode(errors="backslashreplace")
-
-
-def _is_folder(path: Path) -> bool:
-    return path.is_dir() and not path.is_symlink()
+def _named_for(path: Path) -> str:
+    """The ID that an owner's folder is named for. Empty for anything else, such as a link."""
+    try:
+        return layout.parse_owner(path.name) if disk.is_folder(path) else ""
+    except Invalid:
+        return ""
 
 
 def _files_at(path: Path) -> list[Path]:
-    return [each for each, _ in disk.walk(path)] if _is_folder(path) else [path]
+    return [each for each, _ in disk.walk(path)] if disk.is_folder(path) else [path]

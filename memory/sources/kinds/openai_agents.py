@@ -14,9 +14,9 @@ from memory.batching import batches
 from memory.identity.names import owner_of
 from memory.identity.subject import Subject
 from memory.search.matcher import Matcher
-from memory.sources.abilities import ListsByAge, Selection, with_their_copies
+from memory.sources.abilities import Indexed, ListsByAge, Selection, with_their_copies
 from memory.sources.base import PLACE, Doubt, Item, Kind, Listing, Piece, SourceError, Why
-from memory.sources.support import patterns, sql
+from memory.sources.support import patterns, sql, sql_keys
 
 _SIDE_TABLES = ("message_structure", "turn_usage", "branch_reservations", "session_clear_generations")
 _MESSAGE_COLUMNS = "id session_id message_data created_at"
@@ -45,7 +45,7 @@ class AgentsSettings(sql.SqlSettings):
         return text
 
 
-class OpenAiAgents(sql.SqlSource, ListsByAge):
+class OpenAiAgents(sql.SqlSource, Indexed, ListsByAge):
     title = "OpenAI Agents SDK"
     settings: AgentsSettings
     bare_names = True
@@ -54,7 +54,7 @@ class OpenAiAgents(sql.SqlSource, ListsByAge):
     def find(self, subject: Subject) -> Listing:
         asked, names = subject.named_conversations, subject.names
         with self.database.open() as connection:
-            tables = self._keys(connection)
+            tables = self._keys(connection, self.tables(connection), self._like(connection, subject))
             fits = {key: patterns.first_fit(self._patterns, key) for key in set().union(*tables.values())}
             theirs = {
                 key
@@ -71,32 +71,38 @@ class OpenAiAgents(sql.SqlSource, ListsByAge):
         ]
         return Listing([item for item in items if item.handle in theirs], doubts)
 
-    def inventory(self) -> list[Item]:
+    def has_more_than(self, count: int) -> bool:
         with self.database.open() as connection:
-            tables = self._keys(connection)
-            every = self._items(connection, tables, set().union(*tables.values()), measured=False)
-            return every + self.database.elsewhere(connection, [self.settings.messages_table])
+            self.tables(connection)
+            return sql_keys.has_more(connection, self.settings.sessions_table, count)
+
+    def inventory(self) -> Iterator[Item]:
+        with self.database.open_briefly() as connection:
+            for items in self._pages(connection):
+                yield from items
+            yield from self.database.elsewhere(connection, [self.settings.messages_table])
 
     def find_all(self, wanted: Selection) -> Listing:
-        with self.database.open() as connection:
-            tables = self._keys(connection)
-            every = self._items(connection, tables, set().union(*tables.values()), measured=True)
-        return Listing(with_their_copies(every))
+        with self.database.open_briefly() as connection:
+            pages = map(with_their_copies, self._pages(connection, measured=True))
+            return Listing([item for items in pages for item in items if wanted.allows(item)])
 
     def scan(self, wanted: Matcher) -> Iterator[Piece]:
-        items = self.inventory()
-        yield from (Piece(item, b"") for item in items if item.fixed)  # Counted as not searched.
-        sessions = (item for item in items if item.kind == Kind.CONVERSATIONS)
-        for some in batches(sessions, 200):  # Short transactions, so that the agent's writes never wait long.
-            stored = self._messages([item.handle for item in some])
-            for item in some:
-                # As stored, and not as exported: a field that the chat format drops is searched too.
-                said = [_parse(each) for each in stored[item.handle]]
-                encrypted = any(each.startswith(_ENCRYPTED) for each in stored[item.handle])
-                yield Piece(item._replace(undecodable=encrypted), transcripts.dumps(said).encode())
+        with self.database.open_briefly() as connection:
+            unsearched = self.database.elsewhere(connection, [self.settings.messages_table])
+            yield from (Piece(item, b"") for item in unsearched)
+            items = (item for page in self._pages(connection) for item in page)
+            for some in batches((item for item in items if item.kind == Kind.CONVERSATIONS), 200):
+                stored = self._messages(connection, [item.handle for item in some])
+                for item in some:
+                    # As stored, and not as exported: a field that the chat format drops is searched too.
+                    said = [_parse(each) for each in stored[item.handle]]
+                    encrypted = any(each.startswith(_ENCRYPTED) for each in stored[item.handle])
+                    yield Piece(item._replace(undecodable=encrypted), transcripts.dumps(said).encode())
 
     def read(self, item: Item) -> bytes:
-        stored = self._messages([item.handle])[item.handle]
+        with self.database.open() as connection:
+            stored = self._messages(connection, [item.handle])[item.handle]
         return transcripts.dumps(list(map(_chat, stored))).encode()
 
     def delete(self, items: Sequence[Item]) -> int:
@@ -125,12 +131,29 @@ class OpenAiAgents(sql.SqlSource, ListsByAge):
             if names.might_have(key) or loose.fullmatch(key) or names.is_behind_a_word(user)
         }
 
-    def _keys(self, connection: sa.Connection) -> dict[str, set[str]]:
-        """The session IDs in each table."""
-        columns = {name: sql.table(name, "session_id").c.session_id for name in self.tables(connection)}
+    def _like(self, connection: sa.Connection, subject: Subject) -> sql_keys.Where:
+        """Picks at least the sessions that are theirs and, unless at a glance, those that may be."""
+        asked, names = subject.named_conversations, subject.names
+        if not self.glances_by_index(subject):
+            return lambda table: sql_keys.holds(connection, table.c.session_id, names.endings | asked)
+        starts = [start for each in self._patterns for start in each.starts(names.spellings, asked)]
+        starts += (patterns.Start(key, key, whole=True) for key in asked)
+        return lambda table: sql_keys.begins(connection, table.c.session_id, starts)
+
+    def _pages(self, connection: sa.Connection, *, measured: bool = False) -> Iterator[list[Item]]:
+        names, sessions = self.tables(connection), sql.table(self.settings.sessions_table, "session_id")
+        for where in sql_keys.ranges(connection, sessions, "session_id"):
+            tables = self._keys(connection, names, where)
+            yield self._items(connection, tables, set().union(*tables.values()), measured=measured)
+
+    def _keys(
+        self, connection: sa.Connection, names: list[str], where: sql_keys.Where
+    ) -> dict[str, set[str]]:
+        """The session IDs that `where` picks, in each of these tables."""
+        tables = (sql.table(name, "session_id") for name in names)
         return {
-            name: set(connection.scalars(sa.select(column).where(column.is_not(None)).distinct()))
-            for name, column in columns.items()
+            table.name: set(connection.scalars(sa.select(table).where(where(table)).distinct())) - {None}
+            for table in tables
         }
 
     def _items(
@@ -138,19 +161,17 @@ class OpenAiAgents(sql.SqlSource, ListsByAge):
     ) -> list[Item]:
         sessions = keys & (tables[self.settings.messages_table] | tables[self.settings.sessions_table])
         facts = self._measure(connection, sessions) if measured else {}
-        items = [
-            self._item(Kind.CONVERSATIONS, key)._replace(**facts.get(key, {})) for key in sorted(sessions)
-        ]
+        items = [self._item(Kind.CONVERSATIONS, key, **facts.get(key, {})) for key in sorted(sessions)]
         for name in _SIDE_TABLES:
             for item in (self._item(Kind.DERIVED, key) for key in sorted(keys & tables.get(name, set()))):
                 leftover = item.handle not in sessions and not item.owner
                 items.append(item._replace(version=name, leftover=leftover))
         return items
 
-    def _item(self, kind: Kind, key: str) -> Item:
+    def _item(self, kind: Kind, key: str, **facts: Any) -> Item:
         user, conversation = patterns.first_fit(self._patterns, key) or ("", "")
         owner, named = (owner_of(user), (user,)) if user else ("", ())
-        return Item(kind, owner, *PLACE, key, key, named=named, within=conversation or key)
+        return Item(kind, owner, *PLACE, key, key, named=named, within=conversation or key, **facts)
 
     def _measure(self, connection: sa.Connection, keys: Collection[str]) -> dict[str, dict[str, Any]]:
         _, session, data, created = sql.table(self.settings.messages_table, _MESSAGE_COLUMNS).c
@@ -170,13 +191,12 @@ class OpenAiAgents(sql.SqlSource, ListsByAge):
             )
         }
 
-    def _messages(self, keys: list[str]) -> dict[str, list[str]]:
+    def _messages(self, connection: sa.Connection, keys: list[str]) -> dict[str, list[str]]:
         number, session, data, _ = sql.table(self.settings.messages_table, _MESSAGE_COLUMNS).c
         found = defaultdict(list)
         listing = sa.select(session, data).where(session.in_(keys)).order_by(number)
-        with self.database.open() as connection:
-            for key, stored in connection.execute(listing):
-                found[key].append(str(stored))
+        for key, stored in connection.execute(listing):
+            found[key].append(str(stored))
         return found
 
     def tables(self, connection: sa.Connection) -> list[str]:

@@ -1,7 +1,7 @@
 """What a Chroma folder and a Chroma server have in common, for the kinds that keep their data in one."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from memory.sources.abilities import Scrub
@@ -33,7 +33,7 @@ class Store(ABC):
         """The names of those beside it, as far as it can see them."""
 
     @abstractmethod
-    def records(self, collection: str, ids: Collection[str] | None = None) -> list[Record]:
+    def records(self, collection: str, ids: Collection[str] | None = None) -> Iterator[Record]:
         """All of them, or those of these IDs that are there. A missing collection has none."""
 
     @abstractmethod

@@ -12,7 +12,7 @@ from pathlib import Path
 from memory.sources.abilities import Scrub
 from memory.sources.base import SourceError
 from memory.sources.errors import on_disk
-from memory.sources.support import chroma_rebuild, chroma_tables, sqlite
+from memory.sources.support import activity, chroma_rebuild, chroma_tables, sqlite
 from memory.sources.support.chroma import DATABASE, TENANT, Record, Store
 
 _PATIENCE = 60  # Seconds to wait for another of Expunge's own processes.
@@ -36,13 +36,25 @@ class Folder(Store):
             places = {(each.tenant, each.database) for each in chroma_tables.collections(database)}
         return sorted(map("/".join, places - {self._place}))
 
-    def records(self, collection: str, ids: Collection[str] | None = None) -> list[Record]:
+    def records(self, collection: str, ids: Collection[str] | None = None) -> Iterator[Record]:
+        """A page at a time, so that the app's writes never wait long. IDs keep their order through a rebuild."""
+        if ids is not None:
+            yield from self._page(collection, ids, None)
+            return
+        after = None
+        while page := self._page(collection, None, after):
+            activity.note()
+            yield from page
+            after = max(each.id for each in page)
+
+    def _page(self, collection: str, ids: Collection[str] | None, after: str | None) -> list[Record]:
         for _ in range(10):  # A running app applies its writes within moments.
             with self._reading() as database:
                 if not (listed := self._listed(database).get(collection)):
                     return []
-                if not chroma_tables.is_behind(database, listed):
-                    return chroma_tables.records(database, listed, ids)
+                if after is not None or not chroma_tables.is_behind(database, listed):
+                    keys = chroma_tables.next_ids(database, listed, after) if ids is None else ids
+                    return chroma_tables.records(database, listed, keys)
             time.sleep(0.1)
         raise SourceError(chroma_rebuild.BEHIND)
 

@@ -39,15 +39,13 @@ class Server(Store):
         listed = _named(remote.decoded(remote.expect(answer, 200).body))
         return sorted({each["name"] for each in listed} - {self._database})
 
-    def records(self, collection: str, ids: Collection[str] | None = None) -> list[Record]:
+    def records(self, collection: str, ids: Collection[str] | None = None) -> Iterator[Record]:
         if not (path := self._paths().get(collection)):
-            return []
-        found = []
+            return
         for some in _pages(self._ids(path) if ids is None else ids):
             page = self._get(path, ids=some, include=["documents", "uris", "metadatas"])
             rows = zip(page["ids"], page["documents"], page["uris"], page["metadatas"], strict=True)
-            found += [Record(key, document, uri, metadata or {}) for key, document, uri, metadata in rows]
-        return found
+            yield from (Record(key, document, uri, metadata or {}) for key, document, uri, metadata in rows)
 
     def delete(self, ids: Mapping[str, Collection[str]]) -> int:
         deleted, paths = 0, self._paths()

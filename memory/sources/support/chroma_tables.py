@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 from memory.sources.base import SourceError
 from memory.sources.support.chroma import Record
 
+PAGE = 2000
 FILE = "chroma.sqlite3"
 # What a rebuild carries over as it stands: everything but the records.
 CATALOGUE = {"migrations", "tenants", "databases", "collections", "collection_metadata", "segments"}
@@ -49,6 +50,15 @@ def is_behind(database: sqlite3.Connection, collection: Listed) -> bool:
         (collection.id, collection.segment),
     )
     return bool(waiting.fetchall())
+
+
+def next_ids(database: sqlite3.Connection, collection: Listed, after: str | None) -> list[str]:
+    rows = database.execute(
+        f"SELECT embedding_id FROM embeddings WHERE segment_id = ? AND embedding_id {'>=' if after is None else '>'} ? "
+        "ORDER BY embedding_id LIMIT ?",
+        (collection.segment, after or "", PAGE),
+    )
+    return [key for (key,) in rows]
 
 
 def records(

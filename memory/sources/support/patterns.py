@@ -20,6 +20,19 @@ class Fit(NamedTuple):
     conversation: str
 
 
+class Start(NamedTuple):
+    """Every name that a pattern gives to one ID begins with `text` and holds `inner`."""
+
+    text: str
+    inner: str
+    whole: bool = False  # Nothing follows it.
+    or_bare: bool = False  # The name may also be `text` less its last mark.
+
+    @property
+    def exactly(self) -> list[str]:
+        return [self.text] if self.whole else [self.text[:-1]] if self.or_bare else []
+
+
 class Pattern:
     def __init__(self, text: str, separators: str = "") -> None:
         """No placeholder spans one of `separators`. With none given, the marks beside each `*` separate.
@@ -55,11 +68,33 @@ class Pattern:
         spelt = [forms[piece] if at % 2 else re.escape(piece) for at, piece in enumerate(pieces)]
         if self.deep and _MARK.fullmatch(literals[-2][-1:]):  # `a.**` takes in `a` itself.
             spelt[-3:] = [re.escape(literals[-2][:-1]), f"(?:{re.escape(literals[-2][-1])}.*)?"]
+        self._pieces = pieces
         self._form = re.compile("".join(spelt), re.DOTALL)
 
     def fit(self, name: str) -> Fit | None:
         found = self._form.fullmatch(name)
-        return found and Fit(*(found.groupdict().get(part, "") for part in Fit._fields))
+        if not found:
+            return None
+        return Fit(
+            found["user"] if self.names_user else "", found["conversation"] if self.names_conversation else ""
+        )
+
+    def starts(self, users: Iterable[str], conversations: Iterable[str]) -> list[Start]:
+        """How the names of these users and conversations begin."""
+        return [
+            *(self._start("{id}", each) for each in sorted(users) if self.names_user),
+            *(self._start("{conv}", each) for each in sorted(conversations) if self.names_conversation),
+        ]
+
+    def _start(self, token: str, value: str) -> Start:
+        before, first, after, *rest = self._pieces
+        if first != token:
+            return Start(before, value)
+        if not rest:
+            return Start(before + value + after, value, whole=True)
+        if rest[0] == "**" and _MARK.fullmatch(after[-1:]):
+            return Start(before + value + after, value, or_bare=True)
+        return Start(before + value + after, value)
 
 
 def several(text: str, separators: str = "") -> list[Pattern]:
@@ -86,7 +121,11 @@ def loosely(text: str, names: Iterable[str], deeper: str = "") -> re.Pattern[str
 
 
 def first_fit(patterns: Iterable[Pattern], *names: str) -> Fit | None:
-    return next(filter(None, (pattern.fit(name) for pattern in patterns for name in names)), None)
+    for pattern in patterns:
+        for name in names:
+            if found := pattern.fit(name):
+                return found
+    return None
 
 
 def shapes(names: Iterable[str], most: int = 8) -> list[tuple[str, int]]:

@@ -62,14 +62,12 @@ class Chroma(Source, ListsByAge, Scrubs):
             raise SourceError("Its records have no dates until its `date_key` is set.")
         return Listing([item for item in self.inventory() if item.owner or item.within])
 
-    def inventory(self) -> list[Item]:
-        items = [self._item(*each) for each in self._records()]
+    def inventory(self) -> Iterator[Item]:
+        yield from (self._item(*each) for each in self._records())
         # They are not searched, since each may be another tenant's, whose users have the same IDs.
         others = [] if self.settings.database else self._store.other_databases()
-        unread = (f"database {name}" for name in others)
-        return items + [
-            Item(Kind.RECORDS, "", *PLACE, name, name, fixed=True, undecodable=True) for name in unread
-        ]
+        for name in (f"database {name}" for name in others):
+            yield Item(Kind.RECORDS, "", *PLACE, name, name, fixed=True, undecodable=True)
 
     def scan(self, wanted: Matcher) -> Iterator[Piece]:
         machine = (self.settings.user_key, self.settings.date_key)

@@ -13,6 +13,8 @@ from memory.sources.base import SourceError
 from memory.sources.kinds.files.s3_client import DENIED, Refusal, calling, connect
 from memory.sources.kinds.files.settings import FilesSettings
 from memory.sources.kinds.files.store import Entry, Form, Lock, Store, Unreadable
+from memory.sources.support import activity
+from memory.sources.support.patterns import Start
 
 _MOST_DELETES = 1000  # S3's limit for one call.
 _AT_ONCE = 8  # Fewer than botocore's ten connections.
@@ -40,18 +42,27 @@ class Bucket(Store):
         self._call("list_object_versions", _VERSIONS, Prefix=self._prefix, MaxKeys=1)
         self._call("list_multipart_uploads", _UPLOADS, MaxUploads=1)
 
-    def entries(self, folder: str = "") -> list[Entry]:
-        found = []
+    def entries(self, folder: str = "") -> Iterator[Entry]:
         for page in self._pages("list_object_versions", _VERSIONS, Prefix=self._prefix + folder):
+            activity.note()
             rows = [(row, Form.MARKER) for row in page.get("DeleteMarkers", ())]
             for row in page.get("Versions", ()):
                 rows.append((row, Form.FOLDER if row["Key"].endswith("/") and not row["Size"] else Form.FILE))
-            for row, form in rows:
+            for row, form in sorted(rows, key=lambda each: each[0]["Key"]):
                 # What was written while versioning was off or suspended has the version `null`.
                 path, version = row["Key"].removeprefix(self._prefix), row.get("VersionId") or "null"
                 entry = Entry(path, form, row.get("Size", 0), row["LastModified"], version, row["IsLatest"])
-                found.append(entry._replace(lock=self._met.get((path, version))))
-        return found
+                yield entry._replace(lock=self._met.get((path, version)))
+
+    def starting(self, start: Start) -> Iterator[Entry]:
+        # MinIO refuses a prefix with a name that no key could have.
+        is_odd = not {"", ".", ".."}.isdisjoint(start.text.split("/")[:-1])
+        return iter(()) if is_odd else self.entries(start.text)
+
+    def has_more_than(self, count: int) -> bool:
+        return bool(
+            self._call("list_object_versions", _VERSIONS, Prefix=self._prefix, MaxKeys=count)["IsTruncated"]
+        )
 
     def uploads(self) -> list[Entry]:
         # Given a prefix, MinIO lists only that very key's uploads. Given none, it lists every bucket's.

@@ -5,11 +5,12 @@ agent are one item together.
 """
 
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime
 from typing import NamedTuple
 from urllib.parse import quote, unquote
 
+from memory import disk
 from memory.identity.names import owner_of
 from memory.sources.base import PLACE, Item, Kind
 from memory.sources.kinds.files import strands
@@ -32,7 +33,22 @@ def path_of(item: Item) -> str:
 
 
 def place_of(layout: Layout, entry: Entry) -> Place:
-    return layout.place(_shown(entry.path), folder=entry.form == Form.LINK)  # A link may lead to a folder.
+    # A link may lead to a folder.
+    return layout.place(disk.shown(entry.path), folder=entry.form == Form.LINK)
+
+
+def together(entries: Iterable[Entry]) -> Iterator[list[Entry]]:
+    """Divides a listing into the runs that `gather` needs whole: a path's versions, or a Strands session."""
+    run: list[Entry] = []
+    session = ""
+    for entry in entries:
+        if run and entry.path != run[-1].path and not (session and entry.path.startswith(session)):
+            yield run
+            run, session = [], ""
+        session = session or strands.session_of(entry.path)
+        run.append(entry)
+    if run:
+        yield run
 
 
 def gather(entries: Sequence[Entry], layout: Layout, largest: int) -> list[Found]:
@@ -41,7 +57,7 @@ def gather(entries: Sequence[Entry], layout: Layout, largest: int) -> list[Found
     found, transcripts = [], defaultdict(list)
     for entry, place in places.items():
         whole = entry.form == Form.FILE and entry.current and strands.transcript_of(entry.path)
-        if whole and layout.place(_shown(whole)) == place:
+        if whole and layout.place(disk.shown(whole)) == place:
             transcripts[whole].append(entry)
         else:
             found.append(Found(_file(entry, place), place, [entry]))
@@ -104,12 +120,7 @@ def _transcript(path: str, parts: list[Entry], place: Place) -> Item:
 
 def _item(kind: Kind, path: str, place: Place) -> Item:
     owner, named = (owner_of(place.user), (place.user,)) if place.user else ("", ())
-    name, handle = _shown(path), quote(path, errors="surrogateescape")
+    name, handle = disk.shown(path), quote(path, errors="surrogateescape")
     folder = name.rpartition("/")[0]
     item = Item(kind, owner, *PLACE, name, handle, named=named, within=place.conversation, group=folder)
     return item._replace(session=place.session)
-
-
-def _shown(path: str) -> str:
-    """A name on a disk can hold bytes that are not text."""
-    return path.encode(errors="surrogateescape").decode(errors="backslashreplace")

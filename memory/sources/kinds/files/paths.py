@@ -4,7 +4,7 @@ import re
 from collections.abc import Collection
 from typing import NamedTuple
 
-from memory.sources.support.patterns import Pattern
+from memory.sources.support.patterns import Pattern, Start
 
 _PLACEHOLDER = re.compile(r"(\{id\}|\{conv\}|\*)")
 
@@ -58,6 +58,17 @@ class _PathPattern:
                 return Place()
         return found
 
+    def start(self, token: str, value: str) -> Start:
+        """How the paths begin that have this value for the placeholder."""
+        text, *rest = _PLACEHOLDER.split(self.text + "/" * self.deep)
+        if rest[0] != token:
+            return Start(text, value)
+        # A folder on the way is theirs too. Where one name has both IDs, the value can be all of that name.
+        ending, slash, _ = rest[1].partition("/")
+        if slash or len(rest) == 2:
+            return Start(text + value + ending + slash, value, whole=not slash)
+        return Start(text + value, value)
+
 
 class Layout:
     def __init__(self, text: str) -> None:
@@ -71,6 +82,21 @@ class Layout:
         names = path.removesuffix("/").split("/")
         places = (each.place(names, folder=folder or path.endswith("/")) for each in self._patterns)
         return next((place for place in places if place.fits), Place())
+
+    def starts(self, users: Collection[str], conversations: Collection[str]) -> list[Start]:
+        """How the paths of these users and conversations begin. No path has two of them."""
+        every = {
+            pattern.start(token, value)._replace(inner="")
+            for pattern in self._patterns
+            for token, values in (("{id}", users), ("{conv}", conversations))
+            for value in values
+            if token in pattern.text
+        }
+        kept: list[Start] = []
+        for start in sorted(every):
+            if not (kept and not kept[-1].whole and start.text.startswith(kept[-1].text)):
+                kept.append(start)
+        return kept
 
     def any_reading(self, users: Collection[str]) -> re.Pattern[str]:
         """Matches each path that an app could have made for one of these users, whoever's it is taken to be."""

@@ -1,26 +1,30 @@
 """Files in a folder or an S3 bucket, tied to people by a pattern for their paths."""
 
 import os
+import re
 import unicodedata
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from functools import cached_property
+from itertools import chain
 from pathlib import Path
 from urllib.parse import unquote
 
+from memory import disk
+from memory.batching import batches
 from memory.errors import NotFound
 from memory.identity import identifiers
 from memory.identity.names import owner_of
 from memory.identity.subject import Subject
 from memory.search.matcher import Matcher
-from memory.sources.abilities import ListsByAge, Selection
+from memory.sources.abilities import Indexed, ListsByAge, Selection
 from memory.sources.base import Doubt, Item, Kind, Listing, Piece, Source, Why
 from memory.sources.findings import Code, Finding
 from memory.sources.kinds.files import strands
 from memory.sources.kinds.files.bucket import Bucket
 from memory.sources.kinds.files.directory import Directory
-from memory.sources.kinds.files.items import Found, gather, path_of, place_of
+from memory.sources.kinds.files.items import Found, gather, path_of, place_of, together
 from memory.sources.kinds.files.paths import Layout, Place
 from memory.sources.kinds.files.settings import FilesSettings
 from memory.sources.kinds.files.store import Entry, Form, Lock, Store, Unreadable
@@ -29,7 +33,7 @@ _GROUNDS = {Lock.LEGAL_HOLD: "legal_claims", Lock.RETENTION: "legal_duty"}
 _HARD_LINKS = "A file has a hard link that is not the person’s, so deleting it would leave its content."
 
 
-class Files(Source, ListsByAge):
+class Files(Source, Indexed, ListsByAge):
     title = "Files in a folder or an S3 bucket"
     settings: FilesSettings
     bare_names = True
@@ -38,11 +42,14 @@ class Files(Source, ListsByAge):
     def check(self) -> None:
         self._store.check()
 
-    def inventory(self) -> list[Item]:
-        return [each.item for each in self._gather(self._entries()) if _is_data(each)]
+    def has_more_than(self, count: int) -> bool:
+        return self._store.has_more_than(count)
+
+    def inventory(self) -> Iterator[Item]:
+        return (each.item for each in self._data())
 
     def find(self, subject: Subject) -> Listing:
-        entries = self._entries()
+        entries = self._entries_like(subject)
         places = {entry: place_of(self._layout, entry) for entry in entries}
         named = subject.named_conversations
 
@@ -67,7 +74,7 @@ class Files(Source, ListsByAge):
 
     def find_all(self, wanted: Selection) -> Listing:
         """What fits no pattern may be the app's own, so no rule takes it."""
-        entries = self._entries()
+        entries = list(self._entries())
 
         def is_due(each: Found) -> bool:
             return each.place.fits and each.form != Form.LINK and wanted.allows(each.item)
@@ -84,13 +91,13 @@ class Files(Source, ListsByAge):
         path = path_of(item)
         if item.kind != Kind.CONVERSATIONS:
             return self._bytes(path, item.version)
-        for each in self._gather(self._store.entries(_folder_above([path]))):
+        for each in self._gather(list(self._store.entries(_folder_above([path])))):
             if (each.item.kind, each.item.handle) == (item.kind, item.handle):
                 return strands.messages(self._bytes(entry.path, entry.version) for entry in each.entries)
         raise NotFound("That conversation has just been deleted.")
 
     def scan(self, wanted: Matcher) -> Iterator[Piece]:
-        for item, _, entries in filter(_is_data, self._gather(self._entries())):
+        for item, _, entries in self._data():
             files, unread = [], item.undecodable
             for entry in (each for each in entries if each.form == Form.FILE and each.size <= self._largest):
                 try:
@@ -108,7 +115,7 @@ class Files(Source, ListsByAge):
     def delete(self, items: Sequence[Item]) -> int:
         """One that has been written since it was listed is left, for the next listing to judge."""
         approved = {_state(item) for item in items if not (item.fixed or item.kept)}
-        listed = self._store.entries(_folder_above(map(path_of, items)))
+        listed = list(self._store.entries(_folder_above(map(path_of, items))))
         listed += self._store.uploads() if any(item.kind == Kind.DERIVED for item in items) else []
         going = [each for each in self._gather(listed) if _state(each.item) in approved]
         gone = self._store.remove([entry for each in going for entry in each.entries], listed)
@@ -130,9 +137,30 @@ class Files(Source, ListsByAge):
     def _largest(self) -> int:
         return self.settings.largest_mb * 2**20
 
-    def _entries(self) -> list[Entry]:
+    def _entries(self) -> Iterator[Entry]:
         # Uploads come first, so that one which finishes between the two listings is not missed by both.
-        return [*self._store.uploads(), *self._store.entries()]
+        return chain(self._store.uploads(), self._store.entries())
+
+    def _data(self) -> Iterator[Found]:
+        for runs in batches(together(self._entries()), 1000):
+            yield from filter(_is_data, self._gather([entry for run in runs for entry in run]))
+
+    def _entries_like(self, subject: Subject) -> list[Entry]:
+        """At least those that are theirs and, unless at a glance, those that may be."""
+        names, asked = subject.names, subject.named_conversations
+        alike = re.compile("|".join(re.escape(_folded(each)) for each in names.endings | asked) or "(?!)")
+
+        def is_alike(entry: Entry) -> bool:
+            path = disk.shown(entry.path)
+            return bool(alike.search(_folded(path)) or ("%" in path and alike.search(_folded(unquote(path)))))
+
+        found, listing = self._store.uploads(), self._store.entries()
+        if self.glances_by_index(subject):
+            listing = chain.from_iterable(
+                map(self._store.starting, self._layout.starts(names.spellings, asked))
+            )
+        found += dict.fromkeys(entry for run in together(listing) if any(map(is_alike, run)) for entry in run)
+        return sorted(found, key=lambda entry: entry.path)
 
     def _gather(self, entries: Sequence[Entry]) -> list[Found]:
         return gather(entries, self._layout, self._largest)
@@ -175,6 +203,11 @@ class Files(Source, ListsByAge):
 def _is_data(found: Found) -> bool:
     """An empty folder holds only its name, which counts if it is someone's."""
     return found.form != Form.FOLDER or bool(found.place.user)
+
+
+def _folded(text: str) -> str:
+    """One form for every case and Unicode form, in which a part of the text is still a part."""
+    return text.lower() if text.isascii() else unicodedata.normalize("NFKD", text).casefold()
 
 
 def _is_text(content: bytes) -> bool:

@@ -1,12 +1,13 @@
 """What a folder and a bucket have in common."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from datetime import datetime
 from enum import StrEnum
 from typing import NamedTuple
 
 from memory.sources.base import SourceError
+from memory.sources.support.patterns import Start
 
 
 class Form(StrEnum):
@@ -45,8 +46,18 @@ class Store(ABC):
     def check(self) -> None: ...
 
     @abstractmethod
-    def entries(self, folder: str = "") -> list[Entry]:
-        """Everything below a folder, whose path is empty or ends in `/`, apart from uploads."""
+    def entries(self, folder: str = "") -> Iterator[Entry]:
+        """Everything below a folder, whose path is empty or ends in `/`, apart from uploads.
+
+        A path's versions come together, and so does all that one folder holds.
+        """
+
+    @abstractmethod
+    def starting(self, start: Start) -> Iterator[Entry]:
+        """At least the entries whose paths begin so."""
+
+    @abstractmethod
+    def has_more_than(self, count: int) -> bool: ...
 
     @abstractmethod
     def read(self, path: str, version: str, most: int) -> bytes:

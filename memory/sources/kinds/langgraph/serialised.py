@@ -1,6 +1,7 @@
 """LangGraph's stored values as plain data. Nothing that they name is imported, built or unpickled."""
 
 import json
+from collections.abc import Callable
 from itertools import pairwise
 from typing import Any
 
@@ -20,7 +21,7 @@ def decode(kind: str | None, blob: bytes | None) -> Any:
         return None
     try:
         if kind == "msgpack":
-            return _plain(_unpack(bytes(blob)))
+            return _plain(unpack(bytes(blob), _as_data))
         if kind == "json":
             return json.loads(bytes(blob), parse_constant=str)
     except (ValueError, TypeError, RecursionError):
@@ -28,17 +29,22 @@ def decode(kind: str | None, blob: bytes | None) -> Any:
     return _plain(bytes(blob)) if kind in PLAIN else NOT_DECODED
 
 
-def _unpack(blob: bytes) -> Any:
-    def as_data(code: int, packed: bytes) -> Any:
-        """An object is stored as its module, its class and its fields."""
-        value = _unpack(packed)
-        if code == _DELTA_SNAPSHOT or not isinstance(value, list) or len(value) < 3:
-            return value
-        if value[:2] == ["uuid", "UUID"] and isinstance(value[2], str):  # Stored without its dashes.
-            return "-".join(value[2][start:end] for start, end in pairwise((0, 8, 12, 16, 20, 32)))
-        return value[2] if all(isinstance(each, str) for each in value[:2]) else value
+def unpack(blob: bytes, objects: Callable[[int, bytes], Any]) -> Any:
+    """`objects` is given the code and the bytes of each object, and says what stands in its place."""
+    return ormsgpack.unpackb(blob, ext_hook=objects, option=ormsgpack.OPT_NON_STR_KEYS)
 
-    return ormsgpack.unpackb(blob, ext_hook=as_data, option=ormsgpack.OPT_NON_STR_KEYS)
+
+def fields(code: int, value: Any) -> Any:
+    """An object is stored as its module, its class and its fields."""
+    if code == _DELTA_SNAPSHOT or not isinstance(value, list) or len(value) < 3:
+        return value
+    if value[:2] == ["uuid", "UUID"] and isinstance(value[2], str):  # Stored without its dashes.
+        return "-".join(value[2][start:end] for start, end in pairwise((0, 8, 12, 16, 20, 32)))
+    return value[2] if isinstance(value[0], str) and isinstance(value[1], str) else value
+
+
+def _as_data(code: int, packed: bytes) -> Any:
+    return fields(code, unpack(packed, _as_data))
 
 
 def _plain(value: Any) -> Any:

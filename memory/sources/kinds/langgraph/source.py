@@ -3,7 +3,7 @@
 import json
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
 from datetime import datetime
 from functools import cached_property
@@ -19,16 +19,19 @@ from memory.identity import identifiers
 from memory.identity.names import owner_of
 from memory.identity.subject import Subject
 from memory.search.matcher import Matcher
-from memory.sources.abilities import ListsByAge, Selection, with_their_copies
+from memory.sources.abilities import Indexed, ListsByAge, Selection, with_their_copies
 from memory.sources.base import PLACE, Doubt, Item, Kind, Listing, Piece, Why
 from memory.sources.findings import Code, Finding
-from memory.sources.kinds.langgraph import serialised, threads
-from memory.sources.support import patterns, sql
+from memory.sources.kinds.langgraph import screening, serialised, threads
+from memory.sources.support import patterns, sql, sql_keys
+from memory.sources.support.patterns import Start
 
 _COLUMNS = {"store": "prefix key value updated_at", "store_vectors": "prefix key embedding"} | threads.TABLES
 _MIGRATIONS = {"store_migrations": "v", "checkpoint_migrations": "v"}
 _STORE, _VECTORS = (sql.table(name, _COLUMNS[name]) for name in ("store", "store_vectors"))
 _CACHE = sql.table("cache", "ns key encoding val")
+_CHECKPOINTS_AT_ONCE = 500  # Each can hold a whole conversation.
+_GONE = "That item has just been deleted, or cannot be read from here."
 DOTTED = (
     "A namespace cannot hold a dot, so the app must file this ID under another spelling. Add that as an ID."
 )
@@ -65,6 +68,7 @@ class _Namespaces:
         self._deeper = [
             patterns.Pattern(f"{each}.**", ".") for each in self._texts if not re.search(r"/|\*\*", each)
         ]
+        self.name_threads = any(each.names_conversation for each in self._patterns)
         self.spell_ids = any("{id}" in each.partition("/")[0] for each in self._texts)
 
     def fit(self, prefix: str, key: str) -> patterns.Fit | None:
@@ -74,12 +78,27 @@ class _Namespaces:
                 return patterns.Fit(*(part.replace(chr(1), ".") for part in found))
         return None
 
+    def starts(
+        self, users: Collection[str], conversations: Collection[str]
+    ) -> list[tuple[Start, Start | None]]:
+        """How their namespaces begin and, where a pattern goes on to them, their keys."""
+        found: list[tuple[Start, Start | None]] = []
+        for start in (each for pattern in self._patterns for each in pattern.starts(users, conversations)):
+            prefix, by_key, key = start.text.partition(".\0")
+            if by_key:
+                found.append(
+                    (Start(prefix, "", whole=True), start._replace(text=key.partition("\0")[0], inner=""))
+                )
+            else:  # Behind a wildcard, the ID may be in the key.
+                found.append((start._replace(inner="") if any(self._by_key) else start, None))
+        return found
+
     def above(self, prefix: str) -> str:
         """The user below whose namespace this one lies."""
         return (patterns.first_fit(self._deeper, prefix) or patterns.Fit("", "")).user
 
 
-class LangGraph(sql.SqlSource, ListsByAge):
+class LangGraph(sql.SqlSource, Indexed, ListsByAge):
     title = "LangGraph"
     settings: LangGraphSettings
     bare_names = True
@@ -88,11 +107,15 @@ class LangGraph(sql.SqlSource, ListsByAge):
         names, asked = subject.names, subject.named_conversations
         with self.database.open() as connection:
             tables = self.tables(connection)
-            every_thread = list(self._threads(connection, tables))
-            stored = self._stored(connection, tables, every_thread)
+            alike = asked | self._threads_like(connection, tables, subject)
+            candidates = list(self._threads_named(connection, tables, alike))
+            stored = self._stored(connection, tables, self._stored_like(connection, subject, alike))
+            has_store = any(
+                sql_keys.has_more(connection, name, 0) for name in tables & {"store", "store_vectors"}
+            )
             thread_items = [
                 item
-                for item in every_thread
+                for item in candidates
                 if item.name in asked or (item.owner and all(map(names.has_name, item.named)))
             ]
             unread = threads.undecodable(connection, tables, [item.name for item in thread_items])
@@ -104,52 +127,57 @@ class LangGraph(sql.SqlSource, ListsByAge):
         doubts = list(self._doubts((item for item in stored if item.handle not in theirs), subject))
         accounts = [each for each in subject.external_ids if not each.startswith(identifiers.EMAIL)]
         all_dotted = accounts and all("." in each for each in accounts)
-        unspellable = stored and self._namespaces.spell_ids and all_dotted
+        unspellable = has_store and self._namespaces.spell_ids and all_dotted
         found = [Finding(Code.OUT_OF_REACH, detail=DOTTED)] if unspellable and not doubts else []
         return Listing(items, doubts, found)
 
-    def inventory(self) -> list[Item]:
+    def has_more_than(self, count: int) -> bool:
         with self.database.open() as connection:
+            main = self.tables(connection) & {"store", "checkpoints"}
+            return any(sql_keys.has_more(connection, name, count) for name in sorted(main))
+
+    def inventory(self) -> Iterator[Item]:
+        with self.database.open_briefly() as connection:
             tables = self.tables(connection)
-            every_thread = list(self._threads(connection, tables))
-            return [
-                *self._stored(connection, tables, every_thread),
-                *every_thread,
-                *(self._cached(connection) if "cache" in tables else ()),
-                *self.database.elsewhere(connection, ["checkpoints", "store"]),
-            ]
+            yield from self._every_stored(connection, tables)
+            for where in threads.ranges(connection, tables):
+                yield from self._threads(connection, tables, where)
+            yield from self._records(connection, tables)
 
     def find_all(self, wanted: Selection) -> Listing:
-        return Listing(with_their_copies(self.inventory()))
+        return Listing(with_their_copies(list(self.inventory())))
 
     def scan(self, wanted: Matcher) -> Iterator[Piece]:
-        by_kind = defaultdict(list)
-        for item in self.inventory():
-            by_kind[item.kind].append(item)
-        # Short transactions, so that the agent's writes never wait long.
-        for some in batches(by_kind[Kind.FILES], 400):
-            values = self._values(some)
-            yield from (Piece(item, values[item.handle]) for item in some if item.handle in values)
-        for some in batches(by_kind[Kind.CONVERSATIONS], 50):
-            for item, thread in zip(some, self._load(some).values(), strict=True):
-                said = transcripts.dumps(thread.everything()).encode()
-                yield Piece(item._replace(undecodable=thread.undecodable), said)
-        for item in by_kind[Kind.RECORDS]:
-            with suppress(NotFound):
-                yield Piece(item, b"" if item.fixed else self.read(item))
+        with self.database.open_briefly() as connection:
+            tables = self.tables(connection)
+            files = (item for item in self._every_stored(connection, tables) if item.kind == Kind.FILES)
+            for some in batches(files, 400):
+                values = self._values(connection, some)
+                yield from (Piece(item, values[item.handle]) for item in some if item.handle in values)
+            for where in threads.ranges(connection, tables, _CHECKPOINTS_AT_ONCE):
+                items = list(self._threads(connection, tables, where))
+                suspects = screening.suspects(connection, tables, where, wanted)
+                yield from (Piece(item, b"[]") for item in items if item.name not in suspects)
+                for some in batches((item for item in items if item.name in suspects), 50):
+                    loaded = threads.load(connection, tables, [item.name for item in some])
+                    for item, thread in zip(some, loaded.values(), strict=True):
+                        said = transcripts.dumps(thread.everything()).encode()
+                        yield Piece(item._replace(undecodable=thread.undecodable), said)
+            for item in self._records(connection, tables):
+                with suppress(NotFound):
+                    yield Piece(item, b"" if item.fixed else _cached_value(connection, item))
 
     def read(self, item: Item) -> bytes:
-        if item.kind == Kind.CONVERSATIONS:
-            return transcripts.dumps(self._load([item])[item.handle].transcript()).encode()
-        if item.kind == Kind.FILES and (value := self._values([item]).get(item.handle)) is not None:
-            return value
-        if item.kind == Kind.RECORDS and not item.fixed:
-            _, namespace, key = json.loads(item.handle)
-            cached = sa.select(_CACHE.c.encoding, _CACHE.c.val)
-            with self.database.open() as connection:
-                for row in connection.execute(cached.where(_CACHE.c.ns == namespace, _CACHE.c.key == key)):
-                    return transcripts.dumps({"cached": serialised.decode(*row)}).encode()
-        raise NotFound("That item has just been deleted, or cannot be read from here.")
+        with self.database.open() as connection:
+            if item.kind == Kind.CONVERSATIONS:
+                thread = threads.load(connection, self.tables(connection), [item.handle])[item.handle]
+                return transcripts.dumps(thread.transcript()).encode()
+            if item.kind == Kind.RECORDS and not item.fixed:
+                return _cached_value(connection, item)
+            values = self._values(connection, [item]) if item.kind == Kind.FILES else {}
+        if item.handle not in values:
+            raise NotFound(_GONE)
+        return values[item.handle]
 
     def delete(self, items: Sequence[Item]) -> int:
         with self.database.open(write=True) as connection:
@@ -174,18 +202,59 @@ class LangGraph(sql.SqlSource, ListsByAge):
             tables.add("cache")
         return tables - _MIGRATIONS.keys()
 
-    def _stored(self, connection: sa.Connection, tables: set[str], every_thread: list[Item]) -> list[Item]:
+    def _threads_like(self, connection: sa.Connection, tables: set[str], subject: Subject) -> set[str]:
+        """At least the threads whose metadata names them. No index has it, so this is the database's own scan."""
+        if not ("checkpoints" in tables and subject.external_ids):
+            return set()
+        listing, names = threads.users(connection, self.settings.user_key), subject.names
+        if self.glances_by_index(subject):
+            rows = listing.subquery()
+            test: sql_keys.Test = sa.cast(rows.c.named, sa.Text).in_(names.spellings)
+        else:
+            # An offset keeps the database from reading the metadata again for each test.
+            rows = listing.offset(0).subquery()
+            test = sql_keys.holds(connection, rows.c.named, names.endings, _dotted(subject))
+        return set(connection.scalars(sa.select(rows.c.thread_id).where(test)))
+
+    def _stored_like(self, connection: sa.Connection, subject: Subject, alike: set[str]) -> sql_keys.Where:
+        """Picks at least the items of theirs or of these threads and, unless at a glance, those that may be theirs."""
+        names, conversations = subject.names, alike if self._namespaces.name_threads else set()
+        texts, dotted = names.endings | conversations, _dotted(subject)
+        if not self.glances_by_index(subject):
+            return lambda table: sql_keys.holds(
+                connection, table.c.prefix.concat("/").concat(table.c.key), texts, dotted
+            )
+        starts = self._namespaces.starts(names.spellings, conversations)
+        return lambda table: sql_keys.any_of(
+            [
+                sql_keys.begins(connection, table.c.prefix, [prefix])
+                & (sql_keys.begins(connection, table.c.key, [key]) if key else sa.true())
+                for prefix, key in starts
+            ]
+        )
+
+    def _every_stored(self, connection: sa.Connection, tables: set[str]) -> Iterator[Item]:
+        for table in [each for each in (_STORE, _VECTORS) if each.name in tables][:1]:
+            for where in sql_keys.ranges(connection, table, "prefix key"):
+                yield from self._stored(connection, tables, where)
+
+    def _stored(self, connection: sa.Connection, tables: set[str], where: sql_keys.Where) -> list[Item]:
         """What a pattern files under a thread, and under no user, belongs to that thread's only user."""
         size = sa.func.length(sa.cast(_STORE.c.value, sa.Text))
-        listing = sa.select(_STORE.c.prefix, _STORE.c.key, size, _STORE.c.updated_at)
-        embedded = sa.select(_VECTORS.c.prefix, _VECTORS.c.key).distinct()
+        listing = sa.select(_STORE.c.prefix, _STORE.c.key, size, _STORE.c.updated_at).where(where(_STORE))
+        embedded = sa.select(_VECTORS.c.prefix, _VECTORS.c.key).where(where(_VECTORS)).distinct()
+        # Vectors first, so that an item which is written meanwhile does not show as a leftover.
+        vectors = connection.execute(embedded).all() if "store_vectors" in tables else ()
         rows = connection.execute(listing) if "store" in tables else ()
         items = [self._item(Kind.FILES, *row) for row in rows]
         there = {item.handle for item in items}
-        for row in connection.execute(embedded) if "store_vectors" in tables else ():
+        for row in vectors:
             vector = self._item(Kind.DERIVED, *row)
             items.append(vector._replace(leftover=vector.handle not in there))
-        owned = {each.name: each for each in every_thread if each.owner and len(each.named) == 1}
+        around = self._threads_named(
+            connection, tables, {item.within for item in items if not item.owner} - {""}
+        )
+        owned = {each.name: each for each in around if each.owner and len(each.named) == 1}
         return [
             item._replace(owner=thread.owner, named=thread.named)
             if not item.owner and item.within and (thread := owned.get(item.within))
@@ -210,20 +279,30 @@ class LangGraph(sql.SqlSource, ListsByAge):
             group=prefix,
         )
 
-    def _threads(self, connection: sa.Connection, tables: set[str]) -> Iterator[Item]:
+    def _threads_named(self, connection: sa.Connection, tables: set[str], names: set[str]) -> Iterator[Item]:
+        for some in batches(sorted(names)):
+            yield from self._threads(connection, tables, sql_keys.among("thread_id", some))
+
+    def _threads(self, connection: sa.Connection, tables: set[str], where: sql_keys.Where) -> Iterator[Item]:
         """A thread has an owner only if every one of its checkpoints names a user."""
-        for name, outline in threads.outlines(connection, tables, self.settings.user_key).items():
+        for name, outline in threads.outlines(connection, tables, self.settings.user_key, where).items():
             first, last = (threads.taken_at(end(outline.ends, default="")) for end in (min, max))
             owner = owner_of(min(outline.users)) if outline.users and not outline.anonymous else ""
-            item = Item(Kind.CONVERSATIONS, owner, *PLACE, name, name, 0, first, last)
-            yield item._replace(named=tuple(sorted(outline.users)), leftover=not outline.ends)
+            named, leftover = tuple(sorted(outline.users)), not outline.ends
+            yield Item(
+                Kind.CONVERSATIONS, owner, *PLACE, name, name, 0, first, last, named=named, leftover=leftover
+            )
 
-    def _cached(self, connection: sa.Connection) -> Iterator[Item]:
-        """Results of nodes, which name no thread or user, and outlive both."""
-        for namespace, key in connection.execute(sa.select(_CACHE.c.ns, _CACHE.c.key)):
-            handle = json.dumps(["cache", namespace, key])
-            item = Item(Kind.RECORDS, "", *PLACE, f"cache/{key}", handle)
-            yield item._replace(version=handle, group="cache", leftover=True)
+    def _records(self, connection: sa.Connection, tables: set[str]) -> Iterator[Item]:
+        """Results of nodes, which name no thread or user and outlive both, and then any other schemas."""
+        for where in sql_keys.ranges(connection, _CACHE, "ns key") if "cache" in tables else ():
+            for namespace, key in connection.execute(
+                sa.select(_CACHE.c.ns, _CACHE.c.key).where(where(_CACHE))
+            ).all():
+                handle = json.dumps(["cache", namespace, key])
+                item = Item(Kind.RECORDS, "", *PLACE, f"cache/{key}", handle)
+                yield item._replace(version=handle, group="cache", leftover=True)
+        yield from self.database.elsewhere(connection, ["checkpoints", "store"])
 
     def _doubts(self, others: Iterable[Item], subject: Subject) -> Iterator[Doubt]:
         """One for each namespace that may be theirs."""
@@ -231,7 +310,7 @@ class LangGraph(sql.SqlSource, ListsByAge):
         for item in others:
             by_namespace[item.group].append(item)
         names = subject.names
-        dotted = {_letters(name) for name in names.spellings if "." in name}
+        dotted = _dotted(subject)
         for prefix, items in by_namespace.items():
             users = {user for item in items for user in item.named}
             above = "" if users else self._namespaces.above(prefix)
@@ -247,17 +326,14 @@ class LangGraph(sql.SqlSource, ListsByAge):
             ):
                 yield Doubt(Why.IN_NAME, prefix, tuple(items), items[0].owner)
 
-    def _values(self, items: list[Item]) -> dict[str, bytes]:
+    def _values(self, connection: sa.Connection, items: list[Item]) -> dict[str, bytes]:
         prefix, key, value, _ = _STORE.c
-        pairs = sa.tuple_(prefix, key).in_([tuple(json.loads(item.handle)) for item in items])
-        prefixes = prefix.in_({item.group for item in items})  # SQLite uses no index for the pairs.
-        with self.database.open() as connection:
-            rows = connection.execute(sa.select(prefix, key, value).where(prefixes, pairs))
-            return {json.dumps(pair): _as_bytes(stored, self.database.postgresql) for *pair, stored in rows}
-
-    def _load(self, items: list[Item]) -> dict[str, threads.Thread]:
-        with self.database.open() as connection:
-            return threads.load(connection, self.tables(connection), [item.handle for item in items])
+        pairs = [tuple(json.loads(item.handle)) for item in items]
+        among = [sa.tuple_(prefix, key).in_(pairs), prefix.in_({item.group for item in items})]
+        if not self.database.postgresql and len({each for each, _ in pairs}) == 1:
+            among.append(key.in_([each for _, each in pairs]))  # SQLite uses no index for the pairs.
+        rows = connection.execute(sa.select(prefix, key, value).where(*among))
+        return {json.dumps(pair): _as_bytes(stored, self.database.postgresql) for *pair, stored in rows}
 
 
 def _delete(connection: sa.Connection, tables: set[str], item: Item) -> bool:
@@ -284,6 +360,19 @@ def _as_bytes(value: Any, parsed: bool) -> bytes:
     if parsed:
         return json.dumps(value, ensure_ascii=False, indent=2).encode()
     return value if isinstance(value, bytes) else value.encode()
+
+
+def _cached_value(connection: sa.Connection, item: Item) -> bytes:
+    _, namespace, key = json.loads(item.handle)
+    cached = sa.select(_CACHE.c.encoding, _CACHE.c.val).where(_CACHE.c.ns == namespace, _CACHE.c.key == key)
+    if not (row := connection.execute(cached).first()):
+        raise NotFound(_GONE)
+    return transcripts.dumps({"cached": serialised.decode(*row)}).encode()
+
+
+def _dotted(subject: Subject) -> set[str]:
+    """The letters of those of their IDs that an app would have to spell otherwise in a namespace."""
+    return {_letters(name) for name in subject.names.spellings if "." in name}
 
 
 def _letters(name: str) -> str:

@@ -12,7 +12,7 @@ import sqlalchemy as sa
 
 from memory.batching import batches
 from memory.sources.kinds.langgraph.serialised import NOT_DECODED, PLAIN, chat, decode
-from memory.sources.support import sql
+from memory.sources.support import sql, sql_keys
 
 TABLES = {  # In the order of deleting.
     "checkpoint_writes": "thread_id checkpoint_ns checkpoint_id task_id idx channel type blob",
@@ -20,6 +20,7 @@ TABLES = {  # In the order of deleting.
     "writes": "thread_id checkpoint_ns checkpoint_id task_id idx channel type value",
     "checkpoints": "thread_id checkpoint_ns checkpoint_id type checkpoint metadata",
 }
+_CHECKPOINTS = sql.table("checkpoints", TABLES["checkpoints"])
 _ASKED = ("__interrupt__", "__resume__")  # What a paused graph asked the person, and their answer.
 _INTERNAL = ("branch:", "__")  # How the names of LangGraph's own channels begin.
 _SPEAKERS = ("user", "human", "ai", "assistant", "system")
@@ -141,17 +142,37 @@ class _Messages:
         self._said.append(message)
 
 
-def outlines(connection: sa.Connection, tables: set[str], user_key: str) -> dict[str, ThreadOutline]:
+def ranges(connection: sa.Connection, tables: set[str], rows: int = 0) -> Iterator[sql_keys.Where]:
+    """Divides the threads into runs of about this many checkpoints."""
+    there = [name for name in TABLES if name in tables]
+    return sql_keys.ranges(connection, table(there[-1]), "thread_id", rows) if there else iter(())
+
+
+def users(connection: sa.Connection, user_key: str) -> sa.Select[Any]:
+    """Each checkpoint's thread, and as `named` the user in its metadata."""
+    user: sa.ColumnElement[Any]
+    metadata = _CHECKPOINTS.c.metadata
+    if connection.dialect.name == "postgresql":
+        user = metadata.op("->>")(sa.cast(user_key, sa.Text))
+    else:
+        user = sa.func.json_extract(sa.cast(metadata, sa.Text), f'$."{user_key}"')
+    return sa.select(_CHECKPOINTS.c.thread_id, user.label("named"))
+
+
+def outlines(
+    connection: sa.Connection, tables: set[str], user_key: str, where: sql_keys.Where
+) -> dict[str, ThreadOutline]:
+    # A late write can outlive its thread's checkpoints. These come first, so that a new thread is not taken for one.
+    written = {
+        thread
+        for stored in map(table, tables & TABLES.keys() - {"checkpoints"})
+        for thread in connection.scalars(sa.select(stored.c.thread_id).where(where(stored)).distinct())
+    }
     found: dict[str, ThreadOutline] = defaultdict(ThreadOutline)
     if "checkpoints" in tables:
-        checkpoints = _table("checkpoints").c
-        user: sa.ColumnElement[Any]
-        if connection.dialect.name == "postgresql":
-            user = checkpoints.metadata.op("->>")(sa.cast(user_key, sa.Text))
-        else:
-            user = sa.func.json_extract(sa.cast(checkpoints.metadata, sa.Text), f'$."{user_key}"')
+        checkpoints = _CHECKPOINTS.c
         ends = sa.func.min(checkpoints.checkpoint_id), sa.func.max(checkpoints.checkpoint_id)
-        listing = sa.select(checkpoints.thread_id, user.label("named"), *ends)
+        listing = users(connection, user_key).add_columns(*ends).where(where(_CHECKPOINTS))
         for thread, named, *span in connection.execute(
             listing.group_by(checkpoints.thread_id, sa.text("named"))
         ):
@@ -159,18 +180,14 @@ def outlines(connection: sa.Connection, tables: set[str], user_key: str) -> dict
             outline.anonymous |= named in (None, "")
             outline.users |= set() if named in (None, "") else {str(named)}
             outline.ends += span
-    # A late write can outlive its thread's checkpoints.
-    for name in tables & TABLES.keys() - {"checkpoints"}:
-        for thread in connection.scalars(sa.select(_table(name).c.thread_id).distinct()):
-            found.setdefault(thread, ThreadOutline())
-    return found
+    return found | {thread: ThreadOutline() for thread in sorted(written - found.keys())}
 
 
 def undecodable(connection: sa.Connection, tables: set[str], threads: Collection[str]) -> set[str]:
     """Those of these threads that hold something encrypted or pickled."""
     return {
         thread
-        for stored in map(_table, tables & TABLES.keys())
+        for stored in map(table, tables & TABLES.keys())
         for some in batches(threads)
         for thread in connection.scalars(
             sa.select(stored.c.thread_id)
@@ -183,7 +200,7 @@ def undecodable(connection: sa.Connection, tables: set[str], threads: Collection
 def load(connection: sa.Connection, tables: set[str], names: list[str]) -> dict[str, Thread]:
     def rows(name: str) -> Iterator[Any]:
         if name in tables:
-            stored = _table(name)
+            stored = table(name)
             yield from connection.execute(
                 sa.select(stored).where(stored.c.thread_id.in_(names)).order_by(*list(stored.c)[:-3])
             )
@@ -211,7 +228,7 @@ def load(connection: sa.Connection, tables: set[str], names: list[str]) -> dict[
 
 
 def last_saved(connection: sa.Connection, thread: str) -> datetime | None:
-    checkpoints = _table("checkpoints").c
+    checkpoints = _CHECKPOINTS.c
     newest = sa.select(sa.func.max(checkpoints.checkpoint_id)).where(checkpoints.thread_id == thread)
     return taken_at(connection.scalar(newest) or "")
 
@@ -225,7 +242,7 @@ def taken_at(checkpoint_id: str) -> datetime | None:
     return datetime(1582, 10, 15, tzinfo=UTC) + timedelta(microseconds=ticks // 10)
 
 
-def _table(name: str) -> sa.TableClause:
+def table(name: str) -> sa.TableClause:
     return sql.table(name, TABLES[name])
 
 

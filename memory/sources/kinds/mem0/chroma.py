@@ -1,6 +1,6 @@
 """mem0's collections in Chroma, where a point's payload is a record's metadata."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 from typing import Any
@@ -18,14 +18,17 @@ class ChromaStore(VectorStore):
     def open(self, *, write: bool) -> AbstractContextManager[Points]:
         return nullcontext(self)
 
+    def is_key(self, key: str) -> bool:
+        return bool(key)
+
     def names(self) -> list[str]:
         return self._store.collections()
 
     def has(self, collection: str) -> bool:
         return collection in self._store.collections()
 
-    def points(self, collection: str) -> list[tuple[str, dict[str, Any]]]:
-        return [(each.id, _payload(each)) for each in self._store.records(collection)]
+    def points(self, collection: str) -> Iterator[tuple[str, dict[str, Any]]]:
+        return ((each.id, _payload(each)) for each in self._store.records(collection))
 
     def get(self, collection: str, keys: Sequence[str]) -> dict[str, dict[str, Any]]:
         return {each.id: _payload(each) for each in self._store.records(collection, keys)}

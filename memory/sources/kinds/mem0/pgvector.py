@@ -12,7 +12,7 @@ from sqlalchemy.dialects import postgresql
 from memory.sources.abilities import Scrub
 from memory.sources.base import Item
 from memory.sources.kinds.mem0.vectors import Points, VectorStore
-from memory.sources.support import sql, sqlite
+from memory.sources.support import sql, sql_keys, sqlite
 
 _COLUMNS = "id vector payload"
 
@@ -55,8 +55,10 @@ class _Tables:
         there = collection in sa.inspect(self._connection).get_table_names()
         return there and bool(self._database.tables(self._connection, {collection: _COLUMNS}))
 
-    def points(self, collection: str) -> list[tuple[str, dict[str, Any]]]:
-        return self._select(sql.table(collection, _COLUMNS)) if self.has(collection) else []
+    def points(self, collection: str) -> Iterator[tuple[str, dict[str, Any]]]:
+        table = sql.table(collection, _COLUMNS)
+        for where in sql_keys.ranges(self._connection, table, "id") if self.has(collection) else ():
+            yield from self._select(table, where(table))
 
     def get(self, collection: str, keys: Sequence[str]) -> dict[str, dict[str, Any]]:
         table = sql.table(collection, _COLUMNS)

@@ -1,6 +1,5 @@
 """mem0's Qdrant collections, through qdrant-client."""
 
-import json
 import threading
 import warnings
 from collections.abc import Iterator, Sequence
@@ -8,17 +7,17 @@ from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 from typing import Any
 
+from memory.batching import batches
 from memory.errors import Problem
+from memory.identity import uuids
 from memory.sources.abilities import Scrub
 from memory.sources.base import SourceError
+from memory.sources.kinds.mem0 import qdrant_folder
 from memory.sources.kinds.mem0.vectors import Points, VectorStore
-from memory.sources.support import sql, sqlite
+from memory.sources.support import activity, sql, sqlite
 from memory.sources.support.remote import is_server
 
-# A local folder admits one client at a time, so this process's own look-ups take turns.
-_LOCAL = threading.RLock()
-PAGE = 10_000
-LOCKED = "A running agent has locked its Qdrant folder. Stop the agent, or run Qdrant as a server."
+PAGE = 1000
 
 
 class QdrantStore(VectorStore):
@@ -26,7 +25,12 @@ class QdrantStore(VectorStore):
         self._where, self._api_key = where, api_key
 
     def open(self, *, write: bool) -> AbstractContextManager[Points]:
-        return connect(self._where, self._api_key)
+        if write or is_server(self._where):
+            return connect(self._where, self._api_key)
+        return qdrant_folder.opened(Path(self._where))
+
+    def is_key(self, key: str) -> bool:
+        return key.isdecimal() or uuids.is_one(key)
 
     def sqlite_files(self, history: Path, collections: Sequence[str]) -> list[Path]:
         local = () if is_server(self._where) else collections
@@ -41,7 +45,7 @@ class QdrantStore(VectorStore):
                 "Its history file was rewritten. Qdrant keeps deleted points on disk until it optimises them away.",
             )
         # Holding its lock keeps an agent from starting meanwhile.
-        with self.open(write=True):
+        with qdrant_folder.locked(Path(self._where)):
             sqlite.scrub(self.sqlite_files(history, collections))
         return sql.REWRITTEN
 
@@ -64,23 +68,31 @@ class _Collections:
         """
         if not self.has(collection):
             return
-        strict = getattr(self._client.get_collection(collection).config, "strict_mode_config", None)
-        size, offset = min(PAGE, getattr(strict, "max_query_limit", None) or PAGE), None
+        size, offset = self._page_size(collection), None
         while True:
             page, offset = self._client.scroll(collection, limit=size, offset=offset)
+            activity.note()
             yield from ((str(each.id), each.payload or {}) for each in page)
             if offset is None:
                 return
 
     def get(self, collection: str, keys: Sequence[str]) -> dict[str, dict[str, Any]]:
-        points = self._client.retrieve(collection, _ids(keys)) if keys else ()
-        return {str(each.id): each.payload or {} for each in points}
+        pages = batches(qdrant_folder.point_ids(keys), self._page_size(collection)) if keys else ()
+        return {
+            str(each.id): each.payload or {}
+            for ids in pages
+            for each in self._client.retrieve(collection, ids)
+        }
 
     def delete(self, collection: str, keys: Sequence[str]) -> int:
         there = list(self.get(collection, keys))
         if there:
-            self._client.delete(collection, _ids(there), wait=True)
+            self._client.delete(collection, qdrant_folder.point_ids(there), wait=True)
         return len(there)
+
+    def _page_size(self, collection: str) -> int:
+        strict = getattr(self._client.get_collection(collection).config, "strict_mode_config", None)
+        return min(PAGE, getattr(strict, "max_query_limit", None) or PAGE)
 
 
 @contextmanager
@@ -88,9 +100,9 @@ def connect(where: str, api_key: str) -> Iterator[Points]:
     try:
         from qdrant_client import QdrantClient
     except ImportError:
-        raise SourceError("qdrant-client is not installed. Install Expunge with its `mem0` extra.") from None
-    if not is_server(where) and not _whole(Path(where)):
-        raise SourceError("Its Qdrant folder, or a collection’s file in it, is missing.")
+        raise SourceError(qdrant_folder.NOT_INSTALLED) from None
+    if not is_server(where):
+        qdrant_folder.storage(Path(where))
     options: dict[str, Any] = {
         "url": where,
         "port": None,
@@ -98,7 +110,7 @@ def connect(where: str, api_key: str) -> Iterator[Points]:
         "timeout": 30,
         "check_compatibility": False,
     }
-    with threading.Lock() if is_server(where) else _LOCAL:
+    with threading.Lock() if is_server(where) else qdrant_folder.TURNS:
         client = None
         try:
             with warnings.catch_warnings(action="ignore"):
@@ -108,21 +120,8 @@ def connect(where: str, api_key: str) -> Iterator[Points]:
             raise
         except Exception as error:  # The client has no common error type, and its messages quote payloads.
             if "already accessed" in str(error):
-                raise SourceError(LOCKED) from None
+                raise SourceError(qdrant_folder.LOCKED) from None
             raise SourceError(f"Qdrant cannot be used ({type(error).__name__}).") from None
         finally:
             if client:
                 client.close()
-
-
-def _whole(folder: Path) -> bool:
-    """The client would create whatever is missing, and it would then look empty."""
-    try:
-        names = json.loads((folder / "meta.json").read_bytes())["collections"]
-    except (OSError, ValueError, KeyError):
-        return False
-    return all((folder / "collection" / name / "storage.sqlite").is_file() for name in names)
-
-
-def _ids(keys: Sequence[str]) -> list[str | int]:
-    return [int(key) if key.isdecimal() else key for key in keys]

@@ -1,13 +1,15 @@
 """Finding and deleting one person's memories in mem0, with every copy that its own delete leaves."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from datetime import datetime
 from functools import cached_property
+from itertools import chain
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 from urllib.parse import unquote
+from uuid import uuid4
 
 import sqlalchemy as sa
 from pydantic import Field, field_validator, model_validator
@@ -27,7 +29,7 @@ from memory.sources.kinds.mem0.chroma import ChromaStore
 from memory.sources.kinds.mem0.pgvector import PgvectorStore
 from memory.sources.kinds.mem0.qdrant import QdrantStore
 from memory.sources.kinds.mem0.vectors import Points, VectorStore
-from memory.sources.support import files, remote, sql
+from memory.sources.support import files, remote, sql, sql_keys
 from memory.sources.support.chroma_folder import Folder
 from memory.sources.support.chroma_server import Server
 
@@ -95,14 +97,19 @@ class Mem0(Source, ListsByAge, RemovesMentions, Scrubs):
     title = "mem0"
     settings: Mem0Settings
     bare_names = True
-    batch_size = 10_000  # Opening a local folder reads all of it, and each batch rebuilds a Chroma folder.
+    batch_size = 10_000  # Each batch loads all of a Qdrant folder, or rebuilds a Chroma folder.
 
     def check(self) -> None:
         with self._open():
             pass
 
     def find(self, subject: Subject) -> Listing:
-        items = filed_under(subject, self.inventory())
+        with self._open() as opened:
+            every = (_point("memory", *each) for each in opened.points.points(self.settings.collection))
+            memories = {item.handle: item for item in filed_under(subject, every)}
+            remembered = sorted(set(_remembered(opened, memories)))
+            items = [*memories.values(), *(_history(key, key, memories[key]) for key in remembered)]
+            items += filed_under(subject, chain(self._entities(opened), _conversations(opened)))
         has_graph = self.settings.graph.lower() not in ("", "no", "false")
         return Listing(items, findings=[*[_GRAPH] * has_graph, *(() if items else self._store.unproven)])
 
@@ -111,33 +118,42 @@ class Mem0(Source, ListsByAge, RemovesMentions, Scrubs):
         tied = (item for item in self.inventory() if item.owner or item.within)
         return Listing([item._replace(expires_as=item.expires_as or item.kind) for item in tied])
 
-    def inventory(self) -> list[Item]:
-        with self._open() as (points, history, tables):
-            stored = points.points(self.settings.collection)
-            memories = {key: _point("memory", key, payload) for key, payload in stored}
-            entities = [_entity(*each, memories) for each in points.points(self._collections["entity"])]
+    def inventory(self) -> Iterator[Item]:
+        with self._open() as opened:
+            yield from (_point("memory", *each) for each in opened.points.points(self.settings.collection))
             # A memory's ID is the history's only tie to a person, so the history is deleted first.
-            remembered = set(map(str, history.scalars(sa.select(_HISTORY.c.memory_id).distinct())))
-            siblings = self._siblings(points, sorted(remembered - memories.keys()))
-            ours = sorted(remembered.difference(*siblings.values()))
-            histories = [_history(key, key, memories.get(key)) for key in ours]
-            scope, content, created = _MESSAGES.c.session_scope, _MESSAGES.c.content, _MESSAGES.c.created_at
-            facts = sql.totals(content, created)
-            scopes = history.execute(sa.select(scope, *facts).group_by(scope)) if "messages" in tables else ()
-            items = [*memories.values(), *histories, *entities, *(_conversation(*row) for row in scopes)]
-        return items + list(map(_unsearched, siblings)) + self._store.elsewhere(self.settings.collection)
+            siblings: set[str] = set()
+            for keys in batches(_history_keys(opened), sql_keys.PAGE):
+                memories = self._memories(opened, keys)
+                others = self._siblings(opened.points, [key for key in keys if key not in memories])
+                siblings.update(others)
+                ours = sorted(set(keys).difference(*others.values()))
+                yield from (_history(key, key, memories.get(key)) for key in ours)
+            yield from self._entities(opened)
+            yield from _conversations(opened)
+        yield from map(_unsearched, sorted(siblings))
+        yield from self._store.elsewhere(self.settings.collection)
+
+    def _memories(self, opened: _Opened, keys: Iterable[str]) -> dict[str, Item]:
+        """Those of these that are still there. A history file can hold a key that the store would refuse."""
+        asked = [key for key in set(keys) if self._store.is_key(key)]
+        found = opened.points.get(self.settings.collection, asked) if asked else {}
+        return {key: _point("memory", key, payload) for key, payload in found.items()}
+
+    def _entities(self, opened: _Opened) -> Iterator[Item]:
+        for some in batches(opened.points.points(self._collections["entity"]), sql_keys.PAGE):
+            memories = self._memories(opened, (key for _, payload in some for key in _linked(payload)))
+            yield from (_entity(*each, memories) for each in some)
 
     def _siblings(self, points: Points, orphans: list[str]) -> dict[str, set[str]]:
         """The other collections that share its history file, each with the memories that it still has of these."""
         keys = list(filter(identifiers.UUID_FORM.fullmatch, orphans))
         others = sorted(set(points.names()) - set(self._collections.values())) if keys else []
-        found = {name: {key for some in batches(keys) for key in points.get(name, some)} for name in others}
-        return {name: alive for name, alive in found.items() if alive}
+        return {name: alive for name in others if (alive := set(points.get(name, keys)))}
 
     def scan(self, wanted: Matcher) -> Iterator[Piece]:
-        with self._open() as opened:  # Read in full first, since a local folder admits one client at a time.
-            pieces = list(self._pieces(opened))
-        return iter(pieces)
+        with self._open() as opened:
+            yield from self._pieces(opened)
 
     def read(self, item: Item) -> bytes:
         if item.fixed:
@@ -171,7 +187,7 @@ class Mem0(Source, ListsByAge, RemovesMentions, Scrubs):
         shown = {(each.document.name, each.part.text) for item in items if (each := item.mention)}
         keys = defaultdict(list)
         with self._open(write=True) as opened:
-            for record, text, _ in list(self._pieces(opened)):
+            for record, text, _ in self._pieces(opened):
                 if (record.name, text.decode()) in shown:
                     keys[record.version].append(record.name.partition("/")[2])
             deleted = sum(sql.delete(opened.history, "history", id=key) for key in keys["history"])
@@ -209,7 +225,7 @@ class Mem0(Source, ListsByAge, RemovesMentions, Scrubs):
     def _open(self, *, write: bool = False) -> Iterator[_Opened]:
         with (
             self._store.open(write=write) as points,
-            self._history.open(write=write) as history,
+            self._history.open(write=True) if write else self._history.open_briefly() as history,
         ):
             tables = self._history.tables(history, _COLUMNS)
             if "history" not in tables or not points.has(self.settings.collection):
@@ -245,24 +261,59 @@ class Mem0(Source, ListsByAge, RemovesMentions, Scrubs):
             ]
 
     def _pieces(self, opened: _Opened) -> Iterator[Piece]:
-        memories = {}
         for part, collection in self._collections.items():
             for key, payload in opened.points.points(collection):
-                item = _point(part, key, payload)
-                memories.update({key: item} if part == "memory" else {})
                 labels = {
                     name: value for name, value in payload.items() if name not in ("data", "text_lemmatized")
                 }
-                yield Piece(item, _encoded(_text(payload)), transcripts.dumps(labels))
-        for key, memory, actor, *texts in opened.history.execute(sa.select(_HISTORY)):
-            text = "\n".join(dict.fromkeys(map(str, filter(None, [actor, *texts]))))
-            item = _history(key, str(memory), memories.get(memory))
-            yield Piece(item, _encoded(text), transcripts.dumps({"actor_id": actor}))
-        messages = opened.history.execute(sa.select(_MESSAGES)) if "messages" in opened.tables else ()
-        for key, scope, _, content, name, _ in messages:
+                yield Piece(_point(part, key, payload), _encoded(_text(payload)), transcripts.dumps(labels))
+        for rows in _pages(opened, _HISTORY):
+            memories = self._memories(opened, (str(row.memory_id) for row in rows))
+            for key, memory, actor, *texts in rows:
+                text = "\n".join(dict.fromkeys(map(str, filter(None, [actor, *texts]))))
+                item = _history(key, str(memory), memories.get(memory))
+                yield Piece(item, _encoded(text), transcripts.dumps({"actor_id": actor}))
+        for key, scope, _, content, name, _ in chain.from_iterable(_pages(opened, _MESSAGES)):
             item = _point("messages", key, _fields(scope))._replace(handle=scope or "")
             text = ": ".join(map(str, filter(None, [name, content])))
             yield Piece(item, _encoded(text), transcripts.dumps({"actor_id": name} | _fields(scope)))
+
+
+def _pages(opened: _Opened, table: sa.TableClause) -> Iterator[Sequence[Any]]:
+    """Each is fetched whole, so that the agent's writes never wait long."""
+    for where in sql_keys.ranges(opened.history, table, "id") if table.name in opened.tables else ():
+        yield opened.history.execute(sa.select(table).where(where(table))).all()
+
+
+def _set_aside(opened: _Opened, listing: sa.Select[Any]) -> Iterator[Any]:
+    """The history has no index to page by, and an open cursor keeps the agent from writing. So SQLite copies them."""
+    aside = f"aside_{uuid4().hex}"
+    opened.history.exec_driver_sql(f"CREATE TEMP TABLE {aside} AS {listing.compile(opened.history)}")
+    yield from opened.history.execute(sa.select(sa.text("*")).select_from(sa.table(aside)))
+
+
+def _history_keys(opened: _Opened) -> Iterator[str]:
+    return (str(key) for (key,) in _set_aside(opened, sa.select(_HISTORY.c.memory_id).distinct()))
+
+
+def _remembered(opened: _Opened, keys: Iterable[str]) -> Iterator[str]:
+    """Those of these memories that have a history."""
+    for some in batches(keys):
+        yield from opened.history.scalars(
+            sa.select(_HISTORY.c.memory_id).where(_HISTORY.c.memory_id.in_(some))
+        ).all()
+
+
+def _conversations(opened: _Opened) -> Iterator[Item]:
+    scope, facts = _MESSAGES.c.session_scope, sql.totals(_MESSAGES.c.content, _MESSAGES.c.created_at)
+    if "messages" in opened.tables:
+        yield from (
+            _conversation(*row) for row in _set_aside(opened, sa.select(scope, *facts).group_by(scope))
+        )
+
+
+def _linked(entity: dict[str, Any]) -> Iterable[str]:
+    return passages.strings(entity.get("linked_memory_ids"))
 
 
 def _point(part: str, key: str, payload: dict[str, Any]) -> Item:
@@ -296,7 +347,7 @@ def _unsearched(collection: str) -> Item:
 
 def _entity(key: str, payload: dict[str, Any], memories: dict[str, Item]) -> Item:
     """It expires with the last of the memories that it was drawn from."""
-    linked = (memories.get(each) for each in passages.strings(payload.get("linked_memory_ids")))
+    linked = (memories.get(each) for each in _linked(payload))
     dates = [memory.updated_at for memory in linked if memory]
     item = _point("entity", key, payload)
     if not dates or None in dates:

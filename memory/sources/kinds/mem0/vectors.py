@@ -6,6 +6,7 @@ from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Any, Protocol
 
+from memory.identity.identifiers import UUID_FORM
 from memory.sources.abilities import Scrub
 from memory.sources.base import Item
 from memory.sources.findings import Finding
@@ -38,6 +39,10 @@ class VectorStore(ABC):
     @abstractmethod
     def scrub(self, history: Path, collections: Sequence[str]) -> Scrub:
         """Clears what it can of deleted points, and rewrites the history file."""
+
+    def is_key(self, key: str) -> bool:
+        """Whether a point can have this ID."""
+        return bool(UUID_FORM.fullmatch(key))
 
     def sqlite_files(self, history: Path, collections: Sequence[str]) -> list[Path]:
         """Those that show whether a scrub is needed. With none, it always is."""

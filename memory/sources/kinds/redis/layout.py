@@ -12,7 +12,7 @@ from memory.sources.kinds.redis.settings import RedisSettings
 from memory.sources.support import patterns
 
 # The type tells a session's list of messages from the hash of another session whose ID ends in `:messages`.
-_AGENTS_ENDINGS = {"hash": b"", "list": b":messages", "string": b":counter"}
+_AGENTS_ENDINGS = {"list": b":messages", "hash": b"", "string": b":counter"}
 _ID_PREFIXES = ("user", "anon", "email", "slack")
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f\udc80-\udcff]")
 
@@ -70,11 +70,17 @@ class Layout:
             return Entry(Form.LANGCHAIN, rest)
         return Entry(Form.KEY, key.name)
 
-    def entries(self, keys: Iterable[Key]) -> dict[Entry, list[Key]]:
-        found: dict[Entry, list[Key]] = {}
-        for key in sorted(keys):
-            found.setdefault(self.entry(key), []).append(key)
-        return found
+    def keys_before(self, key: Key, entry: Entry) -> list[Key]:
+        """Returns the keys of this one's entry that would come before it, whether or not they exist."""
+        if entry.form != Form.AGENTS:
+            return []
+        own = list(map(Key, self.key_names(entry), _AGENTS_ENDINGS))
+        return own[: own.index(key)]
+
+    def spelt_out(self, users: set[str], conversations: set[str]) -> set[str]:
+        """Returns those of these that a pattern would put in a key's name."""
+        every = [pattern for some in self._patterns.values() for pattern in some]
+        return {start.inner for pattern in every for start in pattern.starts(users, conversations)}
 
     def key_names(self, entry: Entry) -> list[bytes]:
         """Returns the names that its keys could have. Each is its own only if `entry` says so."""

@@ -3,18 +3,22 @@
 import re
 from binascii import crc_hqx
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
+from itertools import chain
 from typing import Any, NamedTuple
 from uuid import uuid4
 
 from memory import addresses
+from memory.batching import batches
 from memory.sources.base import SourceError
 from memory.sources.kinds.redis.settings import RedisSettings, hosts
+from memory.sources.support import activity
 
 Command = tuple[str | bytes | int, ...]
 SLOTS = 16384
 _SECONDS = 30
+_MOST_SCANS = 4  # Sending every name costs about as much as this many scans that send none.
 
 
 class Key(NamedTuple):
@@ -78,6 +82,7 @@ class Server:
             if "certificate" in str(error).lower():
                 raise SourceError("Its TLS certificate could not be verified.") from None
             raise SourceError(f"It could not be reached ({type(error).__name__}).") from None
+        activity.note()
         if refused := next((each for each in replies if isinstance(each, Refused)), None):
             raise refused
         return replies
@@ -114,21 +119,42 @@ class Store:
 
     def other_databases(self) -> dict[int, int]:
         """Returns how many keys each of the server's other databases holds."""
+        return {
+            number: count for number, count in self._sizes().items() if number != self.primaries[0].database
+        }
+
+    def _sizes(self) -> Counter[int]:
         counts: Counter[int] = Counter()
         for server in self.primaries:
             for number, count in re.findall(rb"^db(\d+):keys=(\d+)", server.call("INFO", "keyspace"), re.M):
                 counts[int(number)] += int(count)
-        return {number: count for number, count in counts.items() if number != self.primaries[0].database}
+        return counts
 
-    def keys(self) -> list[Key]:
-        """Returns every key. No glob is sent, so no character of an ID can act as a wildcard."""
-        found: dict[Key, None] = {}  # SCAN can give a key twice.
+    def size(self) -> int:
+        return self._sizes()[self.primaries[0].database]
+
+    def pages(self) -> Iterator[list[Key]]:
+        """Yields every key. One can come twice, if the server resizes its table meanwhile."""
+        return map(self.keys_named, self._scan())
+
+    def pages_holding(self, texts: set[bytes]) -> Iterator[list[Key]]:
+        """Yields the keys whose names hold one of the texts. For a few, the server's own matching is quicker."""
+        # `ana` finds `user:ana` too.
+        texts = {text for text in texts if text.partition(b":")[2] not in texts}
+        if len(texts) > _MOST_SCANS:
+            wanted = re.compile(b"|".join(map(re.escape, texts)))
+            pages: Iterable[list[bytes]] = (list(filter(wanted.search, names)) for names in self._scan())
+        else:
+            globs = (b"*%b*" % re.sub(rb"[\\*?\[\]]", rb"\\\g<0>", text) for text in texts)
+            pages = (names for glob in globs for names in self._scan("MATCH", glob))
+        return map(self.keys_named, batches(chain.from_iterable(pages), 1000))
+
+    def _scan(self, *options: str | bytes) -> Iterator[list[bytes]]:
         for server in self.primaries:
             cursor = None
             while cursor != b"0":
-                cursor, names = server.call("SCAN", cursor or 0, "COUNT", 1000)
-                found |= dict.fromkeys(self.keys_named(names))
-        return list(found)
+                cursor, names = server.call("SCAN", cursor or 0, "COUNT", 1000, *options)
+                yield names
 
     def keys_named(self, names: Sequence[bytes]) -> list[Key]:
         """Returns those that exist, with their types."""

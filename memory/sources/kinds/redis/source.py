@@ -8,7 +8,7 @@ from memory.batching import batches
 from memory.errors import NotFound
 from memory.identity.subject import Subject
 from memory.search.matcher import Matcher
-from memory.sources.abilities import ListsByAge, Scrub, Scrubs, Selection
+from memory.sources.abilities import Indexed, ListsByAge, Scrub, Scrubs, Selection
 from memory.sources.base import PLACE, Doubt, Item, Kind, Listing, Piece, Source, Why
 from memory.sources.kinds.redis import content, scrubbing, values
 from memory.sources.kinds.redis.content import Held
@@ -21,7 +21,7 @@ from memory.sources.support import times
 _MEMBERS = {"hash": ("HGET", "HDEL"), "set": ("SISMEMBER", "SREM"), "zset": ("ZSCORE", "ZREM")}
 
 
-class Redis(Source, ListsByAge, Scrubs):
+class Redis(Source, Indexed, ListsByAge, Scrubs):
     title = "Redis or Valkey"
     settings: RedisSettings
     bare_names = True
@@ -35,46 +35,50 @@ class Redis(Source, ListsByAge, Scrubs):
             store.primaries[0].call("SCAN", 0)
             scrubbing.check_replicas(store.primaries, replicas)
 
-    def inventory(self) -> list[Item]:
+    def has_more_than(self, count: int) -> bool:
         with open_store(self.settings) as store:
-            return [*self._items(store), *self._other_databases(store)]
+            return store.size() > count
+
+    def inventory(self) -> Iterator[Item]:
+        with open_store(self.settings) as store:
+            yield from self._every_item(store)
+            yield from self._other_databases(store)
 
     def find(self, subject: Subject) -> Listing:
         asked, names = subject.named_conversations, subject.names
+        theirs, maybe, members = set[Item](), set[Item](), set[Item]()
         with open_store(self.settings) as store:
-            every = self._items(store)
-            theirs = dict.fromkeys(
-                item
-                for item in every
-                if _is_among(item, asked) or (item.owner and names.has_name(item.named[0]))
-            )
-            others = [item for item in every if item not in theirs]
-            maybe = self._layout.also_read_as_theirs(others, names)
-            untied = [every[item][0] for item in others if _is_untied(item)]
-            members = list(self._members_among(store, untied, names.spellings))
+            for keys in self._keys_like(store, subject) if self.glancing else store.pages():
+                page = {self._layout.item(self._layout.entry(key)): key for key in keys}
+                theirs.update(
+                    item
+                    for item in page
+                    if _is_among(item, asked) or (item.owner and names.has_name(item.named[0]))
+                )
+                others = [item for item in page if item not in theirs]
+                maybe.update(self._layout.also_read_as_theirs(others, names))
+                untied = [page[item] for item in others if _is_untied(item)]
+                members.update(self._members_among(store, untied, names.spellings))
             doubts = [
                 Doubt(why, item.name, (item,), item.owner)
                 for why, items in [(Why.SEVERAL, maybe), (Why.NAMED, members)]
-                for item in self._measured(store, items)
+                for item in self._measured(store, sorted(items, key=Entry.of))
             ]
-            return Listing(self._measured(store, theirs), doubts)
+            return Listing(self._measured(store, sorted(theirs, key=Entry.of)), doubts)
 
     def find_all(self, wanted: Selection) -> Listing:
         """Only the Agents SDK records when a session was last written."""
         with open_store(self.settings) as store:
-            sessions = [
-                (item, key)
-                for item, keys in self._items(store).items()
-                for key in keys
-                if item.owner and item.kind == Kind.CONVERSATIONS and key.type == "hash"
-            ]
+            hashes = (key for keys in store.pages() for key in keys if key.type == "hash")
+            items = ((self._layout.item(self._layout.entry(key)), key) for key in hashes)
+            sessions = ((item, key) for item, key in items if item.owner and item.kind == Kind.CONVERSATIONS)
             old: list[Item] = []
             for some in batches(sessions, 1000):
                 updated = store.calls([("HGET", key.name, "updated_at") for _, key in some])
                 for (item, _), at in zip(some, updated, strict=True):
                     if wanted.allows(item._replace(updated_at=times.moment(at))):
                         old.append(item._replace(expires_as=item.kind))
-            return Listing(self._measured(store, old))
+            return Listing(self._measured(store, dict.fromkeys(old)))
 
     def read(self, item: Item) -> bytes:
         if Entry.of(item).form == Form.DATABASE:
@@ -92,7 +96,7 @@ class Redis(Source, ListsByAge, Scrubs):
     def scan(self, wanted: Matcher) -> Iterator[Piece]:
         with open_store(self.settings) as store:
             yield from (Piece(item, b"") for item in self._other_databases(store))  # Counted as not searched.
-            for item, held in self._load(store, self._items(store)):
+            for item, held in self._load(store, self._every_item(store)):
                 if item.kind == Kind.CONVERSATIONS:
                     yield _piece(item, held, [])
                 else:
@@ -121,8 +125,22 @@ class Redis(Source, ListsByAge, Scrubs):
     def _layout(self) -> Layout:
         return Layout(self.settings)
 
-    def _items(self, store: Store) -> dict[Item, list[Key]]:
-        return {self._layout.item(entry): keys for entry, keys in self._layout.entries(store.keys()).items()}
+    def _every_item(self, store: Store) -> Iterator[Item]:
+        """A session of the Agents SDK has up to three keys. It is given at the first of them that it has."""
+        for keys in store.pages():
+            entries = {key: self._layout.entry(key) for key in keys}
+            earlier = {key: self._layout.keys_before(key, entry) for key, entry in entries.items()}
+            there = set(store.keys_named([each.name for own in earlier.values() for each in own]))
+            yield from (self._layout.item(entries[key]) for key in entries if there.isdisjoint(earlier[key]))
+
+    def _keys_like(self, store: Store, subject: Subject) -> Iterator[list[Key]]:
+        """At least the keys that hold their IDs, or are of their conversations."""
+        asked = subject.named_conversations
+        histories = (Entry(form, _stored(name)) for form in (Form.LANGCHAIN, Form.AGENTS) for name in asked)
+        yield store.keys_named([name for entry in histories for name in self._layout.key_names(entry)])
+        # An address is theirs in any case.
+        users = {"@" if "@" in each else each for each in subject.names.spellings}
+        yield from store.pages_holding(set(map(_stored, self._layout.spelt_out(users, asked))))
 
     def _other_databases(self, store: Store) -> list[Item]:
         """They are reported and never read, since one may be another app's, with other people under the same IDs."""
@@ -198,6 +216,10 @@ class Redis(Source, ListsByAge, Scrubs):
 
     def _measured(self, store: Store, items: Iterable[Item]) -> list[Item]:
         return [content.with_facts(item, held) for item, held in self._load(store, items)]
+
+
+def _stored(name: str) -> bytes:
+    return name.encode(errors="surrogateescape")
 
 
 def _is_among(item: Item, conversations: Collection[str]) -> bool:
