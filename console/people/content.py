@@ -23,7 +23,7 @@ from memory import json_text, transcripts
 from memory.errors import Invalid, NotFound, Refused
 from memory.models import Conversation
 from memory.search import encodings
-from memory.sources import candidates, mentions, registry
+from memory.sources import candidates, glances, mentions, registry
 from memory.sources.base import CONTENT, Item, Kind, Source, SourceError
 from memory.sources.candidates import Candidate
 from memory.sources.holdings import Holding, referrer
@@ -72,7 +72,7 @@ class ConversationExport:
 @action(May.LOOK_UP, "content.holdings", "List a person’s data")
 def holdings(*, actor: Actor, person: Person, source: str | None = None) -> list[Holding]:
     """Returns what each source, or one, holds. Show only counts from it until there is a purpose."""
-    found = _survey(actor, person, source, quick=True)
+    found = [_glance(actor, person, source)] if source else _survey(actor, person, None, quick=True)
     _record_listing(actor, person, found, source)
     return found
 
@@ -124,7 +124,7 @@ def _record_listing(actor: Actor, person: Person, found: list[Holding], source: 
 def preview(*, actor: Actor, person: Person, source: str, ref: str) -> Preview:
     """Returns one item's content. Raises NotFound unless a fresh listing has it, or Restricted."""
     _need_purpose(person)
-    [holding] = _survey(actor, person, source, quick=True)
+    holding = _glance(actor, person, source)
     if holding.error:
         raise SourceError(holding.error)
     refer = referrer(actor.workspace, source)
@@ -224,6 +224,12 @@ def _lines(chosen: dict[Source, list[Item]]) -> Iterator[bytes]:
 def _integer(digits: str) -> int | str:
     """Python refuses to read an integer of over 4,300 digits, which JSON allows."""
     return int(digits) if len(digits) < 100 else digits
+
+
+def _glance(actor: Actor, person: Person, name: str) -> Holding:
+    source = registry.named(actor.workspace, name)
+    found = None if person.claimed else glances.glance(actor.workspace, person.subject, source)
+    return found or _survey(actor, person, name, quick=True)[0]
 
 
 def _survey(actor: Actor, person: Person, name: str | None, *, quick: bool = False) -> list[Holding]:
