@@ -2,6 +2,7 @@
 
 import json
 from collections import defaultdict
+from itertools import chain
 from typing import Any
 
 import sqlalchemy as sa
@@ -51,9 +52,8 @@ def suspects(connection: sa.Connection, tables: set[str], where: sql_keys.Where,
         table = threads.table(name)
         is_state = name == "checkpoints"
         columns = _state(connection, table) if is_state else (table.c.channel, *list(table.c)[-2:])
-        for thread, text, kind, blob in connection.execute(
-            sa.select(table.c.thread_id, *columns).where(where(table))
-        ):
+        rows = connection.execute(sa.select(table.c.thread_id, *columns).where(where(table)))
+        for thread, text, kind, blob in chain.from_iterable(rows.partitions(100)):
             values = held[thread]
             values.texts.add(text or "")
             try:
