@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection, Iterable, Iterator
+from functools import cached_property
 
 from anyascii import anyascii
 
@@ -97,12 +98,21 @@ class Matcher:
         long = {one.lower() if uuids.is_one(one) else one for name in long for one in uuids.spellings(name)}
         bare = [without_prefix(each) for each in short]
         self._names = {name.lower() for name in (*long, *bare)}
-        self._ids = _any_of([*(_id(each, loosely) for each in long), *map(_id, short)])
+        self._long, self._short = long, short
         self._fields = re.compile(_FIELD.replace("ID", "|".join(map(re.escape, bare)))) if short else None
         self._in_any_field = in_any_field
-        self._others = _any_of(_id(each, True) for each in sorted(others, key=len, reverse=True))
+        self._other_ids = sorted(others, key=len, reverse=True)
         needles = [needle for term in self._terms for needle in term.needles(loosely)]
         self.screen = Screen([*needles, *map(_id_needle, (*long, *bare))])
+
+    # These two take tens of milliseconds to compile, and most searches meet no text that needs them.
+    @cached_property
+    def _ids(self) -> re.Pattern[str]:
+        return _any_of([*(_id(each, self._loosely) for each in self._long), *map(_id, self._short)])
+
+    @cached_property
+    def _others(self) -> re.Pattern[str]:
+        return _any_of(_id(each, True) for each in self._other_ids)
 
     def finds(self, text: str) -> bool:
         return any(self._found(text))
