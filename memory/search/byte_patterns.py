@@ -37,6 +37,16 @@ def any_of(needles: Iterable[Needle]) -> bytes:
     return _shared({steps for needle in needles for steps in _spellings(needle)}).encode("latin-1")
 
 
+def in_plain_ascii(needles: Iterable[Needle]) -> list[str]:
+    """Patterns that any engine reads, for text with no escape and no other script. Case must be ignored."""
+    return [
+        "(?:^|[^a-z])" * needle.starts_a_word
+        + ("[^0-9a-z]*" * needle.spread).join(map(re.escape, needle.text))
+        for needle in needles
+        if needle.text.isascii()
+    ]
+
+
 def unescaped_part(text: str) -> str:
     """Its longest stretch with no escape and nothing that JSON escapes, for a store is screened undecoded."""
     return max(re.split(r'(?i)["\\\0-\x1f]|%[0-9a-f]{2}|&#?\w+;', text), key=len)

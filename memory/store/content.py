@@ -6,11 +6,12 @@ not into a model field.
 """
 
 import hashlib
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any, TypeVar
 
 from django.db import connection
-from django.db.models import BinaryField, Func, QuerySet
+from django.db.models import BinaryField, BooleanField, Func, QuerySet
+from django.db.models.expressions import RawSQL
 
 from memory import prompt
 from memory.identity import identifiers
@@ -60,6 +61,16 @@ def read_index(workspace: Workspace, owner: str, project: str, environment: str)
     )
     rows = fast.prepared(statement, [workspace.pk, owner, project, environment, prompt.INDEX])
     return bytes(rows[0][0]) if rows else None
+
+
+def files_that_may_match(ascii_patterns: Iterable[str]) -> QuerySet[MemoryFile]:
+    """Returns the files that match a pattern in any case, or hold what could disguise a match. PostgreSQL only."""
+    # `encode` writes each byte that is not ASCII with a backslash. The screen's own pattern could rule
+    # those files out too, but PostgreSQL takes far longer to run it than to hand them over.
+    test = """encode(content || convert_to(' ' || path, 'UTF8'), 'escape') COLLATE "C" ~* %s"""
+    pattern = "|".join([*ascii_patterns, r"[\\%&\u001b]"])
+    # The planner guesses that a bare match keeps every row, and then scans with one process.
+    return MemoryFile.objects.filter(RawSQL(f"({test})::int = 1", [pattern], BooleanField()))
 
 
 def set_file(file: MemoryFile, data: bytes) -> None:

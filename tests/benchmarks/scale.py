@@ -23,11 +23,10 @@ from console.accounts.models import Staff
 from console.audit import checkpoints
 from console.people import imports
 from console.proof import verify
-from memory.identity.subject import Subject
 from memory.search.matcher import Matcher
 from memory.sources.kinds.builtin import Builtin
 from tests.benchmarks import data, load
-from tests.benchmarks.measuring import SCALE, copy_out, median, peak_megabytes, timed, url
+from tests.benchmarks.measuring import SCALE, best, copy_out, median, peak_megabytes, timed, url
 from tests.faults import servers
 from tests.serving import environment
 from tests.support import PASSWORD, ROOT, only_on, sql
@@ -126,10 +125,10 @@ def test_mention_search(report):
     )
 
     def search():
-        assert len(source.mentions(Subject(("user:nobody",)), Matcher(["Ana Lima"])).items) == 1
+        assert len(list(source.scan(Matcher(["Ana Lima"])))) == 1
 
     scan = "SELECT id FROM memory_memoryfile WHERE convert_from(content, 'UTF8') ILIKE '%Ana Lima%'"
-    report("Mention search", median(search, 3), median(lambda: sql(scan), 3), 3)
+    report("Mention search", *best(3, search, lambda: sql(scan)), 3)
 
 
 def test_verify(report, settings, tmp_path):

@@ -84,7 +84,8 @@ def test_a_disguised_name_is_found(workspace, submitted, officer, spelt, where):
 def test_a_name_in_a_path_is_found_on_every_page_of_the_store(
     workspace, submitted, officer, monkeypatch, path
 ):
-    monkeypatch.setattr(searching, "KEYS", 2)
+    monkeypatch.setattr(searching, "FILE_KEYS", 2)
+    monkeypatch.setattr(searching, "CONVERSATION_KEYS", 2)
     monkeypatch.setattr(searching, "BYTES", 1)
     for number in range(5):
         remember(workspace, f"user:bob-{number}", path)

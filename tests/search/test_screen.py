@@ -210,3 +210,15 @@ def test_any_term_is_found_as_it_was_typed():
         term = "Zo" + "".join(chance.choices(pieces, k=chance.randint(1, 5))) + "Lim"
         for loosely in (False, True):
             assert Matcher([term], loosely=loosely).finds(f"see {term}."), term
+
+
+def test_the_store_passes_on_every_near_naming_that_the_matcher_finds(workspace, monkeypatch):
+    chance = random.Random(8)
+    for person, term in enumerate((*NAMES, *OTHER_TERMS, *IDS)):
+        terms = ([], [term]) if term in IDS else ([term], [])
+        unscreened = Matcher(*terms, loosely=True)
+        monkeypatch.setattr(unscreened.screen, "passes", lambda content: True)
+        texts = (nearly_naming(term.removeprefix("user:"), chance) for _ in range(100))
+        naming = sorted(filter(unscreened.finds, texts), key=lambda text: not text.isascii())[:8]
+        files = {remember(workspace, f"user:u{person}", f"{n}.md", text).pk for n, text in enumerate(naming)}
+        assert files <= set().union(*searching.files(workspace, Matcher(*terms, loosely=True))), term
