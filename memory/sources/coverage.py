@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterable, Iterator
 from enum import StrEnum
 from functools import cached_property
 
+from memory.batching import batches
 from memory.identity import identifiers, uuids
 from memory.identity.links import Walk
 from memory.identity.names import without_prefix
@@ -12,7 +13,7 @@ from memory.models import SharedData, Workspace
 from memory.search.folding import reveal
 from memory.sources.base import CONTENT, Item, Kind, Source
 from memory.sources.findings import Code, Finding, counted
-from memory.sources.support import patterns
+from memory.sources.support import activity, patterns
 from memory.sources.text_index import TextIndex
 from memory.store.subjects import resolve
 
@@ -47,7 +48,10 @@ class Coverage:
     """
 
     def __init__(self, workspace: Workspace, source: Source, items: Iterable[Item], walk: Walk) -> None:
-        self.items = list(items)
+        self.items: list[Item] = []
+        for some in batches(items):
+            self.items += some
+            activity.note()
         self.by_handle: dict[str, list[Item]] = defaultdict(list)
         for item in self.items:
             self.by_handle[item.handle].append(item)

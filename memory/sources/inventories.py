@@ -11,7 +11,7 @@ from memory.sources import linking
 from memory.sources.abilities import Relational
 from memory.sources.base import Listing, Source, SourceError
 from memory.sources.coverage import Coverage, Ownership
-from memory.sources.holdings import Holding, side_by_side, unexpected
+from memory.sources.holdings import Holding, side_by_side
 
 _GONE_MEANWHILE = 1000  # More unattributed conversations than this are not worth listing again.
 
@@ -29,27 +29,17 @@ class Inventories:
         self._taken: dict[str, Coverage | SourceError] = {}
 
     def take(self, sources: Sequence[Source]) -> None:
-        """Take these now, side by side, however long that takes."""
-
-        def take(source: Source) -> Holding:
-            try:
-                return Holding(source, Listing([]), coverage=self.of(source))
-            except SourceError:
-                raise
-            except Exception as error:
-                self._taken[source.name] = SourceError(cause := unexpected(source.name, error))
-                return Holding.unknown(source, cause)
-
-        side_by_side(
-            [each for each in sources if not (each.all_owned or each.name in self._taken)], take, patient=True
-        )
+        """Take these now, side by side. One that falls silent is waited for once, and not for each person."""
+        due = [each for each in sources if not (each.all_owned or each.name in self._taken)]
+        slow = [each.name for each in due if isinstance(each, Relational)]
+        for taken in side_by_side(due, self._holding, waiting_for=slow):
+            self._taken[taken.source.name] = taken.coverage or SourceError(taken.error)
 
     def of(self, source: Source) -> Coverage:
         """Raises SourceError. A source that has failed is not asked again."""
         if source.name not in self._taken:
             try:
-                with self.for_everyone(source) as whole:
-                    self._taken[source.name] = self._coverage(whole)
+                self._taken[source.name] = self._coverage(source)
             except SourceError as error:
                 self._taken[source.name] = error
         taken = self._taken[source.name]
@@ -68,7 +58,14 @@ class Inventories:
         with whole.surveying(keys, [link.reads for link in self._links], quick=False):
             yield whole
 
+    def _holding(self, source: Source) -> Holding:
+        return Holding(source, Listing([]), coverage=self._coverage(source))
+
     def _coverage(self, source: Source) -> Coverage:
+        with self.for_everyone(source) as whole:
+            return self._sorted(whole)
+
+    def _sorted(self, source: Source) -> Coverage:
         links = [each for each in self._links if each.source in ("", source.name)]
         walk = Walk(links)
         coverage = Coverage.of_source(self._workspace, source, walk)

@@ -1,6 +1,7 @@
 """People who wait together share each pass over a source, and each keeps every guarantee."""
 
 import sqlite3
+import threading
 from collections import Counter
 from contextlib import closing
 
@@ -17,6 +18,7 @@ from console.erasure.models import Erasure
 from memory.models import MemoryFile
 from memory.sources.base import SourceError
 from memory.sources.kinds.builtin import Builtin
+from memory.sources.kinds.files.source import Files
 from memory.sources.kinds.sql.source import Sql
 from tests.support import held, logged, remember
 
@@ -228,6 +230,19 @@ def test_a_search_that_cannot_begin_leaves_the_source_unknown_for_one_person(wai
     fail_for(monkeypatch, Sql, "ids_like", ANA, KeyError())
     tasks.plan(workspace.pk)
     assert [list(planning.latest(each).plan.unknown) for each in requests] == [["shop"], [], []]
+
+
+def test_a_silent_source_is_waited_for_once(waiting, workspace, expunge, tmp_path, settings, monkeypatch):
+    (volume := tmp_path / "volume").mkdir()
+    given = f"--set=url={volume}", "--set=pattern={id}/**"
+    assert expunge("source", "add", "silent", "--kind", "files", *given).status == 0
+    requests, over, asked = waiting(), threading.Event(), []
+    settings.SOURCE_TIMEOUT = 0.1
+    monkeypatch.setattr(Files, "inventory", lambda self: asked.append(1) or (over.wait(30) and []))
+    tasks.plan(workspace.pk)
+    over.set()
+    causes = [planning.latest(each).plan.unknown["silent"] for each in requests]
+    assert (causes, len(asked)) == (["It did not answer within 0.1 seconds."] * 3, 1)
 
 
 def test_more_people_than_passes_can_be_cut_from_one_file(approved, workspace):
