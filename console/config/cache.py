@@ -4,6 +4,7 @@ import logging
 import time
 from collections.abc import Callable
 from functools import partial, partialmethod
+from importlib import import_module
 from typing import Any, TypeVar
 
 from django.core.cache.backends.locmem import LocMemCache
@@ -22,6 +23,9 @@ class Shared(RedisCache):
 
     def __init__(self, server: str, params: dict[str, Any]) -> None:
         super().__init__(server, params)
+        import_module(
+            "redis"
+        )  # Waits for another thread's import, which `limits` would take for an old version.
         first = server.partition(";")[0]
         self.limiter = FixedWindowRateLimiter(RedisStorage(first, key_prefix="expunge", **params["OPTIONS"]))
 
