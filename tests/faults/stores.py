@@ -58,7 +58,7 @@ class Stores:
 
     def add(self, names, rng):
         """Returns the people, and what was written. Only every tenth has files in the folder."""
-        before = self.everything()
+        before = set(map(_name, self.everything()))  # By name, since workers are changing others' meanwhile.
         added = [
             people.add(self.workspace, self.volume, name, rng, on_disk=40 * (at % 10 == 0))
             for at, name in enumerate(names)
@@ -68,7 +68,7 @@ class Stores:
             for person in added:
                 self._add_outside(shop, writes, person, rng)
         writes.execute()  # Only once a link says whose each thread is.
-        return added, self.everything() - before
+        return added, {each for each in self.everything() if _name(each) not in before}
 
     def remove(self, gone):
         """As the shop's own app would, so that the stores keep one size however long the run is."""
@@ -134,3 +134,8 @@ class Stores:
 
 def _secret(person):
     return f"<{person.name[::-1]}>"
+
+
+def _name(entry):
+    """Of one of `everything`: a key or a path, or else a row's table and key."""
+    return entry[:1] if len(entry) == 2 else entry[:2]
