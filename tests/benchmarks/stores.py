@@ -35,9 +35,11 @@ def copied(value, number):
 
 def multiply_sqlite(path, tables, owners, change=copied, kept=()):
     with closing(sqlite3.connect(path)) as database, database:
-        for table in tables:
-            cursor = database.execute(f"SELECT * FROM {table}")
-            names, rows = [each[0] for each in cursor.description], cursor.fetchall()
+        # All are read first, since a trigger can add rows to a later table.
+        cursors = {table: database.execute(f"SELECT * FROM {table}") for table in tables}
+        firsts = {table: cursor.fetchall() for table, cursor in cursors.items()}
+        for table, rows in firsts.items():
+            names = [each[0] for each in cursors[table].description]
 
             def copy(name, value, number):
                 if name in _ROW_NUMBERS and isinstance(value, int):
