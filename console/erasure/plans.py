@@ -29,6 +29,8 @@ AT_ODDS: dict[str, str] = {
     "cannot go ahead. Remove any that is not the requester’s. If all are theirs, open a request for each account.",
     Odds.ADDRESS: "Your records give this account another e-mail address than the one on this request. Check that the "
     "requester is the account’s holder. Nothing is e-mailed while that address is on the request.",
+    Odds.UNKNOWN_ID: "Your records give this address another account, and do not know the ID on this request. Check "
+    "that the ID is the requester’s too. Nothing is e-mailed while both are on the request.",
 }
 
 

@@ -27,6 +27,7 @@ LinkRow = tuple[str, str]
 class Odds(StrEnum):
     PEOPLE = "people"  # They lead to different users.
     ADDRESS = "address"  # The account has an address on record, and it is not the one that was given.
+    UNKNOWN_ID = "unknown_id"  # The address has an account, and no link knows the other ID that was given.
 
 
 class LinkFailed(Problem):
@@ -186,9 +187,12 @@ class Walk:
             return "" if set.intersection(*names) else Odds.PEOPLE
         addresses = {one for one in asked if kind_of(one) == EMAIL}
         accounts = set[str]().union(*(reached[one] for one in asked - addresses))
-        given = [*filter(None, [*(self._terms({one}, USER) for one in addresses), accounts & users])]
-        if len(given) > 1 and not set.intersection(*given):
+        theirs = [*filter(None, (self._terms({one}, USER) for one in addresses))]
+        if theirs and not set.intersection(*theirs):
             return Odds.PEOPLE
+        if theirs and (named := accounts & users) and not named.intersection(*theirs):
+            # An agent may file people under IDs of its own, which staff then have to give.
+            return Odds.UNKNOWN_ID if self.strangers(named) == named else Odds.PEOPLE
         on_record = self._terms(accounts, EMAIL)
         return Odds.ADDRESS if addresses and on_record and on_record.isdisjoint(addresses) else ""
 

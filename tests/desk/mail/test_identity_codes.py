@@ -108,9 +108,15 @@ def test_one_customers_address_with_anothers_id_goes_no_further(customers, desk,
     assert (request["state"], request["status"]) == ("open", 3)
     assert "different people" in expunge("request", "submit", request["reference"]).err
     waiting = opened(desk, "cy@example.org", "user:cust-7", "--verified", "login", "--kind", kind)
-    customers("INSERT INTO users VALUES (?, ?)", ("cy@example.org", "cust-8"))
+    customers("INSERT INTO users VALUES (?, ?)", ("cy@example.org", "cust-8"), ("di@example.org", "cust-7"))
     assert "different people" in expunge("request", "approve", waiting["reference"], "--as", "oscar").err
     assert stored(request).state == "open"
+
+
+def test_an_id_that_no_link_knows_goes_to_the_officer_with_a_warning(customers, desk):
+    request = opened(desk, BEN, "user:agent-7", "--verified", "login")
+    assert (request["state"], request["status"]) == ("awaiting_approval", 3)
+    assert "do not know the ID" in stored(request).at_odds
 
 
 def test_an_address_and_its_own_account_are_not_at_odds(customers, desk):
