@@ -3,12 +3,15 @@ PYTHON ?= python3
 PORT ?= 8000
 BIN := .venv/bin
 
-.PHONY: run test lint bench bench-sql bench-embedded faults pins translations
+.PHONY: run test test-all lint bench bench-sql bench-embedded faults pins translations
 
 run: .venv/with-base
 	$(BIN)/expunge serve --demo --port $(PORT)
 
 test: .venv/with-test
+	$(BIN)/pytest -n auto --maxprocesses 4 -m 'not slow' $(ARGS)
+
+test-all: .venv/with-test
 	$(BIN)/pytest -n auto --maxprocesses 4 $(ARGS)
 
 lint: .venv/with-lint
@@ -19,11 +22,12 @@ lint: .venv/with-lint
 	folder=$$(mktemp -d) && EXPUNGE_DATA_DIR=$$folder DATABASE_URL= $(BIN)/expunge makemigrations --check --dry-run; \
 	status=$$?; rm -r $$folder; exit $$status
 
-# Needs a PostgreSQL server on which it may create databases, redis-server, about 4 GB of disk and ten minutes.
-bench: .venv/with-test .venv/with-production
+# Needs a PostgreSQL server on which it may create databases, redis-server, about 4 GB of disk and half an hour.
+# To run only some: make bench BENCHMARKS="search exports"
+BENCHMARKS ?= start_up lookups search many_people exports scale
+bench: .venv/with-test .venv/with-production .venv/with-frameworks
 	@test -n "$$TEST_DATABASE_URL" || { echo "Set TEST_DATABASE_URL, as in postgresql://localhost/postgres"; exit 2; }
-	$(BIN)/python -m tests.benchmarks.similarity
-	$(BIN)/pytest -q --tb=line tests/benchmarks/scale.py $(ARGS)
+	$(BIN)/pytest -q --tb=line $(BENCHMARKS:%=tests/benchmarks/%.py) $(ARGS)
 
 # Needs the same server, about 3 GB of disk and ten minutes.
 bench-sql: .venv/with-test

@@ -41,6 +41,29 @@ from tests.support import PASSWORD, drop_triggers
 hypothesis_settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 hypothesis_settings.load_profile("seeded")
 
+# `make test` leaves these to `make test-all`. They start other programs, or go through every store, page or release.
+SLOW = (
+    "tests/api/test_example.py",
+    "tests/api/test_openapi.py",
+    "tests/journeys/",
+    "tests/management/test_serve.py",
+    "tests/pi/test_cleanup.py",
+    "tests/pi/test_memory.py",
+    "tests/released/",
+    "tests/sources/",
+    "tests/test_broker.py",
+    "tests/test_key_files.py",
+    "tests/test_production.py",
+    "tests/test_tutorial.py",
+    "tests/web/test_monitoring.py",
+    "tests/web/test_routes.py",
+)
+
+
+def pytest_itemcollected(item):
+    if item.nodeid.startswith(SLOW):
+        item.add_marker("slow")
+
 
 @pytest.fixture(scope="session")
 def migrated(django_test_environment, django_db_blocker):

@@ -1,4 +1,4 @@
-"""A hundred waiting people beside one, across three large sources. Run it with `make bench-many`.
+"""A hundred waiting people beside one, across three large sources. Run it with `make bench`.
 
 The sources are a shop's PostgreSQL database, LangGraph on PostgreSQL and Redis. Each request gives only an address,
 and links lead to the account and the name. Staff act as on the pages, and then three threads work through the queued
