@@ -196,7 +196,7 @@ def test_a_request_under_the_persons_conversation_is_cleared_too(workspace, subm
 def test_the_plan_warns_of_several_members_and_tells_them_apart(workspace, submitted, officer):
     remember(workspace, "anon:b")
     plan = decisions.review(actor=officer, request=submitted("user:a", "anon:b")).draft.plan
-    assert "2 separate members" in plan.warnings[0]
+    assert "2 separate people" in plan.warnings[0]
     assert {plan.name_of(line.owner) for line in plan.lines} == {"user:a", "anon:b"}
 
 

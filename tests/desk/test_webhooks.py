@@ -16,7 +16,7 @@ from tests.support import at_once, logged, remember, sql
 @pytest.fixture
 def helpdesk(expunge):
     with Server() as server:
-        server.secret = expunge("webhook", "set", f"{server.url}/in?token=hidden", "--json").json["secret"]
+        server.secret = expunge("webhook", "set", f"{server.url}/in?token=zq9token", "--json").json["secret"]
         yield server
 
 
@@ -46,11 +46,11 @@ def test_each_change_is_posted_signed_and_without_personal_data(helpdesk, worksp
     }
     signed = last.json["id"], int(last.headers["webhook-timestamp"]), last.body
     assert last.headers["webhook-signature"] == signatures.sign(helpdesk.secret, *signed)
-    assert (last.target, last.headers["webhook-id"]) == ("/in?token=hidden", last.json["id"])
+    assert (last.target, last.headers["webhook-id"]) == ("/in?token=zq9token", last.json["id"])
     assert len(logged("notice.sent")) == 3
     stored = str([sql("SELECT * FROM desk_webhook"), sql("SELECT leaf FROM audit_entry")])
     assert helpdesk.secret not in stored
-    assert "hidden" not in stored
+    assert "zq9token" not in stored
 
 
 def test_a_failure_holds_back_only_its_own_request(helpdesk, submitted, support, travel):
