@@ -22,7 +22,7 @@ from memory.sources import glances, mentions, registry
 from memory.sources.survey import Survey
 from tests import redis_servers
 from tests.benchmarks import stores
-from tests.benchmarks.measuring import SCALE, peak_megabytes, timed
+from tests.benchmarks.measuring import SCALE, best, peak_megabytes
 from tests.sources.conftest import open_world  # noqa: F401
 from tests.support import only_on
 
@@ -61,10 +61,6 @@ def look_up(operator, monkeypatch):
         assert glances.ONLY_THEIRS in holding.findings
 
     return look_up
-
-
-def best(times, *works):
-    return list(map(min, zip(*([timed(work) for work in works] for _ in range(times)), strict=True)))
 
 
 def with_members(world, owners):

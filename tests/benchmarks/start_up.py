@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from tests.benchmarks.measuring import timed
+from tests.benchmarks.measuring import best
 from tests.management.test_start_up import COMMANDS, small_input
 from tests.serving import CHECKOUT, environment
 
@@ -17,9 +17,6 @@ def test_start_up(name, tmp_path, report):
 
     settings = environment(small_input(tmp_path))
     settings.pop("PYTHONDONTWRITEBYTECODE", None)  # An installed package is compiled.
-    rounds = [
-        (timed(run, *CHECKOUT, *COMMANDS[name]), timed(run, sys.executable, "-c", "import typer, rich.table"))
-        for _ in range(15)
-    ]
-    ours, baseline = map(min, zip(*rounds, strict=True))
-    report(f"`expunge {name}`", ours, baseline, 3)
+    baseline = [sys.executable, "-c", "import typer, rich.table"]
+    times = best(15, lambda: run(*CHECKOUT, *COMMANDS[name]), lambda: run(*baseline))
+    report(f"`expunge {name}`", *times, 3)
