@@ -31,7 +31,7 @@ def plan(workspace_pk: int) -> None:
             with faults.caught():
                 planning.work(workspace, jobs)
         ready = jobs.filter(finished_at__isnull=False).exclude(then="")
-        for job in ready.select_related("request").defer("draft"):
+        for job in ready.select_related("request").defer("draft").order_by("pk"):
             with faults.caught():
                 decisions.carry_on(job.request)
 

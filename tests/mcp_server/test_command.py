@@ -81,15 +81,15 @@ def test_export_then_delete(sdk, tmp_path, settings, database_url, operator, sup
     [
         ("http://expunge.invalid", "exp_invented", [], "https://"),
         ("http://localhost.invalid", "exp_invented", [], "https://"),
-        ("https://name:secret@expunge.invalid", "exp_invented", [], "address alone"),
+        ("https://name:secret@expunge.invalid", "exp_invented", [], "must be an address like"),
         ("https://expunge.invalid", "", [], "EXPUNGE_KEY is not set"),
         ("https://expunge.invalid", "exp_…secret", [], "--scope assistant"),
         ("https://expunge.invalid", "exp_invented", ["--folder", "saved"], "full path"),
         ("https://expunge.invalid", "exp_invented", ["--folder", __file__], "not a folder"),
     ],
 )
-def test_unsafe_settings_stop_it(sdk, run_command, settings, monkeypatch, url, key, flags, said):
-    settings.SITE_URL = url
+def test_unsafe_settings_stop_it(sdk, run_command, monkeypatch, url, key, flags, said):
+    monkeypatch.setenv("EXPUNGE_URL", url)
     monkeypatch.setenv("EXPUNGE_KEY", key)
     ran = run_command("mcp", *flags)
     assert (ran.status, ran.out) == (1, "")
