@@ -139,7 +139,7 @@ def test_a_failing_server_is_reported_and_the_key_goes_nowhere_else(pi):
             assert cause in session.type("Hello")
             assert pi.model.memory is None
         released.set()
-        assert {call.target for call in server.calls} == {"/v1/users/user%3A../memory/prompt"}
+        assert {call.target for call in server.calls} == {"/v1/users/user%3A../memory/prompt?seed=false"}
 
         pi.set(**settings | {"url": other.url.replace("http", "ftp")})
         assert "must start with https://" in session.type("Hello")
