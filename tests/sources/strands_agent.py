@@ -40,12 +40,12 @@ class Scripted(Model):
         yield {"messageStop": {"stopReason": "tool_use" if calls else "end_turn"}}
 
 
-def manager(session, snapshots, path, endpoint=None, access_key=None, secret_key=None):
+def manager(session, snapshots, url, endpoint=None, access_key=None, secret_key=None):
     if not endpoint:
         if snapshots:
-            return SnapshotSessionManager(session, storage=LocalFileStorage(path))
-        return FileSessionManager(session, path)
-    bucket, prefix = path.removeprefix("s3://").split("/")
+            return SnapshotSessionManager(session, storage=LocalFileStorage(url))
+        return FileSessionManager(session, url)
+    bucket, prefix = url.removeprefix("s3://").split("/")
     aws = boto3.Session(access_key, secret_key, region_name="us-east-1")
     client = aws.client("s3", endpoint_url=endpoint, config=Config(proxies={}))
     aws.client = lambda *_, **__: client  # S3Storage takes no address.
