@@ -82,7 +82,7 @@ class Archive:
             self.not_set = cover.not_set(self.request.workspace, self.sources)
             sheet = cover.sheet(self.request, self.manifest, self.not_set)
             yield from self._zip.add("cover-sheet.html", [sheet])
-            yield from self._zip.add("manifest.json", [_indented(self.manifest).encode()])
+            yield from self._zip.add("manifest.json", [json.dumps(self.manifest, indent=2).encode()])
         yield from self._zip.end()
 
     def _memory(self, copy: readable.ReadableCopy) -> Iterator[bytes]:
@@ -140,15 +140,6 @@ class Archive:
             for line in source.export([entry.item for entry in run]):
                 if kept := self._redactor.conversation(ref, line):
                     yield self._masker.conversation(kept), shared
-
-
-def _indented(manifest: dict[str, Any]) -> str:
-    """As `json.dumps` with an indent of 2, which is too slow for thousands of files. Each one's facts are flat."""
-    encode = json.JSONEncoder(separators=(",\n      ", ": ")).encode
-    files = ",".join(f"\n    {{\n      {encode(each)[1:-1]}\n    }}" for each in manifest["files"])
-    return json.dumps(manifest | {"files": []}, indent=2).replace(
-        '\n  "files": []', f'\n  "files": [{files}\n  ]'
-    )
 
 
 def _note_fault(tally: dict[str, Any], error: SourceError) -> None:
