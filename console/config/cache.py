@@ -23,9 +23,8 @@ class Shared(RedisCache):
 
     def __init__(self, server: str, params: dict[str, Any]) -> None:
         super().__init__(server, params)
-        import_module(
-            "redis"
-        )  # Waits for another thread's import, which `limits` would take for an old version.
+        # This waits for another thread's import, which `limits` would take for an old version.
+        import_module("redis")
         first = server.partition(";")[0]
         self.limiter = FixedWindowRateLimiter(RedisStorage(first, key_prefix="expunge", **params["OPTIONS"]))
 

@@ -18,7 +18,7 @@ import re2
 from memory.batching import batches
 from memory.search import byte_patterns
 from memory.search.byte_patterns import DISGUISES, Needle, encode
-from memory.search.encodings import decode
+from memory.search.encodings import decode, is_utf8
 from memory.search.folding import Reading, Span, readings
 
 _AT_ONCE = 1000  # Needles in one pattern.
@@ -47,9 +47,8 @@ class Screen:
         joined, clauses = b"\0".join([b"", *contents]), defaultdict(list)
         if not (spans := list(self._clauses(joined))):
             return []
-        starts = list(
-            map(add, accumulate(map(len, contents), initial=0), count())
-        )  # Of the break before each.
+        # Where the break before each content is.
+        starts = list(map(add, accumulate(map(len, contents), initial=0), count()))
         for start, end in spans:
             for index in range(bisect_right(starts, start) - 1, bisect_left(starts, end)):
                 clauses[index].append(joined[max(start, starts[index]) : min(end, starts[index + 1])])
@@ -69,7 +68,7 @@ class Screen:
 
     def _confirms(self, content: bytes | str, clauses: list[bytes]) -> bool:
         encoded = encode(content) if isinstance(content, str) else content
-        if _is_text(encoded):
+        if is_utf8(encoded):
             text = b"\0".join(clauses).decode()
             each_way = [Reading(text), *([Reading(text, as_path=True)] if _AMBIGUOUS.search(text) else [])]
             # A break can cut a colour code in two, and an escape can swallow the backslash that ended a word.
@@ -108,14 +107,6 @@ class Screen:
         if options.max_mem > _MEMORY:
             re2.purge()  # Its cache would keep a hundred of these in a worker.
         return compiled
-
-
-def _is_text(content: bytes) -> bool:
-    try:
-        content.decode()
-    except UnicodeDecodeError:
-        return False
-    return True
 
 
 def _any_matches(patterns: list[Any], content: bytes) -> bool:

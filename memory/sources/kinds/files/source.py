@@ -17,6 +17,7 @@ from memory.errors import NotFound
 from memory.identity import identifiers
 from memory.identity.names import owner_of
 from memory.identity.subject import Subject
+from memory.search.encodings import is_utf8
 from memory.search.matcher import Matcher
 from memory.sources.abilities import Indexed, ListsByAge, Selection
 from memory.sources.base import Doubt, Item, Kind, Listing, Piece, Source, Why
@@ -105,7 +106,7 @@ class Files(Source, Indexed, ListsByAge):
                         files.append(self._bytes(entry.path, entry.version))
                 except Unreadable:
                     unread = True
-            unread |= not all(map(_is_text, files))
+            unread |= not all(map(is_utf8, files))
             unread |= item.expires_as == Kind.CONVERSATIONS and any(
                 strands.ATTACHMENT in each for each in files
             )
@@ -208,14 +209,6 @@ def _is_data(found: Found) -> bool:
 def _folded(text: str) -> str:
     """One form for every case and Unicode form, in which a part of the text is still a part."""
     return text.lower() if text.isascii() else unicodedata.normalize("NFKD", text).casefold()
-
-
-def _is_text(content: bytes) -> bool:
-    try:
-        content.decode()
-    except UnicodeDecodeError:
-        return False
-    return True
 
 
 def _state(item: Item) -> tuple[object, ...]:
