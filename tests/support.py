@@ -111,25 +111,37 @@ def remember(workspace, identifier, path="MEMORY.md", content="- Likes tea\n", *
     place = {name: fields.pop(name) for name in ("project", "environment", "agent") if name in fields}
     place = {"project": "default", "environment": "production"} | place
     scope = MemoryScope.objects.get_or_create(owner=owner(workspace, identifier), **place)[0]
+    file = memory_file(scope, path, content, **fields)
+    file.save()
+    return file
+
+
+def memory_file(scope, path, content, **fields):
+    """Not yet saved."""
     data = content.encode() if isinstance(content, str) else content
     digest = hashlib.sha256(data).hexdigest()
-    return MemoryFile.objects.create(
-        scope=scope, path=path, content=data, size=len(data), sha256=digest, **fields
-    )
+    return MemoryFile(scope=scope, path=path, content=data, size=len(data), sha256=digest, **fields)
 
 
 def converse(workspace, identifier, key, text="Where is my order?", messages=None, **fields):
     """Put a conversation in the built-in store. With no identifier it is its own owner."""
     identifier = identifier or identifiers.conversation_key(key)
+    made = conversation(owner(workspace, identifier), identifier, key, text, messages, **fields)
+    made.save()
+    return made
+
+
+def conversation(owner, identifier, key, text, messages=None, **fields):
+    """Not yet saved."""
     messages = messages or [
         {"role": "user", "content": text},
         {"role": "assistant", "content": "One moment."},
     ]
     encoded = transcripts.dumps(messages)
-    return Conversation.objects.create(
-        workspace=workspace,
+    return Conversation(
+        workspace=owner.workspace,
         key=key,
-        owner=owner(workspace, identifier),
+        owner=owner,
         owner_key=identifier,
         messages=encoded,
         message_count=len(messages),

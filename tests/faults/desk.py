@@ -13,6 +13,7 @@ from console.audit.models import Entry
 from console.desk.models import ErasureRequest, Planning, State
 from console.desk.requests import decisions, intake, planning
 from memory.errors import Problem
+from memory.sources.support import kept_connections
 
 MOST_RETRIES = 10
 
@@ -24,7 +25,9 @@ class Desk:
             replace(access.in_shell(workspace, name), via=Via.WEB) for name in ("sam", "olga")
         )
         self.figures = figures
+        planning.PATIENCE[Via.WEB] = 0  # A page shows progress, and nobody sits waiting for it.
 
+    @kept_connections.for_a_job()
     def step(self, waiting):
         """Do what each one's request waits for. Returns those whose requests are not completed."""
         try:

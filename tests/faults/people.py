@@ -16,7 +16,7 @@ from console.desk.models import ErasureRequest, State
 from console.erasure import ledger
 from console.erasure.models import Batch, Erasure, LedgerRecord
 from memory.models import Conversation, ExternalId, Fence, Member, MemoryFile, MemoryScope, Owner
-from tests.support import converse, remember
+from tests.support import conversation, memory_file, remember
 
 GOING = "zq7going"
 ONCE = [Event.REQUEST_OPENED, Event.ERASURE_FINISHED, Event.RECEIPT_ISSUED, Event.COMPLETED]
@@ -42,10 +42,15 @@ class Person:
 def add(workspace, folder, name, rng, on_disk=0):
     """A member with files, conversations and `conv:` memory, and with `on_disk` files in the folder."""
     files, talks = rng.randint(1, 6), rng.randint(1, 3)
-    for number in range(files):
-        remember(workspace, f"user:{name}", f"notes/{number}.md", f"- {name} likes tea {number}\n")
-    for number in range(talks):
-        converse(workspace, f"user:{name}", f"{name}-talk-{number}", f"I am {name}.")
+    scope = remember(workspace, f"user:{name}", "notes/0.md", f"- {name} likes tea\n").scope
+    MemoryFile.objects.bulk_create(
+        memory_file(scope, f"notes/{number}.md", f"- {name} likes tea {number}\n")
+        for number in range(1, files)
+    )
+    Conversation.objects.bulk_create(
+        conversation(scope.owner, f"user:{name}", f"{name}-talk-{number}", f"I am {name}.")
+        for number in range(talks)
+    )
     remember(workspace, f"conv:{name}-talk-0", content=f"- {name} asked about a refund\n")
     counts = {
         ("builtin", "files"): files + 1,

@@ -19,7 +19,7 @@ from tests.faults.stores import REDIS_OPTIONS, Stores
 from tests.faults.storm import Storm
 
 WORKSPACE = "faults"
-GROUP = 25  # The next arrives when no more than this many requests are unfinished.
+GROUP = 50  # The next arrives when no more than this many requests are unfinished.
 PATIENCE = 600  # Seconds in which some request must end.
 
 

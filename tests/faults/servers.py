@@ -47,9 +47,7 @@ class Process:
 
     def start(self):
         with self.log.open("a") as log:
-            self.running = subprocess.Popen(
-                self.arguments, cwd=ROOT, stdout=log, stderr=log, start_new_session=True
-            )
+            self.running = subprocess.Popen(self.arguments, cwd=ROOT, stdout=log, stderr=log, process_group=0)
 
     def signal(self, number):
         with suppress(ProcessLookupError):
@@ -63,7 +61,9 @@ class Process:
 
 
 def celery(folder, name, *arguments):
-    return Process(folder / f"{name}.log", sys.executable, "-m", "celery", "-A", "console.celery", *arguments)
+    """They give way to the staff, so that requests queue up and share passes, as in a busy hour."""
+    command = "nice", sys.executable, "-m", "celery", "-A", "console.celery"
+    return Process(folder / f"{name}.log", *command, *arguments)
 
 
 def redis(folder, port, *options):

@@ -12,7 +12,7 @@ from django.conf import settings
 from tests.faults import servers
 
 WORKERS = 4  # A run with too little for them all to do has half as many.
-SPACING = 80  # Erasures for each fault of each kind.
+SPACING, MOST_ROUNDS = 80, 20  # A round has every kind of fault. There is one for each 80 erasures, up to 20.
 TAKEN_OVER = "was taken over"
 
 
@@ -54,9 +54,8 @@ class Storm:
             lambda: self.restart(console, "immediate", "the console's database"),
             lambda: self.restart(shop, "immediate", "the shop's database"),
         ]
-        faults = (kinds + [self.kill_worker, self.pause_worker] * (count >= SPACING)) * max(
-            1, count // SPACING
-        )
+        rounds = min(max(1, count // SPACING), MOST_ROUNDS)
+        faults = (kinds + [self.kill_worker, self.pause_worker] * (count >= SPACING)) * rounds
         self.rng.shuffle(faults)
         marks = sorted(self.rng.randrange(1, count * 9 // 10) for _ in faults)
         for mark, fault in zip(marks, faults, strict=True):
