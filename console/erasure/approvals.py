@@ -85,8 +85,9 @@ def start(erasure: Erasure, plan: Plan) -> None:
     erasure.move(Erasure.State.RUNNING)
     erasure.outcome = ""
     erasure.save()
+    rows = {row.name: row for row in erasure.results.all()}
     for name in plan.sources:
-        row = SourceResult.objects.get_or_create(erasure=erasure, name=name)[0]
+        row = rows.get(name) or SourceResult(erasure=erasure, name=name)
         row.planned = sum(row.counts.values()) + sum(line.total for line in plan.going if line.source == name)
         row.result = ""  # A wider plan reopens even the sources that were done.
         row.save()

@@ -22,6 +22,7 @@ from memory.sources.findings import Code
 from memory.sources.holdings import Holding, referrer
 from memory.sources.inventories import Inventories
 from memory.sources.mention_choices import Choices
+from memory.sources.support import kept_connections
 from memory.sources.survey import NOBODY, Survey
 
 MOST_CHANGES = 20  # Shown of one mention.
@@ -53,6 +54,7 @@ class Draft:
         return plans.compare(Plan.load(erasure.plan), self.plan)
 
 
+@kept_connections.for_a_job()
 def of_each(
     workspace: Workspace, targets: Sequence[Target], progress: Callable[[], object] = lambda: None
 ) -> list[Draft | Exception]:

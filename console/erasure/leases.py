@@ -2,7 +2,7 @@
 
 import logging
 import threading
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from datetime import timedelta
 from typing import Any
@@ -84,7 +84,7 @@ def take(row: QuerySet[Any], **ready: Any) -> Iterator[Lease | None]:
     if not row.filter(free(), **ready).update(lease=lease.token, lease_until=timezone.now() + TERM):
         yield None
         return
-    with _kept([lease]):
+    with _kept(lease.renew):
         with suppress(Lost):
             yield lease
         # After a fault the lease is left to run out, which spaces out the attempts.
@@ -103,22 +103,28 @@ def take_each(rows: QuerySet[Any], most: int = TOGETHER) -> Iterator[dict[int, L
         pks = list(idle.values_list("pk", flat=True)[:most])
         table.filter(pk__in=pks).update(lease=token, lease_until=timezone.now() + TERM)
     held = {pk: Lease(table.filter(pk=pk), token) for pk in pks}
-    with _kept(held.values()):
+
+    @transaction.atomic
+    def renew() -> None:
+        """A row that is locked is in a step, which has renewed it. Waiting for it could be a deadlock."""
+        ours = table.filter(pk__in=list(held), lease=token).select_for_update(skip_locked=True, no_key=True)
+        table.filter(pk__in=ours.values("pk")).update(lease_until=timezone.now() + TERM)
+
+    with _kept(renew):
         yield held
         for lease in held.values():
             lease.release()
 
 
 @contextmanager
-def _kept(leases: Collection[Lease]) -> Iterator[None]:
+def _kept(renew: Callable[[], object]) -> Iterator[None]:
     """One slow call to a source can outlast the term."""
     stop = threading.Event()
 
     def keep() -> None:
         while not stop.wait(TERM.total_seconds() / 3):
             with suppress(DatabaseError, InterfaceError):
-                for lease in list(leases):
-                    lease.renew()
+                renew()
             connection.close()
 
     threading.Thread(target=keep, daemon=True).start()

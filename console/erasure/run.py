@@ -9,12 +9,11 @@ Invariants:
 """
 
 from collections import defaultdict
-from collections.abc import Callable, Generator, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, nullcontext
 from dataclasses import replace
 from datetime import datetime
 from itertools import groupby
-from typing import TypeVar
 
 from django.conf import settings
 from django.db import DatabaseError, InterfaceError, connection, transaction
@@ -27,21 +26,21 @@ from console.audit.actors import Actor
 from console.audit.events import Event
 from console.erasure import blockers, holds, leases, ledger, verdicts, waiting
 from console.erasure.blockers import Blocker
-from console.erasure.looks import Answer, Look, NewId, Question
+from console.erasure.looks import Look, NewId, Question
 from console.erasure.models import Batch, Erasure, Origin, Outcome, Result, SourceResult
 from console.erasure.plans import Plan
 from console.erasure.targets import Target
+from console.erasure.team import Steps, Team, turn
 from console.erasure.verdicts import Verdict
 from console.people import ownership
 from memory.batching import batches
 from memory.identity import identifiers
-from memory.models import Workspace
 from memory.sources.abilities import Relational, RemovesMentions, Scrub, Scrubs
 from memory.sources.base import CLAIMED, Item, Kind, Listing, NotYet, Source, SourceError
 from memory.sources.findings import Code, Finding
 from memory.sources.holdings import Holding, referrer, unexpected
 from memory.sources.mention_choices import Choices
-from memory.sources.support import sqlite
+from memory.sources.support import kept_connections, sqlite
 from memory.store import fences
 
 # Content, then the member's row, with room to sweep up after an agent that is still writing.
@@ -60,9 +59,6 @@ _LEDGERED = [
 ]
 NEW_ID = "The person has an ID that the approver did not see. Nothing more was deleted."
 
-T = TypeVar("T")
-Steps = Generator[Question, Answer, T]  # Work that stops for each look that it needs.
-
 
 def erase(erasure: Erasure) -> None:
     """Take a running erasure to `erased` or `stalled`, unless another worker is doing so.
@@ -75,6 +71,7 @@ def erase(erasure: Erasure) -> None:
     erasure.refresh_from_db()
 
 
+@kept_connections.for_a_job()
 def erase_together(erasures: QuerySet[Erasure]) -> dict[int, Exception | None]:
     """As `erase`, for the first of these, which are of one workspace. They share each look at a source.
 
@@ -82,7 +79,7 @@ def erase_together(erasures: QuerySet[Erasure]) -> dict[int, Exception | None]:
     """
     with leases.take_each(erasures.filter(state=Erasure.State.RUNNING)) as held:
         taken = list(Erasure.objects.filter(pk__in=list(held)).select_related("workspace").order_by("pk"))
-        team = _Team(held)
+        team = Team(held)
         for erasure in taken:
             team.advance(erasure.pk, _work(erasure, held[erasure.pk]))
         while team.waiting:
@@ -103,45 +100,6 @@ def record(erasure: Erasure, event: Event, owners: Iterable[str] = (), **details
         log.record(actor, Event.MORE_OWNERS, reference=erasure.reference, subjects=subjects)
 
 
-class _Team:
-    """Erasures that run in step. Each works until it needs a look, and waits there for the others."""
-
-    def __init__(self, held: dict[int, leases.Lease]) -> None:
-        self._held = held
-        self.waiting: dict[int, tuple[Steps[None], Question]] = {}
-        self.faults: dict[int, Exception] = {}
-        self._looked_at = set[str]()
-
-    def advance(self, pk: int, steps: Steps[None], answer: Answer | Exception | None = None) -> None:
-        try:
-            if answer is None:
-                question = next(steps)
-            else:
-                question = steps.throw(answer) if isinstance(answer, Exception) else steps.send(answer)
-            self.waiting[pk] = steps, question
-        except (StopIteration, leases.Lost):
-            pass
-        except Exception as fault:
-            self.faults[pk] = fault
-            del self._held[pk]  # Its lease is left to run out, which spaces out the attempts.
-
-    def look(self, workspace: Workspace) -> None:
-        """Take the next look, and let those who asked for it go on."""
-        name = min((question.source for _, question in self.waiting.values()), key=_turn).name
-        here = {pk: question for pk, (_, question) in self.waiting.items() if question.source.name == name}
-        # A search is the dear part, so after the first it waits for those who are still deleting.
-        if name in self._looked_at:
-            here = {pk: question for pk, question in here.items() if not question.search} or here
-        self._looked_at.add(name)
-        for pk, answer in Look(workspace, here).answers():
-            self.advance(pk, self.waiting.pop(pk)[0], answer)
-
-
-def _turn(source: Source) -> tuple[bool, bool, str]:
-    """A database that links read goes last, so that they still work for the others."""
-    return isinstance(source, Relational), not source.local, source.name
-
-
 def _work(erasure: Erasure, lease: leases.Lease) -> Steps[None]:
     """Even loading it is a step, so that a fault there is that erasure's alone."""
     yield from _Run(erasure, lease).run()
@@ -159,11 +117,17 @@ class _Run:
         with self.lease.step():
             if self.target.fenced:
                 fences.put_up(self.workspace, erasure.reference, self.target.fenced)
-            for source in sources.values():  # One connected since the approval must be read back too.
-                SourceResult.objects.update_or_create(
-                    {"label": source.label}, erasure=erasure, name=source.name
-                )
-        turns = {name: _turn(source) for name, source in sources.items()}
+            # One connected since the approval must be read back too.
+            SourceResult.objects.bulk_create(
+                [
+                    SourceResult(erasure=erasure, name=name, label=each.label)
+                    for name, each in sources.items()
+                ],
+                update_conflicts=True,
+                unique_fields=["erasure", "name"],
+                update_fields=["label"],
+            )
+        turns = {name: turn(source) for name, source in sources.items()}
         for row in sorted(erasure.results.filter(waiting.due()), key=lambda row: turns.get(row.name, ())):
             if verdict := (yield from self._attempt(row, sources.get(row.name))):
                 self._conclude(row, verdict)

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Collection, Iterable, Iterator
-from functools import cached_property
 
 from anyascii import anyascii
 
@@ -11,7 +10,8 @@ from memory.identity import identifiers, uuids
 from memory.identity.names import without_prefix
 from memory.search.addresses import ADDRESS, Address
 from memory.search.byte_patterns import Needle, unescaped_part
-from memory.search.folding import LETTER, UNSPACED, Reading, Rewrite, Span, fold, fold_plain, merged, readings
+from memory.search.folding import UNSPACED, Reading, Rewrite, Span, fold, fold_plain, merged, readings
+from memory.search.ids import standing
 from memory.search.names import Name
 from memory.search.phones import Phone
 from memory.search.screen import Screen
@@ -98,21 +98,12 @@ class Matcher:
         long = {one.lower() if uuids.is_one(one) else one for name in long for one in uuids.spellings(name)}
         bare = [without_prefix(each) for each in short]
         self._names = {name.lower() for name in (*long, *bare)}
-        self._long, self._short = long, short
+        self._alone, self._in_longer = (short, long) if loosely else (long, set[str]())
         self._fields = re.compile(_FIELD.replace("ID", "|".join(map(re.escape, bare)))) if short else None
         self._in_any_field = in_any_field
-        self._other_ids = sorted(others, key=len, reverse=True)
+        self._other_ids = list(others)
         needles = [needle for term in self._terms for needle in term.needles(loosely)]
         self.screen = Screen([*needles, *map(_id_needle, (*long, *bare))])
-
-    # These two take tens of milliseconds to compile, and most searches meet no text that needs them.
-    @cached_property
-    def _ids(self) -> re.Pattern[str]:
-        return _any_of([*(_id(each, self._loosely) for each in self._long), *map(_id, self._short)])
-
-    @cached_property
-    def _others(self) -> re.Pattern[str]:
-        return _any_of(_id(each, True) for each in self._other_ids)
 
     def finds(self, text: str) -> bool:
         return any(self._found(text))
@@ -139,7 +130,7 @@ class Matcher:
         return self.screen.passes(content)
 
     def _found(self, text: str) -> Iterator[Span]:
-        if not self.screen.passes(text):
+        if not self.screen.passes_text(text):
             return
         usual, *as_a_path = readings(text)
         yield from self._term_spans(usual)
@@ -162,8 +153,9 @@ class Matcher:
     def _ids_in(self, text: str) -> Iterator[Span]:
         lower = text.lower()
         if any(name in lower for name in self._names):
-            masked = self._others.sub(lambda other: "\0" * len(other[0]), text)
-            yield from (found.span() for found in self._ids.finditer(masked))
+            others = standing(text, loosely=self._other_ids)
+            masked = Rewrite(text, ((start, end, "\0" * (end - start)) for start, end in others)).text
+            yield from standing(masked, self._alone, self._in_longer)
             yield from self._field_spans(text)
 
     def _field_spans(self, text: str) -> Iterator[Span]:
@@ -176,17 +168,6 @@ class Matcher:
             return False
         small = value.isdecimal() and len(value) < 5
         return self._in_any_field or not small or bool(_PERSON.search(key))
-
-
-def _any_of(patterns: Iterable[str]) -> re.Pattern[str]:
-    return re.compile("|".join(patterns) or "(?!)")
-
-
-def _id(name: str, loosely: bool = False) -> str:
-    spelt = f"(?i:{name})" if uuids.is_one(name) else re.escape(name)
-    if loosely:
-        return f"(?<!{LETTER}){spelt}(?!{LETTER})"
-    return rf"(?<!{LETTER}|[_@])(?<!{LETTER}[.+-]){spelt}(?!{LETTER}|[_@]|[.+-]{LETTER})"
 
 
 def _id_needle(name: str) -> Needle:

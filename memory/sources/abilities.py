@@ -153,6 +153,14 @@ class Indexed(ABC):
         return self.glancing and subject.names.are_all_spelt
 
 
+class FindsInInventory(ABC):
+    """Its `find` goes through every name. So a survey has it pick from the inventory, which people share."""
+
+    @abstractmethod
+    def finder(self, inventory: Sequence[Item]) -> Callable[[Subject], Listing]:
+        """Returns what stands in for `find`, for as long as that inventory is fresh enough."""
+
+
 class Relational(ABC):
     """Its items are found through each other, and are too many to list. Its inventory counts them in bulk."""
 

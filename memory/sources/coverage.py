@@ -1,7 +1,7 @@
 """Accounting for all of a source's data: what is somebody's, what is shared, and what is neither."""
 
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from enum import StrEnum
 from functools import cached_property
 
@@ -9,9 +9,11 @@ from memory.batching import batches
 from memory.identity import identifiers, uuids
 from memory.identity.links import Walk
 from memory.identity.names import without_prefix
+from memory.identity.subject import Subject
 from memory.models import SharedData, Workspace
 from memory.search.folding import reveal
-from memory.sources.base import CONTENT, Item, Kind, Source
+from memory.sources.abilities import FindsInInventory
+from memory.sources.base import CONTENT, Item, Kind, Listing, Source
 from memory.sources.findings import Code, Finding, counted
 from memory.sources.support import activity, patterns
 from memory.sources.text_index import TextIndex
@@ -56,6 +58,7 @@ class Coverage:
         for item in self.items:
             self.by_handle[item.handle].append(item)
         self._workspace, self._source, self._walk = workspace, source.name, walk
+        self._finder: Callable[[Subject], Listing] | None = None
         untied = (item for item in self.items if identifiers.kind_of(item.owner) in ("", "conv"))
         self._linked = walk.owners({item.conversation for item in untied} - {""}, source.name)
         self.owners = {item.owner for item in self.items}
@@ -88,6 +91,13 @@ class Coverage:
     @cached_property
     def numbered_conversations(self) -> set[str]:
         return numbered_conversations(self.items)
+
+    def find(self, source: Source, subject: Subject) -> Listing:
+        """As `source.find`. It may lack what has been written since the inventory was taken."""
+        if not (self.items and isinstance(source, FindsInInventory)):
+            return source.find(subject)
+        self._finder = self._finder or source.finder(self.items)
+        return self._finder(subject)
 
     def owners_like(self, fragments: Iterable[str]) -> list[str]:
         """Returns at least the owners that hold one of the fragments in any case."""

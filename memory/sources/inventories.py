@@ -21,7 +21,7 @@ class Inventories:
 
     def __init__(self, workspace: Workspace, keys: Iterable[Mapping[str, Collection[str]]] = ()) -> None:
         """`keys` are those that each person's erasure has kept, by source. See `Relational`."""
-        self._workspace, self._links = workspace, linking.links_of(workspace)
+        self._workspace, self.links = workspace, linking.links_of(workspace)
         self._keys: dict[str, set[str]] = defaultdict(set)
         for kept in keys:
             for name, each in kept.items():
@@ -55,7 +55,7 @@ class Inventories:
             return
         whole = copy(source)  # The person's own must go on deleting by their keys alone.
         keys = sorted(self._keys.get(source.name, ()))
-        with whole.surveying(keys, [link.reads for link in self._links], quick=False):
+        with whole.surveying(keys, [link.reads for link in self.links], quick=False):
             yield whole
 
     def _holding(self, source: Source) -> Holding:
@@ -66,7 +66,7 @@ class Inventories:
             return self._sorted(whole)
 
     def _sorted(self, source: Source) -> Coverage:
-        links = [each for each in self._links if each.source in ("", source.name)]
+        links = [each for each in self.links if each.source in ("", source.name)]
         walk = Walk(links)
         coverage = Coverage.of_source(self._workspace, source, walk)
         if walk.failed or not any(CONV in link.kinds for link in links):

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 from memory.identity.links import Link, Walk
 from memory.identity.subject import Subject
 from memory.models import LinkConfig, Workspace
+from memory.sources.support import kept_connections
 from memory.store.subjects import resolve
 
 if TYPE_CHECKING:
@@ -32,6 +33,7 @@ def links_of(workspace: Workspace) -> list[Link]:
     ]
 
 
+@kept_connections.for_a_job()
 def identify(
     workspace: Workspace, ids: Iterable[str], once_theirs: Iterable[str] = (), walk: Walk | None = None
 ) -> Subject:

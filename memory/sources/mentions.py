@@ -16,6 +16,7 @@ from memory.search import encodings, passages, removal
 from memory.search.cuts import Extent, within
 from memory.search.matcher import Matcher
 from memory.search.passages import Part
+from memory.search.screen import Excerpt
 from memory.search.terms import Terms
 from memory.sources.abilities import CountsShared, GroupsMentions, Rewrites
 from memory.sources.base import (
@@ -62,7 +63,8 @@ class Search:
         self._doubts: dict[tuple[str, str], Doubt] = {}
         self._unread: dict[Code, Counter[str]] = defaultdict(Counter)
 
-    def see(self, piece: Piece) -> None:
+    def see(self, piece: Piece, found: Sequence[Excerpt]) -> None:
+        """`found` is what the screen for everyone has let through, of its text and its name."""
         item, coverage = piece.item, self.holding.coverage
         if self._place(item) in self._listed:
             return
@@ -74,9 +76,9 @@ class Search:
             return
         ownership = coverage.ownership(item) if coverage else Ownership.OWNED
         loose = self.terms.hints if ownership == Ownership.OWNED else self.terms.any_hint
-        named = loose.finds(f"{item.name}\0{item.group}")
-        if len(self._hits) > MAX_HITS or not (named or loose.may_find(piece.content + piece.labels.encode())):
+        if len(self._hits) > MAX_HITS or not any(map(loose.screen.confirms, found)):
             return
+        named = loose.finds(f"{item.name}\0{item.group}")
         if ownership == Ownership.UNATTRIBUTED:
             parts = self._passages(piece, loose)
             if parts or named or loose.finds_id(piece.labels):
@@ -121,7 +123,7 @@ class Search:
 
     def _written_since(self) -> list[Item]:
         """Of what is filed under their IDs and was not listed, that which a new listing has. The rest is in doubt."""
-        again = self.survey.ask_one(self._source).listing.items if self._unlisted else []
+        again = self.survey.list_again(self._source) if self._unlisted else []
         listed = set(map(self._place, again))
         for item in self._unlisted:
             if self._place(item) not in listed:
@@ -244,14 +246,15 @@ class _Pass:
                 progress()
                 item = piece.item
                 texts = piece.content + piece.labels.encode(), f"{item.name}\0{item.group}"
-                if not (item.undecodable or item.owner in owners or _may_name(everyone, texts)):
+                found = list(filter(None, map(everyone.screen.excerpt, texts)))
+                if not (found or item.undecodable or item.owner in owners):
                     continue
                 for matcher, some in groups:
-                    named = len(groups) == 1 or item.undecodable or _may_name(matcher, texts)
-                    for search in some:
-                        if (named or item.owner in search.survey.subject.ids) and search not in self._failed:
+                    named = any(map(matcher.screen.confirms, found))
+                    for search in (each for each in some if each not in self._failed):
+                        if item.undecodable or item.owner in search.survey.subject.ids or named:
                             with self._alone(search):
-                                search.see(piece)
+                                search.see(piece, found)
 
     @contextmanager
     def _alone(self, search: Search) -> Iterator[None]:
@@ -270,10 +273,6 @@ def _own_fault(source: Source, error: Exception) -> str:
 
 def _matcher(searches: Sequence[Search]) -> Matcher:
     return Terms.together([each.terms for each in searches]).any_hint
-
-
-def _may_name(matcher: Matcher, texts: Iterable[bytes | str]) -> bool:
-    return any(map(matcher.screen.passes, texts))
 
 
 def run(searches: Sequence[Search], progress: Callable[[], object] = lambda: None) -> list[Holding]:

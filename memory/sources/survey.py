@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from copy import copy
 from dataclasses import replace
 
 from memory.identity import identifiers, uuids
@@ -50,7 +51,9 @@ class Survey:
         self.workspace, self.subject, self.finds_nothing = workspace, subject, finds_nothing
         self.claimed, self.struck, self._erased = set(claimed), set(struck), erased or {}
         self.misfits = misfits or Misfits()
-        self._links = linking.links_of(workspace) if follow_links else []
+        self._links = (
+            inventories.links if inventories else linking.links_of(workspace) if follow_links else []
+        )
         self._keys, self._quick, self._covered = keys or {}, quick, set[str]()
         self.inventories = inventories
 
@@ -70,6 +73,12 @@ class Survey:
     def ask_one(self, source: Source) -> Holding:
         """Returns one source's holding, asked in this thread with no time limit. Raises SourceError."""
         return self._decided(self._list(source))
+
+    def list_again(self, source: Source) -> list[Item]:
+        """Returns their items there now, by no inventory that was taken earlier. Raises SourceError."""
+        afresh = copy(self)
+        afresh.inventories = None
+        return afresh.ask_one(source).listing.items
 
     @property
     def findings(self) -> list[Finding]:
@@ -179,7 +188,8 @@ class Survey:
         )
         asked, linked = subject.named_conversations, resolved.keys() | newer.keys()
         more = (linked | set(self._erased.get(source.name, ()))) - asked
-        listing = source.find(replace(subject, ids=subject.ids + tuple(map(conversation_key, sorted(more)))))
+        with_more = replace(subject, ids=subject.ids + tuple(map(conversation_key, sorted(more))))
+        listing = coverage.find(source, with_more)
         if not (more or asked or any(CONV in link.kinds for link in self._links)):
             return listing
         by_conversation: dict[str, list[Item]] = defaultdict(list)
@@ -224,7 +234,8 @@ class Survey:
         # The source raised no doubt about what it took for theirs.
         if more and len(items) < len(listing.items):
             raised = {(doubt.owner, doubt.name) for doubt in doubts}
-            doubts += (each for each in source.find(subject).doubts if (each.owner, each.name) not in raised)
+            alone = coverage.find(source, subject).doubts
+            doubts += (each for each in alone if (each.owner, each.name) not in raised)
         listed = {(item.kind, item.handle) for item in items}
         kept = [
             doubt

@@ -84,10 +84,17 @@ def _members(workspace: Workspace, ids: Iterable[str]) -> dict[int, list[str]]:
     """For each member that one of `ids` names: its key, then all of its external IDs."""
     members: dict[int, list[str]] = defaultdict(list)
     for some in batches(ids):
-        named = ExternalId.objects.filter(workspace=workspace, value__in=some).values_list("member_id")
-        uuids = identifiers.suffixes(some, identifiers.MEMBER)
-        keyed = Member.objects.filter(workspace=workspace, uuid__in=uuids).values_list("pk")
-        new = Member.objects.filter(pk__in=[pk for (pk,) in named.union(keyed) if pk not in members])
+        found: set[int] = set()
+        if values := [each for each in some if not each.startswith(identifiers.MEMBER)]:
+            named = ExternalId.objects.filter(workspace=workspace, value__in=values)
+            found.update(named.values_list("member_id", flat=True))
+        if uuids := identifiers.suffixes(some, identifiers.MEMBER):
+            found.update(
+                Member.objects.filter(workspace=workspace, uuid__in=uuids).values_list("pk", flat=True)
+            )
+        if found <= members.keys():
+            continue
+        new = Member.objects.filter(pk__in=found - members.keys())
         for pk, uuid, value in new.values_list("pk", "uuid", "external_ids__value"):
             members[pk] = members[pk] or [identifiers.member_key(uuid)]
             members[pk] += [value] if value else []

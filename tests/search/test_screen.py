@@ -48,7 +48,7 @@ def test_the_screen_is_never_wrongly_false(monkeypatch, loosely):
     chance, found = random.Random(3), 0
     for terms, lines in people():
         matcher, unscreened = Matcher(terms, loosely=loosely), Matcher(terms, loosely=loosely)
-        monkeypatch.setattr(unscreened.screen, "passes", lambda content: True)
+        monkeypatch.setattr(unscreened.screen, "passes_text", lambda content: True)
         for line in lines * 10:
             encoding = chance.choice(["utf-8", "utf-8", "utf-16", "cp1252"])
             content = disguised(line, chance).encode(encoding, "ignore")
@@ -145,7 +145,7 @@ def test_no_shortcut_of_the_screen_loses_a_match(monkeypatch, loosely):
     for term in (*NAMES, *OTHER_TERMS, *IDS):
         terms = ([], [term]) if term in IDS else ([term], [])
         screen, unscreened = Matcher(*terms, loosely=loosely).screen, Matcher(*terms, loosely=loosely)
-        monkeypatch.setattr(unscreened.screen, "passes", lambda content: True)
+        monkeypatch.setattr(unscreened.screen, "passes_text", lambda content: True)
         texts = [nearly_naming(term.removeprefix("user:"), chance).encode() for _ in range(300)]
         naming = {at for at, text in enumerate(texts) if unscreened.finds(text.decode())}
         found += len(naming)
@@ -217,7 +217,7 @@ def test_the_store_passes_on_every_near_naming_that_the_matcher_finds(workspace,
     for person, term in enumerate((*NAMES, *OTHER_TERMS, *IDS)):
         terms = ([], [term]) if term in IDS else ([term], [])
         unscreened = Matcher(*terms, loosely=True)
-        monkeypatch.setattr(unscreened.screen, "passes", lambda content: True)
+        monkeypatch.setattr(unscreened.screen, "passes_text", lambda content: True)
         texts = (nearly_naming(term.removeprefix("user:"), chance) for _ in range(100))
         naming = sorted(filter(unscreened.finds, texts), key=lambda text: not text.isascii())[:8]
         files = {remember(workspace, f"user:u{person}", f"{n}.md", text).pk for n, text in enumerate(naming)}

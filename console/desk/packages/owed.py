@@ -7,14 +7,19 @@ from django.db.models import OuterRef, Q, QuerySet, Subquery
 from console.desk.models import UNDECIDED, ErasureRequest, Package, RequestId, RequestKind, State
 from console.erasure.targets import Target
 from memory.models import Workspace
+from memory.store import fast
 
 
-def requests(workspace: Workspace) -> QuerySet[ErasureRequest]:
+def requests(workspace: Workspace | int) -> QuerySet[ErasureRequest]:
     newest = Package.objects.filter(request=OuterRef("pk")).order_by("-pk").values("collected_at")[:1]
     asking = Q(kind=RequestKind.ACCESS, state__in=[*UNDECIDED, State.COMPLETED])
     asking |= Q(kind=RequestKind.BOTH, state__in=UNDECIDED)
     rows = ErasureRequest.objects.filter(asking, workspace=workspace)
     return rows.alias(delivered=Subquery(newest)).filter(delivered=None)
+
+
+# Every look and every delete asks for these.
+_keys = fast.built_once(lambda workspace: requests(workspace).order_by("pk").values_list("pk"))
 
 
 def is_owed(request: ErasureRequest) -> bool:
@@ -24,9 +29,9 @@ def is_owed(request: ErasureRequest) -> bool:
 
 def targets(workspace: Workspace, **_: object) -> dict[str, Target]:
     """By reference. IDs that are not confirmed yet count too: in doubt, data is kept."""
-    waiting = list(requests(workspace).values_list("pk", "reference", "known"))
-    if not waiting:
+    if not _keys(workspace.pk):
         return {}
+    waiting = list(requests(workspace).values_list("pk", "reference", "known"))
     ids = defaultdict(list)
     named = RequestId.objects.filter(request__in=requests(workspace), value__isnull=False)
     for pk, value in named.values_list("request", "value"):

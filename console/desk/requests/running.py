@@ -23,6 +23,7 @@ def advance(request: ErasureRequest) -> None:
         return
     if erasure.state == Erasure.State.RUNNING:
         run.erase(erasure)
+    clear(request)
     _close(request)
 
 
@@ -34,7 +35,9 @@ def advance_with_others(request: ErasureRequest) -> None:
     )
     own = Q(pk=request.erasure_id)
     if not ready.filter(own).exists():
-        advance(request)
+        # One that another worker has, that worker also closes.
+        if Erasure.objects.filter(own, leases.free()).exists():
+            advance(request)
         return
     taken = run.erase_together(
         ready.filter(own | ~waiting.postponed()).order_by(Case(When(own, 0), default=1), "pk")
@@ -51,7 +54,6 @@ def advance_with_others(request: ErasureRequest) -> None:
 def _close(request: ErasureRequest) -> None:
     erasure = request.erasure
     assert erasure
-    clear(request)
     if erasure.state == Erasure.State.CLEARED:
         finishing.finish(erasure)
     system = Actor.system(request.workspace)

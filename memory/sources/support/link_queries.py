@@ -22,7 +22,7 @@ READ_WHOLE = 5000
 READ_WHOLE_FOR_ADDRESSES = 20  # Each address costs a scan, since no index ignores case and spaces.
 _POSTGRESQL_INTEGERS, _POSTGRESQL_UUID, _POSTGRESQL_TEXT = {20, 21, 23, 1700}, 2950, {25, 1042, 1043}
 
-# Each keeps its engine, whose first connection costs several queries. No connection is kept open.
+# Each keeps its engine, whose first connection costs several queries.
 _database = lru_cache(maxsize=32)(sql.Database)
 
 
@@ -35,12 +35,15 @@ class QueryRefused(LinkFailed):
 
 
 class LinkQuery:
+    """Serves one page, plan or look."""
+
     def __init__(self, url: str, statement: str, kinds: tuple[str, str]) -> None:
         self._database, self._kinds = _database(url, seconds=SECONDS), kinds
         # Naming the columns here lets the query have any names, or the same one twice.
         escaped = re.sub(r"[\s;]+\Z", "", statement).replace(":", r"\:")
         self._with = f"WITH expunge_link (a, b) AS (\n{escaped}\n) SELECT a, b FROM expunge_link"
         self._alone = f"SELECT * FROM (\n{escaped}\n) AS expunge_link"
+        self._types: list[int] = []  # Of its columns, on PostgreSQL.
 
     def first_rows(self, most: int) -> list[LinkRow]:
         with self._open() as connection:
@@ -83,8 +86,10 @@ class LinkQuery:
         self, connection: sa.Connection, side: int, values: Collection[str], numbers: list[int]
     ) -> tuple[str, list[Any]]:
         """It refuses a value that its column could not hold, and casting the column would lose the index."""
-        cursor = connection.execute(sa.text(f"{self._with} LIMIT :most"), {"most": 0}).cursor
-        kind, column = cursor.description[side][1], "ab"[side]
+        if not self._types:
+            cursor = connection.execute(sa.text(f"{self._with} LIMIT :most"), {"most": 0}).cursor
+            self._types = [each[1] for each in cursor.description]
+        kind, column = self._types[side], "ab"[side]
         if kind in _POSTGRESQL_INTEGERS:
             return column, numbers
         if kind == _POSTGRESQL_UUID:

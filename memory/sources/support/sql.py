@@ -7,7 +7,7 @@ from abc import abstractmethod
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from copy import copy
-from functools import cached_property
+from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -19,7 +19,7 @@ from pydantic import AfterValidator, Field
 from memory import addresses
 from memory.sources.abilities import Scrub, Scrubs
 from memory.sources.base import PLACE, Item, Kind, Settings, Source, SourceError
-from memory.sources.support import activity, files, sqlite
+from memory.sources.support import activity, files, kept_connections, sqlite
 
 SQLITE = "sqlite:///"
 REWRITTEN = Scrub(
@@ -86,7 +86,9 @@ class Database:
         """
         if self.path and not self.path.is_file():
             raise SourceError("Its database file is missing.")
-        with errors(), (self._writer if write else self._reader).begin() as connection:
+        with errors():
+            engine = self._writer if write else self._reader
+        with errors(), kept_connections.using(engine), engine.begin() as connection:
             if guarded:
                 connection.exec_driver_sql(_GUARDS[connection.dialect.name])
             if self.path:
@@ -143,6 +145,7 @@ class Database:
         with self.open(write=True) as connection:
             # For a role that owns no table, ANALYZE only warns.
             _driver(connection).add_notice_handler(warnings.append)
+            connection.detach()  # So that the handler serves nobody else.
             for each in sorted(tables, key=lambda each: each.fullname):
                 quoted = connection.dialect.identifier_preparer.format_table(each)
                 connection.exec_driver_sql(f"ANALYZE {quoted}")
@@ -175,13 +178,8 @@ class Database:
         common: dict[str, Any] = {"poolclass": sa.NullPool, "hide_parameters": True}
         if path := self.path:
             return sa.create_engine("sqlite://", creator=lambda: sqlite.opened(path, write=write), **common)
-        if self.postgresql:  # libpq reads the address, so that all of its options work.
-            return sa.create_engine(
-                "postgresql+psycopg://",
-                creator=lambda: psycopg.connect(self._url, connect_timeout=5),
-                use_native_hstore=False,
-                **common,
-            )
+        if self.postgresql:
+            return _postgresql_engine(self._url, self._schema, self._seconds)
         waits = {"connect_timeout": 5, "read_timeout": self._seconds + 5}
         url = sa.make_url(self._url.replace("mysql", "mysql+pymysql", 1))
         _, options = sa.create_engine(url).dialect.create_connect_args(url)
@@ -206,16 +204,17 @@ class Database:
         connection.exec_driver_sql("BEGIN IMMEDIATE" if write else "BEGIN")
 
     def _begin_postgresql(self, connection: sa.Connection, write: bool) -> None:
-        connection.exec_driver_sql(f"SET TRANSACTION READ {'WRITE' if write else 'ONLY'}")
         # With row security on, a policy would hide rows without a word. Off, it is an error.
-        wanted = {
-            "lock_timeout": "10s",
-            "statement_timeout": f"{self._seconds * 1000:.0f}",
-            "row_security": "off",
-        }
+        settings = [
+            f"TRANSACTION READ {'WRITE' if write else 'ONLY'}",
+            "LOCAL lock_timeout = '10s'",
+            f"LOCAL statement_timeout = {self._seconds * 1000:.0f}",
+            "LOCAL row_security = off",
+        ]
         if self._schema:
-            wanted["search_path"] = '"' + self._schema.replace('"', '""') + '"'
-        connection.execute(sa.select(*(sa.func.set_config(*setting, True) for setting in wanted.items())))
+            settings.append('LOCAL search_path = "' + self._schema.replace('"', '""') + '"')
+        statements = "; ".join(f"SET {each}" for each in settings)
+        connection.exec_driver_sql(statements, execution_options={"no_parameters": True})
 
     def _begin_mysql(self, connection: sa.Connection, write: bool) -> None:
         limit = f"max_execution_time = {self._seconds * 1000:.0f}"
@@ -223,6 +222,21 @@ class Database:
             limit = f"max_statement_time = {self._seconds}"
         connection.exec_driver_sql(f"SET SESSION {limit}")
         connection.exec_driver_sql(f"START TRANSACTION READ {'WRITE' if write else 'ONLY'}")
+
+
+@lru_cache(maxsize=64)
+def _postgresql_engine(url: str, *_apart: object) -> sa.Engine:
+    """One for each address and use, since its first connection costs several queries. See `kept_connections`."""
+    return sa.create_engine(
+        "postgresql+psycopg://",
+        # libpq reads the address, so that all of its options work. A prepared statement would outlive a migration.
+        creator=lambda: psycopg.connect(url, connect_timeout=5, prepare_threshold=None),
+        use_native_hstore=False,
+        hide_parameters=True,
+        max_overflow=-1,
+        pool_pre_ping=True,
+        pool_recycle=30,  # Seconds. A firewall may drop an idle connection without a word.
+    )
 
 
 class SqlSource(Source, Scrubs):

@@ -29,7 +29,7 @@ def test_no_row_with_a_match_is_ruled_out(shop, workspace, monkeypatch):
     shop.run("CREATE TABLE events (id integer PRIMARY KEY, said json)")
     shop.run(f"CREATE TABLE uploads (id integer PRIMARY KEY, said {binary})")
     chance, plain = random.Random(7), Matcher(TERMS, loosely=True)
-    monkeypatch.setattr(plain.screen, "passes", lambda content: True)
+    monkeypatch.setattr(plain.screen, "passes_text", lambda content: True)
     texts = [nearly_naming(term, chance) for term in TERMS * 15]
     texts += [f"x{control}{term}{control}" for control in CONTROLS for term in ("Ana L.", "Lima, Ana")]
     shop.run("BEGIN")

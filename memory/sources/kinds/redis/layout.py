@@ -125,19 +125,17 @@ class Layout:
 
     def also_read_as_theirs(self, items: Iterable[Item], names: Names) -> list[Item]:
         """Returns those that a pattern gives to someone else, but whose names can be read as the person's too."""
+        owned = [item for item in items if item.owner]
         loose = {
-            history: patterns.loosely(text, names.spellings, deeper=":")
-            for history, text in self._texts.items()
+            history: patterns.loosely(self._texts[history], names.spellings, deeper=":")
+            for history in {item.kind == Kind.CONVERSATIONS for item in owned}
         }
         return [
             item
-            for item in items
-            if item.owner
-            and (
-                loose[item.kind == Kind.CONVERSATIONS].fullmatch(item.name)
-                or (item.kind == Kind.CONVERSATIONS and names.might_have(item.name))
-                or names.is_behind_a_word(item.named[0])
-            )
+            for item in owned
+            if loose[item.kind == Kind.CONVERSATIONS].fullmatch(item.name)
+            or (item.kind == Kind.CONVERSATIONS and names.might_have(item.name))
+            or names.is_behind_a_word(item.named[0])
         ]
 
 

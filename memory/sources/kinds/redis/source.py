@@ -1,6 +1,6 @@
 """The source: listing, reading, searching and deleting a Redis database's keys."""
 
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from functools import cached_property
 
 from memory import transcripts
@@ -8,7 +8,7 @@ from memory.batching import batches
 from memory.errors import NotFound
 from memory.identity.subject import Subject
 from memory.search.matcher import Matcher
-from memory.sources.abilities import Indexed, ListsByAge, Scrub, Scrubs, Selection
+from memory.sources.abilities import FindsInInventory, Indexed, ListsByAge, Scrub, Scrubs, Selection
 from memory.sources.base import PLACE, Doubt, Item, Kind, Listing, Piece, Source, Why
 from memory.sources.kinds.redis import content, scrubbing, values
 from memory.sources.kinds.redis.content import Held
@@ -16,12 +16,13 @@ from memory.sources.kinds.redis.layout import Entry, Form, Layout
 from memory.sources.kinds.redis.servers import Command, Key, Store, connect, open_store
 from memory.sources.kinds.redis.settings import RedisSettings, hosts, listed
 from memory.sources.support import times
+from memory.sources.text_index import TextIndex
 
 # For each type that has members: the command that gives one, and the command that removes it.
 _MEMBERS = {"hash": ("HGET", "HDEL"), "set": ("SISMEMBER", "SREM"), "zset": ("ZSCORE", "ZREM")}
 
 
-class Redis(Source, Indexed, ListsByAge, Scrubs):
+class Redis(Source, Indexed, FindsInInventory, ListsByAge, Scrubs):
     title = "Redis or Valkey"
     settings: RedisSettings
     bare_names = True
@@ -45,26 +46,33 @@ class Redis(Source, Indexed, ListsByAge, Scrubs):
             yield from self._other_databases(store)
 
     def find(self, subject: Subject) -> Listing:
-        asked, names = subject.named_conversations, subject.names
-        theirs, maybe, members = set[Item](), set[Item](), set[Item]()
         with open_store(self.settings) as store:
-            for keys in self._keys_like(store, subject) if self.glancing else store.pages():
-                page = {self._layout.item(self._layout.entry(key)): key for key in keys}
-                theirs.update(
-                    item
-                    for item in page
-                    if _is_among(item, asked) or (item.owner and names.has_name(item.named[0]))
-                )
-                others = [item for item in page if item not in theirs]
-                maybe.update(self._layout.also_read_as_theirs(others, names))
-                untied = [page[item] for item in others if _is_untied(item)]
-                members.update(self._members_among(store, untied, names.spellings))
-            doubts = [
-                Doubt(why, item.name, (item,), item.owner)
-                for why, items in [(Why.SEVERAL, maybe), (Why.NAMED, members)]
-                for item in self._measured(store, sorted(items, key=Entry.of))
-            ]
-            return Listing(self._measured(store, sorted(theirs, key=Entry.of)), doubts)
+            pages = self._keys_like(store, subject) if self.glancing else store.pages()
+            return self._among(store, subject, pages)
+
+    def finder(self, inventory: Sequence[Item]) -> Callable[[Subject], Listing]:
+        entries = {item: Entry.of(item) for item in inventory}
+        tied = TextIndex(
+            (entry, f"{entry.text}\0{item.name}\0{item.within}")
+            for item, entry in entries.items()
+            if not _is_untied(item)
+        )
+        untied = [
+            entry for item, entry in entries.items() if _is_untied(item) and entry.form != Form.DATABASE
+        ]
+        with open_store(self.settings) as store:  # Any of these may have a member that is someone's.
+            keys = (
+                key for some in batches(untied) for own in self._keys(store, some).values() for key in own
+            )
+            collections = [key for key in keys if key.type in _MEMBERS]
+
+        def find(subject: Subject) -> Listing:
+            alike = tied.holding(subject.names.endings | subject.named_conversations)
+            with open_store(self.settings) as store:
+                keys = [key for own in self._keys(store, alike).values() for key in own]
+                return self._among(store, subject, [keys, *batches(collections, 1000)])
+
+        return find
 
     def find_all(self, wanted: Selection) -> Listing:
         """Only the Agents SDK records when a session was last written."""
@@ -124,6 +132,27 @@ class Redis(Source, Indexed, ListsByAge, Scrubs):
     @cached_property
     def _layout(self) -> Layout:
         return Layout(self.settings)
+
+    def _among(self, store: Store, subject: Subject, pages: Iterable[list[Key]]) -> Listing:
+        asked, names = subject.named_conversations, subject.names
+        theirs, maybe, members = set[Item](), set[Item](), set[Item]()
+        for keys in pages:
+            page = {self._layout.item(self._layout.entry(key)): key for key in keys}
+            theirs.update(
+                item
+                for item in page
+                if _is_among(item, asked) or (item.owner and names.has_name(item.named[0]))
+            )
+            others = [item for item in page if item not in theirs]
+            maybe.update(self._layout.also_read_as_theirs(others, names))
+            untied = [page[item] for item in others if _is_untied(item)]
+            members.update(self._members_among(store, untied, names.spellings))
+        doubts = [
+            Doubt(why, item.name, (item,), item.owner)
+            for why, items in [(Why.SEVERAL, maybe), (Why.NAMED, members)]
+            for item in self._measured(store, sorted(items, key=Entry.of))
+        ]
+        return Listing(self._measured(store, sorted(theirs, key=Entry.of)), doubts)
 
     def _every_item(self, store: Store) -> Iterator[Item]:
         """A session of the Agents SDK has up to three keys. It is given at the first of them that it has."""

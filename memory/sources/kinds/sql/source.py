@@ -31,7 +31,7 @@ PASS_SECONDS = 3600  # For one pass over a whole table.
 _ATTEMPTS = 3  # At a delete that met one of the app's own writes.
 _COLLISIONS = ("SerializationFailure", "DeadlockDetected", "error 1213", "error 1020")
 
-# Each keeps its engine, whose first connection costs several queries. No connection is kept open.
+# Each keeps its engine, whose first connection costs several queries.
 _database = lru_cache(maxsize=32)(sql.Database)
 
 
