@@ -153,6 +153,8 @@ def test_no_shortcut_of_the_screen_loses_a_match(monkeypatch, loosely):
             passing = each.passing(texts)
             assert passing == [at for at, text in enumerate(texts) if each.passes(text)]
             assert [texts[at] for at in naming.difference(passing)] == []
+            assert [texts[at] for at in naming if not screen.confirms(each.excerpt(texts[at]))] == []
+        assert [texts[at] for at in naming if not screen.passes_text(texts[at].decode())] == []
         for only_ascii in (False, True):  # A store holds its messages as JSON.
             stored = [json.dumps([texts[at].decode()], ensure_ascii=only_ascii).encode() for at in naming]
             assert [each for each in stored if not screen.passes(each)] == []

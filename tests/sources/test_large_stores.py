@@ -15,8 +15,9 @@ from memory.search.terms import Terms
 from memory.sources import glances
 from memory.sources.base import filed_under
 from memory.sources.kinds.files.directory import Directory
-from memory.sources.support import sql_keys
+from memory.sources.support import kept_connections, sql_keys
 from memory.sources.support.sql import Database, table
+from tests.faults.servers import until
 
 INDEXED = ["folder", "files", "files+s3", "openai-agents", "langgraph", "langgraph+postgresql", "redis"]
 KEY = UUID("abcdef11-1111-4111-8111-abcdef111111")
@@ -104,6 +105,74 @@ def test_a_linked_conversation_is_found_however_the_source_spells_its_uuid(open_
     link("chats", "user", "conv", [("ana", KEY.hex), ("ana", "chat-7")])
     page, _ = both("user:ana")
     assert (count(page), is_glance(page)) == (2, True)
+
+
+@pytest.mark.parametrize("kind", ["langgraph", "langgraph+postgresql", "redis"])
+def test_picking_from_the_inventory_lists_what_a_whole_reading_does(open_world, kind):
+    world, names = open_world(kind), [*ALIKE, "Ana@Example.org", "web:ana-1", "ana-1:7", "a.na", "a_na"]
+    for name in names:
+        if "." not in name or kind == "redis":  # A namespace cannot hold a dot.
+            world.put(f"user:{name}", "a note", 2)
+    world.talk("chat-7", "a note")
+    world.put_unowned("web-ana-1", "a note")
+    [source] = world.sources()
+    find = source.finder(list(source.inventory()))
+    listings = []
+    for each in [*(f"user:{name}" for name in names), "email:ana@example.org", "conv:chat-7"]:
+        picked, whole = find(Subject((each,))), source.find(Subject((each,)))
+        assert (set(picked.items), set(picked.doubts)) == (set(whole.items), set(whole.doubts)), each
+        listings.append(picked)
+    assert sum(bool(each.items) for each in listings) > len(ALIKE)
+    assert any(each.doubts for each in listings)
+
+
+@pytest.mark.parametrize("kind", ["langgraph", "redis"])
+def test_what_is_written_after_the_last_inventory_is_erased_too(open_world, desk, monkeypatch, kind):
+    world = open_world(kind)
+    world.put("user:cust-111", "a note", 2)
+    request, late = desk.open("user:cust-111"), [1]
+    [source] = world.sources()
+    scan = type(source).scan
+
+    def write_and_scan(self, wanted):
+        if not world.count("user:cust-111") and late:
+            world.put("user:cust-111", "zq7late", late.pop())
+        return scan(self, wanted)
+
+    monkeypatch.setattr(type(source), "scan", write_and_scan)
+    assert (desk.approve(request)["outcome"], late, world.count("user:cust-111")) == ("complete", [], 0)
+
+
+def test_a_thread_that_gains_another_user_after_the_inventory_is_no_longer_theirs(open_world):
+    world = open_world("langgraph")
+    world.talk("chat-7", "a note", user_id="ana")
+    [source] = world.sources()
+    find = source.finder(list(source.inventory()))
+    assert [item.name for item in find(Subject(("user:ana",))).items] == ["chat-7"]
+    world.talk("chat-7", "a note", user_id="bo")
+    assert find(Subject(("user:ana",))).items == []
+
+
+def test_a_job_reuses_its_connection_outlasts_losing_it_and_leaves_none_open(open_world):
+    world = open_world("langgraph+postgresql")
+    database = Database(world.connected["outside"]["url"])
+
+    def backend(**how):
+        with database.open(**how) as connection:
+            asked = "SELECT pg_backend_pid(), current_setting('transaction_read_only')"
+            return tuple(connection.exec_driver_sql(asked).one())
+
+    def is_open(pid):
+        return world.server.execute("SELECT FROM pg_stat_activity WHERE pid = %s", [pid]).rowcount
+
+    with kept_connections.for_a_job():
+        first, _ = backend()
+        assert [backend(write=True, guarded=True), backend()] == [(first, "off"), (first, "on")]
+        world.server.execute("SELECT pg_terminate_backend(%s, 5000)", [first])
+        second, _ = backend()
+    third, _ = backend()
+    assert len({first, second, third}) == 3
+    until(lambda: not (is_open(second) or is_open(third)), "the connections to close", seconds=10)
 
 
 def test_only_a_survey_says_that_nothing_is_held_or_that_a_look_up_is_complete(open_world, both, expunge):

@@ -3,7 +3,7 @@
 import json
 import re
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
 from datetime import datetime
 from functools import cached_property
@@ -19,12 +19,13 @@ from memory.identity import identifiers
 from memory.identity.names import owner_of
 from memory.identity.subject import Subject
 from memory.search.matcher import Matcher
-from memory.sources.abilities import Indexed, ListsByAge, Selection, with_their_copies
+from memory.sources.abilities import FindsInInventory, Indexed, ListsByAge, Selection, with_their_copies
 from memory.sources.base import PLACE, Doubt, Item, Kind, Listing, Piece, Why
 from memory.sources.findings import Code, Finding
 from memory.sources.kinds.langgraph import screening, serialised, threads
 from memory.sources.support import patterns, sql, sql_keys
 from memory.sources.support.patterns import Start
+from memory.sources.text_index import TextIndex
 
 _COLUMNS = {"store": "prefix key value updated_at", "store_vectors": "prefix key embedding"} | threads.TABLES
 _MIGRATIONS = {"store_migrations": "v", "checkpoint_migrations": "v"}
@@ -98,27 +99,55 @@ class _Namespaces:
         return (patterns.first_fit(self._deeper, prefix) or patterns.Fit("", "")).user
 
 
-class LangGraph(sql.SqlSource, Indexed, ListsByAge):
+class LangGraph(sql.SqlSource, Indexed, FindsInInventory, ListsByAge):
     title = "LangGraph"
     settings: LangGraphSettings
     bare_names = True
 
     def find(self, subject: Subject) -> Listing:
-        names, asked = subject.names, subject.named_conversations
         with self.database.open() as connection:
             tables = self.tables(connection)
-            alike = asked | self._threads_like(connection, tables, subject)
+            alike = subject.named_conversations | self._threads_like(connection, tables, subject)
             candidates = list(self._threads_named(connection, tables, alike))
-            stored = self._stored(connection, tables, self._stored_like(connection, subject, alike))
-            has_store = any(
-                sql_keys.has_more(connection, name, 0) for name in tables & {"store", "store_vectors"}
-            )
-            thread_items = [
-                item
-                for item in candidates
-                if item.name in asked or (item.owner and all(map(names.has_name, item.named)))
-            ]
-            unread = threads.undecodable(connection, tables, [item.name for item in thread_items])
+            candidates += self._stored(connection, tables, self._stored_like(connection, subject, alike))
+            return self._among(connection, tables, subject, candidates)
+
+    def finder(self, inventory: Sequence[Item]) -> Callable[[Subject], Listing]:
+        index = TextIndex(
+            (item, "\0".join([item.name, item.within, *item.named, *map(_letters, item.named)]))
+            for item in inventory
+            if item.kind != Kind.RECORDS
+        )
+        with self.database.open() as connection:
+            tables = self.tables(connection)
+
+        def find(subject: Subject) -> Listing:
+            """The inventory says where to look. Whose each is, is read afresh, since a delete may follow."""
+            alike = index.holding(subject.names.endings | subject.named_conversations | _dotted(subject))
+            names = {item.name for item in alike if item.kind == Kind.CONVERSATIONS}
+            with self.database.open() as connection:
+                candidates = list(
+                    self._threads_named(connection, tables, names | subject.named_conversations)
+                )
+                for some in batches((item for item in alike if item.kind != Kind.CONVERSATIONS), 400):
+                    candidates += self._stored(connection, tables, _places_of(some))
+                return self._among(connection, tables, subject, list(dict.fromkeys(candidates)))
+
+        return find
+
+    def _among(
+        self, connection: sa.Connection, tables: set[str], subject: Subject, candidates: list[Item]
+    ) -> Listing:
+        """`candidates` are at least the threads and store items that are theirs, or may be."""
+        names, asked = subject.names, subject.named_conversations
+        stored = [item for item in candidates if item.kind != Kind.CONVERSATIONS]
+        thread_items = [
+            item
+            for item in candidates
+            if item.kind == Kind.CONVERSATIONS
+            and (item.name in asked or (item.owner and all(map(names.has_name, item.named))))
+        ]
+        unread = threads.undecodable(connection, tables, [item.name for item in thread_items])
         theirs = {
             item.handle for item in stored if item.within in asked or any(map(names.has_name, item.named))
         }
@@ -127,7 +156,11 @@ class LangGraph(sql.SqlSource, Indexed, ListsByAge):
         doubts = list(self._doubts((item for item in stored if item.handle not in theirs), subject))
         accounts = [each for each in subject.external_ids if not each.startswith(identifiers.EMAIL)]
         all_dotted = accounts and all("." in each for each in accounts)
-        unspellable = has_store and self._namespaces.spell_ids and all_dotted
+        unspellable = (
+            self._namespaces.spell_ids
+            and all_dotted
+            and any(sql_keys.has_more(connection, name, 0) for name in tables & {"store", "store_vectors"})
+        )
         found = [Finding(Code.OUT_OF_REACH, detail=DOTTED)] if unspellable and not doubts else []
         return Listing(items, doubts, found)
 
@@ -334,6 +367,12 @@ class LangGraph(sql.SqlSource, Indexed, ListsByAge):
             among.append(key.in_([each for _, each in pairs]))  # SQLite uses no index for the pairs.
         rows = connection.execute(sa.select(prefix, key, value).where(*among))
         return {json.dumps(pair): _as_bytes(stored, self.database.postgresql) for *pair, stored in rows}
+
+
+def _places_of(items: Sequence[Item]) -> sql_keys.Where:
+    """Picks at least these store items."""
+    prefixes, keys = map(set, zip(*(json.loads(item.handle) for item in items), strict=True))
+    return lambda table: table.c.prefix.in_(prefixes) & table.c.key.in_(keys)
 
 
 def _delete(connection: sa.Connection, tables: set[str], item: Item) -> bool:
