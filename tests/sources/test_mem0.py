@@ -1,6 +1,11 @@
 """Where mem0 keeps a person other than under `user_id`, and the stores beside its own."""
 
+import pickle
+import sqlite3
+from contextlib import closing
 from datetime import UTC, datetime
+from decimal import Decimal
+from uuid import UUID
 
 import pytest
 
@@ -177,3 +182,21 @@ def test_a_hold_on_a_run_keeps_its_memories_that_name_a_user(open_world, desk):
         1,
         True,
     )
+
+
+def test_a_stored_point_may_hold_plain_values_and_nothing_in_it_is_run(world, expunge, tmp_path):
+    class Marker:
+        def __reduce__(self):
+            return (tmp_path / "ran").touch, ()
+
+    def look_up_with(value):
+        with closing(sqlite3.connect(world.folder / "qdrant/collection/mem0/storage.sqlite")) as store, store:
+            point = pickle.loads(store.execute("SELECT point FROM points").fetchone()[0])
+            point.payload["extra"] = value
+            store.execute("UPDATE points SET point = ?", [pickle.dumps(point)])
+        return expunge("lookup", PERSON, "--json").json["sources"][1]["status"]
+
+    world.put(PERSON, HERS, 1)
+    assert look_up_with([datetime.now(UTC), Decimal("1.5"), UUID(int=7), {1}]) == "found"
+    assert look_up_with(Marker()) == "unknown"
+    assert not (tmp_path / "ran").exists()

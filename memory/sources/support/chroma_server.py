@@ -3,6 +3,7 @@
 from collections.abc import Collection, Iterator, Mapping
 from typing import Any
 
+from memory.batching import batches
 from memory.sources.abilities import Scrub
 from memory.sources.base import SourceError
 from memory.sources.findings import Code, Finding
@@ -42,7 +43,7 @@ class Server(Store):
     def records(self, collection: str, ids: Collection[str] | None = None) -> Iterator[Record]:
         if not (path := self._paths().get(collection)):
             return
-        for some in _pages(self._ids(path) if ids is None else ids):
+        for some in batches(dict.fromkeys(self._ids(path) if ids is None else ids), PAGE):
             page = self._get(path, ids=some, include=["documents", "uris", "metadatas"])
             rows = zip(page["ids"], page["documents"], page["uris"], page["metadatas"], strict=True)
             yield from (Record(key, document, uri, metadata or {}) for key, document, uri, metadata in rows)
@@ -50,7 +51,7 @@ class Server(Store):
     def delete(self, ids: Mapping[str, Collection[str]]) -> int:
         deleted, paths = 0, self._paths()
         for collection in ids.keys() & paths.keys():
-            for some in _pages(ids[collection]):
+            for some in batches(dict.fromkeys(ids[collection]), PAGE):
                 # Never an empty list, which some versions take to mean every record.
                 if there := self._get(paths[collection], ids=some, include=[])["ids"]:
                     self._call("POST", f"{paths[collection]}/delete", json={"ids": there})
@@ -91,8 +92,3 @@ def _named(listing: Any) -> list[dict[str, Any]]:
     if isinstance(listing, list) and all(isinstance(e, dict) and {"id", "name"} <= e.keys() for e in listing):
         return listing
     raise SourceError(_UNEXPECTED)
-
-
-def _pages(ids: Collection[str]) -> Iterator[list[str]]:
-    distinct = list(dict.fromkeys(ids))
-    return (distinct[start : start + PAGE] for start in range(0, len(distinct), PAGE))

@@ -1,7 +1,7 @@
 """Finding, reading and deleting one person's data in a Langfuse project."""
 
 import json
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import suppress
 from datetime import timedelta
 from functools import cached_property
@@ -13,7 +13,7 @@ from memory.batching import batches
 from memory.errors import NotFound
 from memory.identity.subject import Subject
 from memory.search.matcher import Matcher
-from memory.sources.abilities import ListsByAge, Selection
+from memory.sources.abilities import FindsInInventory, ListsByAge, Selection
 from memory.sources.base import Item, Kind, Listing, NotYet, Piece, Settings, Source, SourceError
 from memory.sources.kinds.langfuse.api import MAX_IDS, Api, Row
 from memory.sources.kinds.langfuse.finding import Finder
@@ -39,7 +39,7 @@ class LangfuseSettings(Settings):
     )
 
 
-class Langfuse(Source, ListsByAge):
+class Langfuse(Source, FindsInInventory, ListsByAge):
     title = "Langfuse"
     settings: LangfuseSettings
     bare_names = True
@@ -49,7 +49,7 @@ class Langfuse(Source, ListsByAge):
     def __init__(self, name: str, settings: LangfuseSettings) -> None:
         super().__init__(name, settings)
         self.max_wait = timedelta(hours=settings.wait_hours)
-        # A survey takes the inventory and then finds, and requests are limited, so one listing serves both.
+        # Requests are limited, so the inventory's listing serves everyone who is then looked for.
         self._just_listed: Project | None = None
 
     @cached_property
@@ -64,8 +64,11 @@ class Langfuse(Source, ListsByAge):
         return list(self._just_listed.items.values())
 
     def find(self, subject: Subject) -> Listing:
+        return Finder(self._whole_project(), subject).listing()
+
+    def finder(self, inventory: Sequence[Item]) -> Callable[[Subject], Listing]:
         project, self._just_listed = self._just_listed or self._whole_project(), None
-        return Finder(project, subject).listing()
+        return lambda subject: Finder(project, subject).listing()
 
     def find_all(self, wanted: Selection) -> Listing:
         if not wanted.wants(Kind.CONVERSATIONS):

@@ -8,9 +8,12 @@ import sqlite3
 import threading
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
+from datetime import date, datetime, time, timedelta, timezone
+from decimal import Decimal
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
+from uuid import UUID
 
 from pydantic_core import to_jsonable_python
 
@@ -24,6 +27,11 @@ PAGE = 200  # Points, each with its vector.
 LOCKED = "A running agent has locked its Qdrant folder. Stop the agent, or run Qdrant as a server."
 NOT_INSTALLED = "qdrant-client is not installed. Install Expunge with its `mem0` extra."
 _DUMP = json.JSONEncoder(default=to_jsonable_python).encode  # As the client makes a payload plain.
+# What an app's metadata can hold besides JSON's values, as the client once stored it.
+_PLAIN = {
+    (each.__module__, each.__name__): each
+    for each in (date, datetime, time, timedelta, timezone, Decimal, UUID, set, frozenset)
+}
 _MISSING = "Its Qdrant folder, or a collection’s file in it, is missing."
 
 
@@ -35,10 +43,12 @@ class _Fields:
 
 
 class _Unpickler(pickle.Unpickler):
-    """A point is stored as a pickle. Importing the client for its classes would take a second, and 60 MB."""
+    """A point is stored as a pickle. Only plain values are built, so that nothing in it is run."""
 
     def find_class(self, module: str, name: str) -> Any:
-        return _Fields if module.startswith("qdrant_client.") else super().find_class(module, name)
+        if module.startswith("qdrant_client."):  # Importing the client would take a second, and 60 MB.
+            return _Fields
+        return _PLAIN[module, name]
 
 
 class Collections:
