@@ -9,7 +9,7 @@ from typing import Any
 from django.utils.html import escape
 from django.utils.safestring import SafeString, mark_safe
 
-from console.web import emphasis
+from console.people import emphasis
 
 LONG_PROMPT = 400
 LONG_TEXT = 20_000

@@ -56,6 +56,13 @@ def test_what_was_said_is_in_view_and_the_machinery_is_folded(workspace, submitt
     assert re.findall(r'href="#([\w-]+)"', contents) == re.findall(r' id="([\w-]+)"', body) != []
 
 
+def test_emphasis_is_shown_and_markup_stays_text(workspace, submitted, collect):
+    converse(workspace, ANN, "c-1", messages=[ASKED, ANSWERED | {"content": "In **<u>Leeds</u>**, 2*3*4."}])
+    package = collect(submitted(ANN, kind="access"))
+    assert b"In <b>&lt;u&gt;Leeds&lt;/u&gt;</b>, 2*3*4." in package["your-data.html"]
+    assert b"In **<u>Leeds</u>**" in package["conversations.jsonl"]
+
+
 def test_in_a_shared_channel_a_user_is_not_called_you(workspace, submitted, support, collect):
     converse(workspace, "slack:T/C", "thread")
     request = submitted(ANN, "slack:T/C", kind="access")

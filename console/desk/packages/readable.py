@@ -16,6 +16,7 @@ from django.utils.translation import gettext_lazy, gettext_noop
 from console.desk.languages import long_date
 from console.desk.models import ErasureRequest
 from console.desk.packages.file_sections import FileSections
+from console.people import emphasis
 from memory import transcripts
 from memory.sources.base import Item
 
@@ -149,7 +150,11 @@ def _as_html(turns: Iterable[ReadableTurn]) -> Iterator[str]:
     for speaker, group in groupby(turns, lambda turn: "" if turn.folded else turn.label):
         run = list(group)
         if speaker:
-            said = "".join(f'<p class="said" dir="auto">{escape(turn.text)}</p>' for turn in run)
+            texts = (
+                escape(turn.text) if speaker == UNPARSED else emphasis.as_html(turn.text, escape)
+                for turn in run
+            )
+            said = "".join(f'<p class="said" dir="auto">{text}</p>' for text in texts)
             side = ' class="you"' if speaker == YOU else ""
             name = _(speaker) if speaker in (YOU, ASSISTANT, PARTICIPANT, UNKNOWN, UNPARSED) else speaker
             yield f"<div{side}><h4>{escape(name)}</h4>{said}</div>\n"

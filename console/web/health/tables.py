@@ -49,8 +49,11 @@ class Table:
         return [(label, style in ("number", "size", "end")) for label, style in self.columns.items()]
 
     @property
-    def cells(self) -> list[list[tuple[object, str]]]:
-        return [list(zip(row, self.columns.values(), strict=True)) for row in self.rows[: self.most]]
+    def cells(self) -> list[list[tuple[object, str, str]]]:
+        """Each value, with its column's style and label."""
+        return [
+            list(zip(row, self.columns.values(), self.columns, strict=True)) for row in self.rows[: self.most]
+        ]
 
     @property
     def note(self) -> str:
