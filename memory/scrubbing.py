@@ -25,6 +25,10 @@ class Scrubber:
 
     def rewrite(self) -> None:
         """secure_delete is not enough: rows that moved between pages leave copies, and only VACUUM drops those."""
+        # Where SQLite is built to, ANALYZE copies samples of each index there. The planner does without them.
+        for table in ("sqlite_stat2", "sqlite_stat3", "sqlite_stat4"):
+            if self._run(f"SELECT 1 FROM sqlite_master WHERE name = '{table}'"):
+                self._run(f"DELETE FROM {table}")
         self._run("VACUUM")
         self.rewrote = True
 

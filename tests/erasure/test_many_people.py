@@ -291,3 +291,16 @@ def test_a_recheck_raises_only_who_came_back_and_leaves_a_failed_one_due(shop, a
     tasks.recheck()
     checks = [(each.reference, each.details["found"]) for each in logged("erasure.rechecked")]
     assert checks == [(ben.reference, 1), (cleo.reference, 0), (ana.reference, 0)]
+
+
+def test_the_samples_that_analyze_keeps_of_an_index_go_too(shop, approved):
+    """Only some builds of SQLite write them, such as conda's and better-sqlite3's, so this one is put there."""
+    with closing(sqlite3.connect(shop.path)) as app, app:
+        app.execute("PRAGMA writable_schema = ON")
+        app.execute("CREATE TABLE sqlite_stat4 (tbl, idx, neq, nlt, ndlt, sample)")
+        app.execute(
+            "INSERT INTO sqlite_stat4 VALUES ('notes', 'by_account', '1', '0', '0', ?)", [BEN.encode()]
+        )
+    requests = approved(BEN)
+    tasks.advance(requests[0].pk)
+    assert (endings(requests), BEN.encode() in shop.path.read_bytes()) == (["complete"], False)

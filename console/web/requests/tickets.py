@@ -142,7 +142,8 @@ def _done(request: HttpRequest, result: importing.Imported) -> HttpResponse:
     messages.success(request, said)
     if unclear := result.unclear:
         messages.warning(
-            request, f"The kind of {unclear:,} is not clear yet. Correct it on each request’s page."
+            request,
+            f"In {unclear:,} of them it is not clear what is asked for. Choose that on each one’s page.",
         )
     if skipped := counts[Status.ERROR]:
         messages.warning(request, f"Skipped {skipped:,} row{pluralize(skipped)} with an error.")

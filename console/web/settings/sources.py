@@ -1,5 +1,7 @@
 """Connected sources: their health for admins, and connecting them for the operator."""
 
+from collections.abc import Collection
+
 from django import forms
 from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
@@ -23,20 +25,28 @@ NAME_HINT = "Plans and receipts show it. Use letters, digits, hyphens and unders
 class SourceForm(EditForm):
     """A field for each of a kind's settings. A secret is never put in one, so left blank it is kept."""
 
-    def __init__(self, request: HttpRequest, kind: str, present: dict[str, str] | None = None) -> None:
+    def __init__(
+        self,
+        request: HttpRequest,
+        kind: str,
+        present: dict[str, str] | None = None,
+        stored: Collection[str] = (),
+    ) -> None:
+        """`stored` names every setting that has a value, and `present` has those that may be shown."""
         super().__init__(posted(request))
         if present is None:
             self.fields["name"] = exact_text("Name", NAME_HINT)
         for setting in registry.settings(kind):
             hint = setting.help if setting.help.endswith(("…", ".")) else f"{setting.help}."
-            kept = present is not None and setting.name not in present
+            kept = present is not None and setting.name not in present and setting.name in stored
             if setting.secret:
                 hint += " It is stored encrypted and never shown again."
             if kept:
                 hint += " Leave it blank to keep the present one."
             initial = setting.default if present is None else present.get(setting.name)
             required = setting.default is None and not kept
-            self.fields[setting.name] = exact_text(setting.label, hint, required=required, initial=initial)
+            label = f"{setting.label} (optional)" if setting.default == "" else setting.label
+            self.fields[setting.name] = exact_text(label, hint, required=required, initial=initial)
             if setting.lines:
                 self.fields[setting.name].widget = forms.Textarea({"rows": 24, "wrap": "off", **EXACT})
             if setting.flag:
@@ -78,7 +88,7 @@ def add(request: HttpRequest, actor: Actor, kind: str) -> HttpResponse:
 def change(request: HttpRequest, actor: Actor, name: str) -> HttpResponse:
     row = get_object_or_404(sources.listed(actor=actor), name=name)
     present = {key: value for key, value in sources.shown(actor, row).items() if value == row.values[key]}
-    form = SourceForm(request, row.kind, present)
+    form = SourceForm(request, row.kind, present, row.values.keys())
     form.remember(*(name for name in present if name in form.fields))
     if form.is_valid():
         with errors_on(form):

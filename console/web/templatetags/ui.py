@@ -99,6 +99,13 @@ def who(actor_name: str) -> str:
 
 
 @register.filter
+def by_whom(actor_name: str) -> str:
+    """As `who`, inside a sentence."""
+    said = who(actor_name)
+    return said[0].lower() + said[1:] if actor_name.partition(":")[0] in ("operator", "requester") else said
+
+
+@register.filter
 def source_name(name: str) -> str:
     return builtin.shown(name)
 

@@ -18,7 +18,14 @@ TableRow = dict[str, Any]
 INDEXES = ("memory_fts", "message_fts")
 # With the column that holds the session's ID, and in the order that their foreign keys allow deleting.
 SESSION_TABLES = {"messages": "session_id", "session_files": "session_id", "sessions": "id"}
-_KNOWN = {"memories", "extension_metadata", "sqlite_sequence", "sqlite_stat1", *SESSION_TABLES}
+_KNOWN = {
+    "memories",
+    "extension_metadata",
+    "sqlite_sequence",
+    "sqlite_stat1",
+    "sqlite_stat4",
+    *SESSION_TABLES,
+}
 _KNOWN |= {index + end for index in INDEXES for end in ("", "_data", "_idx", "_docsize", "_config")}
 _METADATA = ("fts5_tokenizer_version", "last_session_backfill")
 
