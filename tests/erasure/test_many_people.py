@@ -304,3 +304,17 @@ def test_the_samples_that_analyze_keeps_of_an_index_go_too(shop, approved):
     requests = approved(BEN)
     tasks.advance(requests[0].pk)
     assert (endings(requests), BEN.encode() in shop.path.read_bytes()) == (["complete"], False)
+
+
+def test_a_slow_plan_that_met_a_source_that_was_down_is_made_again_when_it_is_resubmitted(
+    shop, waiting, workspace, support
+):
+    away = shop.path.rename(shop.path.with_suffix(".away"))
+    [request] = waiting(ANA)
+    tasks.plan(workspace.pk)
+    away.rename(shop.path)
+    request.refresh_from_db()
+    assert list(decisions.review(actor=support, request=request).draft.plan.unknown) == ["shop"]
+    decisions.submit(actor=support, request=request)
+    tasks.plan(workspace.pk)
+    assert Erasure.objects.get().plan["unknown"] == {}

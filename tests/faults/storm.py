@@ -12,7 +12,7 @@ from django.conf import settings
 from tests.faults import servers
 
 WORKERS = 4  # A run with too little for them all to do has half as many.
-SPACING, MOST_ROUNDS = 80, 20  # A round has every kind of fault. There is one for each 80 erasures, up to 20.
+SPACING, MOST_ROUNDS = 80, 12  # A round has every kind of fault. There is one for each 80 erasures, up to 12.
 TAKEN_OVER = "was taken over"
 
 

@@ -27,6 +27,7 @@ from console.erasure.faults import Faults
 from console.erasure.targets import Target
 from memory.errors import Problem, Refused
 from memory.models import SharedData, Workspace
+from memory.sources.findings import Code
 
 PLAN = "console.desk.tasks.plan"
 # Seconds that a caller waits. A plan that took longer than a page waits is shown again, not made again.
@@ -146,7 +147,7 @@ def _order(actor: Actor, request: ErasureRequest, then: str) -> Planning:
             job.then = ""
         if then and (then != Planning.Then.STRIKE or not job.then):
             job.then, job.actor_name, job.actor_via = then, actor.name, actor.via
-        if Planning.objects.filter(pk=job.pk, **wanted).exists() and _serves(actor, job):
+        if Planning.objects.filter(pk=job.pk, **wanted).exists() and _serves(actor, job, then):
             job.save(update_fields=["then", "actor_name", "actor_via"])
             return job
         behalf = {name: getattr(job, name) for name in ("then", "actor_name", "actor_via")}
@@ -155,14 +156,24 @@ def _order(actor: Actor, request: ErasureRequest, then: str) -> Planning:
     return job
 
 
-def _serves(actor: Actor, job: Planning) -> bool:
-    """Whether it is under way, or was too slow to make again for each page."""
+def _serves(actor: Actor, job: Planning, then: str) -> bool:
+    """Whether it is under way, or was too slow to make again for each page.
+
+    One that met a source or a link that was down is still shown, but whoever submits it gets another try.
+    """
     if job.finished_at is None:
         return True
     slow = (job.finished_at - job.ordered_at).total_seconds() > PATIENCE[Via.WEB] - 0.5
     recent = job.ordered_at > timezone.now() - KEPT
     made = Planning.objects.filter(pk=job.pk, draft__isnull=False)
-    return actor.via in PATIENCE and slow and recent and monitoring.alive()["worker"] and made.exists()
+    if not (actor.via in PATIENCE and slow and recent and monitoring.alive()["worker"]):
+        return False
+    return any(not _met_a_fault(Draft.load(each.draft)) for each in made) if then else made.exists()
+
+
+def _met_a_fault(draft: Draft) -> bool:
+    found = (each for findings in draft.plan.findings.values() for each in findings)
+    return bool(draft.plan.unknown) or any(each.code == Code.LINK_FAILED for each in found)
 
 
 def _setup(workspace: Workspace) -> str:
