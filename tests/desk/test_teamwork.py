@@ -145,6 +145,7 @@ def test_several_plans_are_approved_or_refused_each_on_its_own(
     remember(workspace, "user:b", environment="staging")
     mistyped = olga.post(TOGETHER, {"plan": plans, "confirmation": "yes"})
     assert f"{changed.reference} has changed" in mistyped.text
+    assert "Type “approve 4” to confirm" in mistyped.text
     assert not logged("request.approved")
 
     decisions.cancel(actor=support, request=cancelled)

@@ -63,7 +63,7 @@ def approve(request: HttpRequest, actor: Actor) -> HttpResponse:
             form.add_error(
                 None, f"{each['case'].reference} has changed since you opened this page. Review it again."
             )
-    form.fields["confirmation"].label = f"Type “{_phrase(len(ready))}” to confirm"
+    form["confirmation"].label = f"Type “{_phrase(len(ready))}” to confirm"
     context = {"form": form, "ready": ready, "left_out": left_out, "most": bulk_approval.MOST}
     return render(request, "requests/bulk_approval.html", context)
 

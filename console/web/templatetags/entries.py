@@ -201,4 +201,4 @@ def _detail(event: str, key: str, value: object) -> str:
 def _setting(value: object) -> str:
     if isinstance(value, bool):
         return "on" if value else "off"
-    return "nothing" if value in ("", None) else str(value)
+    return "nothing" if value in ("", None, {}, "{}") else str(value)
