@@ -18,8 +18,8 @@ from memory.models import Workspace
 
 RESTORED = (
     "This database is older than its last signed checkpoint: it was restored from a backup, or its log was "
-    "altered. Erased data may be back and holds may be missing, so nothing will be deleted until the "
-    "operator runs `expunge replay --confirm` for this workspace."
+    "altered. Erased data may be back and holds may be missing, so nothing will be deleted until a "
+    "server admin runs `expunge replay --confirm` for this workspace."
 )
 
 

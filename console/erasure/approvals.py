@@ -58,7 +58,7 @@ def approve(actor: Actor, erasure: Erasure, fresh: Draft, digest: str | None) ->
         _adopt(erasure, fresh)
     elif digest not in (None, submitted.digest(actor.workspace)) or fresh.changes_since(erasure).widens:
         raise Refused(
-            "The plan has changed: it now has an ID or a scope that you have not seen. Review it again.",
+            "The plan has changed: it now has an ID or a place that you have not seen. Review it again.",
             code="plan_changed",
         )
     else:

@@ -308,7 +308,7 @@ def compare(earlier: Plan, now: Plan) -> Changes:
         lost_ids=lost_ids,
         new_ids=new_ids,
         added=[line for key, line in after.items() if key not in before],
-        removed=[line for key, line in before.items() if key not in after],
+        removed=[line for key, line in before.items() if key not in after and line.source not in now.unknown],
         recounted=[(line, before[key].total) for key, line in after.items() if before.get(key, line) != line],
         new_hits=len(now.cuts - earlier.cuts),
         widens=bool(new_ids or lost_ids or more or now.claims - earlier.claims),

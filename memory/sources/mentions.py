@@ -245,8 +245,8 @@ class _Pass:
             for piece in source.scan(everyone):
                 progress()
                 item = piece.item
-                texts = piece.content + piece.labels.encode(), f"{item.name}\0{item.group}"
-                found = list(filter(None, map(everyone.screen.excerpt, texts)))
+                in_text = everyone.screen.excerpt(piece.content + piece.labels.encode())
+                found = list(filter(None, [in_text, everyone.screen.excerpt(f"{item.name}\0{item.group}")]))
                 if not (found or item.undecodable or item.owner in owners):
                     continue
                 for matcher, some in groups:

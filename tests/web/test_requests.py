@@ -263,6 +263,7 @@ def test_a_source_that_could_not_be_checked_is_not_nothing_held(olga, case):
         page = olga.get(url(case, "approve")).text
     assert "Could not check" in page
     assert "nothing is held" not in page.lower()
+    assert "No longer there" not in page
 
 
 def test_a_namesake_stays_struck_when_choices_are_saved_while_their_source_is_down(

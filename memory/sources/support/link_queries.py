@@ -43,7 +43,7 @@ class LinkQuery:
         escaped = re.sub(r"[\s;]+\Z", "", statement).replace(":", r"\:")
         self._with = f"WITH expunge_link (a, b) AS (\n{escaped}\n) SELECT a, b FROM expunge_link"
         self._alone = f"SELECT * FROM (\n{escaped}\n) AS expunge_link"
-        self._types: list[int] = []  # Of its columns, on PostgreSQL.
+        self._types: list[Any] = []  # Of its columns, on PostgreSQL.
 
     def first_rows(self, most: int) -> list[LinkRow]:
         with self._open() as connection:
