@@ -139,7 +139,7 @@ def _byte_patterns(needles: tuple[Needle, ...], ending: bytes) -> list[Any]:
 
 
 # Each person's take about 20 ms to make, and are wanted again for every source. A crowd's are large.
-_for_a_few, _for_a_crowd = lru_cache(128)(_byte_patterns), lru_cache(1)(_byte_patterns)
+_for_a_few, _for_a_crowd = lru_cache(32)(_byte_patterns), lru_cache(1)(_byte_patterns)
 _compiling = Lock()
 
 
