@@ -111,3 +111,13 @@ def moment(value: object) -> datetime | None:
     except ValueError:
         return None
     return parsed if parsed.tzinfo else parsed.replace(tzinfo=UTC)
+
+
+def from_responses(item: dict[str, Any]) -> dict[str, Any]:
+    """One of the Responses API's items, as the Agents SDK stores them, in the common chat format."""
+    if item.get("type") == "function_call":
+        call = tool_call(item.get("call_id"), item.get("name"), item.get("arguments"))
+        return {"role": "assistant", "content": None, "tool_calls": [call]}
+    if item.get("type") == "function_call_output":
+        return {"role": "tool", "tool_call_id": item.get("call_id"), "content": item.get("output")}
+    return item if "role" in item else {"role": "assistant", "content": None, **item}

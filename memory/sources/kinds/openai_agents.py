@@ -103,7 +103,7 @@ class OpenAiAgents(sql.SqlSource, Indexed, ListsByAge):
     def read(self, item: Item) -> bytes:
         with self.database.open() as connection:
             stored = self._messages(connection, [item.handle])[item.handle]
-        return transcripts.dumps(list(map(_chat, stored))).encode()
+        return transcripts.dumps([transcripts.from_responses(_parse(each)) for each in stored]).encode()
 
     def delete(self, items: Sequence[Item]) -> int:
         deleted = 0
@@ -219,14 +219,3 @@ def _parse(stored: str) -> dict[str, Any]:
     except (ValueError, RecursionError):
         item = None
     return item if isinstance(item, dict) else {"role": "unknown", "content": stored}
-
-
-def _chat(stored: str) -> dict[str, Any]:
-    """One of the Responses API's items, in the common chat format."""
-    item = _parse(stored)
-    if item.get("type") == "function_call":
-        call = transcripts.tool_call(item.get("call_id"), item.get("name"), item.get("arguments"))
-        return {"role": "assistant", "content": None, "tool_calls": [call]}
-    if item.get("type") == "function_call_output":
-        return {"role": "tool", "tool_call_id": item.get("call_id"), "content": item.get("output")}
-    return item if "role" in item else {"role": "assistant", "content": None, **item}

@@ -30,9 +30,4 @@ def chat(stored: dict[str, Any]) -> dict[str, Any]:
         return said | {
             name: data[name] for name in ("id", "response_metadata", "invalid_tool_calls") if data.get(name)
         }
-    if kind == "function_call":
-        call = transcripts.tool_call(stored.get("call_id"), stored.get("name"), stored.get("arguments"))
-        return {"role": "assistant", "content": None, "tool_calls": [call]}
-    if kind == "function_call_output":
-        return {"role": "tool", "tool_call_id": stored.get("call_id"), "content": stored.get("output")}
-    return {"role": "assistant", "content": None, **stored}
+    return transcripts.from_responses(stored)

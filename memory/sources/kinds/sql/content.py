@@ -61,7 +61,8 @@ def _messages(talk: Conversation, row: dict[str, Any]) -> Iterator[dict[str, Any
             continue
         speaker = next(iter(_values(holder, talk.role)), None)
         role = role_of(speaker)
-        _take(holder, talk.role) if role == speaker else None
+        if role == speaker:
+            _take(holder, talk.role)
         message = {"role": role or str(speaker or "unknown"), "content": _content(_take(holder, talk.text))}
         yield message | ({"message": holder} if talk.messages and holder else {})
 
