@@ -1,5 +1,6 @@
 """Reading and writing a map as YAML. Every error names its line."""
 
+import json
 import re
 from collections.abc import Collection, Iterable, Mapping
 from functools import lru_cache
@@ -48,7 +49,7 @@ def read(text: str) -> Map:
         for other, line in others:
             if not found[other].is_tied:
                 raise ValueError(f"Line {line}: {name} depends on {other}, which the map ties to nobody.")
-        if entry.ties and not _leads_somewhere(found, name, ()):
+        if entry.ties and not _leads_somewhere(found, name):
             raise ValueError(f"Line {entry.line}: the ties of {name} go round in a circle, and name nobody.")
     return found
 
@@ -69,15 +70,30 @@ def write(found: Map, header: Iterable[str] = (), notes: Mapping[str, Iterable[s
 
 
 def with_word(text: str, table: str, word: str) -> str:
-    """Returns the map with a table that it does not explain marked `word`. The rest stays as it was typed."""
-    lines, said = text.rstrip().splitlines(), yaml.safe_dump({table: word}, allow_unicode=True).strip()
-    entries = read(text).entries
-    if word not in _WORDS or read(text)[table].is_tied:
+    """Returns the map with a table that it does not explain marked `word`. The rest stays as it was typed.
+
+    Raises ValueError if that would change anything else, as where tables share a YAML anchor.
+    """
+    before = read(text)
+    if word not in _WORDS or before[table].is_tied:
         return text
-    first = lines[next(iter(entries.values())).line - 1] if entries else "  "
-    at = entries[table].line - 1 if table in entries else len(lines)
-    lines[at : at + 1] = [first[: len(first) - len(first.lstrip())] + said]
-    return "\n".join(lines) + "\n"
+    text = text.rstrip() + "\n"
+    root = yaml.compose(text, yaml.BaseLoader)
+    assert root
+    tables = _keys(root)["tables"]
+    name = json.dumps(table, ensure_ascii=False) if not table.isidentifier() else table
+    if node := _keys(tables).get(table):
+        start, end, said = node.start_mark.index, node.end_mark.index, word
+    elif isinstance(tables, yaml.MappingNode) and tables.flow_style:
+        start = end = tables.start_mark.index + 1
+        said = f"{name}: {word}" + ", " * bool(tables.value)
+    else:
+        start = end = tables.end_mark.index - tables.end_mark.column
+        said = f"{' ' * tables.start_mark.column}{name}: {word}\n"
+    marked = text[:start] + said + text[end:]
+    if read(marked).entries != {**before.entries, table: Entry(Erase(word))}:
+        raise ValueError(f"{table} must be marked by hand.")
+    return marked
 
 
 def _entry(name: str, node: yaml.Node, line: int) -> Entry:
@@ -169,12 +185,10 @@ def _conversation(node: yaml.Node) -> Conversation:
     return Conversation(**fields, expires_with=tuple(map(_text, _items(keys.get("expires_with")))))
 
 
-def _leads_somewhere(found: Map, table: str, seen: tuple[str, ...]) -> bool:
-    entry = found[table]
-    return bool(entry.conversation) or any(
-        tie.way == Way.COLUMN
-        or (tie.table not in seen and _leads_somewhere(found, tie.table, (*seen, table)))
-        for tie in entry.ties
+def _leads_somewhere(found: Map, table: str) -> bool:
+    return any(
+        entry.conversation or any(tie.way == Way.COLUMN for tie in entry.ties)
+        for entry in found.reached_from(table)
     )
 
 

@@ -62,9 +62,8 @@ class Tie:
     theirs: Fields = ()
     where: tuple[tuple[Field, str], ...] = ()  # It holds only for rows with these values.
     pattern: str = ""
-    ignore: tuple[
-        str, ...
-    ] = ()  # Values that are no person, such as the assistant's name. A final * is any ending.
+    # Values that are no person, such as the assistant's name. A final * is any ending.
+    ignore: tuple[str, ...] = ()
     skip_random: bool = False  # Nor is a UUID or a random token.
     fallback: bool = False  # It counts only where the others give nobody.
     evidence: str = field(default="", compare=False)
@@ -160,13 +159,20 @@ class Map:
             (name, tie) for name, entry in self.entries.items() for tie in entry.ties if tie.table == table
         )
 
-    def can_name_a_user(self, table: str, seen: tuple[str, ...] = ()) -> bool:
+    def reached_from(self, table: str) -> Iterator[Entry]:
+        """Its own entry, and that of each table which its ties lead to in any number of steps."""
+        waiting, seen = [table], {table, ""}
+        while waiting:
+            yield (entry := self[waiting.pop()])
+            waiting += (more := {tie.table for tie in entry.ties} - seen)
+            seen |= more
+
+    def can_name_a_user(self, table: str) -> bool:
         """False where its ties give at most a conversation's ID, which a link must tie to someone."""
         return any(
-            (not tie.pattern or "{id}" in tie.pattern)
-            if tie.way == Way.COLUMN
-            else tie.table not in (*seen, table) and self.can_name_a_user(tie.table, (*seen, table))
-            for tie in self[table].ties
+            tie.way == Way.COLUMN and (not tie.pattern or "{id}" in tie.pattern)
+            for entry in self.reached_from(table)
+            for tie in entry.ties
         )
 
     def check(self, tables: Mapping[str, Table]) -> None:

@@ -13,6 +13,8 @@ from memory.sources.kinds.sql.maps import EVERY, Field, Tie, Way
 from memory.sources.kinds.sql.owners import applies, names_in
 from memory.sources.kinds.sql.rows import Row
 
+_OF_ANY_KIND = {"owner", "principal", "subject", "actor"}  # Such a column may also name a team or a program.
+
 
 class Candidate(NamedTuple):
     tie: Tie
@@ -124,12 +126,7 @@ def _form(value: str, example: str, values: Collection[str]) -> str:
 def _with_label(sample: Sample, tie: Tie, theirs: list[Row]) -> tuple[Tie, str]:
     """In a key and value table, or with `owner_type`, the column is an ID only under one label."""
     [field] = tie.own
-    if names.is_for_a_person(_words(field)) and names.stem(field.name)[-1:] not in (
-        ["owner"],
-        ["principal"],
-        ["subject"],
-        ["actor"],
-    ):
+    if names.is_for_a_person(_words(field)) and _OF_ANY_KIND.isdisjoint(names.stem(field.name)[-1:]):
         return tie, ""
     for label in (
         each for each in sample.tokens if names.is_a_label(each.name) and each != field and not each.path

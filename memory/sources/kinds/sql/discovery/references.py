@@ -11,6 +11,7 @@ from memory.sources.kinds.sql.rows import Reader, Values
 
 PROBED = 40  # Values that are looked up in a table which was not read whole.
 _MOST_PROBES = 12  # Tables in which one column's values are looked up.
+_PERSONAL = {"user", "customer", "owner", "member", "author", "sender"}
 
 
 class Reference(NamedTuple):
@@ -116,14 +117,7 @@ def _by_name(
         for each in parents
         if names.is_of_people(each.table.name) or any(map(each.has_addresses, each.tokens))
     ]
-    personal = names.stem(named.name)[-1:] in (
-        ["user"],
-        ["customer"],
-        ["owner"],
-        ["member"],
-        ["author"],
-        ["sender"],
-    )
+    personal = not _PERSONAL.isdisjoint(names.stem(named.name)[-1:])
     if not scored and len(people) == 1 and personal:
         scored = [(1, people[0], each) for each in people[0].tokens if people[0].is_unique(each)]
     best = [each for each in scored if each[0] == max(score for score, *_ in scored)]
@@ -137,9 +131,8 @@ def _by_name(
 
 
 def _likeness(sample: Sample, field: Field, parent: Sample, key: Field) -> int:
-    if (
-        field.column == "rowid"
-    ):  # A full-text table numbers its rows as the table that it is named after does.
+    # A full-text table numbers its rows as the table that it is named after does.
+    if field.column == "rowid":
         return int(sample.table.name.startswith(parent.table.name) and parent.table.primary == (key.column,))
     same = (
         field.name.lower() == key.name.lower()
