@@ -14,6 +14,7 @@ from memory.sources.abilities import Indexed
 from memory.sources.base import Listing, Source
 from memory.sources.findings import Code, Finding
 from memory.sources.holdings import Holding, side_by_side
+from memory.sources.support import kept_connections
 from memory.sources.survey import Survey
 
 LARGE = 5000  # Names. A survey of fewer takes about a tenth of a second.
@@ -24,6 +25,7 @@ ONLY_THEIRS = Finding(
 )
 
 
+@kept_connections.for_a_job()
 def glance(workspace: Workspace, subject: Subject, source: Source) -> Holding | None:
     """Returns None where a survey is needed: the source is small, or shows nothing of theirs, or raises a doubt."""
     if not isinstance(source, Indexed):

@@ -4,7 +4,6 @@ import re
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
 from decimal import Decimal
-from functools import lru_cache
 from typing import Any
 
 import sqlalchemy as sa
@@ -22,9 +21,6 @@ READ_WHOLE = 5000
 READ_WHOLE_FOR_ADDRESSES = 20  # Each address costs a scan, since no index ignores case and spaces.
 _POSTGRESQL_INTEGERS, _POSTGRESQL_UUID, _POSTGRESQL_TEXT = {20, 21, 23, 1700}, 2950, {25, 1042, 1043}
 
-# Each keeps its engine, whose first connection costs several queries.
-_database = lru_cache(maxsize=32)(sql.Database)
-
 
 class QueryRefused(LinkFailed):
     """`said` is the database's own message, for the operator who is trying the link."""
@@ -38,7 +34,7 @@ class LinkQuery:
     """Serves one page, plan or look."""
 
     def __init__(self, url: str, statement: str, kinds: tuple[str, str]) -> None:
-        self._database, self._kinds = _database(url, seconds=SECONDS), kinds
+        self._database, self._kinds = sql.Database(url, seconds=SECONDS), kinds
         # Naming the columns here lets the query have any names, or the same one twice.
         escaped = re.sub(r"[\s;]+\Z", "", statement).replace(":", r"\:")
         self._with = f"WITH expunge_link (a, b) AS (\n{escaped}\n) SELECT a, b FROM expunge_link"

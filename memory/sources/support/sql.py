@@ -87,7 +87,7 @@ class Database:
         if self.path and not self.path.is_file():
             raise SourceError("Its database file is missing.")
         with errors():
-            engine = self._writer if write else self._reader
+            engine = self._engine(write)
         with errors(), kept_connections.using(engine), engine.begin() as connection:
             if guarded:
                 connection.exec_driver_sql(_GUARDS[connection.dialect.name])
@@ -165,33 +165,10 @@ class Database:
         )
         return list(connection.scalars(listing, {"names": list(known)}))
 
-    @cached_property
-    def _reader(self) -> sa.Engine:
-        return self._engine(write=False)
-
-    @cached_property
-    def _writer(self) -> sa.Engine:
-        return self._engine(write=True) if self.path else self._reader
-
-    def _engine(self, *, write: bool) -> sa.Engine:
-        # An error must not quote the values, which are IDs.
-        common: dict[str, Any] = {"poolclass": sa.NullPool, "hide_parameters": True}
-        if path := self.path:
-            return sa.create_engine("sqlite://", creator=lambda: sqlite.opened(path, write=write), **common)
-        if self.postgresql:
-            return _postgresql_engine(self._url, self._schema, self._seconds)
-        waits = {"connect_timeout": 5, "read_timeout": self._seconds + 5}
-        url = sa.make_url(self._url.replace("mysql", "mysql+pymysql", 1))
-        _, options = sa.create_engine(url).dialect.create_connect_args(url)
-        # Making one loads every trusted certificate, which takes far longer than connecting.
-        unconnected = pymysql.Connection(**{**options, **waits}, defer_connect=True)
-
-        def connect() -> Any:
-            connection = copy(unconnected)
-            connection.connect()
-            return connection
-
-        return sa.create_engine(url, creator=connect, **common)
+    def _engine(self, write: bool) -> sa.Engine:
+        if self.path:
+            return _sqlite_engine(self.path, write)
+        return _postgresql_engine(self._url) if self.postgresql else _mysql_engine(self._url, self._seconds)
 
     def _begin_sqlite(self, connection: sa.Connection, write: bool) -> None:
         deadline = time.monotonic() + self._seconds
@@ -224,9 +201,39 @@ class Database:
         connection.exec_driver_sql(f"START TRANSACTION READ {'WRITE' if write else 'ONLY'}")
 
 
+# An engine is kept, since its first connection costs several queries and it remembers compiled statements.
+# Each hides parameters, because an error must not quote the values, which are IDs.
+
+
 @lru_cache(maxsize=64)
-def _postgresql_engine(url: str, *_apart: object) -> sa.Engine:
-    """One for each address and use, since its first connection costs several queries. See `kept_connections`."""
+def _sqlite_engine(path: Path, write: bool) -> sa.Engine:
+    return sa.create_engine(
+        "sqlite://",
+        creator=lambda: sqlite.opened(path, write=write),
+        poolclass=sa.NullPool,
+        hide_parameters=True,
+    )
+
+
+@lru_cache(maxsize=64)
+def _mysql_engine(address: str, seconds: float) -> sa.Engine:
+    url = sa.make_url(address.replace("mysql", "mysql+pymysql", 1))
+    _, options = sa.create_engine(url).dialect.create_connect_args(url)
+    waits = {"connect_timeout": 5, "read_timeout": seconds + 5}
+    # Making one loads every trusted certificate, which takes far longer than connecting.
+    unconnected = pymysql.Connection(**{**options, **waits}, defer_connect=True)
+
+    def connect() -> Any:
+        connection = copy(unconnected)
+        connection.connect()
+        return connection
+
+    return sa.create_engine(url, creator=connect, poolclass=sa.NullPool, hide_parameters=True)
+
+
+@lru_cache(maxsize=64)
+def _postgresql_engine(url: str) -> sa.Engine:
+    """Its pool is emptied by `kept_connections`."""
     return sa.create_engine(
         "postgresql+psycopg://",
         # libpq reads the address, so that all of its options work. A prepared statement would outlive a migration.

@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
-from functools import cached_property, lru_cache, partial
+from functools import cached_property, partial
 from typing import Annotated
 
 import sqlalchemy as sa
@@ -29,10 +29,8 @@ from memory.sources.support import sql
 MAX_MAP = 500_000  # Characters.
 PASS_SECONDS = 3600  # For one pass over a whole table.
 _ATTEMPTS = 3  # At a delete that met one of the app's own writes.
+_NAMES_A_DATABASE = ("host", "hostaddr", "port", "dbname", "service", "unix_socket")
 _COLLISIONS = ("SerializationFailure", "DeadlockDetected", "error 1213", "error 1020")
-
-# Each keeps its engine, whose first connection costs several queries.
-_database = lru_cache(maxsize=32)(sql.Database)
 
 
 class MapSettings(sql.SqlSettings):
@@ -72,8 +70,8 @@ class Sql(sql.SqlSource, Relational, ListsByAge):
         return map_file.read(self.settings.map)
 
     @cached_property
-    def database(self) -> sql.Database:
-        return _database(self.settings.url, self.settings.schema_name)
+    def _patient_database(self) -> sql.Database:
+        return sql.Database(self.settings.url, self.settings.schema_name, seconds=PASS_SECONDS)
 
     def tables(self, connection: sa.Connection) -> list[str]:
         return [name for name, entry in self.map.entries.items() if entry.is_tied]
@@ -189,9 +187,7 @@ class Sql(sql.SqlSource, Relational, ListsByAge):
 
     @contextmanager
     def _passing(self) -> Iterator[Resolver]:
-        with _database(
-            self.settings.url, self.settings.schema_name, seconds=PASS_SECONDS
-        ).open_briefly() as connection:
+        with self._patient_database.open_briefly() as connection:
             yield self._resolver(connection)
 
     @contextmanager
@@ -203,8 +199,7 @@ class Sql(sql.SqlSource, Relational, ListsByAge):
                 yield source.reader, resolver
             return
         # In one snapshot, or a row that has just been deleted with its parent would pass for nobody's.
-        database = _database(self.settings.url, self.settings.schema_name, seconds=PASS_SECONDS)
-        with database.open(guarded=True) as connection:
+        with self._patient_database.open(guarded=True) as connection:
             yield self._resolver(connection).reader, self._resolver(connection)
 
     def _erase(self, by_table: dict[str, dict[Handle, Item]]) -> int:
@@ -225,11 +220,16 @@ class Sql(sql.SqlSource, Relational, ListsByAge):
         return items.ranks(resolver.reader.tables, self.map, self._tables_in(self._link_queries))
 
     def _is_at(self, url: str) -> bool:
-        """A link often signs in under another role."""
-        return re.sub(r"(?<=://).*@|\?.*", "", url) == re.sub(r"(?<=://).*@|\?.*", "", self.settings.url)
+        return _database_at(url) == _database_at(self.settings.url)
 
     def _tables_in(self, queries: Sequence[str]) -> set[str]:
         after = re.findall(r"(?i)\b(?:from|join)\s+([\w.\"`]+)", " ".join(queries))
         spelt = {name.lower(): name for name in self.map.entries}
         bare = (re.sub(r"[\"`]|^public\.", "", each.lower()) for each in after)
         return {spelt.get(each, each) for each in bare}
+
+
+def _database_at(url: str) -> tuple[str, set[str]]:
+    """An address less its role, since a link often signs in under another. Options can name the database too."""
+    place, _, options = re.sub(r"(?<=://).*@", "", url).partition("?")
+    return place, {each for each in options.split("&") if each.partition("=")[0] in _NAMES_A_DATABASE}
