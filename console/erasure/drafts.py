@@ -1,7 +1,7 @@
 """Making a fresh plan. It calls the links and the sources, so it is done with no transaction open."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -56,12 +56,9 @@ class Draft:
 
 @kept_connections.for_a_job()
 def of_each(
-    workspace: Workspace, targets: Sequence[Target], progress: Callable[[], object] = lambda: None
+    workspace: Workspace, targets: Sequence[Target], progress: mentions.Progress = lambda count: None
 ) -> list[Draft | Exception]:
-    """Each one's draft, or the fault that stopped it. One inventory and one search of each source serve them all.
-
-    `progress` is called for each piece of text, from any thread.
-    """
+    """Each one's draft, or the fault that stopped it. One inventory and one search of each source serve them all."""
     began, inventories = timezone.now().isoformat(), Inventories(workspace, (each.keys for each in targets))
     made: dict[int, Draft | Exception] = {}
     asked: dict[int, tuple[Target, Survey]] = {}

@@ -7,7 +7,7 @@ folded, to see whether it holds a needle's outline: “climate” has the needle
 import re
 from bisect import bisect_left, bisect_right
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property, lru_cache
 from itertools import accumulate, count
 from operator import add
@@ -37,6 +37,9 @@ class Screen:
         self.needles = tuple(sorted(set(needles)))
         written = "".join(each.text for each in self.needles)
         self._breaks = bytes(ord(each) for each in _BREAKS if each not in written)
+        self.on_page: Callable[[int], object] = lambda count: (
+            None
+        )  # Told how many contents `passing` has read.
         self._to_a_break = re.compile(b"[^%s]*" % self._breaks if self._breaks else rb"(?s).*").match
 
     def passes(self, content: bytes | str) -> bool:
@@ -66,6 +69,7 @@ class Screen:
 
     def passing(self, contents: Sequence[bytes]) -> list[int]:
         """The indexes of the contents that pass. For short ones, this is far quicker than asking about each."""
+        self.on_page(len(contents))
         joined, clauses = b"\0".join([b"", *contents]), defaultdict(list)
         if not (spans := list(self._clauses(joined))):
             return []

@@ -9,7 +9,7 @@ from console.desk.requests import intake, matches, planning
 from console.erasure import holds
 from memory.models import MemoryFile
 from memory.sources.kinds.builtin import Builtin
-from tests.support import remember
+from tests.support import converse, remember
 
 pytestmark = pytest.mark.usefixtures("no_worker", "slow_worker")
 
@@ -40,6 +40,15 @@ def test_one_pass_plans_and_submits_everyone_who_is_waiting(submitted, workspace
     tasks.plan(workspace.pk)
     assert (list(map(state, requests)), len(scans)) == (["awaiting_approval"] * 2, 1)
     assert [each.erasure.authors for each in requests] == [["staff:sam"]] * 2
+
+
+def test_progress_counts_the_text_that_names_nobody(submitted, workspace, monkeypatch):
+    for number in range(30):
+        converse(workspace, "user:cust-222", f"chat-{number}")
+    submitted("user:cust-111")
+    monkeypatch.setattr(planning, "_PROGRESS_SECONDS", 0)
+    tasks.plan(workspace.pk)
+    assert Planning.objects.get().searched >= 30
 
 
 def test_a_slow_plan_is_shown_again_until_something_changes(submitted, workspace, scans, signed_in, officer):

@@ -5,11 +5,10 @@ The shell, and a server with no live worker, do the same job themselves.
 
 import json
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 from datetime import timedelta
-from itertools import count
 
 from django.db import DatabaseError, InterfaceError, OperationalError, transaction
 from django.db.models import QuerySet
@@ -27,6 +26,7 @@ from console.erasure.faults import Faults
 from console.erasure.targets import Target
 from memory.errors import Problem, Refused
 from memory.models import SharedData, Workspace
+from memory.sources import mentions
 from memory.sources.findings import Code
 
 PLAN = "console.desk.tasks.plan"
@@ -34,6 +34,7 @@ PLAN = "console.desk.tasks.plan"
 PATIENCE = {Via.WEB: 3.0, Via.API: 20.0}
 KEPT = timedelta(hours=1)
 CHANGED = "Someone changed the request just now. Check it and try again."
+_PROGRESS_SECONDS = 1
 
 
 class StillPlanning(Problem):
@@ -196,14 +197,14 @@ def _still_wanted(row: QuerySet[Planning]) -> list[tuple[ErasureRequest, Target,
     return []
 
 
-def _progress(jobs: QuerySet[Planning]) -> Callable[[], None]:
-    pieces, due = count(1), time.monotonic() + 1
+def _progress(jobs: QuerySet[Planning]) -> mentions.Progress:
+    searched, due = 0, time.monotonic() + _PROGRESS_SECONDS
 
-    def note() -> None:
-        nonlocal due
-        searched = next(pieces)
+    def note(count: int) -> None:
+        nonlocal searched, due
+        searched += count
         if time.monotonic() > due:
-            due = time.monotonic() + 1
+            due = time.monotonic() + _PROGRESS_SECONDS
             with suppress(DatabaseError):
                 jobs.update(searched=searched)
 
