@@ -1,11 +1,12 @@
 """Accounting for all of a source's data: what is somebody's, what is shared, and what is neither."""
 
+from bisect import bisect_left, bisect_right
 from collections import Counter, defaultdict
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable
 from enum import StrEnum
 from functools import cached_property
+from itertools import compress
 
-from memory.batching import batches
 from memory.identity import identifiers, uuids
 from memory.identity.links import Walk
 from memory.identity.names import without_prefix
@@ -13,9 +14,10 @@ from memory.identity.subject import Subject
 from memory.models import SharedData, Workspace
 from memory.search.folding import reveal
 from memory.sources.abilities import FindsInInventory
-from memory.sources.base import CONTENT, Item, Kind, Listing, Source
+from memory.sources.base import Item, Kind, Listing, Source
 from memory.sources.findings import Code, Finding, counted
-from memory.sources.support import activity, patterns
+from memory.sources.packed_items import PackedItems
+from memory.sources.support import patterns
 from memory.sources.text_index import TextIndex
 from memory.store.subjects import resolve
 
@@ -38,6 +40,9 @@ class Declarations:
         self._marks = {mark for row in rows for mark in row.items}
         self._patterns = [patterns.Pattern(row.pattern, SEPARATORS) for row in rows if row.pattern]
 
+    def __bool__(self) -> bool:
+        return bool(self._marks or self._patterns)
+
     def cover(self, item: Item) -> bool:
         by_name = patterns.first_fit(self._patterns, *filter(None, [item.name, item.group, item.within]))
         return by_name is not None or (bool(self._marks) and self.mark(item.handle) in self._marks)
@@ -50,23 +55,19 @@ class Coverage:
     """
 
     def __init__(self, workspace: Workspace, source: Source, items: Iterable[Item], walk: Walk) -> None:
-        self.items: list[Item] = []
-        for some in batches(items):
-            self.items += some
-            activity.note()
-        self.by_handle: dict[str, list[Item]] = defaultdict(list)
-        for item in self.items:
-            self.by_handle[item.handle].append(item)
+        self.items = PackedItems(items)
         self._workspace, self._source, self._walk = workspace, source.name, walk
         self._finder: Callable[[Subject], Listing] | None = None
-        untied = (item for item in self.items if identifiers.kind_of(item.owner) in ("", "conv"))
-        self._linked = walk.owners({item.conversation for item in untied} - {""}, source.name)
-        self.owners = {item.owner for item in self.items}
+        self.owners, untied = set[str](), set[str]()
+        for item in self.items:
+            self.owners.add(item.owner)
+            if identifiers.kind_of(item.owner) in ("", "conv"):
+                untied.add(item.conversation)
+        self._linked = walk.owners(untied - {""}, source.name)
         self._nameless = _nameless_members(workspace, source, self.owners)
         # What is derived from an item is in the item's class.
-        self._shared = {
-            item.handle for item in self.items if self.is_loose(item) and self.declarations.cover(item)
-        }
+        loose = filter(self.is_loose, self.items) if self.items and self.declarations else ()
+        self._shared = {item.handle for item in loose if self.declarations.cover(item)}
 
     @classmethod
     def of_source(cls, workspace: Workspace, source: Source, walk: Walk) -> "Coverage":
@@ -101,15 +102,19 @@ class Coverage:
 
     def owners_like(self, fragments: Iterable[str]) -> list[str]:
         """Returns at least the owners that hold one of the fragments in any case."""
-        return self._owner_index.holding(fragments)
+        return [self._owners_by_name[at] for at in self._owner_index.holding(fragments)]
 
     def owners_named(self, names: Iterable[str]) -> list[str]:
         """Returns the owners whose ID, less its prefix, is one of these."""
-        return [owner for name in names for owner in self._owners_by_name.get(name, ())]
+        owners, key = self._owners_by_name, without_prefix
+        spans = (
+            slice(bisect_left(owners, name, key=key), bisect_right(owners, name, key=key)) for name in names
+        )
+        return [owner for span in spans for owner in owners[span]]
 
     def handles_like(self, fragments: Iterable[str], conversations: Collection[str]) -> list[str]:
         """At least those whose item records a fragment, or is loose and has one in its name or such a conversation."""
-        found = self._name_index.holding(fragments)
+        found = [self.items[at].handle for at in self._name_index.holding(fragments)]
         found += (handle for name in sorted(conversations) for handle in self._loose_handles.get(name, ()))
         return list(dict.fromkeys(found))
 
@@ -151,34 +156,29 @@ class Coverage:
         """The items that can be declared shared: the unattributed, less leftovers."""
         return [item for item in self.of(Ownership.UNATTRIBUTED) if not item.leftover]
 
-    def counts(self, but: Collection[str] = ()) -> dict[Ownership, Counter[str]]:
-        """By kind, less the items with the handles in `but`. What is derived from another item is not counted."""
+    def counts(self) -> dict[Ownership, Counter[str]]:
+        """By kind. What is derived from another item is not counted."""
         counts: dict[Ownership, Counter[str]] = {ownership: Counter() for ownership in Ownership}
-        for item in self._counted(but):
+        for item in self.items.main():
             counts[self.ownership(item)][item.kind] += item.stands_for
         return counts
 
     def findings(self, but: Collection[str]) -> list[Finding]:
         """Returns findings about the data that is nobody's, leaving out the items with these handles."""
         counts: dict[Code, Counter[str]] = defaultdict(Counter)
-        left_out = self._nobodys(_main(self.by_handle[each]) for each in set(but) if each in self.by_handle)
+        left_out = self._nobodys(self.items.main(but))
         for (code, kind), count in (self._all_nobodys - left_out).items():
             counts[code][kind] = count
         return [finding for code, kinds in counts.items() for finding in counted(code, kinds)]
 
     def shapes(self) -> list[tuple[str, int]]:
         """The forms of the unattributed names. They can name people, so they are never stored."""
-        loose = [item for item in self._counted(()) if self.ownership(item) == Ownership.UNATTRIBUTED]
+        loose = [item for item in self.items.main() if self.ownership(item) == Ownership.UNATTRIBUTED]
         tables: Counter[str] = Counter()
         for item in (each for each in loose if each.fixed and each.name == each.group):
             tables[item.group] += item.stands_for
         named = (item.group or item.name for item in loose if not item.leftover and item.group not in tables)
         return [*tables.most_common(), *patterns.shapes(named)]
-
-    def _counted(self, but: Collection[str]) -> Iterator[Item]:
-        for handle, alike in self.by_handle.items():
-            if handle not in but:
-                yield _main(alike)
 
     def _nobodys(self, items: Iterable[Item]) -> Counter[tuple[Code, Kind]]:
         counts: Counter[tuple[Code, Kind]] = Counter()
@@ -191,27 +191,27 @@ class Coverage:
 
     @cached_property
     def _all_nobodys(self) -> Counter[tuple[Code, Kind]]:
-        return self._nobodys(self._counted(()))
+        return self._nobodys(self.items.main())
 
     @cached_property
-    def _owner_index(self) -> TextIndex[str]:
-        return TextIndex((owner, owner) for owner in self.owners)
+    def _owners_by_name(self) -> list[str]:
+        return sorted(self.owners, key=without_prefix)
 
     @cached_property
-    def _name_index(self) -> TextIndex[str]:
-        def text(item: Item) -> str:
-            name = reveal(f"{item.name}\0{item.group}") if self.is_loose(item) else ""
-            return "\0".join([*item.named, name])
-
-        return TextIndex((handle, text(alike[0])) for handle, alike in self.by_handle.items())
+    def _owner_index(self) -> TextIndex:
+        return TextIndex(self._owners_by_name)
 
     @cached_property
-    def _owners_by_name(self) -> dict[str, list[str]]:
-        return _grouped((without_prefix(owner), owner) for owner in self.owners)
+    def _name_index(self) -> TextIndex:
+        def text(item: Item, is_first: bool) -> str:
+            name = reveal(f"{item.name}\0{item.group}") if is_first and self.is_loose(item) else ""
+            return "\0".join([*item.named, name]) if is_first else ""
+
+        return TextIndex(map(text, self.items, self.items.are_first()))
 
     @cached_property
     def _loose_handles(self) -> dict[str, list[str]]:
-        firsts = (alike[0] for alike in self.by_handle.values())
+        firsts = compress(self.items, self.items.are_first())
         return _grouped((item.conversation, item.handle) for item in firsts if self.is_loose(item))
 
     @cached_property
@@ -227,10 +227,6 @@ class Coverage:
 def numbered_conversations(items: Iterable[Item]) -> set[str]:
     """Returns the IDs of those conversations that another source could well have come up with too."""
     return {item.name for item in items if item.kind == Kind.CONVERSATIONS and not uuids.is_random(item.name)}
-
-
-def _main(alike: list[Item]) -> Item:
-    return next((item for item in alike if item.kind in CONTENT), alike[0])
 
 
 def _grouped(pairs: Iterable[tuple[str, str]]) -> dict[str, list[str]]:

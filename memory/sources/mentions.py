@@ -43,6 +43,8 @@ EXCERPT = 2000  # Characters. Staff can open the whole item.
 _GROUP = 10  # People whom one test rules out of a piece of text.
 _OWNER_LEVEL = (Why.OTHER_READING, Why.OTHER_CASE, Why.SAME_ADDRESS, Why.LINKED_TO_SEVERAL, Why.RESPELT)
 
+Progress = Callable[[int], object]  # Told, from any thread, how many more pieces of text have been searched.
+
 
 class Search:
     """One person's search in one source, which has been surveyed."""
@@ -184,7 +186,7 @@ class Search:
         yield hit
 
     def _doubt(self, why: Why, item: Item, text: str = "") -> None:
-        alike = self.holding.coverage.by_handle.get(item.handle) if self.holding.coverage else None
+        alike = self.holding.coverage.items.with_handle(item.handle) if self.holding.coverage else None
         doubt = doubt_about(why, alike or [item], "" if item.restricted else text[:EXCERPT])
         self._doubts.setdefault(self._place(item), doubt)
 
@@ -221,7 +223,7 @@ class _Pass:
         self._searches, self._source = searches, searches[0].holding.source
         self._failed: dict[Search, str] = {}
 
-    def run(self, progress: Callable[[], object]) -> list[Holding]:
+    def run(self, progress: Progress) -> list[Holding]:
         source, wanted = self._source, [each for each in self._searches if each.terms]
         if isinstance(source, GroupsMentions):
             for search in wanted:
@@ -237,13 +239,14 @@ class _Pass:
         results |= {search: Holding.unknown(source, cause) for search, cause in self._failed.items()}
         return [results.get(each, each.holding) for each in self._searches]
 
-    def _read(self, searches: list[Search], progress: Callable[[], object]) -> None:
+    def _read(self, searches: list[Search], progress: Progress) -> None:
         everyone, inventories = _matcher(searches), searches[0].survey.inventories
         groups = [(_matcher(some), some) for some in batches(searches, _GROUP)]
+        everyone.screen.on_page = progress  # A large source rules most of its text out by itself.
         owners = {each for search in searches for each in search.survey.subject.ids}
         with inventories.for_everyone(self._source) if inventories else nullcontext(self._source) as source:
             for piece in source.scan(everyone):
-                progress()
+                progress(1)
                 item = piece.item
                 in_text = everyone.screen.excerpt(piece.content + piece.labels.encode())
                 found = list(filter(None, [in_text, everyone.screen.excerpt(f"{item.name}\0{item.group}")]))
@@ -275,8 +278,8 @@ def _matcher(searches: Sequence[Search]) -> Matcher:
     return Terms.together([each.terms for each in searches]).any_hint
 
 
-def run(searches: Sequence[Search], progress: Callable[[], object] = lambda: None) -> list[Holding]:
-    """Read one source once for all of these. `progress` is called for each piece.
+def run(searches: Sequence[Search], progress: Progress = lambda count: None) -> list[Holding]:
+    """Read one source once for all of these.
 
     Raises SourceError if the source cannot be read. Where only one search fails, its holding has the error.
     """
@@ -291,9 +294,7 @@ class Surveyed(NamedTuple):
     names: Sequence[str] = ()  # Those that staff confirmed.
 
 
-def everywhere(
-    people: Sequence[Surveyed], progress: Callable[[], object] = lambda: None
-) -> list[list[Holding]]:
+def everywhere(people: Sequence[Surveyed], progress: Progress = lambda count: None) -> list[list[Holding]]:
     """Each person's holdings once they are searched. The sources are read side by side, each once."""
     waiting: dict[str, list[tuple[Surveyed, Holding]]] = defaultdict(list)
     for person in people:

@@ -51,9 +51,10 @@ class Survey:
         self.workspace, self.subject, self.finds_nothing = workspace, subject, finds_nothing
         self.claimed, self.struck, self._erased = set(claimed), set(struck), erased or {}
         self.misfits = misfits or Misfits()
-        self._links = (
-            inventories.links if inventories else linking.links_of(workspace) if follow_links else []
-        )
+        if inventories:
+            self._links = inventories.links
+        else:
+            self._links = linking.links_of(workspace) if follow_links else []
         self._keys, self._quick, self._covered = keys or {}, quick, set[str]()
         self.inventories = inventories
 
@@ -338,7 +339,7 @@ class Survey:
         for handle in coverage.handles_like(names.fragments, self.subject.conversations):
             if handle in but:
                 continue
-            alike = coverage.by_handle[handle]
+            alike = coverage.items.with_handle(handle)
             item = alike[0]
             if any(map(names.might_have, item.named)):
                 yield doubt_about(Why.SEVERAL if coverage.owner(item) else Why.NAMED, alike)

@@ -42,7 +42,7 @@ ALIKE += ["ana'1", "jos\xe9", "jose\u0301", "JOS\xc9", "ana-1\U00020000", "7", "
 def small_pages(monkeypatch):
     monkeypatch.setattr(glances, "LARGE", 1)
     monkeypatch.setattr("memory.sources.kinds.folder_names._SETTLED", -1)
-    for module in ("support.sql_keys", "support.chroma_tables", "kinds.mem0.qdrant_folder"):
+    for module in ("support.sql_keys", "support.chroma_tables", "kinds.mem0.qdrant_folder", "packed_items"):
         monkeypatch.setattr(f"memory.sources.{module}.PAGE", 2)
     monkeypatch.setattr("memory.sources.kinds.langgraph.source._CHECKPOINTS_AT_ONCE", 2)
 
@@ -296,12 +296,16 @@ def test_the_search_finds_a_name_wherever_a_thread_keeps_it(open_world, desk, ki
     say("bytes", AIMessage("", additional_kwargs={"raw": name.encode()}))
     say("uuid", AIMessage("", response_metadata={"customer": KEY}))
     world.talk("metadata", "a note", user_id="bo", agent=name)
+    say("picture", AIMessage("", additional_kwargs={"raw": b"\x89PNG\xff " + name.encode()}))
+    say("keys", AIMessage("", additional_kwargs={"by": {UUID(int=1): name, UUID(int=2): "a note"}}))
+    say(f"about {name}", ("user", "a note"))
     say("nobody", ("user", "Ask Chloë Limassol"))
     request = desk.open(f"user:{KEY}", "--mention", name)
     [source], subject = world.sources(), Subject((f"user:{KEY}",))
     wanted = Terms.of(subject, [name], set()).any_hint
     found = {piece.item.name for piece in source.scan(wanted) if wanted.finds(piece.content.decode())}
-    assert found == {"plain", "lines", "escaped", "call", "bytes", "uuid", "metadata"}
+    assert found == {"plain", "lines", "escaped", "call", "bytes", "picture", "keys", "uuid", "metadata"}
+    assert f"about {name}" in {each["name"] for each in desk.act("show", request)["matches"]}
     assert desk.approve(request)["outcome"] == "partial"
 
 

@@ -3,14 +3,13 @@
 import json
 import re
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from datetime import datetime
 from functools import cached_property
 from typing import Any
 
 import sqlalchemy as sa
-from pydantic import Field, field_validator
 
 from memory import transcripts
 from memory.batching import batches
@@ -23,8 +22,8 @@ from memory.sources.abilities import FindsInInventory, Indexed, ListsByAge, Sele
 from memory.sources.base import PLACE, Doubt, Item, Kind, Listing, Piece, Why
 from memory.sources.findings import Code, Finding
 from memory.sources.kinds.langgraph import screening, serialised, threads
-from memory.sources.support import patterns, sql, sql_keys
-from memory.sources.support.patterns import Start
+from memory.sources.kinds.langgraph.settings import LangGraphSettings, Namespaces
+from memory.sources.support import sql, sql_keys
 from memory.sources.text_index import TextIndex
 
 _COLUMNS = {"store": "prefix key value updated_at", "store_vectors": "prefix key embedding"} | threads.TABLES
@@ -36,67 +35,6 @@ _GONE = "That item has just been deleted, or cannot be read from here."
 DOTTED = (
     "A namespace cannot hold a dot, so the app must file this ID under another spelling. Add that as an ID."
 )
-
-
-class LangGraphSettings(sql.SqlSettings):
-    namespace: str = Field(
-        "",
-        title="Namespace",
-        description="Where a user’s store items are, such as memories.{id}, or users/{id} if the ID is the key. "
-        "A * is any one segment, a final ** is anything deeper, and commas separate several",
-    )
-    user_key: str = Field(
-        "user_id",
-        title="User key",
-        description="The key in a checkpoint’s metadata that names its user",
-        pattern=r"^[\w-]+$",
-    )
-
-    @field_validator("namespace")
-    @classmethod
-    def _patterns(cls, text: str) -> str:
-        _Namespaces(text)
-        return text
-
-
-class _Namespaces:
-    """The `namespace` setting. A pattern with a slash goes on to the item's key."""
-
-    def __init__(self, text: str) -> None:
-        self._texts = [each.strip() for each in text.split(",") if each.strip()]
-        self._patterns = patterns.several(",".join(each.replace("/", ".\0") for each in self._texts), ".")
-        self._by_key = ["/" in each for each in self._texts]
-        self._deeper = [
-            patterns.Pattern(f"{each}.**", ".") for each in self._texts if not re.search(r"/|\*\*", each)
-        ]
-        self.name_threads = any(each.names_conversation for each in self._patterns)
-        self.spell_ids = any("{id}" in each.partition("/")[0] for each in self._texts)
-
-    def fit(self, prefix: str, key: str) -> patterns.Fit | None:
-        for pattern, by_key in zip(self._patterns, self._by_key, strict=True):
-            # A key may hold dots, which a segment cannot.
-            if found := pattern.fit(f"{prefix}.\0{key.replace('.', chr(1))}" if by_key else prefix):
-                return patterns.Fit(*(part.replace(chr(1), ".") for part in found))
-        return None
-
-    def starts(
-        self, users: Collection[str], conversations: Collection[str]
-    ) -> list[tuple[Start, Start | None]]:
-        """How their namespaces begin and, where a pattern goes on to them, their keys."""
-        found: list[tuple[Start, Start | None]] = []
-        for start in (each for pattern in self._patterns for each in pattern.starts(users, conversations)):
-            prefix, by_key, key = start.text.partition(".\0")
-            if by_key:
-                found.append(
-                    (Start(prefix, "", whole=True), start._replace(text=key.partition("\0")[0], inner=""))
-                )
-            else:  # Behind a wildcard, the ID may be in the key.
-                found.append((start._replace(inner="") if any(self._by_key) else start, None))
-        return found
-
-    def above(self, prefix: str) -> str:
-        """The user below whose namespace this one lies."""
-        return (patterns.first_fit(self._deeper, prefix) or patterns.Fit("", "")).user
 
 
 class LangGraph(sql.SqlSource, Indexed, FindsInInventory, ListsByAge):
@@ -114,16 +52,15 @@ class LangGraph(sql.SqlSource, Indexed, FindsInInventory, ListsByAge):
 
     def finder(self, inventory: Sequence[Item]) -> Callable[[Subject], Listing]:
         index = TextIndex(
-            (item, "\0".join([item.name, item.within, *item.named, *map(_letters, item.named)]))
-            for item in inventory
-            if item.kind != Kind.RECORDS
+            "\0".join([item.name, item.within, *item.named, *map(_letters, item.named)]) for item in inventory
         )
         with self.database.open() as connection:
             tables = self.tables(connection)
 
         def find(subject: Subject) -> Listing:
             """The inventory says where to look. Whose each is, is read afresh, since a delete may follow."""
-            alike = index.holding(subject.names.endings | subject.named_conversations | _dotted(subject))
+            positions = index.holding(subject.names.endings | subject.named_conversations | _dotted(subject))
+            alike = [inventory[at] for at in positions if inventory[at].kind != Kind.RECORDS]
             names = {item.name for item in alike if item.kind == Kind.CONVERSATIONS}
             with self.database.open() as connection:
                 candidates = list(
@@ -166,7 +103,7 @@ class LangGraph(sql.SqlSource, Indexed, FindsInInventory, ListsByAge):
 
     def has_more_than(self, count: int) -> bool:
         with self.database.open() as connection:
-            main = self.tables(connection) & {"store", "checkpoints"}
+            main = {"store", "checkpoints"}.intersection(sa.inspect(connection).get_table_names())
             return any(sql_keys.has_more(connection, name, count) for name in sorted(main))
 
     def inventory(self) -> Iterator[Item]:
@@ -188,10 +125,8 @@ class LangGraph(sql.SqlSource, Indexed, FindsInInventory, ListsByAge):
                 values = self._values(connection, some)
                 yield from (Piece(item, values[item.handle]) for item in some if item.handle in values)
             for where in threads.ranges(connection, tables, _CHECKPOINTS_AT_ONCE):
-                items = list(self._threads(connection, tables, where))
                 suspects = screening.suspects(connection, tables, where, wanted)
-                yield from (Piece(item, b"[]") for item in items if item.name not in suspects)
-                for some in batches((item for item in items if item.name in suspects), 50):
+                for some in batches(self._threads_named(connection, tables, suspects), 50):
                     loaded = threads.load(connection, tables, [item.name for item in some])
                     for item, thread in zip(some, loaded.values(), strict=True):
                         said = transcripts.dumps(thread.everything()).encode()
@@ -223,8 +158,8 @@ class LangGraph(sql.SqlSource, Indexed, FindsInInventory, ListsByAge):
             return sum(_delete(connection, tables, item) for item in due)
 
     @cached_property
-    def _namespaces(self) -> _Namespaces:
-        return _Namespaces(self.settings.namespace)
+    def _namespaces(self) -> Namespaces:
+        return Namespaces(self.settings.namespace)
 
     def tables(self, connection: sa.Connection) -> set[str]:
         tables = self.database.tables(connection, _COLUMNS | _MIGRATIONS, ("checkpoint_",))

@@ -46,9 +46,7 @@ class Checkpoint:
 
 class Thread:
     def __init__(self) -> None:
-        self.steps: dict[tuple[str, str], Checkpoint] = defaultdict(
-            Checkpoint
-        )  # By namespace and checkpoint ID.
+        self.steps: dict[tuple[str, str], Checkpoint] = defaultdict(Checkpoint)  # By namespace and ID.
         self.blobs: dict[tuple[str, str, str], Any] = {}  # By namespace, channel and version.
 
     def transcript(self) -> list[dict[str, Any]]:

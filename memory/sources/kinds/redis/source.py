@@ -51,25 +51,16 @@ class Redis(Source, Indexed, FindsInInventory, ListsByAge, Scrubs):
             return self._among(store, subject, pages)
 
     def finder(self, inventory: Sequence[Item]) -> Callable[[Subject], Listing]:
-        entries = {item: Entry.of(item) for item in inventory}
-        tied = TextIndex(
-            (entry, f"{entry.text}\0{item.name}\0{item.within}")
-            for item, entry in entries.items()
-            if not _is_untied(item)
-        )
-        untied = [
-            entry for item, entry in entries.items() if _is_untied(item) and entry.form != Form.DATABASE
-        ]
+        index = TextIndex(f"{Entry.of(item).text}\0{item.name}\0{item.within}" for item in inventory)
+        untied = map(Entry.of, filter(_is_untied, inventory))
         with open_store(self.settings) as store:  # Any of these may have a member that is someone's.
-            keys = (
-                key for some in batches(untied) for own in self._keys(store, some).values() for key in own
-            )
-            collections = [key for key in keys if key.type in _MEMBERS]
+            collections = [key for key in self._each_key(store, untied) if key.type in _MEMBERS]
 
         def find(subject: Subject) -> Listing:
-            alike = tied.holding(subject.names.endings | subject.named_conversations)
+            positions = index.holding(subject.names.endings | subject.named_conversations)
+            alike = [Entry.of(inventory[at]) for at in positions if not _is_untied(inventory[at])]
             with open_store(self.settings) as store:
-                keys = [key for own in self._keys(store, alike).values() for key in own]
+                keys = list(self._each_key(store, alike))
                 return self._among(store, subject, [keys, *batches(collections, 1000)])
 
         return find
@@ -224,6 +215,9 @@ class Redis(Source, Indexed, FindsInInventory, ListsByAge, Scrubs):
             ]
             for entry, own in names.items()
         }
+
+    def _each_key(self, store: Store, entries: Iterable[Entry]) -> Iterator[Key]:
+        return (key for some in batches(entries) for own in self._keys(store, some).values() for key in own)
 
     def _load(self, store: Store, items: Iterable[Item]) -> Iterator[tuple[Item, Held]]:
         """Yields those that are still there, in order, with what they hold."""
