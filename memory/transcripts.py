@@ -26,6 +26,7 @@ _AT_ONCE = timedelta(minutes=1)
 _MESSAGES = ',"messages":'  # The last key.
 
 _encode = json.JSONEncoder(ensure_ascii=False, separators=(",", ":")).encode
+_quote = json.encoder.encode_basestring  # As `_encode` does a string, in a third of the time.
 
 
 def timestamp(moment: datetime) -> str:
@@ -53,10 +54,10 @@ def line(
 ) -> bytes:
     """One line of an export. `messages` is a JSON array and `extras` an object, each already on one line."""
     head = (
-        f'{{"conversation_id":{_encode(conversation_id)},"owner_key":{_encode(owner_key)},'
-        f'"project":{_encode(project)},"environment":{_encode(environment)},'
-        f'"agent":{_encode(agent) if agent else "null"},'
-        f'"created_at":{_encode(timestamp(created_at)) if created_at else "null"},"source":{_encode(source)}'
+        f'{{"conversation_id":{_quote(conversation_id)},"owner_key":{_quote(owner_key)},'
+        f'"project":{_quote(project)},"environment":{_quote(environment)},'
+        f'"agent":{_quote(agent) if agent else "null"},'
+        f'"created_at":{_quote(timestamp(created_at)) if created_at else "null"},"source":{_quote(source)}'
     ) + ',"restricted":true' * bool(restricted)
     if created_at and updated_at and updated_at - created_at > _AT_ONCE:
         kept = json_text.members(extras)

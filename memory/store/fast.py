@@ -1,8 +1,7 @@
 """Ways round the ORM's cost for each row or value, for the few queries where that cost is most of the work."""
 
 import json
-from collections.abc import Callable, Iterable, Sequence
-from functools import lru_cache
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import psycopg
@@ -30,21 +29,6 @@ def prepared(statement: str, parameters: Sequence[Any]) -> list[tuple[Any, ...]]
     with connection.cursor() as cursor:
         cursor.execute(statement, parameters)
         return cursor.fetchall()
-
-
-def built_once(values: Callable[[int], QuerySet]) -> Callable[[int], list[Any]]:
-    """Takes a `values_list` of one plain column that depends only on a key. Building one costs more than running it."""
-
-    @lru_cache(maxsize=64)
-    def statement(key: int) -> tuple[str, Sequence[Any]]:
-        return values(key).query.sql_with_params()
-
-    def run(key: int) -> list[Any]:
-        with connection.cursor() as cursor:
-            cursor.execute(*statement(key))
-            return [value for (value,) in cursor.fetchall()]
-
-    return run
 
 
 def among(keys: Iterable[int | str]) -> RawSQL:

@@ -1,6 +1,9 @@
 """Copies that are owed. Each protects its person's data until it is delivered, refused or cancelled."""
 
 from collections import defaultdict
+from collections.abc import Sequence
+from functools import lru_cache
+from typing import Any
 
 from django.db.models import OuterRef, Q, QuerySet, Subquery
 
@@ -18,8 +21,10 @@ def requests(workspace: Workspace | int) -> QuerySet[ErasureRequest]:
     return rows.alias(delivered=Subquery(newest)).filter(delivered=None)
 
 
-# Every look and every delete asks for these.
-_keys = fast.built_once(lambda workspace: requests(workspace).order_by("pk").values_list("pk"))
+@lru_cache(maxsize=64)
+def _query_for_one(workspace: int) -> tuple[str, Sequence[Any]]:
+    """Every look and every delete asks whether any is owed, and building the query costs more than running it."""
+    return requests(workspace).values_list("pk")[:1].query.sql_with_params()
 
 
 def is_owed(request: ErasureRequest) -> bool:
@@ -29,7 +34,7 @@ def is_owed(request: ErasureRequest) -> bool:
 
 def targets(workspace: Workspace, **_: object) -> dict[str, Target]:
     """By reference. IDs that are not confirmed yet count too: in doubt, data is kept."""
-    if not _keys(workspace.pk):
+    if not fast.prepared(*_query_for_one(workspace.pk)):
         return {}
     waiting = list(requests(workspace).values_list("pk", "reference", "known"))
     ids = defaultdict(list)

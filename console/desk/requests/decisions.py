@@ -112,10 +112,8 @@ def approve(
 def send_back(*, actor: Actor, request: ErasureRequest, note: str = "") -> None:
     """Turn down this plan, but leave the request open for support to mend."""
     request.sent_back_by, request.sent_back_note = actor.name, workflow.note(actor, request, note)
-    if (
-        request.assignee_id and request.assignee_id == actor.staff_id
-    ):  # Or nobody who can mend it would see it.
-        request.assignee = None
+    if request.assignee_id and request.assignee_id == actor.staff_id:
+        request.assignee = None  # Or nobody who can mend it would see it.
         workflow.record(actor, request, Event.ASSIGNED, staff="")
     workflow.withdraw(actor, request, State.OPEN, Event.RETURNED)
     handovers.sent_back(actor, request)
