@@ -12,9 +12,10 @@ from typing import NamedTuple
 
 from memory.search.folding import BASIC, fold_character
 
-# What the pattern does not spell out: URLs' and HTML's escapes, colour codes, mathematical letters and UTF-16.
+# What the pattern does not spell out: URLs', HTML's and Python's escapes, colour codes, mathematical letters, UTF-16.
 DISGUISES = (
     rb"%[0-9a-f][0-9a-f]|&#?\w+;|[%&]#?\w*\\+u|\x1b|\\u(?:001b|002[56]|d835)|\xf0\x9d|\xff\xfe|\xfe\xff"
+    rb"|\\x[89a-f][0-9a-f]"
 )
 _ENOUGH = 12  # Letters of a word. More would only make the pattern longer.
 _BEFORE_A_WORD = r"(?:^|[^a-z]|\\[bfnrtv]|\\u....)"

@@ -29,6 +29,10 @@ _MORE = "(?:%[89ab][0-9a-f])"
 _URL = re.compile(
     rf"(%(?i:[cd][0-9a-f]{_MORE}|e[0-9a-f]{_MORE}{{2}}|f[0-4]{_MORE}{{3}}|[0-9a-f]{{2}}))", re.ASCII
 )
+_NEXT = r"(?:\\++x[89ab][0-9a-f])"
+_PYTHON = re.compile(  # As `repr` writes bytes, and characters that cannot be seen.
+    rf"({_RUN}x(?:[cd][0-9a-f]{_NEXT}|e[0-9a-f]{_NEXT}{{2}}|f[0-4]{_NEXT}{{3}}|[89a-f][0-9a-f]))"
+)
 _NOT_ASCII = re.compile(r"[^\x00-\x7f][^\x00-\x7f]*")
 _HTML = re.compile(r"(&#?\w{1,32};)", re.ASCII)
 _COLOUR = re.compile(r"(\x1b\[[0-?]*[ -/]*[@-~])")  # It ends in a letter, which would join the name.
@@ -83,6 +87,7 @@ class Reading:
         self._undone: list[tuple[str, re.Pattern[str], Callable[[str], str]]] = []
         for sign, pattern, replace in (
             ("\\", _JSON_IN_A_PATH if as_path else _JSON, _from_json),
+            ("\\x", _PYTHON, lambda escape: _from_url(re.sub(r"\\+x", "%", escape))),
             ("%", _URL, _from_url),
             ("%", _URL, _from_url),  # A URL inside another is escaped twice.
             ("&", _HTML, html.unescape),

@@ -8,6 +8,7 @@ from anyascii import anyascii
 from memory.errors import Invalid
 from memory.identity import identifiers, uuids
 from memory.identity.names import without_prefix
+from memory.search import attachments
 from memory.search.addresses import ADDRESS, Address
 from memory.search.byte_patterns import Needle, unescaped_part
 from memory.search.folding import UNSPACED, Reading, Rewrite, Span, fold, fold_plain, merged, readings
@@ -121,15 +122,16 @@ class Matcher:
     def finds_id(self, text: str) -> bool:
         return bool(self._names) and any(self._id_spans(Reading(text)))
 
-    def finds_field(self, text: str) -> bool:
-        """Whether a short ID is the whole value of a field, in JSON, YAML or `key=value`."""
-        return any(self._field_spans(text))
-
     def may_find(self, content: bytes) -> bool:
         """A quick test on undecoded bytes. If it is False, `finds` is False too."""
         return self.screen.passes(content)
 
     def _found(self, text: str) -> Iterator[Span]:
+        """No part of an attached file can be cut, so all of it counts."""
+        yield from self._spelt_out(text)
+        yield from (span for span, file in attachments.in_text(text) if any(self._spelt_out(file.decode())))
+
+    def _spelt_out(self, text: str) -> Iterator[Span]:
         if not self.screen.passes_text(text):
             return
         usual, *as_a_path = readings(text)

@@ -54,6 +54,11 @@ def records(text: str) -> Iterator[list[NamePart]]:
             yield [given, *filter(None, [record.get("middle")]), record["family"]]
 
 
+def is_for_a_part(key: str) -> bool:
+    """Whether a folded key is one such as `first_name`."""
+    return bool(_KEY.search(key))
+
+
 def _fields(text: str) -> Iterator[NamePart]:
     for value in _VALUE.finditer(text):
         at = value.start()

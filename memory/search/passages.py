@@ -90,7 +90,7 @@ def in_messages(messages: str, matcher: Matcher) -> list[Part]:
     found = (
         spelt
         for _, spelt, message in each_message(messages)
-        if any(map(matcher.finds, strings(message))) or matcher.finds_field(spelt)
+        if any(map(matcher.finds, strings(message))) or matcher.finds(spelt)  # A name can span two fields.
     )
     return [Part("message", spelt) for spelt in dict.fromkeys(found)]
 

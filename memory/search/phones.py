@@ -15,7 +15,7 @@ _SEPARATOR = r"(?:[ .()/-]{1,3}|\+| ?\r?\n *)"
 _GROUP_BEFORE = re.compile(rf"(?<!\d)\d+{_SEPARATOR}\Z")
 _EXITS = ("00", "011", "0011", "010", "810")  # What is dialled in place of the plus.
 _JOINED_BEFORE = re.compile(r"\d[.-]\Z|\+\d{1,3}[ (]{1,2}\Z")
-_JOINED_AFTER = re.compile(r"[.-]\d")
+_JOINED_AFTER = re.compile(r"(?!\.0(?![.-]?\d))[.-]\d")  # A data frame can add `.0`.
 # Digits beside it make a longer number, unless they are a time, a date or the next telephone number.
 _SPACED_BEFORE = re.compile(r"(?<![\d:/.-])\d{1,6} \Z")
 _SPACED_AFTER = re.compile(r" (?!0\d\d)\d{1,6}(?![\w:/-]|\.\d)")

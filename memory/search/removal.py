@@ -9,7 +9,7 @@ from dataclasses import replace
 from pathlib import PurePosixPath
 
 from memory import transcripts
-from memory.search import about, cuts, json_spots, passages, prose_spots
+from memory.search import about, attachments, cuts, json_spots, passages, prose_spots
 from memory.search.cuts import ENTRY_BREAK, REDACTED, Cut, Extent, Spot, relative, replacements, within
 from memory.search.encodings import decode, encode
 from memory.search.folding import Span, merged
@@ -121,9 +121,10 @@ def _message_places(messages: str, matcher: Matcher) -> Iterator[tuple[int, Loca
         if spans := matcher.spans(spelt):
             ways, best = json_spots.together(json_spots.in_value(spelt, spans))
             ways[Extent.BLOCK] = [Cut(0, len(spelt), transcripts.dumps(passages.blank(message, matcher)))]
-            # A name such as the speaker's must keep to letters and digits.
+            # A name such as the speaker's must keep to letters and digits, and an attached file to Base64.
             has_role = isinstance(message, dict) and "role" in message
-            if has_role and matcher.finds(json.dumps(message.get("name"))):
+            attached = any(within(spans, *span) for span, _ in attachments.in_text(spelt))
+            if attached or (has_role and matcher.finds(json.dumps(message.get("name")))):
                 ways, best = {Extent.BLOCK: ways[Extent.BLOCK]}, Extent.BLOCK
             spot = Spot("message", 0, len(spelt), spans, ways, best, "message")
             yield start, Location(spelt, spot, str(number))

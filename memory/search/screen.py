@@ -17,7 +17,7 @@ from typing import Any
 import re2
 
 from memory.batching import batches
-from memory.search import byte_patterns
+from memory.search import attachments, byte_patterns
 from memory.search.byte_patterns import DISGUISES, Needle, encode
 from memory.search.encodings import decode, is_utf8
 from memory.search.folding import Reading, Span, readings
@@ -54,6 +54,8 @@ class Screen:
 
     def excerpt(self, content: bytes | str) -> "Excerpt | None":
         """The part of the content that passes, if any. A screen with only some of these needles can judge by it."""
+        if not isinstance(content, str):
+            content = attachments.revealed(content)
         encoded = encode(content) if isinstance(content, str) else content
         clauses = [encoded[start:end] for start, end in self._clauses(encoded)]
         found = Excerpt(content, encoded, clauses) if clauses else None
@@ -71,6 +73,9 @@ class Screen:
         """The indexes of the contents that pass. For short ones, this is far quicker than asking about each."""
         self.on_page(len(contents))
         joined, clauses = b"\0".join([b"", *contents]), defaultdict(list)
+        if attachments.MARK.encode() in joined:
+            contents = list(map(attachments.revealed, contents))
+            joined = b"\0".join([b"", *contents])
         if not (spans := list(self._clauses(joined))):
             return []
         # Where the break before each content is.

@@ -19,6 +19,11 @@ def verdict(term, text):
     [
         ("Ida Müller", "Ida Mueller, Ida Muller", SURE),
         ("Ida Mueller", "Ida Müller", SURE),
+        ("Ida Müller", repr("Ida Müller".encode()), SURE),
+        ("Ida Müller", json.dumps(repr("Ida Müller".encode("latin-1"))), SURE),
+        ("Ida Tarrow", repr({"who": "Ida\xa0Tarrow"}), SURE),
+        ("+44 7700 900456", "447700900456.0", SURE),
+        ("+44 7700 900456", "447700900456.05", NONE),
         ("Michael Tarrow", "Michal Tarrow", NONE),
         ("Tarrow, Ida", "Ask Ida Tarrow™", SURE),
         ("Dr Ida Tarrow", "Ida Tarrow", SURE),

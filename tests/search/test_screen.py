@@ -25,6 +25,8 @@ DISGUISES = [
     lambda letter: f"\\\\u{ord(letter):04X}",
     lambda letter: f"&#{ord(letter)};",
     lambda letter: f"\\u0026#{ord(letter)};",
+    lambda letter: repr(letter.encode())[2:-1],
+    lambda letter: ascii(letter)[1:-1],
     lambda letter: letter + "\u200b",
     lambda letter: letter + "\x1b[1m",
     lambda letter: chr(ord(letter) + 0xFEE0) if "!" <= letter <= "~" else letter,
