@@ -146,6 +146,7 @@ class Why(StrEnum):
     RESPELT = "It is filed under a name that may be how the app spells their ID."
     DEEPER = "It lies below their namespace, where the app may file other people."
     SEVERAL = "It is tied to this person and to someone else."
+    EITHER = "By the source’s pattern its name could be theirs, or another user’s."
     UNCONFIRMED_ACCOUNT = "A link gives it to an account that is not confirmed as the person’s."
     WHICH_SOURCE = "A link gives this ID, but several sources use such IDs. Limit the link to its source."
     CONFLICT = "The source and a link disagree on whose it is."

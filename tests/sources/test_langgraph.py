@@ -2,6 +2,7 @@
 
 import json
 import zipfile
+from base64 import b64encode
 from dataclasses import dataclass
 from typing import Annotated, TypedDict
 from uuid import UUID
@@ -302,3 +303,35 @@ def test_encrypted_checkpoints_make_a_copy_partial_and_are_still_erased(world, d
     done = desk.erase(PERSON)  # The neighbour's thread could name her, and cannot be searched.
     assert (done["outcome"], "undecodable" in codes(done)) == ("partial", True)
     assert (loads(world, THREAD), loads(world, OTHER_THREAD)) == (False, True)
+
+
+class Booking(TypedDict, total=False):
+    messages: list
+    first_name: str
+    last_name: str
+    guest: object
+
+
+def test_a_mention_is_planned_wherever_someone_elses_state_has_it(world, desk):
+    import numpy
+    from langchain_core.messages import HumanMessage
+
+    name, parts = "Zoë Lima", {"first_name": "Zoë", "last_name": "Lima"}
+    file = {"type": "file", "mime_type": "text/plain", "base64": b64encode(f"Ask {name}".encode()).decode()}
+    states = {
+        "two channels": parts,
+        "two fields": {"guest": parts},
+        "message ID": {"messages": [HumanMessage("Hello", id="cust-1:7")]},
+        "extra field": {"messages": [HumanMessage("Hello", written_for=name)]},
+        "attachment": {"messages": [HumanMessage([file])]},
+        "Latin-1": {"guest": name.encode("latin-1")},
+        "UTF-16": {"guest": name.encode("utf-16")},
+        "array": {"guest": numpy.array(["Bo Vance-Tarrow", name])},
+    }
+    others = {"namesakes": {"first_name": "Zoë", "last_name": "Vance", "guest": {"last_name": "Lima"}}}
+    graph = one_step(lambda state: {}, world.saver, Booking)
+    for thread, state in (states | others).items():
+        graph.invoke(state, {"configurable": {"thread_id": thread, "user_id": "bo"}})
+    say(world.graph, "metadata", "Hello", user_id="bo", **parts)
+    request = desk.open(PERSON, "--mention", name)
+    assert {hit["name"] for hit in request["plan"]["hits"]} == {*states, "metadata"}

@@ -92,3 +92,25 @@ def test_the_agents_file_is_left_alone_for_someone_who_is_not_in_it(world, desk)
         agent.execute("BEGIN IMMEDIATE")
         before = path.read_bytes()
         assert (desk.erase("user:nobody-77")["outcome"], path.read_bytes()) == ("complete", before)
+
+
+@pytest.mark.parametrize("branch_is_deleted", [False, True])
+def test_a_name_in_someone_elses_side_tables_prevents_complete(world, desk, branch_is_deleted):
+    async def branch(session):
+        await session.add_items([{"role": "user", "content": "Hello"}])
+        await session.create_branch_from_turn(1, "ask Zoë Lima")
+        if branch_is_deleted:
+            await session.delete_branch("ask Zoë Lima", force=True)
+
+    world.each({"cust-10:1": True}, branch)
+    request = desk.open(PERSON, "--mention", "Zoë Lima")
+    assert {hit["name"] for hit in request["plan"]["hits"]} == {"cust-10:1"}
+    assert desk.approve(request)["outcome"] == "partial"
+
+
+def test_a_name_in_two_fields_of_someone_elses_message_is_a_mention(world, desk):
+    said = {"role": "user", "content": "Hello", "first_name": "Zoë", "last_name": "Lima"}
+    world.each({"cust-10:1": False}, lambda session: session.add_items([said]))
+    assert [hit["name"] for hit in desk.open(PERSON, "--mention", "Zoë Lima")["plan"]["hits"]] == [
+        "cust-10:1"
+    ]

@@ -65,7 +65,7 @@ class OpenAiAgents(sql.SqlSource, Indexed, ListsByAge):
             maybe = self._also_read_as_theirs(users, subject)
             items = self._items(connection, tables, theirs | maybe, measured=True)
         doubts = [
-            Doubt(Why.SEVERAL, key, alike, alike[0].owner)
+            Doubt(Why.EITHER, key, alike, alike[0].owner)
             for key in sorted(maybe)
             if (alike := tuple(item for item in items if item.handle == key))
         ]
@@ -91,14 +91,12 @@ class OpenAiAgents(sql.SqlSource, Indexed, ListsByAge):
         with self.database.open_briefly() as connection:
             unsearched = self.database.elsewhere(connection, [self.settings.messages_table])
             yield from (Piece(item, b"") for item in unsearched)
-            items = (item for page in self._pages(connection) for item in page)
-            for some in batches((item for item in items if item.kind == Kind.CONVERSATIONS), 200):
-                stored = self._messages(connection, [item.handle for item in some])
-                for item in some:
-                    # As stored, and not as exported: a field that the chat format drops is searched too.
-                    said = [_parse(each) for each in stored[item.handle]]
-                    encrypted = any(each.startswith(_ENCRYPTED) for each in stored[item.handle])
-                    yield Piece(item._replace(undecodable=encrypted), transcripts.dumps(said).encode())
+            for page in self._pages(connection):
+                for some in batches(page, 200):
+                    yield from self._transcripts(
+                        connection, [each for each in some if each.kind != Kind.DERIVED]
+                    )
+                    yield from _side_rows(connection, [each for each in some if each.kind == Kind.DERIVED])
 
     def read(self, item: Item) -> bytes:
         with self.database.open() as connection:
@@ -191,6 +189,14 @@ class OpenAiAgents(sql.SqlSource, Indexed, ListsByAge):
             )
         }
 
+    def _transcripts(self, connection: sa.Connection, items: list[Item]) -> Iterator[Piece]:
+        """As stored, and not as exported: a field that the chat format drops is searched too."""
+        stored = self._messages(connection, [item.handle for item in items]) if items else {}
+        for item in items:
+            said = [_parse(each) for each in stored[item.handle]]
+            encrypted = any(each.startswith(_ENCRYPTED) for each in stored[item.handle])
+            yield Piece(item._replace(undecodable=encrypted), transcripts.dumps(said).encode())
+
     def _messages(self, connection: sa.Connection, keys: list[str]) -> dict[str, list[str]]:
         number, session, data, _ = sql.table(self.settings.messages_table, _MESSAGE_COLUMNS).c
         found = defaultdict(list)
@@ -209,6 +215,21 @@ class OpenAiAgents(sql.SqlSource, Indexed, ListsByAge):
                 "It lacks the sessions or the messages table. Check their names in the settings."
             )
         return [name for name in known if name in there]
+
+
+def _side_rows(connection: sa.Connection, items: list[Item]) -> Iterator[Piece]:
+    """Each distinct text in them. A user can name a branch, and its name outlasts it."""
+    texts: dict[tuple[str, str], set[str]] = defaultdict(set)
+    for name in {item.version for item in items}:
+        table = sql.table(name, "session_id")
+        keys = [item.handle for item in items if item.version == name]
+        listing = sa.select(sa.text("*")).select_from(table).where(table.c.session_id.in_(keys))
+        for row in connection.execute(listing).mappings():
+            said = (value for column, value in row.items() if column not in ("session_id", "created_at"))
+            texts[name, row["session_id"]].update(each for each in said if isinstance(each, str))
+    for item in items:
+        if said_there := texts[item.version, item.handle]:
+            yield Piece(item, "\n".join(sorted(said_there)).encode())
 
 
 def _parse(stored: str) -> dict[str, Any]:

@@ -181,7 +181,7 @@ class Files(Source, Indexed, ListsByAge):
             if user and is_respelt(user):
                 alike[Why.RESPELT, user, item.owner].append(item)
             elif user and (reading.fullmatch(item.name) or names.is_behind_a_word(user)):
-                alike[Why.SEVERAL, user, item.owner].append(item)
+                alike[Why.EITHER, user, item.owner].append(item)
             elif not _is_data(each) and names.appear_in(item.name):
                 alike[Why.IN_NAME, item.name, ""].append(item)
         return [Doubt(why, name, tuple(items), owner) for (why, name, owner), items in alike.items()]

@@ -8,10 +8,11 @@ from typing import Any
 import ormsgpack
 
 from memory import transcripts
+from memory.search import encodings
 
 PLAIN = ("msgpack", "json", "bytes", "bytearray", "empty", "null")  # The rest are pickled or encrypted.
 NOT_DECODED = "(stored in a form that is not plain data, and not decoded)"
-_DELTA_SNAPSHOT = 7
+_NUMPY_ARRAY, _DELTA_SNAPSHOT = 6, 7
 _ROLES = {"human": "user", "ai": "assistant", "system": "system", "tool": "tool"}
 
 
@@ -38,6 +39,9 @@ def fields(code: int, value: Any) -> Any:
     """An object is stored as its module, its class and its fields."""
     if code == _DELTA_SNAPSHOT or not isinstance(value, list) or len(value) < 3:
         return value
+    if code == _NUMPY_ARRAY and str(value[0]).startswith("<U") and isinstance(value[-1], bytes):
+        width, text = int(value[0][2:]) or 1, value[-1].decode("utf-32-le", "replace")
+        return [text[at : at + width].rstrip("\0") for at in range(0, len(text), width)]
     if value[:2] == ["uuid", "UUID"] and isinstance(value[2], str):  # Stored without its dashes.
         return "-".join(value[2][start:end] for start, end in pairwise((0, 8, 12, 16, 20, 32)))
     return value[2] if isinstance(value[0], str) and isinstance(value[1], str) else value
@@ -56,7 +60,8 @@ def _plain(value: Any) -> Any:
     if isinstance(value, list | tuple):
         return [_plain(each) for each in value]
     if isinstance(value, bytes):
-        return value.decode(errors="backslashreplace")
+        text, encoding = encodings.decode(value)
+        return value.decode(errors="backslashreplace") if encoding == "utf-8" else text
     finite = not isinstance(value, float) or abs(value) < float("inf")
     return value if finite and isinstance(value, str | int | float | None) else str(value)
 

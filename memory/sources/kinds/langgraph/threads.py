@@ -3,7 +3,7 @@
 import json
 import re
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
 from typing import Any
@@ -11,6 +11,8 @@ from typing import Any
 import sqlalchemy as sa
 
 from memory.batching import batches
+from memory.search.folding import fold
+from memory.search.name_fields import is_for_a_part
 from memory.sources.kinds.langgraph.serialised import NOT_DECODED, PLAIN, chat, decode
 from memory.sources.support import sql, sql_keys
 
@@ -25,6 +27,9 @@ _ASKED = ("__interrupt__", "__resume__")  # What a paused graph asked the person
 _INTERNAL = ("branch:", "__")  # How the names of LangGraph's own channels begin.
 _SPEAKERS = ("user", "human", "ai", "assistant", "system")
 _OWN_METADATA = {"source", "step", "parents", "counters_since_delta_snapshot"}
+_IN_CHAT = {"type", "content", "tool_calls", "id"}  # With those that `chat` keeps under their own names.
+
+Record = list[tuple[str, Any]]  # Channels that were stored together, each with its value.
 
 
 @dataclass
@@ -73,29 +78,20 @@ class Thread:
 
     def everything(self) -> list[dict[str, Any]]:
         """Each distinct value that it stores anywhere, earlier versions too, as one message."""
-        found: dict[str, dict[str, Any]] = {}
-        for channel, value in self._values():
-            for each in value if channel == "messages" and isinstance(value, list) else [value]:
-                message = (
-                    _said(each) if channel == "messages" else {"role": "system", "state": {channel: each}}
-                )
-                found.setdefault(json.dumps(message), message)
-        return list(found.values())
+        messages = (message for record in self._records() for message in _as_messages(record))
+        return list({json.dumps(message): message for message in messages}.values())
 
     @property
     def undecodable(self) -> bool:
-        return any(value == NOT_DECODED for _, value in self._values())
+        return any(value == NOT_DECODED for record in self._records() for _, value in record)
 
-    def _values(self) -> Iterator[tuple[str, Any]]:
+    def _records(self) -> Iterator[Record]:
         for step in self.steps.values():
-            for channel, value in step.values.items():
-                if channel == "__start__" and isinstance(value, dict):  # The input, which the writes repeat.
-                    yield from value.items()
-                else:
-                    yield channel, value
-            yield from step.writes
-            yield from ((key, value) for key, value in step.metadata.items() if key not in _OWN_METADATA)
-        yield from ((name, value) for (_, name, _), value in self.blobs.items() if name != "__start__")
+            yield from _with_input(step.values.items())
+            yield step.writes
+            yield [(key, value) for key, value in step.metadata.items() if key not in _OWN_METADATA]
+        for (_, name, _), value in self.blobs.items():
+            yield from _with_input([(name, value)])
 
 
 class _Messages:
@@ -259,9 +255,31 @@ def _text_of(message: Any) -> str:
     return json.dumps([{"human": "user", "ai": "assistant"}.get(role, role), said.get("content") or ""])
 
 
+def _with_input(channels: Iterable[tuple[str, Any]]) -> Iterator[Record]:
+    """The graph's input is one channel that holds others, which the writes repeat."""
+    record = dict(channels)
+    if isinstance(record.get("__start__"), dict):
+        yield list(record.pop("__start__").items())
+    yield list(record.items())
+
+
+def _as_messages(record: Record) -> Iterator[dict[str, Any]]:
+    for channel, value in record:
+        if channel != "messages":
+            yield {"role": "system", "state": {channel: value}}
+            continue
+        for message in value if isinstance(value, list) else [value]:
+            yield _said(message)
+            if key := _id_of(message):
+                yield {"role": "system", "name": "message_id", "content": key}
+    name = {key: value for key, value in record if isinstance(value, str) and is_for_a_part(fold(key))}
+    if len(name) > 1:  # Only together do they name someone.
+        yield {"role": "system", "state": name}
+
+
 def _said(message: Any) -> dict[str, Any]:
-    """In the chat format, with any field that the format drops, so that two forms of one message are one."""
-    extra = message.get("response_metadata") if isinstance(message, dict) else None
+    """In the chat format with the fields that it drops, less the ID, so that two forms of one message are one."""
     said = {key: value for key, value in chat(message).items() if key != "id"}
-    invalid = message.get("invalid_tool_calls") if isinstance(message, dict) else None
-    return said | ({"more": [extra, invalid]} if extra or invalid else {})
+    fields = message.items() if isinstance(message, dict) else ()
+    more = {key: value for key, value in fields if value and key not in said and key not in _IN_CHAT}
+    return said | ({"more": more} if more else {})

@@ -140,7 +140,7 @@ class Redis(Source, Indexed, FindsInInventory, ListsByAge, Scrubs):
             members.update(self._members_among(store, untied, names.spellings))
         doubts = [
             Doubt(why, item.name, (item,), item.owner)
-            for why, items in [(Why.SEVERAL, maybe), (Why.NAMED, members)]
+            for why, items in [(Why.EITHER, maybe), (Why.NAMED, members)]
             for item in self._measured(store, sorted(items, key=Entry.of))
         ]
         return Listing(self._measured(store, sorted(theirs, key=Entry.of)), doubts)

@@ -150,7 +150,7 @@ class Finder:
                 for row in (each for each in rows if each not in self.found):
                     [owners] = self.resolver.of(table, [row])
                     if users(owners) and all(_begins_with(each, spellings) for each in owners):
-                        self._doubt(Why.SEVERAL, row.one(tie.own[0]), owner_of(min(owners)), row, owners)
+                        self._doubt(Why.EITHER, row.one(tie.own[0]), owner_of(min(owners)), row, owners)
         yield from self._by_kept_keys(subject.names.has_name)
 
     def _by_kept_keys(self, is_theirs: Callable[[str], bool]) -> Iterator[tuple[str, list[Row]]]:
