@@ -165,7 +165,7 @@ def _hits(survey: Survey, holding: Holding, sorted_out: list[tuple[Item, Blocker
             hit = hit._replace(
                 extent=mention.part.extent, proposed=spot.best, block=spot.block, ways=_ways(item)
             )
-        yield hit._replace(enclosed=mention.enclosed, words=_words(item))
+        yield hit._replace(enclosed=mention.enclosed, words=_words(item), attached=_attached(item))
 
 
 def _ways(hit: Item) -> dict[str, list[Change]]:
@@ -191,6 +191,16 @@ def _words(hit: Item) -> list[str]:
     return [] if hit.restricted else list(dict.fromkeys(found))[:MOST_CHANGES]
 
 
+def _attached(hit: Item) -> list[str]:
+    assert hit.mention
+    part, matcher = hit.mention.part, hit.mention.matcher
+    if hit.restricted or not matcher:
+        return []
+    if place := part.place:
+        return matcher.in_attachments(place.document, (place.spot.start, place.spot.end))
+    return matcher.in_attachments(part.text)
+
+
 def _matches(holding: Holding) -> Iterator[Match]:
     doubts = holding.listing.doubts
     passages = [item.mention.document for each in doubts for item in each.items[:1] if item.mention]
@@ -205,7 +215,9 @@ def _matches(holding: Holding) -> Iterator[Match]:
         match = Match(doubt.key, holding.source.name, owner or None, *facts)
         if passage:
             changes = _ways(doubt.items[0]).get(passage.part.extent, ())
-            match = match._replace(words=_words(doubt.items[0]), changes=changes)
+            match = match._replace(
+                words=_words(doubt.items[0]), changes=changes, attached=_attached(doubt.items[0])
+            )
         yield match
 
 

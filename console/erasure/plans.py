@@ -73,6 +73,7 @@ class Hit(NamedTuple):
     enclosed: bool = False  # It lies in a block or a file that goes.
     words: Sequence[str] = ()  # Those that were found.
     ways: Mapping[str, Sequence[Sequence[str]]] = {}  # For each extent, its changes as `cuts.Change`.
+    attached: Sequence[str] = ()  # What a file in it says of them, which `text` has only in Base64.
 
     def summary(self) -> dict[str, Any]:
         facts = {name: value for name, value in self._asdict().items() if name != "ways"}
@@ -82,6 +83,10 @@ class Hit(NamedTuple):
     @property
     def why(self) -> str:
         return STAYS[self.stays]
+
+    @property
+    def readable(self) -> str:
+        return "\n".join(self.attached) or self.text
 
 
 class Match(NamedTuple):
@@ -97,6 +102,7 @@ class Match(NamedTuple):
     decision: str  # `claimed`, `struck` or empty.
     words: Sequence[str] = ()
     changes: Sequence[Sequence[str]] = ()  # Of a passage in someone else's data, if it is claimed.
+    attached: Sequence[str] = ()
 
     @property
     def what(self) -> str:

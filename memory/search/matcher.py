@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection, Iterable, Iterator
+from itertools import islice
 
 from anyascii import anyascii
 
@@ -21,6 +22,7 @@ from memory.search.words import Certainty, Phrase, Term, has_unspaced
 
 MAX_TERMS = 20
 _ROUNDS = 8
+_SHOWN, _AROUND = 3, 60  # Places in attached files, and characters on each side.
 
 # A key, then perhaps the start of a list or of an object with an `id`, then the ID with nothing else in its value.
 # It takes up no text, since one field can lie inside another.
@@ -118,6 +120,13 @@ class Matcher:
                 break
             spans = more
         return spans
+
+    def in_attachments(self, text: str, part: Span | None = None) -> list[str]:
+        """Returns the first few places where a file in the text, or in that part, names the person, decoded."""
+        start, end = part or (0, len(text))
+        files = (file.decode() for (at, _), file in attachments.in_text(text) if start <= at < end)
+        places = (file[max(a - _AROUND, 0) : b + _AROUND] for file in files for a, b in self.spans(file))
+        return [" ".join(place.split()) for place in islice(places, _SHOWN)]
 
     def finds_id(self, text: str) -> bool:
         return bool(self._names) and any(self._id_spans(Reading(text)))

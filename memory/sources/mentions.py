@@ -84,7 +84,9 @@ class Search:
         if ownership == Ownership.UNATTRIBUTED:
             parts = self._passages(piece, loose)
             if parts or named or loose.finds_id(piece.labels):
-                self._doubt(Why.IN_TEXT if parts else Why.IN_NAME, item, parts[0].text if parts else "")
+                text = parts[0].text if parts else ""
+                shown = "\n".join([*loose.in_attachments(text), text])
+                self._doubt(Why.IN_TEXT if parts else Why.IN_NAME, item, shown)
         else:
             self._see_anothers_data(piece, loose, named)
 

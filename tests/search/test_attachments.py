@@ -25,13 +25,17 @@ def attached(form, text):
 
 @pytest.mark.parametrize("slash", ["/", "\\/"])
 @pytest.mark.parametrize("form", FORMS)
-def test_one_that_names_the_person_goes_whole_and_any_other_stays(workspace, desk, form, slash):
+def test_one_that_names_the_person_goes_whole_and_any_other_stays(
+    workspace, desk, signed_in, officer, form, slash
+):
     about_her, other = attached(form, f"Who owes???\n{NAME}, 40"), attached(form, "Chloë Limassol, 40")
     for name, messages in {"hers": about_her, "other": other}.items():
         converse(workspace, "user:bo", name, messages=messages)
         remember(workspace, "user:bo", f"{name}.json", json.dumps(messages).replace("/", slash))
     request = desk.open("user:zoe", "--mention", NAME)
     assert {hit["name"] for hit in request["plan"]["hits"]} == {"hers", "hers.json"}
+    page = signed_in(officer).get(f"/requests/{request['reference']}/approve/").text
+    assert page.count(f"{NAME}, 40") == 2
     assert desk.approve(request)["outcome"] == "complete"
     left = {key: json.loads(text) for key, text in Conversation.objects.values_list("key", "messages")}
     files = {

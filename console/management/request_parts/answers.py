@@ -154,7 +154,7 @@ def _plan_lines(plan: Plan, personal: bool) -> list[Any]:
         )
     if personal and plan.hits:
         hits = [
-            (hit.key, hit.source, hit.owner, hit.name, hit.extent or hit.part, hit.text, hit.why)
+            (hit.key, hit.source, hit.owner, hit.name, hit.extent or hit.part, hit.readable, hit.why)
             for hit in plan.hits
         ]
         lines.append(
