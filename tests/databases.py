@@ -75,7 +75,9 @@ def on(server, folder):
 
 @contextmanager
 def sqlite(folder):
-    with closing(sqlite3.connect(folder / "shop.db", isolation_level=None)) as connection:
+    with closing(
+        sqlite3.connect(folder / "shop.db", isolation_level=None, check_same_thread=False)
+    ) as connection:
         # Debian's SQLite zeroes freed space by default, which would hide a missing scrub.
         connection.executescript("PRAGMA secure_delete = OFF; PRAGMA synchronous = OFF")
         yield App(f"sqlite:///{folder}/shop.db", connection)

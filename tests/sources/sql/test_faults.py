@@ -6,6 +6,7 @@ from uuid import uuid4
 import pytest
 
 from memory.sources.kinds.sql.owners import Resolver
+from tests.databases import on_each_server
 from tests.sources.sql.shop import MAP, MARKER, PERSON
 
 
@@ -135,11 +136,13 @@ def test_a_partitioned_table_is_one_table(app, connect, desk):
     assert len(app.run("SELECT * FROM events")) == 5
 
 
-@pytest.mark.parametrize("server", ["postgresql"])
+@on_each_server
 def test_rows_that_go_with_their_parent_during_a_count_are_not_nobodys(app, connect, desk, monkeypatch):
+    if app.server == "sqlite":
+        app.run("PRAGMA journal_mode = WAL")  # Otherwise the delete would wait for the count.
     app.script(
         "CREATE TABLE customers (id integer PRIMARY KEY, account text);\n"
-        "CREATE TABLE orders (id integer PRIMARY KEY, buyer integer REFERENCES customers ON DELETE CASCADE);\n"
+        "CREATE TABLE orders (id integer PRIMARY KEY, buyer integer);\n"
         "INSERT INTO customers VALUES (1, 'cust-111');\nINSERT INTO orders VALUES (1, 1)"
     )
     connect(
@@ -150,7 +153,7 @@ def test_rows_that_go_with_their_parent_during_a_count_are_not_nobodys(app, conn
 
     def deleted_first(resolver, table, rows, *more):
         if table == "orders" and rows:
-            app.run("DELETE FROM customers")
+            app.script("DELETE FROM orders;\nDELETE FROM customers")
         return whose(resolver, table, rows, *more)
 
     monkeypatch.setattr(Resolver, "of", deleted_first)

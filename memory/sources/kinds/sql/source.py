@@ -192,15 +192,20 @@ class Sql(sql.SqlSource, Relational, ListsByAge):
 
     @contextmanager
     def _counting(self) -> Iterator[tuple[Reader, Resolver]]:
-        """One to stream a table's rows, and one to say whose they are."""
-        if not self.database.postgresql:
-            # MariaDB answers nothing else while it streams rows.
-            with self._passing() as source, self._passing() as resolver:
-                yield source.reader, resolver
+        """One to stream a table's rows, and one to say whose they are.
+
+        They see the same moment, or a row that has just been deleted with its parent would pass for nobody's.
+        """
+        database = self._patient_database
+        if database.path or database.postgresql:
+            with database.open(guarded=True) as connection:
+                yield self._resolver(connection).reader, self._resolver(connection)
             return
-        # In one snapshot, or a row that has just been deleted with its parent would pass for nobody's.
-        with self._patient_database.open(guarded=True) as connection:
-            yield self._resolver(connection).reader, self._resolver(connection)
+        # MariaDB answers nothing else while it streams rows, so two snapshots are taken one right after the other.
+        with database.open() as streaming, database.open() as asking:
+            for each in streaming, asking:
+                each.exec_driver_sql("START TRANSACTION WITH CONSISTENT SNAPSHOT, READ ONLY")
+            yield self._resolver(streaming).reader, self._resolver(asking)
 
     def _erase(self, by_table: dict[str, dict[Handle, Item]]) -> int:
         self._catalog = None
