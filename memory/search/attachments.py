@@ -1,30 +1,43 @@
-"""Text files that are attached to a message in Base64, as models' APIs take them."""
+"""Text files that are attached to a message in Base64, as models' and mail APIs carry them."""
 
+import base64
 import binascii
 import re
 from collections.abc import Iterator
 
-from memory.search.encodings import is_utf8
+import re2
+
+from memory.search import encodings
+from memory.search.cuts import REDACTED
 from memory.search.folding import Span
 
-MARK = "base64"  # Every API has this word beside the file, with the file's media type.
-_TEXT_TYPE = re.compile(r"text\\*/|/json")
-_ENCODED = re.compile(r"""["',](?P<file>[A-Za-z0-9+/]{4}(?:[A-Za-z0-9+/]++|\\++/)++={0,2})""")
+# What stands before one: a data URL's head, or the end of its key. Media types are too often wrong to go by.
+_BEFORE = r"""(?:;base64,|(?:base64|data|bytes|blob|content)\\*["'] ?: ?\\*["'])"""
+_LETTER = r"(?:[a-z0-9+/_-]|\\+/)"
+START = _BEFORE + _LETTER + "{16}"  # For Python, RE2 and PostgreSQL, each without regard to case.
+ERASED = base64.b64encode(
+    REDACTED.encode()
+).decode()  # It takes a file's place, so that the message stays valid.
+
+_WHOLE = re.compile(
+    rf"{_BEFORE}(?P<file>{_LETTER}{{16}}(?:[a-z0-9+/_-]++|\\++/)*+={{0,2}})", re.IGNORECASE | re.ASCII
+)
+_options = re2.Options()
+_options.encoding, _options.case_sensitive = re2.Options.Encoding.LATIN1, False
+_find_start = re2.compile(START.encode(), _options).search
 
 
-def in_text(text: str) -> Iterator[tuple[Span, bytes]]:
-    """Yields where each one is, and its bytes. An image or a PDF is passed over."""
-    for found in _ENCODED.finditer(text) if MARK in text and _TEXT_TYPE.search(text) else ():
+def in_text(text: str) -> Iterator[tuple[Span, str]]:
+    """Yields where each one is, and its text. An image or another binary file is passed over."""
+    for found in _WHOLE.finditer(text):
         try:
-            content = binascii.a2b_base64(found["file"] + "==")
+            content = base64.urlsafe_b64decode(found["file"] + "==")
         except binascii.Error:
             continue
-        if b"\0" not in content and is_utf8(content):
-            yield found.span("file"), content
+        if encodings.is_text(content):
+            yield found.span("file"), encodings.decode(content)[0]
 
 
-def revealed(content: bytes) -> bytes:
-    """Returns the content, followed by the text of each file in it."""
-    if MARK.encode() not in content:
-        return content
-    return b"\0".join([content, *(file for _, file in in_text(content.decode("latin-1")))])
+def in_bytes(content: bytes) -> list[str]:
+    """Returns the text of each one. It is quick where there is none."""
+    return [text for _, text in in_text(content.decode("latin-1"))] if _find_start(content) else []

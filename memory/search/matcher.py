@@ -124,23 +124,18 @@ class Matcher:
     def in_attachments(self, text: str, part: Span | None = None) -> list[str]:
         """Returns the first few places where a file in the text, or in that part, names the person, decoded."""
         start, end = part or (0, len(text))
-        files = (file.decode() for (at, _), file in attachments.in_text(text) if start <= at < end)
+        files = (file for (at, _), file in attachments.in_text(text) if start <= at < end)
         places = (file[max(a - _AROUND, 0) : b + _AROUND] for file in files for a, b in self.spans(file))
-        return [" ".join(place.split()) for place in islice(places, _SHOWN)]
-
-    def finds_id(self, text: str) -> bool:
-        return bool(self._names) and any(self._id_spans(Reading(text)))
+        return [
+            " ".join(place.split()).encode(errors="backslashreplace").decode()
+            for place in islice(places, _SHOWN)
+        ]
 
     def may_find(self, content: bytes) -> bool:
         """A quick test on undecoded bytes. If it is False, `finds` is False too."""
         return self.screen.passes(content)
 
     def _found(self, text: str) -> Iterator[Span]:
-        """No part of an attached file can be cut, so all of it counts."""
-        yield from self._spelt_out(text)
-        yield from (span for span, file in attachments.in_text(text) if any(self._spelt_out(file.decode())))
-
-    def _spelt_out(self, text: str) -> Iterator[Span]:
         if not self.screen.passes_text(text):
             return
         usual, *as_a_path = readings(text)
@@ -148,6 +143,8 @@ class Matcher:
         for reading in as_a_path:  # It is asked only for the names that start right after a backslash.
             yield from (span for span in self._term_spans(reading) if text[span[0]] == "\\")
         yield from self._id_spans(usual)
+        # No part of an attached file can be cut, so all of it counts.
+        yield from (span for span, file in attachments.in_text(text) if self.finds(file))
 
     def _term_spans(self, reading: Reading) -> Iterator[Span]:
         least = Certainty.WEAK if self._loosely else Certainty.SURE

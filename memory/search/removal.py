@@ -119,18 +119,34 @@ def _parts(places: list[Location]) -> list[Part]:
 def _message_places(messages: str, matcher: Matcher) -> Iterator[tuple[int, Location]]:
     for number, (start, spelt, message) in enumerate(passages.each_message(messages)):
         if spans := matcher.spans(spelt):
-            ways, best = json_spots.together(json_spots.in_value(spelt, spans))
+            spelt_out, attached = _apart(spelt, spans)
+            ways, best = json_spots.together(json_spots.in_value(spelt, spelt_out))
+            ways = {extent: [*made, *attached] for extent, made in ways.items()}
             ways[Extent.BLOCK] = [Cut(0, len(spelt), transcripts.dumps(passages.blank(message, matcher)))]
-            # A name such as the speaker's must keep to letters and digits, and an attached file to Base64.
+            # A name such as the speaker's must keep to letters and digits.
             has_role = isinstance(message, dict) and "role" in message
-            attached = any(within(spans, *span) for span, _ in attachments.in_text(spelt))
-            if attached or (has_role and matcher.finds(json.dumps(message.get("name")))):
+            if has_role and matcher.finds(json.dumps(message.get("name"))):
                 ways, best = {Extent.BLOCK: ways[Extent.BLOCK]}, Extent.BLOCK
             spot = Spot("message", 0, len(spelt), spans, ways, best, "message")
             yield start, Location(spelt, spot, str(number))
 
 
+def _apart(text: str, spans: Sequence[Span]) -> tuple[list[Span], list[Cut]]:
+    """Returns the spans that are spelt out, and the cuts for those that are attached files."""
+    files = [span for span, _ in attachments.in_text(text) if within(spans, *span) == [span]]
+    return [span for span in spans if span not in files], replacements(files, attachments.ERASED)
+
+
 def _in_text(path: str, text: str, spans: Sequence[Span]) -> list[Spot]:
+    spelt_out, attached = _apart(text, spans)
+    files = [
+        Spot("line", *cut[:2], [cut[:2]], {Extent.BLOCK: [cut]}, Extent.BLOCK, "attached file")
+        for cut in attached
+    ]
+    return [*(_by_form(path, text, spelt_out) if spelt_out else ()), *files]
+
+
+def _by_form(path: str, text: str, spans: Sequence[Span]) -> list[Spot]:
     suffix = PurePosixPath(path).suffix.lower()
     if suffix in (".json", ".yaml", ".yml"):
         found = _structured(text, spans, suffix[1:])

@@ -54,28 +54,18 @@ class Screen:
 
     def excerpt(self, content: bytes | str) -> "Excerpt | None":
         """The part of the content that passes, if any. A screen with only some of these needles can judge by it."""
-        if not isinstance(content, str):
-            content = attachments.revealed(content)
         encoded = encode(content) if isinstance(content, str) else content
         clauses = [encoded[start:end] for start, end in self._clauses(encoded)]
         found = Excerpt(content, encoded, clauses) if clauses else None
         return found if found and self.confirms(found) else None
 
     def confirms(self, found: "Excerpt") -> bool:
-        if found.folded is not None:
-            return bool(self._outlines.search(found.folded))
-        # In a binary format, the byte beside a word may look like a letter. So any needle will do.
-        return _any_matches(self._exact, found.encoded) or any(
-            _any_matches(self._exact, each) for each in found.whole_readings
-        )
+        return self._is_spelt_in(found) or any(map(self.passes, found.attached))
 
     def passing(self, contents: Sequence[bytes]) -> list[int]:
         """The indexes of the contents that pass. For short ones, this is far quicker than asking about each."""
         self.on_page(len(contents))
         joined, clauses = b"\0".join([b"", *contents]), defaultdict(list)
-        if attachments.MARK.encode() in joined:
-            contents = list(map(attachments.revealed, contents))
-            joined = b"\0".join([b"", *contents])
         if not (spans := list(self._clauses(joined))):
             return []
         # Where the break before each content is.
@@ -86,6 +76,14 @@ class Screen:
         return [
             at for at in sorted(clauses) if self.confirms(Excerpt(contents[at], contents[at], clauses[at]))
         ]
+
+    def _is_spelt_in(self, found: "Excerpt") -> bool:
+        if found.folded is not None:
+            return bool(self._outlines.search(found.folded))
+        # In a binary format, the byte beside a word may look like a letter. So any needle will do.
+        return _any_matches(self._exact, found.encoded) or any(
+            _any_matches(self._exact, each) for each in found.whole_readings
+        )
 
     def _clauses(self, content: bytes) -> Iterator[Span]:
         """Yields each needle or escape with what surrounds it, from one break to the next."""
@@ -101,7 +99,7 @@ class Screen:
 
     @cached_property
     def _suspects(self) -> list[Any]:
-        return _in_bytes(self.needles, b"|" + DISGUISES)
+        return _in_bytes(self.needles, b"|".join([b"", DISGUISES, attachments.START.encode()]))
 
     @cached_property
     def _exact(self) -> list[Any]:
@@ -130,6 +128,10 @@ class Excerpt:
         if _BACKSLASH_AND_ESCAPE in text or any("\x1b" in each.plain for each in each_way):
             return None
         return encode("\0".join([text, *(each.folded for each in each_way)]))
+
+    @cached_property
+    def attached(self) -> list[str]:
+        return attachments.in_bytes(self.encoded)
 
     @cached_property
     def whole_readings(self) -> list[bytes]:

@@ -131,7 +131,7 @@ class Piece(NamedTuple):
 
     item: Item
     content: bytes  # A conversation's is its messages, as a JSON array.
-    labels: str = ""  # Fields that a program wrote, as JSON. They are searched for IDs only.
+    labels: str = ""  # Fields that a program wrote, as JSON. What only they hold is a possible match.
 
 
 class Why(StrEnum):

@@ -83,7 +83,7 @@ class Search:
         named = loose.finds(f"{item.name}\0{item.group}")
         if ownership == Ownership.UNATTRIBUTED:
             parts = self._passages(piece, loose)
-            if parts or named or loose.finds_id(piece.labels):
+            if parts or named or loose.finds(piece.labels):
                 text = parts[0].text if parts else ""
                 shown = "\n".join([*loose.in_attachments(text), text])
                 self._doubt(Why.IN_TEXT if parts else Why.IN_NAME, item, shown)
@@ -138,7 +138,7 @@ class Search:
         item, sure = piece.item, self.terms.mentions
         find = self._cuttable if isinstance(self._source, Rewrites) else self._passages
         found = find(piece, loose)
-        if not found and loose.finds_id(piece.labels):
+        if not found and loose.finds(piece.labels):
             found = [Part("entry", encodings.decode(piece.content)[0])]
         # A name that is split over fields shows only in the whole of a file.
         whole = next((part.place.document for part in found if part.place and part.kind != "message"), "")

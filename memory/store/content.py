@@ -69,7 +69,7 @@ def files_that_may_match(ascii_patterns: Iterable[str]) -> QuerySet[MemoryFile]:
     # `encode` writes each byte that is not ASCII with a backslash. The screen's own pattern could rule
     # those files out too, but PostgreSQL takes far longer to run it than to hand them over.
     test = """encode(content || convert_to(' ' || path, 'UTF8'), 'escape') COLLATE "C" ~* %s"""
-    pattern = "|".join([*ascii_patterns, attachments.MARK, r"[\\%&\u001b]"])
+    pattern = "|".join([*ascii_patterns, attachments.START, r"[\\%&\u001b]"])
     # The planner guesses that a bare match keeps every row, and then scans with one process.
     return MemoryFile.objects.filter(RawSQL(f"({test})::int = 1", [pattern], BooleanField()))
 

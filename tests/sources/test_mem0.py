@@ -200,3 +200,13 @@ def test_a_stored_point_may_hold_plain_values_and_nothing_in_it_is_run(world, ex
     assert look_up_with([datetime.now(UTC), Decimal("1.5"), UUID(int=7), {1}]) == "found"
     assert look_up_with(Marker()) == "unknown"
     assert not (tmp_path / "ran").exists()
+
+
+def test_her_number_or_address_as_another_users_run_or_agent_is_a_possible_match(world, desk):
+    keys = [
+        add(world, HIS, user_id="desk", run_id="whatsapp:+447700900123"),
+        add(world, HIS, user_id="desk", agent_id="zoe@example.org"),
+    ]
+    add(world, HIS, user_id="desk", run_id="whatsapp:+447700900124")
+    request = desk.open(PERSON, "--mention", "+44 7700 900123", "--mention", "zoe@example.org")
+    assert {match["name"] for match in request["matches"]} == {f"memory/{key}" for key in keys}

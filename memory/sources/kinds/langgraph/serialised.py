@@ -60,8 +60,7 @@ def _plain(value: Any) -> Any:
     if isinstance(value, list | tuple):
         return [_plain(each) for each in value]
     if isinstance(value, bytes):
-        text, encoding = encodings.decode(value)
-        return value.decode(errors="backslashreplace") if encoding == "utf-8" else text
+        return encodings.readable(value)
     finite = not isinstance(value, float) or abs(value) < float("inf")
     return value if finite and isinstance(value, str | int | float | None) else str(value)
 

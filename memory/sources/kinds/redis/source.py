@@ -255,7 +255,7 @@ def _is_untied(item: Item) -> bool:
 
 
 def _names_someone(member: bytes, wanted: Matcher) -> bool:
-    return wanted.finds(member.decode(errors="replace")) or wanted.finds_id(_labels([member]))
+    return wanted.finds(member.decode(errors="replace")) or wanted.finds(_labels([member]))
 
 
 def _labels(members: Iterable[bytes]) -> str:
