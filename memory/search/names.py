@@ -22,7 +22,9 @@ _MIDDLE = rf"(?P<middle>{_LETTERS}(?:\.?[ -]{_LETTERS}){{0,2}})\.?"
 _NICKNAME = rf"""\\{{0,7}}["'“„«(]{_LETTERS}\\{{0,7}}["'”“»)]"""
 _SUFFIXES = ("jr", "sr")
 _END = "(?![a-zа-яα-ω])"  # Makes the pattern try a longer ending. `whole_words` has the last word.
-_CELL = r"""(?P<gap>\\*["']?(?: {0,40}\| {0,40}|[\t,;]|(?<=["']), )\\*["']?)"""
+_CELL = (  # An empty cell, for a middle name, may lie between.
+    r"""(?P<gap>\\*["']?(?: {0,40}\| {0,40}(?:\| {0,40})?|[\t,;](?:(?:\\*["']){0,2}[\t,;])?|(?<=["']), )\\*["']?)"""
+)
 _CELL_OPENS = re.compile(r"""(?:^|[\n|\t,;\["']|\| +)\Z""")
 _CELL_CLOSES = re.compile(r""" *(?:\Z|[\r\n|\t,;\]"'\\])""")
 # Other punctuation, the tags between two cells, or the key of a field that `name_fields` does not know.

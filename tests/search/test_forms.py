@@ -19,6 +19,9 @@ def verdict(term, text):
     [
         ("Ida Müller", "Ida Mueller, Ida Muller", SURE),
         ("Ida Mueller", "Ida Müller", SURE),
+        ("Ida Tarrow", "First,Middle,Last\nIda,,Tarrow,Leeds", SURE),
+        ("Ida Tarrow", '"Ida";"";"Tarrow"', SURE),
+        ("Ida Tarrow", "| Ida | | Tarrow |", SURE),
         ("Ida Müller", repr("Ida Müller".encode()), SURE),
         ("Ida Müller", json.dumps(repr("Ida Müller".encode("latin-1"))), SURE),
         ("Ida Tarrow", repr({"who": "Ida\xa0Tarrow"}), SURE),

@@ -249,3 +249,13 @@ def test_a_misspelt_database_on_a_server_is_never_empty(open_world, expunge):
     url = open_world("chroma+server").connected["outside"]["url"]
     added = expunge("source", "add", "typo", "--kind", "chroma", f"--set=url={url}", "--set=database=typo")
     assert "HTTP 404" in str([added, expunge("source", "check", "typo")])
+
+
+@pytest.mark.parametrize("kind", ["chroma", "chroma+server"])
+def test_a_collections_own_metadata_is_searched(open_world, desk, kind):
+    world = open_world(kind)
+    with world.notes() as notes:
+        notes.modify(metadata={"created_by": "zoe@example.org"})
+    request = desk.open(PERSON, "--mention", "zoe@example.org")
+    assert [hit["name"] for hit in request["plan"]["hits"]] == ["metadata of notes"]
+    assert desk.approve(request)["outcome"] == "partial"

@@ -29,6 +29,10 @@ class Store(ABC):
     def collections(self) -> list[str]: ...
 
     @abstractmethod
+    def descriptions(self) -> dict[str, dict[str, Any]]:
+        """Each collection's own metadata, by its name."""
+
+    @abstractmethod
     def other_databases(self) -> list[str]:
         """The names of those beside it, as far as it can see them."""
 

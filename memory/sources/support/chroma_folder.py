@@ -8,6 +8,7 @@ from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
 from importlib.util import find_spec
 from pathlib import Path
+from typing import Any
 
 from memory.sources.abilities import Scrub
 from memory.sources.base import SourceError
@@ -30,6 +31,12 @@ class Folder(Store):
     def collections(self) -> list[str]:
         with self._reading() as database:
             return list(self._listed(database))
+
+    def descriptions(self) -> dict[str, dict[str, Any]]:
+        with self._reading() as database:
+            return {
+                name: chroma_tables.metadata(database, each) for name, each in self._listed(database).items()
+            }
 
     def other_databases(self) -> list[str]:
         with self._reading() as database:

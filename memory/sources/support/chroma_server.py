@@ -33,6 +33,9 @@ class Server(Store):
     def collections(self) -> list[str]:
         return sorted(self._paths())
 
+    def descriptions(self) -> dict[str, dict[str, Any]]:
+        return {each["name"]: each.get("metadata") or {} for each in self._listed()}
+
     def other_databases(self) -> list[str]:
         answer = self._service.call("GET", self._databases)
         if answer.status in (401, 403):  # A key for one database.
@@ -62,13 +65,17 @@ class Server(Store):
         return Scrub(False, _ON_DISK)
 
     def _paths(self) -> dict[str, str]:
+        return {
+            each["name"]: f"{self._root}/collections/{remote.segment(each['id'])}" for each in self._listed()
+        }
+
+    def _listed(self) -> list[dict[str, Any]]:
         self._call("GET", self._root)  # A database that does not exist would list as an empty one.
-        paths: dict[str, str] = {}
-        root, offset = f"{self._root}/collections", 0
-        while page := _named(self._call("GET", root, params={"limit": 100, "offset": offset})):
-            paths |= {each["name"]: f"{root}/{remote.segment(each['id'])}" for each in page}
-            offset += len(page)
-        return paths
+        listed: list[dict[str, Any]] = []
+        root = f"{self._root}/collections"
+        while page := _named(self._call("GET", root, params={"limit": 100, "offset": len(listed)})):
+            listed += page
+        return listed
 
     def _ids(self, path: str) -> list[str]:
         """In one call if the server allows it, since a delete between two pages would hide a record."""

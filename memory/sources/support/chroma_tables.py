@@ -42,6 +42,11 @@ def collections(database: sqlite3.Connection) -> list[Listed]:
     return [Listed(*row) for row in rows]
 
 
+def metadata(database: sqlite3.Connection, collection: Listed) -> dict[str, Any]:
+    listing = "SELECT key, coalesce(str_value, int_value, float_value) FROM collection_metadata WHERE collection_id = ?"
+    return dict(database.execute(listing, [collection.id]))
+
+
 def is_behind(database: sqlite3.Connection, collection: Listed) -> bool:
     """Whether its queue has writes that its tables do not show yet."""
     waiting = database.execute(

@@ -68,3 +68,10 @@ def test_a_table_that_cannot_be_read_fails_the_search(shop, workspace):
     shop.run("CREATE MATERIALIZED VIEW unfilled AS SELECT body FROM messages WITH NO DATA")
     with pytest.raises(SourceError, match="The table unfilled cannot be read"):
         passed_on(workspace, Matcher(["Ana Lima"]))
+
+
+@pytest.mark.parametrize("encoding", ["utf-16", "cp1252"])
+def test_text_in_a_blob_is_found_in_the_encodings_of_windows(shop, desk, encoding):
+    shop.run("CREATE TABLE uploads (id integer PRIMARY KEY, said blob)")
+    shop.insert("uploads", id=1, said="Ask Zoë Lima".encode(encoding))
+    assert len(desk.open("user:zoe", "--mention", "Zoë Lima")["matches"]) == 1

@@ -79,6 +79,11 @@ class Chroma(Source, ListsByAge, Scrubs):
             )
             text = "\n".join(filter(None, [record.document, record.uri, *facts]))
             yield Piece(self._item(collection, record), text.encode(), transcripts.dumps(record.metadata))
+        descriptions = self._store.descriptions()
+        for collection in filter(descriptions.get, self._collections()):
+            name = f"metadata of {collection}"
+            item = Item(Kind.RECORDS, "", *PLACE, name, name, fixed=True, shared=True)
+            yield Piece(item, transcripts.dumps(descriptions[collection]).encode())
 
     def read(self, item: Item) -> bytes:
         for collection, record in self._unchanged([item]):

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from decimal import Decimal
 from typing import Any
 
+from memory.search import encodings
 from memory.sources.kinds.sql import secrets
 from memory.sources.kinds.sql.maps import EVERY, Conversation, Entry, Field
 from memory.sources.kinds.sql.rows import Row, at, parsed
@@ -118,7 +119,7 @@ def _plain(value: Any) -> Any:
 
 def _text_in(binary: bytes) -> Any:
     """Bytes that are not text, such as a pickle, show as the text that can be read in them."""
-    text = binary.decode(errors="replace")
-    if not _UNREADABLE.search(text):
+    if not _UNREADABLE.search(text := encodings.readable(binary)):
         return text
-    return {"bytes": len(binary), "text": [each for each in _UNREADABLE.split(text) if len(each) > 3]}
+    pieces = _UNREADABLE.split(binary.decode(errors="replace"))
+    return {"bytes": len(binary), "text": [each for each in pieces if len(each) > 3]}
