@@ -32,7 +32,8 @@ def test_export(operator, report, settings, tmp_path):
             copy_out(url(), "SELECT key, owner_key, messages FROM memory_conversation", file.write)
 
     imports.load(actor=operator, paths=[data.conversations(tmp_path / "in", "talker", MESSAGES)])
-    small, times = peak("user:talker"), best(7, export, copy_to)
+    # An export commits log entries, which would otherwise wait for the other's file to reach the disk.
+    small, times = peak("user:talker"), best(7, os.sync, export, os.sync, copy_to)[1::2]
     assert (tmp_path / "out").stat().st_size > 400 * MESSAGES
     data.members(operator.workspace, 1, 0, prefix="chatterer")
     data.insert(
