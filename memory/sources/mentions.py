@@ -40,6 +40,7 @@ from memory.sources.support.hits import MAX_HITS, TOO_MANY, hit_in
 from memory.sources.survey import Survey, doubt_about, with_doubts
 
 EXCERPT = 2000  # Characters. Staff can open the whole item.
+_LABEL = 30  # Characters that are shown on each side of a find in an item's labels.
 _GROUP = 10  # People whom one test rules out of a piece of text.
 _OWNER_LEVEL = (Why.OTHER_READING, Why.OTHER_CASE, Why.SAME_ADDRESS, Why.LINKED_TO_SEVERAL, Why.RESPELT)
 
@@ -62,6 +63,9 @@ class Search:
         self._unlisted: list[Item] = []
         self._hits: dict[str, Item] = {}
         self._hints: dict[str, Item] = {}
+        self._labels: dict[
+            str, str
+        ] = {}  # By a hint's handle: the label that names them, where its text does not.
         self._doubts: dict[tuple[str, str], Doubt] = {}
         self._unread: dict[Code, Counter[str]] = defaultdict(Counter)
 
@@ -138,7 +142,9 @@ class Search:
         item, sure = piece.item, self.terms.mentions
         find = self._cuttable if isinstance(self._source, Rewrites) else self._passages
         found = find(piece, loose)
-        if not found and loose.finds(piece.labels):
+        if not found and (spans := loose.spans(piece.labels)):
+            start, end = spans[0]
+            self._labels[item.handle] = f"…{piece.labels[max(start - _LABEL, 0) : end + _LABEL]}…\n"
             found = [Part("entry", encodings.decode(piece.content)[0])]
         # A name that is split over fields shows only in the whole of a file.
         whole = next((part.place.document for part in found if part.place and part.kind != "message"), "")
@@ -195,7 +201,9 @@ class Search:
     def _as_doubt(self, hint: Item) -> Doubt:
         assert hint.mention
         claimed = hint._replace(mention=hint.mention._replace(claimed=True))
-        excerpt = "" if hint.restricted else hint.mention.part.text[:EXCERPT]
+        excerpt = (
+            "" if hint.restricted else self._labels.get(hint.handle, "") + hint.mention.part.text[:EXCERPT]
+        )
         return Doubt(Why.HINT, hint.name, (claimed,), hint.owner, excerpt)
 
     def _hints_outside_namesakes(self) -> list[Item]:

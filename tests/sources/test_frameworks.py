@@ -373,12 +373,15 @@ def test_a_number_as_mem0s_user_id_is_found(open_world, erased):
     assert (erased("user:7").outcome, world.bytes_with(MARKER)) == ("complete", 0)
 
 
-def test_a_name_in_mem0s_metadata_or_as_a_speaker_is_found(open_world, erased):
+def test_a_name_in_mem0s_metadata_or_as_a_speaker_is_found(open_world, desk):
     world = open_world("mem0")
     with world.agent() as memory:
         memory.add("Owes a call", user_id="bob", metadata={"to": [{"name": "Ana Lima"}]}, infer=False)
         said = [{"role": "user", "name": "Ana Lima", "content": "Hello"}]
         memory.add(said, user_id="bob", infer=False)
         memory.add("Likes tea", user_id="bob", agent_id="ana-lima", infer=False)
-    assert erased(PERSON, mentions=["Ana Lima"]).outcome == "complete"
+    request = desk.open(PERSON, "--mention", "Ana Lima")
+    [agent] = request["matches"]  # An agent may only have her name.
+    assert '"agent_id":"ana-lima"' in desk.act("preview", request, agent["key"])["excerpt"]
+    assert desk.approve(desk.decide("strike", request))["outcome"] == "complete"
     assert (world.bytes_with("Ana Lima"), world.count("user:bob")) == (0, 1)
