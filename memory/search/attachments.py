@@ -15,9 +15,8 @@ from memory.search.folding import Span
 _BEFORE = r"""(?:;base64,|(?:base64|data|bytes|blob|content)\\*["'] ?: ?\\*["'])"""
 _LETTER = r"(?:[a-z0-9+/_-]|\\+/)"
 START = _BEFORE + _LETTER + "{16}"  # For Python, RE2 and PostgreSQL, each without regard to case.
-ERASED = base64.b64encode(
-    REDACTED.encode()
-).decode()  # It takes a file's place, so that the message stays valid.
+# It takes a file's place, so that the message stays valid.
+ERASED = base64.b64encode(REDACTED.encode()).decode()
 
 _WHOLE = re.compile(
     rf"{_BEFORE}(?P<file>{_LETTER}{{16}}(?:[a-z0-9+/_-]++|\\++/)*+={{0,2}})", re.IGNORECASE | re.ASCII

@@ -37,9 +37,8 @@ class Screen:
         self.needles = tuple(sorted(set(needles)))
         written = "".join(each.text for each in self.needles)
         self._breaks = bytes(ord(each) for each in _BREAKS if each not in written)
-        self.on_page: Callable[[int], object] = lambda count: (
-            None
-        )  # Told how many contents `passing` has read.
+        # It is told how many contents `passing` has read.
+        self.on_page: Callable[[int], object] = lambda count: None
         self._to_a_break = re.compile(b"[^%s]*" % self._breaks if self._breaks else rb"(?s).*").match
 
     def passes(self, content: bytes | str) -> bool:

@@ -166,9 +166,8 @@ def work(monkeypatch):
         "celery.app.task.Task.apply_async", lambda task, args, **_: queue.append((task, args))
     )
     monkeypatch.setattr(monitoring, "alive", lambda: {"worker": True})
-    monkeypatch.setitem(
-        planning.PATIENCE, Via.WEB, -1
-    )  # A page shows progress, and nobody sits waiting for it.
+    # A page shows progress, and nobody sits waiting for it.
+    monkeypatch.setitem(planning.PATIENCE, Via.WEB, -1)
 
     def do(task, arguments):
         try:
