@@ -27,9 +27,10 @@ _CELL = (  # An empty cell, for a middle name, may lie between.
 )
 _CELL_OPENS = re.compile(r"""(?:^|[\n|\t,;\["']|\| +)\Z""")
 _CELL_CLOSES = re.compile(r""" *(?:\Z|[\r\n|\t,;\]"'\\])""")
-# Other punctuation, the tags between two cells, or the key of a field that `name_fields` does not know.
+# Other punctuation, the tags between two cells, a form's next answer, or a key that `name_fields` does not know.
 _APART = (
     r"""(?P<gap> ?[,;:(/"'“«][ ("'“«]{0,3}|["'”»)] |</\w{1,20}>\s{0,40}<\w{1,20}>"""
+    r"""|\\{0,7}["']\s{0,40}\},\s{0,40}\{[^{}]{0,80}?(?:last|family|sur)[ _-]?name[^{}]{0,60}?: ?\\{0,7}["']"""
     r"""|\\{0,7}["']?[,;&\r\n]\s{0,40}\\{0,7}["']?\w[\w' -]{0,30}\\{0,7}["']? ?[:=] ?\\{0,7}["']?)"""
 )
 _TITLE = re.compile(r"(?<![\w'-])(?P<title>[^\s.,;:(\"'*]+)(?:\. ?| )\Z")

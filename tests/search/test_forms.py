@@ -22,6 +22,8 @@ def verdict(term, text):
         ("Ida Tarrow", "First,Middle,Last\nIda,,Tarrow,Leeds", SURE),
         ("Ida Tarrow", '"Ida";"";"Tarrow"', SURE),
         ("Ida Tarrow", "| Ida | | Tarrow |", SURE),
+        ("Ida Tarrow", '[{"field":"first_name","value":"Ida"},{"field":"last_name","value":"Tarrow"}]', WEAK),
+        ("Ida Tarrow", '[{"field":"pet","value":"Ida"},{"field":"street","value":"Tarrow"}]', NONE),
         ("Ida Müller", repr("Ida Müller".encode()), SURE),
         ("Ida Müller", json.dumps(repr("Ida Müller".encode("latin-1"))), SURE),
         ("Ida Tarrow", repr({"who": "Ida\xa0Tarrow"}), SURE),

@@ -107,7 +107,7 @@ def _choices(hit: Hit) -> list[MentionChoice]:
         return [MentionChoice(WHOLE, label, previews(whole, hit.words)), keep]
     several = hit.block in ("message", "entry")
     labels = {
-        Extent.NAME: "Remove only the highlighted words",
+        Extent.NAME: f"Remove {'the attached file and any' if hit.attached else 'only the'} highlighted words",
         Extent.SENTENCE: "Remove what it says about them" if several else "Remove the sentence",
         Extent.BLOCK: f"Remove the whole {hit.block}",
         Extent.FILE: "Delete the whole file",
