@@ -18,6 +18,7 @@ START = _BEFORE + _LETTER + "{16}"  # For Python, RE2 and PostgreSQL, each witho
 # It takes a file's place, so that the message stays valid.
 ERASED = base64.b64encode(REDACTED.encode()).decode()
 
+_KEY_REACH = 100  # Characters before a part, where the key of a file that starts it lies.
 _WHOLE = re.compile(
     rf"{_BEFORE}(?P<file>{_LETTER}{{16}}(?:[a-z0-9+/_-]++|\\++/)*+={{0,2}})", re.IGNORECASE | re.ASCII
 )
@@ -26,9 +27,12 @@ _options.encoding, _options.case_sensitive = re2.Options.Encoding.LATIN1, False
 _find_start = re2.compile(START.encode(), _options).search
 
 
-def in_text(text: str) -> Iterator[tuple[Span, str]]:
-    """Yields where each one is, and its text. An image or another binary file is passed over."""
-    for found in _WHOLE.finditer(text):
+def in_text(text: str, part: Span | None = None) -> Iterator[tuple[Span, str]]:
+    """Yields the place and the text of each one in the text, or in that part. A binary file is passed over."""
+    start, end = part or (0, len(text))
+    for found in _WHOLE.finditer(text, max(start - _KEY_REACH, 0), end):
+        if found.start("file") < start:
+            continue
         try:
             content = base64.urlsafe_b64decode(found["file"] + "==")
         except binascii.Error:

@@ -123,8 +123,7 @@ class Matcher:
 
     def in_attachments(self, text: str, part: Span | None = None) -> list[str]:
         """Returns the first few places where a file in the text, or in that part, names the person, decoded."""
-        start, end = part or (0, len(text))
-        files = (file for (at, _), file in attachments.in_text(text) if start <= at < end)
+        files = (file for _, file in attachments.in_text(text, part))
         places = (file[max(a - _AROUND, 0) : b + _AROUND] for file in files for a, b in self.spans(file))
         return [
             " ".join(place.split()).encode(errors="backslashreplace").decode()
