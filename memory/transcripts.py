@@ -26,7 +26,7 @@ _AT_ONCE = timedelta(minutes=1)
 _MESSAGES = ',"messages":'  # The last key.
 
 _encode = json.JSONEncoder(ensure_ascii=False, separators=(",", ":")).encode
-_quote = json.encoder.encode_basestring  # As `_encode` does a string, in a third of the time.
+_quote = json.encoder.encode_basestring  # As `_encode` does a string, without its set-up for each call.
 
 
 def timestamp(moment: datetime) -> str:

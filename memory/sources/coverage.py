@@ -204,8 +204,10 @@ class Coverage:
     @cached_property
     def _name_index(self) -> TextIndex:
         def text(item: Item, is_first: bool) -> str:
-            name = reveal(f"{item.name}\0{item.group}") if is_first and self.is_loose(item) else ""
-            return "\0".join([*item.named, name]) if is_first else ""
+            if not is_first:
+                return ""
+            name = reveal(f"{item.name}\0{item.group}") if self.is_loose(item) else ""
+            return "\0".join([*item.named, name])
 
         return TextIndex(map(text, self.items, self.items.are_first()))
 

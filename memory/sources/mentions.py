@@ -63,9 +63,8 @@ class Search:
         self._unlisted: list[Item] = []
         self._hits: dict[str, Item] = {}
         self._hints: dict[str, Item] = {}
-        self._labels: dict[
-            str, str
-        ] = {}  # By a hint's handle: the label that names them, where its text does not.
+        # By a hint's handle: the label that names them, where its text does not.
+        self._labels: dict[str, str] = {}
         self._doubts: dict[tuple[str, str], Doubt] = {}
         self._unread: dict[Code, Counter[str]] = defaultdict(Counter)
 

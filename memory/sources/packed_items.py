@@ -1,4 +1,4 @@
-"""A source's whole inventory in little memory. An `Item` takes about 700 bytes, and about 20 in a packed page."""
+"""A source's whole inventory in little memory. Its items are kept in compressed pages."""
 
 import pickle
 import zlib

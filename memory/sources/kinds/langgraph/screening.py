@@ -15,9 +15,8 @@ from memory.sources.support import sql_keys
 
 _FAULTS = (ValueError, TypeError, KeyError, RecursionError)
 _INLINE = "empty"  # Stands for the type of a checkpoint that has no bytes beside its JSON.
-_ELSEWHERE: list[
-    Any
-] = []  # Stands for an object. As a key it fails, where any other value would hide its twins.
+# Stands for an object. As a key it fails, where any other value would hide its twins.
+_ELSEWHERE: list[Any] = []
 
 
 class _Values:
